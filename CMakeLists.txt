@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.24)
+project(ootd LANGUAGES CXX)
+
+option(OOTD_PYTHON "Build the Python module" ON)
+option(OOTD_TESTS "Build the C++ tests" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+include_directories(csrc)
+
+add_subdirectory(csrc/mcts)
+
+if(OOTD_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  pybind11_add_module(_C NO_EXTRAS csrc/bindings/module.cpp csrc/bindings/tree.cpp)
+  target_link_libraries(_C PRIVATE ootd_mcts)
+  install(TARGETS _C DESTINATION ootd)
+endif()
+
+if(OOTD_TESTS)
+  enable_testing()
+  add_subdirectory(cpp_tests)
+endif()

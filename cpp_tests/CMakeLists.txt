@@ -1,0 +1,2 @@
+include_directories(.)
+add_subdirectory(mcts)

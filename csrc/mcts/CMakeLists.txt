@@ -1,0 +1,1 @@
+add_library(ootd_mcts INTERFACE)
