@@ -12,13 +12,20 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 include_directories(csrc)
 
+include(cmake/cpu.cmake)
 add_subdirectory(csrc/mcts)
 
 if(OOTD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  pybind11_add_module(_C NO_EXTRAS csrc/bindings/module.cpp csrc/bindings/tree.cpp)
-  target_link_libraries(_C PRIVATE ootd_mcts)
+  pybind11_add_module(_C NO_EXTRAS
+    csrc/bindings/call.cpp
+    csrc/bindings/complex.cpp
+    csrc/bindings/module.cpp
+    csrc/bindings/object_mlp.cpp
+    csrc/bindings/tree.cpp)
+  target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts)
+  target_compile_definitions(_C PRIVATE OOTD_CUDA_ARCHITECTURES="")
   install(TARGETS _C DESTINATION ootd)
 endif()
 

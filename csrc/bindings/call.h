@@ -1,0 +1,92 @@
+// Connects one call of an operator to Torch, without linking Torch.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <initializer_list>
+#include <type_traits>
+#include <vector>
+
+#include "bindings/dlpack.h"
+#include "cpu/primitives.h"
+#include "devices.h"
+
+#ifdef OOTD_CUDA
+#include "cuda/current_device.h"
+#endif
+
+namespace ootd {
+
+namespace py = pybind11;
+
+// The build of the primitives that calls use. It starts as the widest that the processor has.
+const Primitives*& chosen_primitives();
+
+// A dimension that must have this size, or that sets the size if it is still unknown.
+struct Size {
+  const char* name;
+  int64_t value = -1;
+
+  operator int64_t() const { return value; }
+};
+
+template <typename T>
+struct Result {
+  py::object tensor;
+  T* data;
+};
+
+// Checks the inputs, makes the results on their device and keeps both alive.
+class Call {
+ public:
+  using Shape = std::initializer_list<Size*>;
+
+  // Every tensor must be on the device of this one, which must also be read as an input of floats.
+  Call(py::handle first, const char* name);
+
+  // The contiguous values of a tensor. T is float or int64_t.
+  template <typename T>
+  const T* input(py::handle tensor, const char* name, Shape shape) {
+    return static_cast<const T*>(read(tensor, name, shape, std::is_integral_v<T>));
+  }
+
+  template <typename T>
+  const T* optional(py::handle tensor, const char* name, Shape shape) {
+    return tensor.is_none() ? nullptr : input<T>(tensor, name, shape);
+  }
+
+  template <typename T>
+  Result<T> result(std::initializer_list<int64_t> shape) {
+    const Result<void> made = allocate(shape, std::is_integral_v<T>);
+    return {made.tensor, static_cast<T*>(made.data)};
+  }
+
+  // Calls kernel(Cpu) or kernel(Gpu), without the GIL.
+  template <typename Kernel>
+  auto run(Kernel kernel) {
+#ifdef OOTD_CUDA
+    if (device_.device_kind == dlpack::kCuda) {
+      const Gpu gpu = this->gpu();
+      const CurrentDevice current(device_.device_index);
+      const py::gil_scoped_release release;
+      return kernel(gpu);
+    }
+#endif
+    const Cpu cpu = this->cpu();
+    const py::gil_scoped_release release;
+    return kernel(cpu);
+  }
+
+ private:
+  const void* read(py::handle tensor, const char* name, Shape shape, bool integers);
+  Result<void> allocate(std::initializer_list<int64_t> shape, bool integers);
+  Cpu cpu() const;
+  Gpu gpu();
+
+  py::handle first_;
+  const char* first_name_;
+  dlpack::View device_;
+  std::vector<py::object> temporaries_;
+};
+
+}  // namespace ootd

@@ -1,0 +1,69 @@
+// The entries of one graph's resampled loss (A.2): its edges, then draws from its non-edges.
+#pragma once
+
+#include <cmath>
+
+#include "complex/complex.h"
+
+namespace ootd {
+
+// A draw is a hash of the seed, the graph's edges and the draw's number. It needs no state, so it
+// is the same on every device, in any order of evaluation and anywhere in a batch.
+class Sampler {
+ public:
+  OOTD_EVERYWHERE Sampler(const Graphs& graphs, int64_t graph, const Edges& edges,
+                          const Resampling& resampling)
+      : first_(graphs.offsets[graph]),
+        size_(graphs.size(graph)),
+        relations_(graphs.relation_count),
+        positives_(edges.leaving(first_, size_)),
+        non_edges_(size_ * relations_ * size_ - positives_.count) {
+    const double wanted = resampling.ratio * (positives_.count > 0 ? positives_.count : 1);
+    draws_ = non_edges_ > 0 ? static_cast<int64_t>(ceil(wanted)) : 0;
+    negative_weight_ = resampling.importance && draws_ > 0 ? 1.0 * non_edges_ / draws_ : 1.0;
+    uint64_t fingerprint = non_edges_;
+    for (const Edge& edge : positives_) fingerprint += place(edge);
+    key_ = mix(mix(resampling.seed) + fingerprint);
+  }
+
+  OOTD_EVERYWHERE int64_t count() const { return positives_.count + draws_; }
+  OOTD_EVERYWHERE bool is_edge(int64_t index) const { return index < positives_.count; }
+  OOTD_EVERYWHERE float weight(int64_t index) const {
+    return is_edge(index) ? 1 : negative_weight_;
+  }
+
+  OOTD_EVERYWHERE Edge entry(int64_t index) const {
+    if (is_edge(index)) return positives_.data[index];
+    const uint64_t bits = mix(key_ + (index - positives_.count) * kGoldenStep);
+    const int64_t rank = (bits >> 1) % non_edges_;
+    // Edge k has place - k non-edges before it, which tells how many edges this rank must skip.
+    const int64_t at = rank + partition_point(positives_.count, [&](int64_t k) {
+                         return place(positives_.data[k]) - k <= rank;
+                       });
+    const int64_t query = at / size_;
+    return {first_ + query / relations_, query % relations_, first_ + at % size_};
+  }
+
+ private:
+  static constexpr uint64_t kGoldenStep = 0x9e3779b97f4a7c15;
+
+  // The SplitMix64 hash.
+  static OOTD_EVERYWHERE uint64_t mix(uint64_t bits) {
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+  }
+
+  // Its position among all the graph's entries, in sorted order.
+  OOTD_EVERYWHERE int64_t place(const Edge& edge) const {
+    return ((edge.subject - first_) * relations_ + edge.relation) * size_ + edge.object - first_;
+  }
+
+  int64_t first_, size_, relations_;
+  Edges positives_;
+  int64_t non_edges_, draws_;
+  float negative_weight_;
+  uint64_t key_;
+};
+
+}  // namespace ootd

@@ -1,0 +1,65 @@
+// The inner loops of the CPU kernels. They alone are compiled once for each instruction set.
+#pragma once
+
+#include <cstdint>
+
+namespace ootd {
+
+// Element (i, j) is at data[i * row_stride + j].
+template <typename T>
+struct Rows {
+  T* data;
+  int64_t row_stride;
+};
+
+// Element (i, j) is at data[i * row_stride + j * column_stride], so it can be a transpose.
+struct Strided {
+  const float* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+// result = initial + left @ right. An element's value does not depend on the other rows.
+struct Product {
+  int64_t rows, columns, depth;
+  Strided left;               // [rows, depth]
+  Rows<const float> right;    // [depth, columns]
+  Rows<float> result;         // [rows, columns]
+  Rows<const float> initial;  // null for zeros; a stride of 0 repeats one row; may be `result`
+};
+
+// Each is `half` real parts followed by `half` imaginary parts.
+template <typename T>
+struct Triple {
+  T* subject;
+  T* relation;
+  T* object;
+};
+
+struct Primitives {
+  const char* name;
+  int lanes;
+
+  void (*multiply)(const Product& product);
+  // result[j, i] = source[i, j]
+  void (*transpose)(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result);
+  // Replaces each value by its sigmoid and returns the sum of their softplus. Stores each softplus
+  // too, unless `each` is null.
+  float (*softplus)(float* values, int64_t count, float* each);
+
+  // queries[r] = relations[r] * state, as complex numbers.
+  void (*rotate)(const float* state, const float* relations, int64_t count, int64_t half,
+                 float* queries);
+  // Adds to both gradients.
+  void (*rotate_backward)(const float* state, const float* relations, int64_t count, int64_t half,
+                          const float* query_gradients, float* state_gradient,
+                          Rows<float> relation_gradients);
+
+  // Re <relation, subject, conj(object)>
+  float (*score)(const Triple<const float>& triple, int64_t half);
+  // Adds to the gradients, of which the subject's may be the object's.
+  void (*score_backward)(const Triple<const float>& triple, int64_t half, float upstream,
+                         const Triple<float>& gradients);
+};
+
+}  // namespace ootd

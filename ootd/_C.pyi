@@ -1,0 +1,10 @@
+from typing import Any
+
+mcts: Any
+
+cuda_architectures: str
+instruction_sets: tuple[str, ...]
+openmp: bool
+
+def instruction_set() -> str: ...
+def use_instruction_set(name: str, /) -> None: ...

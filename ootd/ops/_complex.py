@@ -1,0 +1,189 @@
+"""The ComplEx graph decoder over a ragged batch of graphs.
+
+    logit(i, r, j) = Re <w_r, z_i, conj(z_j)> + bias[r] + bonus[r] * [(i, r, j) in previous]
+
+An edge list is `[edges, 3]`: subject row, relation, object row. Rows count through the whole batch,
+both ends lie in one graph, and the list is sorted and has no duplicates.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ootd.ops._registry import register
+
+
+def complex_scores(
+    states: Tensor,
+    offsets: Tensor,
+    relations: Tensor,
+    bias: Tensor,
+    *,
+    previous: Tensor | None = None,
+    bonus: Tensor | None = None,
+) -> Tensor:
+    """Give every logit, as `[graphs, relations, largest graph, largest graph]` padded with zeros.
+
+    Args:
+        states: `[rows, width]`, real parts and then imaginary parts.
+        offsets: `[graphs + 1]`. Graph `g` has the rows from `offsets[g]` up to `offsets[g + 1]`.
+        relations: `[relations, width]`, laid out like `states`.
+        bias: `[relations]`.
+        previous: an edge list, whose entries get the bonus.
+        bonus: `[relations]`. It counts only together with `previous`.
+    """
+    return _scores(states, offsets, relations, bias, previous, bonus)
+
+
+def complex_exact_loss(
+    states: Tensor,
+    offsets: Tensor,
+    relations: Tensor,
+    bias: Tensor,
+    edges: Tensor,
+    *,
+    previous: Tensor | None = None,
+    bonus: Tensor | None = None,
+) -> Tensor:
+    """Sum each graph's binary cross-entropy over all its entries, without storing the logits.
+
+    `edges` lists the true entries; see `complex_scores` for the rest. Returns `[graphs]`.
+    """
+    differentiate = _needs_gradients(states, relations, bias, bonus)
+    return _exact_loss(states, offsets, relations, bias, previous, bonus, edges, differentiate)[0]
+
+
+def complex_resampled_loss(
+    states: Tensor,
+    offsets: Tensor,
+    relations: Tensor,
+    bias: Tensor,
+    edges: Tensor,
+    *,
+    seed: int,
+    ratio: float = 1.0,
+    importance: bool = False,
+    previous: Tensor | None = None,
+    bonus: Tensor | None = None,
+) -> Tensor:
+    """Sum each graph's binary cross-entropy over its edges and a sample of its non-edges (A.2).
+
+    A graph draws `ceil(ratio * max(its edges, 1))` non-edges, uniformly and with replacement. The
+    draws depend only on `seed` and on that graph's size and edges, so change the seed at each step.
+    With `importance`, they are weighted so that the expectation is `complex_exact_loss`.
+    Returns `[graphs]`.
+    """
+    differentiate = _needs_gradients(states, relations, bias, bonus)
+    graphs = (states, offsets, relations, bias, previous, bonus)
+    return _resampled_loss(*graphs, edges, differentiate, seed % 2**63, ratio, importance)[0]
+
+
+def complex_decode(
+    states: Tensor,
+    offsets: Tensor,
+    relations: Tensor,
+    bias: Tensor,
+    *,
+    previous: Tensor | None = None,
+    bonus: Tensor | None = None,
+    threshold: float = 0.0,
+) -> Tensor:
+    """Give the edge list of the entries whose logit is above `threshold`."""
+    return _decode(states, offsets, relations, bias, previous, bonus, threshold)
+
+
+def _needs_gradients(*tensors: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
+
+
+def _fake_scores(states: Tensor, offsets: Tensor, relations: Tensor, *rest: Any) -> Tensor:
+    side = torch.library.get_ctx().new_dynamic_size()
+    return states.new_empty(offsets.shape[0] - 1, relations.shape[0], side, side)
+
+
+def _fake_gradients(
+    states: Tensor, offsets: Tensor, relations: Tensor, *rest: Any, wanted: bool = True
+) -> tuple[Tensor, Tensor]:
+    rows, graphs = (states.shape[0], offsets.shape[0] - 1) if wanted else (0, 0)
+    count, width = relations.shape
+    return states.new_empty(rows, width), states.new_empty(graphs, count, width + 2)
+
+
+def _fake_loss(*arguments: Any) -> tuple[Tensor, ...]:
+    states, offsets, relations, _, _, _, _, differentiate, *_ = arguments
+    gradients = _fake_gradients(states, offsets, relations, wanted=differentiate)
+    return states.new_empty(offsets.shape[0] - 1), *gradients
+
+
+def _fake_decode(states: Tensor, offsets: Tensor, *rest: Any) -> Tensor:
+    return offsets.new_empty(torch.library.get_ctx().new_dynamic_size(), 3)
+
+
+def _in_argument_order(ctx: Any, states: Tensor, parameters: Tensor) -> tuple[Tensor | None, ...]:
+    """Split `parameters`, `[relations, width + 2]`, into the relations, the bias and the bonus."""
+    bonus = parameters[:, -1] if ctx.needs_input_grad[5] else None
+    gradients = (states, None, parameters[:, :-2], parameters[:, -2], None, bonus)
+    return gradients + (None,) * (len(ctx.needs_input_grad) - len(gradients))
+
+
+def _save_scores(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.save_for_backward(*inputs)
+
+
+def _differentiate_scores(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+    states, parameters = _scores_backward(*ctx.saved_tensors, upstream)
+    return _in_argument_order(ctx, states, parameters.sum(0))
+
+
+def _save_loss(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+    _, offsets, _, _, _, _, _, differentiate, *_ = inputs
+    if not differentiate:
+        raise ValueError("differentiate must be true when an input requires a gradient")
+    _, states, parameters = output
+    ctx.mark_non_differentiable(states, parameters)
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(offsets, states, parameters)
+
+
+def _differentiate_loss(
+    ctx: Any, upstream: Tensor | None, *unused: None
+) -> tuple[Tensor | None, ...]:
+    """Weigh the gradients that the forward pass left for each graph."""
+    if upstream is None:
+        return (None,) * len(ctx.needs_input_grad)
+    offsets, states, parameters = ctx.saved_tensors
+    rows = torch.arange(states.shape[0], device=states.device)
+    graph_of_row = torch.bucketize(rows, offsets[1:-1].contiguous(), right=True)
+    states = states * upstream.index_select(0, graph_of_row)[:, None]
+    parameters = (upstream @ parameters.flatten(1)).view(parameters.shape[1:])
+    return _in_argument_order(ctx, states, parameters)
+
+
+_GRAPHS = (
+    "Tensor states, Tensor offsets, Tensor relations, Tensor bias, Tensor? previous, Tensor? bonus"
+)
+_LOSS = f"{_GRAPHS}, Tensor edges, bool differentiate"
+_GRADIENTS = "Tensor state_gradients, Tensor parameter_gradients"
+
+_scores = register(
+    "complex_scores", f"({_GRAPHS}) -> Tensor", _fake_scores, _save_scores, _differentiate_scores
+)
+_scores_backward = register(
+    "complex_scores_backward", f"({_GRAPHS}, Tensor upstream) -> ({_GRADIENTS})", _fake_gradients
+)
+_exact_loss = register(
+    "complex_exact_loss",
+    f"({_LOSS}) -> (Tensor loss, {_GRADIENTS})",
+    _fake_loss,
+    _save_loss,
+    _differentiate_loss,
+)
+_resampled_loss = register(
+    "complex_resampled_loss",
+    f"({_LOSS}, SymInt seed, float ratio, bool importance) -> (Tensor loss, {_GRADIENTS})",
+    _fake_loss,
+    _save_loss,
+    _differentiate_loss,
+)
+_decode = register("complex_decode", f"({_GRAPHS}, float threshold) -> Tensor", _fake_decode)

@@ -1,0 +1,46 @@
+"""Makes the functions of `_C` into `torch.ops.ootd` operators."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ootd import _C
+
+_library = torch.library.Library("ootd", "DEF")
+
+
+def register(
+    name: str,
+    schema: str,
+    fake: Callable[..., Any],
+    save: Callable[..., None] | None = None,
+    backward: Callable[..., Any] | None = None,
+) -> Callable[..., Any]:
+    """Define the operator for `_C.<name>`. `fake` gives empty results of the right shapes.
+
+    Kernels are called only through the dispatcher, which also resolves lazily negated views.
+    """
+
+    def checked_fake(*arguments: Any) -> Any:
+        # One meta tensor sends a call here, and its results would pass for real ones.
+        devices = {str(value.device) for value in arguments if isinstance(value, torch.Tensor)}
+        if len(devices) > 1:
+            raise ValueError(f"{name} needs its tensors on one device, not on {sorted(devices)}")
+        return fake(*arguments)
+
+    def checked_backward(ctx: Any, *upstream: torch.Tensor | None) -> Any:
+        assert backward is not None
+        if torch.is_grad_enabled():
+            raise RuntimeError(f"{name} has no second derivative: use ootd.ops.reference.{name}")
+        return backward(ctx, *upstream)
+
+    qualified = f"ootd::{name}"
+    torch.library.define(qualified, schema, lib=_library, tags=[torch.Tag.pt2_compliant_tag])
+    torch.library.impl(qualified, "default", getattr(_C, name), lib=_library)
+    torch.library.register_fake(qualified, checked_fake, lib=_library)
+    if backward is not None:
+        torch.library.register_autograd(
+            qualified, checked_backward, setup_context=save, lib=_library
+        )
+    return getattr(torch.ops.ootd, name).default

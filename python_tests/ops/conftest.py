@@ -1,0 +1,25 @@
+import pytest
+import torch
+from ops_samples import needs_gpu
+
+from ootd import ops
+from ootd.ops._build import forced_instruction_set
+
+
+@pytest.fixture(params=[*ops.build_info().instruction_sets, pytest.param("cuda", marks=needs_gpu)])
+def device(request):
+    """Runs a test on each instruction set that this machine has, and on its GPU."""
+    if request.param == "cuda":
+        yield "cuda"
+    else:
+        with forced_instruction_set(request.param):
+            yield "cpu"
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """Small references run faster so, above all on a busy machine."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
