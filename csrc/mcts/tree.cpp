@@ -1,0 +1,177 @@
+#include "mcts/tree.h"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace ootd::mcts {
+namespace {
+
+constexpr Step kNoParent{kNone, kNone};
+
+// Scales to 0..1. Equal numbers all become 0.
+void normalise(std::vector<double>& numbers) {
+  const auto [lowest, highest] = std::minmax_element(numbers.begin(), numbers.end());
+  const double low = *lowest;
+  const double span = *highest - low;
+  for (double& number : numbers) number = span > 0 ? (number - low) / span : 0;
+}
+
+// The position of the largest score, drawn at random among equals.
+int64_t argmax(const std::vector<double>& scores, Random& random) {
+  size_t best = 0;
+  int64_t ties = 1;
+  for (size_t index = 1; index < scores.size(); ++index) {
+    if (scores[index] > scores[best]) {
+      best = index;
+      ties = 1;
+    } else if (scores[index] == scores[best]) {
+      ++ties;
+    }
+  }
+  const double top = scores[best];
+  for (int64_t skips = ties > 1 ? random.below(ties) : 0; skips > 0;) {
+    if (scores[++best] == top) --skips;
+  }
+  return static_cast<int64_t>(best);
+}
+
+}  // namespace
+
+Tree::Tree(int64_t state, const std::vector<double>& action_values, const Settings& settings,
+           uint64_t seed)
+    : settings_(settings), random_(seed) {
+  require_finite("action_values", action_values, 0, action_values.size());
+  for (const double value : action_values) edges_.push_back({value});
+  nodes_.push_back({state, kNoParent, 0, 0, false, 0, static_cast<int64_t>(edges_.size()), 0});
+}
+
+Step Tree::select(const std::vector<double>& penalties) {
+  Step step{kRoot, choose_edge(nodes_[kRoot], penalties.empty() ? nullptr : penalties.data())};
+  for (int64_t depth = 1; depth < settings_.max_depth; ++depth) {
+    const int64_t child = edges_[step.edge].child;
+    if (child == kNone || nodes_[child].edge_count == 0) break;
+    step = {child, choose_edge(nodes_[child], nullptr)};
+  }
+  return step;
+}
+
+// Eq. 2, with the node's own playouts for i - 1. A pending descent counts as a visit that returned
+// virtual_loss less than the edge's value.
+int64_t Tree::choose_edge(const Node& node, const double* penalties) {
+  const Edge* edges = &edges_[node.first_edge];
+  scores_.resize(node.edge_count);
+  for (int64_t action = 0; action < node.edge_count; ++action) {
+    scores_[action] = edges[action].value - (penalties ? penalties[action] : 0);
+  }
+  if (settings_.normalise) normalise(scores_);
+
+  const auto playouts = static_cast<double>(std::max<int64_t>(node.playouts, 1));
+  const double bonus = settings_.exploration * std::sqrt(std::log(playouts));
+  for (int64_t action = 0; action < node.edge_count; ++action) {
+    const Edge& edge = edges[action];
+    const auto count = static_cast<double>(edge.visits + edge.pending);
+    if (edge.pending > 0) scores_[action] -= settings_.virtual_loss * edge.pending / count;
+    scores_[action] += bonus / (count + 1);
+  }
+  return node.first_edge + argmax(scores_, random_);
+}
+
+void Tree::add_pending(Step last, int64_t count) {
+  for (Step step = last; step.node != kNone; step = nodes_[step.node].parent) {
+    edges_[step.edge].pending += count;
+    nodes_[step.node].playouts += count;
+  }
+}
+
+void Tree::expand(Step last, const Outcome& outcome) {
+  const auto first_edge = static_cast<int64_t>(edges_.size());
+  const int64_t edge_count = outcome.ended ? 0 : outcome.action_count;
+  const double value = outcome.ended ? 0 : outcome.value;
+  for (int64_t action = 0; action < edge_count; ++action) {
+    edges_.push_back({outcome.action_values[action]});
+  }
+  nodes_.push_back(
+      {outcome.state, last, outcome.reward, value, outcome.ended, first_edge, edge_count, 0});
+  edges_[last.edge].child = static_cast<int64_t>(nodes_.size()) - 1;
+}
+
+void Tree::back_up(Step last) {
+  double future = nodes_[edges_[last.edge].child].value;  // worth of what follows the current edge
+  double trace = 0;                                       // Sarsa's decayed sum of errors
+  for (Step step = last; step.node != kNone; step = nodes_[step.node].parent) {
+    Edge& edge = edges_[step.edge];
+    const double target = nodes_[edge.child].reward + settings_.discount * future;
+    ++edge.visits;
+    ++nodes_[step.node].playouts;
+    switch (settings_.backup) {
+      case Backup::kMean:
+        edge.value = (edge.value * (edge.visits - 1) + target) / edge.visits;
+        future = target;
+        break;
+      case Backup::kSarsa:
+        trace = settings_.trace_decay * settings_.discount * trace + (target - edge.value);
+        future = edge.value;
+        edge.value += settings_.step_size * trace;
+        break;
+      case Backup::kMax:
+        edge.value = target;
+        future = best_value(nodes_[step.node]);
+        break;
+    }
+  }
+}
+
+double Tree::best_value(const Node& node) const {
+  const Edge* edges = &edges_[node.first_edge];
+  double best = edges[0].value;
+  for (int64_t action = 1; action < node.edge_count; ++action) {
+    best = std::max(best, edges[action].value);
+  }
+  return best;
+}
+
+bool Tree::move(int64_t action) {
+  const int64_t root = root_edge(action).child;
+  if (root == kNone || nodes_[root].ended) return false;
+
+  // Breadth-first copy: `nodes` is also the queue, and a node's first_edge points into the old
+  // array until its turn comes.
+  std::vector<Node> nodes{nodes_[root]};
+  std::vector<Edge> edges;
+  nodes[kRoot].parent = kNoParent;
+  for (int64_t node = 0; node < static_cast<int64_t>(nodes.size()); ++node) {
+    const int64_t old_first = std::exchange(nodes[node].first_edge, edges.size());
+    for (int64_t offset = 0; offset < nodes[node].edge_count; ++offset) {
+      Edge edge = edges_[old_first + offset];
+      if (edge.child != kNone) {
+        nodes.push_back(nodes_[edge.child]);
+        nodes.back().parent = {node, static_cast<int64_t>(edges.size())};
+        edge.child = static_cast<int64_t>(nodes.size()) - 1;
+      }
+      edges.push_back(edge);
+    }
+  }
+  nodes_ = std::move(nodes);
+  edges_ = std::move(edges);
+  return true;
+}
+
+std::optional<int64_t> Tree::child(int64_t action) const {
+  const int64_t node = root_edge(action).child;
+  if (node == kNone) return std::nullopt;
+  return nodes_[node].state;
+}
+
+const Edge& Tree::root_edge(int64_t action) const {
+  const Node& root = nodes_[kRoot];
+  if (action < 0 || action >= root.edge_count) {
+    throw std::out_of_range("action " + std::to_string(action) + " is out of range: the root has " +
+                            std::to_string(root.edge_count) + " actions");
+  }
+  return edges_[root.first_edge + action];
+}
+
+}  // namespace ootd::mcts

@@ -1,0 +1,154 @@
+"""The search interface (§2.4 and Algorithm 2), over the C++ tree."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+import torch  # noqa: F401  # Before `_C`, so that both use Torch's OpenMP runtime.
+from numpy.typing import ArrayLike, NDArray
+
+from ootd import _C
+
+Backup = Literal["mean", "sarsa", "max"]
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """How a tree is searched."""
+
+    simulations: int = 64
+    """Simulations for each root in one search."""
+    leaves: int = 8
+    """The most leaves that each root sends to the model at once."""
+    exploration: float = 0.1
+    """Weight of the bonus for rarely visited actions (c_puct of Eq. 2)."""
+    discount: float = 0.9
+    """What a reward is worth when it comes one step later."""
+    virtual_loss: float = 1.0
+    """How much worse a path looks while it waits for the model, which spreads the leaves."""
+    max_depth: int = 32
+    """The most actions in one simulation."""
+    backup: Backup = "mean"
+    """How values are updated: the running mean of discounted returns, Sarsa(lambda), or reward plus
+    the discounted best next value, which suits a deterministic model."""
+    trace_decay: float = 0.5
+    """Lambda of the sarsa backup."""
+    step_size: float = 0.5
+    """Learning rate of the sarsa backup."""
+    normalise: bool = False
+    """Scale each node's values to 0..1 before selecting among them."""
+
+    def __post_init__(self) -> None:
+        for name, least in [("simulations", 0), ("leaves", 1), ("max_depth", 1)]:
+            count = getattr(self, name)
+            if not isinstance(count, Integral) or not least <= int(count) < 2**63:
+                raise ValueError(f"{name} must be an integer of at least {least}, got {count!r}")
+        for name, most in [
+            ("exploration", math.inf),
+            ("discount", 1),
+            ("virtual_loss", math.inf),
+            # Sarsa that bootstraps from updated values needs lambda + step_size (docs/search.md).
+            ("trace_decay", 2),
+            ("step_size", 1),
+        ]:
+            number = getattr(self, name)
+            if not (
+                isinstance(number, Real) and math.isfinite(number) and 0 <= float(number) <= most
+            ):
+                wanted = "finite and at least 0" if most == math.inf else f"from 0 to {most}"
+                raise ValueError(f"{name} must be {wanted}, got {number!r}")
+        if self.backup not in get_args(Backup):
+            raise ValueError(f"backup must be one of {get_args(Backup)}, got {self.backup!r}")
+        if not isinstance(self.normalise, bool | np.bool_):
+            raise ValueError(f"normalise must be True or False, got {self.normalise!r}")
+
+
+class Expansion(NamedTuple):
+    """A model's answer: what each of n (state, action) pairs leads to."""
+
+    states: ArrayLike
+    """int64 [n]: the caller's own index for each new state."""
+    rewards: ArrayLike
+    """float [n]: earned on the way to it."""
+    ended: ArrayLike
+    """bool [n]: nothing follows it, so its value and its actions are ignored."""
+    values: ArrayLike
+    """float [n]: an estimate of the discounted rewards that follow it."""
+    action_counts: ArrayLike
+    """int64 [n]: how many actions it has. With none, it is a leaf worth its value."""
+    action_values: ArrayLike
+    """float [sum(action_counts)]: the initial Q of those actions, state after state."""
+
+
+Model = Callable[[NDArray[np.int64], NDArray[np.int64]], Expansion]
+
+
+class Tree:
+    """The search tree below one state, whose actions start at `action_values` (InitTree)."""
+
+    def __init__(
+        self,
+        state: int,
+        action_values: ArrayLike,
+        settings: SearchSettings = SearchSettings(),
+        seed: int = 0,
+    ) -> None:
+        if not isinstance(settings, SearchSettings):
+            raise TypeError(f"settings must be SearchSettings, got {type(settings).__name__}")
+        self._native = _C.mcts.Tree(
+            operator.index(state), action_values, settings, operator.index(seed) % 2**64
+        )
+
+    @property
+    def state(self) -> int:
+        """The root's state index."""
+        return self._native.state()
+
+    @property
+    def visits(self) -> NDArray[np.int64]:
+        """[actions]: how many simulations took each of the root's actions."""
+        return self._native.visits()
+
+    @property
+    def values(self) -> NDArray[np.float64]:
+        """[actions]: Q of each of the root's actions, without penalties."""
+        return self._native.values()
+
+    def child(self, action: int) -> int | None:
+        """The state index that a root action leads to, or None if the model was never asked."""
+        return self._native.child(operator.index(action))
+
+    def move(self, action: int) -> bool:
+        """Make that action's child the root, keep its subtree and free the rest (Move).
+
+        Returns False, and changes nothing, if the child was never expanded or has ended.
+        """
+        return self._native.move(operator.index(action))
+
+    def states(self) -> NDArray[np.int64]:
+        """[nodes]: the state indices still held, the root's first. The caller may drop others."""
+        return self._native.states()
+
+
+def search(
+    trees: Sequence[Tree], model: Model, penalties: Sequence[ArrayLike] | None = None
+) -> None:
+    """Run each tree's simulations: select by Eq. 2, expand, back up.
+
+    In each round, `model(parents, actions)` gets the new leaves of all the trees, in the order of
+    the trees. It is asked once for each edge. `penalties` has an array for each tree, which is
+    subtracted from the values of the root's actions during selection only.
+
+    The trees cannot be used until this returns. If the model raises or its answer is malformed,
+    they keep the simulations that had finished and can be searched again.
+    """
+    trees = tuple(trees)
+    for tree in trees:
+        if not isinstance(tree, Tree):
+            raise TypeError(f"trees must hold Tree objects, got {type(tree).__name__}")
+    natives = tuple(tree._native for tree in trees)
+    _C.mcts.search(natives, model, None if penalties is None else tuple(penalties))
