@@ -1,0 +1,5 @@
+foreach(part tree search)
+  add_executable(mcts_${part}_test ${part}_test.cpp)
+  target_link_libraries(mcts_${part}_test PRIVATE ootd_mcts)
+  add_test(NAME mcts_${part} COMMAND mcts_${part}_test)
+endforeach()
