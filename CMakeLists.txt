@@ -25,7 +25,10 @@ if(OOTD_PYTHON)
     csrc/bindings/object_mlp.cpp
     csrc/bindings/tree.cpp)
   target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts)
-  target_compile_definitions(_C PRIVATE OOTD_CUDA_ARCHITECTURES="")
+  # pybind11's headers are most of the build, so they are compiled once.
+  set_target_properties(_C PROPERTIES UNITY_BUILD ON)
+  include(cmake/cuda.cmake)
+  target_link_libraries(_C PRIVATE $<TARGET_NAME_IF_EXISTS:ootd_cuda>)
   install(TARGETS _C DESTINATION ootd)
 endif()
 

@@ -1,2 +1,3 @@
 include_directories(.)
+add_subdirectory(kernels)
 add_subdirectory(mcts)

@@ -1,4 +1,4 @@
-// Where a kernel runs. Each kernel has one overload for each of these.
+// Where a kernel runs (it has one overload for each device), and helpers that compile for both.
 #pragma once
 
 #include <cstddef>
@@ -32,5 +32,14 @@ struct Gpu {
 };
 
 OOTD_EVERYWHERE int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }
+
+// The first index in [0, count) at which `before` is false, given that it then stays false.
+template <typename Predicate>
+OOTD_EVERYWHERE int64_t partition_point(int64_t count, Predicate before) {
+  // Free of branches on `before`, which a processor would mispredict every other time.
+  int64_t low = 0;
+  for (; count > 1; count -= count / 2) low += before(low + count / 2 - 1) * (count / 2);
+  return low + (count == 1 && before(low));
+}
 
 }  // namespace ootd

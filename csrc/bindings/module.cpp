@@ -3,6 +3,10 @@
 #include "bindings/call.h"
 #include "cpu/instruction_sets.h"
 
+#ifndef OOTD_CUDA
+#define OOTD_CUDA_ARCHITECTURES ""
+#endif
+
 namespace ootd {
 
 void bind_complex(py::module_& module);

@@ -17,24 +17,11 @@ struct Edge {
   int64_t subject, relation, object;
 };
 
+// Lexicographic, and without branches for the sake of binary searches.
 OOTD_EVERYWHERE bool operator<(const Edge& a, const Edge& b) {
-  if (a.subject != b.subject) return a.subject < b.subject;
-  return a.relation != b.relation ? a.relation < b.relation : a.object < b.object;
-}
-
-// The first index in [0, count) at which `before` is false, given that it then stays false.
-template <typename Predicate>
-OOTD_EVERYWHERE int64_t partition_point(int64_t count, Predicate before) {
-  int64_t low = 0;
-  while (low < count) {
-    const int64_t middle = (low + count) / 2;
-    if (before(middle)) {
-      low = middle + 1;
-    } else {
-      count = middle;
-    }
-  }
-  return low;
+  const bool rest =
+      (a.relation < b.relation) | ((a.relation == b.relation) & (a.object < b.object));
+  return (a.subject < b.subject) | ((a.subject == b.subject) & rest);
 }
 
 // Sorted, without duplicates.
@@ -75,6 +62,8 @@ struct Graphs {
   OOTD_EVERYWHERE int64_t graph_of(int64_t row) const {
     return partition_point(count - 1, [&](int64_t graph) { return offsets[graph + 1] <= row; });
   }
+  // The entries that get the bonus.
+  OOTD_EVERYWHERE Edges remembered() const { return bonus ? previous : Edges{}; }
   // A row of parameters is a relation's weights, its bias and its bonus.
   OOTD_EVERYWHERE int64_t parameter_width() const { return width + 2; }
 };

@@ -87,8 +87,9 @@ class Blocks {
                           {transposed_, stride_},
                           {entries_, stride_},
                           {initial_, stride_}});
-    if (!graphs_.bonus) return;
-    for (const Edge& edge : within(graphs_.previous)) entry(edge) += graphs_.bonus[edge.relation];
+    for (const Edge& edge : within(graphs_.remembered())) {
+      entry(edge) += graphs_.bonus[edge.relation];
+    }
   }
 
   // Turns the logits into the derivatives of their cross-entropy, and returns its sum.
@@ -103,7 +104,9 @@ class Blocks {
 
   // Takes the entries to be the gradients of the logits.
   void backpropagate(const OwnGradients& gradients) {
-    for (const Edge& edge : within(graphs_.previous)) gradients.bonus(edge.relation) += entry(edge);
+    for (const Edge& edge : within(graphs_.remembered())) {
+      gradients.bonus(edge.relation) += entry(edge);
+    }
     const float one = 1.0f;
     const int64_t per_subject = relations_ * stride_;
     primitives_.multiply({1,

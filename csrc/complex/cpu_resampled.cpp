@@ -31,7 +31,7 @@ Triple<const float> operands(const Graphs& graphs, const Edge& entry) {
 float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t graph,
                  const Loss& loss, const Resampling& resampling, Chunk& chunk) {
   const Sampler sampler(graphs, graph, loss.edges, resampling);
-  const Edges previous = graphs.previous.leaving(graphs.offsets[graph], graphs.size(graph));
+  const Edges previous = graphs.remembered().leaving(graphs.offsets[graph], graphs.size(graph));
   const int64_t half = graphs.width / 2;
   std::optional<OwnGradients> own;
   if (loss.differentiate) own.emplace(graphs, graph, loss.gradients);
@@ -41,7 +41,7 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
     const int64_t count = std::min(kChunk, sampler.count() - start);
     for (int64_t i = 0; i < count; ++i) {
       const Edge entry = chunk.entries[i] = sampler.entry(start + i);
-      chunk.remembered[i] = graphs.bonus && previous.contains(entry);
+      chunk.remembered[i] = previous.contains(entry);
       float logit = primitives.score(operands(graphs, entry), half) + graphs.bias[entry.relation];
       if (chunk.remembered[i]) logit += graphs.bonus[entry.relation];
       chunk.slopes[i] = sampler.is_edge(start + i) ? -logit : logit;

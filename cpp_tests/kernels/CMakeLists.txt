@@ -1,0 +1,18 @@
+# The .cu files, unchanged, compiled as C++ against the emulated runtime.
+set(cuda_sources ${PROJECT_SOURCE_DIR}/csrc/complex/cuda.cu ${PROJECT_SOURCE_DIR}/csrc/object_mlp/cuda.cu)
+set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
+add_library(kernel_harness STATIC emulation/fibers.cpp ${cuda_sources})
+target_include_directories(kernel_harness PUBLIC emulation)
+target_link_libraries(kernel_harness PUBLIC ootd_cpu)
+
+# Few machines have AVX-512, but any can check the logic of its tiles.
+ootd_add_primitives(kernel_harness wide 16 24 -O1 -Wno-psabi)
+
+foreach(kernel complex object_mlp)
+  add_executable(${kernel}_test ${kernel}_test.cpp)
+  target_compile_options(${kernel}_test PRIVATE -O1)
+  target_link_libraries(${kernel}_test PRIVATE kernel_harness)
+  foreach(device cpu emulated_cuda)
+    add_test(NAME ${kernel}_${device} COMMAND ${kernel}_test ${device})
+  endforeach()
+endforeach()
