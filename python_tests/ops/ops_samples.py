@@ -8,6 +8,8 @@ import torch
 from ootd import ops
 from ootd.ops import reference
 
+OPERATORS = tuple(reference.__all__)
+
 needs_gpu = pytest.mark.skipif(
     not (torch.cuda.is_available() and ops.build_info().cuda),
     reason="needs a GPU, a CUDA build of torch and a CUDA build of ootd",

@@ -46,7 +46,7 @@ def test_random_odd_shapes_match_float64(device):
         draw = random.Random(seed)
         sizes = [draw.randint(0, 37) for _ in range(draw.randint(1, 5))]
         arguments = graph_arguments(sizes, draw.randint(1, 9), 2 * draw.randint(1, 35), seed)
-        dropped = [(), ("previous",), ("bonus",), ("previous", "bonus")][seed % 8 % 5 % 4]
+        dropped = [(), ("previous",), ("bonus",), ("previous", "bonus")][seed % 4]
         assert_all_match_reference(
             without(arguments, *dropped),
             device,

@@ -1,0 +1,210 @@
+"""What every operator owes to Torch and to its caller."""
+
+import inspect
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from ops_samples import (
+    OPERATORS,
+    arguments_for,
+    evaluate,
+    graph_arguments,
+    is_float,
+    mlp_arguments,
+    moved,
+    needs_gpu,
+    without,
+)
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ootd import ops
+from ootd.ops import reference
+from ootd.ops._build import forced_instruction_set
+
+each_operator = pytest.mark.parametrize("name", OPERATORS)
+
+
+class NativeCalls(TorchDispatchMode):
+    """Records the calls that reach `torch.ops.ootd`."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
+        if operator.namespace == "ootd":
+            self.calls.append((operator, arguments))
+        return operator(*arguments, **keywords or {})
+
+
+@each_operator
+@pytest.mark.parametrize("place", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_both_passes_satisfy_opcheck(name, place):
+    with NativeCalls() as recorded:
+        evaluate(getattr(ops, name), arguments_for(name), place)
+    forward, *backward = recorded.calls
+    assert forward[0] == getattr(torch.ops.ootd, name).default
+    torch.library.opcheck(*forward)
+    for operator, arguments in backward:
+        torch.library.opcheck(operator, [a.detach() if is_float(a) else a for a in arguments])
+
+
+@each_operator
+def test_the_reference_has_the_same_signature(name):
+    assert inspect.signature(getattr(ops, name)) == inspect.signature(getattr(reference, name))
+
+
+def spread_out(tensor):
+    return torch.stack([tensor, tensor + 1], dim=-1)[..., 0]
+
+
+def column_major(tensor):
+    return tensor.transpose(0, -1).contiguous().transpose(0, -1)
+
+
+def off_alignment(tensor):
+    return torch.cat([tensor.new_zeros(1), tensor.flatten()])[1:].view(tensor.shape)
+
+
+def lazily_negated(tensor):
+    return torch._neg_view(-tensor)
+
+
+@each_operator
+@pytest.mark.parametrize("view", [spread_out, column_major, off_alignment, lazily_negated])
+def test_views_give_the_same_results(device, name, view):
+    def on_views(**given):
+        views = {k: view(v) if isinstance(v, torch.Tensor) else v for k, v in given.items()}
+        results = getattr(ops, name)(**views)
+        for result in results if isinstance(results, tuple) else [results]:
+            if result.requires_grad:
+                result.register_hook(view)
+        return results
+
+    arguments = arguments_for(name)
+    torch.testing.assert_close(
+        evaluate(on_views, arguments, device), evaluate(getattr(ops, name), arguments, device)
+    )
+
+
+def large_arguments_for(name):
+    """Enough work for the kernels to share it among threads."""
+    if name == "object_mlp":
+        return mlp_arguments(900, 7, 64, 64, 32)
+    large = graph_arguments([30, 45, 15, 22, 38, 9], 12, 64, density=0.03)
+    small = arguments_for(name)
+    return small | {key: value for key, value in large.items() if key in small}
+
+
+@each_operator
+def test_results_and_gradients_do_not_depend_on_the_thread_count(name):
+    arguments = large_arguments_for(name)
+    alone = evaluate(getattr(ops, name), arguments)
+    torch.set_num_threads(3)
+    torch.testing.assert_close(evaluate(getattr(ops, name), arguments), alone, rtol=0, atol=0)
+
+
+def test_python_threads_can_call_at_once():
+    def run(name):
+        return evaluate(getattr(ops, name), large_arguments_for(name))
+
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(run, OPERATORS * 2))
+    torch.testing.assert_close(together, [run(name) for name in OPERATORS] * 2)
+
+
+@each_operator
+def test_a_wrong_dtype_shape_or_device_is_named(name):
+    arguments, operator = arguments_for(name), getattr(ops, name)
+    for key, value in without(arguments, "seed").items():
+        with pytest.raises(TypeError, match=f"{key} must be {value.dtype}, not torch"):
+            operator(**arguments | {key: value.double() if is_float(value) else value.int()})
+        with pytest.raises(ValueError, match=rf"{key} must have shape \[.*\], not \[1, "):
+            operator(**arguments | {key: value[None]})
+        with pytest.raises(ValueError, match=r"on one device, not on \['cpu', 'meta'\]"):
+            operator(**arguments | {key: value.to("meta")})
+
+
+def edge_list(*triples):
+    return torch.tensor(triples)
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"slots": torch.full((9,), 4)}, IndexError, r"slots\[0\] is 4, but there are 4 slots"),
+        ({"slots": torch.full((9,), -1)}, IndexError, r"slots\[0\] is -1"),
+        ({"slots": torch.zeros(8).long()}, ValueError, r"\[rows = 9\], not \[8\]"),
+        ({"hidden_bias": torch.zeros(4, 7)}, ValueError, r"hidden = 6\], not \[4, 7\]"),
+        ({"output_weight": torch.zeros(4, 6, 5)}, ValueError, "even number of columns"),
+        ({"noise": torch.zeros(9, 6)}, ValueError, r"noise .* state = 3\]"),
+    ],
+)
+def test_the_object_mlp_rejects_inconsistent_arguments(change, error, message):
+    with pytest.raises(error, match=message):
+        ops.object_mlp(**arguments_for("object_mlp") | change)
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"offsets": torch.tensor([1, 3, 8])}, ValueError, r"offsets\[0\] = 1: .* from 0"),
+        ({"offsets": torch.tensor([0, 3, 7])}, ValueError, r"offsets\[2\] = 7: .* the 8 rows"),
+        ({"offsets": torch.tensor([0, 9, 8])}, ValueError, "never fall"),
+        ({"offsets": torch.zeros(0).long()}, ValueError, "offsets must not be empty"),
+        ({"states": torch.zeros(8, 5), "relations": torch.zeros(2, 5)}, ValueError, "even width"),
+        ({"relations": torch.zeros(2, 4)}, ValueError, r"width = 6\], not \[2, 4\]"),
+        ({"bonus": torch.zeros(3)}, ValueError, r"bonus .*relations = 2"),
+        ({"previous": edge_list((0, 1))}, ValueError, "triple = 3"),
+        ({"previous": edge_list((0, 0, 8))}, IndexError, r"\(0, 0, 8\): .* outside the 8 rows"),
+        ({"previous": edge_list((-1, 0, 0))}, IndexError, "outside the 8 rows"),
+        ({"previous": edge_list((0, 2, 0))}, IndexError, "outside the 2 relations"),
+        ({"previous": edge_list((2, 0, 3))}, IndexError, "different graphs"),
+        ({"previous": edge_list((3, 0, 2))}, IndexError, "different graphs"),
+        ({"previous": edge_list((0, 1, 0), (0, 0, 1))}, ValueError, r"\[1\] = .* sorted"),
+        ({"previous": edge_list((0, 1, 0), (0, 1, 0))}, ValueError, "no duplicates"),
+    ],
+)
+def test_complex_rejects_inconsistent_arguments(change, error, message):
+    for name in (name for name in OPERATORS if name.startswith("complex")):
+        arguments = arguments_for(name)
+        with pytest.raises(error, match=message):
+            getattr(ops, name)(**arguments | change)
+        if "edges" in arguments and "previous" in change:
+            with pytest.raises(error, match=message):
+                getattr(ops, name)(**arguments | {"edges": change["previous"]})
+
+
+@pytest.mark.parametrize("ratio", [0.0, -1.0, math.inf, math.nan])
+def test_a_ratio_must_be_positive_and_finite(ratio):
+    with pytest.raises(ValueError, match="ratio must be"):
+        ops.complex_resampled_loss(**arguments_for("complex_resampled_loss"), ratio=ratio)
+
+
+def test_a_second_derivative_is_refused_and_not_silently_wrong():
+    arguments = arguments_for("complex_exact_loss")
+    states = arguments["states"].requires_grad_()
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        torch.autograd.grad(ops.complex_exact_loss(**arguments).sum(), states, create_graph=True)
+
+
+@each_operator
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_results_are_the_same_without_gradients(device, name, mode):
+    expected = evaluate(getattr(ops, name), arguments_for(name), device)["result 0"]
+    with mode():
+        results = getattr(ops, name)(**moved(arguments_for(name), device))
+    torch.testing.assert_close((results[0] if name == "object_mlp" else results).cpu(), expected)
+
+
+def test_the_widest_instruction_set_is_used_unless_another_is_forced():
+    sets = ops.build_info().instruction_sets
+    if torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512"):
+        assert "avx2" in sets
+    with forced_instruction_set("baseline"):
+        assert ops.build_info().instruction_set == "baseline"
+    assert ops.build_info().instruction_set == sets[-1]
+    with pytest.raises(ValueError, match="no instruction set"), forced_instruction_set("mmx"):
+        pass
