@@ -15,3 +15,5 @@ class Case:
     baselines: Mapping[str, Callable[[], Any]]
     check: Callable[[Any, Any], None]
     """Given our result and a baseline's, raises unless they agree."""
+    flops: float | None = None
+    """The arithmetic that the work needs, where that is what bounds it."""

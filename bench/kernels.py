@@ -1,0 +1,180 @@
+"""The operators of `ootd.ops` beside plain Torch."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import torch
+from case import Case
+from torch import Tensor
+from torch_forms import PaddedComplex, PaddedMlp
+
+from ootd import ops
+from ootd.ops import reference
+
+BELIEFS = 64
+
+
+@dataclass(frozen=True)
+class Shape:
+    objects: tuple[int, int]
+    """The fewest and the most in a belief."""
+    slots: int
+    unknown: float
+    """The share of objects that use the one slot for unknown names."""
+    input_size: int
+    hidden_size: int
+    state_size: int
+    graphs: int
+    relations: int
+    width: int
+
+
+SHAPES = {
+    "run": Shape((15, 45), 100, 0.3, 64, 64, 32, graphs=BELIEFS, relations=20, width=64),
+    "paper": Shape((99, 99), 99, 0.0, 160, 32, 32, graphs=BELIEFS, relations=10, width=32),
+    # The baselines store their logits, which for 64 such graphs would take gigabytes.
+    "large": Shape((150, 450), 1000, 0.3, 64, 64, 32, graphs=4, relations=20, width=64),
+}
+
+
+def agree(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> None:
+    for own, other in zip(ours, theirs, strict=True):
+        slack = 1e-4 * other.abs().max().item() if own.is_floating_point() else 0
+        torch.testing.assert_close(own, other, rtol=0, atol=slack)
+
+
+def without_gradients(work: Callable[..., Any], *arguments: Any) -> Sequence[Tensor]:
+    with torch.no_grad():
+        results = work(*arguments)
+    return results if isinstance(results, tuple) else (results,)
+
+
+def with_gradients(work: Callable[..., Any], *arguments: Tensor) -> Sequence[Tensor]:
+    results = work(*arguments)
+    results = results if isinstance(results, tuple) else (results,)
+    leaves = [argument for argument in arguments if argument.requires_grad]
+    upstream = [result.detach() for result in results]  # varied values that cost nothing to make
+    return (*upstream, *torch.autograd.grad(results, leaves, upstream))
+
+
+def parameter(device: str, *shape: int, scale: float = 1.0, shift: float = 0.0) -> Tensor:
+    """Sums of multiples of 1/16 are exact, so contenders agree at each ReLU and threshold."""
+    values = (torch.randn(shape) * scale * 16).round() / 16 + shift
+    return values.to(device).requires_grad_()
+
+
+def sizes_of(shape: Shape, beliefs: int) -> list[int]:
+    return torch.randint(shape.objects[0], shape.objects[1] + 1, (beliefs,)).tolist()
+
+
+def mlp_case(label: str, shape: Shape, device: str, train: bool) -> Case:
+    sizes = sizes_of(shape, BELIEFS) if train else [sum(shape.objects) // 2]
+    slots = torch.cat([torch.randperm(shape.slots)[:size] for size in sizes])
+    slots = slots.masked_fill(torch.rand(len(slots)) < shape.unknown, 0).to(device)
+    rows, hidden, out = len(slots), shape.hidden_size, 2 * shape.state_size
+    arguments = (
+        parameter(device, rows, shape.input_size),
+        slots,
+        parameter(device, shape.slots, shape.input_size, hidden, scale=0.125),
+        parameter(device, shape.slots, hidden),
+        parameter(device, shape.slots, hidden, out, scale=0.125),
+        parameter(device, shape.slots, out),
+        parameter(device, rows, shape.state_size).detach(),
+    )
+    heights = (16, 32) if train else (2,)
+    forms: dict[str, Callable[..., Any]] = {
+        f"bmm over tiles of {height}": PaddedMlp(slots, shape.slots, height) for height in heights
+    }
+    if not train:
+        forms["bmm over rows"] = reference.object_mlp
+    padded = PaddedMlp(slots, shape.slots)
+    if padded.tiles * padded.height < 8 * rows:  # a crowded slot makes it hopeless
+        forms["padded bmm"] = padded
+    run = with_gradients if train else without_gradients
+    return Case(
+        name="object_mlp_train" if train else "object_mlp_step",
+        shape=label,
+        ours=partial(run, ops.object_mlp, *arguments),
+        baselines={name: partial(run, form, *arguments) for name, form in forms.items()},
+        check=agree,
+        flops=(6 if train else 2) * rows * hidden * (shape.input_size + out),
+    )
+
+
+def random_edges(offsets: list[int], relations: int) -> Tensor:
+    """About two for each object."""
+    lists = []
+    for first, end in pairwise(offsets):
+        triples = torch.randint(first, end, (2 * (end - first), 3))
+        triples[:, 1].random_(relations)
+        lists.append(triples)
+    return torch.cat(lists).unique(dim=0)
+
+
+def complex_cases(label: str, shape: Shape, device: str) -> Iterator[Case]:
+    sizes = sizes_of(shape, shape.graphs)
+    offsets = torch.tensor([0, *sizes], device=device).cumsum(0)
+    edges = random_edges(offsets.tolist(), shape.relations).to(device)
+    previous = edges[(torch.rand(len(edges)) < 0.9).to(device)]
+    # As in a trained model, most logits lie between -10 and -60 and the bonus lifts the edges.
+    parameters = (
+        parameter(device, sum(sizes), shape.width),
+        parameter(device, shape.relations, shape.width, scale=0.5),
+        parameter(device, shape.relations, shift=-30),
+        parameter(device, shape.relations, shift=40),
+    )
+
+    def bound(operator: Callable[..., Tensor], **rest: Any) -> Callable[..., Tensor]:
+        return lambda states, relations, bias, bonus: operator(
+            states, offsets, relations, bias, previous=previous, bonus=bonus, **rest
+        )
+
+    padded = PaddedComplex(offsets, shape.relations, edges, previous)
+    product = 2 * sum(size * size for size in sizes) * shape.relations * shape.width
+    sampling: dict[str, Any] = {"edges": edges, "seed": 1}
+    rows: list[tuple[str, Callable[..., Any], Any, dict[str, Any], float | None]] = [
+        (
+            "scores",
+            without_gradients,
+            bound(ops.complex_scores),
+            {"padded bmm": padded.scores},
+            product,
+        ),
+        (
+            "exact",
+            with_gradients,
+            bound(ops.complex_exact_loss, edges=edges),
+            {"padded bmm": padded.exact_loss},
+            3 * product,
+        ),
+        (
+            "resampled",
+            with_gradients,
+            bound(ops.complex_resampled_loss, **sampling),
+            {"gathered triples": bound(reference.complex_resampled_loss, **sampling)},
+            None,
+        ),
+        (
+            "decode",
+            without_gradients,
+            bound(ops.complex_decode),
+            {"padded bmm": padded.decode},
+            product,
+        ),
+    ]
+    for name, run, ours, forms, flops in rows:
+        baselines = {key: partial(run, form, *parameters) for key, form in forms.items()}
+        yield Case(
+            f"complex_{name}", label, partial(run, ours, *parameters), baselines, agree, flops
+        )
+
+
+def cases(device: str) -> Iterator[Case]:
+    torch.manual_seed(0)
+    for label, shape in SHAPES.items():
+        yield mlp_case(label, shape, device, train=True)
+        yield mlp_case(label, shape, device, train=False)
+        yield from complex_cases(label, shape, device)
