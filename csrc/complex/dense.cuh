@@ -8,9 +8,6 @@
 namespace ootd {
 namespace {
 
-// Blocks on a multiprocessor. Left to itself, the compiler aims for more and spills registers.
-constexpr int kResidentStrips = 3;
-
 // A tile's rows are subjects, and its columns are the objects from `start`, counted in the graph.
 class Strip {
  public:
@@ -149,7 +146,7 @@ __device__ void for_each_tile(const Strip& strip, Visit visit) {
   for (int64_t start = 0; start < strip.size; start += kTile) visit(start);
 }
 
-__global__ void __launch_bounds__(kTileThreads, kResidentStrips)
+__global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
     score_strips(Graphs graphs, Dense<float> scores, const Status* status) {
   if (status->failed()) return;
   const Strip strip(graphs);
@@ -160,7 +157,7 @@ __global__ void __launch_bounds__(kTileThreads, kResidentStrips)
   });
 }
 
-__global__ void __launch_bounds__(kTileThreads, kResidentStrips)
+__global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
     backpropagate_strips(Graphs graphs, Dense<const float> upstream, GraphGradients gradients,
                          const Status* status) {
   if (status->failed()) return;
@@ -175,7 +172,7 @@ __global__ void __launch_bounds__(kTileThreads, kResidentStrips)
 }
 
 // Leaves each block's share of the loss in `shares`.
-__global__ void __launch_bounds__(kTileThreads, kResidentStrips)
+__global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
     cost_strips(Graphs graphs, Loss loss, float* shares, const Status* status) {
   if (status->failed()) return;
   const Strip strip(graphs);
@@ -219,7 +216,7 @@ struct Decoding {
 };
 
 // Runs twice, to count and then to write. Being one kernel, it finds the same entries both times.
-__global__ void __launch_bounds__(kTileThreads, kResidentStrips)
+__global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
     decode_strips(Graphs graphs, Decoding decoding, const Status* status) {
   if (status->failed()) return;
   const Strip strip(graphs);

@@ -9,6 +9,8 @@ namespace ootd {
 constexpr int kTile = kWarp;
 constexpr int kTileThreads = 128;
 constexpr int kOwnRows = kTile * kTile / kTileThreads;
+// Blocks on a multiprocessor. Left to itself, the compiler aims for more and spills registers.
+constexpr int kResidentBlocks = 3;
 
 // Of a square result, each warp holds a band of rows and each lane a column.
 struct Tile {

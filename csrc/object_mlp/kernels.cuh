@@ -94,7 +94,7 @@ __device__ SlotRows own_rows(const Groups& groups) {
 }
 
 // A block for each band.
-__global__ void __launch_bounds__(kTileThreads)
+__global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
     forward_rows(ObjectMlp mlp, MlpForward forward, Groups groups) {
   const SlotRows band = own_rows(groups);
   const int64_t width = mlp.hidden_size, size = mlp.state_size;
@@ -140,7 +140,7 @@ __global__ void __launch_bounds__(kTileThreads)
 }
 
 // A block for each band. It leaves the gradient of each layer's outputs for backward_weights.
-__global__ void __launch_bounds__(kTileThreads)
+__global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
     backward_rows(ObjectMlp mlp, MlpBackward backward, Groups groups, float* hidden_gradients,
                   float* output_gradients) {
   const SlotRows band = own_rows(groups);
@@ -178,7 +178,7 @@ struct LayerGradients {
 };
 
 // A block for each tile of each slot's two layers.
-__global__ void __launch_bounds__(kTileThreads)
+__global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
     backward_weights(LayerGradients first, LayerGradients second, Groups groups) {
   __shared__ Staging staging;
   const int64_t per_slot = first.tiles() + second.tiles();
