@@ -1,0 +1,50 @@
+"""The agent that users play with."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from ootd.errors import OotdError
+from ootd.learning.run_folder import RunFolder
+from ootd.planning.player import Player
+from ootd.planning.settings import Planner
+
+
+class Agent:
+    """Plays one game at a time, from its text and candidate commands. Get one from `load`."""
+
+    def __init__(self, player: Player) -> None:
+        self._player = player
+        self.reset()
+
+    def reset(self, names: Iterable[str] = ()) -> None:
+        """Forget the last game. `names` are objects and rooms of the next that may be new."""
+        self._player.reset(0, _strings(names, "names"))
+
+    def act(self, text: str, commands: Sequence[str]) -> str:
+        """Choose one of `commands`. `text` is the game's opening, or its answer to the last one."""
+        commands = _strings(commands or (), "commands")
+        if not commands:
+            raise OotdError(
+                "act needs at least one candidate command. With TextWorld, start the game with "
+                "EnvInfos(admissible_commands=True)."
+            )
+        return self._player.act({0: (text, commands)})[0]
+
+
+def load(
+    run: str | os.PathLike[str],
+    planner: Planner = "dyna-q+mcts",
+    *,
+    device: Literal["cpu", "cuda"] = "cpu",
+) -> Agent:
+    """The best agent of a run folder."""
+    model, config = RunFolder(Path(run).expanduser()).load_model(device)
+    return Agent(config.player(model, planner))
+
+
+def _strings(values: Iterable[str], name: str) -> list[str]:
+    if isinstance(values, str):
+        raise OotdError(f"{name} must be a list of strings, not one string.")
+    return list(values)

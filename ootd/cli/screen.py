@@ -1,0 +1,81 @@
+"""Progress bars and tables."""
+
+import time
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any, Self
+
+from rich import box
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from ootd.progress import Reporter
+
+_SECONDS_BETWEEN_LINES = 10  # where the output is a file
+_SHOWN = {"train": "train score", "graph_loss": "graph", "reward_loss": "reward", "td_loss": "TD"}
+
+
+def plain_console() -> Console:
+    """Paths and games' text are printed as they are, never read as markup."""
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class Screen(Reporter):
+    """A live bar on a terminal, and a line now and then anywhere else."""
+
+    def __init__(self) -> None:
+        self.console = plain_console()
+        self._live = Live(console=self.console, transient=True, refresh_per_second=4)
+        self._task, self._began, self._first, self._printed = "", 0.0, 0, 0.0
+        self._figures: dict[str, float] = {}
+
+    def __enter__(self) -> Self:
+        if self.console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._live.stop()
+
+    def say(self, message: str) -> None:
+        self.console.print(message)
+
+    def advance(self, task: str, done: int, total: int, **figures: float) -> None:
+        now = time.monotonic()
+        if task != self._task:
+            self._task, self._began, self._first, self._figures = task, now, done, {}
+            self._printed = now - _SECONDS_BETWEEN_LINES
+        self._figures |= figures
+        parts = [f"{task}: {done:,} of {total:,}"]
+        if done > self._first:
+            left = (now - self._began) * (total - done) / (done - self._first)
+            parts.append(f"{timedelta(seconds=round(left))} left")
+        parts += [f"{_SHOWN[name]} {x:.3g}" for name, x in self._figures.items() if name in _SHOWN]
+        if self.console.is_terminal:
+            self._live.update(Group(ProgressBar(total, done, width=60), "", Text(", ".join(parts))))
+        elif now - self._printed >= _SECONDS_BETWEEN_LINES:
+            self._printed = now
+            self.say(", ".join(parts))
+
+
+def score_table(details: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Table:
+    """The `details` of `results.json`."""
+    table = Table("split", "planner", box=box.SIMPLE_HEAD)
+    for heading in ("score", "at step 50", "won, %", "steps to win"):
+        table.add_column(heading, justify="right")
+    for split, planners in details.items():
+        for planner, scores in planners.items():
+            figures = ("-" if value is None else f"{value:.1f}" for value in scores.values())
+            table.add_row(split, planner, *figures)
+    return table
+
+
+def accuracy_table(splits: Mapping[str, Mapping[str, float | None]]) -> Table:
+    table = Table("world model", *splits, box=box.SIMPLE_HEAD)
+    for name in next(iter(splits.values()), ()):
+        shares = (measured[name] for measured in splits.values())
+        table.add_row(name.replace("_", " "), *("-" if s is None else f"{s:.3f}" for s in shares))
+    return table

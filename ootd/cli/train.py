@@ -1,0 +1,60 @@
+"""`ootd train`."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from tyro.conf import DisallowNone
+
+from ootd.cli.screen import Screen, score_table
+from ootd.games.levels import Level
+
+
+@dataclass(frozen=True)
+class Train:
+    """Train an agent on a level of the cooking benchmark, and score it on held-out games."""
+
+    level: DisallowNone[Level | None] = None
+    """The benchmark's level. Unless given, 1."""
+    preset: DisallowNone[Literal["default", "paper", "smoke"] | None] = None
+    """default scores best, paper is the model as printed, and smoke takes seconds."""
+    seed: DisallowNone[int | None] = None
+    """Unless given, 123."""
+    env_steps: DisallowNone[int | None] = None
+    """The budget of real steps. Unless given, the level's own."""
+    device: DisallowNone[Literal["cpu", "cuda"] | None] = None
+    """Unless given, cpu."""
+    config: DisallowNone[Path | None] = None
+    """A TOML file of settings, laid over the preset. Flags override both."""
+    out: DisallowNone[Path | None] = None
+    """The run folder. Unless given, a new one under runs/."""
+    resume: bool = False
+    """Go on from the folder's last checkpoint, if it has one."""
+
+    def run(self) -> None:
+        from ootd.experiments.training import train
+        from ootd.learning.config import Config, read_toml
+        from ootd.learning.run_folder import RunFolder
+
+        names = ("level", "preset", "seed", "env_steps", "device")
+        flags = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        layers = [read_toml(self.config) if self.config else {}, flags]
+        config = Config.resolve(*layers)
+        path = self.out or self._default_folder(
+            f"level{config.level}-{config.preset}-{config.seed}"
+        )
+        with Screen() as screen:
+            screen.say(f"Run folder: {path}")
+            results = train(layers, RunFolder(path.expanduser()), self.resume, screen)
+        screen.console.print(score_table(results["details"]))
+        screen.say(f"{results['env_steps']:,} real steps in {results['wall_seconds']:.0f} s.")
+
+    def _default_folder(self, name: str) -> Path:
+        """The first unused folder of this name, or the last used one to resume."""
+
+        def numbered(number: int) -> Path:
+            return Path("runs", name if number <= 1 else f"{name}-{number}")
+
+        free = next(number for number in count(1) if not numbered(number).exists())
+        return numbered(free - self.resume)

@@ -1,0 +1,13 @@
+"""The error for a problem that the user can put right."""
+
+
+class OotdError(Exception):
+    """Bad input or an unusable environment. The message names the cause and the cure."""
+
+
+def check_range(settings: object, least: float, most: float, *names: str) -> None:
+    """Refuse settings whose named fields lie outside `least` to `most`."""
+    for name in names:
+        value = getattr(settings, name)
+        if not least <= value <= most:
+            raise ValueError(f"{name} must be from {least:,} to {most:,}, got {value!r}")

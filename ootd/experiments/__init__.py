@@ -1,0 +1,1 @@
+"""Whole jobs on the benchmark: training a run and scoring it."""

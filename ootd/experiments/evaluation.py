@@ -1,0 +1,99 @@
+"""Scoring a policy on held-out games."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from ootd.experiments.accuracy import measure
+from ootd.games.cache import obtain
+from ootd.games.episode import Episode
+from ootd.games.levels import Level, Split, benchmark
+from ootd.games.pool import GamePool
+from ootd.learning.config import Config, GameSettings
+from ootd.learning.rollout import Policy, Rollout
+from ootd.models.world import WorldModel
+from ootd.planning.settings import Planner
+from ootd.progress import Reporter
+
+_SEATS = 20
+_DETOURS = 0.2  # random moves, without which a good agent would never test a losing one
+
+
+@dataclass(frozen=True)
+class Scores:
+    score: float
+    """Points over the maximum, as a mean over games, times 100."""
+    score_at_50: float
+    win_rate: float
+    """In per cent."""
+    steps_to_win: float | None
+    """The mean over the games that were won."""
+
+    @staticmethod
+    def of(episodes: Sequence[Episode]) -> "Scores":
+        wins = [episode.moves for episode in episodes if episode.steps[-1].won]
+        return Scores(
+            fmean(episode.score() for episode in episodes),
+            fmean(episode.score(50) for episode in episodes),
+            100 * len(wins) / len(episodes),
+            fmean(wins) if wins else None,
+        )
+
+
+def benchmark_games(
+    level: Level, splits: Sequence[Split], sizes: GameSettings, reporter: Reporter
+) -> dict[Split, list[Path]]:
+    """Each split's game files, made now if the cache lacks them."""
+    specs = {
+        split: benchmark(level, split)[: sizes.train if split == "train" else sizes.held_out]
+        for split in splits
+    }
+    every = [spec for listed in specs.values() for spec in listed]
+    obtain(every, functools.partial(reporter.advance, "Making games"))
+    return {split: obtain(listed) for split, listed in specs.items()}
+
+
+def play(
+    policy: Policy,
+    pool: GamePool,
+    games: Sequence[Path],
+    moves: int,
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> list[Episode]:
+    """One episode of each game, in the order of their endings."""
+    rollout = Rollout(pool, games, _SEATS, moves)
+    for _ in rollout.rounds(policy):
+        report(len(rollout.finished), len(games))
+    return rollout.finished
+
+
+def score_planners(
+    model: WorldModel,
+    config: Config,
+    planners: Sequence[Planner],
+    pool: GamePool,
+    games: dict[Split, list[Path]],
+    reporter: Reporter,
+) -> dict[str, dict[str, dict[str, Any]]]:
+    """The fields of `Scores`, by split and planner."""
+
+    def score(split: Split, planner: Planner) -> dict[str, Any]:
+        report = functools.partial(reporter.advance, f"Playing {split} with {planner}")
+        player = config.player(model, planner)
+        return asdict(Scores.of(play(player, pool, games[split], config.games.moves, report)))
+
+    return {split: {planner: score(split, planner) for planner in planners} for split in games}
+
+
+def model_accuracy(
+    model: WorldModel, config: Config, pool: GamePool, games: Sequence[Path]
+) -> dict[str, float | None]:
+    """Measure the model on its own agent's episodes, in a pool that gives true graphs."""
+    player = config.player(model, "dyna-q", np.random.default_rng(0))
+    player.epsilon = _DETOURS
+    return measure(model, config.commands, play(player, pool, games, config.games.moves))

@@ -1,0 +1,1 @@
+"""Making and playing TextWorld games. Nothing outside this package imports TextWorld."""

@@ -1,0 +1,60 @@
+"""The user's folder of generated games."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from multiprocessing.connection import wait
+from pathlib import Path
+
+import platformdirs
+
+from ootd.games.levels import GameSpec
+from ootd.games.workers import Worker
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("ootd").absolute() / "games" / "textworld-1.7"
+
+
+def obtain(
+    specs: Sequence[GameSpec], report: Callable[[int, int], None] = lambda done, total: None
+) -> list[Path]:
+    """The games' `.z8` files. Missing ones are made in parallel, and `report` hears how many."""
+    paths = [cache_folder() / f"{spec.name}.z8" for spec in specs]
+    missing = [job for job in dict(zip(specs, paths, strict=True)).items() if not is_whole(job[1])]
+    if not missing:
+        return paths
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    total, done = len(missing), 0
+    report(done, total)
+    with ExitStack() as stack:
+        idle = [stack.enter_context(closing(Worker(_maker))) for _ in range(min(_cores(), total))]
+        busy: list[Worker] = []
+        while done < total:
+            while idle and missing:
+                busy.append(idle.pop())
+                busy[-1].send(missing.pop())
+            ready = wait([worker.connection for worker in busy])
+            for worker in [worker for worker in busy if worker.connection in ready]:
+                worker.receive()
+                busy.remove(worker)
+                idle.append(worker)
+                done += 1
+                report(done, total)
+    return paths
+
+
+def is_whole(path: Path) -> bool:
+    return path.exists() and path.with_suffix(".json").exists()
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):  # honours a cluster's allocation
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _maker() -> Callable[[tuple[GameSpec, Path]], None]:
+    from ootd.games.generation import make_game  # only the workers pay for importing TextWorld
+
+    return lambda job: make_game(*job)

@@ -1,0 +1,48 @@
+"""The names and relations of cooking games."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from ootd.text.normalise import normalise_phrase
+from ootd.text.schema import AT, PLAYER, Schema
+
+EXIT = "exit"
+HELD = "held"
+DIRECTIONS = ("north_of", "south_of", "east_of", "west_of")
+OPENNESS = ("open", "closed", "locked")
+PREPARATIONS = ("sliced", "chopped", "diced", "fried", "roasted", "grilled", "burned")
+
+SCHEMA = Schema(
+    relations=(AT, "in", "on", "is", *DIRECTIONS, "part_of", "needs"),
+    constants=(PLAYER, EXIT, HELD, *OPENNESS, *PREPARATIONS),
+    goal_relations=("part_of", "needs"),
+)
+
+
+def generator_names() -> tuple[set[str], set[str]]:
+    """Every name that `tw-cooking` can use, and those among them that it draws at random."""
+    from textworld.challenges.tw_cooking import cooking
+
+    varying = {*cooking.FOODS, *(name for door in cooking.DOORS for name in door["names"])}
+    names = {*varying, *cooking.ENTITIES, *cooking.NEIGHBORS, "meal"}
+    return set(map(normalise_phrase, names)), set(map(normalise_phrase, varying))
+
+
+def names_in(games: Iterable[Path]) -> set[str]:
+    """The names of these games' objects and rooms."""
+    return {
+        normalise_phrase(entity["name"])
+        for game in games
+        for _, entity in _description(game)["infos"]
+        if entity["name"]
+    }
+
+
+def walkthrough(game: Path) -> list[str]:
+    """The commands that win a game."""
+    return _description(game)["metadata"]["walkthrough"]
+
+
+def _description(game: Path) -> dict:
+    return json.loads(game.with_suffix(".json").read_bytes())

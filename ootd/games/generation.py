@@ -1,0 +1,41 @@
+"""Making one game with TextWorld's `tw-cooking` generator."""
+
+import functools
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from unittest import mock
+
+import textworld
+from filelock import FileLock
+from textworld.challenges.tw_cooking import cooking
+from textworld.generator.data import KnowledgeBase
+
+from ootd.games.cache import is_whole
+from ootd.games.levels import GameSpec
+
+_load_once = functools.cache(KnowledgeBase.load)
+
+
+def make_game(spec: GameSpec, path: Path) -> None:
+    """Write `path` and the `.json` beside it, both or neither, unless another process has."""
+    with (
+        FileLock(path.with_suffix(".lock")),
+        tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch,
+    ):
+        if is_whole(path):
+            return
+        options = textworld.GameOptions()
+        options.seeds = spec.seed
+        options.path = str(Path(scratch) / path.name)
+        settings = asdict(spec) | {"recipe_seed": 0}
+        # Two thirds of `make` go on parsing the same rules again, and on compiling the game once
+        # more to copy its walkthrough into each quest. The game plays the same without either.
+        with (
+            mock.patch.object(KnowledgeBase, "load", _load_once),
+            mock.patch.object(textworld.GameMaker, "set_walkthrough", lambda game, _: game.build()),
+        ):
+            game = cooking.make(settings, options)
+        made = Path(textworld.generator.compile_game(game, options))
+        made.with_suffix(".json").replace(path.with_suffix(".json"))
+        made.replace(path)

@@ -1,0 +1,103 @@
+"""The true memory graph (§2.3): the label that a training game gives for each step."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ootd.games.cooking import DIRECTIONS, EXIT, HELD, OPENNESS, PREPARATIONS
+from ootd.text.schema import AT, PLAYER, Graph, Triple
+
+Fact = tuple[str, ...]
+"""A predicate and its arguments: ("in", "carrot", "fridge")."""
+
+_COOKBOOK = "cookbook"
+
+
+@dataclass(frozen=True)
+class MemorySettings:
+    """What the memory graph records beyond the paper's."""
+
+    link_rooms: bool = True
+    """A walked exit becomes a link between the two rooms, instead of leading to `exit`."""
+    mark_held: bool = True
+    """An object once held stays marked, so that the graph shows which points are paid."""
+
+
+class TrueMemory:
+    """Only the player changes the world, so memory is the true facts about what has been seen."""
+
+    def __init__(self, settings: MemorySettings) -> None:
+        self._settings = settings
+        self._room: str | None = None
+        self._seen: set[str] = set()
+        self._held: set[str] = set()
+        self._walked: set[frozenset[str]] = set()
+        self._prepared: set[tuple[str, str]] = set()  # as of the last step, told or not
+        self._told: set[tuple[str, str]] = set()
+        self._recipe_read = False
+
+    def update(self, command: str, text: str, facts: Iterable[Fact]) -> Graph:
+        """The graph after `command` led to the normalised `text` and to `facts`."""
+        world: dict[str, list[Fact]] = defaultdict(list)
+        for predicate, *arguments in facts:
+            world[predicate].append(tuple(arguments))
+        self._notice_preparations(world, text)
+        self._look_around(world)
+        self._recipe_read |= command == f"examine {_COOKBOOK}"
+
+        triples = {
+            (thing, relation, place)
+            for relation in (AT, "in", "on")
+            for thing, place in world[relation]
+            if thing in self._seen
+        }
+        triples |= {
+            (thing, "is", state)
+            for state in OPENNESS
+            for (thing,) in world[state]
+            if thing in self._seen
+        }
+        triples |= {(thing, "is", state) for thing, state in self._told & self._prepared}
+        if self._settings.mark_held:
+            triples |= {(thing, "is", HELD) for thing in self._held}
+        return frozenset([*triples, *self._ways(world), *self._recipe(world)])
+
+    def _look_around(self, world: dict[str, list[Fact]]) -> None:
+        room = next(place for thing, place in world[AT] if thing == PLAYER)
+        if self._room is not None:
+            self._walked.add(frozenset((self._room, room)))
+        self._room = room
+        here = {thing for thing, place in world[AT] if place == room}
+        open_here = {thing for (thing,) in world["open"] if thing in here} | {PLAYER}
+        self._held |= {thing for thing, holder in world["in"] if holder == PLAYER}
+        self._seen |= {room, *here}
+        self._seen |= {thing for thing, holder in world["on"] if holder in here}
+        self._seen |= {thing for thing, holder in world["in"] if holder in open_here}
+        self._seen |= {door for side, door, _ in world["link"] if side == room}
+
+    def _notice_preparations(self, world: dict[str, list[Fact]], text: str) -> None:
+        """A food's state is told when it changes or is listed; one held from the start is not."""
+        prepared = {(thing, state) for state in PREPARATIONS for (thing,) in world[state]}
+        for thing, state in prepared - self._told:
+            changed = thing in self._seen and (thing, state) not in self._prepared
+            if changed or re.search(rf"\b{state} (\w+ )?{re.escape(thing)}\b", text):
+                self._told.add((thing, state))
+        self._prepared = prepared
+
+    def _ways(self, world: dict[str, list[Fact]]) -> Iterable[Triple]:
+        doors = {(room, beyond): door for room, door, beyond in world["link"]}
+        for direction in DIRECTIONS:
+            for beyond, room in world[direction]:
+                if room in self._seen:
+                    linked = self._settings.link_rooms and frozenset((room, beyond)) in self._walked
+                    yield beyond if linked else EXIT, direction, room
+                    if (room, beyond) in doors:
+                        yield doors[room, beyond], direction, room
+
+    def _recipe(self, world: dict[str, list[Fact]]) -> Iterable[Triple]:
+        for food, ingredient in world["base"] if self._recipe_read else ():
+            yield food, "part_of", _COOKBOOK
+            for state in PREPARATIONS:
+                if (ingredient,) in world[state]:
+                    yield food, "needs", state

@@ -1,0 +1,1 @@
+"""Replay, objectives, Dyna-Q, the training loop and its files."""

@@ -1,0 +1,57 @@
+"""From the replay's records to tensors, with the noise that training adds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ootd.learning.records import Record
+from ootd.models.batch import Graphs, Transitions, place
+from ootd.models.world import NO_TRIPLES, LanguageModule
+from ootd.text.language import UNKNOWN, Indices
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Moves, preceded by the step before each: sample `i` leads to sample `i + len(moves)`."""
+
+    moves: Sequence[Record]
+    steps: Transitions
+    labels: Graphs
+    """The graph after each step."""
+    knowable: Tensor  # [steps], true where the step reveals nothing
+
+    @staticmethod
+    def of(
+        moves: Sequence[Record],
+        model: LanguageModule,
+        word_dropout: float,
+        random: np.random.Generator,
+    ) -> "Batch":
+        language, device = model.language, model.device
+        varying = language.slots(language.varying)
+        slots = []
+        for move in moves:
+            slots.append(language.slots(move.percept.names))
+            if varying.any():
+                hidden = random.random(len(slots[-1])) < model.settings.hide_identity
+                slots[-1][hidden & np.isin(slots[-1], varying)] = UNKNOWN
+        earlier = [move.previous for move in moves if move.previous]
+        slots = [own[: move.percept.known] for own, move in zip(slots, moves, strict=True)] + slots
+
+        records = [*earlier, *moves]
+        percepts, before = [r.percept for r in records], [_edges(r.previous) for r in records]
+        steps = Transitions.collate(percepts, slots, before, device)
+        dropped = torch.from_numpy(random.random(len(steps.texts.words)) < word_dropout)
+        texts = replace(
+            steps.texts, words=steps.texts.words.masked_fill(dropped.to(device), UNKNOWN)
+        )
+        labels = steps.graphs.with_edges(place([_edges(r) for r in records], steps.graphs.rows))
+        knowable = torch.tensor([not record.reveals for record in records], device=device)
+        return Batch(moves, replace(steps, texts=texts), labels, knowable)
+
+
+def _edges(record: Record | None) -> Indices:
+    return NO_TRIPLES if record is None or record.edges is None else record.edges

@@ -1,0 +1,121 @@
+"""Every setting of a run, its presets, and its TOML form."""
+
+import json
+import tomllib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pydantic
+import tomli_w
+
+from ootd.errors import OotdError, check_range
+from ootd.games.levels import Level
+from ootd.games.memory import MemorySettings
+from ootd.learning.presets import LEVEL_STEPS, PRESETS, Preset
+from ootd.learning.settings import LabelSettings, LearningSettings, ObjectiveSettings
+from ootd.models.settings import ModelSettings
+from ootd.models.world import WorldModel
+from ootd.planning.player import Player
+from ootd.planning.search import SearchSettings
+from ootd.planning.settings import Incentives, Planner
+from ootd.text.commands import CommandFilter
+
+
+@dataclass(frozen=True)
+class GameSettings:
+    """How much of the benchmark is used. Scores are comparable only at these defaults."""
+
+    train: int = 100
+    """Training games."""
+    held_out: int = 20
+    """Games in each of `valid`, `test` and `unseen`."""
+    moves: int = 100
+    """The most moves of a scored episode."""
+
+    def __post_init__(self) -> None:
+        check_range(self, 1, 100, "train")
+        check_range(self, 1, 20, "held_out")
+        check_range(self, 1, 100_000, "moves")
+
+
+@pydantic.with_config(extra="forbid", strict=True)
+@dataclass(frozen=True)
+class Config:
+    level: Level = 1
+    preset: Preset = "default"
+    seed: int = 123
+    env_steps: int = LEVEL_STEPS[1]
+    """Real steps, for any purpose but evaluation."""
+    checkpoints: int = 10
+    """How often the run is scored on `valid` and saved."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    threads: int = 1
+    """Torch's threads. The tensors are small, and the games need a core too."""
+    workers: int = 1
+    """Processes that step the games."""
+    games: GameSettings = GameSettings()
+    commands: CommandFilter = CommandFilter()
+    memory: MemorySettings = MemorySettings()
+    labels: LabelSettings = LabelSettings()
+    model: ModelSettings = ModelSettings()
+    objective: ObjectiveSettings = ObjectiveSettings()
+    learning: LearningSettings = LearningSettings()
+    incentives: Incentives = Incentives()
+    search: SearchSettings = SearchSettings()
+
+    def __post_init__(self) -> None:
+        check_range(self, 0, 2**63 - 1, "seed")
+        check_range(self, 1, 10**9, "env_steps")
+        check_range(self, 1, 1024, "checkpoints", "threads", "workers")
+
+    @staticmethod
+    def resolve(*layers: dict[str, Any]) -> "Config":
+        """The preset that the layers name, overlaid with each layer in turn."""
+        given = _merge(*layers)
+        named = Config.parse({key: given[key] for key in ("level", "preset") if key in given})
+        budget = {"env_steps": LEVEL_STEPS[named.level]}
+        return Config.parse(_merge(budget, PRESETS["default"], PRESETS[named.preset], given))
+
+    @staticmethod
+    def parse(values: dict[str, Any]) -> "Config":
+        try:
+            return pydantic.TypeAdapter(Config).validate_json(json.dumps(values, default=str))
+        except pydantic.ValidationError as error:
+            raise OotdError("; ".join(map(_describe, error.errors())) + ".") from None
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(asdict(self))
+
+    def player(
+        self, model: WorldModel, planner: Planner, random: np.random.Generator | None = None
+    ) -> Player:
+        return Player(model, planner, self.commands, self.incentives, self.search, random)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise OotdError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise OotdError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _merge(*layers: dict[str, Any]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = _merge(merged[key], value) if both_tables else value
+    return merged
+
+
+def _describe(problem: Any) -> str:
+    where = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "unexpected_keyword_argument":
+        return f"There is no setting {where!r}. A run's config.toml lists them all"
+    if problem["type"] == "value_error":
+        return ".".join(filter(None, [where, str(problem["ctx"]["error"])]))
+    return f"{where} is {problem['input']!r}: {problem['msg']}"

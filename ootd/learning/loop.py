@@ -1,0 +1,135 @@
+"""The training loop: it collects, validates and saves, and leaves the updates to a learner."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Protocol
+
+import numpy as np
+
+from ootd.games.episode import Episode, Step
+from ootd.games.pool import GamePool
+from ootd.learning.config import Config
+from ootd.learning.rollout import Policy, Rollout
+from ootd.learning.run_folder import RunFolder
+from ootd.learning.state import State
+from ootd.progress import Reporter
+
+_LOG_EVERY = 200  # real steps
+
+
+class Learner(Protocol):
+    """`progress` runs from 0 to 1 over a run."""
+
+    def explorer(self, progress: float) -> Policy:
+        """The policy that plays the next round of training moves."""
+
+    def remember(self, steps: Mapping[int, Step]) -> None:
+        """Take in the next step of each seat's episode."""
+
+    def learn(self, progress: float) -> list[dict[str, float]]:
+        """Make the updates that are due, and give the losses of each."""
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+@dataclass
+class Position:
+    """How far a run has come."""
+
+    env_steps: int = 0
+    checkpoints: int = 0
+    best_valid: float = -1.0
+    best_env_steps: int = 0
+    log_size: int = 0
+    seconds: dict[str, float] = field(default_factory=dict)
+    """The time spent on each activity."""
+
+    @contextmanager
+    def timing(self, activity: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[activity] = self.seconds.get(activity, 0) + time.perf_counter() - start
+
+
+@dataclass
+class Loop:
+    learner: Learner
+    pool: GamePool
+    games: Sequence[Path]
+    config: Config
+    folder: RunFolder
+    reporter: Reporter
+    validate: Callable[[], float]
+    """Scores the learner on `valid`."""
+    keep: Callable[[], None]
+    """Saves the learner's agent, as the best so far."""
+    position: Position = field(default_factory=Position)
+
+    def resume(self) -> None:
+        state = State.load(self.folder.checkpoint)
+        self.learner.restore(state)
+        self.position = Position(**state.data["position"])
+
+    def run(self) -> None:
+        position, config = self.position, self.config
+        self.folder.rewind_log(position.log_size)
+        while position.checkpoints < config.checkpoints:
+            parts_left = config.checkpoints - position.checkpoints
+            self._collect((config.env_steps - position.env_steps) // parts_left)
+            self._checkpoint()
+
+    def _collect(self, budget: int) -> None:
+        """Episodes do not outlast this call, so that a checkpoint needs no game's state."""
+        position, learner, settings = self.position, self.learner, self.config.learning
+        random = np.random.default_rng([self.config.seed, 0, position.checkpoints])
+        games = iter(lambda: self.games[int(random.integers(len(self.games)))], None)
+        rollout = Rollout(self.pool, games, settings.seats, settings.episode_moves)
+        start = logged = position.env_steps
+        losses: list[dict[str, float]] = []
+        playing = True
+        while playing:
+            progress = position.env_steps / self.config.env_steps
+            with position.timing("acting"):
+                playing = rollout.send(learner.explorer(progress), budget)
+            with position.timing("learning"):  # on the steps before those now being played
+                losses += learner.learn(progress)
+            if playing:
+                with position.timing("waiting for games"):
+                    steps = rollout.receive()
+                with position.timing("remembering"):
+                    learner.remember(steps)
+            position.env_steps = start + rollout.moves
+            shown = {}
+            if position.env_steps - logged >= (_LOG_EVERY if playing else 1):
+                shown = _summarise(rollout.finished, losses)
+                self.folder.log({"env_steps": position.env_steps} | shown)
+                logged, losses, rollout.finished = position.env_steps, [], []
+            self.reporter.advance("Training", position.env_steps, self.config.env_steps, **shown)
+
+    def _checkpoint(self) -> None:
+        position = self.position
+        with position.timing("validating"):
+            score = self.validate()
+        with position.timing("saving"):
+            if score >= position.best_valid:
+                position.best_valid, position.best_env_steps = score, position.env_steps
+                self.keep()
+            self.folder.log({"env_steps": position.env_steps, "valid": score})
+            position.checkpoints += 1
+            position.log_size = self.folder.metrics.stat().st_size
+            tensors, data = self.learner.state()
+            State(tensors, data | {"position": asdict(position)}).save(self.folder.checkpoint)
+        self.reporter.say(f"{position.env_steps:>9,} steps: {score:5.1f} on valid")
+
+
+def _summarise(episodes: Sequence[Episode], losses: Sequence[dict[str, float]]) -> dict[str, float]:
+    summary = {"train": fmean(episode.score() for episode in episodes)} if episodes else {}
+    for name in losses[-1] if losses else ():
+        summary[f"{name}_loss"] = fmean(update[name] for update in losses if name in update)
+    return summary

@@ -1,0 +1,84 @@
+"""The losses of the world model. Each is a mean over the steps of a batch."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ootd import ops
+from ootd.learning.batches import Batch
+from ootd.learning.settings import ObjectiveSettings
+from ootd.models.dynamics import Dynamics, Gaussian
+from ootd.models.grammar import Grammar
+from ootd.models.heads import REWARD, WON
+
+_NEGATIVES_PER_EDGE = 64  # of the importance-weighted estimate
+
+
+def graph_loss(
+    dynamics: Dynamics,
+    states: Tensor,
+    batch: Batch,
+    settings: ObjectiveSettings,
+    generator: torch.Generator,
+) -> Tensor:
+    """`[steps]`: the negative log-likelihood of the labelled graphs (first term of Eq. 5)."""
+    graphs = dynamics.decoder(batch.steps.graphs) | {"edges": batch.labels.edges}
+    exact = settings.graph_loss == "exact"
+    if exact and batch.labels.rows.lengths.max() <= settings.exact_limit:
+        return ops.complex_exact_loss(states, **graphs)
+    seed = int(torch.randint(2**62, (), generator=generator))
+    ratio = _NEGATIVES_PER_EDGE if exact else 1
+    return ops.complex_resampled_loss(states, **graphs, seed=seed, ratio=ratio, importance=exact)
+
+
+def divergence(posterior: Gaussian, prior: Gaussian) -> Tensor:
+    """`[objects]`: KL(posterior || prior)."""
+    ratio = posterior.scale / prior.scale
+    gap = (posterior.mean - prior.mean) / prior.scale
+    return (0.5 * (ratio.square() + gap.square() - 1) - ratio.log()).sum(1)
+
+
+class Elbo(NamedTuple):
+    loss: Tensor
+    terms: dict[str, Tensor]
+    posterior: Gaussian
+    prior: Gaussian
+
+
+def supervised_elbo(
+    dynamics: Dynamics,
+    batch: Batch,
+    grammar: Grammar,
+    settings: ObjectiveSettings,
+    progress: float,
+    generator: torch.Generator,
+) -> Elbo:
+    """The negative OS-ELBo (Eq. 5), `progress` of the way through a run."""
+    steps = batch.steps
+    expectation = dynamics.expect(steps.graphs, steps.actions, grammar, steps.known)
+    prior = dynamics.prior(expectation, steps.graphs, generator)
+    posterior = dynamics.posterior(expectation, steps, grammar, generator)
+    terms = {
+        "graph": graph_loss(dynamics, posterior.sample, batch, settings, generator).mean(),
+        "kl": divergence(posterior, prior).sum() / len(steps.actions),
+    }
+    ramp = 1.0 if progress >= settings.kl_ramp else progress / settings.kl_ramp
+    loss = terms["graph"] + ramp * settings.kl_weight * terms["kl"]
+    if settings.prior_graph_weight:
+        foreseen = graph_loss(dynamics, prior.sample, batch, settings, generator)
+        terms["prior_graph"] = (foreseen * batch.knowable).mean()
+        loss = loss + settings.prior_graph_weight * terms["prior_graph"]
+    return Elbo(loss, terms, posterior, prior)
+
+
+def outcome_losses(predicted: Tensor, outcomes: Tensor) -> dict[str, Tensor]:
+    """Eq. 6 for the reward, and cross-entropy for winning, losing and revealing."""
+    events = functional.binary_cross_entropy_with_logits(
+        predicted[:, WON:], outcomes[:, WON:], reduction="sum"
+    )
+    return {
+        "reward": functional.smooth_l1_loss(predicted[:, REWARD], outcomes[:, REWARD]),
+        "ending": events / len(outcomes),
+    }

@@ -1,0 +1,53 @@
+"""Named overlays on the settings' defaults, in the form of a config file."""
+
+from typing import Any, Literal
+
+Preset = Literal["default", "paper", "smoke"]
+
+LEVEL_STEPS = (3_000, 6_000, 10_000, 20_000, 30_000, 30_000)
+"""Each level's budget of real steps."""
+
+PRESETS: dict[Preset, dict[str, Any]] = {
+    "default": {"search": {"simulations": 48, "exploration": 0.5, "backup": "max"}},
+    "paper": {
+        "memory": {"link_rooms": False, "mark_held": False},
+        "labels": {"source": "extractor"},
+        "model": {
+            "width": 32,
+            "state_size": 32,
+            "word_size": 300,
+            "node_size": 100,
+            "text_encoder": "transformer",
+            "graph_layers": 6,
+            "bases": 3,
+            "all_objects": True,
+            "hide_identity": 0.0,
+            "mentions": False,
+            "mixing_size": 0,
+            "object_weights": "own",
+            "previous_bonus": False,
+            "head_layers": 0,
+            "named_objects": False,
+        },
+        "objective": {"graph_loss": "resampled", "kl_weight": 1.0, "prior_graph_weight": 0.0},
+        "learning": {
+            "batch_size": 64,
+            "learning_rate": 1e-4,
+            "final_rate_share": 1.0,
+            "weight_decay": 0.0,
+            "word_dropout": 0.0,
+            "imagined": 1,
+        },
+        "incentives": {"discovery_bonus": 0.0, "losing_penalty": 0.0, "repeat_penalty": 0.0},
+        "search": {"simulations": 300, "exploration": 0.1, "backup": "mean"},
+    },
+    "smoke": {
+        "env_steps": 600,
+        "checkpoints": 2,
+        "games": {"train": 4, "held_out": 2, "moves": 20},
+        "labels": {"extractor_games": 2, "extractor_updates": 50},
+        "model": {"width": 32, "state_size": 32, "word_size": 32, "node_size": 32},
+        "learning": {"batch_size": 16, "learning_rate": 5e-3, "imagine_after": 100},
+        "search": {"simulations": 16},
+    },
+}

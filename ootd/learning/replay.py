@@ -1,0 +1,73 @@
+"""Every real step of a run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ootd.games.episode import Step
+from ootd.learning.records import Record
+from ootd.text.commands import RESTART, CommandFilter
+from ootd.text.language import Language
+
+
+class Replay:
+    """Keeps episodes as text, candidates, rewards and optional graphs, and teaches `language`."""
+
+    def __init__(self, language: Language, commands: CommandFilter) -> None:
+        self._language, self._filter = language, commands
+        self._arrivals: list[tuple[int, Record]] = []
+        self._latest: dict[int, Record] = {}
+        self._moves: list[Record] = []
+        self._paying: list[Record] = []
+        self._revealing: list[Record] = []
+
+    def __len__(self) -> int:
+        """The number of moves, which leaves out the openings."""
+        return len(self._moves)
+
+    def extend(self, steps: Mapping[int, Step]) -> None:
+        """Keep the next step of each seat's episode."""
+        for seat, step in steps.items():
+            step = replace(step, commands=tuple(self._filter.apply(step.commands)))
+            self._language.learn(step.text, [step.action, *step.commands])
+            previous = None if step.action == RESTART else self._latest[seat]
+            record = self._latest[seat] = Record.of(step, previous, self._language)
+            self._arrivals.append((seat, record))
+            if previous:
+                self._moves.append(record)
+                if step.reward or step.ended:
+                    self._paying.append(record)
+                if record.reveals:
+                    self._revealing.append(record)
+
+    def sample(self, count: int, notable_share: float, random: np.random.Generator) -> list[Record]:
+        """Moves at random, with a share of them split between paying and revealing ones."""
+        each = int(count * notable_share / 2)
+        pools = [(self._paying, each), (self._revealing, each), (self._moves, count - 2 * each)]
+        return [r for pool, size in pools for r in _draw(pool or self._moves, size, random)]
+
+    def sample_sequences(
+        self, count: int, length: int, random: np.random.Generator
+    ) -> list[list[Record]]:
+        """Runs of steps in order of play, cut short where an episode began."""
+        ends = _draw(self._moves, count, random)
+        return [list(islice(end.history(), length))[::-1] for end in ends]
+
+    def to_json(self) -> list[Any]:
+        def graph(record: Record) -> Any:
+            return None if record.edges is None else sorted(record.graph(self._language))
+
+        return [[seat, vars(r.step) | {"graph": graph(r)}] for seat, r in self._arrivals]
+
+    def restore(self, saved: list[Any]) -> None:
+        """Fill an empty replay, and teach its language, as the saved one was."""
+        for seat, fields in saved:
+            graph = None if fields["graph"] is None else frozenset(map(tuple, fields["graph"]))
+            self.extend({seat: Step(**fields | {"graph": graph})})
+
+
+def _draw(pool: Sequence[Record], count: int, random: np.random.Generator) -> list[Record]:
+    return [pool[index] for index in random.integers(len(pool), size=count)]

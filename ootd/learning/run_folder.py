@@ -1,0 +1,99 @@
+"""The files of one training run (docs/runs.md)."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+import torch
+
+from ootd.errors import OotdError
+from ootd.learning.config import Config, read_toml
+from ootd.learning.state import State, write_whole
+from ootd.models.world import WorldModel
+from ootd.ops import build_info
+from ootd.text.language import Language
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def weights(self) -> Path:
+        return self.path / "weights.safetensors"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def results(self) -> Path:
+        return self.path / "results.json"
+
+    @contextmanager
+    def claim(self, resume: bool) -> Iterator[None]:
+        """Hold the folder for one run. Only `resume` may take a folder that has files."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock", timeout=0)
+        try:
+            held = lock.acquire()
+        except filelock.Timeout:
+            raise OotdError(f"Another run is using {self.path}. Choose another --out.") from None
+        with held:
+            occupied = any(not file.name.startswith(".") for file in self.path.iterdir())
+            if occupied and not self.config.exists():
+                raise OotdError(f"{self.path} has files that are no run's. Choose another --out.")
+            if occupied and not resume:
+                raise OotdError(f"{self.path} holds a run. Add --resume, or choose another --out.")
+            yield
+
+    def read_config(self) -> dict[str, Any]:
+        return read_toml(self.config)
+
+    def write_config(self, config: Config) -> None:
+        write_whole(self.config, config.to_toml().encode())
+
+    def log(self, metrics: dict[str, Any]) -> None:
+        with self.metrics.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(metrics) + "\n")
+
+    def rewind_log(self, size: int) -> None:
+        """Drop the lines written after a checkpoint, as the run is about to write them again."""
+        with self.metrics.open("ab") as file:
+            file.truncate(min(size, file.tell()))
+
+    def write_results(self, results: dict[str, Any]) -> None:
+        write_whole(self.results, json.dumps(results, indent=2).encode() + b"\n")
+
+    def save_model(self, model: WorldModel, config: Config) -> None:
+        data = {"config": asdict(config), "language": model.language.to_json()}
+        State(dict(model.state_dict()), data).save(self.weights)
+
+    def load_model(self, device: str = "cpu") -> tuple[WorldModel, Config]:
+        """The weights file holds all that an agent needs, its settings and words included."""
+        state = State.load(self.weights)
+        config = Config.parse(state.data["config"])
+        with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
+            model = WorldModel(config.model, Language.from_json(state.data["language"]))
+        model.load_state_dict(state.tensors)
+        return model.to(usable_device(device)).requires_grad_(False), config
+
+
+def usable_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise OotdError("Torch sees no GPU. Use --device cpu, or install a CUDA build of Torch.")
+    if name == "cuda" and not build_info().cuda:
+        raise OotdError("ootd was built without CUDA. Put nvcc on PATH and install it again.")
+    return torch.device(name)

@@ -1,0 +1,81 @@
+"""How the world model and Q are learned."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ootd.errors import check_range
+
+
+@dataclass(frozen=True)
+class ObjectiveSettings:
+    """The terms of the OS-ELBo (Eq. 5)."""
+
+    graph_loss: Literal["exact", "resampled"] = "exact"
+    """`resampled` is A.2: every true edge, and as many others drawn at random."""
+    exact_limit: int = 128
+    """With more objects in a graph, the exact loss is estimated by importance sampling."""
+    kl_weight: float = 0.01
+    kl_ramp: float = 0.2
+    """The share of the run over which the KL term's weight rises from 0."""
+    prior_graph_weight: float = 1.0
+    """Weight of the prior's own graph loss, on steps whose outcome can be known."""
+
+    def __post_init__(self) -> None:
+        check_range(self, 0, 1e6, "exact_limit", "kl_weight", "prior_graph_weight")
+        check_range(self, 0, 1, "kl_ramp")
+
+
+@dataclass(frozen=True)
+class LearningSettings:
+    """Algorithm 1."""
+
+    updates_per_step: float = 0.5
+    batch_size: int = 32
+    """Transitions in an update. The dynamics also train on the step before each."""
+    notable_share: float = 0.5
+    """The share of a batch kept for steps that pay, end the game or reveal something."""
+    learning_rate: float = 2e-3
+    final_rate_share: float = 0.05
+    """The learning rate falls to this share of itself over the second half of the run."""
+    weight_decay: float = 0.05
+    word_dropout: float = 0.03
+    """How often a word is read as unknown."""
+    target_rate: float = 0.02
+    """How far the target network moves towards Q in each update."""
+    imagined: int = 2
+    """Imagined transitions for each real one (B of Algorithm 1). 0 turns imagination off."""
+    imagine_after: int = 200
+    """Updates before the model is trusted to imagine."""
+    commands_weight: float = 0.1
+    """Weight of the commands head's loss beside those of Q, the reward and the ending."""
+    final_epsilon: float = 0.1
+    epsilon_decay: float = 0.3
+    """The share of the run over which the chance of a random command falls from 1."""
+    seats: int = 8
+    """Games played at once."""
+    episode_moves: int = 50
+    """The most moves of a training episode."""
+
+    def __post_init__(self) -> None:
+        check_range(self, 1, 100_000, "batch_size", "seats", "episode_moves")
+        check_range(self, 0, 1000, "updates_per_step", "imagined", "commands_weight")
+        check_range(self, 0, 10**9, "imagine_after")
+        check_range(self, 0, 1, "notable_share", "learning_rate", "final_rate_share")
+        check_range(self, 0, 1, "weight_decay", "word_dropout", "target_rate")
+        check_range(self, 0, 1, "final_epsilon", "epsilon_decay")
+
+
+@dataclass(frozen=True)
+class LabelSettings:
+    """Where the graphs of Eq. 5 come from."""
+
+    source: Literal["facts", "extractor"] = "facts"
+    """The training games' facts, or the object extractor (A.4), pre-trained on other games."""
+    extractor_games: int = 100
+    extractor_share: float = 0.25
+    """The share of the run's real steps that pre-training takes."""
+    extractor_updates: int = 2000
+
+    def __post_init__(self) -> None:
+        check_range(self, 1, 10**7, "extractor_games", "extractor_updates")
+        check_range(self, 0.01, 0.9, "extractor_share")

@@ -1,0 +1,81 @@
+"""Tensors and plain data in one safetensors file, which is read without unpickling."""
+
+import gzip
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from ootd.errors import OotdError
+
+FORMAT_VERSION = 1
+_DATA = "data.json.gz"  # a tensor of bytes, as a replay outgrows the limit on a file's header
+
+
+class State(NamedTuple):
+    tensors: dict[str, Tensor]
+    data: dict[str, Any]
+    """Anything that JSON can hold."""
+
+    def save(self, path: Path) -> None:
+        packed = gzip.compress(json.dumps(self.data).encode(), compresslevel=1, mtime=0)
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}
+        tensors[_DATA] = torch.frombuffer(bytearray(packed), dtype=torch.uint8)
+        write_whole(path, safetensors.torch.save(tensors, {"format_version": str(FORMAT_VERSION)}))
+
+    @staticmethod
+    def load(path: Path) -> "State":
+        if not path.is_file():
+            raise OotdError(f"{path} is missing. Name the folder of a run that has a checkpoint.")
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                _check_version(path, (file.metadata() or {}).get("format_version"))
+                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        except safetensors.SafetensorError as error:
+            raise OotdError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+        return State(tensors, json.loads(gzip.decompress(tensors.pop(_DATA).numpy().tobytes())))
+
+
+def _check_version(path: Path, version: str | None) -> None:
+    if version is None:
+        raise OotdError(f"{path} was not written by ootd. Name the folder of a run.")
+    if version != str(FORMAT_VERSION):
+        raise OotdError(
+            f"{path} has format version {version}, and this ootd reads version {FORMAT_VERSION}. "
+            "Upgrade ootd."
+        )
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that a crash or a full disk leaves the old one."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def save_parts(parts: Mapping[str, Any]) -> dict[str, Tensor]:
+    """The `state_dict` of each part, under its name."""
+    return {
+        f"{name}:{key}": value
+        for name, part in parts.items()
+        for key, value in part.state_dict().items()
+    }
+
+
+def restore_parts(parts: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> None:
+    for name, part in parts.items():
+        prefix = f"{name}:"
+        own = {key: value for key, value in tensors.items() if key.startswith(prefix)}
+        part.load_state_dict({key.removeprefix(prefix): value for key, value in own.items()})

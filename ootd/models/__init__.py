@@ -1,0 +1,1 @@
+"""The networks, and the world model that plays them on beliefs."""

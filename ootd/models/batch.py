@@ -1,0 +1,176 @@
+"""Ragged batches: the objects, or tokens, of all samples are the rows of one tensor.
+
+Edges and commands are both triples (row, relation or template, row), whose rows count through the
+whole batch.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ootd.text.language import Indices, Percept
+
+
+def join(arrays: Sequence[Indices], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.concatenate(arrays)).to(device)
+
+
+def _lengths(arrays: Sequence[Indices], device: torch.device) -> Tensor:
+    return torch.tensor([len(array) for array in arrays], device=device)
+
+
+def add_rows(values: Tensor, rows: Tensor, count: int) -> Tensor:
+    """`[count, ...]`: the sum of the values sent to each row."""
+    return values.new_zeros(count, *values.shape[1:]).index_add_(0, rows, values)
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Which rows belong to which sample."""
+
+    offsets: Tensor  # [samples + 1]
+    owner: Tensor  # [rows]
+
+    @staticmethod
+    def of(lengths: Tensor) -> "Ragged":
+        offsets = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
+        return Ragged(offsets, torch.repeat_interleave(lengths))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def starts(self) -> Tensor:
+        return self.offsets[:-1]
+
+    @property
+    def lengths(self) -> Tensor:
+        return self.offsets.diff()
+
+    def slices(self) -> list[slice]:
+        return [slice(start, stop) for start, stop in pairwise(self.offsets.tolist())]
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Give each row its sample's value."""
+        return values.index_select(0, self.owner)
+
+    def mean(self, values: Tensor, mask: Tensor | None = None) -> Tensor:
+        """`[samples, width]`, over the rows where `mask` holds. With no rows, zero."""
+        counts = self.lengths
+        if mask is not None:
+            values, counts = values * mask[:, None], add_rows(mask.long(), self.owner, len(self))
+        return add_rows(values, self.owner, len(self)) / counts.clamp(min=1)[:, None]
+
+    def take(self, chosen: Tensor) -> tuple["Ragged", Tensor]:
+        """The chosen samples, which may repeat, and the rows that they had here."""
+        taken = Ragged.of(self.lengths[chosen])
+        shift = self.starts[chosen] - taken.starts
+        return taken, torch.arange(len(taken.owner), device=chosen.device) + taken.spread(shift)
+
+    def pad(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """`[chosen, longest]`: the samples' rows, and which of those are real."""
+        lengths = self.lengths[chosen]
+        places = torch.arange(int(lengths.max()), device=chosen.device)
+        real = places < lengths[:, None]
+        return (self.starts[chosen, None] + places) * real, real
+
+    def by_length(self) -> Iterator[Tensor]:
+        """Groups of samples that can be padded together with little waste."""
+        sizes = (self.lengths.clamp(min=32) - 1).float().log2().floor().long() // 2
+        for size in sizes.unique():
+            yield (sizes == size).nonzero()[:, 0]
+
+
+@dataclass(frozen=True)
+class Graphs:
+    """Memory graphs. Each one's first row is the player."""
+
+    rows: Ragged
+    slots: Tensor  # [objects]
+    edges: Tensor  # [edges, 3], sorted
+
+    @staticmethod
+    def collate(
+        slots: Sequence[Indices], edges: Sequence[Indices], device: torch.device
+    ) -> "Graphs":
+        rows = Ragged.of(_lengths(slots, device))
+        return Graphs(rows, join(slots, device), place(edges, rows))
+
+    def with_edges(self, edges: Tensor) -> "Graphs":
+        return replace(self, edges=edges)
+
+    def take(self, chosen: Tensor) -> tuple["Graphs", Tensor]:
+        """The chosen graphs, which may repeat, and the rows that they had here."""
+        rows, sources = self.rows.take(chosen)
+        edge_rows, edge_sources = group(self.edges, self.rows).take(chosen)
+        shift = edge_rows.spread(rows.starts - self.rows.starts[chosen])
+        return Graphs(rows, self.slots[sources], moved(self.edges[edge_sources], shift)), sources
+
+
+def moved(triples: Tensor, shift: Tensor) -> Tensor:
+    """Add each triple's shift to both of its rows."""
+    return triples + shift[:, None] * triples.new_tensor([1, 0, 1])
+
+
+def place(triples: Sequence[Indices], rows: Ragged) -> Tensor:
+    """Join each sample's triples, whose rows count within the sample."""
+    device = rows.offsets.device
+    return moved(join(triples, device), rows.starts.repeat_interleave(_lengths(triples, device)))
+
+
+def group(triples: Tensor, rows: Ragged) -> Ragged:
+    """Which of these triples, given in order of sample, belong to which sample."""
+    return Ragged.of(torch.bincount(rows.owner[triples[:, 0]], minlength=len(rows)))
+
+
+def separate(triples: Tensor, rows: Ragged) -> list[Indices]:
+    """The inverse of `place`."""
+    groups = group(triples, rows)
+    local = moved(triples, -groups.spread(rows.starts)).cpu().numpy()
+    return [local[span] for span in groups.slices()]
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Texts of at least one token each."""
+
+    rows: Ragged
+    words: Tensor  # [tokens]
+    mentions: Tensor  # [tokens], the row of the object that a token names, or -1
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """Steps of games: the graph before each, over the objects met by its end, and what it said."""
+
+    graphs: Graphs
+    known: Tensor  # [objects], true for those met before the step
+    actions: Tensor  # [steps, 3]
+    texts: Texts
+    candidates: Tensor  # [commands, 3], those offered after the step
+
+    @staticmethod
+    def collate(
+        percepts: Sequence[Percept],
+        slots: Sequence[Indices],
+        previous_edges: Sequence[Indices],
+        device: torch.device,
+    ) -> "Transitions":
+        graphs = Graphs.collate(slots, previous_edges, device)
+        rows = graphs.rows
+        first_new = rows.starts + torch.tensor([p.known for p in percepts], device=device)
+        words = [percept.words for percept in percepts]
+        tokens = Ragged.of(_lengths(words, device))
+        mentions = join([percept.mentions for percept in percepts], device)
+        mentions = torch.where(mentions < 0, -1, mentions + tokens.spread(rows.starts))
+        return Transitions(
+            graphs,
+            torch.arange(len(graphs.slots), device=device) < rows.spread(first_new),
+            place([percept.action[None] for percept in percepts], rows),
+            Texts(tokens, join(words, device), mentions),
+            place([percept.candidates for percept in percepts], rows),
+        )

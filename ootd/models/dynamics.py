@@ -1,0 +1,201 @@
+"""The transition model (Eq. 3), the observation encoder (Eq. 8) and the graph decoder (§3.1 a)."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ootd import ops
+from ootd.models.batch import Graphs, Texts, Transitions, add_rows
+from ootd.models.encoders import Bidaf, GraphEncoder, TextEncoder, embedding, gather, pass_messages
+from ootd.models.grammar import Grammar
+from ootd.models.settings import ModelSettings
+
+SPARSE = -6.0
+"""The logit at which every possible edge or command starts, as nearly all are false."""
+
+
+class Gaussian(NamedTuple):
+    """Each `[objects, state]`. Without a generator, the sample is the mean."""
+
+    mean: Tensor
+    scale: Tensor
+    sample: Tensor
+
+
+class Expectation(NamedTuple):
+    """What is worked out before the observation arrives."""
+
+    identities: Tensor  # [objects, width]
+    objects: Tensor  # [objects, width], the paper's e
+    features: Tensor  # [objects, any], the input of the prior's layers
+
+
+class _SlotWeight(nn.Module):
+    """One tensor for each slot, `[slots, *shape]`."""
+
+    def __init__(self, settings: ModelSettings, slots: int, *shape: int, scale: float) -> None:
+        super().__init__()
+        kind, self.slots = settings.object_weights, slots
+        self.shared = nn.Parameter(scale * torch.randn(shape)) if kind != "own" else None
+        own = torch.randn(slots, *shape) * (scale if kind == "own" else 0)
+        self.own = nn.Parameter(own) if kind != "shared" else None
+
+    def forward(self) -> Tensor:
+        if self.own is None:
+            assert self.shared is not None
+            return self.shared.expand(self.slots, *self.shared.shape).contiguous()
+        return self.own if self.shared is None else self.own + self.shared
+
+
+class _ObjectLayers(nn.Module):
+    """The independent transition layers (§3.1 c), on the fused kernel."""
+
+    def __init__(self, settings: ModelSettings, slots: int, inputs: int) -> None:
+        super().__init__()
+        width, outputs = settings.width, 2 * settings.state_size
+        self.min_scale = settings.min_scale
+        self.weights = nn.ModuleList(
+            [
+                _SlotWeight(settings, slots, inputs, width, scale=inputs**-0.5),
+                _SlotWeight(settings, slots, width, scale=0),
+                _SlotWeight(settings, slots, width, outputs, scale=width**-0.5),
+                _SlotWeight(settings, slots, outputs, scale=0),
+            ]
+        )
+        # States start nearly certain: early noise would drown what the decoder has to learn.
+        self.start: Tensor
+        self.register_buffer("start", torch.tensor([0.0, -3.0]).repeat_interleave(outputs // 2))
+
+    def forward(self, inputs: Tensor, slots: Tensor, generator: torch.Generator | None) -> Gaussian:
+        hidden_weight, hidden_bias, weight, bias = (weight() for weight in self.weights)
+        noise = None
+        if generator is not None:
+            noise = torch.randn(len(inputs), bias.shape[1] // 2, generator=generator).to(inputs)
+        layers = hidden_weight, hidden_bias, weight, bias + self.start
+        return Gaussian(*ops.object_mlp(inputs, slots, *layers, noise, self.min_scale))
+
+
+def _mixing(inputs: int, size: int) -> tuple[nn.Module, int]:
+    if not size:
+        return nn.Identity(), inputs
+    return nn.Sequential(nn.Linear(inputs, size), nn.ReLU(), nn.LayerNorm(size)), size
+
+
+def _at_mentions(tokens: Tensor, texts: Texts, objects: int) -> Tensor:
+    """`[objects, width]`: the sum of the tokens that name each object."""
+    naming = (texts.mentions >= 0).nonzero()[:, 0]
+    return add_rows(gather(tokens, naming), texts.mentions[naming], objects)
+
+
+class Dynamics(nn.Module):
+    """From a graph and a command, with or without the game's answer, to states and a new graph."""
+
+    def __init__(self, settings: ModelSettings, slots: int, relations: int) -> None:
+        super().__init__()
+        self.settings = settings
+        width = settings.width
+        self.identity = embedding(slots, settings.node_size, width)
+        self.text = TextEncoder(settings, reaches=(1, 2, 4))
+        self.graph = GraphEncoder(settings, relations, settings.graph_layers)
+        self.action_attention, self.observation_attention = Bidaf(width), Bidaf(width)
+        if settings.mentions:
+            self.pointed = nn.Linear(width, width)
+            self.candidate_values = nn.Linear(width, width)
+            self.candidate_weights = nn.Linear(width, 2 * width)
+            self.overview = nn.Linear(2 * width, width)
+
+        inputs = (3 + settings.mentions) * width
+        self.prior_mixing, inputs = _mixing(inputs, settings.mixing_size)
+        self.prior_layers = _ObjectLayers(settings, slots, inputs)
+        inputs += (2 + 2 * settings.mentions) * width
+        self.posterior_mixing, inputs = _mixing(inputs, settings.mixing_size)
+        self.posterior_layers = _ObjectLayers(settings, slots, inputs)
+
+        self.relations = nn.Parameter(0.2 * torch.randn(relations, settings.state_size))
+        self.bias = nn.Parameter(torch.full((relations,), SPARSE))
+        bonus = nn.Parameter(torch.full((relations,), -2 * SPARSE))
+        self.bonus = bonus if settings.previous_bonus else None
+
+    def expect(
+        self, graphs: Graphs, actions: Tensor, grammar: Grammar, known: Tensor | None = None
+    ) -> Expectation:
+        """Encode each graph with its action. Objects that are not `known` affect no others."""
+        rows = graphs.rows
+        if known is None:
+            known = torch.ones_like(graphs.slots, dtype=torch.bool)
+        identities = self.identity(graphs.slots)
+        objects = self.graph(identities, graphs)
+        texts = grammar.spell(actions)
+        tokens = self.text(texts, identities)
+        read, attended = self.action_attention(objects, rows, known, tokens, texts.rows)
+        parts = [objects, read, rows.spread(attended)]
+        if self.settings.mentions:
+            subject, relation, _ = grammar.surroundings(graphs).unbind(1)
+            ahead = subject[relation == grammar.direction[actions[rows.owner[subject], 1]]]
+            pointer = gather(self.pointed(texts.rows.mean(tokens)), rows.owner[ahead])
+            parts.append(_at_mentions(tokens, texts, len(objects)).index_add(0, ahead, pointer))
+        return Expectation(identities, objects, self.prior_mixing(torch.cat(parts, 1)))
+
+    def prior(
+        self, expectation: Expectation, graphs: Graphs, generator: torch.Generator | None = None
+    ) -> Gaussian:
+        """Eq. 3."""
+        return self.prior_layers(expectation.features, graphs.slots, generator)
+
+    def posterior(
+        self,
+        expectation: Expectation,
+        steps: Transitions,
+        grammar: Grammar,
+        generator: torch.Generator | None = None,
+    ) -> Gaussian:
+        """Eq. 8."""
+        identities, objects, features = expectation
+        rows, texts = steps.graphs.rows, steps.texts
+        tokens = self.text(texts, identities)
+        everything = torch.ones_like(steps.known)
+        read, attended = self.observation_attention(objects, rows, everything, tokens, texts.rows)
+        parts = [features, read]
+        if self.settings.mentions:
+            mentioned = _at_mentions(tokens, texts, len(objects))
+            templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
+            weights = self.candidate_weights(templates).unflatten(1, (2, -1))
+            offered = pass_messages(self.candidate_values(identities), steps.candidates, weights)
+            offered = nn.functional.rms_norm(offered, offered.shape[1:], eps=0.1)
+            # Nothing names a way out, so every object also sees a digest of the whole step.
+            peaks = torch.segment_reduce(tokens, "max", offsets=texts.rows.offsets, unsafe=True)
+            attended = attended + self.overview(torch.cat([peaks, gather(offered, rows.starts)], 1))
+            parts += [mentioned, offered]
+        features = self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
+        return self.posterior_layers(features, steps.graphs.slots, generator)
+
+    def decoder(self, previous: Graphs) -> dict[str, Any]:
+        """The arguments of the ComplEx operators that follow `states`."""
+        return {
+            "offsets": previous.rows.offsets,
+            "relations": self.relations,
+            "bias": self.bias,
+            "previous": previous.edges,
+            "bonus": self.bonus,
+        }
+
+    def decode(self, states: Tensor, previous: Graphs) -> Graphs:
+        return previous.with_edges(ops.complex_decode(states, **self.decoder(previous)))
+
+    def observe(self, steps: Transitions, grammar: Grammar) -> tuple[Tensor, Graphs]:
+        """The most likely states and graphs after real steps."""
+        expectation = self.expect(steps.graphs, steps.actions, grammar, steps.known)
+        states = self.posterior(expectation, steps, grammar).mean
+        return states, self.decode(states, steps.graphs)
+
+    def imagine(
+        self,
+        graphs: Graphs,
+        actions: Tensor,
+        grammar: Grammar,
+        generator: torch.Generator | None = None,
+    ) -> tuple[Tensor, Graphs]:
+        """States from the prior, and their graphs."""
+        states = self.prior(self.expect(graphs, actions, grammar), graphs, generator).sample
+        return states, self.decode(states, graphs)

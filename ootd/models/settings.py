@@ -1,0 +1,57 @@
+"""The shape of the world model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ootd.errors import check_range
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """Each switch is one of the departures from the paper in docs/method.md."""
+
+    width: int = 64
+    """Size of every hidden layer."""
+    state_size: int = 48
+    """Size of an object's state: real parts, then as many imaginary parts."""
+    word_size: int = 64
+    node_size: int = 64
+    vocabulary: int = 2048
+    """The most words that get an embedding. Later ones are read as unknown."""
+    text_encoder: Literal["convolution", "transformer"] = "convolution"
+    graph_layers: int = 2
+    """R-GCN layers of the dynamics."""
+    bases: int = 1
+    """Basis matrices that the relations of an R-GCN layer share."""
+    all_objects: bool = False
+    """Every belief holds all the training games' names, not only those met so far."""
+    hide_identity: float = 1.0
+    """How often training hides which food or door an object is. At 1, playing hides it too."""
+    mentions: bool = True
+    """An object also reads the tokens that name it, and the candidates that it is in."""
+    mixing_size: int = 96
+    """Size of a layer for all objects, before each one's own. 0 leaves it out."""
+    object_weights: Literal["shared+own", "own", "shared"] = "shared+own"
+    """The weights of an object's transition layers."""
+    min_scale: float = 0.05
+    """The least standard deviation of a state."""
+    previous_bonus: bool = True
+    """The graph decoder adds a learned bonus to the edges of the previous graph."""
+    head_layers: int = 4
+    """R-GCN layers between the states and the heads. With 0, the heads read the states alone."""
+    named_objects: bool = True
+    """Q and the reward model multiply a command's encoding by the objects that it names. Without
+    this, they pool the states, and the reward model reads the next states (Eq. 4)."""
+    goal: bool = True
+    """Q and the reward model read the extracted goal (A.3)."""
+
+    def __post_init__(self) -> None:
+        check_range(self, 2, 4096, "width", "state_size", "word_size", "node_size")
+        check_range(self, 64, 1_000_000, "vocabulary")
+        check_range(self, 0, 32, "graph_layers", "head_layers")
+        check_range(self, 1, 32, "bases")
+        check_range(self, 0, 4096, "mixing_size")
+        check_range(self, 0, 1, "hide_identity")
+        check_range(self, 1e-6, 1, "min_scale")
+        if self.width % 2 or self.state_size % 2:
+            raise ValueError("width and state_size must be even, as they hold complex numbers")

@@ -1,0 +1,143 @@
+"""The world model's verbs, on beliefs: start, observe and imagine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from ootd.models.batch import Graphs, Transitions, group, place, separate
+from ootd.models.dynamics import Dynamics
+from ootd.models.grammar import Grammar
+from ootd.models.heads import Heads, activate
+from ootd.models.settings import ModelSettings
+from ootd.text.language import Indices, Language, Percept
+from ootd.text.schema import Graph
+
+Floats = NDArray[np.float32]
+NO_TRIPLES: Indices = np.zeros((0, 3), np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """What the agent holds true at one step, real or imagined, and what it expects of commands."""
+
+    names: tuple[str, ...]
+    opening: str
+    """The game's first text, where some games state their task."""
+    slots: Indices  # [objects]
+    edges: Indices  # [edges, 3]
+    states: Tensor  # [objects, state]
+    commands: Indices  # [commands, 3]
+    values: Floats  # [commands], Q
+    outcomes: Floats | None  # [commands, 4], unless the reward model needs the next states
+
+    def key(self) -> bytes:
+        """Equal for the beliefs of one episode that agree about the world."""
+        return self.edges.tobytes()
+
+
+class LanguageModule(nn.Module):
+    """A network, with the language that it reads and the dynamics that follow a game."""
+
+    def __init__(self, settings: ModelSettings, language: Language) -> None:
+        super().__init__()
+        self.settings, self.language = settings, language
+        self.sizes = len(language.identities) + 1, len(language.schema.relations)
+        self.dynamics = Dynamics(settings, *self.sizes)
+        self._grammar: Grammar | None = None
+
+    @property
+    def device(self) -> torch.device:
+        return self.dynamics.bias.device
+
+    @property
+    def grammar(self) -> Grammar:
+        built = self._grammar
+        wanted = len(self.language.templates), self.device
+        if built is None or (len(built.arity), built.arity.device) != wanted:
+            with torch.inference_mode(False):  # training may be the next to use it
+                built = self._grammar = Grammar.of(self.language, self.device)
+        return built
+
+    def follow(
+        self, percepts: Sequence[Percept], previous_edges: Sequence[Indices]
+    ) -> tuple[Transitions, Tensor, Graphs]:
+        """Real steps as a batch, with the states and graphs that they lead to."""
+        slots = [self.language.slots(percept.names) for percept in percepts]
+        steps = Transitions.collate(percepts, slots, previous_edges, self.device)
+        return steps, *self.dynamics.observe(steps, self.grammar)
+
+
+class WorldModel(LanguageModule):
+    def __init__(self, settings: ModelSettings, language: Language) -> None:
+        super().__init__(settings, language)
+        self.heads = Heads(settings, *self.sizes)
+
+    def start(self, opening: str) -> Belief:
+        """The empty belief from which a game's opening is observed."""
+        names = self.language.initial_names
+        states = torch.zeros(len(names), self.settings.state_size, device=self.device)
+        slots, values = self.language.slots(names), np.zeros(0, np.float32)
+        return Belief(names, opening, slots, NO_TRIPLES, states, NO_TRIPLES, values, None)
+
+    def graph(self, belief: Belief) -> Graph:
+        """A belief's memory graph, in words."""
+        return self.language.graph(belief.edges, belief.names)
+
+    @torch.inference_mode()
+    def observe(self, beliefs: Sequence[Belief], percepts: Sequence[Percept]) -> list[Belief]:
+        """The beliefs after one real step each."""
+        steps, states, graphs = self.follow(percepts, [belief.edges for belief in beliefs])
+        names = [percept.names for percept in percepts]
+        return self._believe(beliefs, names, graphs, states, steps.candidates)
+
+    @torch.inference_mode()
+    def imagine(
+        self, beliefs: Sequence[Belief], choices: Sequence[int]
+    ) -> tuple[list[Belief], Floats]:
+        """The most likely belief after one command of each, and the outcomes, `[beliefs, 4]`."""
+        chosen = list(zip(beliefs, choices, strict=True))
+        slots, edges = [b.slots for b in beliefs], [b.edges for b in beliefs]
+        before = Graphs.collate(slots, edges, self.device)
+        actions = place([belief.commands[choice, None] for belief, choice in chosen], before.rows)
+        states, graphs = self.dynamics.imagine(before, actions, self.grammar)
+        outcomes = np.array([b.outcomes[choice] for b, choice in chosen if b.outcomes is not None])
+        if not len(outcomes):
+            reading = self.heads.read(before, torch.cat([b.states for b in beliefs]), self.grammar)
+            logits = self.heads.outcomes(reading, actions, before.rows.mean(states))
+            outcomes = activate(logits).cpu().numpy()
+        names = [belief.names for belief in beliefs]
+        return self._believe(beliefs, names, graphs, states, None), outcomes
+
+    def _believe(
+        self,
+        parents: Sequence[Belief],
+        names: Sequence[tuple[str, ...]],
+        graphs: Graphs,
+        states: Tensor,
+        candidates: Tensor | None,
+    ) -> list[Belief]:
+        reading = self.heads.read(graphs, states, self.grammar)
+        commands = self.heads.commands(reading) if candidates is None else candidates
+        scores, logits = self.heads.score(reading, commands)
+        values, slots = scores.cpu().numpy(), graphs.slots.cpu().numpy()
+        outcomes = None if logits is None else activate(logits).cpu().numpy()
+        edges, offered = separate(graphs.edges, graphs.rows), separate(commands, graphs.rows)
+        return [
+            Belief(
+                names[index],
+                parents[index].opening,
+                slots[objects],
+                edges[index],
+                states[objects],
+                offered[index],
+                values[span],
+                None if outcomes is None else outcomes[span],
+            )
+            for index, (objects, span) in enumerate(
+                zip(graphs.rows.slices(), group(commands, graphs.rows).slices(), strict=True)
+            )
+        ]

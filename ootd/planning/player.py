@@ -1,0 +1,86 @@
+"""Playing many games at once, from their text and candidates alone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import get_args
+
+import numpy as np
+
+from ootd.errors import OotdError
+from ootd.models.world import Belief, Floats, WorldModel
+from ootd.planning.lookahead import Lookahead
+from ootd.planning.search import SearchSettings
+from ootd.planning.settings import Incentives, Planner
+from ootd.text.commands import RESTART, CommandFilter
+from ootd.text.lexicon import Lexicon
+
+
+@dataclass
+class _Seat:
+    lexicon: Lexicon
+    belief: Belief | None = None
+    action: str = RESTART
+    uses: dict[bytes, dict[bytes, int]] = field(default_factory=lambda: defaultdict(dict))
+    """How often each command was played in each belief."""
+
+    def repeats(self, belief: Belief) -> Floats:
+        uses = self.uses[belief.key()]
+        return np.array([uses.get(c.tobytes(), 0) for c in belief.commands], np.float32)
+
+
+class Player:
+    """The batched form of `ootd.Agent`. Each numbered seat plays a game of its own."""
+
+    def __init__(
+        self,
+        model: WorldModel,
+        planner: Planner,
+        commands: CommandFilter,
+        incentives: Incentives,
+        search: SearchSettings,
+        random: np.random.Generator | None = None,
+    ) -> None:
+        if planner not in get_args(Planner):
+            raise OotdError(f"There is no planner {planner!r}. Use one of {get_args(Planner)}.")
+        self._model, self._filter, self._incentives = model, commands, incentives
+        self._lookahead = None
+        if planner != "dyna-q":
+            self._lookahead = Lookahead(model, search, incentives, use_q=planner != "mcts")
+        self._random = random
+        self._seats: dict[int, _Seat] = {}
+        self.epsilon = 0.0
+        """The chance of a command drawn from `random` instead of the best one."""
+
+    def reset(self, seat: int, names: Iterable[str] = ()) -> None:
+        self._seats[seat] = _Seat(self._model.language.lexicon_with(names))
+        if self._lookahead:
+            self._lookahead.forget(seat)
+
+    def act(self, turns: Mapping[int, tuple[str, Sequence[str]]]) -> dict[int, str]:
+        """For each seat's text and candidates, the command to play."""
+        offered, before, percepts = [], [], []
+        for number, (text, commands) in turns.items():
+            seat = self._seats[number]
+            offered.append(self._filter.apply(commands))
+            before.append(seat.belief or self._model.start(text))
+            read = self._model.language.read
+            percepts.append(read(before[-1].names, seat.action, text, offered[-1], seat.lexicon))
+        beliefs = dict(zip(turns, self._model.observe(before, percepts), strict=True))
+
+        repeats = [self._seats[number].repeats(belief) for number, belief in beliefs.items()]
+        penalties = [self._incentives.repeat_penalty * counts for counts in repeats]
+        values = [belief.values for belief in beliefs.values()]
+        if self._lookahead:
+            values = self._lookahead.values(beliefs, penalties)
+
+        for index, (number, belief) in enumerate(beliefs.items()):
+            choice = int(np.argmax(values[index] - penalties[index]))
+            if self._random is not None and self._random.random() < self.epsilon:
+                choice = int(self._random.integers(len(belief.commands)))
+            seat = self._seats[number]
+            seat.belief, seat.action = belief, offered[index][percepts[index].sources[choice]]
+            seat.uses[belief.key()][belief.commands[choice].tobytes()] = repeats[index][choice] + 1
+            if self._lookahead:
+                self._lookahead.move(number, choice)
+        return {number: self._seats[number].action for number in turns}

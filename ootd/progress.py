@@ -1,0 +1,11 @@
+"""How long work tells its caller where it stands."""
+
+
+class Reporter:
+    """Says nothing. The command line has one that prints."""
+
+    def advance(self, task: str, done: int, total: int, **figures: float) -> None:
+        """`task` has come this far, and these are its latest figures, if it has new ones."""
+
+    def say(self, message: str) -> None:
+        """Something that should stay on the screen."""

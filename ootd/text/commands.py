@@ -1,0 +1,47 @@
+"""Commands as templates filled with objects, and the protocol's filter on candidates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ootd.text.lexicon import Lexicon
+from ootd.text.normalise import normalise_phrase
+
+Template = tuple[str, ...]
+"""A command's tokens, with placeholders for the objects: ("take", "{0}", "from", "{1}")."""
+
+PLACEHOLDERS = ("{0}", "{1}")
+RESTART = "restart"
+"""The command that stands before a game's opening text (Algorithm 1)."""
+
+
+def parse(command: str, lexicon: Lexicon) -> tuple[Template, tuple[str, ...]]:
+    """A command's template and the names that fill it. Names past the second stay as words."""
+    tokens: list[str] = []
+    names: list[str] = []
+    for token in lexicon.split(normalise_phrase(command)):
+        if token in lexicon and len(names) < len(PLACEHOLDERS):
+            tokens.append(PLACEHOLDERS[len(names)])
+            names.append(token)
+        else:
+            tokens.append(token)
+    return tuple(tokens), tuple(names)
+
+
+@dataclass(frozen=True)
+class CommandFilter:
+    """The candidates that an agent never considers."""
+
+    drop: tuple[str, ...] = ("look", "examine")
+    """Commands with one of these first words are dropped."""
+    keep: tuple[str, ...] = ("examine cookbook",)
+    """These whole commands stay all the same."""
+
+    def apply(self, commands: Sequence[str]) -> list[str]:
+        """The commands that stay. Where that would be none, all of them do."""
+        drop, keep = (set(map(normalise_phrase, listed)) for listed in (self.drop, self.keep))
+
+        def stays(command: str) -> bool:
+            phrase = normalise_phrase(command)
+            return phrase in keep or phrase.partition(" ")[0] not in drop
+
+        return [command for command in commands if stays(command)] or list(commands)
