@@ -21,6 +21,7 @@ if(OOTD_PYTHON)
   pybind11_add_module(_C NO_EXTRAS
     csrc/bindings/call.cpp
     csrc/bindings/complex.cpp
+    csrc/bindings/graph_layer.cpp
     csrc/bindings/module.cpp
     csrc/bindings/object_mlp.cpp
     csrc/bindings/tree.cpp)

@@ -10,6 +10,7 @@
 namespace ootd {
 
 void bind_complex(py::module_& module);
+void bind_graph_layer(py::module_& module);
 void bind_object_mlp(py::module_& module);
 void bind_tree(py::module_& module);
 
@@ -40,6 +41,7 @@ void bind_build(py::module_& module) {
 PYBIND11_MODULE(_C, module) {
   ootd::bind_build(module);
   ootd::bind_complex(module);
+  ootd::bind_graph_layer(module);
   ootd::bind_object_mlp(module);
   ootd::bind_tree(module);
 }

@@ -4,6 +4,7 @@
 
 #include "cpu/tile.h"
 #include "cpu/vector.h"
+#include "graph_layer/loops.h"
 
 namespace ootd {
 namespace {
@@ -126,8 +127,16 @@ void score_backward(const Triple<const float>& triple, int64_t half, float upstr
 #define OOTD_NAME(name) OOTD_QUOTE(name)
 
 namespace OOTD_SET {
-extern const Primitives kPrimitives = {OOTD_NAME(OOTD_SET), kLanes,   multiply<kLanes, OOTD_SUMS>,
-                                       transpose,           softplus, rotate,
-                                       rotate_backward,     score,    score_backward};
+extern const Primitives kPrimitives = {OOTD_NAME(OOTD_SET),
+                                       kLanes,
+                                       multiply<kLanes, OOTD_SUMS>,
+                                       transpose,
+                                       softplus,
+                                       rotate,
+                                       rotate_backward,
+                                       score,
+                                       score_backward,
+                                       finish_graph_layer<kLanes>,
+                                       start_graph_backward<kLanes>};
 }
 }  // namespace ootd

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "graph_layer/graph_layer.h"
+
 namespace ootd {
 
 // Element (i, j) is at data[i * row_stride + j].
@@ -60,6 +62,9 @@ struct Primitives {
   // Adds to the gradients, of which the subject's may be the object's.
   void (*score_backward)(const Triple<const float>& triple, int64_t half, float upstream,
                          const Triple<float>& gradients);
+
+  void (*finish_graph_layer)(const GraphLayer& layer, const GraphForward& pass);
+  void (*start_graph_backward)(const GraphLayer& layer, const GraphBackward& pass);
 };
 
 }  // namespace ootd

@@ -15,9 +15,11 @@ from ootd.text.language import UNKNOWN, Indices
 
 @dataclass(frozen=True)
 class Batch:
-    """Moves, preceded by the step before each: sample `i` leads to sample `i + len(moves)`."""
+    """Moves, preceded by the step before each: the first half leads to the second."""
 
-    moves: Sequence[Record]
+    records: Sequence[Record]
+    slots: Sequence[Indices]
+    """Each record's, with the same identities hidden on both sides of a move."""
     steps: Transitions
     labels: Graphs
     """The graph after each step."""
@@ -42,16 +44,16 @@ class Batch:
         slots = [own[: move.percept.known] for own, move in zip(slots, moves, strict=True)] + slots
 
         records = [*earlier, *moves]
-        percepts, before = [r.percept for r in records], [_edges(r.previous) for r in records]
+        percepts, before = [r.percept for r in records], [edges_of(r.previous) for r in records]
         steps = Transitions.collate(percepts, slots, before, device)
         dropped = torch.from_numpy(random.random(len(steps.texts.words)) < word_dropout)
         texts = replace(
             steps.texts, words=steps.texts.words.masked_fill(dropped.to(device), UNKNOWN)
         )
-        labels = steps.graphs.with_edges(place([_edges(r) for r in records], steps.graphs.rows))
+        labels = steps.graphs.with_edges(place([edges_of(r) for r in records], steps.graphs.rows))
         knowable = torch.tensor([not record.reveals for record in records], device=device)
-        return Batch(moves, replace(steps, texts=texts), labels, knowable)
+        return Batch(records, slots, replace(steps, texts=texts), labels, knowable)
 
 
-def _edges(record: Record | None) -> Indices:
+def edges_of(record: Record | None) -> Indices:
     return NO_TRIPLES if record is None or record.edges is None else record.edges

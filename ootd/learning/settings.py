@@ -29,7 +29,10 @@ class ObjectiveSettings:
 class LearningSettings:
     """Algorithm 1."""
 
-    updates_per_step: float = 0.5
+    updates_per_step: float = 0.2
+    """Updates of the dynamics for each real step."""
+    head_updates: int = 3
+    """Updates of Q and the other heads for each update of the dynamics."""
     batch_size: int = 32
     """Transitions in an update. The dynamics also train on the step before each."""
     notable_share: float = 0.5
@@ -44,7 +47,7 @@ class LearningSettings:
     """How far the target network moves towards Q in each update."""
     imagined: int = 2
     """Imagined transitions for each real one (B of Algorithm 1). 0 turns imagination off."""
-    imagine_after: int = 200
+    imagine_after: int = 100
     """Updates before the model is trusted to imagine."""
     commands_weight: float = 0.1
     """Weight of the commands head's loss beside those of Q, the reward and the ending."""
@@ -57,7 +60,7 @@ class LearningSettings:
     """The most moves of a training episode."""
 
     def __post_init__(self) -> None:
-        check_range(self, 1, 100_000, "batch_size", "seats", "episode_moves")
+        check_range(self, 1, 100_000, "head_updates", "batch_size", "seats", "episode_moves")
         check_range(self, 0, 1000, "updates_per_step", "imagined", "commands_weight")
         check_range(self, 0, 10**9, "imagine_after")
         check_range(self, 0, 1, "notable_share", "learning_rate", "final_rate_share")

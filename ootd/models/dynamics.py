@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ootd import ops
 from ootd.models.batch import Graphs, Texts, Transitions, add_rows
-from ootd.models.encoders import Bidaf, GraphEncoder, TextEncoder, embedding, gather, pass_messages
+from ootd.models.encoders import Bidaf, GraphEncoder, GraphLayer, TextEncoder, embedding, gather
 from ootd.models.grammar import Grammar
 from ootd.models.settings import ModelSettings
 
@@ -96,19 +96,19 @@ class Dynamics(nn.Module):
         self.settings = settings
         width = settings.width
         self.identity = embedding(slots, settings.node_size, width)
-        self.text = TextEncoder(settings, reaches=(1, 2, 4))
-        self.graph = GraphEncoder(settings, relations, settings.graph_layers)
+        self.text = TextEncoder(settings, layers=2)
+        self.graph = GraphEncoder(width, settings.bases, relations, settings.graph_layers)
         self.action_attention, self.observation_attention = Bidaf(width), Bidaf(width)
         if settings.mentions:
             self.pointed = nn.Linear(width, width)
-            self.candidate_values = nn.Linear(width, width)
+            self.candidate_layer = GraphLayer(width, bases=1)
             self.candidate_weights = nn.Linear(width, 2 * width)
             self.overview = nn.Linear(2 * width, width)
 
         inputs = (3 + settings.mentions) * width
         self.prior_mixing, inputs = _mixing(inputs, settings.mixing_size)
         self.prior_layers = _ObjectLayers(settings, slots, inputs)
-        inputs += (2 + 2 * settings.mentions) * width
+        inputs += (2 + settings.mentions) * width
         self.posterior_mixing, inputs = _mixing(inputs, settings.mixing_size)
         self.posterior_layers = _ObjectLayers(settings, slots, inputs)
 
@@ -125,7 +125,7 @@ class Dynamics(nn.Module):
         if known is None:
             known = torch.ones_like(graphs.slots, dtype=torch.bool)
         identities = self.identity(graphs.slots)
-        objects = self.graph(identities, graphs)
+        objects = self.graph(identities, graphs.edges)
         texts = grammar.spell(actions)
         tokens = self.text(texts, identities)
         read, attended = self.action_attention(objects, rows, known, tokens, texts.rows)
@@ -161,12 +161,11 @@ class Dynamics(nn.Module):
             mentioned = _at_mentions(tokens, texts, len(objects))
             templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
             weights = self.candidate_weights(templates).unflatten(1, (2, -1))
-            offered = pass_messages(self.candidate_values(identities), steps.candidates, weights)
-            offered = nn.functional.rms_norm(offered, offered.shape[1:], eps=0.1)
+            offered = self.candidate_layer(identities + mentioned, steps.candidates, weights)
             # Nothing names a way out, so every object also sees a digest of the whole step.
             peaks = torch.segment_reduce(tokens, "max", offsets=texts.rows.offsets, unsafe=True)
             attended = attended + self.overview(torch.cat([peaks, gather(offered, rows.starts)], 1))
-            parts += [mentioned, offered]
+            parts.append(offered)
         features = self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
         return self.posterior_layers(features, steps.graphs.slots, generator)
 

@@ -2,10 +2,12 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from ootd.models.batch import Graphs, Ragged, Texts, add_rows
+from ootd.models.batch import Ragged, Texts
 from ootd.models.settings import ModelSettings
+from ootd.ops._graph_layer import graph_layer
+
+_REACH = 4  # tokens to each side, in each layer
 
 
 def embedding(count: int, size: int, width: int) -> nn.Module:
@@ -18,22 +20,49 @@ def gather(values: Tensor, rows: Tensor) -> Tensor:
     return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 
-class _Convolution(nn.Module):
-    """Each token reads the two that lie `reach` tokens away in its own text."""
+class GraphLayer(nn.Module):
+    """An R-GCN layer with inverse relations. Relations share `bases`, and scale each channel."""
 
-    def __init__(self, width: int, reach: int) -> None:
+    def __init__(self, width: int, bases: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(width, (1 + bases) * width) / (3 * width) ** 0.5)
+        self.bias = nn.Parameter(torch.zeros((1 + bases) * width))
+        self.gain, self.shift = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
+
+    def forward(self, nodes: Tensor, edges: Tensor, coefficients: Tensor) -> Tensor:
+        return graph_layer(nodes, edges, self.weight, self.bias, coefficients, self.gain, self.shift)
+
+
+class GraphEncoder(nn.Module):
+    """An R-GCN over the edge list (§3.1 b)."""
+
+    def __init__(self, width: int, bases: int, relations: int, layers: int) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(GraphLayer(width, bases) for _ in range(layers))
+        self.coefficients = nn.ParameterList(
+            torch.randn(relations, 2, bases * width) / bases**0.5 for _ in range(layers)
+        )
+
+    def forward(self, nodes: Tensor, edges: Tensor) -> Tensor:
+        for layer, coefficients in zip(self.layers, self.coefficients, strict=True):
+            nodes = layer(nodes, edges, coefficients)
+        return nodes
+
+
+class _Convolution(nn.Module):
+    """A text as a graph, in which each distance between tokens up to `reach` is a relation."""
+
+    def __init__(self, width: int, reach: int, layers: int) -> None:
         super().__init__()
         self.reach = reach
-        self.mix = nn.Linear(3 * width, width)
-        self.norm = nn.LayerNorm(width)
+        self.graph = GraphEncoder(width, 1, reach, layers)
 
     def forward(self, tokens: Tensor, rows: Ragged) -> Tensor:
-        reach, count = self.reach, len(tokens)
-        padded = functional.pad(tokens, (0, 0, reach, reach))
-        owner = functional.pad(rows.owner, (reach, reach), value=-1)
-        before = padded[:count] * (owner[:count] == rows.owner)[:, None]
-        after = padded[2 * reach :] * (owner[2 * reach :] == rows.owner)[:, None]
-        return self.norm(tokens + self.mix(torch.cat([before, tokens, after], 1)).relu())
+        places = torch.arange(len(tokens), device=tokens.device)
+        following = (rows.spread(rows.offsets[1:]) - places - 1).clamp(max=self.reach)
+        pairs = Ragged.of(following)
+        gaps = torch.arange(len(pairs.owner), device=tokens.device) - pairs.spread(pairs.starts)
+        return self.graph(tokens, torch.stack([pairs.owner, gaps, pairs.owner + gaps + 1], 1))
 
 
 class _Transformer(nn.Module):
@@ -59,13 +88,13 @@ class _Transformer(nn.Module):
 class TextEncoder(nn.Module):
     """The paper's psi. A name is one token, embedded as the object that it names."""
 
-    def __init__(self, settings: ModelSettings, reaches: tuple[int, ...]) -> None:
+    def __init__(self, settings: ModelSettings, layers: int) -> None:
         super().__init__()
         self.words = embedding(settings.vocabulary, settings.word_size, settings.width)
-        self.layers = nn.ModuleList(
-            [_Transformer(settings.width)]
+        self.context = (
+            _Transformer(settings.width)
             if settings.text_encoder == "transformer"
-            else [_Convolution(settings.width, reach) for reach in reaches]
+            else _Convolution(settings.width, _REACH, layers)
         )
 
     def forward(self, texts: Texts, identities: Tensor) -> Tensor:
@@ -73,49 +102,7 @@ class TextEncoder(nn.Module):
         naming = (texts.mentions >= 0).nonzero()[:, 0]
         tokens = self.words(texts.words)
         tokens = tokens.index_add(0, naming, gather(identities, texts.mentions[naming]))
-        for layer in self.layers:
-            tokens = layer(tokens, texts.rows)
-        return tokens
-
-
-def pass_messages(values: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
-    """Send `values` along each edge, and back along its inverse, and sum what each row receives.
-
-    `weights`, `[relations, 2, width]`, scale each channel by relation and by direction.
-    """
-    subject, relation, target = edges.unbind(1)
-    scales = gather(weights.flatten(0, 1), torch.cat([2 * relation, 2 * relation + 1]))
-    messages = gather(values, torch.cat([subject, target])) * scales
-    return add_rows(messages, torch.cat([target, subject]), len(values))
-
-
-class _GraphLayer(nn.Module):
-    def __init__(self, width: int, relations: int, bases: int) -> None:
-        super().__init__()
-        self.own = nn.Linear(width, width)
-        self.bases = nn.Linear(width, bases * width, bias=False)
-        self.coefficients = nn.Parameter(torch.randn(relations, 2, bases * width) / bases**0.5)
-        self.norm = nn.LayerNorm(width)
-
-    def forward(self, nodes: Tensor, edges: Tensor) -> Tensor:
-        received = pass_messages(self.bases(nodes), edges, self.coefficients)
-        update = sum(received.split(nodes.shape[1], 1), self.own(nodes))
-        return self.norm(nodes + update.relu())
-
-
-class GraphEncoder(nn.Module):
-    """An R-GCN over the edge list, with inverse relations (§3.1 b)."""
-
-    def __init__(self, settings: ModelSettings, relations: int, layers: int) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(
-            _GraphLayer(settings.width, relations, settings.bases) for _ in range(layers)
-        )
-
-    def forward(self, nodes: Tensor, graphs: Graphs) -> Tensor:
-        for layer in self.layers:
-            nodes = layer(nodes, graphs.edges)
-        return nodes
+        return self.context(tokens, texts.rows)
 
 
 class Bidaf(nn.Module):

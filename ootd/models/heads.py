@@ -39,8 +39,8 @@ class Heads(nn.Module):
         width, hidden = settings.width, 2 * settings.width
         self.identity = embedding(slots, settings.node_size, width)
         self.state = nn.Linear(settings.state_size, width)
-        self.text = TextEncoder(settings, reaches=(1,))
-        self.graph = GraphEncoder(settings, relations, settings.head_layers)
+        self.text = TextEncoder(settings, layers=1)
+        self.graph = GraphEncoder(width, settings.bases, relations, settings.head_layers)
 
         self.roles = nn.Linear(width, 3 * width)  # as first object, second object, or way ahead
         self.context = nn.Linear(3 * width, hidden)
@@ -61,7 +61,7 @@ class Heads(nn.Module):
         identities = self.identity(graphs.slots)
         objects = self.state(states)
         if self.settings.head_layers:
-            objects = self.graph(identities + _STATE_SHARE * objects, graphs)
+            objects = self.graph(identities + _STATE_SHARE * objects, graphs.edges)
         goal = objects.new_zeros(len(graphs.rows), objects.shape[1])
         if self.settings.goal:
             texts = grammar.goal(graphs)

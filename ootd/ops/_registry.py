@@ -32,7 +32,7 @@ def register(
     def checked_backward(ctx: Any, *upstream: torch.Tensor | None) -> Any:
         assert backward is not None
         if torch.is_grad_enabled():
-            raise RuntimeError(f"{name} has no second derivative: use ootd.ops.reference.{name}")
+            raise RuntimeError(f"{name} has no second derivative: use its Torch reference")
         return backward(ctx, *upstream)
 
     qualified = f"ootd::{name}"

@@ -1,0 +1,39 @@
+// One R-GCN layer over an edge list, with its residual and its normalisation:
+//
+//   projected = nodes @ weight + bias, which holds a row's own term and then one term for each
+//   basis update    = own term + the neighbours' basis terms, scaled by relation and direction
+//   result    = layer_norm(nodes + relu(update))
+#pragma once
+
+#include "devices.h"
+
+namespace ootd {
+
+struct GraphLayer {
+  int64_t rows, width, bases, edge_count, relations;
+  const float* nodes;         // [rows, width]
+  const int64_t* edges;       // [edges, 3]: subject, relation, object, in any order
+  const float* weight;        // [width, (1 + bases) * width]
+  const float* coefficients;  // [relations, 2, bases * width]: along an edge, then against it
+  const float* gain;          // [width]
+};
+
+struct GraphForward {
+  const float* bias;   // [(1 + bases) * width]
+  const float* shift;  // [width]
+  float* projected;    // [rows, (1 + bases) * width], with the update in place of the own term
+  float* result;       // [rows, width]
+};
+
+// After `upstream`, each is the gradient of what it names.
+struct GraphBackward {
+  const float* saved;  // the forward pass's `projected`
+  const float* upstream;
+  float *projected, *nodes, *weight, *bias, *coefficients, *gain, *shift;
+};
+
+// Both throw std::out_of_range for a bad edge.
+void graph_layer_forward(const Cpu& cpu, const GraphLayer& layer, const GraphForward& pass);
+void graph_layer_backward(const Cpu& cpu, const GraphLayer& layer, const GraphBackward& pass);
+
+}  // namespace ootd

@@ -1,0 +1,111 @@
+// What a graph layer does between its matrix products. Part of cpu/primitives.cpp.
+#pragma once
+
+#include "cpu/vector.h"
+#include "graph_layer/graph_layer.h"
+
+namespace ootd {
+namespace {
+
+// Calls body(from, to, coefficient) with the offsets of each message's basis term, its receiver's
+// own term, and its scales.
+template <typename Body>
+OOTD_INLINE void for_each_message(const GraphLayer& layer, Body body) {
+  const int64_t width = layer.width, bases = layer.bases, stride = (1 + bases) * width;
+  const int64_t* edge = layer.edges;
+  for (const int64_t* end = edge + 3 * layer.edge_count; edge != end; edge += 3) {
+    const int64_t subject = edge[0] * stride, object = edge[2] * stride;
+    const int64_t along = edge[1] * 2 * bases * width, against = along + bases * width;
+    for (int64_t at = 0; at < bases * width; at += width) {
+      body(subject + width + at, object, along + at);
+      body(object + width + at, subject, against + at);
+    }
+  }
+}
+
+// Stores node + relu(update), less its mean, and returns the reciprocal of its deviation.
+template <int Count>
+OOTD_INLINE float centre(const float* node, const float* update, int64_t width, float* centred) {
+  const float total = sum_vectors<Count>(width, [=](auto lanes, int64_t i) {
+    const auto value = lanes.load(update + i);
+    const auto sum = lanes.load(node + i) + (value < 0.0f ? lanes.repeat(0.0f) : value);
+    lanes.store(centred + i, sum);
+    return sum;
+  });
+  const float mean = total / width;
+  const float squares = sum_vectors<Count>(width, [=](auto lanes, int64_t i) {
+    const auto value = lanes.load(centred + i) - mean;
+    lanes.store(centred + i, value);
+    return value * value;
+  });
+  return 1.0f / __builtin_sqrtf(squares / width + 1e-5f);
+}
+
+template <int Count>
+void finish_graph_layer(const GraphLayer& layer, const GraphForward& pass) {
+  const int64_t width = layer.width, stride = (1 + layer.bases) * width;
+  const float *coefficients = layer.coefficients, *gain = layer.gain, *shift = pass.shift;
+  float* projected = pass.projected;
+  for_each_message(layer, [=](int64_t from, int64_t to, int64_t coefficient) {
+    for_each_vector<Count>(width, [=](auto lanes, int64_t i) {
+      const auto scale = lanes.load(coefficients + coefficient + i);
+      lanes.add(projected + to + i, scale * lanes.load(projected + from + i));
+    });
+  });
+  for (int64_t row = 0; row < layer.rows; ++row) {
+    float* result = pass.result + row * width;
+    const float scale =
+        centre<Count>(layer.nodes + row * width, projected + row * stride, width, result);
+    for_each_vector<Count>(width, [=](auto lanes, int64_t i) {
+      const auto normal = lanes.load(result + i) * scale;
+      lanes.store(result + i, normal * lanes.load(gain + i) + lanes.load(shift + i));
+    });
+  }
+}
+
+// Leaves the residual's gradient in `nodes`. Adds to `bias`, `coefficients`, `gain` and `shift`.
+template <int Count>
+void start_graph_backward(const GraphLayer& layer, const GraphBackward& arguments) {
+  const GraphBackward pass = arguments;  // a copy, which the stores below cannot change
+  const int64_t width = layer.width, stride = (1 + layer.bases) * width;
+  const float *coefficients = layer.coefficients, *gain = layer.gain;
+  for (int64_t row = 0; row < layer.rows; ++row) {
+    const float *upstream = pass.upstream + row * width, *update = pass.saved + row * stride;
+    float *node = pass.nodes + row * width, *projected = pass.projected + row * stride;
+    const float scale = centre<Count>(layer.nodes + row * width, update, width, node);
+    const float level = sum_vectors<Count>(width, [=](auto lanes, int64_t i) {
+      lanes.add(pass.shift + i, lanes.load(upstream + i));
+      return lanes.load(upstream + i) * lanes.load(gain + i);
+    });
+    const float slope = sum_vectors<Count>(width, [=](auto lanes, int64_t i) {
+      const auto product = lanes.load(upstream + i) * lanes.load(node + i) * scale;
+      lanes.add(pass.gain + i, product);
+      return product * lanes.load(gain + i);
+    });
+    const float mean = level / width, tilt = scale * slope / width;
+    for_each_vector<Count>(width, [=](auto lanes, int64_t i) {
+      const auto direct = lanes.load(upstream + i) * lanes.load(gain + i);
+      const auto gradient = (direct - mean - lanes.load(node + i) * tilt) * scale;
+      lanes.store(node + i, gradient);
+      lanes.store(projected + i, lanes.load(update + i) > 0.0f ? gradient : lanes.repeat(0.0f));
+    });
+    for_each_vector<Count>(stride - width, [=](auto lanes, int64_t i) {
+      lanes.store(projected + width + i, lanes.repeat(0.0f));
+    });
+  }
+  for_each_message(layer, [=](int64_t from, int64_t to, int64_t coefficient) {
+    for_each_vector<Count>(width, [=](auto lanes, int64_t i) {
+      const auto upstream = lanes.load(pass.projected + to + i);
+      lanes.add(pass.projected + from + i, upstream * lanes.load(coefficients + coefficient + i));
+      lanes.add(pass.coefficients + coefficient + i, upstream * lanes.load(pass.saved + from + i));
+    });
+  });
+  for (int64_t row = 0; row < layer.rows; ++row) {
+    for_each_vector<Count>(stride, [=](auto lanes, int64_t i) {
+      lanes.add(pass.bias + i, lanes.load(pass.projected + row * stride + i));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace ootd
