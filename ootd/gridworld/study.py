@@ -73,7 +73,7 @@ class Result:
 def _columns(scores: Scores) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for name, share in scores._asdict().items():
-        columns[name], *columns[f"{name}_interval"] = (round(number, 4) for number in share)
+        columns[name], *columns[f"{name}_interval"] = share
     return columns
 
 
@@ -141,4 +141,5 @@ def bootstrap(samples: Sequence[float], rng: Random) -> Share:
     """The mean, with the 2.5th and 97.5th percentiles of the means of resamples."""
     means = [fmean(rng.choices(samples, k=len(samples))) for _ in range(_RESAMPLES)]
     low, *_, high = quantiles(means, n=40, method="inclusive")
-    return Share(fmean(samples), low, high)
+    # Rounded once, here, so that the printed table and the JSON agree.
+    return Share(*(round(number, 4) for number in (fmean(samples), low, high)))
