@@ -92,12 +92,14 @@ class Gridworld:
             playing = progress.add_task("Playing", total=len(TASKS) * len(planners))
             rng = Random(f"study {self.seed}")
             results = run_study(settings, planners, rng, lambda: progress.advance(playing))
+        # Saved before anything is printed, so that a closed pipe loses no results.
+        saved = list(self._save(results))
         if self.search:
             console.print(_parameter_table(planners))
         for task in TASKS:
             console.print(_score_table(task, [each for each in results if each.task == task]))
         console.print(f"Per cent, with 95 % intervals over {self.participants} participants.")
-        for path in self._save(results):
+        for path in saved:
             console.print(f"Saved {path}", markup=False, highlight=False, soft_wrap=True)
 
     def _check_outputs(self) -> None:
