@@ -8,11 +8,18 @@ import tyro
 
 from ootd.cli.evaluate import Evaluate
 from ootd.cli.games import Games
+from ootd.cli.gridworld import Gridworld
 from ootd.cli.info import Info
 from ootd.cli.train import Train
 from ootd.errors import OotdError
 
-_COMMANDS = {"train": Train, "evaluate": Evaluate, "games": Games, "info": Info}
+_COMMANDS = {
+    "train": Train,
+    "evaluate": Evaluate,
+    "games": Games,
+    "gridworld": Gridworld,
+    "info": Info,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -15,6 +15,7 @@ from ootd.games.episode import Episode
 from ootd.games.levels import Level, Split, benchmark
 from ootd.games.pool import GamePool
 from ootd.learning.config import Config, GameSettings
+from ootd.learning.exploration import Detours
 from ootd.learning.rollout import Policy, Rollout
 from ootd.models.world import WorldModel
 from ootd.planning.settings import Planner
@@ -94,6 +95,5 @@ def model_accuracy(
     model: WorldModel, config: Config, pool: GamePool, games: Sequence[Path]
 ) -> dict[str, float | None]:
     """Measure the model on its own agent's episodes, in a pool that gives true graphs."""
-    player = config.player(model, "dyna-q", np.random.default_rng(0))
-    player.epsilon = _DETOURS
+    player = config.player(model, "dyna-q", Detours(np.random.default_rng(0), _DETOURS))
     return measure(model, config.commands, play(player, pool, games, config.games.moves))

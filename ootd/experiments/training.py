@@ -67,6 +67,7 @@ def _run(config: Config, folder: RunFolder, pool: GamePool, reporter: Reporter) 
         games = benchmark_games(config.level, get_args(Split), config.games, reporter)
     with position.timing("setting up"):
         torch.set_num_threads(config.threads)
+        torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow numbers
         torch.manual_seed(config.seed)
         device = usable_device(config.device)
         model = WorldModel(config.model, new_language(games["train"], config.model)).to(device)

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import pydantic
 import tomli_w
 
@@ -17,7 +16,7 @@ from ootd.learning.presets import LEVEL_STEPS, PRESETS, Preset
 from ootd.learning.settings import LabelSettings, LearningSettings, ObjectiveSettings
 from ootd.models.settings import ModelSettings
 from ootd.models.world import WorldModel
-from ootd.planning.player import Player
+from ootd.planning.player import Detour, Player
 from ootd.planning.search import SearchSettings
 from ootd.planning.settings import Incentives, Planner
 from ootd.text.commands import CommandFilter
@@ -88,10 +87,8 @@ class Config:
     def to_toml(self) -> str:
         return tomli_w.dumps(asdict(self))
 
-    def player(
-        self, model: WorldModel, planner: Planner, random: np.random.Generator | None = None
-    ) -> Player:
-        return Player(model, planner, self.commands, self.incentives, self.search, random)
+    def player(self, model: WorldModel, planner: Planner, detour: Detour | None = None) -> Player:
+        return Player(model, planner, self.commands, self.incentives, self.search, detour)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from torch import Tensor
 from ootd.games.episode import Step
 from ootd.learning.batches import Batch
 from ootd.learning.config import Config
+from ootd.learning.exploration import Detours, rarity
 from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.objectives import supervised_elbo
 from ootd.learning.optimiser import Optimiser
@@ -43,13 +44,19 @@ class DynaQ:
         self._dynamics_optimiser = Optimiser(model.dynamics, config.learning)
         self._heads_optimiser = Optimiser(model.heads, config.learning)
         self._updates = 0
-        self._explorer = config.player(model, "dyna-q", self._random)
+        tried = self._replay.tried if config.learning.curious else None
+        self._detours = Detours(self._random, 1.0, tried)
+        self._explorer = config.player(model, "dyna-q", self._detours)
 
     def explorer(self, progress: float) -> Player:
-        settings = self._settings
-        left = 1 - progress / settings.epsilon_decay if progress < settings.epsilon_decay else 0
-        self._explorer.epsilon = settings.final_epsilon + left * (1 - settings.final_epsilon)
+        first, final = self._settings.first_epsilon, self._settings.final_epsilon
+        self._detours.epsilon = final + self._eagerness(progress) * (first - final)
         return self._explorer
+
+    def _eagerness(self, progress: float) -> float:
+        """Falls from 1 to 0 as the run turns from exploring to exploiting."""
+        span = self._settings.exploring_share
+        return 1 - progress / span if progress < span else 0
 
     def remember(self, steps: Mapping[int, Step]) -> None:
         self._replay.extend(self._extractor.label(steps) if self._extractor else steps)
@@ -59,8 +66,11 @@ class DynaQ:
         while self._updates < int(len(self._replay) * self._settings.updates_per_step):
             self._updates += 1
             terms = self._fit_dynamics(progress)
+            kinds = len(self._model.language.templates), self._model.sizes[0]
+            bonus = self._settings.novelty_bonus * self._eagerness(progress)
+            novelty = bonus * rarity(self._replay.tried, kinds).to(self._model.device)
             for _ in range(self._settings.head_updates):
-                terms |= self._fit_heads(progress)
+                terms |= self._fit_heads(progress, novelty)
             losses.append({name: term.item() for name, term in terms.items()})
         return losses
 
@@ -75,11 +85,11 @@ class DynaQ:
         self._recent += Transition.all_of(batch, elbo)
         return elbo.terms
 
-    def _fit_heads(self, progress: float) -> dict[str, Tensor]:
+    def _fit_heads(self, progress: float, novelty: Tensor) -> dict[str, Tensor]:
         settings = self._settings
         drawn = self._random.choice(len(self._recent), settings.batch_size, replace=False)
         imagined = settings.imagined if self._updates > settings.imagine_after else 0
-        terms = self._q.losses([self._recent[index] for index in drawn], imagined)
+        terms = self._q.losses([self._recent[index] for index in drawn], imagined, novelty)
         weighted = terms | {"commands": settings.commands_weight * terms["commands"]}
         self._heads_optimiser.step(torch.stack([*weighted.values()]).sum(), self._updates, progress)
         self._q.move_target()

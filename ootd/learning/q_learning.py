@@ -14,7 +14,7 @@ from ootd.learning.config import Config
 from ootd.learning.objectives import Elbo, outcome_losses
 from ootd.learning.records import Record
 from ootd.models.batch import Graphs, group, moved, place
-from ootd.models.heads import LOST, REVEALS, REWARD, WON, activate
+from ootd.models.heads import LOST, REVEALS, WON, activate
 from ootd.models.world import WorldModel
 from ootd.planning.lookahead import UNKNOWABLE
 from ootd.text.language import Indices
@@ -62,8 +62,13 @@ class QLearning:
     def move_target(self) -> None:
         torch._foreach_lerp_(*self._pairs, self._config.learning.target_rate)
 
-    def losses(self, transitions: Sequence[Transition], imagined: int) -> dict[str, Tensor]:
-        """With that many `imagined` transitions from the state before each real one."""
+    def losses(
+        self, transitions: Sequence[Transition], imagined: int, novelty: Tensor
+    ) -> dict[str, Tensor]:
+        """With that many `imagined` transitions from the state before each real one.
+
+        `novelty`, `[templates, slots]`, is a bonus for each kind of command.
+        """
         heads, real = self._model.heads, len(transitions)
         before, states, offered = _collate([transition.before for transition in transitions])
         moves = [transition.after.record for transition in transitions]
@@ -78,18 +83,19 @@ class QLearning:
         if predicted is None:
             predicted = heads.outcomes(reading, actions, foreseen)
 
+        bonuses = novelty[actions[:, 1], before.slots[actions[:, 0]]]
         outcomes = states.new_tensor(
             [[move.step.reward, move.step.won, move.step.lost, move.reveals] for move in moves]
         )
         discoveries = states.new_tensor([move.discovers for move in moves])
         targets = self._returns(outcomes, *_collate([t.after for t in transitions]))
-        targets += self._config.incentives.discovery_bonus * discoveries
+        targets += bonuses[:real] + self._config.incentives.discovery_bonus * discoveries
         losses = outcome_losses(predicted[:real], outcomes)
         losses["td"] = functional.smooth_l1_loss(values[:real], targets)
         losses["commands"] = ops.complex_exact_loss(**heads.offers(reading), edges=offered).mean()
         if imagined:
             expected = activate(predicted[real:].detach())
-            targets = self._returns(expected, dreamt, dreamt_states, None)
+            targets = bonuses[real:] + self._returns(expected, dreamt, dreamt_states, None)
             errors = functional.smooth_l1_loss(values[real:], targets, reduction="none")
             losses["imagined_td"] = (errors * (expected[:, REVEALS] <= UNKNOWABLE)).mean()
         return losses
@@ -120,5 +126,6 @@ class QLearning:
             0, after.rows.owner[commands[:, 0]], values, "amax", include_self=False
         )
         goes_on = (1 - outcomes[:, WON] - outcomes[:, LOST]).clamp(min=0)
-        gain = outcomes[:, REWARD] - self._config.incentives.losing_penalty * outcomes[:, LOST]
-        return gain + self._config.search.discount * goes_on * best
+        return (
+            self._config.incentives.gain(outcomes) + self._config.search.discount * goes_on * best
+        )

@@ -1,5 +1,6 @@
 """Every real step of a run."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ootd.games.episode import Step
+from ootd.learning.exploration import Kind
 from ootd.learning.records import Record
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.language import Language
@@ -23,6 +25,7 @@ class Replay:
         self._moves: list[Record] = []
         self._paying: list[Record] = []
         self._revealing: list[Record] = []
+        self.tried: Counter[Kind] = Counter()
 
     def __len__(self) -> int:
         """The number of moves, which leaves out the openings."""
@@ -37,6 +40,8 @@ class Replay:
             record = self._latest[seat] = Record.of(step, previous, self._language)
             self._arrivals.append((seat, record))
             if previous:
+                first, template, _ = record.percept.action.tolist()
+                self.tried[template, self._language.slots(record.percept.names)[first]] += 1
                 self._moves.append(record)
                 if step.reward or step.ended:
                     self._paying.append(record)

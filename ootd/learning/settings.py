@@ -43,7 +43,7 @@ class LearningSettings:
     weight_decay: float = 0.05
     word_dropout: float = 0.03
     """How often a word is read as unknown."""
-    target_rate: float = 0.02
+    target_rate: float = 0.05
     """How far the target network moves towards Q in each update."""
     imagined: int = 2
     """Imagined transitions for each real one (B of Algorithm 1). 0 turns imagination off."""
@@ -51,9 +51,14 @@ class LearningSettings:
     """Updates before the model is trusted to imagine."""
     commands_weight: float = 0.1
     """Weight of the commands head's loss beside those of Q, the reward and the ending."""
-    final_epsilon: float = 0.1
-    epsilon_decay: float = 0.3
-    """The share of the run over which the chance of a random command falls from 1."""
+    curious: bool = True
+    """Random commands favour kinds that were rarely tried, and outcomes that the model doubts."""
+    novelty_bonus: float = 1.0
+    """What Q at first adds for a kind of command that was never tried."""
+    first_epsilon: float = 0.5
+    final_epsilon: float = 0.15
+    exploring_share: float = 0.5
+    """The share of the run over which epsilon falls, and the novelty bonus fades to nothing."""
     seats: int = 8
     """Games played at once."""
     episode_moves: int = 50
@@ -62,10 +67,11 @@ class LearningSettings:
     def __post_init__(self) -> None:
         check_range(self, 1, 100_000, "head_updates", "batch_size", "seats", "episode_moves")
         check_range(self, 0, 1000, "updates_per_step", "imagined", "commands_weight")
+        check_range(self, 0, 1000, "novelty_bonus")
         check_range(self, 0, 10**9, "imagine_after")
         check_range(self, 0, 1, "notable_share", "learning_rate", "final_rate_share")
         check_range(self, 0, 1, "weight_decay", "word_dropout", "target_rate")
-        check_range(self, 0, 1, "final_epsilon", "epsilon_decay")
+        check_range(self, 0, 1, "first_epsilon", "final_epsilon", "exploring_share")
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,9 @@ class GraphLayer(nn.Module):
         self.gain, self.shift = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
 
     def forward(self, nodes: Tensor, edges: Tensor, coefficients: Tensor) -> Tensor:
-        return graph_layer(nodes, edges, self.weight, self.bias, coefficients, self.gain, self.shift)
+        return graph_layer(
+            nodes, edges, self.weight, self.bias, coefficients, self.gain, self.shift
+        )
 
 
 class GraphEncoder(nn.Module):

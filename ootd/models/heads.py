@@ -15,6 +15,9 @@ from ootd.models.settings import ModelSettings
 REWARD, WON, LOST, REVEALS = range(4)
 """The columns of an outcome. REVEALS is a step that tells a fact which could not be known."""
 
+_STATE_SHARE = 0.25  # states grow large to make the decoder sure, and would drown the identities
+_OWN_VERBS = 256  # templates with an embedding of their own, as "slice" and "dice" read much alike
+
 
 def activate(outcomes: Tensor) -> Tensor:
     """Turn the logits of the events into probabilities, and leave the reward."""
@@ -27,6 +30,7 @@ class Reading(NamedTuple):
     graphs: Graphs
     grammar: Grammar
     identities: Tensor  # [objects, width]
+    attributes: Tensor  # [objects, width], from each one's own edges and nothing further
     objects: Tensor  # [objects, width]
     goal: Tensor  # [beliefs, width]
     templates: Tensor  # [templates, width]
@@ -38,13 +42,15 @@ class Heads(nn.Module):
         self.settings = settings
         width, hidden = settings.width, 2 * settings.width
         self.identity = embedding(slots, settings.node_size, width)
+        self.attributes = nn.Parameter(0.5 * torch.randn(slots, relations, width))
+        self.verbs = nn.Parameter(torch.randn(_OWN_VERBS, width))
         self.state = nn.Linear(settings.state_size, width)
         self.text = TextEncoder(settings, layers=1)
         self.graph = GraphEncoder(width, settings.bases, relations, settings.head_layers)
 
         self.roles = nn.Linear(width, 3 * width)  # as first object, second object, or way ahead
         self.context = nn.Linear(3 * width, hidden)
-        self.command = nn.Linear((1 + settings.named_objects) * width, hidden, bias=False)
+        self.command = nn.Linear(width, hidden, bias=False)
         self.judge = nn.Sequential(
             nn.ReLU(), nn.Linear(hidden, width), nn.ReLU(), nn.Linear(width, 5)
         )
@@ -59,9 +65,14 @@ class Heads(nn.Module):
 
     def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Reading:
         identities = self.identity(graphs.slots)
+        subject, relation, target = graphs.edges.unbind(1)
+        facts = gather(
+            self.attributes.flatten(0, 1), graphs.slots[target] * grammar.relations + relation
+        )
+        attributes = add_rows(facts, subject, len(states))
         objects = self.state(states)
         if self.settings.head_layers:
-            objects = self.graph(identities + _STATE_SHARE * objects, graphs.edges)
+            objects = self.graph(identities + attributes + _STATE_SHARE * objects, graphs.edges)
         goal = objects.new_zeros(len(graphs.rows), objects.shape[1])
         if self.settings.goal:
             texts = grammar.goal(graphs)
@@ -69,7 +80,9 @@ class Heads(nn.Module):
             owner = graphs.rows.owner[texts.mentions[texts.rows.starts]]
             goal = Ragged.of(owner.bincount(minlength=len(goal))).mean(triples)
         templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
-        return Reading(graphs, grammar, identities, objects, goal, templates)
+        own = self.verbs[: grammar.mined]
+        templates = templates + nn.functional.pad(own, (0, 0, 0, len(templates) - len(own)))
+        return Reading(graphs, grammar, identities, attributes, objects, goal, templates)
 
     def _encode(self, reading: Reading, commands: Tensor) -> Tensor:
         graphs, grammar = reading.graphs, reading.grammar
@@ -84,7 +97,7 @@ class Heads(nn.Module):
         places = owner[subject] * stride + relation
         ways = add_rows(gather(as_way, subject), places, len(graphs.rows) * stride)
         encoding = encoding + gather(ways, owner[first] * stride + grammar.direction[template])
-        return torch.cat([encoding, encoding * gather(as_first, first)], 1)
+        return encoding * (gather(as_first + reading.attributes, first) + 1)
 
     def _judge(self, reading: Reading, commands: Tensor) -> Tensor:
         rows = reading.graphs.rows
@@ -118,6 +131,3 @@ class Heads(nn.Module):
         """`[commands, 3]`: the candidates that the game is expected to offer."""
         commands = ops.complex_decode(**self.offers(reading))
         return commands[reading.grammar.well_formed(commands, reading.graphs.rows)]
-
-
-_STATE_SHARE = 0.25  # states grow large to make the decoder sure, and would drown the identities

@@ -42,7 +42,9 @@ def reference(
     subject, relation, target = edges.unbind(1)
     scales = coefficients.flatten(0, 1).index_select(0, torch.cat([2 * relation, 2 * relation + 1]))
     messages = bases.index_select(0, torch.cat([subject, target])) * scales
-    update = own.index_add(0, torch.cat([target, subject]), messages.unflatten(1, (-1, width)).sum(1))
+    update = own.index_add(
+        0, torch.cat([target, subject]), messages.unflatten(1, (-1, width)).sum(1)
+    )
     return functional.layer_norm(nodes + update.relu(), (width,), gain, shift)
 
 

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from ootd.models.heads import LOST, REVEALS, REWARD, WON
+from ootd.models.heads import LOST, REVEALS, WON
 from ootd.models.world import Belief, Floats, WorldModel
 from ootd.planning.search import Expansion, SearchSettings, Tree, search
 from ootd.planning.settings import Incentives
@@ -54,11 +54,8 @@ class Lookahead:
         return number
 
     def _gain(self, outcomes: Floats) -> Floats:
-        return (
-            outcomes[:, REWARD]
-            + self._incentives.discovery_bonus * outcomes[:, REVEALS]
-            - self._incentives.losing_penalty * outcomes[:, LOST]
-        )
+        discovery = self._incentives.discovery_bonus * outcomes[:, REVEALS]
+        return self._incentives.gain(outcomes) + discovery
 
     def _initial_values(self, belief: Belief) -> Floats:
         if self._use_q:

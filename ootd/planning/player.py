@@ -1,7 +1,7 @@
 """Playing many games at once, from their text and candidates alone."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -14,6 +14,9 @@ from ootd.planning.search import SearchSettings
 from ootd.planning.settings import Incentives, Planner
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.lexicon import Lexicon
+
+Detour = Callable[[Belief], int | None]
+"""May choose a command in place of the planner, to explore."""
 
 
 @dataclass
@@ -39,7 +42,7 @@ class Player:
         commands: CommandFilter,
         incentives: Incentives,
         search: SearchSettings,
-        random: np.random.Generator | None = None,
+        detour: Detour | None = None,
     ) -> None:
         if planner not in get_args(Planner):
             raise OotdError(f"There is no planner {planner!r}. Use one of {get_args(Planner)}.")
@@ -47,10 +50,8 @@ class Player:
         self._lookahead = None
         if planner != "dyna-q":
             self._lookahead = Lookahead(model, search, incentives, use_q=planner != "mcts")
-        self._random = random
+        self._detour = detour
         self._seats: dict[int, _Seat] = {}
-        self.epsilon = 0.0
-        """The chance of a command drawn from `random` instead of the best one."""
 
     def reset(self, seat: int, names: Iterable[str] = ()) -> None:
         self._seats[seat] = _Seat(self._model.language.lexicon_with(names))
@@ -75,9 +76,9 @@ class Player:
             values = self._lookahead.values(beliefs, penalties)
 
         for index, (number, belief) in enumerate(beliefs.items()):
-            choice = int(np.argmax(values[index] - penalties[index]))
-            if self._random is not None and self._random.random() < self.epsilon:
-                choice = int(self._random.integers(len(belief.commands)))
+            choice = self._detour(belief) if self._detour else None
+            if choice is None:
+                choice = int(np.argmax(values[index] - penalties[index]))
             seat = self._seats[number]
             seat.belief, seat.action = belief, offered[index][percepts[index].sources[choice]]
             seat.uses[belief.key()][belief.commands[choice].tobytes()] = repeats[index][choice] + 1

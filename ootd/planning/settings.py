@@ -1,11 +1,16 @@
 """What an agent wants, and how it looks ahead."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
+
+from torch import Tensor
 
 from ootd.errors import check_range
+from ootd.models.heads import LOST, REWARD, WON
+from ootd.models.world import Floats
 
 Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
+Outcomes = TypeVar("Outcomes", Tensor, Floats)
 
 
 @dataclass(frozen=True)
@@ -14,9 +19,17 @@ class Incentives:
 
     discovery_bonus: float = 0.3
     """For a step that tells the memory something new."""
-    losing_penalty: float = 1.0
+    winning_bonus: float = 1.0
+    """Keeps ending the game well ahead of dawdling, whose value Q tends to overrate."""
+    losing_penalty: float = 0.0
     repeat_penalty: float = 0.1
     """Taken off a command's value for each earlier use of it in the same belief."""
 
     def __post_init__(self) -> None:
-        check_range(self, 0, 1000, "discovery_bonus", "losing_penalty", "repeat_penalty")
+        check_range(self, 0, 1000, "discovery_bonus", "winning_bonus")
+        check_range(self, 0, 1000, "losing_penalty", "repeat_penalty")
+
+    def gain(self, outcomes: Outcomes) -> Outcomes:
+        """What each outcome's reward and ending are worth."""
+        ending = self.winning_bonus * outcomes[:, WON] - self.losing_penalty * outcomes[:, LOST]
+        return outcomes[:, REWARD] + ending

@@ -32,7 +32,14 @@ def value_and_gradients(layer, given, device, dtype):
 
 @pytest.mark.parametrize(
     "shape",
-    [(0, 8, 1, 0), (1, 3, 1, 2), (5, 64, 1, 0), (37, 19, 3, 90), (700, 64, 1, 2000), (9, 200, 2, 9)],
+    [
+        (0, 8, 1, 0),
+        (1, 3, 1, 2),
+        (5, 64, 1, 0),
+        (37, 19, 3, 90),
+        (700, 64, 1, 2000),
+        (9, 200, 2, 9),
+    ],
 )
 def test_values_and_gradients_agree_with_float64(device, shape):
     given = arguments(*shape)

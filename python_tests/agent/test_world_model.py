@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import cottage
+import numpy as np
+import pytest
+import torch
+from torch.distributions import Normal, kl_divergence
+
+from ootd.experiments.accuracy import measure
+from ootd.games.episode import Episode
+from ootd.learning.batches import Batch
+from ootd.learning.dyna import DynaQ
+from ootd.learning.objectives import divergence, graph_loss
+from ootd.learning.settings import ObjectiveSettings
+from ootd.models.dynamics import Gaussian
+from ootd.models.world import WorldModel
+
+
+def true_beliefs(model, records):
+    """The belief before each record, with the true graph in place of the model's."""
+    beliefs = [model.start("")]
+    for record in records[:-1]:
+        (belief,) = model.observe(beliefs[-1:], [record.percept])
+        beliefs.append(replace(belief, edges=record.edges))
+    return beliefs
+
+
+def assert_alike(alone, batched):
+    torch.testing.assert_close(alone.states, batched.states, rtol=1e-4, atol=1e-4)
+    np.testing.assert_array_equal(alone.edges, batched.edges)
+    np.testing.assert_array_equal(alone.commands, batched.commands)
+    np.testing.assert_allclose(alone.values, batched.values, atol=1e-4)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_samples_output_does_not_depend_on_its_batch(preset):
+    model, _, records = cottage.untrained(preset)
+    with torch.no_grad():  # so that an untrained model imagines some commands
+        model.heads.offer_templates.bias[0] += 6
+    beliefs, percepts = true_beliefs(model, records), [record.percept for record in records]
+    for belief, percept, batched in zip(
+        beliefs, percepts, model.observe(beliefs, percepts), strict=True
+    ):
+        assert_alike(*model.observe([belief], [percept]), batched)
+
+    together, outcomes = model.imagine(beliefs[1:], [1] * len(beliefs[1:]))
+    assert any(len(belief.commands) for belief in together)
+    for belief, batched, outcome in zip(beliefs[1:], together, outcomes, strict=True):
+        (alone,), (own,) = model.imagine([belief], [1])
+        assert_alike(alone, batched)
+        np.testing.assert_allclose(own, outcome, atol=1e-4)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_the_prior_in_training_does_not_see_objects_that_the_step_brings(preset):
+    model, _, records = cottage.untrained(preset, model={"hide_identity": 0.0})
+    opening_the_fridge = records[1]
+    assert opening_the_fridge.percept.names[-1] == "carrot"
+    steps = Batch.of([opening_the_fridge], model, 0, np.random.default_rng(0)).steps
+    expectation = model.dynamics.expect(steps.graphs, steps.actions, model.grammar, steps.known)
+    trained_on = model.dynamics.prior(expectation, steps.graphs).mean[steps.graphs.rows.slices()[1]]
+
+    before = true_beliefs(model, records)[1]
+    choice = before.commands.tolist().index(opening_the_fridge.percept.action.tolist())
+    (imagined,), _ = model.imagine([before], [choice])
+    torch.testing.assert_close(imagined.states, trained_on[:-1], rtol=1e-4, atol=1e-4)
+
+
+def test_only_steps_that_tell_something_new_count_as_revealing():
+    _, _, records = cottage.untrained()
+    revealing = [record.step.action for record in records[1:] if record.reveals]
+    assert revealing == ["open fridge", "examine cookbook", "go north"]
+
+
+def test_the_goal_is_the_beliefs_own_needs():
+    model, _, records = cottage.untrained()
+    graphs = Batch.of([records[3]], model, 0, np.random.default_rng(0)).labels
+    goal, names = model.grammar.goal(graphs), records[2].percept.names + records[3].percept.names
+    assert [names[row] for row in goal.mentions[::2]] == ["carrot", "sliced"]
+    assert goal.words[1] == model.language.words["needs"]
+
+
+def test_hiding_takes_only_varying_names_and_agrees_on_both_sides_of_a_move():
+    model, _, records = cottage.untrained(model={"hide_identity": 0.5})
+    batch = Batch.of([records[2]] * 40, model, 0, np.random.default_rng(0))
+    assert all(map(np.array_equal, batch.slots[:40], batch.slots[40:]))
+    hidden = np.mean([slots == 0 for slots in batch.slots], axis=0)
+    assert not hidden[:-1].any()
+    assert 0.2 < hidden[-1] < 0.8
+
+
+def test_the_divergence_is_torchs():
+    first, second = (Gaussian(torch.randn(5, 4), torch.rand(5, 4) + 0.1, None) for _ in range(2))
+    expected = kl_divergence(Normal(*first[:2]), Normal(*second[:2])).sum(1)
+    torch.testing.assert_close(divergence(first, second), expected)
+
+
+def test_above_the_size_limit_the_loss_is_an_estimate_of_the_exact_one():
+    model, _, records = cottage.untrained()
+    batch = Batch.of(records[1:], model, 0, np.random.default_rng(0))
+    states = torch.randn(len(batch.labels.slots), model.settings.state_size)
+    exact, estimate = (
+        graph_loss(model.dynamics, states, batch, settings, torch.Generator()).sum().item()
+        for settings in (ObjectiveSettings(), ObjectiveSettings(exact_limit=3))
+    )
+    assert estimate != exact
+    assert estimate == pytest.approx(exact, rel=0.2)
+
+
+def test_the_model_learns_an_episode_and_the_measure_shows_it():
+    settings = {"updates_per_step": 25.0, "head_updates": 1, "batch_size": 8}
+    _, config, _ = cottage.untrained("smoke", learning=settings, model={"hide_identity": 0.0})
+    model = WorldModel(config.model, cottage.language())
+    learner, episodes = DynaQ(model, config), [Episode(None, cottage.steps())]
+    for step in cottage.steps():
+        learner.remember({0: step})
+    assert measure(model, config.commands, episodes)["exact_graphs"] == 0
+    learner.learn(0.5)
+    measured = measure(model, config.commands, episodes)
+    assert measured["exact_graphs"] == measured["exact_after_1"] == measured["reward_f1"] == 1
+    assert measured["left_out_after_1"] == pytest.approx(3 / 6)
+    assert measured["left_out_after_3"] == 1
+    assert measured["exact_after_3"] is None

@@ -1,0 +1,84 @@
+import functools
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from ootd.errors import OotdError
+from ootd.games import cache, cooking
+from ootd.games.levels import GameSpec, benchmark, spare
+from ootd.games.workers import Worker
+
+
+def test_the_splits_have_the_protocols_sizes_and_share_no_game():
+    for level in range(6):
+        splits = [benchmark(level, split) for split in ("train", "valid", "test", "unseen")]
+        assert list(map(len, splits)) == [100, 20, 20, 20]
+        assert len({spec for split in [*splits, spare(level, 50)] for spec in split}) == 210
+
+
+def test_level_five_takes_a_quarter_from_each_of_four_levels():
+    for split, each in [("train", 25), ("valid", 5), ("test", 5)]:
+        mixed = set(benchmark(5, split))
+        assert [len(mixed & set(benchmark(level, split))) for level in (1, 2, 3, 4)] == [each] * 4
+
+
+def test_a_game_plays_as_the_one_that_tw_make_makes(game_cache, tmp_path):
+    import textworld
+
+    spec = benchmark(4, "valid")[0]
+    flags = f"--recipe 3 --take 3 --go 6 --open --cut --cook --split train --seed {spec.seed}"
+    stock, maker = tmp_path / "stock.z8", Path(sys.executable).with_name("tw-make")
+    subprocess.run(
+        [sys.executable, maker, "tw-cooking", *flags.split(), "--output", stock], check=True
+    )
+    (ours,) = cache.obtain([spec])
+    assert ours.is_relative_to(game_cache)
+
+    def transcript(path):
+        env = textworld.start(str(path), textworld.EnvInfos(admissible_commands=True))
+        draw, seen = random.Random(0), []
+        for planned in [cooking.walkthrough(stock), [None] * 40]:
+            state = env.reset()
+            for command in planned:
+                state, score, done = env.step(command or draw.choice(state.admissible_commands))
+                seen.append((state.feedback, state.admissible_commands, score))
+                if done:
+                    break
+        return seen
+
+    assert transcript(ours) == transcript(stock)
+    assert max(score for *_, score in transcript(ours)) == 11
+
+
+def test_two_callers_at_once_leave_one_whole_game(game_cache):
+    with ThreadPoolExecutor(2) as threads:
+        (first,), (second,) = threads.map(cache.obtain, [[GameSpec(seed=7)]] * 2)
+    assert first == second
+    assert cooking.walkthrough(first)[-1] == "eat meal"
+    assert not list(cache.cache_folder().glob(".partial-*"))
+
+
+def test_a_failure_while_compiling_leaves_no_game(tmp_path, monkeypatch):
+    import textworld.generator
+
+    from ootd.games.generation import make_game
+
+    def interrupted(game, options):
+        Path(options.path).write_bytes(b"half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(textworld.generator, "compile_game", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        make_game(GameSpec(), tmp_path / "game.z8")
+    assert {file.suffix for file in tmp_path.iterdir()} <= {".lock"}
+
+
+def test_a_worker_that_dies_is_reported():
+    with closing(Worker(functools.partial(sys.exit, 3))) as worker:  # noqa: SIM117
+        with pytest.raises(OotdError, match="stopped with status 3"):
+            worker.receive()

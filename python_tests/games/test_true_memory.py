@@ -1,0 +1,67 @@
+from contextlib import closing
+
+import pytest
+
+from ootd.games import cache, cooking
+from ootd.games.levels import benchmark
+from ootd.games.memory import MemorySettings, TrueMemory
+from ootd.games.pool import GamePool
+from ootd.text.lexicon import Lexicon
+from ootd.text.normalise import normalise
+
+HOUSE = [
+    ("at", "fridge", "kitchen"),
+    ("in", "carrot", "fridge"),
+    ("at", "bed", "bedroom"),
+    ("north_of", "bedroom", "kitchen"),
+    ("south_of", "kitchen", "bedroom"),
+    ("base", "carrot", "ingredient_0"),
+    ("sliced", "ingredient_0"),
+]
+IN_KITCHEN = ("at", "player", "kitchen")
+
+
+def test_memory_holds_only_what_was_seen_or_read():
+    memory = TrueMemory(MemorySettings())
+    first = memory.update("restart", "", [*HOUSE, IN_KITCHEN, ("closed", "fridge")])
+    assert first == {
+        ("player", "at", "kitchen"),
+        ("fridge", "at", "kitchen"),
+        ("fridge", "is", "closed"),
+        ("exit", "north_of", "kitchen"),
+    }
+    opened = memory.update("open fridge", "", [*HOUSE, IN_KITCHEN, ("open", "fridge")])
+    assert opened - first == {("fridge", "is", "open"), ("carrot", "in", "fridge")}
+    read = memory.update("examine cookbook", "", [*HOUSE, IN_KITCHEN, ("open", "fridge")])
+    assert read - opened == {("carrot", "part_of", "cookbook"), ("carrot", "needs", "sliced")}
+
+
+@pytest.mark.parametrize(("link", "north"), [(True, "bedroom"), (False, "exit")])
+def test_a_walked_exit_links_its_rooms_if_asked(link, north):
+    memory = TrueMemory(MemorySettings(link_rooms=link))
+    memory.update("restart", "", [*HOUSE, IN_KITCHEN])
+    graph = memory.update("go north", "", [*HOUSE, ("at", "player", "bedroom")])
+    assert {thing for thing, way, _ in graph if way == "north_of"} == {north}
+    assert ("fridge", "at", "kitchen") in graph
+
+
+@pytest.mark.parametrize("mark", [True, False])
+def test_a_dropped_object_stays_marked_if_asked(mark):
+    memory = TrueMemory(MemorySettings(mark_held=mark))
+    memory.update("take knife", "", [IN_KITCHEN, ("in", "knife", "player")])
+    graph = memory.update("drop knife", "", [IN_KITCHEN, ("at", "knife", "kitchen")])
+    assert (("knife", "is", "held") in graph) == mark
+
+
+def test_a_real_games_graphs_name_only_what_its_text_has_named(game_cache):
+    (game,) = cache.obtain(benchmark(4, "valid")[:1])
+    lexicon, named, steps = Lexicon(cooking.generator_names()[0]), {*cooking.SCHEMA.constants}, []
+    with closing(GamePool(1, MemorySettings())) as pool:
+        for request in [game, *cooking.walkthrough(game)]:
+            pool.send({5: request})
+            steps.append(step := pool.receive()[5])
+            named.update(lexicon.split(normalise("\n".join([step.text, *step.commands]))))
+            assert {name for triple in step.graph for name in triple[::2]} <= named
+    assert sum(step.reward for step in steps) == steps[0].max_score == 11
+    assert [step.won for step in steps[-2:]] == [False, True]
+    assert sum(relation == "part_of" for _, relation, _ in steps[-1].graph) == 3
