@@ -13,6 +13,7 @@ from ootd.models.settings import ModelSettings
 
 SPARSE = -6.0
 """The logit at which every possible edge or command starts, as nearly all are false."""
+_KEPT = 24.0  # the first bonus for a previous edge: enough to keep one that training never saw
 
 
 class Gaussian(NamedTuple):
@@ -114,7 +115,7 @@ class Dynamics(nn.Module):
 
         self.relations = nn.Parameter(0.2 * torch.randn(relations, settings.state_size))
         self.bias = nn.Parameter(torch.full((relations,), SPARSE))
-        bonus = nn.Parameter(torch.full((relations,), -2 * SPARSE))
+        bonus = nn.Parameter(torch.full((relations,), _KEPT))
         self.bonus = bonus if settings.previous_bonus else None
 
     def expect(

@@ -1,0 +1,140 @@
+"""The replay, the loop and imagination, with no real game."""
+
+import json
+from pathlib import Path
+
+import cottage
+import numpy as np
+import pytest
+import torch
+
+from ootd.errors import OotdError
+from ootd.experiments.evaluation import Scores, play
+from ootd.games.episode import Step
+from ootd.learning.batches import Batch
+from ootd.learning.config import Config
+from ootd.learning.loop import Loop
+from ootd.learning.objectives import supervised_elbo
+from ootd.learning.optimiser import Optimiser
+from ootd.learning.q_learning import QLearning, Transition
+from ootd.learning.replay import Replay
+from ootd.learning.run_folder import RunFolder
+from ootd.learning.state import State
+from ootd.progress import Reporter
+
+
+class CountingGames:
+    """A game called "7" pays a point at each move, and is won at the seventh."""
+
+    def __init__(self):
+        self.moves, self.left, self.answers = 0, {}, {}
+
+    def send(self, requests):
+        self.answers = {}
+        for seat, asked in requests.items():
+            fresh = isinstance(asked, Path)
+            self.left[seat] = int(asked.name) if fresh else self.left[seat] - 1
+            self.moves += not fresh
+            won = not self.left[seat]
+            step = Step("restart" if fresh else asked, "", ("wait",), 1 - fresh, won, False, 100)
+            self.answers[seat] = step
+
+    def receive(self):
+        return self.answers
+
+
+class Waiting:
+    """A learner, and its policy."""
+
+    def __init__(self):
+        self.remembered, self.learned_from = 0, []
+
+    def explorer(self, progress):
+        return self
+
+    def reset(self, seat):
+        pass
+
+    def act(self, turns):
+        return dict.fromkeys(turns, "wait")
+
+    def remember(self, steps):
+        self.remembered += sum(step.action != "restart" for step in steps.values())
+
+    def learn(self, progress):
+        self.learned_from.append(self.remembered)
+        return [{"fake": progress}]
+
+    def state(self):
+        return State({}, {})
+
+
+def test_the_loop_takes_exactly_its_budget_and_keeps_the_best_on_valid(tmp_path):
+    config, folder = Config.resolve({"env_steps": 1003, "checkpoints": 4}), RunFolder(tmp_path)
+    pool, learner, scores, kept = CountingGames(), Waiting(), iter([20, 70, 70, 30]), []
+    games = [Path("3"), Path("90")]
+
+    def keep():
+        kept.append(pool.moves)
+
+    Loop(learner, pool, games, config, folder, Reporter(), scores.__next__, keep).run()
+    assert pool.moves == learner.remembered == learner.learned_from[-1] == 1003
+    assert max(np.diff(learner.learned_from)) == config.learning.seats
+    assert kept == [250, 501, 752]
+    lines = [json.loads(line) for line in folder.metrics.read_text().splitlines()]
+    assert [line["env_steps"] for line in lines if "valid" in line] == [250, 501, 752, 1003]
+    assert all(3 <= line["train"] <= 50 for line in lines if "train" in line)
+
+
+def test_scores_follow_the_protocol():
+    games = [Path("10"), Path("80"), Path("150"), Path("150")] * 6
+    assert Scores.of(play(Waiting(), CountingGames(), games, moves=100)) == Scores(
+        score=72.5, score_at_50=40, win_rate=50, steps_to_win=45
+    )
+
+
+def test_the_replay_serves_notable_steps_and_sequences():
+    replay, random = cottage.replay_of(cottage.language(), Config()), np.random.default_rng(0)
+    notable = replay.sample(20, 1.0, random)
+    assert [record.step.reward for record in notable[:10]] == [1] * 10
+    assert all(record.reveals for record in notable[10:])
+    actions = ",".join(step.action for step in cottage.steps())
+    runs = replay.sample_sequences(30, 3, random)
+    assert {len(run) for run in runs} == {2, 3}
+    assert all(",".join(record.step.action for record in run) in actions for run in runs)
+    assert not any("examine fridge" in record.step.commands for record in notable)
+
+
+def test_a_restored_replay_and_its_language_equal_the_saved_ones():
+    first, second = cottage.language(), cottage.language()
+    saved, restored = cottage.replay_of(first, Config()), Replay(second, Config().commands)
+    restored.restore(json.loads(json.dumps(saved.to_json())))
+    assert (restored.to_json(), restored.tried) == (saved.to_json(), saved.tried)
+    assert second.to_json() == first.to_json()
+
+
+def test_imagination_teaches_q_a_command_that_was_never_played():
+    def value_of_inventory(imagined):
+        model, config, records = cottage.untrained("smoke")
+        with torch.no_grad():  # the model expects that every command wins a point, and no news
+            model.heads.judge[-1].weight[1:] = 0
+            model.heads.judge[-1].bias[1:] = torch.tensor([1.0, 9, -9, -9])
+        noise = torch.Generator().manual_seed(0)
+        batch = Batch.of(records[1:2], model, 0, np.random.default_rng(0))
+        elbo = supervised_elbo(model.dynamics, batch, model.grammar, config.objective, 1, noise)
+        transitions, learning = Transition.all_of(batch, elbo), QLearning(model, config, noise)
+        optimiser, novelty = Optimiser(model.heads, config.learning), torch.zeros(99, 99)
+        for update in range(40):
+            losses = learning.losses(transitions, imagined, novelty)
+            optimiser.step(losses["imagined_td" if imagined else "td"], 30 + update, 0)
+        (belief,) = model.observe([model.start("")], [records[0].percept])
+        return belief.values[belief.commands[:, 0].argmin()]
+
+    assert value_of_inventory(imagined=4) > 1.5 > 0.8 > value_of_inventory(imagined=0)
+
+
+def test_a_loss_that_is_not_finite_stops_before_it_spoils_the_weights():
+    network = torch.nn.Linear(2, 1)
+    with pytest.raises(OotdError, match="stopped being finite at update 7"):
+        Optimiser(network, Config().learning).step(network(torch.full((2,), np.nan)).sum(), 7, 0)
+    assert network.weight.isfinite().all()

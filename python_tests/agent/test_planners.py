@@ -1,0 +1,128 @@
+"""The planners on a scripted world model, where the right command is known."""
+
+from collections import Counter
+from dataclasses import replace
+
+import cottage
+import numpy as np
+import pytest
+
+from ootd.errors import OotdError
+from ootd.learning.config import Config
+from ootd.learning.exploration import Detours, rarity
+from ootd.models.world import Belief
+
+COMMANDS = ["go north", "go south"]
+NOTHING, POINT, WIN, LOSS, NEWS = (
+    (0, 0, 0, 0),
+    (1, 0, 0, 0),
+    (1, 1, 0, 0),
+    (0, 0, 1, 0),
+    (0, 0, 0, 1),
+)
+
+
+class Corridor:
+    """`world` gives each place's (next place, outcome, Q) for north and south. Text is a place."""
+
+    def __init__(self, world):
+        self.world, self.language, self.asked = world, cottage.language(), []
+        self.language.learn(" ".join(world), COMMANDS)
+        self.places = {self.language.words[place]: place for place in world}
+
+    def start(self, opening):
+        return self.at(opening)
+
+    def at(self, place):
+        _, outcomes, values = zip(*self.world[place], strict=True)
+        key, commands = np.array([[self.language.words[place]]]), np.array([[0, 1, 0], [0, 2, 0]])
+        floats = np.array(values, np.float32), np.array(outcomes, np.float32)
+        return Belief(("player",), place, np.zeros(1, int), key, None, commands, *floats)
+
+    def observe(self, beliefs, percepts):
+        return [self.at(self.places[percept.words[0]]) for percept in percepts]
+
+    def imagine(self, beliefs, choices):
+        self.asked += [belief.opening for belief in beliefs]
+        moves = [self.world[b.opening][choice] for b, choice in zip(beliefs, choices, strict=True)]
+        return [self.at(move[0]) for move in moves], np.array([move[1] for move in moves], "f")
+
+
+def player_in(model, planner, **tables):
+    player = Config.resolve(tables).player(model, planner)
+    player.reset(0)
+    return lambda place: player.act({0: (place, COMMANDS)})[0]
+
+
+MISLEADING = {
+    "hall": [("pit", NOTHING, 0.9), ("stairs", NOTHING, 0.6)],
+    "pit": [("pit", LOSS, 0), ("pit", LOSS, 0)],
+    "stairs": [("hall", NOTHING, 0.1), ("attic", NOTHING, 0.5)],
+    "attic": [("attic", WIN, 1), ("stairs", NOTHING, 0)],
+}
+
+
+@pytest.mark.parametrize(
+    ("planner", "command"),
+    [("dyna-q", "go north"), ("mcts", "go south"), ("dyna-q+mcts", "go south")],
+)
+def test_search_corrects_a_wrong_q(planner, command):
+    assert player_in(Corridor(MISLEADING), planner)("hall") == command
+
+
+def test_plain_mcts_never_reads_q():
+    poisoned = {place: [(*way[:2], np.nan) for way in ways] for place, ways in MISLEADING.items()}
+    poisoned["pit"][0] = ("pit", NEWS, np.nan)
+    act = player_in(Corridor(poisoned), "mcts")
+    assert [act(place) for place in ("hall", "stairs", "attic")] == [*["go south"] * 2, "go north"]
+
+
+@pytest.mark.parametrize(("q", "command"), [(0.4, "go south"), (1.5, "go north")])
+def test_the_search_stops_at_what_cannot_be_known_and_takes_q(q, command):
+    model = Corridor(
+        {
+            "hall": [("dream", NEWS, q), ("hall", (1, 0, 1, 0), 1)],
+            "dream": [("dream", POINT, 9), ("dream", POINT, 9)],
+        }
+    )
+    assert player_in(model, "dyna-q+mcts")("hall") == command
+    assert set(model.asked) == {"hall"}
+
+
+@pytest.mark.parametrize(("penalty", "plays"), [(0.1, "nnnsn"), (0.0, "nnnnn")])
+def test_a_command_repeated_in_one_belief_loses_its_lead(penalty, plays):
+    model = Corridor({"hall": [("hall", NOTHING, 0.75), ("hall", NOTHING, 0.5)]})
+    act = player_in(model, "dyna-q", incentives={"repeat_penalty": penalty})
+    assert "".join(act("hall")[3] for _ in range(5)) == plays
+
+
+@pytest.mark.parametrize(("arrival", "kept"), [("stairs", True), ("attic", False)])
+def test_the_subtree_is_kept_only_while_the_game_agrees(arrival, kept):
+    model = Corridor(MISLEADING)
+    act = player_in(model, "dyna-q+mcts", search={"simulations": 200, "max_depth": 3})
+    assert act("hall") == "go south"
+    model.asked.clear()
+    act(arrival)
+    assert (model.asked[0] != arrival) == kept
+
+
+def test_an_unknown_planner_is_refused():
+    with pytest.raises(OotdError, match="no planner 'alphazero'"):
+        player_in(Corridor(MISLEADING), "alphazero")
+
+
+def test_detours_favour_rare_commands_and_doubtful_outcomes():
+    belief = Corridor(MISLEADING).at("hall")
+
+    def share_of_south(belief, tried):
+        detours = Detours(np.random.default_rng(0), 1.0, tried)
+        return np.mean([detours(belief) for _ in range(300)])
+
+    worn = Counter({(1, 0): 500, (2, 0): 500})
+    assert share_of_south(belief, None) == pytest.approx(0.5, abs=0.1)
+    assert share_of_south(belief, Counter({(1, 0): 500})) > 0.95
+    assert (
+        share_of_south(replace(belief, outcomes=np.array([NOTHING, (0, 0, 0.5, 0)])), worn) > 0.95
+    )
+    assert share_of_south(replace(belief, outcomes=np.array([NOTHING, LOSS])), worn) < 0.6
+    assert rarity(worn, (3, 1))[:, 0].tolist() == pytest.approx([1, 0, 0], abs=0.01)
