@@ -9,6 +9,7 @@ from tyro.conf import DisallowNone
 
 from ootd.cli.screen import Screen, score_table
 from ootd.games.levels import Level
+from ootd.learning.presets import AgentName, Preset
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,11 @@ class Train:
     """Train an agent on a level of the cooking benchmark, and score it on held-out games."""
 
     level: DisallowNone[Level | None] = None
-    """The benchmark's level. Unless given, 1."""
-    preset: DisallowNone[Literal["default", "paper", "smoke"] | None] = None
+    """The benchmark's level. Unless given, 1. general mixes every kind of cooking game."""
+    preset: DisallowNone[Preset | None] = None
     """default scores best, paper is the model as printed, and smoke takes seconds."""
+    agent: DisallowNone[AgentName | None] = None
+    """Unless given, ootd. oo-dqn is the same network, trained without imagination."""
     seed: DisallowNone[int | None] = None
     """Unless given, 123."""
     env_steps: DisallowNone[int | None] = None
@@ -37,13 +40,12 @@ class Train:
         from ootd.learning.config import Config, read_toml
         from ootd.learning.run_folder import RunFolder
 
-        names = ("level", "preset", "seed", "env_steps", "device")
+        names = ("level", "preset", "agent", "seed", "env_steps", "device")
         flags = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         layers = [read_toml(self.config) if self.config else {}, flags]
         config = Config.resolve(*layers)
-        path = self.out or self._default_folder(
-            f"level{config.level}-{config.preset}-{config.seed}"
-        )
+        name = f"level-{config.level}-{config.agent}-{config.preset}-{config.seed}"
+        path = self.out or self._default_folder(name)
         with Screen() as screen:
             screen.say(f"Run folder: {path}")
             results = train(layers, RunFolder(path.expanduser()), self.resume, screen)

@@ -23,7 +23,6 @@ from ootd.learning.loop import Loop, Position
 from ootd.learning.run_folder import RunFolder, usable_device
 from ootd.models.settings import ModelSettings
 from ootd.models.world import WorldModel
-from ootd.planning.settings import Planner
 from ootd.progress import Reporter
 from ootd.text.language import Language
 from ootd.text.lexicon import Lexicon
@@ -93,7 +92,7 @@ def _run(config: Config, folder: RunFolder, pool: GamePool, reporter: Reporter) 
     with position.timing("scoring"):
         best, _ = folder.load_model(config.device)
         held_out = {split: games[split] for split in _REPORTED}
-        scores = score_planners(best, config, get_args(Planner), pool, held_out, reporter)
+        scores = score_planners(best, config, config.planners, pool, held_out, reporter)
     return {
         "env_steps": position.env_steps,
         "wall_seconds": sum(position.seconds.values()),

@@ -43,7 +43,7 @@ class TrueMemory:
         for predicate, *arguments in facts:
             world[predicate].append(tuple(arguments))
         self._notice_preparations(world, text)
-        self._look_around(world)
+        self._look_around(world, text)
         self._recipe_read |= command == f"examine {_COOKBOOK}"
 
         triples = {
@@ -63,14 +63,15 @@ class TrueMemory:
             triples |= {(thing, "is", HELD) for thing in self._held}
         return frozenset([*triples, *self._ways(world), *self._recipe(world)])
 
-    def _look_around(self, world: dict[str, list[Fact]]) -> None:
+    def _look_around(self, world: dict[str, list[Fact]], text: str) -> None:
         room = next(place for thing, place in world[AT] if thing == PLAYER)
         if self._room is not None:
             self._walked.add(frozenset((self._room, room)))
         self._room = room
         here = {thing for thing, place in world[AT] if place == room}
         open_here = {thing for (thing,) in world["open"] if thing in here} | {PLAYER}
-        self._held |= {thing for thing, holder in world["in"] if holder == PLAYER}
+        # What is held from the start gets its mark only when the text lists it, state and all.
+        self._held |= {thing for thing, holder in world["in"] if holder == PLAYER and thing in text}
         self._seen |= {room, *here}
         self._seen |= {thing for thing, holder in world["on"] if holder in here}
         self._seen |= {thing for thing, holder in world["in"] if holder in open_here}

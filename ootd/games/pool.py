@@ -3,14 +3,10 @@
 import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ootd.games.episode import Step
 from ootd.games.memory import MemorySettings
 from ootd.games.workers import Worker
-
-if TYPE_CHECKING:
-    pass
 
 Requests = Mapping[int, Path | str]
 """For each numbered seat, a game to start or a command for the game that it is playing."""

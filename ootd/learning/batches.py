@@ -46,13 +46,17 @@ class Batch:
         records = [*earlier, *moves]
         percepts, before = [r.percept for r in records], [edges_of(r.previous) for r in records]
         steps = Transitions.collate(percepts, slots, before, device)
-        dropped = torch.from_numpy(random.random(len(steps.texts.words)) < word_dropout)
-        texts = replace(
-            steps.texts, words=steps.texts.words.masked_fill(dropped.to(device), UNKNOWN)
-        )
+        words = steps.texts.words
+        dropped = torch.from_numpy(random.random(len(words)) < word_dropout).to(device)
+        dropped &= ~torch.isin(words, model.grammar.templates.words)
+        texts = replace(steps.texts, words=words.masked_fill(dropped, UNKNOWN))
         labels = steps.graphs.with_edges(place([edges_of(r) for r in records], steps.graphs.rows))
         knowable = torch.tensor([not record.reveals for record in records], device=device)
         return Batch(records, slots, replace(steps, texts=texts), labels, knowable)
+
+    def by_move(self, errors: Tensor) -> Tensor:
+        """`[moves]`: the sum of `errors`, `[steps]`, over each move and the step before it."""
+        return errors.unflatten(0, (2, -1)).sum(0)
 
 
 def edges_of(record: Record | None) -> Indices:

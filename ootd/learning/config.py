@@ -4,7 +4,7 @@ import json
 import tomllib
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import pydantic
 import tomli_w
@@ -12,7 +12,7 @@ import tomli_w
 from ootd.errors import OotdError, check_range
 from ootd.games.levels import Level
 from ootd.games.memory import MemorySettings
-from ootd.learning.presets import LEVEL_STEPS, PRESETS, Preset
+from ootd.learning.presets import AGENTS, LEVEL_STEPS, PRESETS, AgentName, Preset
 from ootd.learning.settings import LabelSettings, LearningSettings, ObjectiveSettings
 from ootd.models.settings import ModelSettings
 from ootd.models.world import WorldModel
@@ -26,17 +26,15 @@ from ootd.text.commands import CommandFilter
 class GameSettings:
     """How much of the benchmark is used. Scores are comparable only at these defaults."""
 
-    train: int = 100
-    """Training games."""
-    held_out: int = 20
-    """Games in each of `valid`, `test` and `unseen`."""
+    train: int = 1000
+    """The most training games. A numbered level has 100."""
+    held_out: int = 1000
+    """The most games in each of `valid`, `test` and `unseen`. A numbered level has 20."""
     moves: int = 100
     """The most moves of a scored episode."""
 
     def __post_init__(self) -> None:
-        check_range(self, 1, 100, "train")
-        check_range(self, 1, 20, "held_out")
-        check_range(self, 1, 100_000, "moves")
+        check_range(self, 1, 100_000, "train", "held_out", "moves")
 
 
 @pydantic.with_config(extra="forbid", strict=True)
@@ -44,6 +42,7 @@ class GameSettings:
 class Config:
     level: Level = 1
     preset: Preset = "default"
+    agent: AgentName = "ootd"
     seed: int = 123
     env_steps: int = LEVEL_STEPS[1]
     """Real steps, for any purpose but evaluation."""
@@ -71,11 +70,14 @@ class Config:
 
     @staticmethod
     def resolve(*layers: dict[str, Any]) -> "Config":
-        """The preset that the layers name, overlaid with each layer in turn."""
+        """The preset and agent that the layers name, overlaid with each layer in turn."""
         given = _merge(*layers)
-        named = Config.parse({key: given[key] for key in ("level", "preset") if key in given})
+        named = Config.parse(
+            {key: given[key] for key in given.keys() & {"level", "preset", "agent"}}
+        )
         budget = {"env_steps": LEVEL_STEPS[named.level]}
-        return Config.parse(_merge(budget, PRESETS["default"], PRESETS[named.preset], given))
+        overlays = PRESETS["default"], PRESETS[named.preset], AGENTS[named.agent]
+        return Config.parse(_merge(budget, *overlays, given))
 
     @staticmethod
     def parse(values: dict[str, Any]) -> "Config":
@@ -83,6 +85,11 @@ class Config:
             return pydantic.TypeAdapter(Config).validate_json(json.dumps(values, default=str))
         except pydantic.ValidationError as error:
             raise OotdError("; ".join(map(_describe, error.errors())) + ".") from None
+
+    @property
+    def planners(self) -> tuple[Planner, ...]:
+        """Those that a run is scored with. A model-free agent has only its Q."""
+        return get_args(Planner) if self.agent == "ootd" else ("dyna-q",)
 
     def to_toml(self) -> str:
         return tomli_w.dumps(asdict(self))

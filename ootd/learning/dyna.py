@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -19,6 +20,7 @@ from ootd.learning.replay import Replay
 from ootd.learning.state import State, restore_parts, save_parts
 from ootd.models.world import WorldModel
 from ootd.planning.player import Player
+from ootd.planning.settings import Incentives
 from ootd.text.language import Language
 
 _RECENT_BATCHES = 32
@@ -67,29 +69,35 @@ class DynaQ:
             self._updates += 1
             terms = self._fit_dynamics(progress)
             kinds = len(self._model.language.templates), self._model.sizes[0]
-            bonus = self._settings.novelty_bonus * self._eagerness(progress)
-            novelty = bonus * rarity(self._replay.tried, kinds).to(self._model.device)
+            eagerness, wanted = self._eagerness(progress), self._config.incentives
+            novelty = self._settings.novelty_bonus * eagerness * rarity(self._replay.tried, kinds)
+            incentives = replace(wanted, losing_penalty=(1 - eagerness) * wanted.losing_penalty)
             for _ in range(self._settings.head_updates):
-                terms |= self._fit_heads(progress, novelty)
+                terms |= self._fit_heads(progress, incentives, novelty.to(self._model.device))
             losses.append({name: term.item() for name, term in terms.items()})
         return losses
 
     def _fit_dynamics(self, progress: float) -> dict[str, Tensor]:
         model, settings, objective = self._model, self._settings, self._config.objective
-        moves = self._replay.sample(settings.batch_size, settings.notable_share, self._random)
+        moves = self._replay.sample(settings, self._random)
         batch = Batch.of(moves, model, settings.word_dropout, self._random)
         elbo = supervised_elbo(
             model.dynamics, batch, model.grammar, objective, progress, self._noise
         )
         self._dynamics_optimiser.step(elbo.loss, self._updates, progress)
+        self._replay.note_mistake(moves, batch.by_move(elbo.errors))
         self._recent += Transition.all_of(batch, elbo)
         return elbo.terms
 
-    def _fit_heads(self, progress: float, novelty: Tensor) -> dict[str, Tensor]:
+    def _fit_heads(
+        self, progress: float, incentives: Incentives, novelty: Tensor
+    ) -> dict[str, Tensor]:
         settings = self._settings
         drawn = self._random.choice(len(self._recent), settings.batch_size, replace=False)
         imagined = settings.imagined if self._updates > settings.imagine_after else 0
-        terms = self._q.losses([self._recent[index] for index in drawn], imagined, novelty)
+        transitions = [self._recent[index] for index in drawn]
+        terms, errors = self._q.losses(transitions, imagined, incentives, novelty)
+        self._replay.note_mistake([t.after.record for t in transitions], errors)
         weighted = terms | {"commands": settings.commands_weight * terms["commands"]}
         self._heads_optimiser.step(torch.stack([*weighted.values()]).sum(), self._updates, progress)
         self._q.move_target()
@@ -104,7 +112,9 @@ class DynaQ:
         } | ({"extractor": self._extractor} if self._extractor else {})
 
     def state(self) -> State:
-        self._recent.clear()  # it is not saved, and an unbroken run must equal a resumed one
+        # These are not saved, and an unbroken run must equal a resumed one.
+        self._recent.clear()
+        self._replay.forget_mistakes()
         data = {
             "updates": self._updates,
             "random": self._random.bit_generator.state,

@@ -75,13 +75,14 @@ class ObjectExtractor(LanguageModule):
         generator = torch.Generator().manual_seed(config.seed)
         dynamics, grammar = self.dynamics, self.grammar
         for update in range(1, updates + 1):
-            records = replay.sample(settings.batch_size, settings.notable_share, random)
+            records = replay.sample(settings, random)
             batch = Batch.of(records, self, settings.word_dropout, random)
             given = batch.steps
             expectation = dynamics.expect(given.graphs, given.actions, grammar, given.known)
             states = dynamics.posterior(expectation, given, grammar).mean
-            loss = graph_loss(dynamics, states, batch, ObjectiveSettings(), generator).mean()
-            optimiser.step(loss, update, update / updates)
+            errors = graph_loss(dynamics, states, batch, ObjectiveSettings(), generator)
+            optimiser.step(errors.mean(), update, update / updates)
+            replay.note_mistake(records, batch.by_move(errors))
             report(update, updates)
 
 

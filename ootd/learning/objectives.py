@@ -45,6 +45,7 @@ class Elbo(NamedTuple):
     terms: dict[str, Tensor]
     posterior: Gaussian
     prior: Gaussian
+    errors: Tensor  # [steps], the graph losses
 
 
 def supervised_elbo(
@@ -60,17 +61,16 @@ def supervised_elbo(
     expectation = dynamics.expect(steps.graphs, steps.actions, grammar, steps.known)
     prior = dynamics.prior(expectation, steps.graphs, generator)
     posterior = dynamics.posterior(expectation, steps, grammar, generator)
-    terms = {
-        "graph": graph_loss(dynamics, posterior.sample, batch, settings, generator).mean(),
-        "kl": divergence(posterior, prior).sum() / len(steps.actions),
-    }
+    errors = graph_loss(dynamics, posterior.sample, batch, settings, generator)
+    terms = {"graph": errors.mean(), "kl": divergence(posterior, prior).sum() / len(errors)}
     ramp = 1.0 if progress >= settings.kl_ramp else progress / settings.kl_ramp
     loss = terms["graph"] + ramp * settings.kl_weight * terms["kl"]
     if settings.prior_graph_weight:
         foreseen = graph_loss(dynamics, prior.sample, batch, settings, generator)
-        terms["prior_graph"] = (foreseen * batch.knowable).mean()
+        foreseen = foreseen * batch.knowable
+        terms["prior_graph"], errors = foreseen.mean(), errors + foreseen
         loss = loss + settings.prior_graph_weight * terms["prior_graph"]
-    return Elbo(loss, terms, posterior, prior)
+    return Elbo(loss, terms, posterior, prior, errors.detach())
 
 
 def outcome_losses(predicted: Tensor, outcomes: Tensor) -> dict[str, Tensor]:

@@ -2,10 +2,23 @@
 
 from typing import Any, Literal
 
-Preset = Literal["default", "paper", "smoke"]
+from ootd.games.levels import Level
 
-LEVEL_STEPS = (3_000, 6_000, 10_000, 20_000, 30_000, 30_000)
+Preset = Literal["default", "paper", "smoke"]
+AgentName = Literal["ootd", "oo-dqn"]
+
+LEVEL_STEPS: dict[Level, int] = {
+    0: 3_000,
+    1: 5_000,
+    2: 8_000,
+    3: 20_000,
+    4: 20_000,
+    5: 20_000,
+    "general": 100_000,
+}
 """Each level's budget of real steps."""
+
+AGENTS: dict[AgentName, dict[str, Any]] = {"ootd": {}, "oo-dqn": {"learning": {"imagined": 0}}}
 
 PRESETS: dict[Preset, dict[str, Any]] = {
     "default": {"search": {"simulations": 48, "exploration": 0.5, "backup": "max"}},
@@ -32,6 +45,7 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "objective": {"graph_loss": "resampled", "kl_weight": 1.0, "prior_graph_weight": 0.0},
         "learning": {
             "batch_size": 64,
+            "mistaken_share": 0.0,
             "learning_rate": 1e-4,
             "final_rate_share": 1.0,
             "weight_decay": 0.0,
@@ -43,7 +57,9 @@ PRESETS: dict[Preset, dict[str, Any]] = {
             "first_epsilon": 1.0,
             "final_epsilon": 0.1,
         },
-        "incentives": {"discovery_bonus": 0.0, "winning_bonus": 0.0, "repeat_penalty": 0.0},
+        "incentives": dict.fromkeys(
+            ["discovery_bonus", "winning_bonus", "losing_penalty", "repeat_penalty"], 0.0
+        ),
         "search": {"simulations": 300, "exploration": 0.1, "backup": "mean"},
     },
     "smoke": {

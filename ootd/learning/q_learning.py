@@ -17,6 +17,7 @@ from ootd.models.batch import Graphs, group, moved, place
 from ootd.models.heads import LOST, REVEALS, WON, activate
 from ootd.models.world import WorldModel
 from ootd.planning.lookahead import UNKNOWABLE
+from ootd.planning.settings import Incentives
 from ootd.text.language import Indices
 
 
@@ -63,11 +64,16 @@ class QLearning:
         torch._foreach_lerp_(*self._pairs, self._config.learning.target_rate)
 
     def losses(
-        self, transitions: Sequence[Transition], imagined: int, novelty: Tensor
-    ) -> dict[str, Tensor]:
-        """With that many `imagined` transitions from the state before each real one.
+        self,
+        transitions: Sequence[Transition],
+        imagined: int,
+        incentives: Incentives,
+        novelty: Tensor,
+    ) -> tuple[dict[str, Tensor], Tensor]:
+        """The terms of the loss, and how wrong each real outcome was foreseen, `[transitions]`.
 
-        `novelty`, `[templates, slots]`, is a bonus for each kind of command.
+        That many `imagined` transitions start from the state before each real one. `novelty`,
+        `[templates, slots]`, is a bonus for each kind of command.
         """
         heads, real = self._model.heads, len(transitions)
         before, states, offered = _collate([transition.before for transition in transitions])
@@ -88,17 +94,20 @@ class QLearning:
             [[move.step.reward, move.step.won, move.step.lost, move.reveals] for move in moves]
         )
         discoveries = states.new_tensor([move.discovers for move in moves])
-        targets = self._returns(outcomes, *_collate([t.after for t in transitions]))
-        targets += bonuses[:real] + self._config.incentives.discovery_bonus * discoveries
+        targets = incentives.gain(outcomes) + incentives.discovery_bonus * discoveries
+        targets += bonuses[:real] + self._future(
+            outcomes, *_collate([t.after for t in transitions])
+        )
         losses = outcome_losses(predicted[:real], outcomes)
         losses["td"] = functional.smooth_l1_loss(values[:real], targets)
         losses["commands"] = ops.complex_exact_loss(**heads.offers(reading), edges=offered).mean()
         if imagined:
             expected = activate(predicted[real:].detach())
-            targets = bonuses[real:] + self._returns(expected, dreamt, dreamt_states, None)
+            targets = incentives.gain(expected) + bonuses[real:]
+            targets += self._future(expected, dreamt, dreamt_states, None)
             errors = functional.smooth_l1_loss(values[real:], targets, reduction="none")
             losses["imagined_td"] = (errors * (expected[:, REVEALS] <= UNKNOWABLE)).mean()
-        return losses
+        return losses, (activate(predicted[:real].detach()) - outcomes)[:, :REVEALS].abs().sum(1)
 
     @torch.no_grad()
     def _imagine(self, before: Graphs, offered: Tensor, each: int) -> tuple[Tensor, Graphs, Tensor]:
@@ -114,10 +123,10 @@ class QLearning:
         return actions, graphs, states
 
     @torch.no_grad()
-    def _returns(
+    def _future(
         self, outcomes: Tensor, after: Graphs, states: Tensor, commands: Tensor | None
     ) -> Tensor:
-        """The target of Eq. 1. Without `commands`, the commands head supplies them."""
+        """What follows the reward in Eq. 1. Without `commands`, the commands head supplies them."""
         reading = self.target.read(after, states, self._model.grammar)
         if commands is None:
             commands = self.target.commands(reading)
@@ -126,6 +135,4 @@ class QLearning:
             0, after.rows.owner[commands[:, 0]], values, "amax", include_self=False
         )
         goes_on = (1 - outcomes[:, WON] - outcomes[:, LOST]).clamp(min=0)
-        return (
-            self._config.incentives.gain(outcomes) + self._config.search.discount * goes_on * best
-        )
+        return self._config.search.discount * goes_on * best

@@ -1,18 +1,22 @@
 """Every real step of a run."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from ootd.games.episode import Step
 from ootd.learning.exploration import Kind
 from ootd.learning.records import Record
+from ootd.learning.settings import LearningSettings
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.language import Language
+
+_MISTAKES = 256
 
 
 class Replay:
@@ -25,6 +29,7 @@ class Replay:
         self._moves: list[Record] = []
         self._paying: list[Record] = []
         self._revealing: list[Record] = []
+        self._mistaken: deque[Record] = deque(maxlen=_MISTAKES)
         self.tried: Counter[Kind] = Counter()
 
     def __len__(self) -> int:
@@ -48,11 +53,24 @@ class Replay:
                 if record.reveals:
                     self._revealing.append(record)
 
-    def sample(self, count: int, notable_share: float, random: np.random.Generator) -> list[Record]:
-        """Moves at random, with a share of them split between paying and revealing ones."""
-        each = int(count * notable_share / 2)
-        pools = [(self._paying, each), (self._revealing, each), (self._moves, count - 2 * each)]
+    def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Record]:
+        """A batch of moves, with shares kept for paying, revealing and mistaken ones."""
+        count = settings.batch_size
+        each, again = int(count * settings.notable_share / 2), int(count * settings.mistaken_share)
+        pools: list[tuple[Sequence[Record], int]] = [
+            (self._paying, each),
+            (self._revealing, each),
+            (self._mistaken, again),
+            (self._moves, count - 2 * each - again),
+        ]
         return [r for pool, size in pools for r in _draw(pool or self._moves, size, random)]
+
+    def note_mistake(self, moves: Sequence[Record], errors: Tensor) -> None:
+        """Serve the move with the largest error more often for a while."""
+        self._mistaken.append(moves[int(errors.argmax())])
+
+    def forget_mistakes(self) -> None:
+        self._mistaken.clear()
 
     def sample_sequences(
         self, count: int, length: int, random: np.random.Generator

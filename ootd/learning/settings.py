@@ -14,7 +14,7 @@ class ObjectiveSettings:
     """`resampled` is A.2: every true edge, and as many others drawn at random."""
     exact_limit: int = 128
     """With more objects in a graph, the exact loss is estimated by importance sampling."""
-    kl_weight: float = 0.01
+    kl_weight: float = 0.0005
     kl_ramp: float = 0.2
     """The share of the run over which the KL term's weight rises from 0."""
     prior_graph_weight: float = 1.0
@@ -37,12 +37,14 @@ class LearningSettings:
     """Transitions in an update. The dynamics also train on the step before each."""
     notable_share: float = 0.5
     """The share of a batch kept for steps that pay, end the game or reveal something."""
+    mistaken_share: float = 0.25
+    """The share of a batch kept for steps on which the model was lately most wrong."""
     learning_rate: float = 2e-3
     final_rate_share: float = 0.05
     """The learning rate falls to this share of itself over the second half of the run."""
     weight_decay: float = 0.05
     word_dropout: float = 0.03
-    """How often a word is read as unknown."""
+    """How often a word that is in no command is read as unknown."""
     target_rate: float = 0.05
     """How far the target network moves towards Q in each update."""
     imagined: int = 2
@@ -69,9 +71,13 @@ class LearningSettings:
         check_range(self, 0, 1000, "updates_per_step", "imagined", "commands_weight")
         check_range(self, 0, 1000, "novelty_bonus")
         check_range(self, 0, 10**9, "imagine_after")
-        check_range(self, 0, 1, "notable_share", "learning_rate", "final_rate_share")
+        check_range(
+            self, 0, 1, "notable_share", "mistaken_share", "learning_rate", "final_rate_share"
+        )
         check_range(self, 0, 1, "weight_decay", "word_dropout", "target_rate")
         check_range(self, 0, 1, "first_epsilon", "final_epsilon", "exploring_share")
+        if self.notable_share + self.mistaken_share > 1:
+            raise ValueError("notable_share and mistaken_share must add up to 1 at most")
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ class Dynamics(nn.Module):
             self.pointed = nn.Linear(width, width)
             self.candidate_layer = GraphLayer(width, bases=1)
             self.candidate_weights = nn.Linear(width, 2 * width)
-            self.overview = nn.Linear(2 * width, width)
+            self.overview = nn.Linear(3 * width, width)
 
         inputs = (3 + settings.mentions) * width
         self.prior_mixing, inputs = _mixing(inputs, settings.mixing_size)
@@ -165,7 +165,10 @@ class Dynamics(nn.Module):
             offered = self.candidate_layer(identities + mentioned, steps.candidates, weights)
             # Nothing names a way out, so every object also sees a digest of the whole step.
             peaks = torch.segment_reduce(tokens, "max", offsets=texts.rows.offsets, unsafe=True)
-            attended = attended + self.overview(torch.cat([peaks, gather(offered, rows.starts)], 1))
+            pointing = torch.isin(texts.words, grammar.direction_words).nonzero()[:, 0]
+            ways = add_rows(gather(tokens, pointing), texts.rows.owner[pointing], len(rows))
+            digest = torch.cat([peaks, ways, gather(offered, rows.starts)], 1)
+            attended = attended + self.overview(digest)
             parts.append(offered)
         features = self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
         return self.posterior_layers(features, steps.graphs.slots, generator)

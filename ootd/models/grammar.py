@@ -16,6 +16,7 @@ class Grammar:
     templates: Texts
     arity: Tensor  # [templates]
     direction: Tensor  # [templates], the relation that a template points along, or `relations`
+    direction_words: Tensor  # [directions]
     mined: int
     relations: int
     at: int
@@ -34,6 +35,7 @@ class Grammar:
             Texts(rows, words, torch.full_like(words, -1)),
             words.new_tensor(arity),
             words.new_tensor(direction),
+            words.new_tensor([language.words.get(word, -1) for word in directions]),
             language.mined,
             relations,
             schema.relations.index(AT),

@@ -21,7 +21,8 @@ class Incentives:
     """For a step that tells the memory something new."""
     winning_bonus: float = 1.0
     """Keeps ending the game well ahead of dawdling, whose value Q tends to overrate."""
-    losing_penalty: float = 0.0
+    losing_penalty: float = 1.0
+    """Training brings it in as exploring fades: from the start, it would stop all cutting."""
     repeat_penalty: float = 0.1
     """Taken off a command's value for each earlier use of it in the same belief."""
 

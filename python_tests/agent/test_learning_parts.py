@@ -19,6 +19,7 @@ from ootd.learning.optimiser import Optimiser
 from ootd.learning.q_learning import QLearning, Transition
 from ootd.learning.replay import Replay
 from ootd.learning.run_folder import RunFolder
+from ootd.learning.settings import LearningSettings
 from ootd.learning.state import State
 from ootd.progress import Reporter
 
@@ -95,7 +96,9 @@ def test_scores_follow_the_protocol():
 
 def test_the_replay_serves_notable_steps_and_sequences():
     replay, random = cottage.replay_of(cottage.language(), Config()), np.random.default_rng(0)
-    notable = replay.sample(20, 1.0, random)
+    notable = replay.sample(
+        LearningSettings(batch_size=20, notable_share=1, mistaken_share=0), random
+    )
     assert [record.step.reward for record in notable[:10]] == [1] * 10
     assert all(record.reveals for record in notable[10:])
     actions = ",".join(step.action for step in cottage.steps())
@@ -103,6 +106,14 @@ def test_the_replay_serves_notable_steps_and_sequences():
     assert {len(run) for run in runs} == {2, 3}
     assert all(",".join(record.step.action for record in run) in actions for run in runs)
     assert not any("examine fridge" in record.step.commands for record in notable)
+
+
+def test_the_replay_serves_again_the_step_that_the_model_got_most_wrong():
+    replay, random = cottage.replay_of(cottage.language(), Config()), np.random.default_rng(0)
+    only_mistakes = LearningSettings(batch_size=20, notable_share=0, mistaken_share=1)
+    moves = list(dict.fromkeys(replay.sample(only_mistakes, random)))[:3]
+    replay.note_mistake(moves, torch.tensor([0.1, 3.0, 0.2]))
+    assert set(replay.sample(only_mistakes, random)) == {moves[1]}
 
 
 def test_a_restored_replay_and_its_language_equal_the_saved_ones():
@@ -125,7 +136,7 @@ def test_imagination_teaches_q_a_command_that_was_never_played():
         transitions, learning = Transition.all_of(batch, elbo), QLearning(model, config, noise)
         optimiser, novelty = Optimiser(model.heads, config.learning), torch.zeros(99, 99)
         for update in range(40):
-            losses = learning.losses(transitions, imagined, novelty)
+            losses, _ = learning.losses(transitions, imagined, config.incentives, novelty)
             optimiser.step(losses["imagined_td" if imagined else "td"], 30 + update, 0)
         (belief,) = model.observe([model.start("")], [records[0].percept])
         return belief.values[belief.commands[:, 0].argmin()]

@@ -81,7 +81,7 @@ def test_plain_mcts_never_reads_q():
 def test_the_search_stops_at_what_cannot_be_known_and_takes_q(q, command):
     model = Corridor(
         {
-            "hall": [("dream", NEWS, q), ("hall", (1, 0, 1, 0), 1)],
+            "hall": [("dream", NEWS, q), ("hall", (2, 0, 1, 0), 1)],
             "dream": [("dream", POINT, 9), ("dream", POINT, 9)],
         }
     )
@@ -103,7 +103,7 @@ def test_the_subtree_is_kept_only_while_the_game_agrees(arrival, kept):
     assert act("hall") == "go south"
     model.asked.clear()
     act(arrival)
-    assert (model.asked[0] != arrival) == kept
+    assert (arrival not in model.asked[:1]) == kept
 
 
 def test_an_unknown_planner_is_refused():

@@ -1,0 +1,57 @@
+"""Settings and the command line, where no training is needed."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from ootd import ops
+from ootd.cli import main
+from ootd.learning.config import Config, read_toml
+
+
+def test_later_layers_override_the_preset_and_leave_the_rest_of_its_tables():
+    config = Config.resolve({"preset": "paper", "seed": 1, "model": {"bases": 5}}, {"seed": 2})
+    assert (config.seed, config.model.bases, config.model.graph_layers) == (2, 5, 6)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper", "smoke"])
+def test_a_config_survives_being_saved_on_windows(preset, tmp_path):
+    config, path = Config.resolve({"preset": preset, "level": "general"}), tmp_path / "é x.toml"
+    path.write_text(config.to_toml(), encoding="utf-8-sig", newline="\r\n")
+    assert Config.parse(read_toml(path)) == config
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"[model]\nwidht = 3", "no setting 'model.widht'"),
+        (b"[model]\nwidth = 'wide'", "model.width is 'wide'"),
+        (b"[learning]\nbatch_size = 0", "batch_size must be"),
+        (b"[learning]\nnotable_share = 0.9", "must add up to 1 at most"),
+        (b"level = 9", "level is 9"),
+        (b"level = ", "not valid TOML"),
+        ("level = 1".encode("utf-16"), "Save it as UTF-8"),
+    ],
+)
+def test_a_bad_config_gets_one_line_and_leaves_no_folder(content, message, tmp_path):
+    (tmp_path / "bad.toml").write_bytes(content)
+    with pytest.raises(SystemExit, match=message) as stop:
+        main(["train", "--config", str(tmp_path / "bad.toml"), "--out", str(tmp_path / "run")])
+    assert "\n" not in stop.value.code
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_cuda_without_a_gpu_is_refused_without_a_traceback(tmp_path):
+    command = [sys.executable, "-m", "ootd.train", "--device", "cuda", "--out", tmp_path / "run"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 1
+    assert done.stderr.startswith("ootd: Torch sees no GPU")
+    assert done.stderr.count("\n") == 1
+
+
+def test_info_names_the_instruction_set_in_use(capsys):
+    main(["info"])
+    assert f"{ops.build_info().instruction_set} in use" in capsys.readouterr().out

@@ -1,0 +1,66 @@
+"""`ootd.load`, `reset` and `act`, as a user's own loop calls them."""
+
+import json
+
+import pytest
+import safetensors.torch
+import textworld
+import torch
+
+import ootd
+from ootd.games.cache import obtain
+from ootd.games.levels import benchmark
+
+
+def transcript(agent, game, moves, change=str):
+    """The commands played and the score, with `change` applied to all that the game says."""
+    env = textworld.start(str(game), textworld.EnvInfos(admissible_commands=True))
+    state, played = env.reset(), []
+    agent.reset()
+    while len(played) < moves and not (state.won or state.lost):
+        commands = [change(command) for command in state.admissible_commands]
+        choice = commands.index(agent.act(change(state.feedback), commands))
+        played.append(state.admissible_commands[choice])
+        state, _, _ = env.step(played[-1])
+    return played, 100 * state.score / state.max_score
+
+
+@pytest.mark.parametrize("planner", ["dyna-q", "mcts", "dyna-q+mcts"])
+def test_a_users_own_loop_gets_the_reported_score(smoke_run, planner):
+    agent = ootd.load(smoke_run, planner)
+    scores = [transcript(agent, game, 20)[1] for game in obtain(benchmark(1, "test")[:2])]
+    reported = json.loads((smoke_run / "results.json").read_text())["test"][planner]
+    assert sum(scores) / 2 == reported
+
+
+@pytest.mark.parametrize("change", [str.upper, lambda text: text.replace("\n", " \r\n")])
+def test_case_and_line_ends_change_nothing(smoke_run, change):
+    agent, (game,) = ootd.load(smoke_run), obtain(benchmark(1, "test")[:1])
+    assert transcript(agent, game, 8, change) == transcript(agent, game, 8)
+
+
+@pytest.mark.parametrize("text", ["", "Un blorp écarlate, 怪物!"])
+def test_strange_text_and_commands_still_get_one_of_the_commands(smoke_run, text):
+    agent, commands = ootd.load(smoke_run), ["frob blorp", "Xyzzy!", "look"]
+    agent.reset(names=["Blorp"])
+    assert {agent.act(text, commands) for _ in range(3)} <= {"frob blorp", "Xyzzy!"}
+
+
+@pytest.mark.parametrize(
+    ("commands", "message"), [([], "at least one"), (None, "at least one"), ("wait", "not one str")]
+)
+def test_act_refuses_what_is_no_list_of_commands(smoke_run, commands, message):
+    with pytest.raises(ootd.OotdError, match=message):
+        ootd.load(smoke_run).act("A room.", commands)
+
+
+def test_weights_that_cannot_be_read_are_never_replaced_by_random_ones(smoke_run, tmp_path):
+    weights = tmp_path / "weights.safetensors"
+    with pytest.raises(ootd.OotdError, match="is missing"):
+        ootd.load(tmp_path)
+    weights.write_bytes((smoke_run / weights.name).read_bytes()[:-100])
+    with pytest.raises(ootd.OotdError, match="is damaged"):
+        ootd.load(tmp_path)
+    safetensors.torch.save_file({"x": torch.zeros(1)}, weights, {"format_version": "99"})
+    with pytest.raises(ootd.OotdError, match="format version 99"):
+        ootd.load(tmp_path)

@@ -1,0 +1,134 @@
+"""Whole runs on real games, with the smoke preset."""
+
+import json
+import shutil
+from collections import Counter
+
+import pytest
+import torch
+
+from ootd import _C
+from ootd.cli import main
+from ootd.errors import OotdError
+from ootd.experiments.training import train
+from ootd.learning.config import Config
+from ootd.learning.replay import Replay
+from ootd.learning.run_folder import RunFolder
+from ootd.learning.state import State
+from ootd.progress import Reporter
+
+BRIEF = {
+    "preset": "smoke",
+    "env_steps": 120,
+    "games": {"moves": 3},
+    "learning": {"imagine_after": 2, "episode_moves": 6},
+}
+
+
+def lines_of(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def operators_called(profile):
+    return {event.name.removeprefix("ootd::") for event in profile.events()}
+
+
+def test_the_smoke_run_learns(smoke_run):
+    logged = [line for line in lines_of(smoke_run) if "graph_loss" in line]
+    for name in ("graph_loss", "prior_graph_loss", "commands_loss"):
+        assert logged[-1][name] < logged[0][name] / 10
+    results = json.loads((smoke_run / "results.json").read_text())
+    assert results["test"]["dyna-q+mcts"] >= 75  # random play scores about 20
+
+
+def test_a_run_folder_holds_what_the_docs_promise(smoke_run):
+    folder, config = RunFolder(smoke_run), Config.resolve({"preset": "smoke"})
+    assert Config.parse(folder.read_config()) == folder.load_model()[1] == config
+    steps = [line["env_steps"] for line in lines_of(smoke_run)]
+    assert steps == sorted(steps)
+    results = json.loads(folder.results.read_text())
+    assert results["env_steps"] == steps[-1] == config.env_steps
+    assert results["wall_seconds"] > 0
+    assert list(results["test"]) == list(results["unseen"]) == ["dyna-q", "mcts", "dyna-q+mcts"]
+
+
+def test_a_run_goes_through_the_native_kernels_and_tree(game_cache, tmp_path, monkeypatch):
+    searches, search = [], _C.mcts.search
+    monkeypatch.setattr(_C.mcts, "search", lambda *given: searches.append(search(*given)))
+    with torch.profiler.profile() as profile:
+        train([BRIEF, {"env_steps": 40}], RunFolder(tmp_path), False, Reporter())
+    kernels = {"object_mlp", "object_mlp_backward", "complex_exact_loss", "complex_decode"}
+    assert kernels <= operators_called(profile)
+    assert searches
+    assert any("imagined_td_loss" in line for line in lines_of(tmp_path))
+
+
+def test_the_paper_preset_trains_on_the_extractors_labels(game_cache, tmp_path, monkeypatch):
+    labelled, extend = Counter(), Replay.extend
+
+    def counting(replay, steps):
+        labelled[id(replay)] += sum(step.graph is not None for step in steps.values())
+        extend(replay, steps)
+
+    monkeypatch.setattr(Replay, "extend", counting)
+    small = {
+        "preset": "paper",
+        "env_steps": 80,
+        "checkpoints": 1,
+        "games": {"train": 2, "held_out": 1, "moves": 2},
+        "labels": {"extractor_games": 1, "extractor_updates": 3},
+        "learning": {"batch_size": 8, "imagine_after": 2},
+        "search": {"simulations": 8},
+    }
+    with torch.profiler.profile() as profile:
+        results = train([small], RunFolder(tmp_path), False, Reporter())
+    assert "complex_resampled_loss" in operators_called(profile)
+    assert results["env_steps"] == 80
+    assert lines_of(tmp_path)[0]["env_steps"] == 80
+    # The pre-training's 20 moves count, and the learner's pool gives no facts for the other 60.
+    assert [count - 8 for count in labelled.values()] == pytest.approx([20, 60], abs=4)
+
+
+def test_oo_dqn_imagines_nothing_and_is_scored_by_its_q(game_cache, tmp_path):
+    results = train([BRIEF, {"agent": "oo-dqn"}], RunFolder(tmp_path), False, Reporter())
+    assert list(results["test"]) == ["dyna-q"]
+    assert not any("imagined_td_loss" in line for line in lines_of(tmp_path))
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(game_cache, tmp_path):
+    class Interrupting(Reporter):
+        def advance(self, task, done, total, **figures):
+            if task == "Training" and done > 90:
+                raise KeyboardInterrupt
+
+    whole, broken = RunFolder(tmp_path / "whole"), RunFolder(tmp_path / "broken")
+    train([BRIEF], whole, False, Reporter())
+    with pytest.raises(KeyboardInterrupt):
+        train([BRIEF], broken, False, Interrupting())
+    assert State.load(broken.checkpoint).data["position"]["env_steps"] == 60
+    train([], broken, True, Reporter())
+    assert broken.weights.read_bytes() == whole.weights.read_bytes()
+    assert broken.metrics.read_bytes() == whole.metrics.read_bytes()
+    ends = [State.load(folder.checkpoint).tensors for folder in (whole, broken)]
+    torch.testing.assert_close(*ends, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("layer", "resume", "message"),
+    [({}, False, "holds a run. Add --resume"), ({"seed": 5}, True, "another 'seed'")],
+)
+def test_a_run_is_never_overwritten(smoke_run, layer, resume, message):
+    before = {file: file.read_bytes() for file in smoke_run.glob("[!.]*")}
+    with pytest.raises(OotdError, match=message):
+        train([layer], RunFolder(smoke_run), resume, Reporter())
+    assert {file: file.read_bytes() for file in smoke_run.glob("[!.]*")} == before
+
+
+def test_evaluate_repeats_the_runs_scores_from_the_weights_alone(smoke_run, tmp_path, capsys):
+    shutil.copy(smoke_run / "weights.safetensors", tmp_path)
+    main(["evaluate", str(tmp_path), "--split", "test", "--json", str(tmp_path / "out.json")])
+    figures = json.loads((tmp_path / "out.json").read_text())
+    results = json.loads((smoke_run / "results.json").read_text())
+    assert figures["details"]["test"] == results["details"]["test"]
+    assert 0 < figures["model"]["test"]["commands_f1"] <= 1
+    assert "exact graphs" in capsys.readouterr().out
