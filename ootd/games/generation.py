@@ -2,7 +2,7 @@
 
 import functools
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from unittest import mock
 
@@ -14,6 +14,7 @@ from textworld.generator.data import KnowledgeBase
 from ootd.games.cache import is_whole
 from ootd.games.levels import GameSpec
 
+_NEXT_TRY = 1_000_000  # beyond the seeds of every split
 _load_once = functools.cache(KnowledgeBase.load)
 
 
@@ -26,16 +27,25 @@ def make_game(spec: GameSpec, path: Path) -> None:
         if is_whole(path):
             return
         options = textworld.GameOptions()
-        options.seeds = spec.seed
         options.path = str(Path(scratch) / path.name)
-        settings = asdict(spec) | {"recipe_seed": 0}
         # Two thirds of `make` go on parsing the same rules again, and on compiling the game once
         # more to copy its walkthrough into each quest. The game plays the same without either.
         with (
             mock.patch.object(KnowledgeBase, "load", _load_once),
             mock.patch.object(textworld.GameMaker, "set_walkthrough", lambda game, _: game.build()),
         ):
-            game = cooking.make(settings, options)
+            game = _design(spec, options)
         made = Path(textworld.generator.compile_game(game, options))
         made.with_suffix(".json").replace(path.with_suffix(".json"))
         made.replace(path)
+
+
+def _design(spec: GameSpec, options: textworld.GameOptions) -> textworld.Game:
+    options.seeds = spec.seed
+    try:
+        return cooking.make(asdict(spec) | {"recipe_seed": 0}, options)
+    except ValueError:
+        # With these flags, TextWorld may draw an ingredient that cannot be cut, and then fails.
+        if not (spec.cut and not spec.cook and spec.go >= 9):
+            raise
+        return _design(replace(spec, seed=spec.seed + _NEXT_TRY), options)

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor
 from ootd.games.episode import Step
 from ootd.learning.batches import Batch
 from ootd.learning.config import Config
-from ootd.learning.exploration import Detours, rarity
+from ootd.learning.exploration import Detours
 from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.objectives import supervised_elbo
 from ootd.learning.optimiser import Optimiser
@@ -20,7 +19,6 @@ from ootd.learning.replay import Replay
 from ootd.learning.state import State, restore_parts, save_parts
 from ootd.models.world import WorldModel
 from ootd.planning.player import Player
-from ootd.planning.settings import Incentives
 from ootd.text.language import Language
 
 _RECENT_BATCHES = 32
@@ -46,19 +44,17 @@ class DynaQ:
         self._dynamics_optimiser = Optimiser(model.dynamics, config.learning)
         self._heads_optimiser = Optimiser(model.heads, config.learning)
         self._updates = 0
-        tried = self._replay.tried if config.learning.curious else None
-        self._detours = Detours(self._random, 1.0, tried)
+        experience = self._replay.experience if config.learning.curious else None
+        self._detours = Detours(self._random, 1.0, experience)
         self._explorer = config.player(model, "dyna-q", self._detours)
 
     def explorer(self, progress: float) -> Player:
         first, final = self._settings.first_epsilon, self._settings.final_epsilon
-        self._detours.epsilon = final + self._eagerness(progress) * (first - final)
-        return self._explorer
-
-    def _eagerness(self, progress: float) -> float:
-        """Falls from 1 to 0 as the run turns from exploring to exploiting."""
         span = self._settings.exploring_share
-        return 1 - progress / span if progress < span else 0
+        self._detours.epsilon = first + (final - first) * (
+            progress / span if progress < span else 1
+        )
+        return self._explorer
 
     def remember(self, steps: Mapping[int, Step]) -> None:
         self._replay.extend(self._extractor.label(steps) if self._extractor else steps)
@@ -68,12 +64,8 @@ class DynaQ:
         while self._updates < int(len(self._replay) * self._settings.updates_per_step):
             self._updates += 1
             terms = self._fit_dynamics(progress)
-            kinds = len(self._model.language.templates), self._model.sizes[0]
-            eagerness, wanted = self._eagerness(progress), self._config.incentives
-            novelty = self._settings.novelty_bonus * eagerness * rarity(self._replay.tried, kinds)
-            incentives = replace(wanted, losing_penalty=(1 - eagerness) * wanted.losing_penalty)
             for _ in range(self._settings.head_updates):
-                terms |= self._fit_heads(progress, incentives, novelty.to(self._model.device))
+                terms |= self._fit_heads(progress)
             losses.append({name: term.item() for name, term in terms.items()})
         return losses
 
@@ -89,15 +81,11 @@ class DynaQ:
         self._recent += Transition.all_of(batch, elbo)
         return elbo.terms
 
-    def _fit_heads(
-        self, progress: float, incentives: Incentives, novelty: Tensor
-    ) -> dict[str, Tensor]:
+    def _fit_heads(self, progress: float) -> dict[str, Tensor]:
         settings = self._settings
         drawn = self._random.choice(len(self._recent), settings.batch_size, replace=False)
         imagined = settings.imagined if self._updates > settings.imagine_after else 0
-        transitions = [self._recent[index] for index in drawn]
-        terms, errors = self._q.losses(transitions, imagined, incentives, novelty)
-        self._replay.note_mistake([t.after.record for t in transitions], errors)
+        terms = self._q.losses([self._recent[index] for index in drawn], imagined)
         weighted = terms | {"commands": settings.commands_weight * terms["commands"]}
         self._heads_optimiser.step(torch.stack([*weighted.values()]).sum(), self._updates, progress)
         self._q.move_target()

@@ -1,49 +1,73 @@
 """Which command to try when training does not take the best one."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from ootd.models.heads import LOST, REVEALS, REWARD
+from ootd.models.heads import LOST
 from ootd.models.world import Belief
+from ootd.text.language import Indices
 
-Kind = tuple[int, int]
-"""A command's template, and the slot of the first object that it names."""
-
-_INTEREST = 0.2  # a command that is sure to pay weighs as much as a kind that was tried four times
-_FAMILIAR = 20  # tries, after which a kind of command is half as rare
+_ROUTINE = 0.005  # the weight of a safe, eventful template beside that of something never tried
+_DULL = 0.15  # the share of that which a template keeps when nothing ever comes of it
 
 
-def rarity(tried: Counter[Kind], shape: tuple[int, int]) -> Tensor:
-    """`[templates, slots]`: 1 for a kind that was never tried, falling towards 0."""
-    counts = np.zeros(shape, np.float32)
-    for kind, count in tried.items():
-        counts[kind] = count
-    return torch.from_numpy(1 / (1 + (counts / _FAMILIAR) ** 2))
+class Experience:
+    """What has been tried, by the template, the second object and each fact about the first.
+
+    So "dice {0} with knife" is new on something that needs dicing, however often it has failed
+    on other things.
+    """
+
+    def __init__(self) -> None:
+        self._tries: Counter[tuple[int, ...]] = Counter()
+        self._uses: Counter[int] = Counter()
+        self._events: Counter[int] = Counter()
+
+    def add(self, slots: Indices, edges: Indices, command: Indices, eventful: bool) -> None:
+        """Count a command played in a graph. An eventful one pays, ends the game or reveals."""
+        self._tries.update(*_kinds(slots, edges, command[None]))
+        self._uses[int(command[1])] += 1
+        self._events[int(command[1])] += eventful
+
+    def weights(self, belief: Belief) -> NDArray[np.float64]:
+        """`[commands]`: high for what was rarely tried, and low for the dull and the deadly."""
+        kinds, templates = (
+            _kinds(belief.slots, belief.edges, belief.commands),
+            belief.commands[:, 1],
+        )
+        tries = np.array([min(self._tries[kind] for kind in own) for own in kinds])
+        rates = np.array([(1 + self._events[t]) / (1 + self._uses[t]) for t in templates.tolist()])
+        safety = 1 if belief.outcomes is None else (1 - belief.outcomes[:, LOST]) ** 4
+        routine = _ROUTINE * (_DULL + rates) * safety / np.bincount(templates)[templates]
+        return routine + rates / (1 + tries) ** 2
+
+
+def _kinds(slots: Indices, edges: Indices, commands: Indices) -> list[list[tuple[int, ...]]]:
+    slot, facts = slots.tolist(), defaultdict(list)
+    for subject, relation, target in edges.tolist():
+        facts[subject].append((relation, slot[target]))
+    return [
+        [(template, slot[second], *fact) for fact in [(slot[first],), *facts[first]]]
+        for first, template, second in commands.tolist()
+    ]
 
 
 @dataclass
 class Detours:
-    """Epsilon-greedy. With `tried`, the draw favours rare kinds of command and eventful ones."""
+    """Epsilon-greedy. With `experience`, the draw favours what is new and avoids known losses."""
 
     random: np.random.Generator
     epsilon: float
-    tried: Counter[Kind] | None = None
+    experience: Experience | None = None
 
     def __call__(self, belief: Belief) -> int | None:
         """The command to try, or None to take the best one."""
         if self.random.random() >= self.epsilon:
             return None
-        weights = np.ones(len(belief.commands))
-        if self.tried is not None:
-            first, template, _ = belief.commands.T
-            kinds = list(zip(template.tolist(), belief.slots[first].tolist(), strict=True))
-            offered = Counter(kinds)
-            weights /= [(1 + self.tried[kind]) * offered[kind] for kind in kinds]
-            if belief.outcomes is not None:
-                reward, lost, reveals = belief.outcomes[:, [REWARD, LOST, REVEALS]].T
-                weights += _INTEREST * (reward.clip(0, 1) + reveals + 4 * lost * (1 - lost))
+        weights = (
+            self.experience.weights(belief) if self.experience else np.ones(len(belief.commands))
+        )
         return int(self.random.choice(len(weights), p=weights / weights.sum()))

@@ -21,7 +21,9 @@ LEVEL_STEPS: dict[Level, int] = {
 AGENTS: dict[AgentName, dict[str, Any]] = {"ootd": {}, "oo-dqn": {"learning": {"imagined": 0}}}
 
 PRESETS: dict[Preset, dict[str, Any]] = {
-    "default": {"search": {"simulations": 48, "exploration": 0.5, "backup": "max"}},
+    "default": {
+        "search": {"simulations": 48, "exploration": 0.5, "discount": 0.8, "backup": "max"}
+    },
     "paper": {
         "memory": {"link_rooms": False, "mark_held": False},
         "labels": {"source": "extractor"},
@@ -53,14 +55,14 @@ PRESETS: dict[Preset, dict[str, Any]] = {
             "imagined": 1,
             "head_updates": 1,
             "curious": False,
-            "novelty_bonus": 0.0,
+            "imagine_best": False,
             "first_epsilon": 1.0,
             "final_epsilon": 0.1,
         },
         "incentives": dict.fromkeys(
             ["discovery_bonus", "winning_bonus", "losing_penalty", "repeat_penalty"], 0.0
         ),
-        "search": {"simulations": 300, "exploration": 0.1, "backup": "mean"},
+        "search": {"simulations": 300, "exploration": 0.1, "discount": 0.9, "backup": "mean"},
     },
     "smoke": {
         "env_steps": 600,

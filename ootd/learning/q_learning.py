@@ -14,11 +14,13 @@ from ootd.learning.config import Config
 from ootd.learning.objectives import Elbo, outcome_losses
 from ootd.learning.records import Record
 from ootd.models.batch import Graphs, group, moved, place
-from ootd.models.heads import LOST, REVEALS, WON, activate
+from ootd.models.heads import REVEALS, Heads, Reading, activate
 from ootd.models.world import WorldModel
 from ootd.planning.lookahead import UNKNOWABLE
-from ootd.planning.settings import Incentives
+from ootd.planning.settings import goes_on
 from ootd.text.language import Indices
+
+_NEARLY_BEST = 0.3  # a command this close to the best Q may be imagined in its place
 
 
 class Side(NamedTuple):
@@ -63,76 +65,80 @@ class QLearning:
     def move_target(self) -> None:
         torch._foreach_lerp_(*self._pairs, self._config.learning.target_rate)
 
-    def losses(
-        self,
-        transitions: Sequence[Transition],
-        imagined: int,
-        incentives: Incentives,
-        novelty: Tensor,
-    ) -> tuple[dict[str, Tensor], Tensor]:
-        """The terms of the loss, and how wrong each real outcome was foreseen, `[transitions]`.
-
-        That many `imagined` transitions start from the state before each real one. `novelty`,
-        `[templates, slots]`, is a bonus for each kind of command.
-        """
+    def losses(self, transitions: Sequence[Transition], imagined: int) -> dict[str, Tensor]:
+        """With that many `imagined` transitions from the state before each real one."""
         heads, real = self._model.heads, len(transitions)
         before, states, offered = _collate([transition.before for transition in transitions])
+        reading = heads.read(before, states, self._model.grammar)
         moves = [transition.after.record for transition in transitions]
         actions = place([move.percept.action[None] for move in moves], before.rows)
         foreseen = torch.stack([transition.foreseen for transition in transitions])
         if imagined:
-            drawn, dreamt, dreamt_states = self._imagine(before, offered, imagined)
+            drawn, dreamt, dreamt_states = self._imagine(reading, offered, imagined)
             actions = torch.cat([actions, drawn])
             foreseen = torch.cat([foreseen, dreamt.rows.mean(dreamt_states)])
-        reading = heads.read(before, states, self._model.grammar)
         values, predicted = heads.score(reading, actions)
         if predicted is None:
             predicted = heads.outcomes(reading, actions, foreseen)
 
-        bonuses = novelty[actions[:, 1], before.slots[actions[:, 0]]]
         outcomes = states.new_tensor(
             [[move.step.reward, move.step.won, move.step.lost, move.reveals] for move in moves]
         )
         discoveries = states.new_tensor([move.discovers for move in moves])
-        targets = incentives.gain(outcomes) + incentives.discovery_bonus * discoveries
-        targets += bonuses[:real] + self._future(
-            outcomes, *_collate([t.after for t in transitions])
-        )
+        futures = self._future(*_collate([transition.after for transition in transitions]))
+        futures += self._config.incentives.discovery_bonus * discoveries
         losses = outcome_losses(predicted[:real], outcomes)
-        losses["td"] = functional.smooth_l1_loss(values[:real], targets)
+        losses["td"] = self._td_errors(values[:real], outcomes, futures).mean()
         losses["commands"] = ops.complex_exact_loss(**heads.offers(reading), edges=offered).mean()
         if imagined:
             expected = activate(predicted[real:].detach())
-            targets = incentives.gain(expected) + bonuses[real:]
-            targets += self._future(expected, dreamt, dreamt_states, None)
-            errors = functional.smooth_l1_loss(values[real:], targets, reduction="none")
+            futures = self._future(dreamt, dreamt_states, None)
+            errors = self._td_errors(values[real:], expected, futures)
             losses["imagined_td"] = (errors * (expected[:, REVEALS] <= UNKNOWABLE)).mean()
-        return losses, (activate(predicted[:real].detach()) - outcomes)[:, :REVEALS].abs().sum(1)
+        return losses
+
+    def _td_errors(self, values: Tensor, outcomes: Tensor, futures: Tensor) -> Tensor:
+        """Eq. 1. Where Q adds the outcome that it expects, only what follows is left to learn."""
+        if self._model.settings.named_objects:
+            return goes_on(outcomes) * functional.smooth_l1_loss(values, futures, reduction="none")
+        targets = self._config.incentives.q(futures, outcomes)
+        return functional.smooth_l1_loss(values, targets, reduction="none")
+
+    def _q(self, heads: Heads, reading: Reading, commands: Tensor) -> Tensor:
+        values, logits = heads.score(reading, commands)
+        return self._config.incentives.q(values, None if logits is None else activate(logits))
 
     @torch.no_grad()
-    def _imagine(self, before: Graphs, offered: Tensor, each: int) -> tuple[Tensor, Graphs, Tensor]:
-        """Random candidates, and the graphs and states that the prior samples after them."""
-        model, rows = self._model, before.rows
-        samples = torch.arange(len(rows), device=model.device).repeat_interleave(each)
-        choices = group(offered, rows)
-        draws = torch.rand(len(samples), generator=self._generator).to(model.device)
-        actions = offered[choices.starts[samples] + (draws * choices.lengths[samples]).long()]
+    def _imagine(
+        self, reading: Reading, offered: Tensor, each: int
+    ) -> tuple[Tensor, Graphs, Tensor]:
+        """Some candidates, and the graphs and states that the prior samples after them."""
+        model, before, rows = self._model, reading.graphs, reading.graphs.rows
+        samples = torch.arange(len(rows), device=model.device)
+        places, real = group(offered, rows).pad(samples)
+        ranks = torch.rand(len(rows), each, real.shape[1], generator=self._generator)
+        ranks = ranks.to(model.device)
+        if self._config.learning.imagine_best:
+            ranks[:, 0] = (
+                _NEARLY_BEST * ranks[:, 0] + self._q(model.heads, reading, offered)[places]
+            )
+        chosen = ranks.masked_fill(~real[:, None], -torch.inf).argmax(2)
+        actions, samples = (
+            offered[places.gather(1, chosen).flatten()],
+            samples.repeat_interleave(each),
+        )
         copies, _ = before.take(samples)
         shifted = moved(actions, copies.rows.starts - rows.starts[samples])
         states, graphs = model.dynamics.imagine(copies, shifted, model.grammar, self._generator)
         return actions, graphs, states
 
     @torch.no_grad()
-    def _future(
-        self, outcomes: Tensor, after: Graphs, states: Tensor, commands: Tensor | None
-    ) -> Tensor:
-        """What follows the reward in Eq. 1. Without `commands`, the commands head supplies them."""
+    def _future(self, after: Graphs, states: Tensor, commands: Tensor | None) -> Tensor:
+        """The discounted best Q of each belief. Without `commands`, their head supplies them."""
         reading = self.target.read(after, states, self._model.grammar)
         if commands is None:
             commands = self.target.commands(reading)
-        values, _ = self.target.score(reading, commands)
-        best = values.new_zeros(len(outcomes)).scatter_reduce(
+        values = self._q(self.target, reading, commands)
+        return self._config.search.discount * values.new_zeros(len(after.rows)).scatter_reduce(
             0, after.rows.owner[commands[:, 0]], values, "amax", include_self=False
         )
-        goes_on = (1 - outcomes[:, WON] - outcomes[:, LOST]).clamp(min=0)
-        return self._config.search.discount * goes_on * best

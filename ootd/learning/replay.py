@@ -1,22 +1,24 @@
 """Every real step of a run."""
 
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from torch import Tensor
 
 from ootd.games.episode import Step
-from ootd.learning.exploration import Kind
+from ootd.learning.batches import edges_of
+from ootd.learning.exploration import Experience
 from ootd.learning.records import Record
 from ootd.learning.settings import LearningSettings
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.language import Language
 
 _MISTAKES = 256
+_Item = TypeVar("_Item")
 
 
 class Replay:
@@ -27,10 +29,11 @@ class Replay:
         self._arrivals: list[tuple[int, Record]] = []
         self._latest: dict[int, Record] = {}
         self._moves: list[Record] = []
-        self._paying: list[Record] = []
+        self._by_template: dict[int, list[Record]] = defaultdict(list)
+        self._paying: list[int] = []
         self._revealing: list[Record] = []
         self._mistaken: deque[Record] = deque(maxlen=_MISTAKES)
-        self.tried: Counter[Kind] = Counter()
+        self.experience = Experience()
 
     def __len__(self) -> int:
         """The number of moves, which leaves out the openings."""
@@ -45,25 +48,36 @@ class Replay:
             record = self._latest[seat] = Record.of(step, previous, self._language)
             self._arrivals.append((seat, record))
             if previous:
-                first, template, _ = record.percept.action.tolist()
-                self.tried[template, self._language.slots(record.percept.names)[first]] += 1
-                self._moves.append(record)
-                if step.reward or step.ended:
-                    self._paying.append(record)
-                if record.reveals:
-                    self._revealing.append(record)
+                self._add_move(record)
+
+    def _add_move(self, move: Record) -> None:
+        pays = bool(move.step.reward) or move.step.ended
+        self._moves.append(move)
+        template = int(move.percept.action[1])
+        self._by_template[template].append(move)
+        if pays and template not in self._paying:
+            self._paying.append(template)
+        if move.reveals:
+            self._revealing.append(move)
+        slots, edges = self._language.slots(move.percept.names), edges_of(move.previous)
+        self.experience.add(slots, edges, move.percept.action, pays or move.reveals)
 
     def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Record]:
-        """A batch of moves, with shares kept for paying, revealing and mistaken ones."""
+        """A batch of moves, with shares kept for paying templates, revealing steps and mistakes.
+
+        Drawing by the reward itself would teach the model that a gamble pays more than it does.
+        """
         count = settings.batch_size
-        each, again = int(count * settings.notable_share / 2), int(count * settings.mistaken_share)
-        pools: list[tuple[Sequence[Record], int]] = [
-            (self._paying, each),
-            (self._revealing, each),
-            (self._mistaken, again),
-            (self._moves, count - 2 * each - again),
+        paying = [self._by_template[template] for template in self._paying] or [self._moves]
+        pools: list[Sequence[Record]] = [
+            *_draw(paying, int(count * settings.paying_share), random),
+            *[self._revealing] * int(count * settings.revealing_share),
+            *[self._mistaken] * int(count * settings.mistaken_share),
         ]
-        return [r for pool, size in pools for r in _draw(pool or self._moves, size, random)]
+        pools = [pool or self._moves for pool in pools] + [self._moves] * (count - len(pools))
+        return [
+            pool[at] for pool, at in zip(pools, random.integers([*map(len, pools)]), strict=True)
+        ]
 
     def note_mistake(self, moves: Sequence[Record], errors: Tensor) -> None:
         """Serve the move with the largest error more often for a while."""
@@ -92,5 +106,5 @@ class Replay:
             self.extend({seat: Step(**fields | {"graph": graph})})
 
 
-def _draw(pool: Sequence[Record], count: int, random: np.random.Generator) -> list[Record]:
+def _draw(pool: Sequence[_Item], count: int, random: np.random.Generator) -> list[_Item]:
     return [pool[index] for index in random.integers(len(pool), size=count)]

@@ -31,14 +31,16 @@ class LearningSettings:
 
     updates_per_step: float = 0.2
     """Updates of the dynamics for each real step."""
-    head_updates: int = 3
+    head_updates: int = 2
     """Updates of Q and the other heads for each update of the dynamics."""
     batch_size: int = 32
     """Transitions in an update. The dynamics also train on the step before each."""
-    notable_share: float = 0.5
-    """The share of a batch kept for steps that pay, end the game or reveal something."""
-    mistaken_share: float = 0.25
-    """The share of a batch kept for steps on which the model was lately most wrong."""
+    paying_share: float = 0.375
+    """The share of a batch kept for the templates that have ever paid or ended a game."""
+    revealing_share: float = 0.1875
+    """The share kept for steps that reveal something."""
+    mistaken_share: float = 0.1875
+    """The share kept for steps whose graph the dynamics lately got most wrong."""
     learning_rate: float = 2e-3
     final_rate_share: float = 0.05
     """The learning rate falls to this share of itself over the second half of the run."""
@@ -49,18 +51,18 @@ class LearningSettings:
     """How far the target network moves towards Q in each update."""
     imagined: int = 2
     """Imagined transitions for each real one (B of Algorithm 1). 0 turns imagination off."""
+    imagine_best: bool = True
+    """One of them takes the command that Q rates best, where the others take a random one."""
     imagine_after: int = 100
     """Updates before the model is trusted to imagine."""
     commands_weight: float = 0.1
     """Weight of the commands head's loss beside those of Q, the reward and the ending."""
     curious: bool = True
-    """Random commands favour kinds that were rarely tried, and outcomes that the model doubts."""
-    novelty_bonus: float = 1.0
-    """What Q at first adds for a kind of command that was never tried."""
+    """Random commands favour what was rarely tried, and avoid what the model expects to lose."""
     first_epsilon: float = 0.5
     final_epsilon: float = 0.15
     exploring_share: float = 0.5
-    """The share of the run over which epsilon falls, and the novelty bonus fades to nothing."""
+    """The share of the run over which epsilon falls."""
     seats: int = 8
     """Games played at once."""
     episode_moves: int = 50
@@ -69,15 +71,13 @@ class LearningSettings:
     def __post_init__(self) -> None:
         check_range(self, 1, 100_000, "head_updates", "batch_size", "seats", "episode_moves")
         check_range(self, 0, 1000, "updates_per_step", "imagined", "commands_weight")
-        check_range(self, 0, 1000, "novelty_bonus")
         check_range(self, 0, 10**9, "imagine_after")
-        check_range(
-            self, 0, 1, "notable_share", "mistaken_share", "learning_rate", "final_rate_share"
-        )
+        check_range(self, 0, 1, "learning_rate", "final_rate_share")
         check_range(self, 0, 1, "weight_decay", "word_dropout", "target_rate")
         check_range(self, 0, 1, "first_epsilon", "final_epsilon", "exploring_share")
-        if self.notable_share + self.mistaken_share > 1:
-            raise ValueError("notable_share and mistaken_share must add up to 1 at most")
+        check_range(self, 0, 1, "paying_share", "revealing_share", "mistaken_share")
+        if self.paying_share + self.revealing_share + self.mistaken_share > 1:
+            raise ValueError("paying, revealing and mistaken shares must add up to 1 at most")
 
 
 @dataclass(frozen=True)

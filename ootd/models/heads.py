@@ -16,7 +16,7 @@ REWARD, WON, LOST, REVEALS = range(4)
 """The columns of an outcome. REVEALS is a step that tells a fact which could not be known."""
 
 _STATE_SHARE = 0.25  # states grow large to make the decoder sure, and would drown the identities
-_OWN_VERBS = 256  # templates with an embedding of their own, as "slice" and "dice" read much alike
+_OWN_VERBS = 256
 
 
 def activate(outcomes: Tensor) -> Tensor:
@@ -33,7 +33,62 @@ class Reading(NamedTuple):
     attributes: Tensor  # [objects, width], from each one's own edges and nothing further
     objects: Tensor  # [objects, width]
     goal: Tensor  # [beliefs, width]
+    wanted: Tensor  # [any], the rows of the objects that the goals are about
     templates: Tensor  # [templates, width]
+
+
+class _Facts(nn.Module):
+    """Each object as the sum of its own edges, by their relation and the identity at their end."""
+
+    def __init__(self, width: int, slots: int, relations: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(0.5 * torch.randn(slots, relations, width))
+
+    def forward(self, graphs: Graphs) -> Tensor:
+        subject, relation, target = graphs.edges.unbind(1)
+        places = graphs.slots[target] * self.table.shape[1] + relation
+        return add_rows(gather(self.table.flatten(0, 1), places), subject, len(graphs.slots))
+
+
+class _Verbs(nn.Module):
+    """An embedding of its own for each mined template, as "slice" and "dice" read much alike."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(torch.randn(_OWN_VERBS, width))
+
+    def forward(self, grammar: Grammar) -> Tensor:
+        own = self.table[: grammar.mined]
+        return nn.functional.pad(own, (0, 0, 0, len(grammar.arity) - len(own)))
+
+
+class _Consequences(nn.Module):
+    """The reward and the ending, from the facts about a command's object and about the goal's.
+
+    It sees no more of the world, because a network that sees the whole house recognises each
+    training game by it, and learns its recipe by heart in place of reading it.
+    """
+
+    def __init__(self, width: int, slots: int, relations: int) -> None:
+        super().__init__()
+        self.facts, self.verbs = _Facts(width, slots, relations), _Verbs(width)
+        self.first, self.second = nn.Embedding(slots, width), nn.Embedding(slots, width)
+        self.progress = nn.Sequential(
+            nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
+        )
+        self.judge = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 3))
+
+    def forward(self, reading: Reading, commands: Tensor) -> Tensor:
+        """`[commands, 3]`: the columns of an outcome before REVEALS."""
+        graphs, rows = reading.graphs, reading.graphs.rows
+        first, template, second = commands.unbind(1)
+        facts = self.facts(graphs)
+        each = self.progress(gather(facts, reading.wanted))
+        owner = rows.owner[reading.wanted, None].expand_as(each)
+        goal = each.new_zeros(len(rows), each.shape[1]).scatter_reduce(0, owner, each, "amax")
+        verbs = gather(self.verbs(reading.grammar), template)
+        named = self.second(graphs.slots[second]) * gather(facts + self.first(graphs.slots), first)
+        return self.judge(torch.cat([verbs * named, verbs * gather(goal, rows.owner[first])], 1))
 
 
 class Heads(nn.Module):
@@ -42,9 +97,10 @@ class Heads(nn.Module):
         self.settings = settings
         width, hidden = settings.width, 2 * settings.width
         self.identity = embedding(slots, settings.node_size, width)
-        self.attributes = nn.Parameter(0.5 * torch.randn(slots, relations, width))
-        self.verbs = nn.Parameter(torch.randn(_OWN_VERBS, width))
+        self.facts, self.verbs = _Facts(width, slots, relations), _Verbs(width)
         self.state = nn.Linear(settings.state_size, width)
+        if settings.head_layers:  # states change as the dynamics learn, so they start unheard
+            nn.init.zeros_(self.state.weight)
         self.text = TextEncoder(settings, layers=1)
         self.graph = GraphEncoder(width, settings.bases, relations, settings.head_layers)
 
@@ -52,9 +108,11 @@ class Heads(nn.Module):
         self.context = nn.Linear(3 * width, hidden)
         self.command = nn.Linear(width, hidden, bias=False)
         self.judge = nn.Sequential(
-            nn.ReLU(), nn.Linear(hidden, width), nn.ReLU(), nn.Linear(width, 5)
+            nn.ReLU(), nn.Linear(hidden, width), nn.ReLU(), nn.Linear(width, 2)
         )
-        if not settings.named_objects:
+        if settings.named_objects:
+            self.consequences = _Consequences(width, slots, relations)
+        else:
             self.reward_model = nn.Sequential(
                 nn.Linear(settings.state_size + 2 * width, hidden), nn.ReLU(), nn.Linear(hidden, 4)
             )
@@ -65,24 +123,23 @@ class Heads(nn.Module):
 
     def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Reading:
         identities = self.identity(graphs.slots)
-        subject, relation, target = graphs.edges.unbind(1)
-        facts = gather(
-            self.attributes.flatten(0, 1), graphs.slots[target] * grammar.relations + relation
-        )
-        attributes = add_rows(facts, subject, len(states))
+        attributes = self.facts(graphs)
         objects = self.state(states)
         if self.settings.head_layers:
             objects = self.graph(identities + attributes + _STATE_SHARE * objects, graphs.edges)
         goal = objects.new_zeros(len(graphs.rows), objects.shape[1])
+        wanted = graphs.slots[:0]
         if self.settings.goal:
             texts = grammar.goal(graphs)
             triples = texts.rows.mean(self.text(texts, identities))
-            owner = graphs.rows.owner[texts.mentions[texts.rows.starts]]
-            goal = Ragged.of(owner.bincount(minlength=len(goal))).mean(triples)
+            subjects = texts.mentions[texts.rows.starts]
+            goal = Ragged.of(graphs.rows.owner[subjects].bincount(minlength=len(goal))).mean(
+                triples
+            )
+            wanted = subjects.unique_consecutive()
         templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
-        own = self.verbs[: grammar.mined]
-        templates = templates + nn.functional.pad(own, (0, 0, 0, len(templates) - len(own)))
-        return Reading(graphs, grammar, identities, attributes, objects, goal, templates)
+        templates = templates + self.verbs(grammar)
+        return Reading(graphs, grammar, identities, attributes, objects, goal, wanted, templates)
 
     def _encode(self, reading: Reading, commands: Tensor) -> Tensor:
         graphs, grammar = reading.graphs, reading.grammar
@@ -100,20 +157,22 @@ class Heads(nn.Module):
         return encoding * (gather(as_first + reading.attributes, first) + 1)
 
     def _judge(self, reading: Reading, commands: Tensor) -> Tensor:
+        """`[commands, 2]`: the value, and the logit of revealing."""
         rows = reading.graphs.rows
         pooled = [rows.mean(reading.objects), gather(reading.objects, rows.starts), reading.goal]
         context = gather(self.context(torch.cat(pooled, 1)), rows.owner[commands[:, 0]])
         return self.judge(context + self.command(self._encode(reading, commands)))
 
     def score(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Q, `[commands]`, and the outcomes, `[commands, 4]`, unless those need the next states."""
+        """Values, `[commands]`, and outcomes, `[commands, 4]`, unless those need next states."""
         scores = self._judge(reading, commands)
-        return scores[:, 0], scores[:, 1:] if self.settings.named_objects else None
+        if not self.settings.named_objects:
+            return scores[:, 0], None
+        local = self.consequences(reading, commands)
+        return scores[:, 0], torch.cat([local, scores[:, 1:]], 1)
 
     def outcomes(self, reading: Reading, commands: Tensor, next_states: Tensor) -> Tensor:
-        """`[commands, 4]`. Eq. 4 reads the mean of each one's next states, `[commands, state]`."""
-        if self.settings.named_objects:
-            return self._judge(reading, commands)[:, 1:]
+        """Eq. 4, `[commands, 4]`, from the mean of each one's next states, `[commands, state]`."""
         goal = gather(reading.goal, reading.graphs.rows.owner[commands[:, 0]])
         return self.reward_model(torch.cat([next_states, goal, self._encode(reading, commands)], 1))
 

@@ -40,8 +40,8 @@ class ModelSettings:
     head_layers: int = 4
     """R-GCN layers between the states and the heads. With 0, the heads read the states alone."""
     named_objects: bool = True
-    """Q and the reward model multiply a command's encoding by the objects that it names. Without
-    this, they pool the states, and the reward model reads the next states (Eq. 4)."""
+    """The heads multiply a command's encoding by the objects that it names, and Q is the expected
+    outcome plus what follows. Without this, they pool the states (Eq. 4) and Q stands alone."""
     goal: bool = True
     """Q and the reward model read the extracted goal (A.3)."""
 

@@ -31,7 +31,7 @@ class Belief:
     edges: Indices  # [edges, 3]
     states: Tensor  # [objects, state]
     commands: Indices  # [commands, 3]
-    values: Floats  # [commands], Q
+    values: Floats  # [commands], Q, or its part after the outcome where there are `outcomes`
     outcomes: Floats | None  # [commands, 4], unless the reward model needs the next states
 
     def key(self) -> bytes:
@@ -107,7 +107,9 @@ class WorldModel(LanguageModule):
         outcomes = np.array([b.outcomes[choice] for b, choice in chosen if b.outcomes is not None])
         if not len(outcomes):
             reading = self.heads.read(before, torch.cat([b.states for b in beliefs]), self.grammar)
-            logits = self.heads.outcomes(reading, actions, before.rows.mean(states))
+            _, logits = self.heads.score(reading, actions)
+            if logits is None:
+                logits = self.heads.outcomes(reading, actions, before.rows.mean(states))
             outcomes = activate(logits).cpu().numpy()
         names = [belief.names for belief in beliefs]
         return self._believe(beliefs, names, graphs, states, None), outcomes

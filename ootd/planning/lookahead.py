@@ -59,7 +59,7 @@ class Lookahead:
 
     def _initial_values(self, belief: Belief) -> Floats:
         if self._use_q:
-            return belief.values
+            return self._incentives.q(belief.values, belief.outcomes)
         if belief.outcomes is None:
             return np.zeros(len(belief.commands), np.float32)
         return self._gain(belief.outcomes)
@@ -70,7 +70,7 @@ class Lookahead:
         rewards = self._gain(outcomes)
         unknowable = outcomes[:, REVEALS] > UNKNOWABLE
         if self._use_q:
-            estimates = [b.values[action] for b, action in zip(parents, actions, strict=True)]
+            estimates = [self._initial_values(b)[a] for b, a in zip(parents, actions, strict=True)]
             rewards = np.where(unknowable, estimates, rewards)
         starts = [self._initial_values(child) for child in children]
         return Expansion(

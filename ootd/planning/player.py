@@ -71,7 +71,7 @@ class Player:
 
         repeats = [self._seats[number].repeats(belief) for number, belief in beliefs.items()]
         penalties = [self._incentives.repeat_penalty * counts for counts in repeats]
-        values = [belief.values for belief in beliefs.values()]
+        values = [self._incentives.q(b.values, b.outcomes) for b in beliefs.values()]
         if self._lookahead:
             values = self._lookahead.values(beliefs, penalties)
 

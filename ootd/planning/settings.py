@@ -22,7 +22,6 @@ class Incentives:
     winning_bonus: float = 1.0
     """Keeps ending the game well ahead of dawdling, whose value Q tends to overrate."""
     losing_penalty: float = 1.0
-    """Training brings it in as exploring fades: from the start, it would stop all cutting."""
     repeat_penalty: float = 0.1
     """Taken off a command's value for each earlier use of it in the same belief."""
 
@@ -34,3 +33,12 @@ class Incentives:
         """What each outcome's reward and ending are worth."""
         ending = self.winning_bonus * outcomes[:, WON] - self.losing_penalty * outcomes[:, LOST]
         return outcomes[:, REWARD] + ending
+
+    def q(self, values: Outcomes, outcomes: Outcomes | None) -> Outcomes:
+        """Q, from the heads' values. Where they come with outcomes, they are what follows those."""
+        return values if outcomes is None else self.gain(outcomes) + goes_on(outcomes) * values
+
+
+def goes_on(outcomes: Outcomes) -> Outcomes:
+    """The chance that each outcome leaves the game running."""
+    return (1 - outcomes[:, WON]) * (1 - outcomes[:, LOST])

@@ -1,6 +1,7 @@
 """The replay, the loop and imagination, with no real game."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import cottage
@@ -94,11 +95,24 @@ def test_scores_follow_the_protocol():
     )
 
 
+def shares(paying=0, revealing=0, mistaken=0, size=20):
+    return LearningSettings(
+        batch_size=size, paying_share=paying, revealing_share=revealing, mistaken_share=mistaken
+    )
+
+
+def test_a_gamble_is_served_with_its_true_odds():
+    replay, (opening, move, *_) = Replay(cottage.language(), Config().commands), cottage.steps()
+    for reward in (1, 0, 0, 0):
+        replay.extend({0: opening})
+        replay.extend({0: replace(move, reward=reward)})
+    served = replay.sample(shares(paying=1, size=1000), np.random.default_rng(0))
+    assert np.mean([record.step.reward for record in served]) == pytest.approx(0.25, abs=0.05)
+
+
 def test_the_replay_serves_notable_steps_and_sequences():
     replay, random = cottage.replay_of(cottage.language(), Config()), np.random.default_rng(0)
-    notable = replay.sample(
-        LearningSettings(batch_size=20, notable_share=1, mistaken_share=0), random
-    )
+    notable = replay.sample(shares(paying=0.5, revealing=0.5), random)
     assert [record.step.reward for record in notable[:10]] == [1] * 10
     assert all(record.reveals for record in notable[10:])
     actions = ",".join(step.action for step in cottage.steps())
@@ -110,7 +124,7 @@ def test_the_replay_serves_notable_steps_and_sequences():
 
 def test_the_replay_serves_again_the_step_that_the_model_got_most_wrong():
     replay, random = cottage.replay_of(cottage.language(), Config()), np.random.default_rng(0)
-    only_mistakes = LearningSettings(batch_size=20, notable_share=0, mistaken_share=1)
+    only_mistakes = shares(mistaken=1)
     moves = list(dict.fromkeys(replay.sample(only_mistakes, random)))[:3]
     replay.note_mistake(moves, torch.tensor([0.1, 3.0, 0.2]))
     assert set(replay.sample(only_mistakes, random)) == {moves[1]}
@@ -120,24 +134,27 @@ def test_a_restored_replay_and_its_language_equal_the_saved_ones():
     first, second = cottage.language(), cottage.language()
     saved, restored = cottage.replay_of(first, Config()), Replay(second, Config().commands)
     restored.restore(json.loads(json.dumps(saved.to_json())))
-    assert (restored.to_json(), restored.tried) == (saved.to_json(), saved.tried)
+    assert restored.to_json() == saved.to_json()
+    assert vars(restored.experience) == vars(saved.experience)
     assert second.to_json() == first.to_json()
 
 
 def test_imagination_teaches_q_a_command_that_was_never_played():
     def value_of_inventory(imagined):
         model, config, records = cottage.untrained("smoke")
-        with torch.no_grad():  # the model expects that every command wins a point, and no news
-            model.heads.judge[-1].weight[1:] = 0
-            model.heads.judge[-1].bias[1:] = torch.tensor([1.0, 9, -9, -9])
+        with torch.no_grad():  # the model expects every command to pay, and nothing else of it
+            model.heads.consequences.judge[-1].weight[:] = model.heads.judge[-1].weight[1] = 0
+            model.heads.consequences.judge[-1].bias[:] = torch.tensor([3.0, -9, -9])
+            model.heads.judge[-1].bias[1] = -9
+            model.heads.offer_templates.bias[0] += 12  # and many commands after it
         noise = torch.Generator().manual_seed(0)
         batch = Batch.of(records[1:2], model, 0, np.random.default_rng(0))
         elbo = supervised_elbo(model.dynamics, batch, model.grammar, config.objective, 1, noise)
         transitions, learning = Transition.all_of(batch, elbo), QLearning(model, config, noise)
-        optimiser, novelty = Optimiser(model.heads, config.learning), torch.zeros(99, 99)
+        optimiser = Optimiser(model.heads, config.learning)
         for update in range(40):
-            losses, _ = learning.losses(transitions, imagined, config.incentives, novelty)
-            optimiser.step(losses["imagined_td" if imagined else "td"], 30 + update, 0)
+            losses = learning.losses(transitions, imagined)
+            optimiser.step(losses.get("imagined_td", 0 * losses["td"]), 30 + update, 0)
         (belief,) = model.observe([model.start("")], [records[0].percept])
         return belief.values[belief.commands[:, 0].argmin()]
 

@@ -1,6 +1,5 @@
 """The planners on a scripted world model, where the right command is known."""
 
-from collections import Counter
 from dataclasses import replace
 
 import cottage
@@ -9,7 +8,7 @@ import pytest
 
 from ootd.errors import OotdError
 from ootd.learning.config import Config
-from ootd.learning.exploration import Detours, rarity
+from ootd.learning.exploration import Detours, Experience
 from ootd.models.world import Belief
 
 COMMANDS = ["go north", "go south"]
@@ -23,7 +22,7 @@ NOTHING, POINT, WIN, LOSS, NEWS = (
 
 
 class Corridor:
-    """`world` gives each place's (next place, outcome, Q) for north and south. Text is a place."""
+    """`world` gives each place's (next place, outcome, value) for north and south. Text names it."""
 
     def __init__(self, world):
         self.world, self.language, self.asked = world, cottage.language(), []
@@ -81,7 +80,7 @@ def test_plain_mcts_never_reads_q():
 def test_the_search_stops_at_what_cannot_be_known_and_takes_q(q, command):
     model = Corridor(
         {
-            "hall": [("dream", NEWS, q), ("hall", (2, 0, 1, 0), 1)],
+            "hall": [("dream", NEWS, q), ("hall", (2, 0, 1, 0), 0)],
             "dream": [("dream", POINT, 9), ("dream", POINT, 9)],
         }
     )
@@ -111,18 +110,24 @@ def test_an_unknown_planner_is_refused():
         player_in(Corridor(MISLEADING), "alphazero")
 
 
-def test_detours_favour_rare_commands_and_doubtful_outcomes():
-    belief = Corridor(MISLEADING).at("hall")
+def test_detours_favour_what_is_new_and_avoid_what_the_model_expects_to_lose():
+    # Each command names object 1, and a fact about that object is an edge to object 0.
+    commands, facts = np.array([[1, 1, 0], [1, 2, 0]]), np.array([[1, 0, 0]])
+    belief = replace(Corridor(MISLEADING).at("hall"), slots=np.arange(2), commands=commands)
+    belief, experience = replace(belief, edges=facts), Experience()
 
-    def share_of_south(belief, tried):
-        detours = Detours(np.random.default_rng(0), 1.0, tried)
+    def share_of_second(belief, experience):
+        detours = Detours(np.random.default_rng(0), 1.0, experience)
         return np.mean([detours(belief) for _ in range(300)])
 
-    worn = Counter({(1, 0): 500, (2, 0): 500})
-    assert share_of_south(belief, None) == pytest.approx(0.5, abs=0.1)
-    assert share_of_south(belief, Counter({(1, 0): 500})) > 0.95
-    assert (
-        share_of_south(replace(belief, outcomes=np.array([NOTHING, (0, 0, 0.5, 0)])), worn) > 0.95
-    )
-    assert share_of_south(replace(belief, outcomes=np.array([NOTHING, LOSS])), worn) < 0.6
-    assert rarity(worn, (3, 1))[:, 0].tolist() == pytest.approx([1, 0, 0], abs=0.01)
+    def wear_out(command, edges):
+        for _ in range(200):
+            experience.add(belief.slots, edges, command, eventful=True)
+
+    wear_out(commands[0], facts)
+    wear_out(commands[1], facts + np.array([0, 1, 0]))
+    assert share_of_second(belief, None) == pytest.approx(0.5, abs=0.1)
+    assert share_of_second(belief, experience) > 0.95
+    wear_out(commands[1], facts)
+    assert share_of_second(belief, experience) == pytest.approx(0.5, abs=0.1)
+    assert share_of_second(replace(belief, outcomes=np.array([NOTHING, LOSS])), experience) < 0.05
