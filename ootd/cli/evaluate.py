@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from tyro.conf import DisallowNone, Positional
 
@@ -18,15 +18,18 @@ _Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
 class Evaluate:
     """Score a trained agent on held-out games, and measure how right its world model is."""
 
-    folder: Positional[Path]
-    """A run folder."""
+    folder: Positional[str]
+    """A run folder, or cooking for the agent that ships with the package."""
     level: DisallowNone[Level | None] = None
     """Unless given, the level that the run trained on."""
     split: tuple[Split, ...] = ("test", "unseen")
-    planner: tuple[_Planner, ...] = get_args(_Planner)
+    planner: tuple[_Planner, ...] = ()
+    """Unless given, all that the agent has."""
     device: Literal["cpu", "cuda"] = "cpu"
     config: DisallowNone[Path | None] = None
     """A TOML file of settings, laid over the run's own."""
+    scores_only: bool = False
+    """Do not measure the world model."""
     json: DisallowNone[Path | None] = None
     """Also write the figures to this file."""
 
@@ -38,15 +41,18 @@ class Evaluate:
         from ootd.learning.config import Config, read_toml
         from ootd.learning.run_folder import RunFolder
 
-        model, saved = RunFolder(self.folder.expanduser()).load_model(self.device)
+        model, saved = RunFolder.named(self.folder).load_model(self.device)
         config = Config.resolve(asdict(saved), read_toml(self.config) if self.config else {})
         torch.set_num_threads(config.threads)
         level = config.level if self.level is None else self.level
         with Screen() as screen, closing(GamePool(config.workers, config.memory)) as pool:
             games = benchmark_games(level, self.split, config.games, screen)
-            scores = score_planners(model, config, self.planner, pool, games, screen)
-            accuracy = {str(s): model_accuracy(model, config, pool, games[s]) for s in games}
-        screen.console.print(score_table(scores), accuracy_table(accuracy))
+            scores = score_planners(
+                model, config, self.planner or config.planners, pool, games, screen
+            )
+            measured = () if self.scores_only else games
+            accuracy = {str(s): model_accuracy(model, config, pool, games[s]) for s in measured}
+        screen.console.print(score_table(scores), accuracy_table(accuracy) if accuracy else "")
         if self.json:
             figures = {"level": level, "details": scores, "model": accuracy}
             self.json.write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")

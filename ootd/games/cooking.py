@@ -9,24 +9,27 @@ from ootd.text.schema import AT, PLAYER, Schema
 
 EXIT = "exit"
 HELD = "held"
+SEARCHED = "searched"
 DIRECTIONS = ("north_of", "south_of", "east_of", "west_of")
 OPENNESS = ("open", "closed", "locked")
 PREPARATIONS = ("sliced", "chopped", "diced", "fried", "roasted", "grilled", "burned")
+_FIXTURES = {"kitchen", "fridge", "counter", "stove", "oven", "bbq", "knife", "cookbook", "meal"}
 
 SCHEMA = Schema(
     relations=(AT, "in", "on", "is", *DIRECTIONS, "part_of", "needs"),
-    constants=(PLAYER, EXIT, HELD, *OPENNESS, *PREPARATIONS),
+    constants=(PLAYER, EXIT, HELD, SEARCHED, *OPENNESS, *PREPARATIONS),
     goal_relations=("part_of", "needs"),
 )
 
 
 def generator_names() -> tuple[set[str], set[str]]:
-    """Every name that `tw-cooking` can use, and those among them that it draws at random."""
+    """Every name that `tw-cooking` can use, and those that could swap places with others."""
     from textworld.challenges.tw_cooking import cooking
 
-    varying = {*cooking.FOODS, *(name for door in cooking.DOORS for name in door["names"])}
-    names = {*varying, *cooking.ENTITIES, *cooking.NEIGHBORS, "meal"}
-    return set(map(normalise_phrase, names)), set(map(normalise_phrase, varying))
+    doors = (name for door in cooking.DOORS for name in door["names"])
+    listed = (*cooking.FOODS, *doors, *cooking.ENTITIES, *cooking.NEIGHBORS, "meal")
+    names = set(map(normalise_phrase, listed))
+    return names, names - _FIXTURES
 
 
 def names_in(games: Iterable[Path]) -> set[str]:

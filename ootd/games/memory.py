@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ootd.games.cooking import DIRECTIONS, EXIT, HELD, OPENNESS, PREPARATIONS
+from ootd.games.cooking import DIRECTIONS, EXIT, HELD, OPENNESS, PREPARATIONS, SEARCHED
 from ootd.text.schema import AT, PLAYER, Graph, Triple
 
 Fact = tuple[str, ...]
@@ -22,6 +22,8 @@ class MemorySettings:
     """A walked exit becomes a link between the two rooms, instead of leading to `exit`."""
     mark_held: bool = True
     """An object once held stays marked, so that the graph shows which points are paid."""
+    mark_searched: bool = True
+    """A container once seen open stays marked, as an empty one would else seem new when shut."""
 
 
 class TrueMemory:
@@ -32,6 +34,7 @@ class TrueMemory:
         self._room: str | None = None
         self._seen: set[str] = set()
         self._held: set[str] = set()
+        self._searched: set[str] = set()
         self._walked: set[frozenset[str]] = set()
         self._prepared: set[tuple[str, str]] = set()  # as of the last step, told or not
         self._told: set[tuple[str, str]] = set()
@@ -61,6 +64,8 @@ class TrueMemory:
         triples |= {(thing, "is", state) for thing, state in self._told & self._prepared}
         if self._settings.mark_held:
             triples |= {(thing, "is", HELD) for thing in self._held}
+        if self._settings.mark_searched:
+            triples |= {(thing, "is", SEARCHED) for thing in self._searched}
         return frozenset([*triples, *self._ways(world), *self._recipe(world)])
 
     def _look_around(self, world: dict[str, list[Fact]], text: str) -> None:
@@ -72,6 +77,7 @@ class TrueMemory:
         open_here = {thing for (thing,) in world["open"] if thing in here} | {PLAYER}
         # What is held from the start gets its mark only when the text lists it, state and all.
         self._held |= {thing for thing, holder in world["in"] if holder == PLAYER and thing in text}
+        self._searched |= open_here - {PLAYER}
         self._seen |= {room, *here}
         self._seen |= {thing for thing, holder in world["on"] if holder in here}
         self._seen |= {thing for thing, holder in world["in"] if holder in open_here}

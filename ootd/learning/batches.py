@@ -48,7 +48,7 @@ class Batch:
         steps = Transitions.collate(percepts, slots, before, device)
         words = steps.texts.words
         dropped = torch.from_numpy(random.random(len(words)) < word_dropout).to(device)
-        dropped &= ~torch.isin(words, model.grammar.templates.words)
+        dropped &= ~torch.isin(words, model.grammar.telling_words)
         texts = replace(steps.texts, words=words.masked_fill(dropped, UNKNOWN))
         labels = steps.graphs.with_edges(place([edges_of(r) for r in records], steps.graphs.rows))
         knowable = torch.tensor([not record.reveals for record in records], device=device)

@@ -10,8 +10,7 @@ from ootd.models.heads import LOST
 from ootd.models.world import Belief
 from ootd.text.language import Indices
 
-_ROUTINE = 0.005  # the weight of a safe, eventful template beside that of something never tried
-_DULL = 0.15  # the share of that which a template keeps when nothing ever comes of it
+_DARES = 3  # tries before the model is believed when it expects a loss
 
 
 class Experience:
@@ -33,16 +32,17 @@ class Experience:
         self._events[int(command[1])] += eventful
 
     def weights(self, belief: Belief) -> NDArray[np.float64]:
-        """`[commands]`: high for what was rarely tried, and low for the dull and the deadly."""
+        """`[commands]`: high for the new, and otherwise for safe commands that are seldom used."""
         kinds, templates = (
             _kinds(belief.slots, belief.edges, belief.commands),
             belief.commands[:, 1],
         )
         tries = np.array([min(self._tries[kind] for kind in own) for own in kinds])
-        rates = np.array([(1 + self._events[t]) / (1 + self._uses[t]) for t in templates.tolist()])
+        uses = 1 + np.array([self._uses[template] for template in templates.tolist()])
+        events = 1 + np.array([self._events[template] for template in templates.tolist()])
         safety = 1 if belief.outcomes is None else (1 - belief.outcomes[:, LOST]) ** 4
-        routine = _ROUTINE * (_DULL + rates) * safety / np.bincount(templates)[templates]
-        return routine + rates / (1 + tries) ** 2
+        novelty = events / uses / (1 + tries) ** 2 * np.where(tries < _DARES, 1, safety)
+        return novelty + safety / uses / np.bincount(templates)[templates] + 1e-9
 
 
 def _kinds(slots: Indices, edges: Indices, commands: Indices) -> list[list[tuple[int, ...]]]:

@@ -11,7 +11,7 @@ from ootd.learning.batches import Batch
 from ootd.learning.settings import ObjectiveSettings
 from ootd.models.dynamics import Dynamics, Gaussian
 from ootd.models.grammar import Grammar
-from ootd.models.heads import REWARD, WON
+from ootd.models.heads import REWARD, WON, activate
 
 _NEGATIVES_PER_EDGE = 64  # of the importance-weighted estimate
 
@@ -74,11 +74,12 @@ def supervised_elbo(
 
 
 def outcome_losses(predicted: Tensor, outcomes: Tensor) -> dict[str, Tensor]:
-    """Eq. 6 for the reward, and cross-entropy for winning, losing and revealing."""
+    """Eq. 6 for the reward, and cross-entropy for winning, losing, revealing and paying."""
+    happened = torch.cat([outcomes, outcomes[:, :WON] != 0], 1)[:, WON : predicted.shape[1]]
     events = functional.binary_cross_entropy_with_logits(
-        predicted[:, WON:], outcomes[:, WON:], reduction="sum"
+        predicted[:, WON:], happened, reduction="sum"
     )
     return {
-        "reward": functional.smooth_l1_loss(predicted[:, REWARD], outcomes[:, REWARD]),
+        "reward": functional.smooth_l1_loss(activate(predicted)[:, REWARD], outcomes[:, REWARD]),
         "ending": events / len(outcomes),
     }

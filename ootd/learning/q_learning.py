@@ -59,6 +59,7 @@ class QLearning:
     def __init__(self, model: WorldModel, config: Config, generator: torch.Generator) -> None:
         self._model, self._config, self._generator = model, config, generator
         self.target = copy.deepcopy(model.heads).requires_grad_(False)
+        self._pairs: tuple[list[Tensor], list[Tensor]]
         self._pairs = list(self.target.parameters()), list(model.heads.parameters())
 
     @torch.no_grad()

@@ -46,7 +46,7 @@ class LearningSettings:
     """The learning rate falls to this share of itself over the second half of the run."""
     weight_decay: float = 0.05
     word_dropout: float = 0.03
-    """How often a word that is in no command is read as unknown."""
+    """How often a word is read as unknown, unless it is in a command or names a state."""
     target_rate: float = 0.05
     """How far the target network moves towards Q in each update."""
     imagined: int = 2

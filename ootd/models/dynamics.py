@@ -13,6 +13,7 @@ from ootd.models.settings import ModelSettings
 
 SPARSE = -6.0
 """The logit at which every possible edge or command starts, as nearly all are false."""
+_ADJECTIVES = 2  # enough for "diced fried carrot" and "fry the carrot"
 _KEPT = 24.0  # the first bonus for a previous edge: enough to keep one that training never saw
 
 
@@ -89,6 +90,15 @@ def _at_mentions(tokens: Tensor, texts: Texts, objects: int) -> Tensor:
     return add_rows(gather(tokens, naming), texts.mentions[naming], objects)
 
 
+def _before_mentions(words: nn.Module, texts: Texts, objects: int) -> Tensor:
+    """`[objects, width]`: the sum of the words just before each object's names, in any order."""
+    naming = (texts.mentions >= 0).nonzero()
+    places = naming - torch.arange(1, 1 + _ADJECTIVES, device=naming.device)
+    within = places >= texts.rows.starts[texts.rows.owner[naming]]
+    bags = (words(texts.words[places * within]) * within[..., None]).sum(1)
+    return add_rows(bags, texts.mentions[naming[:, 0]], objects)
+
+
 class Dynamics(nn.Module):
     """From a graph and a command, with or without the game's answer, to states and a new graph."""
 
@@ -104,12 +114,14 @@ class Dynamics(nn.Module):
             self.pointed = nn.Linear(width, width)
             self.candidate_layer = GraphLayer(width, bases=1)
             self.candidate_weights = nn.Linear(width, 2 * width)
-            self.overview = nn.Linear(3 * width, width)
+            self.adjectives = nn.Embedding(settings.vocabulary, width)
+            nn.init.normal_(self.adjectives.weight, std=0.3)
+            self.ways = nn.Parameter(torch.randn(relations, width))
 
         inputs = (3 + settings.mentions) * width
         self.prior_mixing, inputs = _mixing(inputs, settings.mixing_size)
         self.prior_layers = _ObjectLayers(settings, slots, inputs)
-        inputs += (2 + settings.mentions) * width
+        inputs += (2 + 2 * settings.mentions) * width
         self.posterior_mixing, inputs = _mixing(inputs, settings.mixing_size)
         self.posterior_layers = _ObjectLayers(settings, slots, inputs)
 
@@ -159,17 +171,15 @@ class Dynamics(nn.Module):
         read, attended = self.observation_attention(objects, rows, everything, tokens, texts.rows)
         parts = [features, read]
         if self.settings.mentions:
+            described = _before_mentions(self.adjectives, texts, len(objects))
             mentioned = _at_mentions(tokens, texts, len(objects))
             templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
             weights = self.candidate_weights(templates).unflatten(1, (2, -1))
             offered = self.candidate_layer(identities + mentioned, steps.candidates, weights)
-            # Nothing names a way out, so every object also sees a digest of the whole step.
-            peaks = torch.segment_reduce(tokens, "max", offsets=texts.rows.offsets, unsafe=True)
-            pointing = torch.isin(texts.words, grammar.direction_words).nonzero()[:, 0]
-            ways = add_rows(gather(tokens, pointing), texts.rows.owner[pointing], len(rows))
-            digest = torch.cat([peaks, ways, gather(offered, rows.starts)], 1)
-            attended = attended + self.overview(digest)
-            parts.append(offered)
+            # Nothing names a way out, so every object hears the directions that the text has.
+            token, way = (texts.words[:, None] == grammar.direction_words).nonzero().unbind(1)
+            ways = add_rows(gather(self.ways, way), texts.rows.owner[token], len(rows))
+            parts += [offered + described, rows.spread(ways + gather(offered, rows.starts))]
         features = self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
         return self.posterior_layers(features, steps.graphs.slots, generator)
 

@@ -17,6 +17,7 @@ class Grammar:
     arity: Tensor  # [templates]
     direction: Tensor  # [templates], the relation that a template points along, or `relations`
     direction_words: Tensor  # [directions]
+    telling_words: Tensor  # [any], those of the templates and of the schema's constants
     mined: int
     relations: int
     at: int
@@ -36,6 +37,7 @@ class Grammar:
             words.new_tensor(arity),
             words.new_tensor(direction),
             words.new_tensor([language.words.get(word, -1) for word in directions]),
+            torch.cat([words, join([language.index(schema.constants)], device)]),
             language.mined,
             relations,
             schema.relations.index(AT),

@@ -12,16 +12,20 @@ from ootd.models.encoders import GraphEncoder, TextEncoder, embedding, gather
 from ootd.models.grammar import Grammar
 from ootd.models.settings import ModelSettings
 
-REWARD, WON, LOST, REVEALS = range(4)
-"""The columns of an outcome. REVEALS is a step that tells a fact which could not be known."""
+REWARD, WON, LOST, REVEALS, PAYS = range(5)
+"""The columns of an outcome. REVEALS is a step that tells a fact which could not be known.
+
+Only logits may have PAYS. It gates the reward, so that an idle command is worth exactly nothing.
+"""
 
 _STATE_SHARE = 0.25  # states grow large to make the decoder sure, and would drown the identities
 _OWN_VERBS = 256
 
 
-def activate(outcomes: Tensor) -> Tensor:
-    """Turn the logits of the events into probabilities, and leave the reward."""
-    return torch.cat([outcomes[:, :WON], outcomes[:, WON:].sigmoid()], 1)
+def activate(logits: Tensor) -> Tensor:
+    """`[commands, 4]`: the expected reward, and the probability of each event."""
+    reward, events, pays = logits.tensor_split([WON, PAYS], 1)
+    return torch.cat([reward * pays.sigmoid().prod(1, keepdim=True), events.sigmoid()], 1)
 
 
 class Reading(NamedTuple):
@@ -35,6 +39,13 @@ class Reading(NamedTuple):
     goal: Tensor  # [beliefs, width]
     wanted: Tensor  # [any], the rows of the objects that the goals are about
     templates: Tensor  # [templates, width]
+
+
+def _most(values: Tensor, reading: Reading) -> Tensor:
+    """`[beliefs, width]`: the largest of 0 and the `values` of a belief's wanted objects."""
+    rows = reading.graphs.rows
+    owner = rows.owner[reading.wanted, None].expand_as(values)
+    return values.new_zeros(len(rows), values.shape[1]).scatter_reduce(0, owner, values, "amax")
 
 
 class _Facts(nn.Module):
@@ -76,19 +87,20 @@ class _Consequences(nn.Module):
         self.progress = nn.Sequential(
             nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
-        self.judge = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 3))
+        self.judge = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 4))
+        self.start: Tensor
+        self.register_buffer("start", torch.tensor([1.0, -3.0, -3.0, -3.0]))
 
     def forward(self, reading: Reading, commands: Tensor) -> Tensor:
-        """`[commands, 3]`: the columns of an outcome before REVEALS."""
+        """`[commands, 4]`: the logits of an outcome, without REVEALS."""
         graphs, rows = reading.graphs, reading.graphs.rows
         first, template, second = commands.unbind(1)
         facts = self.facts(graphs)
-        each = self.progress(gather(facts, reading.wanted))
-        owner = rows.owner[reading.wanted, None].expand_as(each)
-        goal = each.new_zeros(len(rows), each.shape[1]).scatter_reduce(0, owner, each, "amax")
+        goal = _most(self.progress(gather(facts, reading.wanted)), reading)
         verbs = gather(self.verbs(reading.grammar), template)
         named = self.second(graphs.slots[second]) * gather(facts + self.first(graphs.slots), first)
-        return self.judge(torch.cat([verbs * named, verbs * gather(goal, rows.owner[first])], 1))
+        progress = gather(goal, rows.owner[first])
+        return self.start + self.judge(torch.cat([verbs * named, verbs * progress], 1))
 
 
 class Heads(nn.Module):
@@ -105,7 +117,7 @@ class Heads(nn.Module):
         self.graph = GraphEncoder(width, settings.bases, relations, settings.head_layers)
 
         self.roles = nn.Linear(width, 3 * width)  # as first object, second object, or way ahead
-        self.context = nn.Linear(3 * width, hidden)
+        self.context = nn.Linear((3 + settings.named_objects) * width, hidden)
         self.command = nn.Linear(width, hidden, bias=False)
         self.judge = nn.Sequential(
             nn.ReLU(), nn.Linear(hidden, width), nn.ReLU(), nn.Linear(width, 2)
@@ -160,16 +172,18 @@ class Heads(nn.Module):
         """`[commands, 2]`: the value, and the logit of revealing."""
         rows = reading.graphs.rows
         pooled = [rows.mean(reading.objects), gather(reading.objects, rows.starts), reading.goal]
+        if self.settings.named_objects:
+            pooled.append(_most(gather(reading.objects, reading.wanted), reading))
         context = gather(self.context(torch.cat(pooled, 1)), rows.owner[commands[:, 0]])
         return self.judge(context + self.command(self._encode(reading, commands)))
 
     def score(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Values, `[commands]`, and outcomes, `[commands, 4]`, unless those need next states."""
+        """Values, `[commands]`, and the outcomes' logits, unless those need the next states."""
         scores = self._judge(reading, commands)
         if not self.settings.named_objects:
             return scores[:, 0], None
         local = self.consequences(reading, commands)
-        return scores[:, 0], torch.cat([local, scores[:, 1:]], 1)
+        return scores[:, 0], torch.cat([local[:, :REVEALS], scores[:, 1:], local[:, REVEALS:]], 1)
 
     def outcomes(self, reading: Reading, commands: Tensor, next_states: Tensor) -> Tensor:
         """Eq. 4, `[commands, 4]`, from the mean of each one's next states, `[commands, state]`."""

@@ -26,7 +26,8 @@ class ModelSettings:
     all_objects: bool = False
     """Every belief holds all the training games' names, not only those met so far."""
     hide_identity: float = 1.0
-    """How often training hides which food or door an object is. At 1, playing hides it too."""
+    """How often training hides which food, door, room or piece of furniture an object is. At 1,
+    playing hides it too."""
     mentions: bool = True
     """An object also reads the tokens that name it, and the candidates that it is in."""
     mixing_size: int = 96

@@ -1,13 +1,14 @@
 """Algorithm 2: the tree search, run on the world model's imagination."""
 
-from collections.abc import Sequence
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ootd.models.heads import LOST, REVEALS, WON
+from ootd.models.heads import LOST, REVEALS, REWARD, WON
 from ootd.models.world import Belief, Floats, WorldModel
+from ootd.planning.habits import Habits
 from ootd.planning.search import Expansion, SearchSettings, Tree, search
 from ootd.planning.settings import Incentives
 
@@ -15,8 +16,20 @@ UNKNOWABLE = 0.2
 """A step that reveals a new fact with more than this chance is not imagined past."""
 
 
+class _Node(NamedTuple):
+    belief: Belief
+    habits: Habits | None
+    """None beyond a step that pays, where the counts would have started again."""
+    penalties: Floats  # [commands]
+    values: Floats  # [commands], before any search and without the penalties
+
+
 class Lookahead:
-    """One tree for each seat. Without `use_q`, nothing here reads the Q network's values."""
+    """One tree for each seat. Without `use_q`, nothing here reads the Q network's values.
+
+    Repeats are penalised all through a tree. Otherwise any idle command would be a free way to
+    put off, and so to keep, a plan that has already failed.
+    """
 
     def __init__(
         self, model: WorldModel, settings: SearchSettings, incentives: Incentives, use_q: bool
@@ -24,20 +37,20 @@ class Lookahead:
         self._model, self._settings, self._incentives = model, settings, incentives
         self._use_q = use_q
         self._trees: dict[int, Tree] = {}
-        self._beliefs: dict[int, Belief] = {}
+        self._nodes: dict[int, _Node] = {}
         self._numbers = count()
 
-    def values(self, beliefs: dict[int, Belief], penalties: Sequence[Floats]) -> list[NDArray]:
+    def values(self, beliefs: dict[int, Belief], habits: dict[int, Habits]) -> list[NDArray]:
         """Search from each seat's belief, and give the value of each of its commands."""
         for seat, belief in beliefs.items():
-            kept = self._trees.get(seat)
-            if kept is None or not _agree(self._beliefs[kept.state], belief):
-                start = self._initial_values(belief)
-                self._trees[seat] = Tree(self._number(belief), start, self._settings)
+            kept, root = self._trees.get(seat), self._node(belief, habits[seat])
+            if kept is None or not _agree(self._nodes[kept.state], root):
+                start = root.values - root.penalties
+                self._trees[seat] = Tree(self._number(root), start, self._settings)
         held = np.concatenate([tree.states() for tree in self._trees.values()]).tolist()
-        self._beliefs = {state: self._beliefs[state] for state in held}
+        self._nodes = {state: self._nodes[state] for state in held}
         trees = [self._trees[seat] for seat in beliefs]
-        search(trees, self._expand, penalties)
+        search(trees, self._expand)
         return [tree.values for tree in trees]
 
     def move(self, seat: int, command: int) -> None:
@@ -48,34 +61,43 @@ class Lookahead:
     def forget(self, seat: int) -> None:
         self._trees.pop(seat, None)
 
-    def _number(self, belief: Belief) -> int:
+    def _node(self, belief: Belief, habits: Habits | None) -> _Node:
+        values = repeats = np.zeros(len(belief.commands), np.float32)
+        if habits:
+            repeats = habits.repeats(belief)
+        if self._use_q:
+            values = self._incentives.q(belief.values, belief.outcomes)
+        elif belief.outcomes is not None:
+            values = self._gain(belief.outcomes)
+        return _Node(belief, habits, self._incentives.repeat_penalty * repeats, values)
+
+    def _number(self, node: _Node) -> int:
         number = next(self._numbers)
-        self._beliefs[number] = belief
+        self._nodes[number] = node
         return number
 
     def _gain(self, outcomes: Floats) -> Floats:
-        discovery = self._incentives.discovery_bonus * outcomes[:, REVEALS]
+        """With no Q to say what a discovery leads to, it is taken to lead to ever more of them."""
+        horizon = 1 if self._use_q else 1 / max(1 - self._settings.discount, 0.01)
+        discovery = horizon * self._incentives.discovery_bonus * outcomes[:, REVEALS]
         return self._incentives.gain(outcomes) + discovery
 
-    def _initial_values(self, belief: Belief) -> Floats:
-        if self._use_q:
-            return self._incentives.q(belief.values, belief.outcomes)
-        if belief.outcomes is None:
-            return np.zeros(len(belief.commands), np.float32)
-        return self._gain(belief.outcomes)
-
     def _expand(self, states: NDArray[np.int64], actions: NDArray[np.int64]) -> Expansion:
-        parents = [self._beliefs[state] for state in states.tolist()]
-        children, outcomes = self._model.imagine(parents, actions.tolist())
+        parents, choices = [self._nodes[state] for state in states.tolist()], actions.tolist()
+        beliefs, outcomes = self._model.imagine([node.belief for node in parents], choices)
         rewards = self._gain(outcomes)
         unknowable = outcomes[:, REVEALS] > UNKNOWABLE
         if self._use_q:
-            estimates = [self._initial_values(b)[a] for b, a in zip(parents, actions, strict=True)]
+            estimates = [node.values[choice] for node, choice in zip(parents, choices, strict=True)]
             rewards = np.where(unknowable, estimates, rewards)
-        starts = [self._initial_values(child) for child in children]
+        children = [
+            self._node(belief, None if reward > 0.5 else parent.habits)
+            for belief, parent, reward in zip(beliefs, parents, outcomes[:, REWARD], strict=True)
+        ]
+        starts = [child.values - child.penalties for child in children]
         return Expansion(
             states=[self._number(child) for child in children],
-            rewards=rewards,
+            rewards=rewards - [node.penalties[c] for node, c in zip(parents, choices, strict=True)],
             ended=unknowable | (outcomes[:, WON] + outcomes[:, LOST] > 0.5),
             values=[start.max() if len(start) else 0.0 for start in starts],
             action_counts=[len(start) for start in starts],
@@ -83,9 +105,10 @@ class Lookahead:
         )
 
 
-def _agree(imagined: Belief, real: Belief) -> bool:
+def _agree(imagined: _Node, real: _Node) -> bool:
     return (
-        imagined.names == real.names
-        and imagined.key() == real.key()
-        and np.array_equal(imagined.commands, real.commands)
+        imagined.belief.names == real.belief.names
+        and imagined.belief.key() == real.belief.key()
+        and np.array_equal(imagined.belief.commands, real.belief.commands)
+        and np.array_equal(imagined.penalties, real.penalties)
     )

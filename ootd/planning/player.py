@@ -1,19 +1,21 @@
 """Playing many games at once, from their text and candidates alone."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ootd.errors import OotdError
-from ootd.models.world import Belief, Floats, WorldModel
+from ootd.models.world import Belief, WorldModel
+from ootd.planning.habits import Habits
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.search import SearchSettings
 from ootd.planning.settings import Incentives, Planner
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.lexicon import Lexicon
+from ootd.text.schema import AT
 
 Detour = Callable[[Belief], int | None]
 """May choose a command in place of the planner, to explore."""
@@ -22,14 +24,9 @@ Detour = Callable[[Belief], int | None]
 @dataclass
 class _Seat:
     lexicon: Lexicon
+    habits: Habits
     belief: Belief | None = None
     action: str = RESTART
-    uses: dict[bytes, dict[bytes, int]] = field(default_factory=lambda: defaultdict(dict))
-    """How often each command was played in each belief."""
-
-    def repeats(self, belief: Belief) -> Floats:
-        uses = self.uses[belief.key()]
-        return np.array([uses.get(c.tobytes(), 0) for c in belief.commands], np.float32)
 
 
 class Player:
@@ -54,7 +51,9 @@ class Player:
         self._seats: dict[int, _Seat] = {}
 
     def reset(self, seat: int, names: Iterable[str] = ()) -> None:
-        self._seats[seat] = _Seat(self._model.language.lexicon_with(names))
+        language = self._model.language
+        habits = Habits(language.schema.relations.index(AT))
+        self._seats[seat] = _Seat(language.lexicon_with(names), habits)
         if self._lookahead:
             self._lookahead.forget(seat)
 
@@ -69,19 +68,25 @@ class Player:
             percepts.append(read(before[-1].names, seat.action, text, offered[-1], seat.lexicon))
         beliefs = dict(zip(turns, self._model.observe(before, percepts), strict=True))
 
-        repeats = [self._seats[number].repeats(belief) for number, belief in beliefs.items()]
-        penalties = [self._incentives.repeat_penalty * counts for counts in repeats]
-        values = [self._incentives.q(b.values, b.outcomes) for b in beliefs.values()]
+        habits = {number: self._seats[number].habits for number in turns}
+        for number, belief in beliefs.items():
+            habits[number].arrive(belief)
         if self._lookahead:
-            values = self._lookahead.values(beliefs, penalties)
+            values = self._lookahead.values(beliefs, habits)
+        else:
+            values = [self._values(belief, habits[number]) for number, belief in beliefs.items()]
 
         for index, (number, belief) in enumerate(beliefs.items()):
             choice = self._detour(belief) if self._detour else None
             if choice is None:
-                choice = int(np.argmax(values[index] - penalties[index]))
+                choice = int(np.argmax(values[index]))
             seat = self._seats[number]
             seat.belief, seat.action = belief, offered[index][percepts[index].sources[choice]]
-            seat.uses[belief.key()][belief.commands[choice].tobytes()] = repeats[index][choice] + 1
+            seat.habits.play(belief, choice)
             if self._lookahead:
                 self._lookahead.move(number, choice)
         return {number: self._seats[number].action for number in turns}
+
+    def _values(self, belief: Belief, habits: Habits) -> NDArray:
+        penalties = self._incentives.repeat_penalty * habits.repeats(belief)
+        return self._incentives.q(belief.values, belief.outcomes) - penalties

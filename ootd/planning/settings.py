@@ -22,8 +22,8 @@ class Incentives:
     winning_bonus: float = 1.0
     """Keeps ending the game well ahead of dawdling, whose value Q tends to overrate."""
     losing_penalty: float = 1.0
-    repeat_penalty: float = 0.1
-    """Taken off a command's value for each earlier use of it in the same belief."""
+    repeat_penalty: float = 0.2
+    """Taken off a command's value for each earlier use of it that got nowhere."""
 
     def __post_init__(self) -> None:
         check_range(self, 0, 1000, "discovery_bonus", "winning_bonus")

@@ -144,7 +144,7 @@ def test_imagination_teaches_q_a_command_that_was_never_played():
         model, config, records = cottage.untrained("smoke")
         with torch.no_grad():  # the model expects every command to pay, and nothing else of it
             model.heads.consequences.judge[-1].weight[:] = model.heads.judge[-1].weight[1] = 0
-            model.heads.consequences.judge[-1].bias[:] = torch.tensor([3.0, -9, -9])
+            model.heads.consequences.judge[-1].bias[:] = torch.tensor([2.0, -9, -9, 12])
             model.heads.judge[-1].bias[1] = -9
             model.heads.offer_templates.bias[0] += 12  # and many commands after it
         noise = torch.Generator().manual_seed(0)

@@ -10,6 +10,9 @@ from ootd.errors import OotdError
 from ootd.learning.config import Config
 from ootd.learning.exploration import Detours, Experience
 from ootd.models.world import Belief
+from ootd.planning.habits import Habits
+from ootd.planning.lookahead import Lookahead
+from ootd.planning.settings import Incentives
 
 COMMANDS = ["go north", "go south"]
 NOTHING, POINT, WIN, LOSS, NEWS = (
@@ -34,7 +37,10 @@ class Corridor:
 
     def at(self, place):
         _, outcomes, values = zip(*self.world[place], strict=True)
-        key, commands = np.array([[self.language.words[place]]]), np.array([[0, 1, 0], [0, 2, 0]])
+        key, commands = (
+            np.array([[0, 0, self.language.words[place]]]),
+            np.array([[0, 1, 0], [0, 2, 0]]),
+        )
         floats = np.array(values, np.float32), np.array(outcomes, np.float32)
         return Belief(("player",), place, np.zeros(1, int), key, None, commands, *floats)
 
@@ -72,7 +78,7 @@ def test_search_corrects_a_wrong_q(planner, command):
 def test_plain_mcts_never_reads_q():
     poisoned = {place: [(*way[:2], np.nan) for way in ways] for place, ways in MISLEADING.items()}
     poisoned["pit"][0] = ("pit", NEWS, np.nan)
-    act = player_in(Corridor(poisoned), "mcts")
+    act = player_in(Corridor(poisoned), "mcts", incentives={"discovery_bonus": 0.1})
     assert [act(place) for place in ("hall", "stairs", "attic")] == [*["go south"] * 2, "go north"]
 
 
@@ -93,6 +99,43 @@ def test_a_command_repeated_in_one_belief_loses_its_lead(penalty, plays):
     model = Corridor({"hall": [("hall", NOTHING, 0.75), ("hall", NOTHING, 0.5)]})
     act = player_in(model, "dyna-q", incentives={"repeat_penalty": penalty})
     assert "".join(act("hall")[3] for _ in range(5)) == plays
+
+
+def test_an_idle_command_is_no_way_around_the_penalty_on_a_failed_plan():
+    model = Corridor(
+        {
+            "hall": [("hall", NOTHING, 0), ("porch", NOTHING, 0)],
+            "porch": [("hall", NEWS, 1), ("hall", NOTHING, 0)],
+        }
+    )
+    config, habits = Config.resolve({"search": {"discount": 0.5}}), Habits(at=0)
+
+    def values_in_hall():
+        lookahead = Lookahead(model, config.search, Incentives(repeat_penalty=0.2), use_q=True)
+        return lookahead.values({0: model.at("hall")}, {0: habits})[0]
+
+    assert values_in_hall() == pytest.approx([0.25, 0.5])
+    for _ in range(4):  # the porch's promise of news never comes true
+        habits.play(model.at("porch"), 0)
+    assert values_in_hall() == pytest.approx([0.05, 0.1])
+
+
+def test_habits_see_through_new_beliefs_until_something_is_gained():
+    habits, hall = Habits(at=0), Corridor(MISLEADING).at("hall")
+
+    def tidied(number, outcome=NOTHING):
+        edges = np.vstack([hall.edges, [[1, 1, number]]])
+        return replace(hall, edges=edges, outcomes=np.array([outcome, NOTHING]))
+
+    for number, outcome in enumerate([NOTHING, NOTHING, POINT]):
+        habits.arrive(tidied(number))
+        assert habits.repeats(tidied(number)).tolist() == [number, 0]
+        habits.play(tidied(number, outcome), 0)
+    assert habits.repeats(Corridor(MISLEADING).at("pit")).tolist() == [0, 0]
+    habits.arrive(tidied(0))  # the point that was expected led to nothing new
+    assert habits.repeats(tidied(9)).tolist() == [3, 0]
+    habits.arrive(tidied(9))
+    assert habits.repeats(tidied(9)).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize(("arrival", "kept"), [("stairs", True), ("attic", False)])
@@ -124,6 +167,7 @@ def test_detours_favour_what_is_new_and_avoid_what_the_model_expects_to_lose():
         for _ in range(200):
             experience.add(belief.slots, edges, command, eventful=True)
 
+    wear_out(commands[0], facts)
     wear_out(commands[0], facts)
     wear_out(commands[1], facts + np.array([0, 1, 0]))
     assert share_of_second(belief, None) == pytest.approx(0.5, abs=0.1)

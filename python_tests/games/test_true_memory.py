@@ -31,9 +31,12 @@ def test_memory_holds_only_what_was_seen_or_read():
         ("exit", "north_of", "kitchen"),
     }
     opened = memory.update("open fridge", "", [*HOUSE, IN_KITCHEN, ("open", "fridge")])
-    assert opened - first == {("fridge", "is", "open"), ("carrot", "in", "fridge")}
+    states = {("fridge", "is", "open"), ("fridge", "is", "searched")}
+    assert opened - first == {*states, ("carrot", "in", "fridge")}
     read = memory.update("examine cookbook", "", [*HOUSE, IN_KITCHEN, ("open", "fridge")])
     assert read - opened == {("carrot", "part_of", "cookbook"), ("carrot", "needs", "sliced")}
+    shut = memory.update("close fridge", "", [*HOUSE, IN_KITCHEN, ("closed", "fridge")])
+    assert read ^ shut == {("fridge", "is", "open"), ("fridge", "is", "closed")}
 
 
 @pytest.mark.parametrize(("link", "north"), [(True, "bedroom"), (False, "exit")])
