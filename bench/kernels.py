@@ -33,10 +33,10 @@ class Shape:
 
 
 SHAPES = {
-    "run": Shape((15, 45), 100, 0.3, 64, 64, 32, graphs=BELIEFS, relations=20, width=64),
+    "run": Shape((20, 55), 25, 0.4, 96, 64, 48, graphs=BELIEFS, relations=10, width=48),
     "paper": Shape((99, 99), 99, 0.0, 160, 32, 32, graphs=BELIEFS, relations=10, width=32),
     # The baselines store their logits, which for 64 such graphs would take gigabytes.
-    "large": Shape((150, 450), 1000, 0.3, 64, 64, 32, graphs=4, relations=20, width=64),
+    "large": Shape((200, 550), 250, 0.4, 96, 64, 48, graphs=4, relations=10, width=48),
 }
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
@@ -16,6 +17,7 @@ from ootd.games.levels import Level, Split, benchmark
 from ootd.games.pool import GamePool
 from ootd.learning.config import Config, GameSettings
 from ootd.learning.exploration import Detours
+from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.rollout import Policy, Rollout
 from ootd.models.world import WorldModel
 from ootd.planning.settings import Planner
@@ -95,5 +97,20 @@ def model_accuracy(
     model: WorldModel, config: Config, pool: GamePool, games: Sequence[Path]
 ) -> dict[str, float | None]:
     """Measure the model on its own agent's episodes, in a pool that gives true graphs."""
+    return measure(model, config.commands, _wander(model, config, pool, games))
+
+
+def extractor_accuracy(
+    extractor: ObjectExtractor, model: WorldModel, config: Config, games: Sequence[Path]
+) -> float:
+    """The share of the steps of `model`'s episodes whose graph the extractor gets exactly right."""
+    with closing(GamePool(config.workers, config.memory)) as pool:
+        steps = [step for episode in _wander(model, config, pool, games) for step in episode.steps]
+    return fmean(extractor.label({0: step})[0].graph == step.graph for step in steps)
+
+
+def _wander(
+    model: WorldModel, config: Config, pool: GamePool, games: Sequence[Path]
+) -> list[Episode]:
     player = config.player(model, "dyna-q", Detours(np.random.default_rng(0), _DETOURS))
-    return measure(model, config.commands, play(player, pool, games, config.games.moves))
+    return play(player, pool, games, config.games.moves)

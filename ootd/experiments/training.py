@@ -11,7 +11,13 @@ from typing import Any, get_args
 import torch
 
 from ootd.errors import OotdError
-from ootd.experiments.evaluation import Scores, benchmark_games, play, score_planners
+from ootd.experiments.evaluation import (
+    Scores,
+    benchmark_games,
+    extractor_accuracy,
+    play,
+    score_planners,
+)
 from ootd.games import cooking
 from ootd.games.cache import obtain
 from ootd.games.levels import Split, spare
@@ -93,6 +99,11 @@ def _run(config: Config, folder: RunFolder, pool: GamePool, reporter: Reporter) 
         best, _ = folder.load_model(config.device)
         held_out = {split: games[split] for split in _REPORTED}
         scores = score_planners(best, config, config.planners, pool, held_out, reporter)
+        labels = {
+            split: extractor_accuracy(extractor, best, config, games[split])
+            for split in _REPORTED
+            if extractor
+        }
     return {
         "env_steps": position.env_steps,
         "wall_seconds": sum(position.seconds.values()),
@@ -100,7 +111,7 @@ def _run(config: Config, folder: RunFolder, pool: GamePool, reporter: Reporter) 
         "details": scores,
         "chosen": {"env_steps": position.best_env_steps, "valid": position.best_valid},
         "seconds": position.seconds,
-    }
+    } | ({"extractor_exact_graphs": labels} if labels else {})
 
 
 def new_language(games: Sequence[Path], settings: ModelSettings) -> Language:

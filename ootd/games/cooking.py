@@ -10,6 +10,8 @@ from ootd.text.schema import AT, PLAYER, Schema
 EXIT = "exit"
 HELD = "held"
 SEARCHED = "searched"
+UNLISTED = "unlisted"
+FULL = "full"
 DIRECTIONS = ("north_of", "south_of", "east_of", "west_of")
 OPENNESS = ("open", "closed", "locked")
 PREPARATIONS = ("sliced", "chopped", "diced", "fried", "roasted", "grilled", "burned")
@@ -17,7 +19,7 @@ _FIXTURES = {"kitchen", "fridge", "counter", "stove", "oven", "bbq", "knife", "c
 
 SCHEMA = Schema(
     relations=(AT, "in", "on", "is", *DIRECTIONS, "part_of", "needs"),
-    constants=(PLAYER, EXIT, HELD, SEARCHED, *OPENNESS, *PREPARATIONS),
+    constants=(PLAYER, EXIT, HELD, SEARCHED, UNLISTED, FULL, *OPENNESS, *PREPARATIONS),
     goal_relations=("part_of", "needs"),
 )
 

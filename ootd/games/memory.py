@@ -5,7 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ootd.games.cooking import DIRECTIONS, EXIT, HELD, OPENNESS, PREPARATIONS, SEARCHED
+from ootd.games.cooking import (
+    DIRECTIONS,
+    EXIT,
+    FULL,
+    HELD,
+    OPENNESS,
+    PREPARATIONS,
+    SEARCHED,
+    UNLISTED,
+)
 from ootd.text.schema import AT, PLAYER, Graph, Triple
 
 Fact = tuple[str, ...]
@@ -20,10 +29,10 @@ class MemorySettings:
 
     link_rooms: bool = True
     """A walked exit becomes a link between the two rooms, instead of leading to `exit`."""
-    mark_held: bool = True
-    """An object once held stays marked, so that the graph shows which points are paid."""
-    mark_searched: bool = True
-    """A container once seen open stays marked, as an empty one would else seem new when shut."""
+    marks: bool = True
+    """Things are marked as `held` once, so that their points are known to be paid; as `searched`,
+    for a container that was seen open; and as `unlisted`, while the text has not told the state of
+    something held from the start. The player is `full` after failing to take, until it lets go."""
 
 
 class TrueMemory:
@@ -33,8 +42,8 @@ class TrueMemory:
         self._settings = settings
         self._room: str | None = None
         self._seen: set[str] = set()
-        self._held: set[str] = set()
-        self._searched: set[str] = set()
+        self._marks: set[tuple[str, str]] = set()
+        self._carried: set[str] | None = None  # as of the last step
         self._walked: set[frozenset[str]] = set()
         self._prepared: set[tuple[str, str]] = set()  # as of the last step, told or not
         self._told: set[tuple[str, str]] = set()
@@ -46,7 +55,8 @@ class TrueMemory:
         for predicate, *arguments in facts:
             world[predicate].append(tuple(arguments))
         self._notice_preparations(world, text)
-        self._look_around(world, text)
+        self._look_around(world)
+        self._mark(world, command, text)
         self._recipe_read |= command == f"examine {_COOKBOOK}"
 
         triples = {
@@ -62,26 +72,39 @@ class TrueMemory:
             if thing in self._seen
         }
         triples |= {(thing, "is", state) for thing, state in self._told & self._prepared}
-        if self._settings.mark_held:
-            triples |= {(thing, "is", HELD) for thing in self._held}
-        if self._settings.mark_searched:
-            triples |= {(thing, "is", SEARCHED) for thing in self._searched}
+        if self._settings.marks:
+            triples |= {(thing, "is", mark) for thing, mark in self._marks}
         return frozenset([*triples, *self._ways(world), *self._recipe(world)])
 
-    def _look_around(self, world: dict[str, list[Fact]], text: str) -> None:
+    def _look_around(self, world: dict[str, list[Fact]]) -> None:
         room = next(place for thing, place in world[AT] if thing == PLAYER)
         if self._room is not None:
             self._walked.add(frozenset((self._room, room)))
         self._room = room
         here = {thing for thing, place in world[AT] if place == room}
         open_here = {thing for (thing,) in world["open"] if thing in here} | {PLAYER}
-        # What is held from the start gets its mark only when the text lists it, state and all.
-        self._held |= {thing for thing, holder in world["in"] if holder == PLAYER and thing in text}
-        self._searched |= open_here - {PLAYER}
+        self._marks |= {(thing, SEARCHED) for thing in open_here - {PLAYER}}
         self._seen |= {room, *here}
         self._seen |= {thing for thing, holder in world["on"] if holder in here}
         self._seen |= {thing for thing, holder in world["in"] if holder in open_here}
         self._seen |= {door for side, door, _ in world["link"] if side == room}
+
+    def _mark(self, world: dict[str, list[Fact]], command: str, text: str) -> None:
+        carried = {thing for thing, holder in world["in"] if holder == PLAYER}
+        self._marks |= {(thing, HELD) for thing in carried}
+        if self._carried is None:
+            self._marks |= {(thing, UNLISTED) for thing in carried}
+        elif carried != self._carried:
+            self._marks.discard((PLAYER, FULL))
+        elif command.startswith("take "):
+            self._marks.add((PLAYER, FULL))
+        self._carried = carried
+        self._marks -= {
+            (thing, mark)
+            for thing, mark in self._marks
+            if mark == UNLISTED
+            and re.search(rf"\b(an?|some) (\w+ ){{0,2}}{re.escape(thing)}\b", text)
+        }
 
     def _notice_preparations(self, world: dict[str, list[Fact]], text: str) -> None:
         """A food's state is told when it changes or is listed; one held from the start is not."""

@@ -25,7 +25,7 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "search": {"simulations": 48, "exploration": 0.5, "discount": 0.8, "backup": "max"}
     },
     "paper": {
-        "memory": {"link_rooms": False, "mark_held": False, "mark_searched": False},
+        "memory": {"link_rooms": False, "marks": False},
         "labels": {"source": "extractor"},
         "model": {
             "width": 32,

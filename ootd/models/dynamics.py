@@ -14,6 +14,7 @@ from ootd.models.settings import ModelSettings
 SPARSE = -6.0
 """The logit at which every possible edge or command starts, as nearly all are false."""
 _ADJECTIVES = 2  # enough for "diced fried carrot" and "fry the carrot"
+_ADJECTIVE_GAIN = 20.0  # lets them learn their part before the layers learn it by heart
 _KEPT = 24.0  # the first bonus for a previous edge: enough to keep one that training never saw
 
 
@@ -114,8 +115,8 @@ class Dynamics(nn.Module):
             self.pointed = nn.Linear(width, width)
             self.candidate_layer = GraphLayer(width, bases=1)
             self.candidate_weights = nn.Linear(width, 2 * width)
-            self.adjectives = nn.Embedding(settings.vocabulary, width)
-            nn.init.normal_(self.adjectives.weight, std=0.3)
+            self.adjectives = nn.Embedding(settings.vocabulary, settings.state_size)
+            nn.init.zeros_(self.adjectives.weight)
             self.ways = nn.Parameter(torch.randn(relations, width))
 
         inputs = (3 + settings.mentions) * width
@@ -171,7 +172,6 @@ class Dynamics(nn.Module):
         read, attended = self.observation_attention(objects, rows, everything, tokens, texts.rows)
         parts = [features, read]
         if self.settings.mentions:
-            described = _before_mentions(self.adjectives, texts, len(objects))
             mentioned = _at_mentions(tokens, texts, len(objects))
             templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
             weights = self.candidate_weights(templates).unflatten(1, (2, -1))
@@ -179,9 +179,14 @@ class Dynamics(nn.Module):
             # Nothing names a way out, so every object hears the directions that the text has.
             token, way = (texts.words[:, None] == grammar.direction_words).nonzero().unbind(1)
             ways = add_rows(gather(self.ways, way), texts.rows.owner[token], len(rows))
-            parts += [offered + described, rows.spread(ways + gather(offered, rows.starts))]
+            parts += [offered, rows.spread(ways + gather(offered, rows.starts))]
         features = self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
-        return self.posterior_layers(features, steps.graphs.slots, generator)
+        mean, scale, sample = self.posterior_layers(features, steps.graphs.slots, generator)
+        if not self.settings.mentions:
+            return Gaussian(mean, scale, sample)
+        # Added after every layer, so that each word keeps its meaning in a pairing never seen.
+        told = _ADJECTIVE_GAIN * _before_mentions(self.adjectives, texts, len(objects))
+        return Gaussian(mean + told, scale, sample + told)
 
     def decoder(self, previous: Graphs) -> dict[str, Any]:
         """The arguments of the ComplEx operators that follow `states`."""

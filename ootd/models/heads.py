@@ -49,16 +49,23 @@ def _most(values: Tensor, reading: Reading) -> Tensor:
 
 
 class _Facts(nn.Module):
-    """Each object as the sum of its own edges, by their relation and the identity at their end."""
+    """Each object as the sum of its own edges.
+
+    An edge is read as its relation with the identity at its end, and as its relation with whether
+    another edge joins the same pair. The second tells a need that is met from one that is not.
+    """
 
     def __init__(self, width: int, slots: int, relations: int) -> None:
         super().__init__()
-        self.table = nn.Parameter(0.5 * torch.randn(slots, relations, width))
+        self.table = nn.Parameter(0.5 * torch.randn(slots + 2, relations, width))
 
     def forward(self, graphs: Graphs) -> Tensor:
         subject, relation, target = graphs.edges.unbind(1)
-        places = graphs.slots[target] * self.table.shape[1] + relation
-        return add_rows(gather(self.table.flatten(0, 1), places), subject, len(graphs.slots))
+        pairs = subject * len(graphs.slots) + target
+        _, pair, edges = pairs.unique(return_inverse=True, return_counts=True)
+        ends = torch.stack([graphs.slots[target] + 2, (edges[pair] > 1).long()], 1)
+        facts = gather(self.table.flatten(0, 1), ends * self.table.shape[1] + relation[:, None])
+        return add_rows(facts.sum(1), subject, len(graphs.slots))
 
 
 class _Verbs(nn.Module):
@@ -74,7 +81,7 @@ class _Verbs(nn.Module):
 
 
 class _Consequences(nn.Module):
-    """The reward and the ending, from the facts about a command's object and about the goal's.
+    """The reward and the ending, from facts about the player, the command and the goal.
 
     It sees no more of the world, because a network that sees the whole house recognises each
     training game by it, and learns its recipe by heart in place of reading it.
@@ -84,6 +91,7 @@ class _Consequences(nn.Module):
         super().__init__()
         self.facts, self.verbs = _Facts(width, slots, relations), _Verbs(width)
         self.first, self.second = nn.Embedding(slots, width), nn.Embedding(slots, width)
+        self.aimless = nn.Parameter(torch.randn(width))
         self.progress = nn.Sequential(
             nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
@@ -99,7 +107,9 @@ class _Consequences(nn.Module):
         goal = _most(self.progress(gather(facts, reading.wanted)), reading)
         verbs = gather(self.verbs(reading.grammar), template)
         named = self.second(graphs.slots[second]) * gather(facts + self.first(graphs.slots), first)
-        progress = gather(goal, rows.owner[first])
+        aimless = torch.bincount(rows.owner[reading.wanted], minlength=len(rows))[:, None] == 0
+        situation = goal + gather(facts, rows.starts) + aimless * self.aimless
+        progress = gather(situation, rows.owner[first])
         return self.start + self.judge(torch.cat([verbs * named, verbs * progress], 1))
 
 

@@ -25,7 +25,7 @@ NOTHING, POINT, WIN, LOSS, NEWS = (
 
 
 class Corridor:
-    """`world` gives each place's (next place, outcome, value) for north and south. Text names it."""
+    """`world` gives each place's (next place, outcome, value) for north and south."""
 
     def __init__(self, world):
         self.world, self.language, self.asked = world, cottage.language(), []

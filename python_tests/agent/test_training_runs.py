@@ -84,6 +84,7 @@ def test_the_paper_preset_trains_on_the_extractors_labels(game_cache, tmp_path, 
         results = train([small], RunFolder(tmp_path), False, Reporter())
     assert "complex_resampled_loss" in operators_called(profile)
     assert results["env_steps"] == 80
+    assert results["extractor_exact_graphs"] == {"test": 0, "unseen": 0}  # after three updates
     assert lines_of(tmp_path)[0]["env_steps"] == 80
     # The pre-training's 20 moves count, and the learner's pool gives no facts for the other 60.
     assert [count - 8 for count in labelled.values()] == pytest.approx([20, 60], abs=4)

@@ -50,19 +50,29 @@ def test_a_walked_exit_links_its_rooms_if_asked(link, north):
 
 @pytest.mark.parametrize("mark", [True, False])
 def test_a_dropped_object_stays_marked_if_asked(mark):
-    memory = TrueMemory(MemorySettings(mark_held=mark))
+    memory = TrueMemory(MemorySettings(marks=mark))
     memory.update("take knife", "you take the knife.", [IN_KITCHEN, ("in", "knife", "player")])
     graph = memory.update("drop knife", "", [IN_KITCHEN, ("at", "knife", "kitchen")])
     assert (("knife", "is", "held") in graph) == mark
 
 
-def test_what_is_held_from_the_start_is_marked_once_its_state_is_told():
+def test_what_is_held_from_the_start_is_unlisted_until_its_state_is_told():
     memory = TrueMemory(MemorySettings())
     facts = [IN_KITCHEN, ("in", "carrot", "player"), ("fried", "carrot")]
     first = memory.update("restart", "a kitchen", facts)
-    assert first == {("player", "at", "kitchen"), ("carrot", "in", "player")}
+    assert ("carrot", "is", "unlisted") in first
+    assert memory.update("examine cookbook", "carrot\nfry the carrot", facts) == first
     listed = memory.update("inventory", "you are carrying: a fried carrot.", facts)
-    assert listed - first == {("carrot", "is", "fried"), ("carrot", "is", "held")}
+    assert listed ^ first == {("carrot", "is", "fried"), ("carrot", "is", "unlisted")}
+
+
+def test_a_failed_take_marks_the_player_as_full_until_it_lets_go():
+    memory, full = TrueMemory(MemorySettings()), ("player", "is", "full")
+    holding = [IN_KITCHEN, ("in", "carrot", "player"), ("at", "knife", "kitchen")]
+    assert full not in memory.update("restart", "", holding)
+    assert full in memory.update("take knife", "", holding)
+    assert full in memory.update("inventory", "", holding)
+    assert full not in memory.update("drop carrot", "", [IN_KITCHEN, ("at", "carrot", "kitchen")])
 
 
 def test_a_real_games_graphs_name_only_what_its_text_has_named(game_cache):

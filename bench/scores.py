@@ -1,0 +1,120 @@
+"""Make the runs behind docs/results.md, and keep each one's figures in docs/results/runs."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+RESULTS = Path(__file__).parent.parent / "docs" / "results" / "runs"
+LEVELS = range(6)
+CURVE_STEPS = (2_500, 5_000, 10_000, 20_000, 40_000)
+_CURVE_UPDATES = 2_000  # the most in a run of the curve, for both agents
+TUNING = {
+    "default": {},
+    "slower": {"learning_rate": 7e-4},
+    "more-updates": {"head_updates": 6},
+}
+"""The settings of `learning` that were tried for oo-dqn."""
+TUNED = "default"
+
+
+@dataclass(frozen=True)
+class Command:
+    """Flags of `ootd train` or `ootd evaluate`, and the content of its --config file."""
+
+    flags: str
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def run(self, arguments: list[str], config: Path) -> float:
+        """Gives the peak memory of its largest process, in GB."""
+        config.write_text(tomli_w.dumps(self.settings))
+        flags = [*self.flags.split(), "--config", str(config)]
+        process = subprocess.Popen([sys.executable, "-m", "ootd", *arguments, *flags])
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"ootd {arguments[0]} {self.flags} failed.")
+        return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+@dataclass(frozen=True)
+class Job:
+    train: Command | None
+    """Without one, the shipped agent is evaluated."""
+    evaluations: dict[str, Command] = field(default_factory=dict)
+
+
+def _rescore(**settings: Any) -> Command:
+    return Command("--planner dyna-q dyna-q+mcts --scores-only", settings)
+
+
+def _curve(agent: str, steps: int, learning: dict[str, Any]) -> Job:
+    if 0.2 * steps > _CURVE_UPDATES:
+        learning = learning | {"updates_per_step": _CURVE_UPDATES / steps}
+    settings = {"checkpoints": 4, "learning": learning}
+    return Job(Command(f"--level 4 --agent {agent} --env-steps {steps}", settings))
+
+
+def jobs() -> dict[str, Job]:
+    checks = {
+        "model": Command("--planner dyna-q"),
+        "no-repeat-penalty": _rescore(incentives={"repeat_penalty": 0.0}),
+    }
+    backups = {
+        "mean": _rescore(search={"backup": "mean"}),
+        "sarsa": _rescore(search={"backup": "sarsa"}),
+        "sarsa-normalised": _rescore(search={"backup": "sarsa", "normalise": True}),
+    }
+    listed = {
+        f"level-{level}": Job(Command(f"--level {level}"), checks | (backups if level == 4 else {}))
+        for level in LEVELS
+    }
+    listed["no-goal"] = Job(Command("--level 4", {"model": {"goal": False}}))
+    listed["extractor"] = Job(Command("--level 2", {"labels": {"source": "extractor"}}))
+    for steps in CURVE_STEPS:
+        listed[f"ootd-{steps}"] = _curve("ootd", steps, {})
+        listed[f"oo-dqn-{steps}"] = _curve("oo-dqn", steps, TUNING[TUNED])
+    for name in TUNING.keys() - {TUNED}:
+        listed[f"oo-dqn-{name}"] = _curve("oo-dqn", CURVE_STEPS[0], TUNING[name])
+    for level in (*LEVELS, "general"):
+        scored = Command(f"--level {level} --planner dyna-q+mcts")
+        listed[f"cooking-{level}"] = Job(None, {"model": scored})
+    return listed
+
+
+def run(name: str, job: Job, runs: Path) -> None:
+    folder, config, figures = runs / name, runs / f"{name}.toml", runs / f"{name}.json"
+    runs.mkdir(parents=True, exist_ok=True)
+    result: dict[str, Any] = {}
+    if job.train:
+        memory = job.train.run(["train", "--out", str(folder)], config)
+        result = vars(job.train) | json.loads((folder / "results.json").read_text())
+        result["memory_gb"] = memory
+    for label, command in job.evaluations.items():
+        agent = str(folder) if job.train else "cooking"
+        command.run(["evaluate", agent, "--json", str(figures)], config)
+        result[label] = vars(command) | json.loads(figures.read_text())
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    rounded = json.loads(json.dumps(result), parse_float=lambda text: round(float(text), 4))
+    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in rounded.items())
+    (RESULTS / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def main() -> None:
+    listed = jobs()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", choices=["all", *sorted(listed)], metavar="NAME")
+    parser.add_argument("--runs", type=Path, default=Path("runs/scores"), help="for run folders")
+    parser.epilog = f"The names are all, {', '.join(sorted(listed))}."
+    arguments = parser.parse_args()
+    for name in listed if "all" in arguments.names else arguments.names:
+        run(name, listed[name], arguments.runs)
+
+
+if __name__ == "__main__":
+    main()
