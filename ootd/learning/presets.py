@@ -8,13 +8,13 @@ Preset = Literal["default", "paper", "smoke"]
 AgentName = Literal["ootd", "oo-dqn"]
 
 LEVEL_STEPS: dict[Level, int] = {
-    0: 3_000,
-    1: 5_000,
-    2: 8_000,
-    3: 20_000,
-    4: 20_000,
-    5: 20_000,
-    "general": 100_000,
+    0: 2_000,
+    1: 4_000,
+    2: 5_000,
+    3: 14_000,
+    4: 10_000,
+    5: 14_000,
+    "general": 60_000,
 }
 """Each level's budget of real steps."""
 
@@ -67,10 +67,10 @@ PRESETS: dict[Preset, dict[str, Any]] = {
     "smoke": {
         "env_steps": 600,
         "checkpoints": 2,
-        "games": {"train": 4, "held_out": 2, "moves": 20},
+        "games": {"train": 8, "held_out": 2, "moves": 20},
         "labels": {"extractor_games": 2, "extractor_updates": 50},
         "model": {"width": 32, "state_size": 32, "word_size": 32, "node_size": 32},
-        "learning": {"batch_size": 16, "learning_rate": 5e-3, "imagine_after": 100},
+        "learning": {"batch_size": 16, "learning_rate": 5e-3, "updates_per_step": 0.25},
         "search": {"simulations": 16},
     },
 }

@@ -16,5 +16,7 @@ def one_thread():
 def smoke_run(game_cache, tmp_path_factory):
     """The folder of one smoke run, made by the command line."""
     folder = tmp_path_factory.mktemp("runs") / "my run é"
-    main(["train", "--preset", "smoke", "--out", str(folder)])
+    main(
+        ["train", "--preset", "smoke", "--level", "0", "--env-steps", "1200", "--out", str(folder)]
+    )
     return folder

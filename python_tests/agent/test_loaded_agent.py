@@ -28,14 +28,14 @@ def transcript(agent, game, moves, change=str):
 @pytest.mark.parametrize("planner", ["dyna-q", "mcts", "dyna-q+mcts"])
 def test_a_users_own_loop_gets_the_reported_score(smoke_run, planner):
     agent = ootd.load(smoke_run, planner)
-    scores = [transcript(agent, game, 20)[1] for game in obtain(benchmark(1, "test")[:2])]
+    scores = [transcript(agent, game, 20)[1] for game in obtain(benchmark(0, "test")[:2])]
     reported = json.loads((smoke_run / "results.json").read_text())["test"][planner]
     assert sum(scores) / 2 == reported
 
 
 @pytest.mark.parametrize("change", [str.upper, lambda text: text.replace("\n", " \r\n")])
 def test_case_and_line_ends_change_nothing(smoke_run, change):
-    agent, (game,) = ootd.load(smoke_run), obtain(benchmark(1, "test")[:1])
+    agent, (game,) = ootd.load(smoke_run), obtain(benchmark(0, "test")[:1])
     assert transcript(agent, game, 8, change) == transcript(agent, game, 8)
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from ootd import _C
 from ootd.cli import main
@@ -19,6 +20,7 @@ from ootd.progress import Reporter
 
 BRIEF = {
     "preset": "smoke",
+    "level": 0,
     "env_steps": 120,
     "games": {"moves": 3},
     "learning": {"imagine_after": 2, "episode_moves": 6},
@@ -29,8 +31,16 @@ def lines_of(folder):
     return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
 
 
-def operators_called(profile):
-    return {event.name.removeprefix("ootd::") for event in profile.events()}
+class Operators(TorchDispatchMode):
+    """Collects the names of our operators that run."""
+
+    def __init__(self):
+        super().__init__()
+        self.called = set()
+
+    def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
+        self.called.add(operator.name().removeprefix("ootd::"))
+        return operator(*arguments, **(keywords or {}))
 
 
 def test_the_smoke_run_learns(smoke_run):
@@ -38,11 +48,17 @@ def test_the_smoke_run_learns(smoke_run):
     for name in ("graph_loss", "prior_graph_loss", "commands_loss"):
         assert logged[-1][name] < logged[0][name] / 10
     results = json.loads((smoke_run / "results.json").read_text())
-    assert results["test"]["dyna-q+mcts"] >= 75  # random play scores about 20
+    for split in ("test", "unseen"):
+        played = results["details"][split]["dyna-q+mcts"]
+        assert played["win_rate"] >= 50
+        assert played["steps_to_win"] <= 10
 
 
 def test_a_run_folder_holds_what_the_docs_promise(smoke_run):
-    folder, config = RunFolder(smoke_run), Config.resolve({"preset": "smoke"})
+    folder, config = (
+        RunFolder(smoke_run),
+        Config.resolve({"preset": "smoke", "level": 0, "env_steps": 1200}),
+    )
     assert Config.parse(folder.read_config()) == folder.load_model()[1] == config
     steps = [line["env_steps"] for line in lines_of(smoke_run)]
     assert steps == sorted(steps)
@@ -55,10 +71,10 @@ def test_a_run_folder_holds_what_the_docs_promise(smoke_run):
 def test_a_run_goes_through_the_native_kernels_and_tree(game_cache, tmp_path, monkeypatch):
     searches, search = [], _C.mcts.search
     monkeypatch.setattr(_C.mcts, "search", lambda *given: searches.append(search(*given)))
-    with torch.profiler.profile() as profile:
+    with Operators() as operators:
         train([BRIEF, {"env_steps": 40}], RunFolder(tmp_path), False, Reporter())
     kernels = {"object_mlp", "object_mlp_backward", "complex_exact_loss", "complex_decode"}
-    assert kernels <= operators_called(profile)
+    assert kernels <= operators.called
     assert searches
     assert any("imagined_td_loss" in line for line in lines_of(tmp_path))
 
@@ -73,6 +89,7 @@ def test_the_paper_preset_trains_on_the_extractors_labels(game_cache, tmp_path, 
     monkeypatch.setattr(Replay, "extend", counting)
     small = {
         "preset": "paper",
+        "level": 0,
         "env_steps": 80,
         "checkpoints": 1,
         "games": {"train": 2, "held_out": 1, "moves": 2},
@@ -80,9 +97,9 @@ def test_the_paper_preset_trains_on_the_extractors_labels(game_cache, tmp_path, 
         "learning": {"batch_size": 8, "imagine_after": 2},
         "search": {"simulations": 8},
     }
-    with torch.profiler.profile() as profile:
+    with Operators() as operators:
         results = train([small], RunFolder(tmp_path), False, Reporter())
-    assert "complex_resampled_loss" in operators_called(profile)
+    assert "complex_resampled_loss" in operators.called
     assert results["env_steps"] == 80
     assert results["extractor_exact_graphs"] == {"test": 0, "unseen": 0}  # after three updates
     assert lines_of(tmp_path)[0]["env_steps"] == 80

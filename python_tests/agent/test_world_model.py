@@ -99,12 +99,13 @@ def test_above_the_size_limit_the_loss_is_an_estimate_of_the_exact_one():
     model, _, records = cottage.untrained()
     batch = Batch.of(records[1:], model, 0, np.random.default_rng(0))
     states = torch.randn(len(batch.labels.slots), model.settings.state_size)
-    exact, estimate = (
-        graph_loss(model.dynamics, states, batch, settings, torch.Generator()).sum().item()
-        for settings in (ObjectiveSettings(), ObjectiveSettings(exact_limit=3))
+    generator = torch.Generator().manual_seed(0)
+    exact, *estimates = (
+        graph_loss(model.dynamics, states, batch, settings, generator).sum().item()
+        for settings in [ObjectiveSettings(), *[ObjectiveSettings(exact_limit=3)] * 200]
     )
-    assert estimate != exact
-    assert estimate == pytest.approx(exact, rel=0.2)
+    assert exact not in estimates
+    assert np.mean(estimates) == pytest.approx(exact, rel=0.05)
 
 
 def test_the_model_learns_an_episode_and_the_measure_shows_it():
