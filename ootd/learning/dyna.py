@@ -78,12 +78,13 @@ class DynaQ:
         )
         self._dynamics_optimiser.step(elbo.loss, self._updates, progress)
         self._replay.note_mistake(moves, batch.by_move(elbo.errors))
-        self._recent += Transition.all_of(batch, elbo)
+        # Mistakes are often surprises, which would teach the heads that surprises are the rule.
+        self._recent += Transition.all_of(batch, elbo)[settings.mistaken_moves :]
         return elbo.terms
 
     def _fit_heads(self, progress: float) -> dict[str, Tensor]:
         settings = self._settings
-        drawn = self._random.choice(len(self._recent), settings.batch_size, replace=False)
+        drawn = self._random.permutation(len(self._recent))[: settings.batch_size]
         imagined = settings.imagined if self._updates > settings.imagine_after else 0
         terms = self._q.losses([self._recent[index] for index in drawn], imagined)
         weighted = terms | {"commands": settings.commands_weight * terms["commands"]}

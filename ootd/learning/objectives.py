@@ -45,7 +45,7 @@ class Elbo(NamedTuple):
     terms: dict[str, Tensor]
     posterior: Gaussian
     prior: Gaussian
-    errors: Tensor  # [steps], the graph losses
+    errors: Tensor  # [steps], the posterior's graph loss. The prior's can be down to chance.
 
 
 def supervised_elbo(
@@ -67,8 +67,7 @@ def supervised_elbo(
     loss = terms["graph"] + ramp * settings.kl_weight * terms["kl"]
     if settings.prior_graph_weight:
         foreseen = graph_loss(dynamics, prior.sample, batch, settings, generator)
-        foreseen = foreseen * batch.knowable
-        terms["prior_graph"], errors = foreseen.mean(), errors + foreseen
+        terms["prior_graph"] = (foreseen * batch.knowable).mean()
         loss = loss + settings.prior_graph_weight * terms["prior_graph"]
     return Elbo(loss, terms, posterior, prior, errors.detach())
 

@@ -63,16 +63,16 @@ class Replay:
         self.experience.add(slots, edges, move.percept.action, pays or move.reveals)
 
     def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Record]:
-        """A batch of moves, with shares kept for paying templates, revealing steps and mistakes.
+        """A batch of moves: first mistakes, then paying templates, revealing steps and any.
 
         Drawing by the reward itself would teach the model that a gamble pays more than it does.
         """
         count = settings.batch_size
         paying = [self._by_template[template] for template in self._paying] or [self._moves]
         pools: list[Sequence[Record]] = [
+            *[self._mistaken] * settings.mistaken_moves,
             *_draw(paying, int(count * settings.paying_share), random),
             *[self._revealing] * int(count * settings.revealing_share),
-            *[self._mistaken] * int(count * settings.mistaken_share),
         ]
         pools = [pool or self._moves for pool in pools] + [self._moves] * (count - len(pools))
         return [

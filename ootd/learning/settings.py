@@ -40,7 +40,7 @@ class LearningSettings:
     revealing_share: float = 0.1875
     """The share kept for steps that reveal something."""
     mistaken_share: float = 0.1875
-    """The share kept for steps whose graph the dynamics lately got most wrong."""
+    """The share kept for steps whose text the posterior lately misread most."""
     learning_rate: float = 2e-3
     final_rate_share: float = 0.05
     """The learning rate falls to this share of itself over the second half of the run."""
@@ -78,6 +78,11 @@ class LearningSettings:
         check_range(self, 0, 1, "paying_share", "revealing_share", "mistaken_share")
         if self.paying_share + self.revealing_share + self.mistaken_share > 1:
             raise ValueError("paying, revealing and mistaken shares must add up to 1 at most")
+
+    @property
+    def mistaken_moves(self) -> int:
+        """How many of a batch are mistakes. At least one move is not."""
+        return min(int(self.batch_size * self.mistaken_share), self.batch_size - 1)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ootd.experiments.evaluation import Scores, play
 from ootd.games.episode import Step
 from ootd.learning.batches import Batch
 from ootd.learning.config import Config
+from ootd.learning.dyna import DynaQ
 from ootd.learning.loop import Loop
 from ootd.learning.objectives import supervised_elbo
 from ootd.learning.optimiser import Optimiser
@@ -127,7 +128,17 @@ def test_the_replay_serves_again_the_step_that_the_model_got_most_wrong():
     only_mistakes = shares(mistaken=1)
     moves = list(dict.fromkeys(replay.sample(only_mistakes, random)))[:3]
     replay.note_mistake(moves, torch.tensor([0.1, 3.0, 0.2]))
-    assert set(replay.sample(only_mistakes, random)) == {moves[1]}
+    assert set(replay.sample(only_mistakes, random)[:-1]) == {moves[1]}
+
+
+def test_the_heads_never_train_on_the_share_kept_for_mistakes():
+    learning = {"batch_size": 8, "mistaken_share": 0.5, "paying_share": 0.5, "revealing_share": 0.0}
+    model, config, _ = cottage.untrained("smoke", learning=learning | {"updates_per_step": 1.0})
+    learner = DynaQ(model, config)
+    for step in cottage.steps():
+        learner.remember({0: step})
+    learner.learn(0)
+    assert [transition.after.record.step.reward for transition in learner._recent] == [1] * 4 * 6
 
 
 def test_a_restored_replay_and_its_language_equal_the_saved_ones():
