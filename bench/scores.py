@@ -11,17 +11,24 @@ from typing import Any
 
 import tomli_w
 
+from ootd.learning.presets import LEVEL_STEPS
+
 RESULTS = Path(__file__).parent.parent / "docs" / "results" / "runs"
 LEVELS = range(6)
 CURVE_STEPS = (2_500, 5_000, 10_000, 20_000, 40_000)
 _CURVE_UPDATES = 2_000  # the most in a run of the curve, for both agents
-TUNING = {
+TUNING: dict[str, dict[str, Any]] = {
     "default": {},
     "slower": {"learning_rate": 7e-4},
     "more-updates": {"head_updates": 6},
 }
 """The settings of `learning` that were tried for oo-dqn."""
 TUNED = "default"
+BACKUPS: dict[str, dict[str, Any]] = {
+    "mean": {"backup": "mean"},
+    "sarsa": {"backup": "sarsa"},
+    "sarsa-normalised": {"backup": "sarsa", "normalise": True},
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,10 @@ def _rescore(**settings: Any) -> Command:
     return Command("--planner dyna-q dyna-q+mcts --scores-only", settings)
 
 
+def curve_name(agent: str, steps: int) -> str:
+    return "level-4" if (agent, steps) == ("ootd", LEVEL_STEPS[4]) else f"{agent}-{steps}"
+
+
 def _curve(agent: str, steps: int, learning: dict[str, Any]) -> Job:
     if 0.2 * steps > _CURVE_UPDATES:
         learning = learning | {"updates_per_step": _CURVE_UPDATES / steps}
@@ -65,11 +76,7 @@ def jobs() -> dict[str, Job]:
         "model": Command("--planner dyna-q"),
         "no-repeat-penalty": _rescore(incentives={"repeat_penalty": 0.0}),
     }
-    backups = {
-        "mean": _rescore(search={"backup": "mean"}),
-        "sarsa": _rescore(search={"backup": "sarsa"}),
-        "sarsa-normalised": _rescore(search={"backup": "sarsa", "normalise": True}),
-    }
+    backups = {name: _rescore(search=search) for name, search in BACKUPS.items()}
     listed = {
         f"level-{level}": Job(Command(f"--level {level}"), checks | (backups if level == 4 else {}))
         for level in LEVELS
@@ -77,8 +84,8 @@ def jobs() -> dict[str, Job]:
     listed["no-goal"] = Job(Command("--level 4", {"model": {"goal": False}}))
     listed["extractor"] = Job(Command("--level 2", {"labels": {"source": "extractor"}}))
     for steps in CURVE_STEPS:
-        listed[f"ootd-{steps}"] = _curve("ootd", steps, {})
-        listed[f"oo-dqn-{steps}"] = _curve("oo-dqn", steps, TUNING[TUNED])
+        listed.setdefault(curve_name("ootd", steps), _curve("ootd", steps, {}))
+        listed[curve_name("oo-dqn", steps)] = _curve("oo-dqn", steps, TUNING[TUNED])
     for name in TUNING.keys() - {TUNED}:
         listed[f"oo-dqn-{name}"] = _curve("oo-dqn", CURVE_STEPS[0], TUNING[name])
     for level in (*LEVELS, "general"):

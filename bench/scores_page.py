@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
-from scores import CURVE_STEPS, LEVELS, RESULTS, TUNED, TUNING
+from scores import BACKUPS, CURVE_STEPS, LEVELS, RESULTS, TUNED, TUNING, curve_name
 
 DOCS = RESULTS.parent.parent
 PLANNERS = ("dyna-q", "mcts", "dyna-q+mcts")
@@ -58,89 +58,125 @@ def accuracy(measured: dict[str, dict[str, Any]]) -> str:
     return table(["Level", "Closed loop", *after, "Reward F1", "Ending F1", "Commands F1"], rows)
 
 
-def curves() -> dict[str, list[dict[str, float]]]:
-    """Each line's score at each budget, by split."""
+def levels() -> list[dict[str, Any]]:
+    return [read(f"level-{level}") for level in LEVELS]
+
+
+def shipped() -> dict[str, dict[str, Any]]:
+    return {str(level): read(f"cooking-{level}")["model"] for level in (*LEVELS, "general")}
+
+
+def curves() -> dict[str, dict[int, list[float]]]:
+    """Each line's score on each split, at the budgets that have been run."""
     lines = {planner: ("ootd", planner) for planner in PLANNERS} | {"oo-dqn": ("oo-dqn", "dyna-q")}
     return {
-        name: [{s: read(f"{agent}-{steps}")[s][planner] for s in SPLITS} for steps in CURVE_STEPS]
-        for name, (agent, planner) in lines.items()
+        line: {
+            steps: [read(name)[split][planner] for split in SPLITS]
+            for steps in CURVE_STEPS
+            if (RESULTS / f"{(name := curve_name(agent, steps))}.json").exists()
+        }
+        for line, (agent, planner) in lines.items()
     }
 
 
-def tables() -> dict[str, str]:
-    runs = [read(f"level-{level}") for level in LEVELS]
-    shipped = {str(level): read(f"cooking-{level}")["model"] for level in (*LEVELS, "general")}
-    extractor, four = read("extractor"), runs[4]
-    exact = extractor["extractor_exact_graphs"]
-    variants = {"default": four, "`model.goal = false`": read("no-goal")}
-    variants |= {f"backup: {name}": four[name] for name in ("mean", "sarsa", "sarsa-normalised")}
-    tuning = {n: read(f"oo-dqn-{CURVE_STEPS[0] if n == TUNED else n}") for n in TUNING}
-    return {
-        "scores": by_level(
-            {"The paper's best": map(float, PAPER)}
-            | {f"`{planner}`": [both(run, planner) for run in runs] for planner in PLANNERS[::-1]}
-            | {
-                "Won, %": [both(run, figure="win_rate") for run in runs],
-                "Steps to win": [both(run, figure="steps_to_win") for run in runs],
-                "Score at step 50": [both(run, figure="score_at_50") for run in runs],
-                "Real steps": [run["env_steps"] for run in runs],
-                "Minutes": [run["wall_seconds"] / 60 for run in runs],
-                "Memory, GB": [run["memory_gb"] for run in runs],
-            }
-        ),
-        "curves": table(
-            ["Real steps", *CURVE_STEPS],
-            (
-                [f"`{name}`", *(pair(point.values()) for point in line)]
-                for name, line in curves().items()
-            ),
-        ),
-        "tuning": table(
-            ["`learning`", "Score on `valid`"],
-            (
-                [", ".join(f"`{k} = {v}`" for k, v in TUNING[name].items()) or "default", valid]
-                for name, run in tuning.items()
-                for valid in [run["chosen"]["valid"]]
-            ),
-        ),
-        "repeats": by_level(
-            {f"`{p}`": [both(run["no-repeat-penalty"], p) for run in runs] for p in PLANNERS[::-2]}
-        ),
-        "variants": table(
-            ["Level 4", "`dyna-q+mcts`", "Steps to win"],
-            ([name, both(run), both(run, figure="steps_to_win")] for name, run in variants.items()),
-        ),
-        "accuracy": accuracy({str(level): runs[level]["model"] for level in LEVELS}),
-        "extractor": table(
-            ["Real steps", "The extractor's exact graphs, %", "Score"],
-            [[extractor["env_steps"], pair(100.0 * exact[s] for s in SPLITS), both(extractor)]],
-        ),
-        "shipped": by_level(
-            {
-                "Score": map(both, shipped.values()),
-                "Won, %": [both(run, figure="win_rate") for run in shipped.values()],
-            },
-            shipped,
-        ),
-        "shipped-accuracy": accuracy(shipped),
-    }
+def scores_table() -> str:
+    runs = levels()
+    seconds = [run["wall_seconds"] - run["seconds"]["making games"] for run in runs]
+    return by_level(
+        {"The paper's best": map(float, PAPER)}
+        | {f"`{planner}`": [both(run, planner) for run in runs] for planner in PLANNERS[::-1]}
+        | {
+            "Won, %": [both(run, figure="win_rate") for run in runs],
+            "Steps to win": [both(run, figure="steps_to_win") for run in runs],
+            "Score at step 50": [both(run, figure="score_at_50") for run in runs],
+            "Real steps": [run["env_steps"] for run in runs],
+            "Minutes": [each / 60 for each in seconds],
+            "Memory, GB": [run["memory_gb"] for run in runs],
+        }
+    )
+
+
+def curves_table() -> str:
+    lines = curves()
+    budgets = sorted({steps for line in lines.values() for steps in line})
+    rows = (
+        [f"`{name}`", *(pair(line[steps]) if steps in line else None for steps in budgets)]
+        for name, line in lines.items()
+    )
+    return table(["Real steps", *budgets], rows)
+
+
+def tuning_table() -> str:
+    rows = []
+    for name, settings in TUNING.items():
+        run = read(f"oo-dqn-{CURVE_STEPS[0] if name == TUNED else name}")
+        changes = ", ".join(f"`{key} = {value}`" for key, value in settings.items())
+        rows.append([changes or "as for `ootd`", run["chosen"]["valid"]])
+    return table(["`learning` of `oo-dqn`", "Score on `valid`"], rows)
+
+
+def repeats_table() -> str:
+    runs = [run["no-repeat-penalty"] for run in levels()]
+    return by_level({f"`{name}`": [both(run, name) for run in runs] for name in (BEST, "dyna-q")})
+
+
+def variants_table(runs: dict[str, dict[str, Any]]) -> str:
+    rows = ([name, both(run), both(run, figure="steps_to_win")] for name, run in runs.items())
+    return table(["Level 4", f"`{BEST}`", "Steps to win"], rows)
+
+
+def backups_table() -> str:
+    run = read("level-4")
+    return variants_table({"max": run} | {name: run[name] for name in BACKUPS})
+
+
+def extractor_table() -> str:
+    run = read("extractor")
+    exact = pair(100.0 * run["extractor_exact_graphs"][split] for split in SPLITS)
+    heading = ["Real steps", "The extractor's exact graphs, %", f"`{BEST}`"]
+    return table(heading, [[run["env_steps"], exact, both(run)]])
+
+
+def shipped_table() -> str:
+    runs = shipped()
+    won = [both(run, figure="win_rate") for run in runs.values()]
+    return by_level({f"`{BEST}`": map(both, runs.values()), "Won, %": won}, runs)
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "scores": scores_table,
+    "curves": curves_table,
+    "tuning": tuning_table,
+    "repeats": repeats_table,
+    "goal": lambda: variants_table({"with it": read("level-4"), "without": read("no-goal")}),
+    "backups": backups_table,
+    "accuracy": lambda: accuracy({str(n): run["model"] for n, run in enumerate(levels())}),
+    "extractor": extractor_table,
+    "shipped": shipped_table,
+    "shipped-accuracy": lambda: accuracy(shipped()),
+}
 
 
 def filled(page: str) -> str:
     """The page, with each table in its place."""
-    made = tables()
-    slot = r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)"
-    return re.sub(slot, lambda found: found[1] + made[found[2]] + found[3], page, flags=re.DOTALL)
+    slot = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+    return slot.sub(lambda found: f"{found[1]}{TABLES[found[2]]()}\n{found[3]}", page)
 
 
 def plot() -> Figure:
     figure = Figure(figsize=(9, 3.4), layout="constrained")
-    for axes, split in zip(figure.subplots(1, 2, sharey=True), SPLITS, strict=True):
-        for (name, line), marker in zip(curves().items(), "s^oD", strict=True):
-            axes.plot(CURVE_STEPS, [point[split] for point in line], marker=marker, label=name)
+    lines = curves()
+    budgets = sorted({steps for line in lines.values() for steps in line})
+    for index, axes in enumerate(figure.subplots(1, 2, sharey=True)):
+        for (name, line), marker in zip(lines.items(), "s^oD", strict=True):
+            axes.plot(
+                list(line), [point[index] for point in line.values()], marker=marker, label=name
+            )
         axes.axhline(PAPER[4], color="grey", linestyle=":", label="the paper's best")
-        axes.set(title=f"Level 4, {split}", xlabel="real steps", xscale="log", ylim=(0, 104))
-        axes.set_xticks(CURVE_STEPS, [f"{steps:,}" for steps in CURVE_STEPS])
+        axes.set(
+            title=f"Level 4, {SPLITS[index]}", xlabel="real steps", xscale="log", ylim=(0, 104)
+        )
+        axes.set_xticks(budgets, [f"{steps:,}" for steps in budgets])
         axes.minorticks_off()
     figure.axes[0].set_ylabel("score")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
