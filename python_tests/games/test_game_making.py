@@ -27,6 +27,21 @@ def test_level_five_takes_a_quarter_from_each_of_four_levels():
         assert [len(mixed & set(benchmark(level, split))) for level in (1, 2, 3, 4)] == [each] * 4
 
 
+def test_the_general_level_spans_the_generators_range_and_trains_on_no_held_out_game():
+    train = benchmark("general", "train")
+    sizes = {(recipe, take) for recipe in (1, 2, 3) for take in range(recipe + 1)}
+    assert {(spec.recipe, spec.take) for spec in train} == sizes
+    assert {spec.go for spec in train} == {1, 6, 9, 12}
+    assert len({(spec.open, spec.cook, spec.cut, spec.drop) for spec in train}) == 16
+    held_out = {
+        spec.seed
+        for level in (*range(6), "general")
+        for split in ("valid", "test", "unseen")
+        for spec in benchmark(level, split)
+    }
+    assert held_out.isdisjoint(spec.seed for spec in train)
+
+
 def test_a_game_plays_as_the_one_that_tw_make_makes(game_cache, tmp_path):
     import textworld
 
