@@ -1,0 +1,121 @@
+"""A game's facts and candidate commands, followed through its rules.
+
+TextWorld does the same with objects that it builds and sorts at every turn of the search, which
+takes most of a step. Here a fact is a tuple of strings.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+Atom = tuple[str, ...]
+"""A predicate and its arguments: entities' ids in a fact, and placeholders in a rule."""
+Binding = dict[str, str]
+"""The entity that each placeholder stands for."""
+
+_EXISTS = ""  # the predicate that binds a placeholder which only a rule's effects name
+
+
+class _Rule(NamedTuple):
+    conditions: list[Atom]
+    before: list[Atom]
+    after: list[Atom]
+    fits: dict[str, frozenset[str]]
+    """The entities of each placeholder's type."""
+    command: str
+    event: str
+    """What Inform's trace calls it."""
+
+
+class Rules:
+    """Follows one `textworld.Game` from its start."""
+
+    def __init__(self, game: Any) -> None:
+        knowledge, state = game.kb, game.world.state
+        self._names = {key: info.name for key, info in game.infos.items()}
+        self._constants = {p.name: v.name for p, v in knowledge.types.constants_mapping.items()}
+        self._first = frozenset(_atom(fact.name, fact.arguments) for fact in state.facts)
+
+        def compiled(rule: Any) -> _Rule:
+            before = [_atom(each.name, each.parameters) for each in rule.preconditions]
+            after = [_atom(each.name, each.parameters) for each in rule.postconditions]
+            bound = {*self._constants, *(name for atom in before for name in atom[1:])}
+            free = [(_EXISTS, each.name) for each in rule.placeholders if each.name not in bound]
+            fits = {
+                each.name: frozenset(
+                    entity.name
+                    for kind in knowledge.logic.types.get(each.type).subtypes
+                    for entity in state.variables_of_type(kind.name)
+                )
+                for each in rule.placeholders
+            }
+            texts = knowledge.inform7_commands[rule.name], knowledge.inform7_events[rule.name]
+            return _Rule(before + free, before, after, fits, *texts)
+
+        # Where rules share an event, TextWorld takes the one with the most conditions.
+        self._rules = sorted(map(compiled, knowledge.rules.values()), key=lambda r: -len(r.before))
+        self.restart()
+
+    def restart(self) -> None:
+        self._arrive(self._first)
+
+    def follow(self, event: str) -> None:
+        """Apply the rule that an event of Inform's trace stands for, if there is one."""
+        for rule, binding in self._possible:
+            if self._spell(rule.event, binding).lower() == event.lower():
+                before, after = _ground(rule.before, binding), _ground(rule.after, binding)
+                if before != after:
+                    self._arrive(self.facts - before | after)
+                return
+
+    def _arrive(self, facts: frozenset[Atom]) -> None:
+        self.facts = facts
+        known: dict[str, list[Atom]] = defaultdict(list)
+        for fact in sorted(facts):
+            known[fact[0]].append(fact[1:])
+        known[_EXISTS] = sorted({(entity,) for fact in facts for entity in fact[1:]})
+        self._possible = [
+            (rule, binding)
+            for rule in self._rules
+            for binding in _bindings(rule.conditions, rule.fits, known, self._constants)
+        ]
+        spelt = {self._spell(rule.command, binding) for rule, binding in self._possible}
+        self.commands = tuple(sorted(spelt))
+
+    def _spell(self, template: str, binding: Binding) -> str:
+        return template.format_map({key: self._names.get(value) for key, value in binding.items()})
+
+
+def _atom(predicate: str, arguments: Iterable[Any]) -> Atom:
+    return (predicate, *(argument.name for argument in arguments))
+
+
+def _ground(atoms: Iterable[Atom], binding: Binding) -> set[Atom]:
+    return {(atom[0], *(binding[name] for name in atom[1:])) for atom in atoms}
+
+
+def _bindings(
+    conditions: Sequence[Atom],
+    fits: Mapping[str, frozenset[str]],
+    known: Mapping[str, Sequence[Atom]],
+    binding: Binding,
+) -> Iterator[Binding]:
+    """Each way to meet the conditions, with a different entity for each placeholder."""
+    if not conditions:
+        yield binding
+        return
+    predicate, *placeholders = conditions[0]
+    for entities in known.get(predicate, ()):
+        if len(entities) != len(placeholders):
+            continue
+        longer = binding
+        for name, entity in zip(placeholders, entities, strict=True):
+            if name in longer:
+                if longer[name] != entity:
+                    break
+            elif entity in fits[name] and entity not in longer.values():
+                longer = longer | {name: entity}
+            else:
+                break
+        else:
+            yield from _bindings(conditions[1:], fits, known, longer)
