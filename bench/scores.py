@@ -51,8 +51,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Job:
-    train: Command | None
-    """Without one, the shipped agent is evaluated."""
+    train: Command
     evaluations: dict[str, Command] = field(default_factory=dict)
 
 
@@ -88,23 +87,17 @@ def jobs() -> dict[str, Job]:
         listed[curve_name("oo-dqn", steps)] = _curve("oo-dqn", steps, TUNING[TUNED])
     for name in TUNING.keys() - {TUNED}:
         listed[f"oo-dqn-{name}"] = _curve("oo-dqn", CURVE_STEPS[0], TUNING[name])
-    for level in (*LEVELS, "general"):
-        scored = Command(f"--level {level} --planner dyna-q+mcts")
-        listed[f"cooking-{level}"] = Job(None, {"model": scored})
     return listed
 
 
 def run(name: str, job: Job, runs: Path) -> None:
     folder, config, figures = runs / name, runs / f"{name}.toml", runs / f"{name}.json"
     runs.mkdir(parents=True, exist_ok=True)
-    result: dict[str, Any] = {}
-    if job.train:
-        memory = job.train.run(["train", "--out", str(folder)], config)
-        result = vars(job.train) | json.loads((folder / "results.json").read_text())
-        result["memory_gb"] = memory
+    memory = job.train.run(["train", "--out", str(folder)], config)
+    result = vars(job.train) | json.loads((folder / "results.json").read_text())
+    result["memory_gb"] = memory
     for label, command in job.evaluations.items():
-        agent = str(folder) if job.train else "cooking"
-        command.run(["evaluate", agent, "--json", str(figures)], config)
+        command.run(["evaluate", str(folder), "--json", str(figures)], config)
         result[label] = vars(command) | json.loads(figures.read_text())
     RESULTS.mkdir(parents=True, exist_ok=True)
     rounded = json.loads(json.dumps(result), parse_float=lambda text: round(float(text), 4))

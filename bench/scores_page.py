@@ -39,8 +39,8 @@ def both(run: dict[str, Any], planner: str = BEST, figure: str = "score") -> str
     return pair(run["details"][split][planner][figure] for split in SPLITS)
 
 
-def by_level(rows: dict[str, Iterable[Any]], levels: Iterable[Any] = LEVELS) -> str:
-    return table(["Level", *levels], ([name, *row] for name, row in rows.items()))
+def by_level(rows: dict[str, Iterable[Any]]) -> str:
+    return table(["Level", *LEVELS], ([name, *row] for name, row in rows.items()))
 
 
 def accuracy(measured: dict[str, dict[str, Any]]) -> str:
@@ -60,10 +60,6 @@ def accuracy(measured: dict[str, dict[str, Any]]) -> str:
 
 def levels() -> list[dict[str, Any]]:
     return [read(f"level-{level}") for level in LEVELS]
-
-
-def shipped() -> dict[str, dict[str, Any]]:
-    return {str(level): read(f"cooking-{level}")["model"] for level in (*LEVELS, "general")}
 
 
 def curves() -> dict[str, dict[int, list[float]]]:
@@ -137,12 +133,6 @@ def extractor_table() -> str:
     return table(heading, [[run["env_steps"], exact, both(run)]])
 
 
-def shipped_table() -> str:
-    runs = shipped()
-    won = [both(run, figure="win_rate") for run in runs.values()]
-    return by_level({f"`{BEST}`": map(both, runs.values()), "Won, %": won}, runs)
-
-
 TABLES: dict[str, Callable[[], str]] = {
     "scores": scores_table,
     "curves": curves_table,
@@ -152,8 +142,6 @@ TABLES: dict[str, Callable[[], str]] = {
     "backups": backups_table,
     "accuracy": lambda: accuracy({str(n): run["model"] for n, run in enumerate(levels())}),
     "extractor": extractor_table,
-    "shipped": shipped_table,
-    "shipped-accuracy": lambda: accuracy(shipped()),
 }
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Literal
 
 from ootd.errors import OotdError
@@ -38,8 +39,8 @@ def load(
     *,
     device: Literal["cpu", "cuda"] = "cpu",
 ) -> Agent:
-    """The best agent of a run folder, or the one that ships with the package, "cooking"."""
-    model, config = RunFolder.named(run).load_model(device)
+    """The best agent of a run folder."""
+    model, config = RunFolder(Path(run).expanduser()).load_model(device)
     return Agent(config.player(model, planner))
 
 

@@ -18,8 +18,8 @@ _Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
 class Evaluate:
     """Score a trained agent on held-out games, and measure how right its world model is."""
 
-    folder: Positional[str]
-    """A run folder, or cooking for the agent that ships with the package."""
+    folder: Positional[Path]
+    """A run folder."""
     level: DisallowNone[Level | None] = None
     """Unless given, the level that the run trained on."""
     split: tuple[Split, ...] = ("test", "unseen")
@@ -41,7 +41,7 @@ class Evaluate:
         from ootd.learning.config import Config, read_toml
         from ootd.learning.run_folder import RunFolder
 
-        model, saved = RunFolder.named(self.folder).load_model(self.device)
+        model, saved = RunFolder(self.folder.expanduser()).load_model(self.device)
         config = Config.resolve(asdict(saved), read_toml(self.config) if self.config else {})
         torch.set_num_threads(config.threads)
         level = config.level if self.level is None else self.level

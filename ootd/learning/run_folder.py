@@ -1,7 +1,6 @@
 """The files of one training run (docs/runs.md)."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -18,17 +17,10 @@ from ootd.models.world import WorldModel
 from ootd.ops import build_info
 from ootd.text.language import Language
 
-_SHIPPED = Path(__file__).parent.parent / "agents"
-
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
-
-    @staticmethod
-    def named(run: str | os.PathLike[str]) -> "RunFolder":
-        """A user's folder, or the shipped agent that a plain string names."""
-        return RunFolder(_SHIPPED / run if run == "cooking" else Path(run).expanduser())
 
     @property
     def config(self) -> Path:
