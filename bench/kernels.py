@@ -12,7 +12,7 @@ from torch import Tensor
 from torch_forms import PaddedComplex, PaddedMlp
 
 from ootd import ops
-from ootd.ops import reference
+from ootd.ops import _graph_layer, reference
 
 BELIEFS = 64
 
@@ -172,9 +172,33 @@ def complex_cases(label: str, shape: Shape, device: str) -> Iterator[Case]:
         )
 
 
+def graph_layer_case(label: str, shape: Shape, device: str) -> Case:
+    offsets = torch.tensor([0, *sizes_of(shape, BELIEFS)]).cumsum(0).tolist()
+    width, bases = shape.hidden_size, 1
+    arguments = (
+        parameter(device, offsets[-1], width),
+        random_edges(offsets, shape.relations).to(device),
+        parameter(device, width, (1 + bases) * width, scale=0.125),
+        parameter(device, (1 + bases) * width),
+        parameter(device, shape.relations, 2, bases * width),
+        parameter(device, width, shift=1),
+        parameter(device, width),
+    )
+    return Case(
+        name="graph_layer_train",
+        shape=label,
+        ours=partial(with_gradients, _graph_layer.graph_layer, *arguments),
+        baselines={"edge list": partial(with_gradients, _graph_layer.reference, *arguments)},
+        check=agree,
+        flops=6 * offsets[-1] * (1 + bases) * width**2,
+    )
+
+
 def cases(device: str) -> Iterator[Case]:
     torch.manual_seed(0)
     for label, shape in SHAPES.items():
         yield mlp_case(label, shape, device, train=True)
         yield mlp_case(label, shape, device, train=False)
         yield from complex_cases(label, shape, device)
+        if device == "cpu":  # it has no CUDA kernel
+            yield graph_layer_case(label, shape, device)

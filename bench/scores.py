@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -109,7 +110,8 @@ def main() -> None:
     listed = jobs()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=["all", *sorted(listed)], metavar="NAME")
-    parser.add_argument("--runs", type=Path, default=Path("runs/scores"), help="for run folders")
+    fresh = Path(time.strftime("runs/scores-%Y%m%d-%H%M%S"))
+    parser.add_argument("--runs", type=Path, default=fresh, help="a new folder for the runs")
     parser.epilog = f"The names are all, {', '.join(sorted(listed))}."
     arguments = parser.parse_args()
     for name in listed if "all" in arguments.names else arguments.names:

@@ -24,7 +24,9 @@ class Agent:
 
     def act(self, text: str, commands: Sequence[str]) -> str:
         """Choose one of `commands`. `text` is the game's opening, or its answer to the last one."""
-        commands = _strings(commands or (), "commands")
+        if not isinstance(text, str):
+            raise OotdError(f"text must be one game's output as a string, not {_kind(text)}.")
+        commands = _strings(commands, "commands")
         if not commands:
             raise OotdError(
                 "act needs at least one candidate command. With TextWorld, start the game with "
@@ -44,7 +46,17 @@ def load(
     return Agent(config.player(model, planner))
 
 
-def _strings(values: Iterable[str], name: str) -> list[str]:
-    if isinstance(values, str):
-        raise OotdError(f"{name} must be a list of strings, not one string.")
-    return list(values)
+def _strings(values: Iterable[str] | None, name: str) -> list[str]:
+    if values is None:  # what TextWorld gives for anything that it was not asked to track
+        return []
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise OotdError(f"{name} must be a list of strings, not one {_kind(values)}.")
+    listed = list(values)
+    for value in listed:
+        if not isinstance(value, str):
+            raise OotdError(f"{name} must hold only strings, not {_kind(value)}.")
+    return listed
+
+
+def _kind(value: object) -> str:
+    return type(value).__name__

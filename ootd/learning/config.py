@@ -47,7 +47,7 @@ class Config:
     env_steps: int = LEVEL_STEPS[1]
     """Real steps, for any purpose but evaluation."""
     checkpoints: int = 10
-    """How often the run is scored on `valid` and saved."""
+    """How often the run is scored on `valid` and saved. Each time ends the episodes in play."""
     device: Literal["cpu", "cuda"] = "cpu"
     threads: int = 1
     """Torch's threads. The tensors are small, and the games need a core too."""

@@ -89,7 +89,9 @@ class Loop:
         position, learner, settings = self.position, self.learner, self.config.learning
         random = np.random.default_rng([self.config.seed, 0, position.checkpoints])
         games = iter(lambda: self.games[int(random.integers(len(self.games)))], None)
-        rollout = Rollout(self.pool, games, settings.seats, settings.episode_moves)
+        # Each seat needs room for a whole episode, or none would reach a game's end.
+        seats = min(settings.seats, max(1, budget // settings.episode_moves))
+        rollout = Rollout(self.pool, games, seats, settings.episode_moves)
         start = logged = position.env_steps
         losses: list[dict[str, float]] = []
         playing = True

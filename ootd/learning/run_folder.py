@@ -92,6 +92,10 @@ class RunFolder:
 
 
 def usable_device(name: str) -> torch.device:
+    if name not in ("cpu", "cuda"):
+        raise OotdError(
+            f'device is {name!r}. Use "cpu" or "cuda"; CUDA_VISIBLE_DEVICES chooses the GPU.'
+        )
     if name == "cuda" and not torch.cuda.is_available():
         raise OotdError("Torch sees no GPU. Use --device cpu, or install a CUDA build of Torch.")
     if name == "cuda" and not build_info().cuda:

@@ -64,7 +64,7 @@ class LearningSettings:
     exploring_share: float = 0.5
     """The share of the run over which epsilon falls."""
     seats: int = 8
-    """Games played at once."""
+    """Games played at once, or as many as can have a whole episode between two checkpoints."""
     episode_moves: int = 50
     """The most moves of a training episode."""
 

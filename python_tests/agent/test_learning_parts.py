@@ -73,7 +73,8 @@ class Waiting:
 
 
 def test_the_loop_takes_exactly_its_budget_and_keeps_the_best_on_valid(tmp_path):
-    config, folder = Config.resolve({"env_steps": 1003, "checkpoints": 4}), RunFolder(tmp_path)
+    config = Config.resolve({"env_steps": 1003, "checkpoints": 4, "learning": {"seats": 4}})
+    folder = RunFolder(tmp_path)
     pool, learner, scores, kept = CountingGames(), Waiting(), iter([20, 70, 70, 30]), []
     games = [Path("3"), Path("90")]
 
@@ -87,6 +88,14 @@ def test_the_loop_takes_exactly_its_budget_and_keeps_the_best_on_valid(tmp_path)
     lines = [json.loads(line) for line in folder.metrics.read_text().splitlines()]
     assert [line["env_steps"] for line in lines if "valid" in line] == [250, 501, 752, 1003]
     assert all(3 <= line["train"] <= 50 for line in lines if "train" in line)
+
+
+def test_frequent_checkpoints_still_leave_room_to_finish_a_game(tmp_path):
+    config, folder = Config.resolve({"env_steps": 1000, "checkpoints": 10}), RunFolder(tmp_path)
+    games, scores = [Path("40")], iter([0] * 10)
+    Loop(Waiting(), CountingGames(), games, config, folder, Reporter(), scores.__next__, list).run()
+    lines = [json.loads(line) for line in folder.metrics.read_text().splitlines()]
+    assert [line["train"] for line in lines if "train" in line] == [40] * 10
 
 
 def test_scores_follow_the_protocol():

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 import safetensors.torch
 import textworld
@@ -47,11 +48,29 @@ def test_strange_text_and_commands_still_get_one_of_the_commands(smoke_run, text
 
 
 @pytest.mark.parametrize(
-    ("commands", "message"), [([], "at least one"), (None, "at least one"), ("wait", "not one str")]
+    ("text", "commands", "message"),
+    [
+        ("A room.", [], "at least one"),
+        ("A room.", None, "at least one"),
+        ("A room.", "wait", "not one str"),
+        ("A room.", [["wait"]], "only strings, not list"),
+        (["A room."], ["wait"], "as a string, not list"),
+        (None, ["wait"], "as a string, not NoneType"),
+    ],
 )
-def test_act_refuses_what_is_no_list_of_commands(smoke_run, commands, message):
+def test_act_refuses_what_is_not_one_games_text_and_commands(smoke_run, text, commands, message):
     with pytest.raises(ootd.OotdError, match=message):
-        ootd.load(smoke_run).act("A room.", commands)
+        ootd.load(smoke_run).act(text, commands)
+
+
+def test_commands_may_come_in_an_array(smoke_run):
+    assert ootd.load(smoke_run).act("A room.", np.array(["look", "wait"])) == "wait"
+
+
+@pytest.mark.parametrize("device", ["gpu", "cuda:0"])
+def test_an_unknown_device_is_refused(smoke_run, device):
+    with pytest.raises(ootd.OotdError, match='Use "cpu" or "cuda"'):
+        ootd.load(smoke_run, device=device)
 
 
 def test_weights_that_cannot_be_read_are_never_replaced_by_random_ones(smoke_run, tmp_path):

@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from collections import Counter
+from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 import torch
@@ -13,10 +14,12 @@ from ootd.cli import main
 from ootd.errors import OotdError
 from ootd.experiments.training import train
 from ootd.learning.config import Config
+from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.replay import Replay
 from ootd.learning.run_folder import RunFolder
 from ootd.learning.state import State
 from ootd.progress import Reporter
+from ootd.text.commands import RESTART
 
 BRIEF = {
     "preset": "smoke",
@@ -80,13 +83,19 @@ def test_a_run_goes_through_the_native_kernels_and_tree(game_cache, tmp_path, mo
 
 
 def test_the_paper_preset_trains_on_the_extractors_labels(game_cache, tmp_path, monkeypatch):
-    labelled, extend = Counter(), Replay.extend
+    replays, extend = defaultdict(list), Replay.extend
+    guess = frozenset({("player", "is", "burned")})  # a fact of no game
 
-    def counting(replay, steps):
-        labelled[id(replay)] += sum(step.graph is not None for step in steps.values())
+    def recording(replay, steps):
+        replays[replay] += steps.values()
         extend(replay, steps)
 
-    monkeypatch.setattr(Replay, "extend", counting)
+    def label(extractor, steps):
+        return {seat: replace(step, graph=guess) for seat, step in real(extractor, steps).items()}
+
+    real = ObjectExtractor.label
+    monkeypatch.setattr(Replay, "extend", recording)
+    monkeypatch.setattr(ObjectExtractor, "label", label)
     small = {
         "preset": "paper",
         "level": 0,
@@ -101,10 +110,13 @@ def test_the_paper_preset_trains_on_the_extractors_labels(game_cache, tmp_path, 
         results = train([small], RunFolder(tmp_path), False, Reporter())
     assert "complex_resampled_loss" in operators.called
     assert results["env_steps"] == 80
-    assert results["extractor_exact_graphs"] == {"test": 0, "unseen": 0}  # after three updates
     assert lines_of(tmp_path)[0]["env_steps"] == 80
-    # The pre-training's 20 moves count, and the learner's pool gives no facts for the other 60.
-    assert [count - 8 for count in labelled.values()] == pytest.approx([20, 60], abs=4)
+    pretraining, learning = (
+        [s.graph for s in steps if s.action != RESTART] for steps in replays.values()
+    )
+    assert len(pretraining) == 20
+    assert all(("player", "at", "kitchen") in graph for graph in pretraining)
+    assert learning == [guess] * 60
 
 
 def test_oo_dqn_imagines_nothing_and_is_scored_by_its_q(game_cache, tmp_path):
@@ -150,3 +162,20 @@ def test_evaluate_repeats_the_runs_scores_from_the_weights_alone(smoke_run, tmp_
     assert figures["details"]["test"] == results["details"]["test"]
     assert 0 < figures["model"]["test"]["commands_f1"] <= 1
     assert "exact graphs" in capsys.readouterr().out
+
+
+def test_evaluate_takes_only_the_settings_of_play_from_a_config(smoke_run, tmp_path):
+    def figures(settings):
+        config, out = tmp_path / "config.toml", tmp_path / "out.json"
+        config.write_text(f"{settings}\n[games]\nmoves = 2")
+        flags = ["--split", "test", "--planner", "dyna-q", "--config", config, "--json", out]
+        main(list(map(str, ["evaluate", smoke_run, *flags])))
+        return json.loads(out.read_text())
+
+    plain = figures("")
+    assert plain["details"]["test"]["dyna-q"]["win_rate"] == 0  # no game is won in two moves
+    assert figures("level = 4\n[memory]\nmarks = false") == plain
+    with pytest.raises(SystemExit, match="no setting 'serach'"):
+        figures("[serach]")
+    with pytest.raises(SystemExit, match="--split needs"):
+        main(["evaluate", str(smoke_run), "--split"])
