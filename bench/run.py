@@ -39,14 +39,14 @@ def medians(contenders: Sequence[Callable[[], Any]], seconds: float, device: str
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def peak_flops(seconds: float, device: str) -> float:
+def matmul_rate(seconds: float, device: str) -> float:
     """The rate of a large `torch.mm`."""
     side = 4096 if device == "cuda" else 1024
     matrix = torch.randn(side, side, device=device)
     return 2 * side**3 / medians([lambda: matrix @ matrix], seconds, device)[0]
 
 
-def measure(case: Case, seconds: float, device: str, peak: float) -> dict[str, Any]:
+def measure(case: Case, seconds: float, device: str, rate: float) -> dict[str, Any]:
     result = case.ours()
     for baseline in case.baselines.values():
         case.check(result, baseline())
@@ -59,12 +59,12 @@ def measure(case: Case, seconds: float, device: str, peak: float) -> dict[str, A
         "baseline_s": fastest,
         "baseline": name,
         "ratio": fastest / ours,
-        "share_of_peak": None if case.flops is None else case.flops / ours / peak,
+        "share_of_matmul": None if case.flops is None else case.flops / ours / rate,
     }
 
 
 def describe(row: dict[str, Any]) -> str:
-    share = "" if row["share_of_peak"] is None else f"{row['share_of_peak']:.0%}"
+    share = "" if row["share_of_matmul"] is None else f"{row['share_of_matmul']:.0%}"
     return (
         f"{row['name']:18} {row['shape']:6} {row['ours_s'] * 1e3:9.3f} "
         f"{row['baseline_s'] * 1e3:12.3f} {row['ratio']:6.1f} {share:>8}  {row['baseline']}"
@@ -81,14 +81,14 @@ def main() -> None:
     if device == "cuda" and not (torch.cuda.is_available() and ops.build_info().cuda):
         parser.error("--device cuda needs a GPU and CUDA builds of both torch and ootd")
 
-    peak = peak_flops(seconds, device)
+    rate = matmul_rate(seconds, device)
     cpu = f"{ops.build_info().instruction_set}, threads: {torch.get_num_threads()}"
     hardware = torch.cuda.get_device_name() if device == "cuda" else cpu
-    print(f"torch {torch.__version__}, {hardware}, peak: {peak / 1e9:.0f} GFLOP/s")
-    print(f"{'name':18} {'shape':6} {'ours, ms':>9} baseline, ms  ratio  of peak  baseline")
+    print(f"torch {torch.__version__}, {hardware}, torch.mm: {rate / 1e9:.0f} GFLOP/s")
+    print(f"{'name':18} {'shape':6} {'ours, ms':>9} baseline, ms  ratio    of mm  baseline")
     rows = []
     for case in itertools.chain(kernels.cases(device), tree.cases()):
-        rows.append(measure(case, seconds, device, peak))
+        rows.append(measure(case, seconds, device, rate))
         print(describe(rows[-1]), flush=True)
     if arguments.json:
         arguments.json.write_text(json.dumps(rows, indent=2) + "\n")

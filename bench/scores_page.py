@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from scores import BACKUPS, CURVE_STEPS, LEVELS, RESULTS, TUNED, TUNING, curve_name
 
 DOCS = RESULTS.parent.parent
+PLOT = "images/level-4-curves.png"
 PLANNERS = ("dyna-q", "mcts", "dyna-q+mcts")
 BEST = "dyna-q+mcts"
 SPLITS = ("test", "unseen")
@@ -39,8 +40,13 @@ def both(run: dict[str, Any], planner: str = BEST, figure: str = "score") -> str
     return pair(run["details"][split][planner][figure] for split in SPLITS)
 
 
+def levels() -> dict[int, dict[str, Any]]:
+    """The run of each level that has one."""
+    return {n: read(f"level-{n}") for n in LEVELS if (RESULTS / f"level-{n}.json").exists()}
+
+
 def by_level(rows: dict[str, Iterable[Any]]) -> str:
-    return table(["Level", *LEVELS], ([name, *row] for name, row in rows.items()))
+    return table(["Level", *levels()], ([name, *row] for name, row in rows.items()))
 
 
 def accuracy(measured: dict[str, dict[str, Any]]) -> str:
@@ -58,10 +64,6 @@ def accuracy(measured: dict[str, dict[str, Any]]) -> str:
     return table(["Level", "Closed loop", *after, "Reward F1", "Ending F1", "Commands F1"], rows)
 
 
-def levels() -> list[dict[str, Any]]:
-    return [read(f"level-{level}") for level in LEVELS]
-
-
 def curves() -> dict[str, dict[int, list[float]]]:
     """Each line's score on each split, at the budgets that have been run."""
     lines = {planner: ("ootd", planner) for planner in PLANNERS} | {"oo-dqn": ("oo-dqn", "dyna-q")}
@@ -76,10 +78,10 @@ def curves() -> dict[str, dict[int, list[float]]]:
 
 
 def scores_table() -> str:
-    runs = levels()
+    runs = levels().values()
     seconds = [run["wall_seconds"] - run["seconds"]["making games"] for run in runs]
     return by_level(
-        {"The paper's best": map(float, PAPER)}
+        {"The paper's best": [float(PAPER[level]) for level in levels()]}
         | {f"`{planner}`": [both(run, planner) for run in runs] for planner in PLANNERS[::-1]}
         | {
             "Won, %": [both(run, figure="win_rate") for run in runs],
@@ -112,7 +114,7 @@ def tuning_table() -> str:
 
 
 def repeats_table() -> str:
-    runs = [run["no-repeat-penalty"] for run in levels()]
+    runs = [run["no-repeat-penalty"] for run in levels().values()]
     return by_level({f"`{name}`": [both(run, name) for run in runs] for name in (BEST, "dyna-q")})
 
 
@@ -140,7 +142,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "repeats": repeats_table,
     "goal": lambda: variants_table({"with it": read("level-4"), "without": read("no-goal")}),
     "backups": backups_table,
-    "accuracy": lambda: accuracy({str(n): run["model"] for n, run in enumerate(levels())}),
+    "accuracy": lambda: accuracy({str(n): run["model"] for n, run in levels().items()}),
     "extractor": extractor_table,
 }
 
@@ -173,5 +175,7 @@ def plot() -> Figure:
 
 if __name__ == "__main__":
     path = DOCS / "results.md"
-    path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")
-    plot().savefig(DOCS / "images" / "level-4-curves.png", dpi=100)
+    page = filled(path.read_text(encoding="utf-8"))
+    path.write_text(page, encoding="utf-8")
+    if PLOT in page:
+        plot().savefig(DOCS / PLOT, dpi=100)
