@@ -56,8 +56,8 @@ class Job:
     evaluations: dict[str, Command] = field(default_factory=dict)
 
 
-def _rescore(**settings: Any) -> Command:
-    return Command("--planner dyna-q dyna-q+mcts --scores-only", settings)
+def _rescore(planner: str, **settings: Any) -> Command:
+    return Command(f"--planner {planner} dyna-q+mcts --scores-only", settings)
 
 
 def curve_name(agent: str, steps: int) -> str:
@@ -74,9 +74,9 @@ def _curve(agent: str, steps: int, learning: dict[str, Any]) -> Job:
 def jobs() -> dict[str, Job]:
     checks = {
         "model": Command("--planner dyna-q"),
-        "no-repeat-penalty": _rescore(incentives={"repeat_penalty": 0.0}),
+        "no-repeat-penalty": _rescore("dyna-q", incentives={"repeat_penalty": 0.0}),
     }
-    backups = {name: _rescore(search=search) for name, search in BACKUPS.items()}
+    backups = {name: _rescore("mcts", search=search) for name, search in BACKUPS.items()}
     listed = {
         f"level-{level}": Job(Command(f"--level {level}"), checks | (backups if level == 4 else {}))
         for level in LEVELS

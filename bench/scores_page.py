@@ -119,8 +119,11 @@ def repeats_table() -> str:
 
 
 def variants_table(runs: dict[str, dict[str, Any]]) -> str:
-    rows = ([name, both(run), both(run, figure="steps_to_win")] for name, run in runs.items())
-    return table(["Level 4", f"`{BEST}`", "Steps to win"], rows)
+    columns = [
+        (planner, figure) for planner in (BEST, "mcts") for figure in ("score", "steps_to_win")
+    ]
+    rows = ([name, *(both(run, *column) for column in columns)] for name, run in runs.items())
+    return table(["Level 4", f"`{BEST}`", "Steps to win", "`mcts`", "Steps to win"], rows)
 
 
 def backups_table() -> str:
