@@ -40,13 +40,8 @@ def both(run: dict[str, Any], planner: str = BEST, figure: str = "score") -> str
     return pair(run["details"][split][planner][figure] for split in SPLITS)
 
 
-def levels() -> dict[int, dict[str, Any]]:
-    """The run of each level that has one."""
-    return {n: read(f"level-{n}") for n in LEVELS if (RESULTS / f"level-{n}.json").exists()}
-
-
 def by_level(rows: dict[str, Iterable[Any]]) -> str:
-    return table(["Level", *levels()], ([name, *row] for name, row in rows.items()))
+    return table(["Level", *LEVELS], ([name, *row] for name, row in rows.items()))
 
 
 def accuracy(measured: dict[str, dict[str, Any]]) -> str:
@@ -64,6 +59,10 @@ def accuracy(measured: dict[str, dict[str, Any]]) -> str:
     return table(["Level", "Closed loop", *after, "Reward F1", "Ending F1", "Commands F1"], rows)
 
 
+def levels() -> list[dict[str, Any]]:
+    return [read(f"level-{level}") for level in LEVELS]
+
+
 def curves() -> dict[str, dict[int, list[float]]]:
     """Each line's score on each split, at the budgets that have been run."""
     lines = {planner: ("ootd", planner) for planner in PLANNERS} | {"oo-dqn": ("oo-dqn", "dyna-q")}
@@ -78,10 +77,10 @@ def curves() -> dict[str, dict[int, list[float]]]:
 
 
 def scores_table() -> str:
-    runs = levels().values()
+    runs = levels()
     seconds = [run["wall_seconds"] - run["seconds"]["making games"] for run in runs]
     return by_level(
-        {"The paper's best": [float(PAPER[level]) for level in levels()]}
+        {"The paper's best": map(float, PAPER)}
         | {f"`{planner}`": [both(run, planner) for run in runs] for planner in PLANNERS[::-1]}
         | {
             "Won, %": [both(run, figure="win_rate") for run in runs],
@@ -114,7 +113,7 @@ def tuning_table() -> str:
 
 
 def repeats_table() -> str:
-    runs = [run["no-repeat-penalty"] for run in levels().values()]
+    runs = [run["no-repeat-penalty"] for run in levels()]
     return by_level({f"`{name}`": [both(run, name) for run in runs] for name in (BEST, "dyna-q")})
 
 
@@ -145,7 +144,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "repeats": repeats_table,
     "goal": lambda: variants_table({"with it": read("level-4"), "without": read("no-goal")}),
     "backups": backups_table,
-    "accuracy": lambda: accuracy({str(n): run["model"] for n, run in levels().items()}),
+    "accuracy": lambda: accuracy({str(n): run["model"] for n, run in enumerate(levels())}),
     "extractor": extractor_table,
 }
 
