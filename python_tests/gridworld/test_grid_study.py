@@ -165,3 +165,13 @@ def test_the_table_in_the_docs_is_the_committed_result():
         assert (task.strip(), name.strip()) == (row["task"], row["representation"])
         means = [int(cell.split()[0]) / 100 for cell in cells]
         assert means == pytest.approx([*shares, row["known"]], abs=0.0051)
+
+
+def test_the_table_of_other_settings_is_the_committed_results():
+    page = (ROOT / "docs/gridworld.md").read_text(encoding="utf-8")
+    names = ["practice-0", "search", "bonus-printed", "early-exit-reward-0", "early-exit-reward-1"]
+    folder = ROOT / "docs/results/gridworld-settings"
+    columns = [json.loads((folder / f"{name}.json").read_text()) for name in names]
+    for rows in zip(*columns, strict=True):
+        cells = [f"{100 * row['treasure']:.0f} / {100 * row['perfect']:.0f}" for row in rows]
+        assert f"| {rows[0]['task']} | {rows[0]['representation']} | {' | '.join(cells)} |" in page
