@@ -19,9 +19,11 @@ if(OOTD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_C NO_EXTRAS
+    csrc/bindings/attention.cpp
     csrc/bindings/call.cpp
     csrc/bindings/complex.cpp
     csrc/bindings/graph_layer.cpp
+    csrc/bindings/linear.cpp
     csrc/bindings/module.cpp
     csrc/bindings/object_mlp.cpp
     csrc/bindings/tree.cpp)

@@ -13,11 +13,13 @@ function(ootd_add_primitives target name lanes sums)
 endfunction()
 
 add_library(ootd_cpu STATIC
+  csrc/attention/cpu.cpp
   csrc/complex/cpu_dense.cpp
   csrc/complex/cpu_resampled.cpp
   csrc/complex/faults.cpp
   csrc/cpu/instruction_sets.cpp
   csrc/graph_layer/cpu.cpp
+  csrc/linear/cpu.cpp
   csrc/object_mlp/cpu.cpp)
 # Lets loops with a floating-point condition become vector loops.
 target_compile_options(ootd_cpu PRIVATE -fno-trapping-math)

@@ -77,6 +77,15 @@ class Call {
     return kernel(cpu);
   }
 
+  // For a kernel that has no CUDA form: calls kernel(Cpu, arguments...).
+  template <typename Kernel, typename... Arguments>
+  void run_on_cpu(Kernel kernel, const Arguments&... arguments) {
+    if (device_.device_kind != dlpack::kCpu) throw py::value_error("this kernel needs CPU tensors");
+    const Cpu cpu = this->cpu();
+    const py::gil_scoped_release release;
+    kernel(cpu, arguments...);
+  }
+
  private:
   const void* read(py::handle tensor, const char* name, Shape shape, bool integers);
   Result<void> allocate(std::initializer_list<int64_t> shape, bool integers);

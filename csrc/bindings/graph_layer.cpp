@@ -29,17 +29,6 @@ struct LayerCall : Call {
     layer.edge_count = edge_count;
     layer.relations = relations;
   }
-
-  template <typename Pass>
-  void run_on_cpu(void (*kernel)(const Cpu&, const GraphLayer&, const Pass&), const Pass& pass) {
-    run([&](const auto& device) {
-      if constexpr (std::is_same_v<decltype(device), const Cpu&>) {
-        kernel(device, layer, pass);
-      } else {
-        throw std::invalid_argument("the graph layer's kernel needs CPU tensors");
-      }
-    });
-  }
 };
 
 py::tuple layer_forward(py::handle nodes, py::handle edges, py::handle weight, py::handle bias,
@@ -50,7 +39,7 @@ py::tuple layer_forward(py::handle nodes, py::handle edges, py::handle weight, p
   const GraphForward pass{call.input<float>(bias, "bias", {&call.terms}),
                           call.input<float>(shift, "shift", {&call.width}), projected.data,
                           result.data};
-  call.run_on_cpu(graph_layer_forward, pass);
+  call.run_on_cpu(graph_layer_forward, call.layer, pass);
   return py::make_tuple(result.tensor, projected.tensor);
 }
 
@@ -74,7 +63,7 @@ py::tuple layer_backward(py::handle nodes, py::handle edges, py::handle weight,
                            results[3].data,
                            results[4].data,
                            results[5].data};
-  call.run_on_cpu(graph_layer_backward, pass);
+  call.run_on_cpu(graph_layer_backward, call.layer, pass);
   return py::make_tuple(results[0].tensor, results[1].tensor, results[2].tensor, results[3].tensor,
                         results[4].tensor, results[5].tensor);
 }

@@ -9,8 +9,10 @@
 
 namespace ootd {
 
+void bind_attention(py::module_& module);
 void bind_complex(py::module_& module);
 void bind_graph_layer(py::module_& module);
+void bind_linear(py::module_& module);
 void bind_object_mlp(py::module_& module);
 void bind_tree(py::module_& module);
 
@@ -40,8 +42,10 @@ void bind_build(py::module_& module) {
 
 PYBIND11_MODULE(_C, module) {
   ootd::bind_build(module);
+  ootd::bind_attention(module);
   ootd::bind_complex(module);
   ootd::bind_graph_layer(module);
+  ootd::bind_linear(module);
   ootd::bind_object_mlp(module);
   ootd::bind_tree(module);
 }

@@ -20,6 +20,8 @@ struct CacheAligned {
   template <typename Other>
   CacheAligned(const CacheAligned<Other>&) {}
   T* allocate(size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), kLine)); }
+  template <typename Value>
+  void construct(Value*) {}  // a kernel writes before it reads, so zeros would be wasted
   void deallocate(T* data, size_t) { ::operator delete(data, kLine); }
   bool operator==(const CacheAligned&) const { return true; }
   bool operator!=(const CacheAligned&) const { return false; }

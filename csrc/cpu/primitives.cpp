@@ -45,6 +45,31 @@ float softplus(float* values, int64_t count, float* each) {
   });
 }
 
+Largest softmax(float* values, int64_t count) {
+  float top = values[0];
+  for_each_vector<kLanes>(count, [&](auto lanes, int64_t i) {
+    const float own = lanes.largest(lanes.load(values + i));
+    top = own > top ? own : top;
+  });
+  int64_t index = 0;
+  while (index < count - 1 && values[index] < top) ++index;
+  const float total = sum_vectors<kLanes>(count, [=](auto lanes, int64_t i) {
+    const auto power = decay<decltype(lanes)>(lanes.load(values + i) - top);
+    lanes.store(values + i, power);
+    return power;
+  });
+  const float share = 1.0f / total;
+  for_each_vector<kLanes>(count, [=](auto lanes, int64_t i) {
+    lanes.store(values + i, lanes.load(values + i) * share);
+  });
+  return {top, index};
+}
+
+float dot(const float* left, const float* right, int64_t count) {
+  return sum_vectors<kLanes>(
+      count, [=](auto lanes, int64_t i) { return lanes.load(left + i) * lanes.load(right + i); });
+}
+
 template <typename L>
 struct Complex {
   typename L::Floats real, imaginary;
@@ -132,6 +157,8 @@ extern const Primitives kPrimitives = {OOTD_NAME(OOTD_SET),
                                        multiply<kLanes, OOTD_SUMS>,
                                        transpose,
                                        softplus,
+                                       softmax,
+                                       dot,
                                        rotate,
                                        rotate_backward,
                                        score,

@@ -28,6 +28,7 @@ struct Product {
   Rows<const float> right;    // [depth, columns]
   Rows<float> result;         // [rows, columns]
   Rows<const float> initial;  // null for zeros; a stride of 0 repeats one row; may be `result`
+  bool rectify;               // ends with a ReLU
 };
 
 // Each is `half` real parts followed by `half` imaginary parts.
@@ -36,6 +37,11 @@ struct Triple {
   T* subject;
   T* relation;
   T* object;
+};
+
+struct Largest {
+  float value;
+  int64_t index;  // its first place
 };
 
 struct Primitives {
@@ -48,6 +54,9 @@ struct Primitives {
   // Replaces each value by its sigmoid and returns the sum of their softplus. Stores each softplus
   // too, unless `each` is null.
   float (*softplus)(float* values, int64_t count, float* each);
+  // Replaces at least one value by their softmax, and returns the largest of them.
+  Largest (*softmax)(float* values, int64_t count);
+  float (*dot)(const float* left, const float* right, int64_t count);
 
   // queries[r] = relations[r] * state, as complex numbers.
   void (*rotate)(const float* state, const float* relations, int64_t count, int64_t half,

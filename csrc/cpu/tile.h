@@ -12,7 +12,7 @@ namespace {
 // Computes Height rows by Width vectors of the result, held in registers throughout.
 template <typename L, int Width, int Height>
 OOTD_INLINE void multiply_tile(const Product& product, int64_t row, int64_t column) {
-  const auto [rows, columns, depth, left, right, result, initial] = product;
+  const auto [rows, columns, depth, left, right, result, initial, rectify] = product;
   typename L::Floats sums[Height][Width];
   OOTD_UNROLL for (int i = 0; i < Height; ++i) {
     OOTD_UNROLL for (int j = 0; j < Width; ++j) {
@@ -30,9 +30,12 @@ OOTD_INLINE void multiply_tile(const Product& product, int64_t row, int64_t colu
       OOTD_UNROLL for (int j = 0; j < Width; ++j) sums[i][j] += factor * vectors[j];
     }
   }
+  const auto floor = L::repeat(rectify ? 0.0f : -__builtin_inff());
   OOTD_UNROLL for (int i = 0; i < Height; ++i) {
     float* target = result.data + (row + i) * result.row_stride + column;
-    OOTD_UNROLL for (int j = 0; j < Width; ++j) L::store(target + j * L::kCount, sums[i][j]);
+    OOTD_UNROLL for (int j = 0; j < Width; ++j) {
+      L::store(target + j * L::kCount, sums[i][j] < floor ? floor : sums[i][j]);
+    }
   }
 }
 
@@ -60,6 +63,11 @@ void multiply(const Product& product) {
     column = multiply_panel<L, 8, 1>(product, column);
   while (product.rows <= 2 && vectors_left() >= 4)
     column = multiply_panel<L, 4, 2>(product, column);
+  // A squarer tile loads less for each sum, but needs more spare registers than AVX2 has.
+  if constexpr (Sums >= 24) {
+    while (vectors_left() >= 4 && vectors_left() != 5)
+      column = multiply_panel<L, 4, Sums / 4>(product, column);
+  }
   while (vectors_left() >= 2) {
     column = vectors_left() == 3 ? multiply_panel<L, 3, Sums / 3>(product, column)
                                  : multiply_panel<L, 2, Sums / 2>(product, column);

@@ -37,15 +37,23 @@ struct Lanes {
   }
   static OOTD_INLINE Floats repeat(float value) { return value - Floats{}; }
 
-  static OOTD_INLINE float sum(Floats values) {
+  // Combines the two halves of a vector until one value is left.
+  template <typename Combine>
+  static OOTD_INLINE float fold(Floats values, Combine combine) {
     if constexpr (Count <= 2) {
-      return Count == 1 ? values[0] : values[0] + values[Count - 1];
+      return Count == 1 ? values[0] : combine(values[0], values[Count - 1]);
     } else {
       using Half = Lanes<Count / 2>;
       float parts[Count];
       store(parts, values);
-      return Half::sum(Half::load(parts) + Half::load(parts + Count / 2));
+      return Half::fold(combine(Half::load(parts), Half::load(parts + Count / 2)), combine);
     }
+  }
+  static OOTD_INLINE float sum(Floats values) {
+    return fold(values, [](auto a, auto b) { return a + b; });
+  }
+  static OOTD_INLINE float largest(Floats values) {
+    return fold(values, [](auto a, auto b) { return a > b ? a : b; });
   }
 };
 

@@ -80,8 +80,9 @@ struct Layer {
   int64_t rows, in, out;
   const float* weight;  // [in, out]
 
-  void forward(const float* inputs, const float* bias, float* outputs) const {
-    primitives.multiply({rows, out, in, {inputs, in, 1}, {weight, out}, {outputs, out}, {bias, 0}});
+  void forward(const float* inputs, const float* bias, bool rectify, float* outputs) const {
+    primitives.multiply(
+        {rows, out, in, {inputs, in, 1}, {weight, out}, {outputs, out}, {bias, 0}, rectify});
   }
 
   void parameter_gradients(const float* inputs, const float* upstream, float* weight_gradient,
@@ -110,10 +111,9 @@ void forward_run(const Cpu& cpu, const ObjectMlp& mlp, const MlpForward& forward
   float* hidden = workspace.hidden.reserve(run.count * first.out);
   float* outputs = workspace.outputs.reserve(run.count * second.out);
   first.forward(gather(run, mlp.inputs, first.in, workspace.inputs),
-                forward.hidden_bias + run.slot * first.out, hidden);
-  for (int64_t i = 0; i < run.count * first.out; ++i) hidden[i] = hidden[i] < 0 ? 0 : hidden[i];
+                forward.hidden_bias + run.slot * first.out, true, hidden);
   scatter(run, hidden, first.out, forward.hidden);
-  second.forward(hidden, forward.output_bias + run.slot * second.out, outputs);
+  second.forward(hidden, forward.output_bias + run.slot * second.out, false, outputs);
 
   const int64_t size = mlp.state_size;
   const float min_scale = forward.min_scale;

@@ -8,13 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ootd import ops
 from ootd.learning.batches import Batch, edges_of
 from ootd.learning.config import Config
 from ootd.learning.objectives import Elbo, outcome_losses
 from ootd.learning.records import Record
 from ootd.models.batch import Graphs, group, moved, place
-from ootd.models.heads import REVEALS, Heads, Reading, activate
+from ootd.models.heads import REVEALS, Reading, activate
 from ootd.models.world import WorldModel
 from ootd.planning.lookahead import UNKNOWABLE
 from ootd.planning.settings import goes_on
@@ -87,15 +86,16 @@ class QLearning:
         )
         discoveries = states.new_tensor([move.discovers for move in moves])
         futures = self._future(*_collate([transition.after for transition in transitions]))
-        futures += self._config.incentives.discovery_bonus * discoveries
+        futures = futures + self._config.incentives.discovery_bonus * discoveries
         losses = outcome_losses(predicted[:real], outcomes)
         losses["td"] = self._td_errors(values[:real], outcomes, futures).mean()
-        losses["commands"] = ops.complex_exact_loss(**heads.offers(reading), edges=offered).mean()
+        losses["commands"] = heads.commands_loss(reading, offered).mean()
         if imagined:
             expected = activate(predicted[real:].detach())
-            futures = self._future(dreamt, dreamt_states, None)
+            futures = self._future(dreamt, dreamt_states, None).clone()
             errors = self._td_errors(values[real:], expected, futures)
-            losses["imagined_td"] = (errors * (expected[:, REVEALS] <= UNKNOWABLE)).mean()
+            knowable = expected[:, REVEALS] <= UNKNOWABLE
+            losses["imagined_td"] = (errors * knowable).sum() / (real * imagined)
         return losses
 
     def _td_errors(self, values: Tensor, outcomes: Tensor, futures: Tensor) -> Tensor:
@@ -105,41 +105,42 @@ class QLearning:
         targets = self._config.incentives.q(futures, outcomes)
         return functional.smooth_l1_loss(values, targets, reduction="none")
 
-    def _q(self, heads: Heads, reading: Reading, commands: Tensor) -> Tensor:
-        values, logits = heads.score(reading, commands)
-        return self._config.incentives.q(values, None if logits is None else activate(logits))
-
-    @torch.no_grad()
+    @torch.inference_mode()
     def _imagine(
         self, reading: Reading, offered: Tensor, each: int
     ) -> tuple[Tensor, Graphs, Tensor]:
-        """Some candidates, and the graphs and states that the prior samples after them."""
+        """Some candidates, and the graphs and states that the prior samples after them.
+
+        A draw that is expected to reveal something is left out, unless all of them are.
+        """
         model, before, rows = self._model, reading.graphs, reading.graphs.rows
         samples = torch.arange(len(rows), device=model.device)
         places, real = group(offered, rows).pad(samples)
         ranks = torch.rand(len(rows), each, real.shape[1], generator=self._generator)
         ranks = ranks.to(model.device)
+        values, logits = model.heads.score(reading, offered)
+        outcomes = None if logits is None else activate(logits)
         if self._config.learning.imagine_best:
-            ranks[:, 0] = (
-                _NEARLY_BEST * ranks[:, 0] + self._q(model.heads, reading, offered)[places]
-            )
-        chosen = ranks.masked_fill(~real[:, None], -torch.inf).argmax(2)
-        actions, samples = (
-            offered[places.gather(1, chosen).flatten()],
-            samples.repeat_interleave(each),
-        )
+            q = self._config.incentives.q(values, outcomes)
+            ranks[:, 0] = _NEARLY_BEST * ranks[:, 0] + q[places]
+        chosen = places.gather(1, ranks.masked_fill(~real[:, None], -torch.inf).argmax(2)).flatten()
+        if outcomes is not None and (knowable := outcomes[chosen, REVEALS] <= UNKNOWABLE).any():
+            chosen = chosen[knowable]
+        actions = offered[chosen]
+        samples = rows.owner[actions[:, 0]]
         copies, _ = before.take(samples)
         shifted = moved(actions, copies.rows.starts - rows.starts[samples])
         states, graphs = model.dynamics.imagine(copies, shifted, model.grammar, self._generator)
         return actions, graphs, states
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _future(self, after: Graphs, states: Tensor, commands: Tensor | None) -> Tensor:
         """The discounted best Q of each belief. Without `commands`, their head supplies them."""
         reading = self.target.read(after, states, self._model.grammar)
         if commands is None:
             commands = self.target.commands(reading)
-        values = self._q(self.target, reading, commands)
+        values, logits = self.target.score(reading, commands)
+        values = self._config.incentives.q(values, None if logits is None else activate(logits))
         return self._config.search.discount * values.new_zeros(len(after.rows)).scatter_reduce(
             0, after.rows.owner[commands[:, 0]], values, "amax", include_self=False
         )

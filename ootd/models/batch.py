@@ -4,9 +4,11 @@ Edges and commands are both triples (row, relation or template, row), whose rows
 whole batch.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -14,13 +16,22 @@ from torch import Tensor
 
 from ootd.text.language import Indices, Percept
 
+REACH = 4
+"""How many rows to each side are a row's `neighbours`."""
+_Value = TypeVar("_Value")
+
+
+def _kept(method: Callable[[Any], _Value]) -> "cached_property[_Value]":
+    """Made once, and fit for training even if inference was the first to ask."""
+    return cached_property(torch.inference_mode(False)(method))
+
 
 def join(arrays: Sequence[Indices], device: torch.device) -> Tensor:
     return torch.from_numpy(np.concatenate(arrays)).to(device)
 
 
 def _lengths(arrays: Sequence[Indices], device: torch.device) -> Tensor:
-    return torch.tensor([len(array) for array in arrays], device=device)
+    return torch.from_numpy(np.fromiter(map(len, arrays), np.int64, len(arrays))).to(device)
 
 
 def add_rows(values: Tensor, rows: Tensor, count: int) -> Tensor:
@@ -37,19 +48,27 @@ class Ragged:
 
     @staticmethod
     def of(lengths: Tensor) -> "Ragged":
-        offsets = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
+        offsets = torch.nn.functional.pad(lengths.cumsum(0), (1, 0))
         return Ragged(offsets, torch.repeat_interleave(lengths))
 
     def __len__(self) -> int:
-        return len(self.offsets) - 1
+        return self.offsets.shape[0] - 1
 
-    @property
+    @_kept
     def starts(self) -> Tensor:
         return self.offsets[:-1]
 
-    @property
+    @_kept
     def lengths(self) -> Tensor:
         return self.offsets.diff()
+
+    @_kept
+    def neighbours(self) -> Tensor:
+        """`[pairs, 3]`: a row, how many rows lie between, and a later row of the same sample."""
+        owner = torch.nn.functional.pad(self.owner, (0, REACH + 1), value=-1)
+        windows = owner.unfold(0, REACH + 1, 1)[:-1]
+        first, gap = (windows[:, 1:] == windows[:, :1]).nonzero().unbind(1)
+        return torch.stack([first, gap, first + gap + 1], 1)
 
     def slices(self) -> list[slice]:
         return [slice(start, stop) for start, stop in pairwise(self.offsets.tolist())]
@@ -113,13 +132,16 @@ class Graphs:
 
 def moved(triples: Tensor, shift: Tensor) -> Tensor:
     """Add each triple's shift to both of its rows."""
-    return triples + shift[:, None] * triples.new_tensor([1, 0, 1])
+    shifted = triples.clone()
+    shifted[:, ::2].add_(shift[:, None])
+    return shifted
 
 
 def place(triples: Sequence[Indices], rows: Ragged) -> Tensor:
     """Join each sample's triples, whose rows count within the sample."""
     device = rows.offsets.device
-    return moved(join(triples, device), rows.starts.repeat_interleave(_lengths(triples, device)))
+    owner = torch.repeat_interleave(_lengths(triples, device))
+    return moved(join(triples, device), rows.starts.index_select(0, owner))
 
 
 def group(triples: Tensor, rows: Ragged) -> Ragged:
@@ -141,6 +163,12 @@ class Texts:
     rows: Ragged
     words: Tensor  # [tokens]
     mentions: Tensor  # [tokens], the row of the object that a token names, or -1
+
+    @_kept
+    def names(self) -> tuple[Tensor, Tensor]:
+        """The tokens that are names, and the rows of their objects."""
+        naming = (self.mentions >= 0).nonzero()[:, 0]
+        return naming, self.mentions.index_select(0, naming)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,15 @@ from torch import Tensor, nn
 
 from ootd import ops
 from ootd.models.batch import Graphs, Texts, Transitions, add_rows
-from ootd.models.encoders import Bidaf, GraphEncoder, GraphLayer, TextEncoder, embedding, gather
+from ootd.models.encoders import (
+    Bidaf,
+    GraphEncoder,
+    GraphLayer,
+    Linear,
+    TextEncoder,
+    embedding,
+    gather,
+)
 from ootd.models.grammar import Grammar
 from ootd.models.settings import ModelSettings
 
@@ -74,7 +82,8 @@ class _ObjectLayers(nn.Module):
         hidden_weight, hidden_bias, weight, bias = (weight() for weight in self.weights)
         noise = None
         if generator is not None:
-            noise = torch.randn(len(inputs), bias.shape[1] // 2, generator=generator).to(inputs)
+            shape = len(inputs), bias.shape[1] // 2
+            noise = torch.randn(shape, generator=generator, device=generator.device).to(inputs)
         layers = hidden_weight, hidden_bias, weight, bias + self.start
         return Gaussian(*ops.object_mlp(inputs, slots, *layers, noise, self.min_scale))
 
@@ -82,22 +91,22 @@ class _ObjectLayers(nn.Module):
 def _mixing(inputs: int, size: int) -> tuple[nn.Module, int]:
     if not size:
         return nn.Identity(), inputs
-    return nn.Sequential(nn.Linear(inputs, size), nn.ReLU(), nn.LayerNorm(size)), size
+    return nn.Sequential(Linear(inputs, size, rectify=True), nn.LayerNorm(size)), size
 
 
 def _at_mentions(tokens: Tensor, texts: Texts, objects: int) -> Tensor:
     """`[objects, width]`: the sum of the tokens that name each object."""
-    naming = (texts.mentions >= 0).nonzero()[:, 0]
-    return add_rows(gather(tokens, naming), texts.mentions[naming], objects)
+    naming, named = texts.names
+    return add_rows(gather(tokens, naming), named, objects)
 
 
 def _before_mentions(words: nn.Module, texts: Texts, objects: int) -> Tensor:
     """`[objects, width]`: the sum of the words just before each object's names, in any order."""
-    naming = (texts.mentions >= 0).nonzero()
-    places = naming - torch.arange(1, 1 + _ADJECTIVES, device=naming.device)
-    within = places >= texts.rows.starts[texts.rows.owner[naming]]
+    naming, named = texts.names
+    places = naming[:, None] - torch.arange(1, 1 + _ADJECTIVES, device=naming.device)
+    within = places >= texts.rows.starts[texts.rows.owner[naming], None]
     bags = (words(texts.words[places * within]) * within[..., None]).sum(1)
-    return add_rows(bags, texts.mentions[naming[:, 0]], objects)
+    return add_rows(bags, named, objects)
 
 
 class Dynamics(nn.Module):

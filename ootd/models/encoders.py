@@ -3,11 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from ootd.models.batch import Ragged, Texts
+from ootd.models.batch import REACH, Ragged, Texts
 from ootd.models.settings import ModelSettings
-from ootd.ops._graph_layer import graph_layer
-
-_REACH = 4  # tokens to each side, in each layer
+from ootd.ops import _attention, _graph_layer, _linear
 
 
 def embedding(count: int, size: int, width: int) -> nn.Module:
@@ -17,7 +15,26 @@ def embedding(count: int, size: int, width: int) -> nn.Module:
 
 def gather(values: Tensor, rows: Tensor) -> Tensor:
     """`values[rows]`, with a faster backward pass."""
-    return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    if rows.dim() == 1:
+        return values.index_select(0, rows)
+    return values.index_select(0, rows.flatten()).view(*rows.shape, *values.shape[1:])
+
+
+class Linear(nn.Linear):
+    """A linear layer on rows, with a ReLU after it if `rectify`."""
+
+    def __init__(self, inputs: int, outputs: int, bias: bool = True, rectify: bool = False) -> None:
+        super().__init__(inputs, outputs, bias)
+        self.rectify = rectify
+
+    def forward(self, input: Tensor) -> Tensor:
+        return _linear.linear(input, self.weight, self.bias, self.rectify)
+
+
+def two_layers(inputs: int, hidden: int, outputs: int, rectify: bool = False) -> nn.Sequential:
+    return nn.Sequential(
+        Linear(inputs, hidden, rectify=True), Linear(hidden, outputs, rectify=rectify)
+    )
 
 
 class GraphLayer(nn.Module):
@@ -30,7 +47,7 @@ class GraphLayer(nn.Module):
         self.gain, self.shift = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
 
     def forward(self, nodes: Tensor, edges: Tensor, coefficients: Tensor) -> Tensor:
-        return graph_layer(
+        return _graph_layer.graph_layer(
             nodes, edges, self.weight, self.bias, coefficients, self.gain, self.shift
         )
 
@@ -52,19 +69,14 @@ class GraphEncoder(nn.Module):
 
 
 class _Convolution(nn.Module):
-    """A text as a graph, in which each distance between tokens up to `reach` is a relation."""
+    """A text as a graph, in which each distance between tokens up to `REACH` is a relation."""
 
-    def __init__(self, width: int, reach: int, layers: int) -> None:
+    def __init__(self, width: int, layers: int) -> None:
         super().__init__()
-        self.reach = reach
-        self.graph = GraphEncoder(width, 1, reach, layers)
+        self.graph = GraphEncoder(width, 1, REACH, layers)
 
     def forward(self, tokens: Tensor, rows: Ragged) -> Tensor:
-        places = torch.arange(len(tokens), device=tokens.device)
-        following = (rows.spread(rows.offsets[1:]) - places - 1).clamp(max=self.reach)
-        pairs = Ragged.of(following)
-        gaps = torch.arange(len(pairs.owner), device=tokens.device) - pairs.spread(pairs.starts)
-        return self.graph(tokens, torch.stack([pairs.owner, gaps, pairs.owner + gaps + 1], 1))
+        return self.graph(tokens, rows.neighbours)
 
 
 class _Transformer(nn.Module):
@@ -96,14 +108,15 @@ class TextEncoder(nn.Module):
         self.context = (
             _Transformer(settings.width)
             if settings.text_encoder == "transformer"
-            else _Convolution(settings.width, _REACH, layers)
+            else _Convolution(settings.width, layers)
         )
 
     def forward(self, texts: Texts, identities: Tensor) -> Tensor:
         """`[tokens, width]`, given the objects' `identities`, `[objects, width]`."""
-        naming = (texts.mentions >= 0).nonzero()[:, 0]
+        naming, named = texts.names
         tokens = self.words(texts.words)
-        tokens = tokens.index_add(0, naming, gather(identities, texts.mentions[naming]))
+        if len(naming):
+            tokens = tokens.index_add(0, naming, gather(identities, named))
         return self.context(tokens, texts.rows)
 
 
@@ -121,18 +134,6 @@ class Bidaf(nn.Module):
 
         Only `known` objects can be attended to.
         """
-        for_object, for_token, for_both = self.similarity
-        read = torch.zeros_like(objects)
-        attended = objects.new_zeros(len(rows), objects.shape[1])
-        for chosen in rows.by_length():
-            object_places, is_object = object_rows.pad(chosen)
-            token_places, is_token = rows.pad(chosen)
-            nodes, words = gather(objects, object_places), gather(tokens, token_places)
-            padding = torch.where(is_token, 0.0, -torch.inf)[:, None]
-            scores = torch.baddbmm(padding, nodes * for_both + for_token, words.transpose(1, 2))
-            found = (scores.softmax(2) @ words) * is_object[..., None]
-            read = read.index_add(0, object_places.flatten(), found.flatten(0, 1))
-            best = scores.max(2).values + nodes @ for_object
-            weights = best.masked_fill(~(is_object & known[object_places]), -torch.inf).softmax(1)
-            attended = attended.index_add(0, chosen, (weights[..., None] * nodes).sum(1))
-        return read, attended
+        return _attention.attention(
+            objects, object_rows.offsets, known.long(), tokens, rows.offsets, self.similarity
+        )

@@ -19,6 +19,7 @@ class Grammar:
     direction_words: Tensor  # [directions]
     telling_words: Tensor  # [any], those of the templates and of the schema's constants
     mined: int
+    constants: int
     relations: int
     at: int
     in_goal: Tensor  # [relations], bool
@@ -39,6 +40,7 @@ class Grammar:
             words.new_tensor([language.words.get(word, -1) for word in directions]),
             torch.cat([words, join([language.index(schema.constants)], device)]),
             language.mined,
+            len(schema.constants),
             relations,
             schema.relations.index(AT),
             torch.tensor([r in schema.goal_relations for r in schema.relations], device=device),
@@ -69,6 +71,13 @@ class Grammar:
         is_here = torch.zeros_like(graphs.slots, dtype=torch.bool)
         is_here[target[is_player & (relation == self.at)]] = True
         return graphs.edges[is_here[target]]
+
+    def nameable(self, rows: Ragged) -> tuple[Ragged, Tensor]:
+        """The rows that a command can hold, which are all but the constants after the player."""
+        kept = Ragged.of(rows.lengths - (self.constants - 1))
+        places = torch.arange(len(kept.owner), device=kept.owner.device)
+        skipped = kept.owner + (places != kept.spread(kept.starts))
+        return kept, places + (self.constants - 1) * skipped
 
     def well_formed(self, commands: Tensor, rows: Ragged) -> Tensor:
         """`[commands]`: whether each names as many objects as its template has places."""

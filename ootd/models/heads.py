@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ootd import ops
 from ootd.models.batch import Graphs, Ragged, add_rows
 from ootd.models.dynamics import SPARSE
-from ootd.models.encoders import GraphEncoder, TextEncoder, embedding, gather
+from ootd.models.encoders import GraphEncoder, Linear, TextEncoder, embedding, gather, two_layers
 from ootd.models.grammar import Grammar
 from ootd.models.settings import ModelSettings
 
@@ -28,23 +28,32 @@ def activate(logits: Tensor) -> Tensor:
     return torch.cat([reward * pays.sigmoid().prod(1, keepdim=True), events.sigmoid()], 1)
 
 
+class _Situation(NamedTuple):
+    """What the consequences of a command follow from."""
+
+    subjects: Tensor  # [objects, width], each as the first object of a command
+    progress: Tensor  # [beliefs, width]
+    verbs: Tensor  # [templates, width]
+
+
 class Reading(NamedTuple):
     """Beliefs, encoded once for any number of commands."""
 
     graphs: Graphs
     grammar: Grammar
-    identities: Tensor  # [objects, width]
-    attributes: Tensor  # [objects, width], from each one's own edges and nothing further
     objects: Tensor  # [objects, width]
     goal: Tensor  # [beliefs, width]
-    wanted: Tensor  # [any], the rows of the objects that the goals are about
+    context: Tensor  # [beliefs, hidden]
     templates: Tensor  # [templates, width]
+    as_first: Tensor  # [objects, width]
+    as_second: Tensor  # [objects, width]
+    ways: Tensor | None  # [beliefs * (relations + 1), width], what lies in each direction
+    situation: _Situation | None
 
 
-def _most(values: Tensor, reading: Reading) -> Tensor:
-    """`[beliefs, width]`: the largest of 0 and the `values` of a belief's wanted objects."""
-    rows = reading.graphs.rows
-    owner = rows.owner[reading.wanted, None].expand_as(values)
+def _most(values: Tensor, wanted: Tensor, rows: Ragged) -> Tensor:
+    """`[beliefs, width]`: the largest of 0 and the `values` of each belief's `wanted` rows."""
+    owner = gather(rows.owner, wanted)[:, None].expand_as(values)
     return values.new_zeros(len(rows), values.shape[1]).scatter_reduce(0, owner, values, "amax")
 
 
@@ -59,13 +68,18 @@ class _Facts(nn.Module):
         super().__init__()
         self.table = nn.Parameter(0.5 * torch.randn(slots + 2, relations, width))
 
-    def forward(self, graphs: Graphs) -> Tensor:
+    def entries(self, graphs: Graphs) -> Tensor:
+        """`[2, edges]`: both readings of each edge, as rows of any such table."""
         subject, relation, target = graphs.edges.unbind(1)
         pairs = subject * len(graphs.slots) + target
         _, pair, edges = pairs.unique(return_inverse=True, return_counts=True)
-        ends = torch.stack([graphs.slots[target] + 2, (edges[pair] > 1).long()], 1)
-        facts = gather(self.table.flatten(0, 1), ends * self.table.shape[1] + relation[:, None])
-        return add_rows(facts.sum(1), subject, len(graphs.slots))
+        ends = torch.stack([gather(graphs.slots, target) + 2, gather(edges, pair) > 1])
+        return ends * self.table.shape[1] + relation
+
+    def forward(self, graphs: Graphs, entries: Tensor) -> Tensor:
+        table, (by_end, by_pair) = self.table.flatten(0, 1), entries
+        facts = gather(table, by_end) + gather(table, by_pair)
+        return add_rows(facts, graphs.edges[:, 0], len(graphs.slots))
 
 
 class _Verbs(nn.Module):
@@ -92,24 +106,24 @@ class _Consequences(nn.Module):
         self.facts, self.verbs = _Facts(width, slots, relations), _Verbs(width)
         self.first, self.second = nn.Embedding(slots, width), nn.Embedding(slots, width)
         self.aimless = nn.Parameter(torch.randn(width))
-        self.progress = nn.Sequential(
-            nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
-        )
-        self.judge = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 4))
+        self.progress = two_layers(width, width, width, rectify=True)
+        self.judge = two_layers(2 * width, width, 4)
         self.start: Tensor
         self.register_buffer("start", torch.tensor([1.0, -3.0, -3.0, -3.0]))
 
-    def forward(self, reading: Reading, commands: Tensor) -> Tensor:
+    def read(self, graphs: Graphs, entries: Tensor, wanted: Tensor, grammar: Grammar) -> _Situation:
+        rows, facts = graphs.rows, self.facts(graphs, entries)
+        goal = _most(self.progress(gather(facts, wanted)), wanted, rows)
+        aimless = torch.bincount(gather(rows.owner, wanted), minlength=len(rows))[:, None] == 0
+        progress = goal + gather(facts, rows.starts) + aimless * self.aimless
+        return _Situation(facts + self.first(graphs.slots), progress, self.verbs(grammar))
+
+    def forward(self, graphs: Graphs, situation: _Situation, commands: Tensor) -> Tensor:
         """`[commands, 4]`: the logits of an outcome, without REVEALS."""
-        graphs, rows = reading.graphs, reading.graphs.rows
         first, template, second = commands.unbind(1)
-        facts = self.facts(graphs)
-        goal = _most(self.progress(gather(facts, reading.wanted)), reading)
-        verbs = gather(self.verbs(reading.grammar), template)
-        named = self.second(graphs.slots[second]) * gather(facts + self.first(graphs.slots), first)
-        aimless = torch.bincount(rows.owner[reading.wanted], minlength=len(rows))[:, None] == 0
-        situation = goal + gather(facts, rows.starts) + aimless * self.aimless
-        progress = gather(situation, rows.owner[first])
+        verbs = gather(situation.verbs, template)
+        named = self.second(gather(graphs.slots, second)) * gather(situation.subjects, first)
+        progress = gather(situation.progress, gather(graphs.rows.owner, first))
         return self.start + self.judge(torch.cat([verbs * named, verbs * progress], 1))
 
 
@@ -120,97 +134,105 @@ class Heads(nn.Module):
         width, hidden = settings.width, 2 * settings.width
         self.identity = embedding(slots, settings.node_size, width)
         self.facts, self.verbs = _Facts(width, slots, relations), _Verbs(width)
-        self.state = nn.Linear(settings.state_size, width)
+        self.state = Linear(settings.state_size, width)
         if settings.head_layers:  # states change as the dynamics learn, so they start unheard
             nn.init.zeros_(self.state.weight)
         self.text = TextEncoder(settings, layers=1)
         self.graph = GraphEncoder(width, settings.bases, relations, settings.head_layers)
 
-        self.roles = nn.Linear(width, 3 * width)  # as first object, second object, or way ahead
-        self.context = nn.Linear((3 + settings.named_objects) * width, hidden)
-        self.command = nn.Linear(width, hidden, bias=False)
-        self.judge = nn.Sequential(
-            nn.ReLU(), nn.Linear(hidden, width), nn.ReLU(), nn.Linear(width, 2)
-        )
+        self.as_first, self.as_second, self.as_way = (Linear(width, width) for _ in range(3))
+        self.context = Linear((3 + settings.named_objects) * width, hidden)
+        self.command = Linear(width, hidden, bias=False)
+        self.judge = two_layers(hidden, width, 2)
         if settings.named_objects:
             self.consequences = _Consequences(width, slots, relations)
         else:
-            self.reward_model = nn.Sequential(
-                nn.Linear(settings.state_size + 2 * width, hidden), nn.ReLU(), nn.Linear(hidden, 4)
-            )
-        self.offer_objects = nn.Sequential(
-            nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)
-        )
-        self.offer_templates = nn.Linear(width, width + 1)
+            self.reward_model = two_layers(settings.state_size + 2 * width, hidden, 4)
+        self.offer_objects = two_layers(width, width, width)
+        self.offer_templates = Linear(width, width + 1)
 
     def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Reading:
-        identities = self.identity(graphs.slots)
-        attributes = self.facts(graphs)
+        rows, identities = graphs.rows, self.identity(graphs.slots)
+        entries = self.facts.entries(graphs)
+        attributes = self.facts(graphs, entries)
         objects = self.state(states)
         if self.settings.head_layers:
-            objects = self.graph(identities + attributes + _STATE_SHARE * objects, graphs.edges)
-        goal = objects.new_zeros(len(graphs.rows), objects.shape[1])
-        wanted = graphs.slots[:0]
-        if self.settings.goal:
-            texts = grammar.goal(graphs)
-            triples = texts.rows.mean(self.text(texts, identities))
-            subjects = texts.mentions[texts.rows.starts]
-            goal = Ragged.of(graphs.rows.owner[subjects].bincount(minlength=len(goal))).mean(
-                triples
-            )
-            wanted = subjects.unique_consecutive()
+            nodes = (identities + attributes).add_(objects, alpha=_STATE_SHARE)
+            objects = self.graph(nodes, graphs.edges)
+        goal, wanted = self._goal(graphs, identities, grammar)
         templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
         templates = templates + self.verbs(grammar)
-        return Reading(graphs, grammar, identities, attributes, objects, goal, wanted, templates)
+
+        pooled = [rows.mean(objects), gather(objects, rows.starts), goal]
+        ways = situation = None
+        if self.settings.named_objects:
+            pooled.append(_most(gather(objects, wanted), wanted, rows))
+            roles = (self.as_first(objects) + attributes).add_(1), self.as_second(objects)
+            subject, relation, _ = grammar.surroundings(graphs).unbind(1)
+            stride = grammar.relations + 1
+            places = gather(rows.owner, subject) * stride + relation
+            ways = add_rows(self.as_way(gather(objects, subject)), places, len(rows) * stride)
+            situation = self.consequences.read(graphs, entries, wanted, grammar)
+        else:
+            roles = self.as_first(identities), self.as_second(identities)
+        context = self.context(torch.cat(pooled, 1))
+        return Reading(graphs, grammar, objects, goal, context, templates, *roles, ways, situation)
+
+    def _goal(self, graphs: Graphs, identities: Tensor, grammar: Grammar) -> tuple[Tensor, Tensor]:
+        """The goals, `[beliefs, width]`, and the rows of the objects that they are about."""
+        if not self.settings.goal:
+            return identities.new_zeros(len(graphs.rows), identities.shape[1]), graphs.slots[:0]
+        texts = grammar.goal(graphs)
+        triples = texts.rows.mean(self.text(texts, identities))
+        subjects = gather(texts.mentions, texts.rows.starts)
+        counts = gather(graphs.rows.owner, subjects).bincount(minlength=len(graphs.rows))
+        return Ragged.of(counts).mean(triples), subjects.unique_consecutive()
 
     def _encode(self, reading: Reading, commands: Tensor) -> Tensor:
-        graphs, grammar = reading.graphs, reading.grammar
-        first, template, second = commands.unbind(1)
-        named = reading.objects if self.settings.named_objects else reading.identities
-        as_first, as_second, as_way = self.roles(named).chunk(3, 1)
-        encoding = gather(reading.templates, template) + gather(as_second, second)
-        if not self.settings.named_objects:
-            return encoding + gather(as_first, first)
-        subject, relation, _ = grammar.surroundings(graphs).unbind(1)
-        owner, stride = graphs.rows.owner, grammar.relations + 1
-        places = owner[subject] * stride + relation
-        ways = add_rows(gather(as_way, subject), places, len(graphs.rows) * stride)
-        encoding = encoding + gather(ways, owner[first] * stride + grammar.direction[template])
-        return encoding * (gather(as_first + reading.attributes, first) + 1)
-
-    def _judge(self, reading: Reading, commands: Tensor) -> Tensor:
-        """`[commands, 2]`: the value, and the logit of revealing."""
-        rows = reading.graphs.rows
-        pooled = [rows.mean(reading.objects), gather(reading.objects, rows.starts), reading.goal]
-        if self.settings.named_objects:
-            pooled.append(_most(gather(reading.objects, reading.wanted), reading))
-        context = gather(self.context(torch.cat(pooled, 1)), rows.owner[commands[:, 0]])
-        return self.judge(context + self.command(self._encode(reading, commands)))
+        grammar, (first, template, second) = reading.grammar, commands.unbind(1)
+        encoding = gather(reading.templates, template) + gather(reading.as_second, second)
+        if reading.ways is None:
+            return encoding + gather(reading.as_first, first)
+        owner = gather(reading.graphs.rows.owner, first)
+        ahead = owner * (grammar.relations + 1) + gather(grammar.direction, template)
+        return (encoding + gather(reading.ways, ahead)) * gather(reading.as_first, first)
 
     def score(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor | None]:
         """Values, `[commands]`, and the outcomes' logits, unless those need the next states."""
-        scores = self._judge(reading, commands)
-        if not self.settings.named_objects:
-            return scores[:, 0], None
-        local = self.consequences(reading, commands)
-        return scores[:, 0], torch.cat([local[:, :REVEALS], scores[:, 1:], local[:, REVEALS:]], 1)
+        context = gather(reading.context, gather(reading.graphs.rows.owner, commands[:, 0]))
+        scores = self.judge(context.add_(self.command(self._encode(reading, commands))).relu_())
+        values, reveals = scores[:, 0], scores[:, 1:]
+        if reading.situation is None:
+            return values, None
+        local = self.consequences(reading.graphs, reading.situation, commands)
+        return values, torch.cat([local[:, :REVEALS], reveals, local[:, REVEALS:]], 1)
 
     def outcomes(self, reading: Reading, commands: Tensor, next_states: Tensor) -> Tensor:
         """Eq. 4, `[commands, 4]`, from the mean of each one's next states, `[commands, state]`."""
         goal = gather(reading.goal, reading.graphs.rows.owner[commands[:, 0]])
         return self.reward_model(torch.cat([next_states, goal, self._encode(reading, commands)], 1))
 
-    def offers(self, reading: Reading) -> dict[str, Any]:
-        """The arguments of the ComplEx operators that score commands: a template is a relation."""
+    def _offers(self, reading: Reading) -> tuple[dict[str, Any], Tensor]:
+        """The arguments of a ComplEx operator in which a template is a relation, and their rows."""
         templates = self.offer_templates(reading.templates[: reading.grammar.mined])
+        rows, sources = reading.grammar.nameable(reading.graphs.rows)
         return {
-            "states": self.offer_objects(reading.objects),
-            "offsets": reading.graphs.rows.offsets,
+            "states": self.offer_objects(gather(reading.objects, sources)),
+            "offsets": rows.offsets,
             "relations": templates[:, 1:].contiguous(),
             "bias": templates[:, 0] + SPARSE,
-        }
+        }, sources
+
+    def commands_loss(self, reading: Reading, offered: Tensor) -> Tensor:
+        """`[beliefs]`: the negative log-likelihood of the candidates that the game `offered`."""
+        arguments, sources = self._offers(reading)
+        edges = offered.clone()
+        edges[:, ::2] = torch.searchsorted(sources, offered[:, ::2].contiguous())
+        return ops.complex_exact_loss(**arguments, edges=edges)
 
     def commands(self, reading: Reading) -> Tensor:
         """`[commands, 3]`: the candidates that the game is expected to offer."""
-        commands = ops.complex_decode(**self.offers(reading))
+        arguments, sources = self._offers(reading)
+        commands = ops.complex_decode(**arguments)
+        commands[:, ::2] = sources[commands[:, ::2]]
         return commands[reading.grammar.well_formed(commands, reading.graphs.rows)]
