@@ -11,8 +11,6 @@ from ootd.games.workers import Worker
 Requests = Mapping[int, Path | str]
 """For each numbered seat, a game to start or a command for the game that it is playing."""
 
-_IDLE_GAMES = 128  # kept loaded by each worker, as loading costs as much as five steps
-
 
 class GamePool:
     """The caller may work between `send` and `receive`, while the games are stepped."""
@@ -38,24 +36,15 @@ class _Seats:
     """A worker's share of the games."""
 
     def __init__(self, labels: MemorySettings | None) -> None:
-        from ootd.games.adapter import Game  # only the workers pay for importing TextWorld
+        from ootd.games.adapter import Play  # only the workers pay for importing TextWorld
 
-        self._load = functools.partial(Game, labels=labels)
-        self._playing: dict[int, Game] = {}
-        self._idle: dict[Path, Game] = {}
+        self._start = functools.partial(Play, labels=labels)
+        self._playing: dict[int, Play] = {}
 
     def __call__(self, requests: Requests) -> dict[int, Step]:
-        return {
-            seat: self._start(seat, asked)
-            if isinstance(asked, Path)
-            else self._playing[seat].step(asked)
-            for seat, asked in requests.items()
-        }
-
-    def _start(self, seat: int, path: Path) -> Step:
-        if left := self._playing.pop(seat, None):
-            self._idle[left.path] = left
-        self._playing[seat] = self._idle.pop(path) if path in self._idle else self._load(path)
-        if len(self._idle) > _IDLE_GAMES:
-            del self._idle[next(iter(self._idle))]
-        return self._playing[seat].reset()
+        for seat, asked in requests.items():
+            if isinstance(asked, Path):
+                self._playing[seat] = self._start(asked)
+            else:
+                self._playing[seat].step(asked)
+        return {seat: self._playing[seat].latest for seat in requests}

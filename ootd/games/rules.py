@@ -4,8 +4,10 @@ TextWorld does the same with objects that it builds and sorts at every turn of t
 takes most of a step. Here a fact is a tuple of strings.
 """
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 Atom = tuple[str, ...]
@@ -27,14 +29,30 @@ class _Rule(NamedTuple):
     """What Inform's trace calls it."""
 
 
+@dataclass(frozen=True)
+class Situation:
+    """Where a game stands. Two that are equal have the same future."""
+
+    facts: tuple[Atom, ...]
+    """In the order in which they became true, on which the order of things in a text depends."""
+    reached: frozenset[int]
+    """The quests' events that have ever held, as a point is paid only once."""
+    commands: tuple[str, ...] = field(compare=False)
+    possible: list[tuple[_Rule, Binding]] = field(compare=False)
+
+
 class Rules:
-    """Follows one `textworld.Game` from its start."""
+    """The logic of one `textworld.Game`."""
 
     def __init__(self, game: Any) -> None:
         knowledge, state = game.kb, game.world.state
         self._names = {key: info.name for key, info in game.infos.items()}
         self._constants = {p.name: v.name for p, v in knowledge.types.constants_mapping.items()}
-        self._first = frozenset(_atom(fact.name, fact.arguments) for fact in state.facts)
+        self._events = [
+            _facts(event.condition.preconditions)
+            for quest in game.quests
+            for event in (*quest.win_events, *quest.fail_events)
+        ]
 
         def compiled(rule: Any) -> _Rule:
             before = [_atom(each.name, each.parameters) for each in rule.preconditions]
@@ -54,33 +72,34 @@ class Rules:
 
         # Where rules share an event, TextWorld takes the one with the most conditions.
         self._rules = sorted(map(compiled, knowledge.rules.values()), key=lambda r: -len(r.before))
-        self.restart()
+        self.start = self._arrive(tuple(sorted(_facts(state.facts))), frozenset())
 
-    def restart(self) -> None:
-        self._arrive(self._first)
-
-    def follow(self, event: str) -> None:
+    def follow(self, situation: Situation, event: str) -> Situation:
         """Apply the rule that an event of Inform's trace stands for, if there is one."""
-        for rule, binding in self._possible:
+        for rule, binding in situation.possible:
             if self._spell(rule.event, binding).lower() == event.lower():
                 before, after = _ground(rule.before, binding), _ground(rule.after, binding)
-                if before != after:
-                    self._arrive(self.facts - before | after)
-                return
+                if before == after:
+                    break
+                gone, new = before - after, after.difference(situation.facts)
+                kept = (fact for fact in situation.facts if fact not in gone)
+                return self._arrive((*kept, *sorted(new)), situation.reached)
+        return situation
 
-    def _arrive(self, facts: frozenset[Atom]) -> None:
-        self.facts = facts
+    def _arrive(self, facts: tuple[Atom, ...], reached: frozenset[int]) -> Situation:
+        holds = frozenset(facts).issuperset
+        reached |= {index for index, event in enumerate(self._events) if holds(event)}
         known: dict[str, list[Atom]] = defaultdict(list)
         for fact in sorted(facts):
             known[fact[0]].append(fact[1:])
         known[_EXISTS] = sorted({(entity,) for fact in facts for entity in fact[1:]})
-        self._possible = [
+        possible = [
             (rule, binding)
             for rule in self._rules
             for binding in _bindings(rule.conditions, rule.fits, known, self._constants)
         ]
-        spelt = {self._spell(rule.command, binding) for rule, binding in self._possible}
-        self.commands = tuple(sorted(spelt))
+        spelt = {self._spell(rule.command, binding) for rule, binding in possible}
+        return Situation(facts, reached, tuple(sorted(map(sys.intern, spelt))), possible)
 
     def _spell(self, template: str, binding: Binding) -> str:
         return template.format_map({key: self._names.get(value) for key, value in binding.items()})
@@ -88,6 +107,10 @@ class Rules:
 
 def _atom(predicate: str, arguments: Iterable[Any]) -> Atom:
     return (predicate, *(argument.name for argument in arguments))
+
+
+def _facts(propositions: Iterable[Any]) -> frozenset[Atom]:
+    return frozenset(_atom(fact.name, fact.arguments) for fact in propositions)
 
 
 def _ground(atoms: Iterable[Atom], binding: Binding) -> set[Atom]:

@@ -1,0 +1,109 @@
+"""A compiled game as a function from a position and a command to an answer, with a cache."""
+
+import functools
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import textworld
+from numpy.typing import NDArray
+from textworld.envs.wrappers.tw_inform7 import Inform7Data
+from textworld.envs.zmachine.jericho import JerichoEnv
+
+from ootd.games.rules import Rules, Situation
+from ootd.text.normalise import normalise_phrase
+from ootd.text.schema import PLAYER
+
+_LOADED_GAMES = 128  # about 1 MB each; loading one costs as much as ten steps
+_ANSWERS = 8192  # about 10 kB each
+_TRACE = re.compile(r"\[[^]]+\]\n?")
+_EVENT = re.compile(r"\[([^]()]+) - succeeded\]")  # one with parentheses is a part of another
+
+
+class _Snapshot(NamedTuple):
+    """The interpreter's state. Its memory and stack are kept as changes to those of `base`."""
+
+    base: NDArray[np.uint8]
+    places: NDArray[np.uint32]
+    values: NDArray[np.uint8]
+    registers: list[Any]
+    turns: int
+
+
+@dataclass(frozen=True)
+class Position:
+    """Equal for all the ways of reaching one state of a game, however many turns they took."""
+
+    game: Path
+    situation: Situation
+    score: int
+    detour: object
+    """New after each command that is no candidate, as the rules do not say what that may do."""
+    snapshot: _Snapshot = field(compare=False)
+
+
+class Answer(NamedTuple):
+    text: str
+    position: Position
+    turns: int
+    """How many the command took."""
+    won: bool = False
+    lost: bool = False
+
+
+class Machine:
+    """The interpreter gives text, score and ending. `Rules` gives the candidates and the facts."""
+
+    def __init__(self, path: Path) -> None:
+        game = textworld.Game.load(str(path.with_suffix(".json")))
+        self._rules, self.max_score = Rules(game), game.max_score
+        # The player and the inventory are one node.
+        self.names = {
+            key: PLAYER if info.type in ("P", "I") else normalise_phrase(info.name or key)
+            for key, info in game.infos.items()
+        }
+        self._env = Inform7Data(JerichoEnv(textworld.EnvInfos()))
+        self._env.load(str(path))
+        opening = self._env.reset()
+        self._env.step("tw-trace-actions")  # takes no turn
+        self._interpreter = self._env.unwrapped._jericho
+        memory, stack, *_ = self._interpreter.get_state()
+        self._memory_size, self._base = len(memory), np.concatenate([memory, stack])
+        start = Position(path, self._rules.start, opening.score, None, self._save(opening.moves))
+        self.opening = Answer(opening.feedback, start, opening.moves)
+
+    def answer(self, position: Position, command: str) -> Answer:
+        self._restore(position.snapshot)
+        self._env.state.update(score=position.score, moves=position.snapshot.turns)
+        state, situation = self._env.step(command)[0], position.situation
+        detour = position.detour if command in situation.commands else object()
+        for event in _EVENT.findall(state.feedback):
+            situation = self._rules.follow(situation, event)
+        return Answer(
+            _TRACE.sub("", state.feedback),
+            Position(position.game, situation, state.score, detour, self._save(state.moves)),
+            state.moves - position.snapshot.turns,
+            state.won,
+            state.lost,
+        )
+
+    def _save(self, turns: int) -> _Snapshot:
+        memory, stack, *registers = self._interpreter.get_state()
+        whole = np.concatenate([memory, stack])
+        places = np.flatnonzero(whole != self._base)
+        return _Snapshot(self._base, places.astype(np.uint32), whole[places], registers, turns)
+
+    def _restore(self, snapshot: _Snapshot) -> None:
+        whole = snapshot.base.copy()
+        whole[snapshot.places] = snapshot.values
+        self._interpreter.set_state((*np.split(whole, [self._memory_size]), *snapshot.registers))
+
+
+load = functools.lru_cache(_LOADED_GAMES)(Machine)
+
+
+@functools.lru_cache(_ANSWERS)
+def answer(position: Position, command: str) -> Answer:
+    return load(position.game).answer(position, command)
