@@ -12,7 +12,7 @@ from typing import Any
 
 import tomli_w
 
-from ootd.learning.presets import LEVEL_STEPS
+from ootd.learning.presets import LEVELS as BUDGETS
 
 RESULTS = Path(__file__).parent.parent / "docs" / "results" / "runs"
 LEVELS = range(6)
@@ -61,7 +61,7 @@ def _rescore(planner: str, **settings: Any) -> Command:
 
 
 def curve_name(agent: str, steps: int) -> str:
-    return "level-4" if (agent, steps) == ("ootd", LEVEL_STEPS[4]) else f"{agent}-{steps}"
+    return "level-4" if (agent, steps) == ("ootd", BUDGETS[4]["env_steps"]) else f"{agent}-{steps}"
 
 
 def _curve(agent: str, steps: int, learning: dict[str, Any]) -> Job:

@@ -12,7 +12,7 @@ import tomli_w
 from ootd.errors import OotdError, check_range
 from ootd.games.levels import Level
 from ootd.games.memory import MemorySettings
-from ootd.learning.presets import AGENTS, LEVEL_STEPS, PRESETS, AgentName, Preset
+from ootd.learning.presets import AGENTS, LEVELS, PRESETS, AgentName, Preset
 from ootd.learning.settings import LabelSettings, LearningSettings, ObjectiveSettings
 from ootd.models.settings import ModelSettings
 from ootd.models.world import WorldModel
@@ -44,7 +44,7 @@ class Config:
     preset: Preset = "default"
     agent: AgentName = "ootd"
     seed: int = 123
-    env_steps: int = LEVEL_STEPS[1]
+    env_steps: int = LEVELS[1]["env_steps"]
     """Real steps, for any purpose but evaluation."""
     checkpoints: int = 10
     """How often the run is scored on `valid` and saved. Each time ends the episodes in play."""
@@ -75,9 +75,8 @@ class Config:
         named = Config.parse(
             {key: given[key] for key in given.keys() & {"level", "preset", "agent"}}
         )
-        budget = {"env_steps": LEVEL_STEPS[named.level]}
         overlays = PRESETS["default"], PRESETS[named.preset], AGENTS[named.agent]
-        return Config.parse(_merge(budget, *overlays, given))
+        return Config.parse(_merge(LEVELS[named.level], *overlays, given))
 
     @staticmethod
     def parse(values: dict[str, Any]) -> "Config":

@@ -16,7 +16,7 @@ from ootd.learning.objectives import supervised_elbo
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.q_learning import QLearning, Transition
 from ootd.learning.replay import Replay
-from ootd.learning.state import State, restore_parts, save_parts
+from ootd.learning.state import State, as_tensor, restore_parts, save_parts
 from ootd.models.world import WorldModel
 from ootd.planning.player import Player
 from ootd.text.language import Language
@@ -107,16 +107,16 @@ class DynaQ:
         data = {
             "updates": self._updates,
             "random": self._random.bit_generator.state,
-            "replay": self._replay.to_json(),
             "extractor_language": self._extractor and self._extractor.language.to_json(),
         }
-        return State(save_parts(self._parts()) | {"noise": self._noise.get_state()}, data)
+        tensors = {"noise": self._noise.get_state(), "replay": as_tensor(self._replay.journal())}
+        return State(save_parts(self._parts()) | tensors, data)
 
     def restore(self, state: State) -> None:
         restore_parts(self._parts(), state.tensors)
         self._noise.set_state(state.tensors["noise"])
         self._updates = state.data["updates"]
         self._random.bit_generator.state = state.data["random"]
-        self._replay.restore(state.data["replay"])
+        self._replay.restore(state.tensors["replay"].numpy().tobytes())
         if self._extractor:
             self._extractor.language = Language.from_json(state.data["extractor_language"])

@@ -7,16 +7,20 @@ from ootd.games.levels import Level
 Preset = Literal["default", "paper", "smoke"]
 AgentName = Literal["ootd", "oo-dqn"]
 
-LEVEL_STEPS: dict[Level, int] = {
-    0: 2_000,
-    1: 4_000,
-    2: 5_000,
-    3: 14_000,
-    4: 10_000,
-    5: 14_000,
-    "general": 60_000,
+LEVELS: dict[Level, dict[str, Any]] = {
+    0: {"env_steps": 2_000},
+    1: {"env_steps": 4_000},
+    2: {"env_steps": 5_000},
+    3: {"env_steps": 14_000},
+    4: {"env_steps": 10_000},
+    5: {"env_steps": 14_000},
+    "general": {
+        "env_steps": 160_000,
+        "model": {"head_layers": 6},
+        "learning": {"updates_per_step": 0.075, "seats": 24, "episode_moves": 80},
+    },
 }
-"""Each level's budget of real steps."""
+"""The benchmark's levels differ only in their budgets. `general` has larger houses to cross."""
 
 AGENTS: dict[AgentName, dict[str, Any]] = {"ootd": {}, "oo-dqn": {"learning": {"imagined": 0}}}
 

@@ -1,10 +1,14 @@
 """Every real step of a run."""
 
+import gzip
+import io
+import json
+import zlib
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from torch import Tensor
@@ -16,8 +20,10 @@ from ootd.learning.records import Record
 from ootd.learning.settings import LearningSettings
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.language import Language
+from ootd.text.normalise import normalise
 
 _MISTAKES = 256
+_GZIP = 31  # zlib's code for that format
 _Item = TypeVar("_Item")
 
 
@@ -26,7 +32,7 @@ class Replay:
 
     def __init__(self, language: Language, commands: CommandFilter) -> None:
         self._language, self._filter = language, commands
-        self._arrivals: list[tuple[int, Record]] = []
+        self._packer, self._packed = zlib.compressobj(1, wbits=_GZIP), bytearray()
         self._latest: dict[int, Record] = {}
         self._moves: list[Record] = []
         self._by_template: dict[int, list[Record]] = defaultdict(list)
@@ -42,11 +48,13 @@ class Replay:
     def extend(self, steps: Mapping[int, Step]) -> None:
         """Keep the next step of each seat's episode."""
         for seat, step in steps.items():
-            step = replace(step, commands=tuple(self._filter.apply(step.commands)))
+            commands = tuple(self._filter.apply(step.commands))
+            step = replace(step, text=normalise(step.text), commands=commands)
+            line = json.dumps([seat, vars(step)], default=sorted) + "\n"
+            self._packed += self._packer.compress(line.encode())
             self._language.learn(step.text, [step.action, *step.commands])
             previous = None if step.action == RESTART else self._latest[seat]
             record = self._latest[seat] = Record.of(step, previous, self._language)
-            self._arrivals.append((seat, record))
             if previous:
                 self._add_move(record)
 
@@ -93,15 +101,13 @@ class Replay:
         ends = _draw(self._moves, count, random)
         return [list(islice(end.history(), length))[::-1] for end in ends]
 
-    def to_json(self) -> list[Any]:
-        def graph(record: Record) -> Any:
-            return None if record.edges is None else sorted(record.graph(self._language))
+    def journal(self) -> bytes:
+        """Each step with its seat, as gzipped lines of JSON. They are packed as they arrive."""
+        return bytes(self._packed) + self._packer.copy().flush()
 
-        return [[seat, vars(r.step) | {"graph": graph(r)}] for seat, r in self._arrivals]
-
-    def restore(self, saved: list[Any]) -> None:
+    def restore(self, journal: bytes) -> None:
         """Fill an empty replay, and teach its language, as the saved one was."""
-        for seat, fields in saved:
+        for seat, fields in map(json.loads, gzip.GzipFile(fileobj=io.BytesIO(journal))):
             graph = None if fields["graph"] is None else frozenset(map(tuple, fields["graph"]))
             self.extend({seat: Step(**fields | {"graph": graph})})
 

@@ -15,7 +15,7 @@ from torch import Tensor
 from ootd.errors import OotdError
 
 FORMAT_VERSION = 1
-_DATA = "data.json.gz"  # a tensor of bytes, as a replay outgrows the limit on a file's header
+_DATA = "data.json.gz"  # a tensor of bytes, as there is a limit on a file's header
 
 
 class State(NamedTuple):
@@ -26,7 +26,7 @@ class State(NamedTuple):
     def save(self, path: Path) -> None:
         packed = gzip.compress(json.dumps(self.data).encode(), compresslevel=1, mtime=0)
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}
-        tensors[_DATA] = torch.frombuffer(bytearray(packed), dtype=torch.uint8)
+        tensors[_DATA] = as_tensor(packed)
         write_whole(path, safetensors.torch.save(tensors, {"format_version": str(FORMAT_VERSION)}))
 
     @staticmethod
@@ -40,6 +40,10 @@ class State(NamedTuple):
         except safetensors.SafetensorError as error:
             raise OotdError(f"{path} is damaged ({error}). Restore it from a copy.") from None
         return State(tensors, json.loads(gzip.decompress(tensors.pop(_DATA).numpy().tobytes())))
+
+
+def as_tensor(content: bytes) -> Tensor:
+    return torch.frombuffer(bytearray(content), dtype=torch.uint8)
 
 
 def _check_version(path: Path, version: str | None) -> None:

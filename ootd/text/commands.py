@@ -1,5 +1,6 @@
 """Commands as templates filled with objects, and the protocol's filter on candidates."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ RESTART = "restart"
 """The command that stands before a game's opening text (Algorithm 1)."""
 
 
+@functools.lru_cache(16384)
 def parse(command: str, lexicon: Lexicon) -> tuple[Template, tuple[str, ...]]:
     """A command's template and the names that fill it. Names past the second stay as words."""
     tokens: list[str] = []

@@ -1,5 +1,6 @@
 """The one place where a game's output is cleaned."""
 
+import functools
 import re
 
 # The prompt, and the status line ("-= Kitchen =-0/1") that the interpreter prints after it.
@@ -7,12 +8,14 @@ _PROMPT = re.compile(r"^[ \t]*>[ \t]*(-=.*=-[ \t]*-?\d+/\d+)?[ \t]*$", re.MULTIL
 _WORD = re.compile(r"[^\W_]")
 
 
+@functools.lru_cache(256)  # the player and the replay each read a step
 def normalise(text: str) -> str:
     """Lower-case text with single spaces, and no banner, prompt, status line or empty line."""
     lines = _PROMPT.sub("", "\n".join(text.splitlines())).lower().splitlines()
     return "\n".join(" ".join(line.split()) for line in lines if _WORD.search(line))
 
 
+@functools.lru_cache(16384)
 def normalise_phrase(phrase: str) -> str:
     """A name or a command in lower case, with single spaces."""
     return " ".join(phrase.lower().split())

@@ -153,8 +153,11 @@ def test_the_heads_never_train_on_the_share_kept_for_mistakes():
 def test_a_restored_replay_and_its_language_equal_the_saved_ones():
     first, second = cottage.language(), cottage.language()
     saved, restored = cottage.replay_of(first, Config()), Replay(second, Config().commands)
-    restored.restore(json.loads(json.dumps(saved.to_json())))
-    assert restored.to_json() == saved.to_json()
+    restored.restore(saved.journal())
+    assert restored.journal() == saved.journal()
+    assert [(r.step, r.graph(second)) for r in restored._moves] == [
+        (r.step, r.graph(first)) for r in saved._moves
+    ]
     assert vars(restored.experience) == vars(saved.experience)
     assert second.to_json() == first.to_json()
 
