@@ -10,7 +10,7 @@ from ootd.models.heads import LOST, REVEALS, REWARD, WON
 from ootd.models.world import Belief, Floats, WorldModel
 from ootd.planning.habits import Habits
 from ootd.planning.search import Expansion, SearchSettings, Tree, search
-from ootd.planning.settings import Incentives
+from ootd.planning.settings import Incentives, goes_on
 
 UNKNOWABLE = 0.2
 """A step that reveals a new fact with more than this chance is not imagined past."""
@@ -22,13 +22,16 @@ class _Node(NamedTuple):
     """None beyond a step that pays, where the counts would have started again."""
     penalties: Floats  # [commands]
     values: Floats  # [commands], before any search and without the penalties
+    trail: frozenset[bytes]
+    """The keys of this belief and of those on the way to it."""
 
 
 class Lookahead:
     """One tree for each seat. Without `use_q`, nothing here reads the Q network's values.
 
     Repeats are penalised all through a tree. Otherwise any idle command would be a free way to
-    put off, and so to keep, a plan that has already failed.
+    put off, and so to keep, a plan that has already failed. A path also ends where it comes back
+    to a belief, or the search would spend itself wherever Q overrates standing still.
     """
 
     def __init__(
@@ -61,7 +64,9 @@ class Lookahead:
     def forget(self, seat: int) -> None:
         self._trees.pop(seat, None)
 
-    def _node(self, belief: Belief, habits: Habits | None) -> _Node:
+    def _node(
+        self, belief: Belief, habits: Habits | None, trail: frozenset[bytes] = frozenset()
+    ) -> _Node:
         values = repeats = np.zeros(len(belief.commands), np.float32)
         if habits:
             repeats = habits.repeats(belief)
@@ -69,7 +74,8 @@ class Lookahead:
             values = self._incentives.q(belief.values, belief.outcomes)
         elif belief.outcomes is not None:
             values = self._gain(belief.outcomes)
-        return _Node(belief, habits, self._incentives.repeat_penalty * repeats, values)
+        penalties = self._incentives.repeat_penalty * repeats
+        return _Node(belief, habits, penalties, values, trail | {belief.key()})
 
     def _number(self, node: _Node) -> int:
         number = next(self._numbers)
@@ -91,15 +97,21 @@ class Lookahead:
             estimates = [node.values[choice] for node, choice in zip(parents, choices, strict=True)]
             rewards = np.where(unknowable, estimates, rewards)
         children = [
-            self._node(belief, None if reward > 0.5 else parent.habits)
+            self._node(belief, None if reward > 0.5 else parent.habits, parent.trail)
             for belief, parent, reward in zip(beliefs, parents, outcomes[:, REWARD], strict=True)
         ]
         starts = [child.values - child.penalties for child in children]
+        values = np.array([start.max() if len(start) else 0.0 for start in starts])
+        circles = [b.key() in node.trail for b, node in zip(beliefs, parents, strict=True)]
+        ended = unknowable | (outcomes[:, WON] + outcomes[:, LOST] > 0.5) | circles
+        # The tree counts all that follows a step, although the step may end the game.
+        forfeits = self._settings.discount * (1 - goes_on(outcomes)) * values
+        rewards = np.where(ended, rewards, rewards - forfeits)
         return Expansion(
             states=[self._number(child) for child in children],
             rewards=rewards - [node.penalties[c] for node, c in zip(parents, choices, strict=True)],
-            ended=unknowable | (outcomes[:, WON] + outcomes[:, LOST] > 0.5),
-            values=[start.max() if len(start) else 0.0 for start in starts],
+            ended=ended,
+            values=values,
             action_counts=[len(start) for start in starts],
             action_values=np.concatenate(starts),
         )

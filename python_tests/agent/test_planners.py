@@ -104,7 +104,8 @@ def test_a_command_repeated_in_one_belief_loses_its_lead(penalty, plays):
 def test_an_idle_command_is_no_way_around_the_penalty_on_a_failed_plan():
     model = Corridor(
         {
-            "hall": [("hall", NOTHING, 0), ("porch", NOTHING, 0)],
+            "hall": [("nook", NOTHING, 0), ("porch", NOTHING, 0)],
+            "nook": [("nook", NOTHING, 0), ("porch", NOTHING, 0)],
             "porch": [("hall", NEWS, 1), ("hall", NOTHING, 0)],
         }
     )
@@ -118,6 +119,30 @@ def test_an_idle_command_is_no_way_around_the_penalty_on_a_failed_plan():
     for _ in range(4):  # the porch's promise of news never comes true
         habits.play(model.at("porch"), 0)
     assert values_in_hall() == pytest.approx([0.05, 0.1])
+
+
+def test_the_search_does_not_go_round_in_circles():
+    model = Corridor(
+        {
+            "hall": [("nook", NOTHING, 50), ("hall", WIN, 0)],
+            "nook": [("nook", NOTHING, 50), ("hall", NOTHING, 50)],
+        }
+    )
+    assert player_in(model, "dyna-q+mcts", search={"simulations": 4})("hall") == "go south"
+    assert model.asked.count("nook") == 2
+
+
+def test_a_gamble_forfeits_what_would_follow_it():
+    model = Corridor(
+        {
+            "hall": [("attic", (0, 0, 0.25, 0), 0), ("hall", LOSS, 0)],
+            "attic": [("attic", WIN, 0), ("attic", LOSS, 0)],
+        }
+    )
+    config = Config.resolve({"search": {"discount": 0.5}})
+    lookahead = Lookahead(model, config.search, config.incentives, use_q=True)
+    (values,) = lookahead.values({0: model.at("hall")}, {0: Habits(at=0)})
+    assert values[0] == pytest.approx(-0.25 + 0.75 * 0.5 * 2)
 
 
 def test_habits_see_through_new_beliefs_until_something_is_gained():
