@@ -3,6 +3,7 @@ project(ootd LANGUAGES CXX)
 
 option(OOTD_PYTHON "Build the Python module" ON)
 option(OOTD_TESTS "Build the C++ tests" OFF)
+option(OOTD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -11,6 +12,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 include_directories(csrc)
+if(OOTD_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 include(cmake/cpu.cmake)
 add_subdirectory(csrc/mcts)

@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+COMPILED = "torch.compile"
+"""Ends the name of a baseline that takes long to prepare."""
+
 
 @dataclass(frozen=True)
 class Case:
@@ -15,5 +18,7 @@ class Case:
     baselines: Mapping[str, Callable[[], Any]]
     check: Callable[[Any, Any], None]
     """Given our result and a baseline's, raises unless they agree."""
-    flops: float | None = None
-    """The arithmetic that the work needs, where that is what bounds it."""
+    flops: float = 0
+    """The arithmetic that a kernel needs."""
+    traffic: int = 0
+    """The bytes of its arguments and results."""

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Builds the CUDA kernels, runs their tests plainly and under compute-sanitizer, and times them.
-# Needs the CUDA toolkit, CMake, and a Python with a CUDA build of torch, numpy, pybind11 and pytest.
-# Needs neither TextWorld nor a network. Arguments go to bench/run.py; PYTHON names the interpreter.
+# Builds the CUDA kernels, runs their tests plainly and under compute-sanitizer, trains on
+# recorded steps and runs the benchmarks.
+# Needs the CUDA toolkit, CMake, and a Python with a CUDA build of torch, pybind11, pytest and the
+# package's other dependencies, but neither TextWorld nor a network.
+# Arguments go to bench/run.py; PYTHON names the interpreter.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=$(command -v "${PYTHON:-python3}")
@@ -29,4 +31,6 @@ for tool in memcheck racecheck synccheck; do
     --kernel-name kns=ootd "${tests[@]}" -k "(cuda and float64) or test_a_bad"
 done
 
-PYTHONSAFEPATH= "$python" bench/run.py --device cuda "$@"
+export PYTHONSAFEPATH=
+"$python" bench/train_recorded.py --device cuda
+"$python" bench/run.py --device cuda "$@"

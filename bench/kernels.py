@@ -1,18 +1,18 @@
 """The operators of `ootd.ops` beside plain Torch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
 import torch
-from case import Case
+from case import COMPILED, Case
 from torch import Tensor
 from torch_forms import PaddedComplex, PaddedMlp
 
 from ootd import ops
-from ootd.ops import _graph_layer, reference
+from ootd.ops import reference
 
 BELIEFS = 64
 
@@ -47,7 +47,7 @@ def agree(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> None:
 
 
 def without_gradients(work: Callable[..., Any], *arguments: Any) -> Sequence[Tensor]:
-    with torch.no_grad():
+    with torch.inference_mode():
         results = work(*arguments)
     return results if isinstance(results, tuple) else (results,)
 
@@ -58,6 +58,31 @@ def with_gradients(work: Callable[..., Any], *arguments: Tensor) -> Sequence[Ten
     leaves = [argument for argument in arguments if argument.requires_grad]
     upstream = [result.detach() for result in results]  # varied values that cost nothing to make
     return (*upstream, *torch.autograd.grad(results, leaves, upstream))
+
+
+def tensor_case(
+    name: str,
+    label: str,
+    ours: Callable[..., Any],
+    forms: Mapping[str, Callable[..., Any]],
+    arguments: Sequence[Tensor],
+    flops: float,
+    run: Callable[..., Sequence[Tensor]] = with_gradients,
+) -> Case:
+    """At the shape of the real run, the first form also enters under `torch.compile`."""
+    baselines = {key: partial(run, form, *arguments) for key, form in forms.items()}
+    key, form = next(iter(forms.items()))
+    if label == "run":
+        baselines[f"{key}, {COMPILED}"] = partial(run, _compiled(form), *arguments)
+    work = partial(run, ours, *arguments)
+    traffic = sum(tensor.nbytes for tensor in (*arguments, *work()))
+    return Case(name, label, work, baselines, agree, flops, traffic)
+
+
+def _compiled(form: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiled on first use, for the one shape that it will see."""
+    make = cache(lambda: torch.compile(form, dynamic=False))
+    return lambda *arguments: make()(*arguments)
 
 
 def parameter(device: str, *shape: int, scale: float = 1.0, shift: float = 0.0) -> Tensor:
@@ -84,7 +109,7 @@ def mlp_case(label: str, shape: Shape, device: str, train: bool) -> Case:
         parameter(device, shape.slots, out),
         parameter(device, rows, shape.state_size).detach(),
     )
-    heights = (16, 32) if train else (2,)
+    heights = (32, 16) if train else (2,)
     forms: dict[str, Callable[..., Any]] = {
         f"bmm over tiles of {height}": PaddedMlp(slots, shape.slots, height) for height in heights
     }
@@ -93,15 +118,9 @@ def mlp_case(label: str, shape: Shape, device: str, train: bool) -> Case:
     padded = PaddedMlp(slots, shape.slots)
     if padded.tiles * padded.height < 8 * rows:  # a crowded slot makes it hopeless
         forms["padded bmm"] = padded
-    run = with_gradients if train else without_gradients
-    return Case(
-        name="object_mlp_train" if train else "object_mlp_step",
-        shape=label,
-        ours=partial(run, ops.object_mlp, *arguments),
-        baselines={name: partial(run, form, *arguments) for name, form in forms.items()},
-        check=agree,
-        flops=(6 if train else 2) * rows * hidden * (shape.input_size + out),
-    )
+    flops = (6 if train else 2) * rows * hidden * (shape.input_size + out)
+    name, run = ("train", with_gradients) if train else ("step", without_gradients)
+    return tensor_case(f"object_mlp_{name}", label, ops.object_mlp, forms, arguments, flops, run)
 
 
 def random_edges(offsets: list[int], relations: int) -> Tensor:
@@ -135,7 +154,7 @@ def complex_cases(label: str, shape: Shape, device: str) -> Iterator[Case]:
     padded = PaddedComplex(offsets, shape.relations, edges, previous)
     product = 2 * sum(size * size for size in sizes) * shape.relations * shape.width
     sampling: dict[str, Any] = {"edges": edges, "seed": 1}
-    rows: list[tuple[str, Callable[..., Any], Any, dict[str, Any], float | None]] = [
+    rows: list[tuple[str, Callable[..., Any], Any, dict[str, Any], float]] = [
         (
             "scores",
             without_gradients,
@@ -155,7 +174,7 @@ def complex_cases(label: str, shape: Shape, device: str) -> Iterator[Case]:
             with_gradients,
             bound(ops.complex_resampled_loss, **sampling),
             {"gathered triples": bound(reference.complex_resampled_loss, **sampling)},
-            None,
+            2 * len(edges) * 3 * 4 * shape.width,  # each edge and draw: a score and two products
         ),
         (
             "decode",
@@ -166,32 +185,7 @@ def complex_cases(label: str, shape: Shape, device: str) -> Iterator[Case]:
         ),
     ]
     for name, run, ours, forms, flops in rows:
-        baselines = {key: partial(run, form, *parameters) for key, form in forms.items()}
-        yield Case(
-            f"complex_{name}", label, partial(run, ours, *parameters), baselines, agree, flops
-        )
-
-
-def graph_layer_case(label: str, shape: Shape, device: str) -> Case:
-    offsets = torch.tensor([0, *sizes_of(shape, BELIEFS)]).cumsum(0).tolist()
-    width, bases = shape.hidden_size, 1
-    arguments = (
-        parameter(device, offsets[-1], width),
-        random_edges(offsets, shape.relations).to(device),
-        parameter(device, width, (1 + bases) * width, scale=0.125),
-        parameter(device, (1 + bases) * width),
-        parameter(device, shape.relations, 2, bases * width),
-        parameter(device, width, shift=1),
-        parameter(device, width),
-    )
-    return Case(
-        name="graph_layer_train",
-        shape=label,
-        ours=partial(with_gradients, _graph_layer.graph_layer, *arguments),
-        baselines={"edge list": partial(with_gradients, _graph_layer.reference, *arguments)},
-        check=agree,
-        flops=6 * offsets[-1] * (1 + bases) * width**2,
-    )
+        yield tensor_case(f"complex_{name}", label, ours, forms, parameters, flops, run)
 
 
 def cases(device: str) -> Iterator[Case]:
@@ -200,5 +194,3 @@ def cases(device: str) -> Iterator[Case]:
         yield mlp_case(label, shape, device, train=True)
         yield mlp_case(label, shape, device, train=False)
         yield from complex_cases(label, shape, device)
-        if device == "cpu":  # it has no CUDA kernel
-            yield graph_layer_case(label, shape, device)

@@ -1,4 +1,4 @@
-"""Time each native kernel and the search tree beside its fastest baseline."""
+"""Time each kernel, the tree, an update and a move, beside their fastest baselines."""
 
 import argparse
 import itertools
@@ -6,17 +6,24 @@ import json
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import kernels
+import layers
 import torch
 import tree
-from case import Case
+import whole
+from case import COMPILED, Case
 
 from ootd import ops
+from ootd.ops._linear import linear, reference
 
 FEWEST_ROUNDS = 3
+HEADING = "name               shape   ours, ms baseline, ms  ratio    of rate of bandw.  baseline"
+SHARES = ("share_of_rate", "share_of_bandwidth")
 
 
 def medians(contenders: Sequence[Callable[[], Any]], seconds: float, device: str) -> list[float]:
@@ -39,11 +46,12 @@ def medians(contenders: Sequence[Callable[[], Any]], seconds: float, device: str
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def matmul_rate(seconds: float, device: str) -> float:
-    """The rate of a large `torch.mm`."""
-    side = 4096 if device == "cuda" else 1024
-    matrix = torch.randn(side, side, device=device)
-    return 2 * side**3 / medians([lambda: matrix @ matrix], seconds, device)[0]
+def peak_rate(seconds: float, device: str) -> float:
+    """Of the fastest matrix product at hand. On some processors, ours is faster than Torch's."""
+    rows, side = (8192, 4096) if device == "cuda" else (1536, 128)
+    left, right = torch.randn(rows, side, device=device), torch.randn(side, side, device=device)
+    products = [partial(form, left, right, None, False) for form in (linear, reference)]
+    return 2 * rows * side**2 / min(medians(products, seconds, device))
 
 
 def measure(case: Case, seconds: float, device: str, rate: float) -> dict[str, Any]:
@@ -52,22 +60,21 @@ def measure(case: Case, seconds: float, device: str, rate: float) -> dict[str, A
         case.check(result, baseline())
     ours, *others = medians([case.ours, *case.baselines.values()], seconds, device)
     fastest, name = min(zip(others, case.baselines, strict=True))
-    return {
-        "name": case.name,
-        "shape": case.shape,
-        "ours_s": ours,
-        "baseline_s": fastest,
-        "baseline": name,
-        "ratio": fastest / ours,
-        "share_of_matmul": None if case.flops is None else case.flops / ours / rate,
-    }
+    row = {"name": case.name, "shape": case.shape, "ours_s": ours, "baseline_s": fastest}
+    row |= {"baseline": name, "ratio": fastest / ours}
+    if case.flops:
+        source, target = torch.ones(2, case.traffic // 8, device=device)
+        (copying,) = medians([partial(target.copy_, source)], seconds / 10, device)
+        row |= {"share_of_rate": case.flops / ours / rate, "share_of_bandwidth": copying / ours}
+    return row
 
 
 def describe(row: dict[str, Any]) -> str:
-    share = "" if row["share_of_matmul"] is None else f"{row['share_of_matmul']:.0%}"
+    shares = (f"{row[key]:.0%}" if key in row else "" for key in SHARES)
     return (
         f"{row['name']:18} {row['shape']:6} {row['ours_s'] * 1e3:9.3f} "
-        f"{row['baseline_s'] * 1e3:12.3f} {row['ratio']:6.1f} {share:>8}  {row['baseline']}"
+        f"{row['baseline_s'] * 1e3:12.3f} {row['ratio']:6.1f} "
+        f"{''.join(share.rjust(10) for share in shares)}  {row['baseline']}"
     )
 
 
@@ -76,18 +83,31 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
     parser.add_argument("--seconds", type=float, default=1.0, help="time for each row")
+    parser.add_argument("--threads", type=int, default=1, help="1, as in training, unless given")
+    parser.add_argument("--only", nargs="+", default=[], metavar="WORD", help="names and shapes")
+    parser.add_argument("--no-compile", action="store_true", help=f"skip {COMPILED}, which is slow")
     arguments = parser.parse_args()
+    torch.set_num_threads(arguments.threads)
+    torch.set_flush_denormal(True)  # as in training
     device, seconds = arguments.device, arguments.seconds
     if device == "cuda" and not (torch.cuda.is_available() and ops.build_info().cuda):
         parser.error("--device cuda needs a GPU and CUDA builds of both torch and ootd")
 
-    rate = matmul_rate(seconds, device)
+    rate = peak_rate(seconds, device)
     cpu = f"{ops.build_info().instruction_set}, threads: {torch.get_num_threads()}"
     hardware = torch.cuda.get_device_name() if device == "cuda" else cpu
-    print(f"torch {torch.__version__}, {hardware}, torch.mm: {rate / 1e9:.0f} GFLOP/s")
-    print(f"{'name':18} {'shape':6} {'ours, ms':>9} baseline, ms  ratio    of mm  baseline")
+    print(f"torch {torch.__version__}, {hardware}, peak: {rate / 1e9:.0f} GFLOP/s")
+    print(HEADING)
     rows = []
-    for case in itertools.chain(kernels.cases(device), tree.cases()):
+    shapes = kernels.SHAPES.keys() & arguments.only
+    names = {*arguments.only} - shapes
+    on_cpu = itertools.chain(layers.cases(), tree.cases()) if device == "cpu" else ()
+    for case in itertools.chain(kernels.cases(device), on_cpu, whole.cases(device)):
+        if (names and case.name not in names) or (shapes and case.shape not in shapes):
+            continue
+        if arguments.no_compile:
+            kept = {key: work for key, work in case.baselines.items() if COMPILED not in key}
+            case = replace(case, baselines=kept)
         rows.append(measure(case, seconds, device, rate))
         print(describe(rows[-1]), flush=True)
     if arguments.json:

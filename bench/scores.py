@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from ootd.learning.presets import LEVELS as BUDGETS
 
 RESULTS = Path(__file__).parent.parent / "docs" / "results" / "runs"
 LEVELS = range(6)
+SEEDS = (123, 321, 666)
+"""Runs that are not of the main table have the first."""
 CURVE_STEPS = (2_500, 5_000, 10_000, 20_000, 40_000)
 _CURVE_UPDATES = 2_000  # the most in a run of the curve, for both agents
 TUNING: dict[str, dict[str, Any]] = {
@@ -52,7 +55,8 @@ class Command:
 
 @dataclass(frozen=True)
 class Job:
-    train: Command
+    train: Command | None
+    """None for the agent that ships with the package."""
     evaluations: dict[str, Command] = field(default_factory=dict)
 
 
@@ -60,8 +64,13 @@ def _rescore(planner: str, **settings: Any) -> Command:
     return Command(f"--planner {planner} dyna-q+mcts --scores-only", settings)
 
 
+def level_name(level: int, seed: int = SEEDS[0]) -> str:
+    return f"level-{level}-{seed}"
+
+
 def curve_name(agent: str, steps: int) -> str:
-    return "level-4" if (agent, steps) == ("ootd", BUDGETS[4]["env_steps"]) else f"{agent}-{steps}"
+    is_default = (agent, steps) == ("ootd", BUDGETS[4]["env_steps"])
+    return level_name(4) if is_default else f"{agent}-{steps}"
 
 
 def _curve(agent: str, steps: int, learning: dict[str, Any]) -> Job:
@@ -77,10 +86,14 @@ def jobs() -> dict[str, Job]:
         "no-repeat-penalty": _rescore("dyna-q", incentives={"repeat_penalty": 0.0}),
     }
     backups = {name: _rescore("mcts", search=search) for name, search in BACKUPS.items()}
-    listed = {
-        f"level-{level}": Job(Command(f"--level {level}"), checks | (backups if level == 4 else {}))
-        for level in LEVELS
-    }
+    listed = {}
+    for level, seed in product(LEVELS, SEEDS):
+        evaluations = checks | (backups if level == 4 else {}) if seed == SEEDS[0] else {}
+        flags = f"--level {level} --seed {seed}"
+        listed[level_name(level, seed)] = Job(Command(flags), evaluations)
+    for name in (*LEVELS, "general"):
+        scoring = Command(f"--level {name} --planner dyna-q+mcts")
+        listed[f"cooking-{name}"] = Job(None, {"model": scoring})
     listed["no-goal"] = Job(Command("--level 4", {"model": {"goal": False}}))
     listed["extractor"] = Job(Command("--level 2", {"labels": {"source": "extractor"}}))
     for steps in CURVE_STEPS:
@@ -94,11 +107,14 @@ def jobs() -> dict[str, Job]:
 def run(name: str, job: Job, runs: Path) -> None:
     folder, config, figures = runs / name, runs / f"{name}.toml", runs / f"{name}.json"
     runs.mkdir(parents=True, exist_ok=True)
-    memory = job.train.run(["train", "--out", str(folder)], config)
-    result = vars(job.train) | json.loads((folder / "results.json").read_text())
-    result["memory_gb"] = memory
+    result = {}
+    if job.train:
+        memory = job.train.run(["train", "--out", str(folder)], config)
+        result = vars(job.train) | json.loads((folder / "results.json").read_text())
+        result["memory_gb"] = memory
+    agent = str(folder) if job.train else "cooking"
     for label, command in job.evaluations.items():
-        command.run(["evaluate", str(folder), "--json", str(figures)], config)
+        command.run(["evaluate", agent, "--json", str(figures)], config)
         result[label] = vars(command) | json.loads(figures.read_text())
     RESULTS.mkdir(parents=True, exist_ok=True)
     rounded = json.loads(json.dumps(result), parse_float=lambda text: round(float(text), 4))

@@ -4,6 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ootd.models.batch import Ragged
+from ootd.models.encoders import gather
+from ootd.ops import _attention
+
 
 class PaddedMlp:
     """Packs rows into tiles of one slot each, for `bmm`. Without a height, a slot is one tile."""
@@ -81,3 +85,29 @@ class PaddedComplex:
         graph, subject, relation, target = (self.logits(*parameters) > 0).nonzero().unbind(1)
         first = self.offsets[graph]
         return torch.stack([first + subject, relation, first + target], dim=1)
+
+
+class BucketedAttention:
+    """Pads texts of about one length together."""
+
+    def __init__(self, object_offsets: Tensor, token_offsets: Tensor) -> None:
+        objects, tokens = Ragged.of(object_offsets.diff()), Ragged.of(token_offsets.diff())
+        buckets = list(tokens.by_length())
+        self.pads = [(*objects.pad(chosen), *tokens.pad(chosen)) for chosen in buckets]
+        self.samples = torch.cat(buckets).argsort()
+        rows = torch.cat(
+            [rows.where(real, len(objects.owner)).flatten() for rows, real, *_ in self.pads]
+        )
+        self.rows = rows.argsort()[: len(objects.owner)]
+
+    def __call__(self, *arguments: Tensor) -> tuple[Tensor, Tensor]:
+        objects, _, _, tokens, _, similarity = arguments
+        results = [
+            _attention.padded(
+                gather(objects, rows), real, gather(tokens, places), words, similarity
+            )
+            for rows, real, places, words in self.pads
+        ]
+        read = torch.cat([read.flatten(0, 1) for read, _ in results])
+        attended = torch.cat([attended for _, attended in results])
+        return gather(read, self.rows), gather(attended, self.samples)

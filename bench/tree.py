@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from types import ModuleType
 
 import numpy as np
@@ -52,6 +53,12 @@ def run(
     return np.array([(tree.visits, tree.values) for tree in trees])
 
 
+def mostly_agree(ours: NDArray, theirs: NDArray) -> None:
+    """In float32, a near tie may fall the other way and change the rest of that root's search."""
+    alike = np.isclose(ours, theirs, atol=1e-4).all((1, 2))
+    assert alike.mean() >= 0.75, f"only {alike.sum()} of {len(alike)} roots agree"
+
+
 def cases() -> Iterator[Case]:
     for shape, (roots, simulations, actions, leaves) in SHAPES.items():
         work = (TableModel(actions), roots, SearchSettings(simulations=simulations, leaves=leaves))
@@ -62,3 +69,9 @@ def cases() -> Iterator[Case]:
             baselines={"Python tree": partial(run, reference, *work)},
             check=np.testing.assert_array_equal,
         )
+        if find_spec("mctx"):  # the extra `bench`
+            from tree_mctx import searcher
+
+            work = (work[0], roots, SearchSettings(simulations, leaves=1, max_depth=simulations))
+            ours, theirs = partial(run, planning, *work), {"mctx, jitted": searcher(*work)}
+            yield Case("tree_mctx", shape, ours, theirs, mostly_agree)

@@ -1,14 +1,18 @@
 """The agent that users play with."""
 
+import functools
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ootd.errors import OotdError
 from ootd.learning.run_folder import RunFolder
 from ootd.planning.player import Player
 from ootd.planning.settings import Planner
+from ootd.text import limits
+
+if TYPE_CHECKING:
+    import textworld
 
 
 class Agent:
@@ -20,7 +24,10 @@ class Agent:
 
     def reset(self, names: Iterable[str] = ()) -> None:
         """Forget the last game. `names` are objects and rooms of the next that may be new."""
-        self._player.reset(0, _strings(names, "names"))
+        names = _strings(names, "names")
+        limits.check(sum(map(len, names)), limits.NAMES, "characters of names", "Give fewer")
+        self._player.reset(0)
+        self._player.meet(0, names)
 
     def act(self, text: str, commands: Sequence[str]) -> str:
         """Choose one of `commands`. `text` is the game's opening, or its answer to the last one."""
@@ -34,6 +41,12 @@ class Agent:
             )
         return self._player.act({0: (text, commands)})[0]
 
+    def for_textworld(self) -> "textworld.Agent":
+        """This agent in the form that `textworld.play` takes."""
+        from ootd.games.textworld_agent import TextWorldAgent
+
+        return TextWorldAgent(self.reset, functools.partial(self._player.meet, 0), self.act)
+
 
 def load(
     run: str | os.PathLike[str],
@@ -41,8 +54,8 @@ def load(
     *,
     device: Literal["cpu", "cuda"] = "cpu",
 ) -> Agent:
-    """The best agent of a run folder."""
-    model, config = RunFolder(Path(run).expanduser()).load_model(device)
+    """The best agent of a run folder, or the one that ships with the package, "cooking"."""
+    model, config = RunFolder.named(run).load_model(device)
     return Agent(config.player(model, planner))
 
 

@@ -10,12 +10,14 @@ from ootd.cli.evaluate import Evaluate
 from ootd.cli.games import Games
 from ootd.cli.gridworld import Gridworld
 from ootd.cli.info import Info
+from ootd.cli.play import Play
 from ootd.cli.train import Train
 from ootd.errors import OotdError
 
 _COMMANDS = {
     "train": Train,
     "evaluate": Evaluate,
+    "play": Play,
     "games": Games,
     "gridworld": Gridworld,
     "info": Info,

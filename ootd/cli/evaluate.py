@@ -1,7 +1,6 @@
 """`ootd evaluate`."""
 
 import json
-from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -20,10 +19,12 @@ _PLAY_SETTINGS = {"search", "incentives", "commands", "games", "threads", "worke
 class Evaluate:
     """Score a trained agent on held-out games, and measure how right its world model is."""
 
-    folder: Positional[Path]
-    """A run folder."""
+    folder: Positional[str]
+    """A run folder, or cooking for the agent that ships with the package."""
     level: DisallowNone[Level | None] = None
     """Unless given, the level that the run trained on."""
+    games: DisallowNone[Path | None] = None
+    """A folder of TextWorld games. Unless given, the run's own. A new flat one is all test."""
     split: tuple[Split, ...] = ("test", "unseen")
     planner: tuple[_Planner, ...] = ()
     """Unless given, all that the agent has."""
@@ -38,8 +39,9 @@ class Evaluate:
     def run(self) -> None:
         import torch
 
-        from ootd.experiments.evaluation import benchmark_games, model_accuracy, score_planners
-        from ootd.games.pool import GamePool
+        from ootd.experiments import game_sets
+        from ootd.experiments.evaluation import model_accuracy, score_planners
+        from ootd.games.domains import lexicon_of
         from ootd.learning.config import Config, read_toml
         from ootd.learning.run_folder import RunFolder
 
@@ -47,15 +49,25 @@ class Evaluate:
             raise OotdError("--split needs at least one of train, valid, test and unseen.")
         given = read_toml(self.config) if self.config else {}
         Config.resolve(given)  # a mistake is reported even in a table that is not used
-        model, saved = RunFolder(self.folder.expanduser()).load_model(self.device)
-        config = Config.resolve(
-            asdict(saved), {key: given[key] for key in _PLAY_SETTINGS & {*given}}
-        )
+        run = RunFolder.named(self.folder)
+        model, saved = run.load_model(self.device)
+        layers = [asdict(saved), {key: given[key] for key in _PLAY_SETTINGS & {*given}}]
+        if self.level is not None:  # without --games, one of the benchmark's
+            layers.append({"level": self.level, "games": {"folder": ""}})
+        if self.games:
+            layers.append({"games": {"folder": str(self.games.expanduser().resolve())}})
+        config = Config.resolve(*layers)
         torch.set_num_threads(config.threads)
-        level = config.level if self.level is None else self.level
-        with Screen() as screen, closing(GamePool(config.workers, config.memory)) as pool:
-            screen.say(f"Level {level}")
-            games = benchmark_games(level, self.split, config.games, screen)
+        with Screen() as screen, config.pool(labels=True) as pool:
+            screen.say(config.games.folder or f"Level {config.level}")
+            if config.games.folder:
+                same = (config.games.folder, config.level) == (saved.games.folder, saved.level)
+                games = game_sets.own_games(config, run if same else None)
+                games = game_sets.choose(games, self.split, config)
+                names = lexicon_of(game for listed in games.values() for game in listed)
+                model.language.lexicon = model.language.lexicon_with(names)
+            else:
+                games = game_sets.benchmark_games(config, self.split, screen)
             scores = score_planners(
                 model, config, self.planner or config.planners, pool, games, screen
             )
@@ -63,5 +75,5 @@ class Evaluate:
             accuracy = {str(s): model_accuracy(model, config, pool, games[s]) for s in measured}
         screen.console.print(score_table(scores), accuracy_table(accuracy) if accuracy else "")
         if self.json:
-            figures = {"level": level, "details": scores, "model": accuracy}
+            figures = {"level": config.level, "details": scores, "model": accuracy}
             self.json.write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")

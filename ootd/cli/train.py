@@ -14,10 +14,12 @@ from ootd.learning.presets import AgentName, Preset
 
 @dataclass(frozen=True)
 class Train:
-    """Train an agent on a level of the cooking benchmark, and score it on held-out games."""
+    """Train an agent on the cooking benchmark or on your own games, and score it."""
 
     level: DisallowNone[Level | None] = None
     """The benchmark's level. Unless given, 1. general mixes every kind of cooking game."""
+    games: DisallowNone[Path | None] = None
+    """A folder of your own TextWorld games. For GATA's rl.0.2 folder, also give --level."""
     preset: DisallowNone[Preset | None] = None
     """default scores best, paper is the model as printed, and smoke takes seconds."""
     agent: DisallowNone[AgentName | None] = None
@@ -34,6 +36,8 @@ class Train:
     """The run folder. Unless given, a new one under runs/."""
     resume: bool = False
     """Go on from the folder's last checkpoint, if it has one."""
+    tensorboard: bool = False
+    """Also write the metrics for TensorBoard."""
 
     def run(self) -> None:
         from ootd.experiments.training import train
@@ -42,9 +46,15 @@ class Train:
 
         names = ("level", "preset", "agent", "seed", "env_steps", "device")
         flags = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        flags |= {"games": {"folder": str(self.games)}} if self.games else {}
+        flags |= {"tensorboard": True} if self.tensorboard else {}
         layers = [read_toml(self.config) if self.config else {}, flags]
         config = Config.resolve(*layers)
-        name = f"level-{config.level}-{config.agent}-{config.preset}-{config.seed}"
+        games = Path(config.games.folder).resolve().name if config.games.folder else ""
+        level = f"level-{config.level}" if not games or any("level" in x for x in layers) else ""
+        name = (
+            f"{'-'.join(filter(None, [games, level]))}-{config.agent}-{config.preset}-{config.seed}"
+        )
         path = self.out or self._default_folder(name)
         with Screen() as screen:
             screen.say(f"Run folder: {path}")

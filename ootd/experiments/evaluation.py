@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
@@ -11,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from ootd.experiments.accuracy import measure
-from ootd.games.cache import obtain
 from ootd.games.episode import Episode
-from ootd.games.levels import Level, Split, benchmark
+from ootd.games.levels import Split
 from ootd.games.pool import GamePool
-from ootd.learning.config import Config, GameSettings
+from ootd.learning.config import Config
 from ootd.learning.exploration import Detours
 from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.rollout import Policy, Rollout
@@ -46,19 +44,6 @@ class Scores:
             100 * len(wins) / len(episodes),
             fmean(wins) if wins else None,
         )
-
-
-def benchmark_games(
-    level: Level, splits: Sequence[Split], sizes: GameSettings, reporter: Reporter
-) -> dict[Split, list[Path]]:
-    """Each split's game files, made now if the cache lacks them."""
-    specs = {
-        split: benchmark(level, split)[: sizes.train if split == "train" else sizes.held_out]
-        for split in splits
-    }
-    every = [spec for listed in specs.values() for spec in listed]
-    obtain(every, functools.partial(reporter.advance, "Making games"))
-    return {split: obtain(listed) for split, listed in specs.items()}
 
 
 def play(
@@ -104,7 +89,7 @@ def extractor_accuracy(
     extractor: ObjectExtractor, model: WorldModel, config: Config, games: Sequence[Path]
 ) -> float:
     """The share of the steps of `model`'s episodes whose graph the extractor gets exactly right."""
-    with closing(GamePool(config.workers, config.memory)) as pool:
+    with config.pool(labels=True) as pool:
         steps = [step for episode in _wander(model, config, pool, games) for step in episode.steps]
     return fmean(extractor.label({0: step})[0].graph == step.graph for step in steps)
 

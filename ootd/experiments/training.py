@@ -1,9 +1,8 @@
-"""The main job: train an agent on one level of the benchmark, and score it."""
+"""The main job: train an agent on the benchmark or on a folder of games, and score it."""
 
 import copy
 import functools
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, get_args
@@ -11,21 +10,24 @@ from typing import Any, get_args
 import torch
 
 from ootd.errors import OotdError
+from ootd.experiments import game_sets
 from ootd.experiments.evaluation import (
     Scores,
-    benchmark_games,
     extractor_accuracy,
     play,
     score_planners,
 )
-from ootd.games import cooking
+from ootd.experiments.game_sets import GameSets
+from ootd.games import cooking, domains
 from ootd.games.cache import obtain
+from ootd.games.domains import Domain
 from ootd.games.levels import Split, spare
 from ootd.games.pool import GamePool
 from ootd.learning.config import Config
 from ootd.learning.dyna import DynaQ
 from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.loop import Loop, Position
+from ootd.learning.metrics import check_tensorboard
 from ootd.learning.run_folder import RunFolder, usable_device
 from ootd.models.settings import ModelSettings
 from ootd.models.world import WorldModel
@@ -34,24 +36,60 @@ from ootd.text.language import Language
 from ootd.text.lexicon import Lexicon
 
 _REPORTED: tuple[Split, ...] = ("test", "unseen")
-_MACHINE_SETTINGS = ("device", "threads", "workers")  # these may change when a run is resumed
+_MACHINE_SETTINGS = ("device", "threads", "workers", "tensorboard")  # may change on resuming
 
 
 def train(
     layers: Sequence[dict[str, Any]], folder: RunFolder, resume: bool, reporter: Reporter
 ) -> dict[str, Any]:
     """Run with the settings that `layers` give, and return what goes into `results.json`."""
+    layers = [_with_whole_path(layer) for layer in layers]
     config = Config.resolve(*layers)
+    if resume and folder.config.exists():
+        config = _resumed_config(folder, layers)
     usable_device(config.device)
+    if config.tensorboard:
+        check_tensorboard()
+    own = _own_games(config, folder) if config.games.folder else None
     with folder.claim(resume):
-        if folder.config.exists():
-            config = _resumed_config(folder, layers)
+        if not folder.checkpoint.exists() and resume:
+            _check_none_was_reached(folder)
+            reporter.say("No checkpoint was reached, so the run starts from step 0.")
         folder.write_config(config)
-        labels = config.memory if config.labels.source == "facts" else None
-        with closing(GamePool(config.workers, labels)) as pool:
-            results = _run(config, folder, pool, reporter)
+        if own:
+            game_sets.keep_splits(own[0], config, folder)
+        with config.pool(labels=config.labels.source == "facts") as pool:
+            results = _run(config, own, folder, pool, reporter)
         folder.write_results(results)
     return results
+
+
+def _with_whole_path(layer: dict[str, Any]) -> dict[str, Any]:
+    """So that a run finds its games from any working directory."""
+    match layer:
+        case {"games": {"folder": str(path)} as games} if path:
+            return layer | {"games": games | {"folder": str(Path(path).expanduser().resolve())}}
+    return layer
+
+
+def _own_games(config: Config, folder: RunFolder) -> tuple[GameSets, Domain]:
+    """All is read before the run's folder is made, so that bad input leaves none behind."""
+    games = game_sets.choose(game_sets.own_games(config, folder), get_args(Split), config)
+    held_out = (game for split in games.keys() - {"train"} for game in games[split])
+    domain = domains.of_any(games["train"], held_out)
+    if config.labels.source == "extractor" and domain.schema != cooking.SCHEMA:
+        raise OotdError('The extractor knows only cooking games. Set labels.source to "facts".')
+    return games, domain
+
+
+def _check_none_was_reached(folder: RunFolder) -> None:
+    """The first `valid` line comes just before the first checkpoint, and the next line after it."""
+    lines = folder.metrics.read_bytes().splitlines() if folder.metrics.exists() else []
+    if folder.results.exists() or any(b'"valid"' in line for line in lines[:-1]):
+        raise OotdError(
+            f"{folder.checkpoint} is missing, although the run saved one. Restore it from a copy, "
+            "or choose another --out."
+        )
 
 
 def _resumed_config(folder: RunFolder, layers: Sequence[dict[str, Any]]) -> Config:
@@ -66,16 +104,23 @@ def _resumed_config(folder: RunFolder, layers: Sequence[dict[str, Any]]) -> Conf
     return config
 
 
-def _run(config: Config, folder: RunFolder, pool: GamePool, reporter: Reporter) -> dict[str, Any]:
+def _run(
+    config: Config,
+    own: tuple[GameSets, Domain] | None,
+    folder: RunFolder,
+    pool: GamePool,
+    reporter: Reporter,
+) -> dict[str, Any]:
     position = Position()
     with position.timing("making games"):
-        games = benchmark_games(config.level, get_args(Split), config.games, reporter)
+        games = own[0] if own else game_sets.benchmark_games(config, get_args(Split), reporter)
     with position.timing("setting up"):
         torch.set_num_threads(config.threads)
         torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow numbers
         torch.manual_seed(config.seed)
         device = usable_device(config.device)
-        model = WorldModel(config.model, new_language(games["train"], config.model)).to(device)
+        domain = own[1] if own else domains.of_cooking(games["train"])
+        model = WorldModel(config.model, new_language(domain, config.model)).to(device)
     extractor = None
     if config.labels.source == "extractor":
         with position.timing("pre-training"):
@@ -97,34 +142,34 @@ def _run(config: Config, folder: RunFolder, pool: GamePool, reporter: Reporter) 
 
     with position.timing("scoring"):
         best, _ = folder.load_model(config.device)
-        held_out = {split: games[split] for split in _REPORTED}
+        held_out = {split: games[split] for split in _REPORTED if split in games}
         scores = score_planners(best, config, config.planners, pool, held_out, reporter)
         labels = {
             split: extractor_accuracy(extractor, best, config, games[split])
-            for split in _REPORTED
+            for split in held_out
             if extractor
         }
+    rows = {str(split): scores.get(split, {}) for split in _REPORTED}
     return {
         "env_steps": position.env_steps,
         "wall_seconds": sum(position.seconds.values()),
-        **{split: {name: s["score"] for name, s in row.items()} for split, row in scores.items()},
+        **{split: {n: s["score"] for n, s in row.items()} for split, row in rows.items()},
         "details": scores,
         "chosen": {"env_steps": position.best_env_steps, "valid": position.best_valid},
         "seconds": position.seconds,
     } | ({"extractor_exact_graphs": labels} if labels else {})
 
 
-def new_language(games: Sequence[Path], settings: ModelSettings) -> Language:
-    """The names of the training `games` get slots. Words and templates come with play."""
-    every, varying = cooking.generator_names()
-    trained, constants = cooking.names_in(games), cooking.SCHEMA.constants
+def new_language(domain: Domain, settings: ModelSettings) -> Language:
+    """The names of the training games get slots. Words and templates come with play."""
+    schema, lexicon, trained, varying = domain
     identities = sorted(trained - varying if settings.hide_identity == 1 else trained)
     return Language(
-        cooking.SCHEMA,
-        Lexicon(every | trained),
-        (*constants, *identities),
+        schema,
+        Lexicon(lexicon),
+        (*schema.constants, *identities),
         frozenset(varying),
-        (*constants, *sorted(trained)) if settings.all_objects else constants,
+        (*schema.constants, *sorted(trained)) if settings.all_objects else schema.constants,
         settings.vocabulary,
     )
 
@@ -135,11 +180,13 @@ def _extractor(
     """Without `pretrain`, an extractor for a checkpoint to fill."""
     making = functools.partial(reporter.advance, "Making the extractor's games")
     games = obtain(spare(config.level, config.labels.extractor_games), making)
-    extractor = ObjectExtractor(new_language(games, ModelSettings()), config.commands)
+    extractor = ObjectExtractor(
+        new_language(domains.of_cooking(games), ModelSettings()), config.commands
+    )
     extractor.to(config.device)
     if pretrain:
         position.env_steps = max(1, int(config.env_steps * config.labels.extractor_share))
         report = functools.partial(reporter.advance, "Pre-training the extractor")
-        with closing(GamePool(config.workers, config.memory)) as pool:
+        with config.pool(labels=True) as pool:
             extractor.pretrain(pool, games, config, position.env_steps, report)
     return extractor

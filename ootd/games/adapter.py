@@ -9,7 +9,7 @@ from ootd.games.memory import Fact, MemorySettings, TrueMemory
 from ootd.text.commands import RESTART
 from ootd.text.normalise import normalise
 
-_TURNS = re.compile(r"(?<=, in )(\d+) turns?(?=\.)")
+_TURNS = re.compile(r"(?<=, in )\d+(?= turn)")
 
 
 class Play:
@@ -17,8 +17,8 @@ class Play:
 
     def __init__(self, path: Path, labels: MemorySettings | None) -> None:
         game = machine.load(path)
-        self._names, self._max_score = game.names, game.max_score
-        self._memory = TrueMemory(labels) if labels else None
+        self._names, self._max_score = game.survey.names, game.max_score
+        self._memory = TrueMemory(labels, game.survey.telling) if labels else None
         self._position, self._turns = game.opening.position, 0
         self._hear(RESTART, game.opening)
 
@@ -35,8 +35,7 @@ class Play:
         self._turns += turns
         # A game's last words count its turns, and a cached answer may have come by another way.
         if (won or lost) and (told := _TURNS.search(text)):
-            count = int(told[1]) + self._turns - position.snapshot.turns
-            text = _TURNS.sub(f"{count} turn{'s' * (count != 1)}", text)
+            text = _TURNS.sub(str(int(told[0]) + self._turns - position.snapshot.turns), text)
         graph = None
         if self._memory:
             graph = self._memory.update(command, normalise(text), self.facts())

@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from ootd.games.levels import GameSpec
-from ootd.games.workers import Worker
+from ootd.games.workers import PATIENCE, Worker
 
 
 def cache_folder() -> Path:
@@ -28,14 +28,17 @@ def obtain(
     total, done = len(missing), 0
     report(done, total)
     with ExitStack() as stack:
-        idle = [stack.enter_context(closing(Worker(_maker))) for _ in range(min(_cores(), total))]
+        workers = (Worker(_maker, PATIENCE) for _ in range(min(_cores(), total)))
+        idle = [stack.enter_context(closing(worker)) for worker in workers]
         busy: list[Worker] = []
         while done < total:
             while idle and missing:
                 busy.append(idle.pop())
-                busy[-1].send(missing.pop())
-            ready = wait([worker.connection for worker in busy])
-            for worker in [worker for worker in busy if worker.connection in ready]:
+                spec, path = missing.pop()
+                busy[-1].send([(path, (spec, path))])
+            ready = wait([worker.connection for worker in busy], PATIENCE)
+            # With none ready, the worker that has waited longest is the one to report.
+            for worker in [worker for worker in busy if worker.connection in ready] or busy[:1]:
                 worker.receive()
                 busy.remove(worker)
                 idle.append(worker)

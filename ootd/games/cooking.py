@@ -4,24 +4,19 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from ootd.games.memory import Telling
 from ootd.text.normalise import normalise_phrase
-from ootd.text.schema import AT, PLAYER, Schema
+from ootd.text.schema import AT
 
-EXIT = "exit"
-HELD = "held"
-SEARCHED = "searched"
-UNLISTED = "unlisted"
-FULL = "full"
-DIRECTIONS = ("north_of", "south_of", "east_of", "west_of")
-OPENNESS = ("open", "closed", "locked")
-PREPARATIONS = ("sliced", "chopped", "diced", "fried", "roasted", "grilled", "burned")
-_FIXTURES = {"kitchen", "fridge", "counter", "stove", "oven", "bbq", "knife", "cookbook", "meal"}
-
-SCHEMA = Schema(
-    relations=(AT, "in", "on", "is", *DIRECTIONS, "part_of", "needs"),
-    constants=(PLAYER, EXIT, HELD, SEARCHED, UNLISTED, FULL, *OPENNESS, *PREPARATIONS),
-    goal_relations=("part_of", "needs"),
+TELLING = Telling(
+    relations=(AT, "in", "on"),
+    states=("open", "closed", "locked"),
+    ways=("north_of", "south_of", "east_of", "west_of"),
+    preparations=("sliced", "chopped", "diced", "fried", "roasted", "grilled", "burned"),
 )
+"""Its rules change more, such as `raw` and `uncut`, of which the text often says nothing."""
+SCHEMA = TELLING.schema()
+_FIXTURES = {"kitchen", "fridge", "counter", "stove", "oven", "bbq", "knife", "cookbook", "meal"}
 
 
 def generator_names() -> tuple[set[str], set[str]]:

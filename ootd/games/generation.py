@@ -10,7 +10,9 @@ import textworld
 from filelock import FileLock
 from textworld.challenges.tw_cooking import cooking
 from textworld.generator.data import KnowledgeBase
+from textworld.generator.inform7 import CouldNotCompileGameError
 
+from ootd.errors import OotdError
 from ootd.games.cache import is_whole
 from ootd.games.levels import GameSpec
 
@@ -35,7 +37,13 @@ def make_game(spec: GameSpec, path: Path) -> None:
             mock.patch.object(textworld.GameMaker, "set_walkthrough", lambda game, _: game.build()),
         ):
             game = _design(spec, options)
-        made = Path(textworld.generator.compile_game(game, options))
+        try:
+            made = Path(textworld.generator.compile_game(game, options))
+        except (CouldNotCompileGameError, OSError) as error:
+            raise OotdError(
+                f"TextWorld cannot compile games here ({' '.join(str(error).split())[:200]}). Run "
+                f"`ootd games` on x86-64 Linux, and copy its games to {path.parent}."
+            ) from None
         made.with_suffix(".json").replace(path.with_suffix(".json"))
         made.replace(path)
 

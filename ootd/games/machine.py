@@ -2,6 +2,7 @@
 
 import functools
 import re
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +13,8 @@ from numpy.typing import NDArray
 from textworld.envs.wrappers.tw_inform7 import Inform7Data
 from textworld.envs.zmachine.jericho import JerichoEnv
 
+from ootd.games import survey
 from ootd.games.rules import Rules, Situation
-from ootd.text.normalise import normalise_phrase
-from ootd.text.schema import PLAYER
 
 _LOADED_GAMES = 128  # about 1 MB each; loading one costs as much as ten steps
 _ANSWERS = 8192  # about 10 kB each
@@ -57,15 +57,11 @@ class Machine:
     """The interpreter gives text, score and ending. `Rules` gives the candidates and the facts."""
 
     def __init__(self, path: Path) -> None:
-        game = textworld.Game.load(str(path.with_suffix(".json")))
+        game, self.survey = survey.load(path)
         self._rules, self.max_score = Rules(game), game.max_score
-        # The player and the inventory are one node.
-        self.names = {
-            key: PLAYER if info.type in ("P", "I") else normalise_phrase(info.name or key)
-            for key, info in game.infos.items()
-        }
         self._env = Inform7Data(JerichoEnv(textworld.EnvInfos()))
-        self._env.load(str(path))
+        with warnings.catch_warnings(action="ignore"):  # Jericho's own score is not what we read
+            self._env.load(str(path))
         opening = self._env.reset()
         self._env.step("tw-trace-actions")  # takes no turn
         self._interpreter = self._env.unwrapped._jericho

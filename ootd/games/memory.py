@@ -4,23 +4,39 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ootd.games.cooking import (
-    DIRECTIONS,
-    EXIT,
-    FULL,
-    HELD,
-    OPENNESS,
-    PREPARATIONS,
-    SEARCHED,
-    UNLISTED,
-)
-from ootd.text.schema import AT, PLAYER, Graph, Triple
+from ootd.text.schema import AT, PLAYER, Graph, Schema, Triple
 
 Fact = tuple[str, ...]
 """A predicate and its arguments: ("in", "carrot", "fridge")."""
 
+EXIT, TASK = "exit", "task"
+HELD, SEARCHED, UNLISTED, FULL = "held", "searched", "unlisted", "full"
+PART_OF, NEEDS = "part_of", "needs"
 _COOKBOOK = "cookbook"
+
+
+class Telling(NamedTuple):
+    """Which of a game's facts its text tells."""
+
+    relations: tuple[str, ...]
+    """Of two things, told once the first is seen."""
+    states: tuple[str, ...]
+    """Of one thing, told once it is seen."""
+    ways: tuple[str, ...]
+    """The relations between rooms."""
+    task: Graph = frozenset()
+    """What the opening asks for."""
+    preparations: tuple[str, ...] = ()
+    """States that are told only when they change, or where a text lists the thing."""
+
+    def schema(self, *more: str) -> Schema:
+        """Of the graphs of such games, with `more` constants."""
+        relations = (*dict.fromkeys([AT, *self.relations, "is", *self.ways, PART_OF, NEEDS]),)
+        marks = HELD, SEARCHED, UNLISTED, FULL
+        constants = PLAYER, EXIT, *marks, *self.states, *self.preparations, *more
+        return Schema(relations, constants, (PART_OF, NEEDS))
 
 
 @dataclass(frozen=True)
@@ -38,8 +54,8 @@ class MemorySettings:
 class TrueMemory:
     """Only the player changes the world, so memory is the true facts about what has been seen."""
 
-    def __init__(self, settings: MemorySettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: MemorySettings, telling: Telling) -> None:
+        self._settings, self._telling = settings, telling
         self._room: str | None = None
         self._seen: set[str] = set()
         self._marks: set[tuple[str, str]] = set()
@@ -61,20 +77,20 @@ class TrueMemory:
 
         triples = {
             (thing, relation, place)
-            for relation in (AT, "in", "on")
+            for relation in self._telling.relations
             for thing, place in world[relation]
             if thing in self._seen
         }
         triples |= {
             (thing, "is", state)
-            for state in OPENNESS
+            for state in self._telling.states
             for (thing,) in world[state]
             if thing in self._seen
         }
         triples |= {(thing, "is", state) for thing, state in self._told & self._prepared}
         if self._settings.marks:
             triples |= {(thing, "is", mark) for thing, mark in self._marks}
-        return frozenset([*triples, *self._ways(world), *self._recipe(world)])
+        return frozenset([*triples, *self._ways(world), *self._recipe(world), *self._telling.task])
 
     def _look_around(self, world: dict[str, list[Fact]]) -> None:
         room = next(place for thing, place in world[AT] if thing == PLAYER)
@@ -108,7 +124,8 @@ class TrueMemory:
 
     def _notice_preparations(self, world: dict[str, list[Fact]], text: str) -> None:
         """A food's state is told when it changes or is listed; one held from the start is not."""
-        prepared = {(thing, state) for state in PREPARATIONS for (thing,) in world[state]}
+        states = self._telling.preparations
+        prepared = {(thing, state) for state in states for (thing,) in world[state]}
         for thing, state in prepared - self._told:
             changed = thing in self._seen and (thing, state) not in self._prepared
             if changed or re.search(rf"\b{state} (\w+ )?{re.escape(thing)}\b", text):
@@ -117,7 +134,7 @@ class TrueMemory:
 
     def _ways(self, world: dict[str, list[Fact]]) -> Iterable[Triple]:
         doors = {(room, beyond): door for room, door, beyond in world["link"]}
-        for direction in DIRECTIONS:
+        for direction in self._telling.ways:
             for beyond, room in world[direction]:
                 if room in self._seen:
                     linked = self._settings.link_rooms and frozenset((room, beyond)) in self._walked
@@ -127,7 +144,7 @@ class TrueMemory:
 
     def _recipe(self, world: dict[str, list[Fact]]) -> Iterable[Triple]:
         for food, ingredient in world["base"] if self._recipe_read else ():
-            yield food, "part_of", _COOKBOOK
-            for state in PREPARATIONS:
+            yield food, PART_OF, _COOKBOOK
+            for state in self._telling.preparations:
                 if (ingredient,) in world[state]:
-                    yield food, "needs", state
+                    yield food, NEEDS, state

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ootd.games.episode import Step
 from ootd.games.memory import MemorySettings
-from ootd.games.workers import Worker
+from ootd.games.workers import PATIENCE, Worker
 
 Requests = Mapping[int, Path | str]
 """For each numbered seat, a game to start or a command for the game that it is playing."""
@@ -15,17 +15,25 @@ Requests = Mapping[int, Path | str]
 class GamePool:
     """The caller may work between `send` and `receive`, while the games are stepped."""
 
-    def __init__(self, workers: int = 1, labels: MemorySettings | None = None) -> None:
-        self._workers = [Worker(functools.partial(_Seats, labels)) for _ in range(workers)]
+    def __init__(
+        self, workers: int = 1, labels: MemorySettings | None = None, patience: int = PATIENCE
+    ) -> None:
+        self._workers = [
+            Worker(functools.partial(_Seats, labels), patience) for _ in range(workers)
+        ]
+        self._games: dict[int, Path] = {}
+        self._awaited: list[int] = []
 
     def send(self, requests: Requests) -> None:
-        count = len(self._workers)
+        self._games |= {seat: game for seat, game in requests.items() if isinstance(game, Path)}
+        self._awaited, count = sorted(requests), len(self._workers)
         for index, worker in enumerate(self._workers):
-            worker.send({seat: asked for seat, asked in requests.items() if seat % count == index})
+            own = (seat for seat in self._awaited if seat % count == index)
+            worker.send([(self._games[seat], (seat, requests[seat])) for seat in own])
 
     def receive(self) -> dict[int, Step]:
         """The answers to the last `send`, in order of seat."""
-        return dict(sorted(item for worker in self._workers for item in worker.receive().items()))
+        return {seat: self._workers[seat % len(self._workers)].receive() for seat in self._awaited}
 
     def close(self) -> None:
         for worker in self._workers:
@@ -41,10 +49,9 @@ class _Seats:
         self._start = functools.partial(Play, labels=labels)
         self._playing: dict[int, Play] = {}
 
-    def __call__(self, requests: Requests) -> dict[int, Step]:
-        for seat, asked in requests.items():
-            if isinstance(asked, Path):
-                self._playing[seat] = self._start(asked)
-            else:
-                self._playing[seat].step(asked)
-        return {seat: self._playing[seat].latest for seat in requests}
+    def __call__(self, request: tuple[int, Path | str]) -> Step:
+        seat, asked = request
+        if not isinstance(asked, Path):
+            return self._playing[seat].step(asked)
+        self._playing[seat] = self._start(asked)
+        return self._playing[seat].latest

@@ -1,15 +1,21 @@
 """Objects that live in processes of their own, so that TextWorld runs beside the learner."""
 
 import pickle
+import signal
 import subprocess
 import sys
-import traceback
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any
 
 from ootd.errors import OotdError
 
+PATIENCE = 120
+_GRACE = 20  # seconds for a worker to start, or to finish
+_CURE = "Try again (with --resume, for a run), and remove that game if it happens again."
 # A fresh interpreter, unlike `fork`, is safe after OpenMP has started. Unlike `spawn`, it does not
 # import the caller's script, and Torch with it.
 _BOOT = (
@@ -19,10 +25,15 @@ _BOOT = (
 
 
 class Worker:
-    """Calls `make()` in a new process, then calls the result with each request."""
+    """Calls `make()` in a new process, then calls the result with each request.
 
-    def __init__(self, make: Callable[[], Callable[[Any], Any]]) -> None:
+    One that needs more than `patience` seconds for a request is ended.
+    """
+
+    def __init__(self, make: Callable[[], Callable[[Any], Any]], patience: int) -> None:
         self.connection, theirs = Pipe()
+        self._patience = patience
+        self._awaited: deque[str] = deque()
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _BOOT, str(theirs.fileno()), *sys.path],
@@ -30,31 +41,40 @@ class Worker:
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C goes to the parent alone, which then closes the pipe
             )
-        self.connection.send(make)
+        self.connection.send((make, patience))
 
-    def send(self, request: Any) -> None:
-        try:
-            self.connection.send(request)
-        except ConnectionError:
-            raise self._stopped() from None
+    def send(self, requests: Sequence[tuple[Path, Any]]) -> None:
+        """Each request comes with the game that it is about, and is answered by one `receive`."""
+        self._awaited += (str(game) for game, _ in requests)
+        with suppress(ConnectionError):  # `receive` reports it
+            self.connection.send([request for _, request in requests])
 
     def receive(self) -> Any:
+        game = self._awaited.popleft()
         try:
+            if not self.connection.poll(self._patience + _GRACE):
+                self._process.send_signal(signal.SIGKILL)
+                raise self._hung(game)
             answer = self.connection.recv()
         except (EOFError, ConnectionError):
-            raise self._stopped() from None
-        if isinstance(answer, Exception):
+            status = self._process.wait()
+            if status == -signal.SIGALRM:
+                raise self._hung(game) from None
+            raise OotdError(f"A worker stopped with status {status} on {game}. {_CURE}") from None
+        if isinstance(answer, (OotdError, OSError)):
             raise answer
+        if isinstance(answer, Exception):
+            raise OotdError(f"TextWorld failed on {game} ({answer}). {_CURE}")
         return answer
 
-    def _stopped(self) -> OotdError:
-        return OotdError(f"A game worker stopped with status {self._process.wait()}. Run again.")
+    def _hung(self, game: str) -> OotdError:
+        return OotdError(f"A worker gave no answer in {self._patience} s on {game}. {_CURE}")
 
     def close(self) -> None:
         """Let the worker finish its request, so that it leaves no partial files, and end it."""
         self.connection.close()
         try:
-            self._process.wait(timeout=20)
+            self._process.wait(timeout=_GRACE)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
@@ -63,17 +83,22 @@ class Worker:
 def _serve(descriptor: int) -> None:
     connection = Connection(descriptor)
     try:
-        handle = connection.recv()()
+        make, patience = connection.recv()
+        handle = make()
         while True:
-            connection.send(_answer(handle, connection.recv()))
+            for request in connection.recv():
+                connection.send(_answer(handle, request, patience))
     except (EOFError, ConnectionError, pickle.UnpicklingError):
         return  # the parent has finished or died
 
 
-def _answer(handle: Callable[[Any], Any], request: Any) -> Any:
+def _answer(handle: Callable[[Any], Any], request: Any, patience: int) -> Any:
+    signal.alarm(patience)  # ends this process even inside the interpreter, and with no parent left
     try:
         return handle(request)
     except (OotdError, OSError) as error:
         return error
-    except Exception:  # TextWorld's own errors do not all survive pickling
-        return RuntimeError(traceback.format_exc())
+    except Exception as error:  # TextWorld's own errors do not all survive pickling
+        return RuntimeError(repr(error))
+    finally:
+        signal.alarm(0)

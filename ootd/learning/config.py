@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -10,31 +11,41 @@ import pydantic
 import tomli_w
 
 from ootd.errors import OotdError, check_range
-from ootd.games.levels import Level
+from ootd.games.levels import Level, Split
 from ootd.games.memory import MemorySettings
-from ootd.learning.presets import AGENTS, LEVELS, PRESETS, AgentName, Preset
+from ootd.games.pool import GamePool
+from ootd.games.workers import PATIENCE
+from ootd.learning.presets import AGENTS, LEVELS, OWN_GAMES, PRESETS, AgentName, Preset
 from ootd.learning.settings import LabelSettings, LearningSettings, ObjectiveSettings
 from ootd.models.settings import ModelSettings
 from ootd.models.world import WorldModel
 from ootd.planning.player import Detour, Player
 from ootd.planning.search import SearchSettings
 from ootd.planning.settings import Incentives, Planner
+from ootd.text import limits
 from ootd.text.commands import CommandFilter
 
 
 @dataclass(frozen=True)
 class GameSettings:
-    """How much of the benchmark is used. Scores are comparable only at these defaults."""
+    """Which games are used. Scores are comparable only at these defaults."""
 
+    folder: str = ""
+    """Your own games, in place of the benchmark's (docs/own-games.md)."""
     train: int = 1000
     """The most training games. A numbered level has 100."""
     held_out: int = 1000
     """The most games in each of `valid`, `test` and `unseen`. A numbered level has 20."""
     moves: int = 100
     """The most moves of a scored episode."""
+    patience: int = PATIENCE
+    """Seconds that a game may take over one step before it is reported as hung."""
 
     def __post_init__(self) -> None:
-        check_range(self, 1, 100_000, "train", "held_out", "moves")
+        check_range(self, 1, 100_000, "train", "held_out", "moves", "patience")
+
+    def most(self, split: Split) -> int:
+        return self.train if split == "train" else self.held_out
 
 
 @pydantic.with_config(extra="forbid", strict=True)
@@ -53,6 +64,8 @@ class Config:
     """Torch's threads. The tensors are small, and the games need a core too."""
     workers: int = 1
     """Processes that step the games."""
+    tensorboard: bool = False
+    """Also write the metrics for TensorBoard."""
     games: GameSettings = GameSettings()
     commands: CommandFilter = CommandFilter()
     memory: MemorySettings = MemorySettings()
@@ -67,6 +80,7 @@ class Config:
         check_range(self, 0, 2**63 - 1, "seed")
         check_range(self, 1, 10**9, "env_steps")
         check_range(self, 1, 1024, "checkpoints", "threads", "workers")
+        check_range(self.search, 0, limits.SIMULATIONS, "simulations")
 
     @staticmethod
     def resolve(*layers: dict[str, Any]) -> "Config":
@@ -75,8 +89,10 @@ class Config:
         named = Config.parse(
             {key: given[key] for key in given.keys() & {"level", "preset", "agent"}}
         )
+        own = isinstance(given.get("games"), dict) and given["games"].get("folder")
+        budget = OWN_GAMES if own and "level" not in given else LEVELS[named.level]
         overlays = PRESETS["default"], PRESETS[named.preset], AGENTS[named.agent]
-        return Config.parse(_merge(LEVELS[named.level], *overlays, given))
+        return Config.parse(_merge(budget, *overlays, given))
 
     @staticmethod
     def parse(values: dict[str, Any]) -> "Config":
@@ -92,6 +108,10 @@ class Config:
 
     def to_toml(self) -> str:
         return tomli_w.dumps(asdict(self))
+
+    def pool(self, labels: bool) -> "closing[GamePool]":
+        """Workers for the games. With `labels`, steps carry their true graphs."""
+        return closing(GamePool(self.workers, self.memory if labels else None, self.games.patience))
 
     def player(self, model: WorldModel, planner: Planner, detour: Detour | None = None) -> Player:
         return Player(model, planner, self.commands, self.incentives, self.search, detour)

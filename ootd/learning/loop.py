@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +13,7 @@ import numpy as np
 from ootd.games.episode import Episode, Step
 from ootd.games.pool import GamePool
 from ootd.learning.config import Config
+from ootd.learning.metrics import MetricsLog
 from ootd.learning.rollout import Policy, Rollout
 from ootd.learning.run_folder import RunFolder
 from ootd.learning.state import State
@@ -78,13 +79,13 @@ class Loop:
 
     def run(self) -> None:
         position, config = self.position, self.config
-        self.folder.rewind_log(position.log_size)
-        while position.checkpoints < config.checkpoints:
-            parts_left = config.checkpoints - position.checkpoints
-            self._collect((config.env_steps - position.env_steps) // parts_left)
-            self._checkpoint()
+        with closing(MetricsLog(self.folder.metrics, position.log_size, config.tensorboard)) as log:
+            while position.checkpoints < config.checkpoints:
+                parts_left = config.checkpoints - position.checkpoints
+                self._collect((config.env_steps - position.env_steps) // parts_left, log)
+                self._checkpoint(log)
 
-    def _collect(self, budget: int) -> None:
+    def _collect(self, budget: int, log: MetricsLog) -> None:
         """Episodes do not outlast this call, so that a checkpoint needs no game's state."""
         position, learner, settings = self.position, self.learner, self.config.learning
         random = np.random.default_rng([self.config.seed, 0, position.checkpoints])
@@ -110,11 +111,11 @@ class Loop:
             shown = {}
             if position.env_steps - logged >= (_LOG_EVERY if playing else 1):
                 shown = _summarise(rollout.finished, losses)
-                self.folder.log({"env_steps": position.env_steps} | shown)
+                log.add(position.env_steps, shown)
                 logged, losses, rollout.finished = position.env_steps, [], []
             self.reporter.advance("Training", position.env_steps, self.config.env_steps, **shown)
 
-    def _checkpoint(self) -> None:
+    def _checkpoint(self, log: MetricsLog) -> None:
         position = self.position
         with position.timing("validating"):
             score = self.validate()
@@ -122,9 +123,9 @@ class Loop:
             if score >= position.best_valid:
                 position.best_valid, position.best_env_steps = score, position.env_steps
                 self.keep()
-            self.folder.log({"env_steps": position.env_steps, "valid": score})
+            log.add(position.env_steps, {"valid": score})
             position.checkpoints += 1
-            position.log_size = self.folder.metrics.stat().st_size
+            position.log_size = log.size
             tensors, data = self.learner.state()
             State(tensors, data | {"position": asdict(position)}).save(self.folder.checkpoint)
         self.reporter.say(f"{position.env_steps:>9,} steps: {score:5.1f} on valid")

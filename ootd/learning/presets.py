@@ -11,7 +11,7 @@ LEVELS: dict[Level, dict[str, Any]] = {
     0: {"env_steps": 2_000},
     1: {"env_steps": 4_000},
     2: {"env_steps": 5_000},
-    3: {"env_steps": 14_000},
+    3: {"env_steps": 18_000},
     4: {"env_steps": 10_000},
     5: {"env_steps": 14_000},
     "general": {
@@ -21,6 +21,8 @@ LEVELS: dict[Level, dict[str, Any]] = {
     },
 }
 """The benchmark's levels differ only in their budgets. `general` has larger houses to cross."""
+OWN_GAMES = {"env_steps": 10_000}
+"""In place of those, for a folder of games that is given no level."""
 
 AGENTS: dict[AgentName, dict[str, Any]] = {"ootd": {}, "oo-dqn": {"learning": {"imagined": 0}}}
 
@@ -70,7 +72,6 @@ PRESETS: dict[Preset, dict[str, Any]] = {
     },
     "smoke": {
         "env_steps": 600,
-        "checkpoints": 2,
         "games": {"train": 8, "held_out": 2, "moves": 20},
         "labels": {"extractor_games": 2, "extractor_updates": 50},
         "model": {"width": 32, "state_size": 32, "word_size": 32, "node_size": 32},

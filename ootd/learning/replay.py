@@ -5,7 +5,7 @@ import io
 import json
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
@@ -107,9 +107,15 @@ class Replay:
 
     def restore(self, journal: bytes) -> None:
         """Fill an empty replay, and teach its language, as the saved one was."""
-        for seat, fields in map(json.loads, gzip.GzipFile(fileobj=io.BytesIO(journal))):
-            graph = None if fields["graph"] is None else frozenset(map(tuple, fields["graph"]))
-            self.extend({seat: Step(**fields | {"graph": graph})})
+        for steps in read_journal(journal):
+            self.extend(steps)
+
+
+def read_journal(journal: bytes) -> Iterator[dict[int, Step]]:
+    """Each step of `Replay.journal`, under its seat."""
+    for seat, fields in map(json.loads, gzip.GzipFile(fileobj=io.BytesIO(journal))):
+        graph = None if fields["graph"] is None else frozenset(map(tuple, fields["graph"]))
+        yield {seat: Step(**fields | {"graph": graph})}
 
 
 def _draw(pool: Sequence[_Item], count: int, random: np.random.Generator) -> list[_Item]:

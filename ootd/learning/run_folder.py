@@ -1,6 +1,7 @@
 """The files of one training run (docs/runs.md)."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -17,10 +18,17 @@ from ootd.models.world import WorldModel
 from ootd.ops import build_info
 from ootd.text.language import Language
 
+_SHIPPED = Path(__file__).parent.parent / "agents"
+
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+
+    @staticmethod
+    def named(run: str | os.PathLike[str]) -> "RunFolder":
+        """A user's folder, or the shipped agent that a plain string names."""
+        return RunFolder(_SHIPPED / run if run == "cooking" else Path(run).expanduser())
 
     @property
     def config(self) -> Path:
@@ -41,6 +49,10 @@ class RunFolder:
     @property
     def results(self) -> Path:
         return self.path / "results.json"
+
+    @property
+    def splits(self) -> Path:
+        return self.path / "games.json"
 
     @contextmanager
     def claim(self, resume: bool) -> Iterator[None]:
@@ -64,15 +76,6 @@ class RunFolder:
 
     def write_config(self, config: Config) -> None:
         write_whole(self.config, config.to_toml().encode())
-
-    def log(self, metrics: dict[str, Any]) -> None:
-        with self.metrics.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(metrics) + "\n")
-
-    def rewind_log(self, size: int) -> None:
-        """Drop the lines written after a checkpoint, as the run is about to write them again."""
-        with self.metrics.open("ab") as file:
-            file.truncate(min(size, file.tell()))
 
     def write_results(self, results: dict[str, Any]) -> None:
         write_whole(self.results, json.dumps(results, indent=2).encode() + b"\n")

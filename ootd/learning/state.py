@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,9 +38,10 @@ class State(NamedTuple):
             with safetensors.safe_open(path, "pt") as file:
                 _check_version(path, (file.metadata() or {}).get("format_version"))
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        except safetensors.SafetensorError as error:
+            data = json.loads(gzip.decompress(tensors.pop(_DATA).numpy().tobytes()))
+        except (safetensors.SafetensorError, gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise OotdError(f"{path} is damaged ({error}). Restore it from a copy.") from None
-        return State(tensors, json.loads(gzip.decompress(tensors.pop(_DATA).numpy().tobytes())))
+        return State(tensors, data)
 
 
 def as_tensor(content: bytes) -> Tensor:
@@ -65,6 +67,11 @@ def write_whole(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OotdError(
+            f"{path} could not be written ({error.strerror}), and is as it was. Make room or mend "
+            "that, then go on with --resume."
+        ) from None
     finally:
         partial.unlink(missing_ok=True)
 

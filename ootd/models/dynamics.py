@@ -82,8 +82,10 @@ class _ObjectLayers(nn.Module):
         hidden_weight, hidden_bias, weight, bias = (weight() for weight in self.weights)
         noise = None
         if generator is not None:
-            shape = len(inputs), bias.shape[1] // 2
-            noise = torch.randn(shape, generator=generator, device=generator.device).to(inputs)
+            if generator.device != inputs.device:  # a seed is all that travels
+                seed = int(torch.randint(2**62, (), generator=generator))
+                generator = torch.Generator(inputs.device).manual_seed(seed)
+            noise = inputs.new_empty(len(inputs), bias.shape[1] // 2).normal_(generator=generator)
         layers = hidden_weight, hidden_bias, weight, bias + self.start
         return Gaussian(*ops.object_mlp(inputs, slots, *layers, noise, self.min_scale))
 

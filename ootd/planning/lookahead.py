@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ootd.models.heads import LOST, REVEALS, REWARD, WON
 from ootd.models.world import Belief, Floats, WorldModel
 from ootd.planning.habits import Habits
-from ootd.planning.search import Expansion, SearchSettings, Tree, search
+from ootd.planning.search import Expansion, SearchSettings, Tree, search, statistics
 from ootd.planning.settings import Incentives, goes_on
 
 UNKNOWABLE = 0.2
@@ -24,6 +24,18 @@ class _Node(NamedTuple):
     values: Floats  # [commands], before any search and without the penalties
     trail: frozenset[bytes]
     """The keys of this belief and of those on the way to it."""
+    origin: tuple[int, int, Floats] | None = None
+    """The state, the command and the outcome that led here."""
+
+
+class Branch(NamedTuple):
+    """A searched belief, and those that were imagined after it, by their command."""
+
+    belief: Belief
+    outcome: Floats | None  # [4], of the step that led here
+    values: NDArray  # [commands]
+    visits: NDArray | None  # [commands]
+    children: dict[int, "Branch"]
 
 
 class Lookahead:
@@ -56,10 +68,21 @@ class Lookahead:
         search(trees, self._expand)
         return [tree.values for tree in trees]
 
-    def move(self, seat: int, command: int) -> None:
+    def move(self, seat: int, command: int | None) -> None:
         """Keep the subtree of the command that was played, in case the game agrees with it."""
-        if not self._trees[seat].move(command):
+        if command is None or not self._trees[seat].move(command):
             self.forget(seat)
+
+    def outline(self, seat: int) -> Branch:
+        """The tree as it stands."""
+        tree, branches = self._trees[seat], {}
+        for state, (visits, values) in statistics(tree).items():  # a parent precedes its children
+            node = self._nodes[state]
+            branches[state] = Branch(node.belief, None, values, visits, {})
+            if node.origin and state != tree.state:
+                parent, choice, outcome = node.origin
+                branches[parent].children[choice] = branches[state]._replace(outcome=outcome)
+        return branches[tree.state]
 
     def forget(self, seat: int) -> None:
         self._trees.pop(seat, None)
@@ -107,8 +130,12 @@ class Lookahead:
         # The tree counts all that follows a step, although the step may end the game.
         forfeits = self._settings.discount * (1 - goes_on(outcomes)) * values
         rewards = np.where(ended, rewards, rewards - forfeits)
+        origins = zip(states.tolist(), choices, outcomes, strict=True)
         return Expansion(
-            states=[self._number(child) for child in children],
+            states=[
+                self._number(child._replace(origin=origin))
+                for child, origin in zip(children, origins, strict=True)
+            ],
             rewards=rewards - [node.penalties[c] for node, c in zip(parents, choices, strict=True)],
             ended=ended,
             values=values,

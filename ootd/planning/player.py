@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +10,29 @@ from numpy.typing import NDArray
 from ootd.errors import OotdError
 from ootd.models.world import Belief, WorldModel
 from ootd.planning.habits import Habits
-from ootd.planning.lookahead import Lookahead
+from ootd.planning.lookahead import Branch, Lookahead
 from ootd.planning.search import SearchSettings
 from ootd.planning.settings import Incentives, Planner
+from ootd.text import limits
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.lexicon import Lexicon
 from ootd.text.schema import AT
 
 Detour = Callable[[Belief], int | None]
 """May choose a command in place of the planner, to explore."""
+Turns = Mapping[int, tuple[str, Sequence[str]]]
+"""Each seat's text and candidates."""
+
+
+class Thought(NamedTuple):
+    belief: Belief
+    commands: list[str]
+    """The candidates that it considers, in the order of the belief's."""
+    values: NDArray  # [commands]
+
+    @property
+    def best(self) -> str:
+        return self.commands[int(np.argmax(self.values))]
 
 
 @dataclass
@@ -50,22 +64,39 @@ class Player:
         self._detour = detour
         self._seats: dict[int, _Seat] = {}
 
-    def reset(self, seat: int, names: Iterable[str] = ()) -> None:
+    def reset(self, seat: int) -> None:
         language = self._model.language
-        habits = Habits(language.schema.relations.index(AT))
-        self._seats[seat] = _Seat(language.lexicon_with(names), habits)
+        self._seats[seat] = _Seat(language.lexicon, Habits(language.schema.relations.index(AT)))
         if self._lookahead:
             self._lookahead.forget(seat)
 
-    def act(self, turns: Mapping[int, tuple[str, Sequence[str]]]) -> dict[int, str]:
+    def meet(self, seat: int, names: Iterable[str]) -> None:
+        """Add names to the lexicon, for the rest of this seat's game."""
+        own = self._seats[seat]
+        own.lexicon = self._model.language.lexicon_with(names, own.lexicon)
+
+    def act(self, turns: Turns) -> dict[int, str]:
         """For each seat's text and candidates, the command to play."""
+        played = {}
+        for seat, thought in self.think(turns).items():
+            choice = self._detour(thought.belief) if self._detour else None
+            played[seat] = thought.best if choice is None else thought.commands[choice]
+            self.commit(seat, thought, played[seat])
+        return played
+
+    def think(self, turns: Turns) -> dict[int, Thought]:
+        """The first half of `act`. Each seat then needs a `commit`."""
         offered, before, percepts = [], [], []
         for number, (text, commands) in turns.items():
-            seat = self._seats[number]
-            offered.append(self._filter.apply(commands))
+            limits.check(len(text), limits.TEXT, "characters of text", "Pass one step's output")
+            limits.check(len(commands), limits.CANDIDATES, "candidate commands", "Offer fewer")
+            longest = max(map(len, commands), default=0)
+            limits.check(longest, limits.COMMAND, "characters in a command", "Shorten it")
+            seat, kept = self._seats[number], self._filter.apply(commands)
             before.append(seat.belief or self._model.start(text))
             read = self._model.language.read
-            percepts.append(read(before[-1].names, seat.action, text, offered[-1], seat.lexicon))
+            percepts.append(read(before[-1].names, seat.action, text, kept, seat.lexicon))
+            offered.append([kept[source] for source in percepts[-1].sources.tolist()])
         beliefs = dict(zip(turns, self._model.observe(before, percepts), strict=True))
 
         habits = {number: self._seats[number].habits for number in turns}
@@ -75,17 +106,21 @@ class Player:
             values = self._lookahead.values(beliefs, habits)
         else:
             values = [self._values(belief, habits[number]) for number, belief in beliefs.items()]
+        return dict(zip(turns, map(Thought, beliefs.values(), offered, values), strict=True))
 
-        for index, (number, belief) in enumerate(beliefs.items()):
-            choice = self._detour(belief) if self._detour else None
-            if choice is None:
-                choice = int(np.argmax(values[index]))
-            seat = self._seats[number]
-            seat.belief, seat.action = belief, offered[index][percepts[index].sources[choice]]
-            seat.habits.play(belief, choice)
-            if self._lookahead:
-                self._lookahead.move(number, choice)
-        return {number: self._seats[number].action for number in turns}
+    def commit(self, seat: int, thought: Thought, command: str) -> None:
+        """Take it that `command` is played, even one that was not considered."""
+        own = self._seats[seat]
+        own.belief, own.action = thought.belief, command
+        choice = thought.commands.index(command) if command in thought.commands else None
+        if choice is not None:
+            own.habits.play(thought.belief, choice)
+        if self._lookahead:
+            self._lookahead.move(seat, choice)
+
+    def outline(self, seat: int) -> Branch | None:
+        """The search behind the seat's last thought, if there was one."""
+        return self._lookahead.outline(seat) if self._lookahead else None
 
     def _values(self, belief: Belief, habits: Habits) -> NDArray:
         penalties = self._incentives.repeat_penalty * habits.repeats(belief)

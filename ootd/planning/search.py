@@ -152,3 +152,11 @@ def search(
             raise TypeError(f"trees must hold Tree objects, got {type(tree).__name__}")
     natives = tuple(tree._native for tree in trees)
     _C.mcts.search(natives, model, None if penalties is None else tuple(penalties))
+
+
+def statistics(tree: Tree) -> dict[int, tuple[NDArray[np.int64], NDArray[np.float64]]]:
+    """The visits and the values of the actions of each state. This is not public."""
+    native = tree._native
+    return {
+        s: (native.visits(at), native.values(at)) for at, s in enumerate(tree.states().tolist())
+    }

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ootd.text import limits
 from ootd.text.commands import PLACEHOLDERS, RESTART, Template, parse
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise, normalise_phrase
@@ -103,6 +104,7 @@ class Language:
         encoded_action = _indices(encode(action))
         mentions = _indices([meet(token) if token in lexicon else -1 for token in tokens])
         places = {encode(command): place for place, command in enumerate(commands)}
+        limits.check(len(objects), limits.OBJECTS, "objects in one game", "Use fewer names")
         candidates = sorted(places)
         return Percept(
             tuple(objects),
@@ -114,12 +116,18 @@ class Language:
             _indices([places[candidate] for candidate in candidates]),
         )
 
-    def lexicon_with(self, names: Iterable[str]) -> Lexicon:
-        """The lexicon for one game. A word of a known command ("north") does not become a name."""
+    def lexicon_with(self, names: Iterable[str], lexicon: Lexicon | None = None) -> Lexicon:
+        """Its own or that `lexicon`, with more names. A word of a known command is no name."""
         known = list(self.templates)[: self.mined]
         reserved = {*self.schema.constants, *(word for template in known for word in template)}
         reserved |= self.schema.directions.keys()
-        return self.lexicon.including(set(map(normalise_phrase, names)) - reserved)
+        return (lexicon or self.lexicon).including(set(map(normalise_phrase, names)) - reserved)
+
+    def spell(self, command: Indices, names: Sequence[str]) -> str:
+        """A command `[3]` of a belief with these `names`, in words."""
+        first, template, second = command.tolist()
+        filling = dict(zip(PLACEHOLDERS, (names[first], names[second]), strict=True))
+        return " ".join(filling.get(word, word) for word in list(self.templates)[template])
 
     def index(self, tokens: Iterable[str]) -> Indices:
         return _indices([self.words.get(token, UNKNOWN) for token in tokens])
@@ -128,12 +136,12 @@ class Language:
         return _indices([self._slots.get(name, UNKNOWN) for name in names])
 
     def edges(self, graph: Graph, names: Sequence[str]) -> Indices:
-        """A graph as a sorted edge list `[edges, 3]`, less the triples about objects not met."""
+        """A graph as a sorted edge list `[edges, 3]`, less the triples that it has no words for."""
         objects = {name: index for index, name in enumerate(names)}
         edges = [
             (objects[subject], self._relations[relation], objects[target])
             for subject, relation, target in graph
-            if subject in objects and target in objects
+            if subject in objects and target in objects and relation in self._relations
         ]
         return _indices(sorted(edges)).reshape(-1, 3)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 
 from ootd.text.normalise import normalise_phrase
 
@@ -11,8 +12,12 @@ class Lexicon:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = frozenset(filter(None, map(normalise_phrase, names)))
-        longest_first = sorted(self.names, key=lambda name: (-len(name), name))
-        mentions = [rf"{re.escape(name)}(?!\w)" for name in longest_first]
+        # Grouped by their first letter, or each token would be tried against thousands of names.
+        longest_first = sorted(self.names, key=lambda name: (name[0], -len(name), name))
+        mentions = [
+            rf"{re.escape(first)}(?:{'|'.join(re.escape(name[1:]) for name in group)})(?!\w)"
+            for first, group in groupby(longest_first, lambda name: name[0])
+        ]
         self._token = re.compile("|".join([*mentions, r"\w+", r"[^\w ]"]))
 
     def __contains__(self, token: str) -> bool:

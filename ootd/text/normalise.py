@@ -8,11 +8,15 @@ _PROMPT = re.compile(r"^[ \t]*>[ \t]*(-=.*=-[ \t]*-?\d+/\d+)?[ \t]*$", re.MULTIL
 _WORD = re.compile(r"[^\W_]")
 
 
+def tidy(text: str) -> str:
+    """Text with single spaces, and no banner, prompt, status line or empty line."""
+    lines = _PROMPT.sub("", "\n".join(text.splitlines())).splitlines()
+    return "\n".join(" ".join(line.split()) for line in lines if _WORD.search(line))
+
+
 @functools.lru_cache(256)  # the player and the replay each read a step
 def normalise(text: str) -> str:
-    """Lower-case text with single spaces, and no banner, prompt, status line or empty line."""
-    lines = _PROMPT.sub("", "\n".join(text.splitlines())).lower().splitlines()
-    return "\n".join(" ".join(line.split()) for line in lines if _WORD.search(line))
+    return tidy(text.lower())
 
 
 @functools.lru_cache(16384)

@@ -30,6 +30,7 @@ def test_a_config_survives_being_saved_on_windows(preset, tmp_path):
         (b"[model]\nwidth = 'wide'", "model.width is 'wide'"),
         (b"[learning]\nbatch_size = 0", "batch_size must be"),
         (b"[learning]\npaying_share = 0.9", "must add up to 1 at most"),
+        (b"[search]\nsimulations = 100001", "simulations must be from 0 to 100,000"),
         (b"level = 9", "level is 9"),
         (b"level = ", "not valid TOML"),
         ("level = 1".encode("utf-16"), "Save it as UTF-8"),

@@ -83,3 +83,21 @@ def test_weights_that_cannot_be_read_are_never_replaced_by_random_ones(smoke_run
     safetensors.torch.save_file({"x": torch.zeros(1)}, weights, {"format_version": "99"})
     with pytest.raises(ootd.OotdError, match="format version 99"):
         ootd.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "commands", "message"),
+    [
+        ("a " * 50_001, ["wait"], "100,002 characters of text, and the limit is 100,000"),
+        ("", ["wait"] * 10_001, "10,001 candidate commands"),
+        ("", ["wait " * 300], "1,500 characters in a command"),
+        (" ".join(f"thing{n}" for n in range(1000)), ["wait"], "objects in one game"),
+    ],
+    ids=["text", "candidates", "command", "objects"],
+)
+def test_input_beyond_a_limit_is_refused_and_the_game_can_go_on(text, commands, message):
+    agent = ootd.load("cooking", "dyna-q")
+    agent.reset(names=[f"thing{n}" for n in range(1000)])
+    with pytest.raises(ootd.OotdError, match=message):
+        agent.act(text, commands)
+    assert agent.act("-= Kitchen =-", ["wait"]) == "wait"

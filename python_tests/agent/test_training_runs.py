@@ -6,32 +6,18 @@ from collections import defaultdict
 from dataclasses import replace
 
 import pytest
-import torch
+from short_runs import BRIEF, lines_of
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ootd import _C
 from ootd.cli import main
-from ootd.errors import OotdError
 from ootd.experiments.training import train
 from ootd.learning.config import Config
 from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.replay import Replay
 from ootd.learning.run_folder import RunFolder
-from ootd.learning.state import State
 from ootd.progress import Reporter
 from ootd.text.commands import RESTART
-
-BRIEF = {
-    "preset": "smoke",
-    "level": 0,
-    "env_steps": 120,
-    "games": {"moves": 3},
-    "learning": {"imagine_after": 2, "episode_moves": 6},
-}
-
-
-def lines_of(folder):
-    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
 
 
 class Operators(TorchDispatchMode):
@@ -123,35 +109,6 @@ def test_oo_dqn_imagines_nothing_and_is_scored_by_its_q(game_cache, tmp_path):
     results = train([BRIEF, {"agent": "oo-dqn"}], RunFolder(tmp_path), False, Reporter())
     assert list(results["test"]) == ["dyna-q"]
     assert not any("imagined_td_loss" in line for line in lines_of(tmp_path))
-
-
-def test_a_resumed_run_ends_as_an_unbroken_one(game_cache, tmp_path):
-    class Interrupting(Reporter):
-        def advance(self, task, done, total, **figures):
-            if task == "Training" and done > 90:
-                raise KeyboardInterrupt
-
-    whole, broken = RunFolder(tmp_path / "whole"), RunFolder(tmp_path / "broken")
-    train([BRIEF], whole, False, Reporter())
-    with pytest.raises(KeyboardInterrupt):
-        train([BRIEF], broken, False, Interrupting())
-    assert State.load(broken.checkpoint).data["position"]["env_steps"] == 60
-    train([], broken, True, Reporter())
-    assert broken.weights.read_bytes() == whole.weights.read_bytes()
-    assert broken.metrics.read_bytes() == whole.metrics.read_bytes()
-    ends = [State.load(folder.checkpoint).tensors for folder in (whole, broken)]
-    torch.testing.assert_close(*ends, rtol=0, atol=0)
-
-
-@pytest.mark.parametrize(
-    ("layer", "resume", "message"),
-    [({}, False, "holds a run. Add --resume"), ({"seed": 5}, True, "another 'seed'")],
-)
-def test_a_run_is_never_overwritten(smoke_run, layer, resume, message):
-    before = {file: file.read_bytes() for file in smoke_run.glob("[!.]*")}
-    with pytest.raises(OotdError, match=message):
-        train([layer], RunFolder(smoke_run), resume, Reporter())
-    assert {file: file.read_bytes() for file in smoke_run.glob("[!.]*")} == before
 
 
 def test_evaluate_repeats_the_runs_scores_from_the_weights_alone(smoke_run, tmp_path, capsys):

@@ -1,9 +1,7 @@
-import functools
 import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,7 +9,6 @@ import pytest
 from ootd.errors import OotdError
 from ootd.games import cache, cooking
 from ootd.games.levels import GameSpec, benchmark, spare
-from ootd.games.workers import Worker
 
 
 def test_the_splits_have_the_protocols_sizes_and_share_no_game():
@@ -93,7 +90,13 @@ def test_a_failure_while_compiling_leaves_no_game(tmp_path, monkeypatch):
     assert {file.suffix for file in tmp_path.iterdir()} <= {".lock"}
 
 
-def test_a_worker_that_dies_is_reported():
-    with closing(Worker(functools.partial(sys.exit, 3))) as worker:  # noqa: SIM117
-        with pytest.raises(OotdError, match="stopped with status 3"):
-            worker.receive()
+def test_a_platform_that_cannot_compile_games_is_told_what_to_do(tmp_path, monkeypatch):
+    from ootd.games.generation import make_game
+
+    compilers = tmp_path / "share" / "inform7" / "Compilers"
+    compilers.mkdir(parents=True)
+    (compilers / "ni").write_bytes(b"\x7fELF for another processor")
+    (compilers / "ni").chmod(0o755)
+    monkeypatch.setenv("INFORM_HOME", str(tmp_path))
+    with pytest.raises(OotdError, match=r"cannot compile games here .* on x86-64 Linux"):
+        make_game(GameSpec(), tmp_path / "game.z8")

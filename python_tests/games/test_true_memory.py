@@ -22,7 +22,7 @@ IN_KITCHEN = ("at", "player", "kitchen")
 
 
 def test_memory_holds_only_what_was_seen_or_read():
-    memory = TrueMemory(MemorySettings())
+    memory = TrueMemory(MemorySettings(), cooking.TELLING)
     first = memory.update("restart", "", [*HOUSE, IN_KITCHEN, ("closed", "fridge")])
     assert first == {
         ("player", "at", "kitchen"),
@@ -41,7 +41,7 @@ def test_memory_holds_only_what_was_seen_or_read():
 
 @pytest.mark.parametrize(("link", "north"), [(True, "bedroom"), (False, "exit")])
 def test_a_walked_exit_links_its_rooms_if_asked(link, north):
-    memory = TrueMemory(MemorySettings(link_rooms=link))
+    memory = TrueMemory(MemorySettings(link_rooms=link), cooking.TELLING)
     memory.update("restart", "", [*HOUSE, IN_KITCHEN])
     graph = memory.update("go north", "", [*HOUSE, ("at", "player", "bedroom")])
     assert {thing for thing, way, _ in graph if way == "north_of"} == {north}
@@ -50,14 +50,14 @@ def test_a_walked_exit_links_its_rooms_if_asked(link, north):
 
 @pytest.mark.parametrize("mark", [True, False])
 def test_a_dropped_object_stays_marked_if_asked(mark):
-    memory = TrueMemory(MemorySettings(marks=mark))
+    memory = TrueMemory(MemorySettings(marks=mark), cooking.TELLING)
     memory.update("take knife", "you take the knife.", [IN_KITCHEN, ("in", "knife", "player")])
     graph = memory.update("drop knife", "", [IN_KITCHEN, ("at", "knife", "kitchen")])
     assert (("knife", "is", "held") in graph) == mark
 
 
 def test_what_is_held_from_the_start_is_unlisted_until_its_state_is_told():
-    memory = TrueMemory(MemorySettings())
+    memory = TrueMemory(MemorySettings(), cooking.TELLING)
     facts = [IN_KITCHEN, ("in", "carrot", "player"), ("fried", "carrot")]
     first = memory.update("restart", "a kitchen", facts)
     assert ("carrot", "is", "unlisted") in first
@@ -67,7 +67,7 @@ def test_what_is_held_from_the_start_is_unlisted_until_its_state_is_told():
 
 
 def test_a_failed_take_marks_the_player_as_full_until_it_lets_go():
-    memory, full = TrueMemory(MemorySettings()), ("player", "is", "full")
+    memory, full = TrueMemory(MemorySettings(), cooking.TELLING), ("player", "is", "full")
     holding = [IN_KITCHEN, ("in", "carrot", "player"), ("at", "knife", "kitchen")]
     assert full not in memory.update("restart", "", holding)
     assert full in memory.update("take knife", "", holding)

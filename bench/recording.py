@@ -1,0 +1,51 @@
+"""Steps of level 4 for work that must run without TextWorld. Run this file to record them anew."""
+
+import gzip
+from contextlib import closing
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+
+from ootd.learning.config import Config
+from ootd.learning.replay import Replay
+from ootd.learning.run_folder import RunFolder
+from ootd.models.world import WorldModel
+from ootd.text.language import Language
+
+PATH = Path(__file__).with_name("recording.jsonl.gz")
+MOVES = 600
+
+
+def shipped(objects: int = 0, device: str = "cpu") -> tuple[WorldModel, Config]:
+    """The shipped agent's model. Each belief starts with idle things up to that many `objects`."""
+    model, config = RunFolder.named("cooking").load_model(device)
+    names = model.language.initial_names
+    model.language.initial_names = names + tuple(map(str, range(objects - len(names))))
+    return model, config
+
+
+def replay_for(language: Language, config: Config) -> Replay:
+    replay = Replay(language, config.commands)
+    replay.restore(PATH.read_bytes())
+    return replay
+
+
+def record() -> None:
+    from ootd.games.cache import obtain
+    from ootd.games.levels import benchmark
+    from ootd.games.pool import GamePool
+    from ootd.learning.exploration import Detours
+    from ootd.learning.rollout import Rollout
+
+    model, config = shipped()
+    player = config.player(model, "dyna-q", Detours(np.random.default_rng(0), 0.3))
+    replay, games = Replay(model.language, config.commands), obtain(benchmark(4, "train"))
+    with closing(GamePool(1, config.memory)) as pool:
+        for steps in Rollout(pool, cycle(games), 1, 50).rounds(player, MOVES):
+            replay.extend(steps)
+    PATH.write_bytes(gzip.compress(gzip.decompress(replay.journal()), mtime=0))
+
+
+if __name__ == "__main__":
+    record()

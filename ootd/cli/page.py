@@ -1,0 +1,24 @@
+"""An episode as one web page that needs no other file."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib import resources
+from pathlib import Path
+
+from ootd.experiments.watching import Frame
+from ootd.text.normalise import tidy
+
+
+def write(path: Path, title: str, frames: Sequence[Frame]) -> None:
+    shown = [asdict(frame) for frame in frames]
+    for frame in shown:
+        frame["step"]["text"] = tidy(frame["step"]["text"])
+    rounded = json.loads(json.dumps(shown), parse_float=lambda text: round(float(text), 3))
+    # With no "<" in it, no text can end the element that holds it.
+    episode = json.dumps({"title": title, "frames": rounded}).replace("<", "\\u003c")
+    parts = resources.files(__package__) / "viewer"
+    page = (parts / "page.html").read_text(encoding="utf-8")
+    for name in ("page.css", "graph.js", "page.js"):
+        page = page.replace(f"/* {name} */", (parts / name).read_text(encoding="utf-8"))
+    path.write_text(page.replace("/* episode */", episode), encoding="utf-8")

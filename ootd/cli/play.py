@@ -1,0 +1,89 @@
+"""`ootd play`."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from tyro.conf import DisallowNone, Positional
+
+from ootd.cli.screen import Screen
+from ootd.errors import OotdError
+
+if TYPE_CHECKING:
+    from ootd.cli.transcript import Transcript
+    from ootd.experiments.watching import Watch
+    from ootd.learning.config import Config
+    from ootd.learning.run_folder import RunFolder
+
+_GAME_SUFFIXES = (".z8", ".ulx", ".json")
+
+
+@dataclass(frozen=True)
+class Play:
+    """Watch an agent play one game, with what it believes and what it plans."""
+
+    folder: Positional[str] = "cooking"
+    """A run folder, or cooking for the agent that ships with the package."""
+    game: Positional[DisallowNone[Path | None]] = None
+    """A .z8 file. Unless given, the run's first valid game."""
+    planner: Literal["dyna-q", "mcts", "dyna-q+mcts"] = "dyna-q+mcts"
+    human: bool = False
+    """You type the commands, and the model shows what it expects of them."""
+    html: DisallowNone[Path | None] = None
+    """Also write a page that steps through the episode."""
+
+    def run(self) -> None:
+        import torch
+
+        from ootd.cli import page, transcript
+        from ootd.experiments.watching import Watch
+        from ootd.games.domains import lexicon_of
+        from ootd.games.folders import check_game
+        from ootd.learning.run_folder import RunFolder
+
+        only_game = not self.game and self.folder.lower().endswith(_GAME_SUFFIXES)
+        run = RunFolder.named("cooking" if only_game else self.folder)
+        given = Path(self.folder) if only_game else self.game
+        if self.html and not self.html.expanduser().absolute().parent.is_dir():
+            raise OotdError(f"{self.html.parent} is not a folder. Make it, or change --html.")
+        model, config = run.load_model()
+        torch.set_num_threads(config.threads)
+        with Screen() as screen:
+            game = given.expanduser() if given else _first_game(config, run, screen)
+        check_game(game)
+        model.language.lexicon = model.language.lexicon_with(lexicon_of([game]))
+        show = transcript.Transcript(screen.console)
+        with config.pool(labels=False) as pool:
+            watch = Watch(model, config.player(model, self.planner), pool, game)
+            try:
+                self._play(watch, show, config.games.moves)
+            finally:  # an interrupted game is worth its page too
+                if self.html:
+                    page.write(self.html.expanduser(), game.stem, watch.frames)
+                    screen.say(f"Wrote {self.html}")
+
+    def _play(self, watch: "Watch", show: "Transcript", moves: int) -> None:
+        while True:
+            frame = watch.frames[-1]
+            show.arrival(frame)
+            if frame.step.ended or (len(watch.frames) > moves and not self.human):
+                break
+            show.options(frame)
+            command = show.ask(frame) if self.human else frame.options[0].command
+            if command is None:
+                break
+            show.command(command, watch.expect(command) if self.human else None)
+            watch.play(command)
+        show.ending(frame, len(watch.frames) - 1)
+
+
+def _first_game(config: "Config", run: "RunFolder", screen: Screen) -> Path:
+    from ootd.experiments.game_sets import own_games
+    from ootd.games.cache import obtain
+    from ootd.games.levels import benchmark
+
+    if config.games.folder:
+        return own_games(config, run)["valid"][0]
+    level = 4 if config.level == "general" else config.level  # which has a little of everything
+    return obtain(benchmark(level, "valid")[:1], partial(screen.advance, "Making a game"))[0]

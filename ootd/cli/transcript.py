@@ -1,0 +1,80 @@
+"""An episode in the terminal."""
+
+import re
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+from ootd.experiments.watching import Frame, Outcome
+from ootd.text.normalise import normalise_phrase, tidy
+from ootd.text.schema import Triple
+
+_OPTIONS = 3
+_NOTABLE = 0.05  # a smaller chance or reward is not worth a line
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Transcript:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._goal: list[Triple] = []
+
+    def arrival(self, frame: Frame) -> None:
+        self._print(tidy(frame.step.text))
+        self._changes("belief", frame.real)
+        if frame.goal != self._goal:
+            self._goal = frame.goal
+            self._print(f"  goal: {_listed(frame.goal) or 'none'}", "magenta")
+
+    def options(self, frame: Frame) -> None:
+        for option in frame.options[:_OPTIONS]:
+            visits = "" if option.visits is None else f"{option.visits:4} visits"
+            self._print(f"  value {option.value:5.2f}{visits}  {option.command}", "dim")
+
+    def ask(self, frame: Frame) -> str | None:
+        """One of the game's candidates, or None if the user stops."""
+        commands = {normalise_phrase(command): command for command in frame.step.commands}
+        while True:
+            try:
+                typed = normalise_phrase(
+                    input("Your command (Enter for the best, ? lists, quit): ")
+                )
+            except EOFError:
+                return None
+            if typed in commands or typed == "quit":
+                return commands.get(typed)
+            if not typed:
+                return frame.options[0].command
+            self._print(f"The game offers: {', '.join(commands.values())}")
+
+    def command(self, command: str, expected: Outcome | None) -> None:
+        self._print(f"\n> {command}", "bold cyan")
+        if expected:
+            figures = {
+                "reward": expected.reward,
+                "chance to win": expected.won,
+                "chance to lose": expected.lost,
+                "chance of news": expected.reveals or 0,
+            }
+            notable = [f"{name} {x:.2f}" for name, x in figures.items() if abs(x) >= _NOTABLE]
+            self._print(f"  expected: {', '.join(notable) or 'no reward'}", "yellow")
+            self._changes("expected", expected)
+
+    def ending(self, frame: Frame, moves: int) -> None:
+        how = "Won" if frame.step.won else "Lost" if frame.step.lost else "Stopped"
+        points = f"{frame.score:g} of {frame.step.max_score:g} points"
+        self._print(f"\n{how} after {moves} moves, with {points}.", "bold")
+
+    def _changes(self, label: str, outcome: Outcome) -> None:
+        for sign, triples, style in [("+", outcome.added, "green"), ("-", outcome.removed, "red")]:
+            if triples:
+                self._print(f"  {label} {sign} {_listed(triples)}", style)
+
+    def _print(self, text: str, style: str = "") -> None:
+        """A game's text must not drive the terminal."""
+        self._console.print(Text(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text), style))
+
+
+def _listed(triples: Iterable[Triple]) -> str:
+    return ", ".join(map(" ".join, triples))

@@ -1,0 +1,60 @@
+"""The games of a run: a level of the benchmark, or the user's own folder."""
+
+import functools
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from ootd.errors import OotdError
+from ootd.games import folders
+from ootd.games.cache import obtain
+from ootd.games.levels import Split, benchmark
+from ootd.learning.config import Config
+from ootd.learning.run_folder import RunFolder
+from ootd.learning.state import write_whole
+from ootd.progress import Reporter
+
+GameSets = dict[Split, list[Path]]
+
+
+def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter) -> GameSets:
+    """Each split's game files, made now if the cache lacks them."""
+    specs = {split: benchmark(config.level, split)[: config.games.most(split)] for split in splits}
+    every = [spec for listed in specs.values() for spec in listed]
+    obtain(every, functools.partial(reporter.advance, "Making games"))
+    return {split: obtain(listed) for split, listed in specs.items()}
+
+
+def own_games(config: Config, run: RunFolder | None) -> GameSets:
+    """The splits of `games.folder`. Without a `run` that they are for, a flat folder is `test`.
+
+    A run keeps the splits that it began with, so that no later game can move one between them.
+    """
+    folder = Path(config.games.folder)
+    if run and run.splits.exists():
+        saved = json.loads(run.splits.read_bytes())
+        games = {split: [folder / name for name in saved[split]] for split in saved}
+        for listed in games.values():
+            for game in listed:
+                folders.check_game(game)
+    else:
+        games = folders.find_splits(folder, config.level, divide=run is not None)
+    return {split: listed[: config.games.most(split)] for split, listed in games.items()}
+
+
+def keep_splits(games: GameSets, config: Config, run: RunFolder) -> None:
+    folder = Path(config.games.folder)
+    names = {s: [game.relative_to(folder).as_posix() for game in games[s]] for s in games}
+    write_whole(run.splits, json.dumps(names, indent=2).encode() + b"\n")
+
+
+def choose(games: GameSets, splits: Sequence[Split], config: Config) -> GameSets:
+    """Those of `splits`, of which only `unseen` may be absent, and then not alone."""
+    chosen = {split: games[split] for split in splits if split in games}
+    for split in get_args(Split):
+        if split in splits and split not in games and (split != "unseen" or not chosen):
+            raise OotdError(
+                f"{config.games.folder} has no {split} games. Put some in a folder of that name."
+            )
+    return chosen

@@ -1,0 +1,75 @@
+"""What a game's description says of its names, its relations and its task."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import textworld
+
+from ootd.errors import OotdError
+from ootd.games import cooking
+from ootd.games.memory import NEEDS, PART_OF, TASK, Telling
+from ootd.text.normalise import normalise_phrase
+from ootd.text.schema import PLAYER, Triple
+
+_OF_DOORS = {"free", "link"}  # the memory has a door beside the way that it closes
+
+
+class Survey(NamedTuple):
+    names: dict[str, str]
+    """For each entity's id. The player and the inventory are one node."""
+    lexicon: frozenset[str]
+    """The names that its text can use."""
+    telling: Telling
+    seeds: str
+    """Equal for games that were made from one seed."""
+
+
+def load(path: Path) -> tuple[Any, Survey]:
+    """The `textworld.Game` that the `.json` beside `path` describes, and its survey."""
+    description = path.with_suffix(".json")
+    try:
+        game = textworld.Game.deserialize(json.loads(description.read_bytes()))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise OotdError(
+            f"{description} is no description of a TextWorld game ({error!r}). "
+            "Restore it, or make the game again."
+        ) from None
+    names = {
+        key: PLAYER if info.type in ("P", "I") else normalise_phrase(info.name or key)
+        for key, info in game.infos.items()
+    }
+    lexicon = frozenset(names[key] for key, info in game.infos.items() if info.name) - {PLAYER}
+    is_cooking = any(fact.name == "cooking_location" for fact in game.world.facts)
+    telling = cooking.TELLING if is_cooking else _telling(game, names)
+    seeds = json.dumps(game.metadata.get("seeds") or path.name, sort_keys=True)
+    return game, Survey(names, lexicon, telling, seeds)
+
+
+def _telling(game: Any, names: dict[str, str]) -> Telling:
+    """A text is taken to tell the facts that a rule can change, and where the exits are."""
+    changing = {
+        (predicate.name, len(predicate.parameters))
+        for rule in game.kb.rules.values()
+        for predicate in {*rule.preconditions} ^ {*rule.postconditions}
+        if predicate.name not in _OF_DOORS
+    }
+    states, relations = (sorted(n for n, arity in changing if arity == a) for a in (1, 2))
+    ways = sorted({fact.name for fact in game.world.facts if fact.name.endswith("_of")})
+    return Telling(tuple(relations), tuple(states), tuple(ways), frozenset(_task(game, names)))
+
+
+def _task(game: Any, names: dict[str, str]) -> Iterator[Triple]:
+    """What the quests want changed, of the things that the game's objective names."""
+    objective = normalise_phrase(game.objective)
+    stated = {n for n in names.values() if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", objective)}
+    events = (event for quest in game.quests for event in quest.win_events)
+    wanted = {fact for event in events for fact in event.condition.preconditions}
+    for fact in wanted.difference(game.world.facts):
+        thing, *others = (names[argument.name] for argument in fact.arguments)
+        if thing in stated - {PLAYER} and fact.name not in _OF_DOORS:
+            yield thing, PART_OF, TASK
+            if not others or others[0] in {*stated, PLAYER}:
+                yield thing, NEEDS, others[0] if others else fact.name

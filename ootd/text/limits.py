@@ -1,0 +1,15 @@
+"""The most that an agent reads. Each is far above what a TextWorld game needs."""
+
+from ootd.errors import OotdError
+
+TEXT = 100_000
+COMMAND = 1_000
+CANDIDATES = 10_000
+OBJECTS = 1_000
+NAMES = 100_000
+SIMULATIONS = 100_000
+
+
+def check(count: int, most: int, what: str, cure: str) -> None:
+    if count > most:
+        raise OotdError(f"There are {count:,} {what}, and the limit is {most:,}. {cure}.")

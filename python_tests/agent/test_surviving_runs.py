@@ -1,0 +1,199 @@
+"""Signals, full disks and lost files, and what earlier versions stored."""
+
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import tomli_w
+import torch
+from short_runs import BRIEF, lines_of
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import ootd
+from ootd.errors import OotdError
+from ootd.experiments.training import train
+from ootd.learning import dyna
+from ootd.learning.config import Config
+from ootd.learning.run_folder import RunFolder
+from ootd.learning.state import State
+from ootd.progress import Reporter
+
+RUN = BRIEF | {"checkpoints": 3, "search": {"simulations": 2}}
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+class Listener(Reporter):
+    """Calls `then` once training has passed `step`."""
+
+    def __init__(self, step=None, then=None):
+        self.step, self.then, self.said = step, then, []
+
+    def advance(self, task, done, total, **figures):
+        if task == "Training" and self.then and done > self.step:
+            self.then()
+
+    def say(self, message):
+        self.said.append(message)
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+@pytest.fixture(scope="module")
+def unbroken(game_cache, tmp_path_factory):
+    folder = RunFolder(tmp_path_factory.mktemp("unbroken"))
+    train([RUN], folder, False, Reporter())
+    return folder
+
+
+def assert_resumes(folder, unbroken, message):
+    listener = Listener()
+    train([], folder, True, listener)
+    assert message in listener.said[0]
+    assert folder.weights.read_bytes() == unbroken.weights.read_bytes()
+    assert folder.metrics.read_bytes() == unbroken.metrics.read_bytes()
+    ends = [State.load(each.checkpoint).tensors for each in (folder, unbroken)]
+    del ends[0]["replay"], ends[1]["replay"]  # packed in other blocks
+    torch.testing.assert_close(*ends, rtol=0, atol=0)
+
+
+def step_of(folder):
+    return State.load(folder.checkpoint).data["position"]["env_steps"]
+
+
+def processes_of(session):
+    listed = subprocess.run(["ps", "-o", "stat=", "-s", str(session)], capture_output=True).stdout
+    return [state for state in listed.split() if not state.startswith(b"Z")]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_after_a_signal_a_run_ends_as_an_unbroken_one(unbroken, tmp_path, number):
+    folder, config = RunFolder(tmp_path / "run"), tmp_path / "config.toml"
+    config.write_text(tomli_w.dumps(RUN))
+    command = [sys.executable, "-m", "ootd.train", "--config", config, "--out", folder.path]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job's is off
+    ) as run:
+        while not folder.checkpoint.exists() and run.poll() is None:
+            time.sleep(0.005)
+        assert len(processes_of(run.pid)) == 2
+        run.send_signal(number)
+        assert b"Traceback" not in run.stderr.read()  # which ends when the worker has closed it
+    assert run.returncode != 0
+    deadline = time.monotonic() + 30
+    while processes_of(run.pid):
+        assert time.monotonic() < deadline
+    assert_resumes(folder, unbroken, f"Going on from step {step_of(folder)} of 120")
+
+
+def test_a_run_starts_afresh_only_if_it_reached_no_checkpoint(unbroken, tmp_path):
+    folder = RunFolder(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        train([RUN], folder, False, Listener(10, interrupt))
+    assert_resumes(folder, unbroken, "No checkpoint was reached")
+    folder.checkpoint.unlink()
+    folder.results.unlink()
+    with pytest.raises(OotdError, match="is missing, although the run saved one"):
+        train([], folder, True, Reporter())
+    assert folder.weights.read_bytes() == unbroken.weights.read_bytes()
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
+    def full(descriptor):
+        os.ftruncate(descriptor, 100)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    folder = RunFolder(tmp_path)
+    with pytest.raises(OotdError, match=r"No space left.*--resume"), monkeypatch.context() as patch:
+        train([RUN], folder, False, Listener(50, lambda: patch.setattr(os, "fsync", full)))
+    assert not list(tmp_path.glob("*.partial"))
+    assert_resumes(folder, unbroken, "Going on from step 40")
+
+
+def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
+    def spoilt(*given, real=dyna.supervised_elbo):
+        elbo = real(*given)
+        return elbo._replace(loss=elbo.loss * torch.nan)
+
+    folder = RunFolder(tmp_path)
+    with pytest.raises(OotdError, match="stopped being finite"), monkeypatch.context() as patch:
+        spoil = Listener(50, lambda: patch.setattr(dyna, "supervised_elbo", spoilt))
+        train([RUN], folder, False, spoil)
+    assert_resumes(folder, unbroken, "Going on from step 40")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda content: content[:-100], "is damaged"),
+        (lambda content: content.replace(b'version":"1"', b'version":"7"'), "format version 7"),
+    ],
+)
+def test_a_checkpoint_that_cannot_be_read_loses_nothing(unbroken, tmp_path, change, message):
+    folder = RunFolder(shutil.copytree(unbroken.path, tmp_path / "run"))
+    folder.checkpoint.write_bytes(change(folder.checkpoint.read_bytes()))
+    before = {file: file.read_bytes() for file in folder.path.glob("[!.]*")}
+    with pytest.raises(OotdError, match=message):
+        train([], folder, True, Reporter())
+    assert {file: file.read_bytes() for file in folder.path.glob("[!.]*")} == before
+
+
+@pytest.mark.parametrize(
+    ("layer", "resume", "message"),
+    [({}, False, "holds a run. Add --resume"), ({"seed": 5}, True, "another 'seed'")],
+)
+def test_a_run_is_never_overwritten(unbroken, layer, resume, message):
+    before = {file: file.read_bytes() for file in unbroken.path.glob("[!.]*")}
+    with pytest.raises(OotdError, match=message):
+        train([layer], unbroken, resume, Reporter())
+    assert {file: file.read_bytes() for file in unbroken.path.glob("[!.]*")} == before
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with RunFolder(tmp_path).claim(False), pytest.raises(OotdError, match="Another run is using"):
+        train([RUN], RunFolder(tmp_path), True, Reporter())
+
+
+@pytest.mark.parametrize("preset", ["default", "paper", "smoke"])
+def test_each_preset_saves_after_each_tenth_of_a_run(preset):
+    assert Config.resolve({"preset": preset}).checkpoints >= 10
+
+
+def test_tensorboard_gets_each_figure_once_although_the_run_was_resumed(game_cache, tmp_path):
+    folder = RunFolder(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        train([RUN, {"tensorboard": True}], folder, False, Listener(79, interrupt))
+    train([], folder, True, Reporter())
+    board = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    for name in ("valid", "graph_loss"):
+        logged = [(line["env_steps"], line[name]) for line in lines_of(tmp_path) if name in line]
+        shown = [(event.step, pytest.approx(event.value)) for event in board.Scalars(name)]
+        assert len(logged) == 3
+        assert logged == shown
+
+
+def test_a_run_of_format_1_still_loads_and_resumes_without_unpickling(game_cache, tmp_path):
+    """The folder was stopped after its first checkpoint. Never write it again."""
+    folder = RunFolder(shutil.copytree(FORMAT_1, tmp_path / "run"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("torch.load", "pickle.load", "pickle.loads"):
+            patch.delattr(name)
+        player = ootd.load(folder.path, "dyna-q")._player
+        assert step_of(folder) == 20
+    text, commands, values = json.loads((FORMAT_1 / ".expected.json").read_text())
+    assert player.think({0: (text, commands)})[0].values == pytest.approx(values, abs=1e-4)
+    assert train([], folder, True, Reporter())["env_steps"] == 40
+    assert lines_of(folder.path)[:2] == lines_of(FORMAT_1)

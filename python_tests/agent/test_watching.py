@@ -1,0 +1,130 @@
+"""`ootd play`, in the terminal and in a browser."""
+
+import html
+import io
+import re
+import shutil
+import subprocess
+
+import pytest
+from rich.console import Console
+
+from ootd.cli import main, page
+from ootd.cli.transcript import Transcript
+from ootd.experiments.watching import Frame, Option, Outcome
+from ootd.games.cache import obtain
+from ootd.games.episode import Step
+from ootd.games.levels import benchmark
+
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+ODD = "</script><b id=odd>[bold]x[/bold] \x1b[2J /* page.js */ :smile:"
+
+
+def odd_frame():
+    triples = [(ODD, "at", "room"), (ODD, "needs", ODD)]
+    outcome = Outcome(triples, [], 0, 0, 0, 0)
+    options = [Option(ODD, 1.0, 2, outcome, [Option(ODD, 0.5, 1, None, [])])]
+    return Frame(Step(ODD, ODD, (ODD,)), 0, triples, triples[1:], outcome, outcome, options)
+
+
+def rendered(path, step, script=""):
+    """The page's markup after its scripts have run. The browser can reach no host."""
+    shown = path.with_name("shown.html")
+    shown.write_text(f"{path.read_text(encoding='utf-8')}<script>{script}</script>", "utf-8")
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={path.parent / 'profile'}"]
+    command = ["chromium", *flags, "--dump-dom", f"{shown.as_uri()}#{step}"]
+    markup = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
+    return markup[: markup.index("</main>")]
+
+
+def part(markup, name):
+    return re.search(rf'id="{name}".*?</(section|header)>', markup, re.DOTALL)[0]
+
+
+def words(markup):
+    return html.unescape(re.sub("<[^>]*>", "", markup))
+
+
+@pytest.fixture(scope="module")
+def game(game_cache):
+    return str(obtain(benchmark(0, "valid")[:1])[0])
+
+
+def test_with_no_arguments_the_shipped_agent_wins_and_shows_its_mind(game_cache, capsys):
+    main(["play"])
+    shown = capsys.readouterr().out
+    assert re.search(r"Won after \d+ moves, with 11 of 11 points", shown)
+    assert re.search(r"> examine cookbook\n.*?goal: [^\n]*needs", shown, re.DOTALL)
+    assert re.search(r"value +\d\.\d\d +\d+ visits  eat meal\n", shown)
+    assert "belief + meal in player" in shown
+    assert "belief - meal in player" in shown
+
+
+def test_a_human_types_and_is_shown_what_the_model_expects(game, capsys, monkeypatch):
+    typed = [
+        "dance",
+        "  LOOK ",
+        "take cookbook from table",
+        "take cookbook from counter",
+        "",
+        "quit",
+    ]
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
+    main(["play", game, "--human", "--planner", "dyna-q"])
+    shown = capsys.readouterr().out
+    assert shown.count("The game offers: ") == 2
+    assert "> look\n-= Kitchen =-" in shown
+    assert re.search(r"expected \+ cookbook in player.*\n.*\nYou take the cookbook", shown)
+    assert "Stopped after 3 moves" in shown
+
+
+def test_a_games_text_stays_text_in_the_terminal():
+    console = Console(file=io.StringIO(), force_terminal=True, width=500)
+    show, frame = Transcript(console), odd_frame()
+    show.arrival(frame)
+    show.options(frame)
+    show.command(ODD, frame.expected)
+    shown = console.file.getvalue()
+    assert "\x1b[32m" in shown
+    assert "\x1b[2J" not in shown
+    assert shown.count(ODD.replace("\x1b", "\N{REPLACEMENT CHARACTER}")) == 11
+
+
+@needs_chromium
+def test_the_page_steps_through_text_graph_tree_and_outcomes(game, tmp_path, capsys):
+    path = tmp_path / "my page é.html"
+    main(["play", "cooking", game, "--html", str(path)])
+    played = re.findall(r"^> (.*)", capsys.readouterr().out, re.MULTILINE)
+    assert not re.search(r"\b(src|href)=", path.read_text(encoding="utf-8"))
+    at = played.index("prepare meal") + 1
+    markup = rendered(path, at - 1, 'byId("next").click()')
+    assert f"step {at} of {len(played)}, 2 of 3 points" in words(part(markup, "position"))
+    assert "Adding the meal to your inventory" in part(markup, "text")
+    assert '<tspan class="added">meal</tspan>' in part(markup, "graph")
+    assert '<tspan class="removed">' in part(markup, "graph")
+    assert re.search(r"eat mealvalue \S+ \d+ visits, reward 1.0, win", words(part(markup, "tree")))
+    assert words(part(markup, "outcome")).count("+ meal in player") == 2
+
+
+@needs_chromium
+def test_a_games_text_stays_text_in_the_page(tmp_path):
+    page.write(tmp_path / "odd.html", ODD, [odd_frame()] * 2)
+    markup = rendered(tmp_path / "odd.html", 1)
+    assert "<b id" not in markup
+    for name in ("title", "command", "text", "outcome", "tree", "goal", "graph"):
+        assert ODD in words(part(markup, name))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["old.ulx"], "is Glulx"),
+        (["cooking", "nowhere.z8"], "is not a game"),
+        (["no-run"], "is missing"),
+        (["--html", "no/such/page.html"], "is not a folder"),
+    ],
+)
+def test_what_cannot_be_played_gets_one_line(arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        main(["play", *arguments])
