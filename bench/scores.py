@@ -11,6 +11,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import own_games
 import tomli_w
 
 from ootd.learning.presets import LEVELS as BUDGETS
@@ -58,6 +59,8 @@ class Job:
     train: Command | None
     """None for the agent that ships with the package."""
     evaluations: dict[str, Command] = field(default_factory=dict)
+    generator: str | None = None
+    """Of games that are made for `--games`."""
 
 
 def _rescore(planner: str, **settings: Any) -> Command:
@@ -92,8 +95,10 @@ def jobs() -> dict[str, Job]:
         flags = f"--level {level} --seed {seed}"
         listed[level_name(level, seed)] = Job(Command(flags), evaluations)
     for name in (*LEVELS, "general"):
-        scoring = Command(f"--level {name} --planner dyna-q+mcts")
-        listed[f"cooking-{name}"] = Job(None, {"model": scoring})
+        flags = f"--level {name} --planner dyna-q+mcts"
+        listed[f"cooking-{name}"] = Job(None, {"model": Command(flags)})
+    for generator in own_games.GENERATORS:
+        listed[generator] = Job(Command(""), generator=generator)
     listed["no-goal"] = Job(Command("--level 4", {"model": {"goal": False}}))
     listed["extractor"] = Job(Command("--level 2", {"labels": {"source": "extractor"}}))
     for steps in CURVE_STEPS:
@@ -107,11 +112,17 @@ def jobs() -> dict[str, Job]:
 def run(name: str, job: Job, runs: Path) -> None:
     folder, config, figures = runs / name, runs / f"{name}.toml", runs / f"{name}.json"
     runs.mkdir(parents=True, exist_ok=True)
-    result = {}
+    result: dict[str, Any] = {}
     if job.train:
-        memory = job.train.run(["train", "--out", str(folder)], config)
+        arguments, games = ["train", "--out", str(folder)], runs / f"{name}-games"
+        if job.generator:
+            own_games.make_splits(job.generator, games)
+            arguments += ["--games", str(games)]
+        memory = job.train.run(arguments, config)
         result = vars(job.train) | json.loads((folder / "results.json").read_text())
         result["memory_gb"] = memory
+        if job.generator:
+            result["random"] = own_games.random_scores(games)
     agent = str(folder) if job.train else "cooking"
     for label, command in job.evaluations.items():
         command.run(["evaluate", agent, "--json", str(figures)], config)

@@ -1,14 +1,17 @@
-"""Write the tables and the plot of docs/results.md from the files in docs/results/runs."""
+"""Write the tables and the plot of the docs from the files in docs/results."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
 from matplotlib.figure import Figure
-from scores import BACKUPS, CURVE_STEPS, LEVELS, RESULTS, TUNED, TUNING, curve_name
+from own_games import GENERATORS
+from scores import BACKUPS, CURVE_STEPS, LEVELS, RESULTS, SEEDS, TUNED, TUNING, curve_name, level_name
 
 DOCS = RESULTS.parent.parent
+PAGES = [DOCS / name for name in ("results.md", "performance.md", "own-games.md")]
 PLOT = "images/level-4-curves.png"
 PLANNERS = ("dyna-q", "mcts", "dyna-q+mcts")
 BEST = "dyna-q+mcts"
@@ -17,7 +20,7 @@ PAPER = (100, 81.3, 57.0, 75.0, 31.4, 58.4)  # the best entry of each column of 
 Row = Sequence[Any]
 
 
-def read(name: str) -> dict[str, Any]:
+def read(name: str) -> Any:
     return json.loads((RESULTS / f"{name}.json").read_text(encoding="utf-8"))
 
 
@@ -40,8 +43,8 @@ def both(run: dict[str, Any], planner: str = BEST, figure: str = "score") -> str
     return pair(run["details"][split][planner][figure] for split in SPLITS)
 
 
-def by_level(rows: dict[str, Iterable[Any]]) -> str:
-    return table(["Level", *LEVELS], ([name, *row] for name, row in rows.items()))
+def by_level(rows: dict[str, Iterable[Any]], levels: Iterable[Any] = LEVELS) -> str:
+    return table(["Level", *levels], ([name, *row] for name, row in rows.items()))
 
 
 def accuracy(measured: dict[str, dict[str, Any]]) -> str:
@@ -60,7 +63,18 @@ def accuracy(measured: dict[str, dict[str, Any]]) -> str:
 
 
 def levels() -> list[dict[str, Any]]:
-    return [read(f"level-{level}") for level in LEVELS]
+    return [read(level_name(level)) for level in LEVELS]
+
+
+def seeds_of(level: int) -> dict[int, dict[str, Any]]:
+    """The runs that have been made. That of the first seed must have been."""
+    names = {seed: level_name(level, seed) for seed in SEEDS}
+    made = (s for s in SEEDS if s == SEEDS[0] or (RESULTS / f"{names[s]}.json").exists())
+    return {seed: read(names[seed]) for seed in made}
+
+
+def shipped() -> dict[str, dict[str, Any]]:
+    return {str(level): read(f"cooking-{level}")["model"] for level in (*LEVELS, "general")}
 
 
 def curves() -> dict[str, dict[int, list[float]]]:
@@ -77,19 +91,37 @@ def curves() -> dict[str, dict[int, list[float]]]:
 
 
 def scores_table() -> str:
-    runs = levels()
-    seconds = [run["wall_seconds"] - run["seconds"]["making games"] for run in runs]
+    """Means over the seeds."""
+    runs = [list(seeds_of(level).values()) for level in LEVELS]
+
+    def pairs(planner: str = BEST, figure: str = "score") -> list[str]:
+        return [
+            pair(fmean(run["details"][split][planner][figure] for run in own) for split in SPLITS)
+            for own in runs
+        ]
+
+    def minutes(run: dict[str, Any]) -> float:
+        return (run["wall_seconds"] - run["seconds"]["making games"]) / 60
+
     return by_level(
         {"The paper's best": map(float, PAPER)}
-        | {f"`{planner}`": [both(run, planner) for run in runs] for planner in PLANNERS[::-1]}
+        | {f"`{planner}`": pairs(planner) for planner in PLANNERS[::-1]}
         | {
-            "Won, %": [both(run, figure="win_rate") for run in runs],
-            "Steps to win": [both(run, figure="steps_to_win") for run in runs],
-            "Score at step 50": [both(run, figure="score_at_50") for run in runs],
-            "Real steps": [run["env_steps"] for run in runs],
-            "Minutes": [each / 60 for each in seconds],
-            "Memory, GB": [run["memory_gb"] for run in runs],
+            "Won, %": pairs(figure="win_rate"),
+            "Steps to win": pairs(figure="steps_to_win"),
+            "Score at step 50": pairs(figure="score_at_50"),
+            "Real steps": [own[0]["env_steps"] for own in runs],
+            "Minutes": [fmean(map(minutes, own)) for own in runs],
+            "Memory, GB": [max(run["memory_gb"] for run in own) for own in runs],
+            "Seeds": map(len, runs),
         }
+    )
+
+
+def seeds_table() -> str:
+    runs = list(map(seeds_of, LEVELS))
+    return by_level(
+        {f"Seed {seed}": [both(own[seed]) if seed in own else None for own in runs] for seed in SEEDS}
     )
 
 
@@ -126,7 +158,7 @@ def variants_table(runs: dict[str, dict[str, Any]]) -> str:
 
 
 def backups_table() -> str:
-    run = read("level-4")
+    run = read(level_name(4))
     return variants_table({"max": run} | {name: run[name] for name in BACKUPS})
 
 
@@ -137,15 +169,66 @@ def extractor_table() -> str:
     return table(heading, [[run["env_steps"], exact, both(run)]])
 
 
+def shipped_table() -> str:
+    runs = shipped()
+    rows = {"score": f"`{BEST}`", "win_rate": "Won, %", "steps_to_win": "Steps to win"}
+    return by_level(
+        {name: [both(run, figure=figure) for run in runs.values()] for figure, name in rows.items()},
+        runs,
+    )
+
+
+def own_games_table() -> str:
+    rows = []
+    for generator, flags in GENERATORS.items():
+        run = read(generator)
+        scores = [run["random"], *(run["details"]["test"][name] for name in PLANNERS[::-1])]
+        cells = (pair([each["score"], each["win_rate"]]) for each in scores)
+        rows.append([f"`{generator} {flags}`", *cells])
+    return table(["Games", "Random", *(f"`{name}`" for name in PLANNERS[::-1])], rows)
+
+
+def speed_table() -> str:
+    rows = []
+    for row in sorted(read("../speed"), key=lambda row: ("run", "paper", "large").index(row["shape"])):
+        times = (f"{1e3 * row[key]:,.{3 if row[key] < 1e-3 else 1}f}" for key in ("ours_s", "baseline_s"))
+        shares = (row.get(f"share_of_{limit}") for limit in ("rate", "bandwidth"))
+        cells = [*times, row["ratio"], *(share and round(100 * share) for share in shares)]
+        rows.append([f"`{row['name']}`", row["shape"], *cells, row["baseline"]])
+    figures = ["Ours, ms", "Baseline, ms", "Ratio", "Of peak rate, %", "Of bandwidth, %"]
+    return table(["Row", "Shape", *figures, "Fastest baseline"], rows)
+
+
+def growth_table() -> str:
+    measured, rows = read("../growth"), []
+    for sizes in zip(measured[::2], measured[1::2], strict=True):
+        formats = {"count": ",", "seconds": ".2f", "added_mb": ".0f"}
+        cells = (" / ".join(format(size[k], spec) for size in sizes) for k, spec in formats.items())
+        rows.append([sizes[0]["name"], *cells])
+    return table(["What grows", "Size", "Seconds", "Added memory, MB"], rows)
+
+
+def time_table() -> str:
+    seconds = read(level_name(4))["seconds"]
+    return table(["Activity", "Seconds"], ([name, round(each)] for name, each in seconds.items()))
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "scores": scores_table,
     "curves": curves_table,
     "tuning": tuning_table,
     "repeats": repeats_table,
-    "goal": lambda: variants_table({"with it": read("level-4"), "without": read("no-goal")}),
+    "goal": lambda: variants_table({"with it": read(level_name(4)), "without": read("no-goal")}),
     "backups": backups_table,
     "accuracy": lambda: accuracy({str(n): run["model"] for n, run in enumerate(levels())}),
     "extractor": extractor_table,
+    "seeds": seeds_table,
+    "shipped": shipped_table,
+    "shipped-accuracy": lambda: accuracy(shipped()),
+    "own-games": own_games_table,
+    "speed": speed_table,
+    "growth": growth_table,
+    "time": time_table,
 }
 
 
@@ -176,8 +259,6 @@ def plot() -> Figure:
 
 
 if __name__ == "__main__":
-    path = DOCS / "results.md"
-    page = filled(path.read_text(encoding="utf-8"))
-    path.write_text(page, encoding="utf-8")
-    if PLOT in page:
-        plot().savefig(DOCS / PLOT, dpi=100)
+    for path in PAGES:
+        path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")
+    plot().savefig(DOCS / PLOT, dpi=100)

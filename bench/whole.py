@@ -28,7 +28,8 @@ from ootd.planning.habits import Habits
 # The preset of an update, and the objects that a belief starts with. It meets about 22 more.
 SHAPES = {"run": ("default", 0), "paper": ("paper", 77), "large": ("default", 360)}
 STEPS = 64
-SIMULATIONS = 300
+SIMULATIONS, LEAVES = 300, 50  # six rounds, as in the agent's 48 simulations of 8 leaves
+_EXPLORATION = 20.0  # so wide that simulations ask the model, and do not return to known endings
 _TWINS = [
     *((ops, name, getattr(ops.reference, name)) for name in ops.reference.__all__),
     (_attention, "attention", _attention.reference),
@@ -75,26 +76,32 @@ def update_case(shape: str, device: str) -> Case:
 
 
 def busy_belief(model: WorldModel, config: Config) -> Belief:
-    """After the first recorded step at which the recipe is known and a point is won."""
-    (moves,) = recording.replay_for(model.language, config).sample_sequences(
-        1, recording.MOVES, np.random.default_rng(0)
-    )
+    """After the recorded step that offers the most commands."""
+    replay, random = recording.replay_for(model.language, config), np.random.default_rng(0)
+    episodes = replay.sample_sequences(recording.MOVES, recording.MOVES, random)
     belief = model.start("")
-    for record in moves:
+    for record in max(episodes, key=lambda episode: len(episode[-1].step.commands)):
         (belief,) = model.observe([belief], [record.percept])
-        if record.step.reward and any(edge[1] == "needs" for edge in model.graph(belief)):
-            break
     return belief
 
 
-def move_case(shape: str, device: str) -> Case:
-    model, config = recording.shipped(SHAPES[shape][1], device)
+def mover(objects: int, device: str) -> Callable[..., NDArray]:
+    """Each call searches with that many leaves and simulations, and gives the commands' values."""
+    model, config = recording.shipped(objects, device)
     belief = busy_belief(model, config)
 
-    def move(leaves: int) -> NDArray:
-        settings = replace(config.search, simulations=SIMULATIONS, leaves=leaves)
+    def move(leaves: int, simulations: int) -> NDArray:
+        settings = replace(
+            config.search, simulations=simulations, leaves=leaves, exploration=_EXPLORATION
+        )
         planner = lookahead.Lookahead(model, settings, config.incentives, use_q=True)
         return planner.values({0: belief}, {0: Habits(model.grammar.at)})[0]
+
+    return move
+
+
+def move_case(shape: str, device: str) -> Case:
+    move = partial(mover(SHAPES[shape][1], device), simulations=SIMULATIONS)
 
     def check(ours: NDArray, theirs: NDArray) -> None:
         """With one leaf a call, the two searches are the same. With more, they choose as well."""
@@ -103,7 +110,7 @@ def move_case(shape: str, device: str) -> Case:
 
     plain = partial(without_native_code, partial(move, 1))
     baselines = {"Torch references, Python tree, one leaf a call": plain}
-    return Case("move", shape, partial(move, config.search.leaves), baselines, check)
+    return Case("move", shape, partial(move, LEAVES), baselines, check)
 
 
 def cases(device: str) -> Iterator[Case]:

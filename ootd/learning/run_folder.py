@@ -1,4 +1,4 @@
-"""The files of one training run (docs/runs.md)."""
+"""The files of one training run (docs/run-folder.md)."""
 
 import json
 import os

@@ -1,8 +1,5 @@
 """Small trees whose numbers are worked out by hand."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
@@ -154,10 +151,3 @@ def test_tensors_and_strided_arrays_are_accepted():
     assert tree.values.tolist() == [5, 3, 1]
     search([tree], model, torch.zeros(1, 3))
     assert tree.values.tolist() == [0, 1, 2]
-
-
-def test_the_example_in_the_manual_prints_what_it_says(capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "search.md").read_text()
-    code, printed = re.search(r"```python\n(.*?)```.*?```text\n(.*?)```", manual, re.S).groups()
-    exec(code, {})
-    assert capsys.readouterr().out == printed

@@ -1,0 +1,117 @@
+"""Time and memory of each job at its usual size and at ten times that, each in a new process."""
+
+import argparse
+import json
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import recording
+import torch
+import whole
+
+from ootd.games.adapter import Play
+from ootd.games.cache import obtain
+from ootd.games.levels import benchmark
+from ootd.learning.replay import Replay, read_journal
+
+Work = Callable[[], Any]
+
+
+def objects(count: int) -> Work:
+    """Five updates."""
+    update = whole.update_case("run" if count < 100 else "large", "cpu").ours
+    return lambda: [update() for _ in range(5)]
+
+
+def simulations(count: int) -> Work:
+    """One move."""
+    move = whole.mover(0, "cpu")
+    return lambda: move(whole.LEAVES, count)
+
+
+def games(count: int) -> Work:
+    """Load each game and make one move. They are copies, under as many names."""
+    (game,), folder = obtain(benchmark(4, "valid")[:1]), tempfile.TemporaryDirectory()
+    for number in range(count):
+        for suffix in (".z8", ".json"):
+            Path(folder.name, f"{number}{suffix}").symlink_to(game.with_suffix(suffix))
+    Play(game, None)
+
+    def work() -> None:
+        for path in Path(folder.name).glob("*.z8"):
+            Play(path, None).step("inventory")
+
+    return work
+
+
+def replay(count: int) -> Work:
+    """Remember that many steps, draw a batch for every fifth, and pack them ten times."""
+    model, config = recording.shipped()
+    steps, random = list(read_journal(recording.PATH.read_bytes())), np.random.default_rng(0)
+
+    def work() -> None:
+        kept = Replay(model.language, config.commands)
+        for number, step in enumerate(islice(cycle(steps), count), start=1):
+            kept.extend(step)
+            if number % 5 == 0:
+                kept.sample(config.learning, random)
+            if number % (count // 10) == 0:
+                kept.journal()
+
+    return work
+
+
+def resets(count: int) -> Work:
+    """Start one of 20 games again and make one move."""
+    paths = obtain(benchmark(4, "valid"))
+    for path in paths:
+        Play(path, None)
+
+    def work() -> None:
+        for path in islice(cycle(paths), count):
+            Play(path, None).step("inventory")
+
+    return work
+
+
+JOBS = {objects: 38, simulations: 300, games: 40, replay: 3_000, resets: 10_000}
+
+
+def peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def measure(job: Callable[[int], Work], count: int) -> dict[str, Any]:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    work = job(count)
+    before, start = peak_megabytes(), time.perf_counter()
+    work()
+    seconds, megabytes = time.perf_counter() - start, peak_megabytes() - before
+    return {"name": job.__name__, "count": count, "seconds": seconds, "added_mb": megabytes}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
+    path, rows = parser.parse_args().json, []
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        for job, count in JOBS.items():
+            for size in (count, 10 * count):
+                rows.append(pool.apply(measure, (job, size)))
+                print("{name:12}{count:8,}{seconds:8.2f} s{added_mb:7.0f} MB".format_map(rows[-1]))
+    if path:
+        path.write_text(json.dumps(rows, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
