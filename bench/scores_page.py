@@ -8,7 +8,17 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from own_games import GENERATORS
-from scores import BACKUPS, CURVE_STEPS, LEVELS, RESULTS, SEEDS, TUNED, TUNING, curve_name, level_name
+from scores import (
+    BACKUPS,
+    CURVE_STEPS,
+    LEVELS,
+    RESULTS,
+    SEEDS,
+    TUNED,
+    TUNING,
+    curve_name,
+    level_name,
+)
 
 DOCS = RESULTS.parent.parent
 PAGES = [DOCS / name for name in ("results.md", "performance.md", "own-games.md")]
@@ -121,7 +131,10 @@ def scores_table() -> str:
 def seeds_table() -> str:
     runs = list(map(seeds_of, LEVELS))
     return by_level(
-        {f"Seed {seed}": [both(own[seed]) if seed in own else None for own in runs] for seed in SEEDS}
+        {
+            f"Seed {seed}": [both(own[seed]) if seed in own else None for own in runs]
+            for seed in SEEDS
+        }
     )
 
 
@@ -173,7 +186,10 @@ def shipped_table() -> str:
     runs = shipped()
     rows = {"score": f"`{BEST}`", "win_rate": "Won, %", "steps_to_win": "Steps to win"}
     return by_level(
-        {name: [both(run, figure=figure) for run in runs.values()] for figure, name in rows.items()},
+        {
+            name: [both(run, figure=figure) for run in runs.values()]
+            for figure, name in rows.items()
+        },
         runs,
     )
 
@@ -190,8 +206,12 @@ def own_games_table() -> str:
 
 def speed_table() -> str:
     rows = []
-    for row in sorted(read("../speed"), key=lambda row: ("run", "paper", "large").index(row["shape"])):
-        times = (f"{1e3 * row[key]:,.{3 if row[key] < 1e-3 else 1}f}" for key in ("ours_s", "baseline_s"))
+    for row in sorted(
+        read("../speed"), key=lambda row: ("run", "paper", "large").index(row["shape"])
+    ):
+        times = (
+            f"{1e3 * row[key]:,.{3 if row[key] < 1e-3 else 1}f}" for key in ("ours_s", "baseline_s")
+        )
         shares = (row.get(f"share_of_{limit}") for limit in ("rate", "bandwidth"))
         cells = [*times, row["ratio"], *(share and round(100 * share) for share in shares)]
         rows.append([f"`{row['name']}`", row["shape"], *cells, row["baseline"]])

@@ -20,13 +20,13 @@ class Agent:
 
     def __init__(self, player: Player) -> None:
         self._player = player
-        self.reset()
+        player.reset(0)
 
     def reset(self, names: Iterable[str] = ()) -> None:
         """Forget the last game. `names` are objects and rooms of the next that may be new."""
         names = _strings(names, "names")
         limits.check(sum(map(len, names)), limits.NAMES, "characters of names", "Give fewer")
-        self._player.reset(0)
+        self._player.clear()
         self._player.meet(0, names)
 
     def act(self, text: str, commands: Sequence[str]) -> str:

@@ -29,7 +29,9 @@ def test_an_example_prints_what_it_says(name, game_cache, tmp_path, monkeypatch,
     assert capsys.readouterr().out == printed
 
 
-@pytest.mark.parametrize("path", [DOCS.parent / "README.md", *DOCS.glob("*.md")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "path", [DOCS.parent / "README.md", *DOCS.glob("*.md")], ids=lambda p: p.name
+)
 def test_links_lead_somewhere(path):
     for file, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", path.read_text(encoding="utf-8")):
         target = path.parent / file if file else path

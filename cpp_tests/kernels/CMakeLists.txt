@@ -8,10 +8,14 @@ target_link_libraries(kernel_harness PUBLIC ootd_cpu)
 # Few machines have AVX-512, but any can check the logic of its tiles.
 ootd_add_primitives(kernel_harness wide 16 24 -O1 -Wno-psabi)
 
-foreach(kernel complex object_mlp)
+foreach(kernel complex layers object_mlp)
   add_executable(${kernel}_test ${kernel}_test.cpp)
   target_compile_options(${kernel}_test PRIVATE -O1)
   target_link_libraries(${kernel}_test PRIVATE kernel_harness)
+endforeach()
+
+add_test(NAME layers_cpu COMMAND layers_test)
+foreach(kernel complex object_mlp)
   foreach(device cpu emulated_cuda)
     add_test(NAME ${kernel}_${device} COMMAND ${kernel}_test ${device})
   endforeach()

@@ -12,7 +12,7 @@ from ootd.errors import OotdError
 from ootd.games.levels import Level, Split
 
 _Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
-_PLAY_SETTINGS = {"search", "incentives", "commands", "games", "threads", "workers"}
+_PLAY_SETTINGS = {"search", "incentives", "commands", "games", "threads", "workers", "patience"}
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class Evaluate:
     folder: Positional[str]
     """A run folder, or cooking for the agent that ships with the package."""
     level: DisallowNone[Level | None] = None
-    """Unless given, the level that the run trained on."""
+    """A level of the benchmark, or of the rl.0.2 folder of --games. Unless given, the run's."""
     games: DisallowNone[Path | None] = None
-    """A folder of TextWorld games. Unless given, the run's own. A new flat one is all test."""
+    """A folder of TextWorld games. A flat one that the run never saw is all test."""
     split: tuple[Split, ...] = ("test", "unseen")
     planner: tuple[_Planner, ...] = ()
     """Unless given, all that the agent has."""
@@ -55,14 +55,14 @@ class Evaluate:
         if self.level is not None:  # without --games, one of the benchmark's
             layers.append({"level": self.level, "games": {"folder": ""}})
         if self.games:
-            layers.append({"games": {"folder": str(self.games.expanduser().resolve())}})
+            layers.append({"games": {"folder": str(self.games)}})
         config = Config.resolve(*layers)
         torch.set_num_threads(config.threads)
         with Screen() as screen, config.pool(labels=True) as pool:
             screen.say(config.games.folder or f"Level {config.level}")
             if config.games.folder:
                 same = (config.games.folder, config.level) == (saved.games.folder, saved.level)
-                games = game_sets.own_games(config, run if same else None)
+                games = game_sets.own_games(config, run if same else None, divide=same)
                 games = game_sets.choose(games, self.split, config)
                 names = lexicon_of(game for listed in games.values() for game in listed)
                 model.language.lexicon = model.language.lexicon_with(names)

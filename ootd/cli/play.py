@@ -84,6 +84,6 @@ def _first_game(config: "Config", run: "RunFolder", screen: Screen) -> Path:
     from ootd.games.levels import benchmark
 
     if config.games.folder:
-        return own_games(config, run)["valid"][0]
+        return own_games(config, run, divide=True)["valid"][0]
     level = 4 if config.level == "general" else config.level  # which has a little of everything
     return obtain(benchmark(level, "valid")[:1], partial(screen.advance, "Making a game"))[0]

@@ -50,7 +50,7 @@ class Train:
         flags |= {"tensorboard": True} if self.tensorboard else {}
         layers = [read_toml(self.config) if self.config else {}, flags]
         config = Config.resolve(*layers)
-        games = Path(config.games.folder).resolve().name if config.games.folder else ""
+        games = Path(config.games.folder).name
         level = f"level-{config.level}" if not games or any("level" in x for x in layers) else ""
         name = (
             f"{'-'.join(filter(None, [games, level]))}-{config.agent}-{config.preset}-{config.seed}"

@@ -26,20 +26,23 @@ def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter)
     return {split: obtain(listed) for split, listed in specs.items()}
 
 
-def own_games(config: Config, run: RunFolder | None) -> GameSets:
-    """The splits of `games.folder`. Without a `run` that they are for, a flat folder is `test`.
+def own_games(config: Config, run: RunFolder | None, divide: bool) -> GameSets:
+    """The splits of `games.folder`. Without `divide`, a flat folder is all `test`.
 
-    A run keeps the splits that it began with, so that no later game can move one between them.
+    A `run` keeps the splits that it began with, so that no later game can move one between them.
     """
     folder = Path(config.games.folder)
     if run and run.splits.exists():
-        saved = json.loads(run.splits.read_bytes())
+        try:
+            saved = json.loads(run.splits.read_bytes())
+        except ValueError as error:
+            raise OotdError(f"{run.splits} is damaged ({error}). Restore it from a copy.") from None
         games = {split: [folder / name for name in saved[split]] for split in saved}
         for listed in games.values():
             for game in listed:
                 folders.check_game(game)
     else:
-        games = folders.find_splits(folder, config.level, divide=run is not None)
+        games = folders.find_splits(folder, config.level, divide)
     return {split: listed[: config.games.most(split)] for split, listed in games.items()}
 
 

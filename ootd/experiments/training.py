@@ -4,7 +4,6 @@ import copy
 import functools
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, get_args
 
 import torch
@@ -36,21 +35,21 @@ from ootd.text.language import Language
 from ootd.text.lexicon import Lexicon
 
 _REPORTED: tuple[Split, ...] = ("test", "unseen")
-_MACHINE_SETTINGS = ("device", "threads", "workers", "tensorboard")  # may change on resuming
+_MACHINE_SETTINGS = ("device", "threads", "workers", "patience", "tensorboard")
+"""These may change when a run is resumed."""
 
 
 def train(
     layers: Sequence[dict[str, Any]], folder: RunFolder, resume: bool, reporter: Reporter
 ) -> dict[str, Any]:
     """Run with the settings that `layers` give, and return what goes into `results.json`."""
-    layers = [_with_whole_path(layer) for layer in layers]
     config = Config.resolve(*layers)
     if resume and folder.config.exists():
         config = _resumed_config(folder, layers)
     usable_device(config.device)
     if config.tensorboard:
         check_tensorboard()
-    own = _own_games(config, folder) if config.games.folder else None
+    own = _own_games(config, folder, resume) if config.games.folder else None
     with folder.claim(resume):
         if not folder.checkpoint.exists() and resume:
             _check_none_was_reached(folder)
@@ -64,17 +63,10 @@ def train(
     return results
 
 
-def _with_whole_path(layer: dict[str, Any]) -> dict[str, Any]:
-    """So that a run finds its games from any working directory."""
-    match layer:
-        case {"games": {"folder": str(path)} as games} if path:
-            return layer | {"games": games | {"folder": str(Path(path).expanduser().resolve())}}
-    return layer
-
-
-def _own_games(config: Config, folder: RunFolder) -> tuple[GameSets, Domain]:
+def _own_games(config: Config, folder: RunFolder, resume: bool) -> tuple[GameSets, Domain]:
     """All is read before the run's folder is made, so that bad input leaves none behind."""
-    games = game_sets.choose(game_sets.own_games(config, folder), get_args(Split), config)
+    found = game_sets.own_games(config, folder if resume else None, divide=True)
+    games = game_sets.choose(found, get_args(Split), config)
     held_out = (game for split in games.keys() - {"train"} for game in games[split])
     domain = domains.of_any(games["train"], held_out)
     if config.labels.source == "extractor" and domain.schema != cooking.SCHEMA:
@@ -138,6 +130,8 @@ def _run(
         loop.resume()
         position = loop.position
         reporter.say(f"Going on from step {position.env_steps:,} of {config.env_steps:,}.")
+    elif extractor:
+        loop.save()
     loop.run()
 
     with position.timing("scoring"):

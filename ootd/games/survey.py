@@ -1,6 +1,7 @@
 """What a game's description says of its names, its relations and its task."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,6 +38,11 @@ def load(path: Path) -> tuple[Any, Survey]:
             f"{description} is no description of a TextWorld game ({error!r}). "
             "Restore it, or make the game again."
         ) from None
+    if not 0 < game.max_score < math.inf:
+        raise OotdError(
+            f"{path} has a maximum of {game.max_score} points, so it cannot be scored. Give it a "
+            "quest with a reward, and none that repeats."
+        )
     names = {
         key: PLAYER if info.type in ("P", "I") else normalise_phrase(info.name or key)
         for key, info in game.infos.items()

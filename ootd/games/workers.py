@@ -15,7 +15,7 @@ from ootd.errors import OotdError
 
 PATIENCE = 120
 _GRACE = 20  # seconds for a worker to start, or to finish
-_CURE = "Try again (with --resume, for a run), and remove that game if it happens again."
+_CURE = "Try again, with --resume for a run. If it happens again, start anew without that game."
 # A fresh interpreter, unlike `fork`, is safe after OpenMP has started. Unlike `spawn`, it does not
 # import the caller's script, and Torch with it.
 _BOOT = (
@@ -56,7 +56,7 @@ class Worker:
                 self._process.send_signal(signal.SIGKILL)
                 raise self._hung(game)
             answer = self.connection.recv()
-        except (EOFError, ConnectionError):
+        except (EOFError, OSError):
             status = self._process.wait()
             if status == -signal.SIGALRM:
                 raise self._hung(game) from None
@@ -88,7 +88,7 @@ def _serve(descriptor: int) -> None:
         while True:
             for request in connection.recv():
                 connection.send(_answer(handle, request, patience))
-    except (EOFError, ConnectionError, pickle.UnpicklingError):
+    except (EOFError, OSError, pickle.UnpicklingError):
         return  # the parent has finished or died
 
 

@@ -38,11 +38,9 @@ class GameSettings:
     """The most games in each of `valid`, `test` and `unseen`. A numbered level has 20."""
     moves: int = 100
     """The most moves of a scored episode."""
-    patience: int = PATIENCE
-    """Seconds that a game may take over one step before it is reported as hung."""
 
     def __post_init__(self) -> None:
-        check_range(self, 1, 100_000, "train", "held_out", "moves", "patience")
+        check_range(self, 1, 100_000, "train", "held_out", "moves")
 
     def most(self, split: Split) -> int:
         return self.train if split == "train" else self.held_out
@@ -64,6 +62,8 @@ class Config:
     """Torch's threads. The tensors are small, and the games need a core too."""
     workers: int = 1
     """Processes that step the games."""
+    patience: int = PATIENCE
+    """Seconds that a game may take over one step before it is reported as hung."""
     tensorboard: bool = False
     """Also write the metrics for TensorBoard."""
     games: GameSettings = GameSettings()
@@ -80,6 +80,7 @@ class Config:
         check_range(self, 0, 2**63 - 1, "seed")
         check_range(self, 1, 10**9, "env_steps")
         check_range(self, 1, 1024, "checkpoints", "threads", "workers")
+        check_range(self, 1, 100_000, "patience")
         check_range(self.search, 0, limits.SIMULATIONS, "simulations")
 
     @staticmethod
@@ -89,8 +90,12 @@ class Config:
         named = Config.parse(
             {key: given[key] for key in given.keys() & {"level", "preset", "agent"}}
         )
-        own = isinstance(given.get("games"), dict) and given["games"].get("folder")
-        budget = OWN_GAMES if own and "level" not in given else LEVELS[named.level]
+        budget = LEVELS[named.level]
+        match given:
+            case {"games": {"folder": str(folder)}} if folder:
+                budget = budget if "level" in given else OWN_GAMES
+                whole = str(Path(folder).expanduser().resolve())  # for any working directory
+                given = _merge(given, {"games": {"folder": whole}})
         overlays = PRESETS["default"], PRESETS[named.preset], AGENTS[named.agent]
         return Config.parse(_merge(budget, *overlays, given))
 
@@ -111,7 +116,7 @@ class Config:
 
     def pool(self, labels: bool) -> "closing[GamePool]":
         """Workers for the games. With `labels`, steps carry their true graphs."""
-        return closing(GamePool(self.workers, self.memory if labels else None, self.games.patience))
+        return closing(GamePool(self.workers, self.memory if labels else None, self.patience))
 
     def player(self, model: WorldModel, planner: Planner, detour: Detour | None = None) -> Player:
         return Player(model, planner, self.commands, self.incentives, self.search, detour)

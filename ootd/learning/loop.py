@@ -16,7 +16,7 @@ from ootd.learning.config import Config
 from ootd.learning.metrics import MetricsLog
 from ootd.learning.rollout import Policy, Rollout
 from ootd.learning.run_folder import RunFolder
-from ootd.learning.state import State
+from ootd.learning.state import State, fitting
 from ootd.progress import Reporter
 
 _LOG_EVERY = 200  # real steps
@@ -72,9 +72,14 @@ class Loop:
     """Saves the learner's agent, as the best so far."""
     position: Position = field(default_factory=Position)
 
+    def save(self) -> None:
+        tensors, data = self.learner.state()
+        State(tensors, data | {"position": asdict(self.position)}).save(self.folder.checkpoint)
+
     def resume(self) -> None:
         state = State.load(self.folder.checkpoint)
-        self.learner.restore(state)
+        with fitting(self.folder.checkpoint):
+            self.learner.restore(state)
         self.position = Position(**state.data["position"])
 
     def run(self) -> None:
@@ -126,8 +131,7 @@ class Loop:
             log.add(position.env_steps, {"valid": score})
             position.checkpoints += 1
             position.log_size = log.size
-            tensors, data = self.learner.state()
-            State(tensors, data | {"position": asdict(position)}).save(self.folder.checkpoint)
+            self.save()
         self.reporter.say(f"{position.env_steps:>9,} steps: {score:5.1f} on valid")
 
 

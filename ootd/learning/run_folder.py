@@ -13,7 +13,7 @@ import torch
 
 from ootd.errors import OotdError
 from ootd.learning.config import Config, read_toml
-from ootd.learning.state import State, write_whole
+from ootd.learning.state import State, fitting, write_whole
 from ootd.models.world import WorldModel
 from ootd.ops import build_info
 from ootd.text.language import Language
@@ -90,7 +90,8 @@ class RunFolder:
         config = Config.parse(state.data["config"])
         with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
             model = WorldModel(config.model, Language.from_json(state.data["language"]))
-        model.load_state_dict(state.tensors)
+        with fitting(self.weights):
+            model.load_state_dict(state.tensors)
         return model.to(usable_device(device)).requires_grad_(False), config
 
 

@@ -4,7 +4,8 @@ import gzip
 import json
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from torch import Tensor
 from ootd.errors import OotdError
 
 FORMAT_VERSION = 1
+_CHECKSUM = "crc32"
 _DATA = "data.json.gz"  # a tensor of bytes, as there is a limit on a file's header
 
 
@@ -25,8 +27,11 @@ class State(NamedTuple):
     """Anything that JSON can hold."""
 
     def save(self, path: Path) -> None:
-        packed = gzip.compress(json.dumps(self.data).encode(), compresslevel=1, mtime=0)
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}
+        data = json.dumps(self.data | {_CHECKSUM: _checksum(tensors)})
+        packed = gzip.compress(
+            data.encode(), compresslevel=1, mtime=0
+        )  # with a checksum of its own
         tensors[_DATA] = as_tensor(packed)
         write_whole(path, safetensors.torch.save(tensors, {"format_version": str(FORMAT_VERSION)}))
 
@@ -41,7 +46,28 @@ class State(NamedTuple):
             data = json.loads(gzip.decompress(tensors.pop(_DATA).numpy().tobytes()))
         except (safetensors.SafetensorError, gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise OotdError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+        if data.pop(_CHECKSUM, None) != _checksum(tensors):
+            raise OotdError(f"{path} is damaged (its checksum is wrong). Restore it from a copy.")
         return State(tensors, data)
+
+
+@contextmanager
+def fitting(path: Path) -> Iterator[None]:
+    """Around putting a file's tensors into the networks that its settings describe."""
+    try:
+        yield
+    except (KeyError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise OotdError(
+            f"{path} does not fit this model ({cause}). Use the code and the config that made it."
+        ) from None
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> int:
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].numpy(force=True).tobytes(), checksum)
+    return checksum
 
 
 def as_tensor(content: bytes) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
@@ -61,6 +62,13 @@ class LanguageModule(nn.Module):
             with torch.inference_mode(False):  # training may be the next to use it
                 built = self._grammar = Grammar.of(self.language, self.device)
         return built
+
+    def forget_templates(self) -> None:
+        """Keep only those of training. No belief may still hold another."""
+        language = self.language
+        if len(language.templates) > language.mined:
+            language.templates = dict(islice(language.templates.items(), language.mined))
+            self._grammar = None
 
     def follow(
         self, percepts: Sequence[Percept], previous_edges: Sequence[Indices]

@@ -70,6 +70,12 @@ class Player:
         if self._lookahead:
             self._lookahead.forget(seat)
 
+    def clear(self) -> None:
+        """Forget every game. The model must serve no other player."""
+        for seat in self._seats:
+            self.reset(seat)
+        self._model.forget_templates()
+
     def meet(self, seat: int, names: Iterable[str]) -> None:
         """Add names to the lexicon, for the rest of this seat's game."""
         own = self._seats[seat]

@@ -91,6 +91,7 @@ class Language:
     ) -> Percept:
         """The step in which `action` led to `text` and `commands`, after meeting `names`."""
         objects = {name: index for index, name in enumerate(names)}
+        new: dict[Template, int] = {}
 
         def meet(name: str) -> int:
             return objects.setdefault(name, len(objects))
@@ -98,13 +99,18 @@ class Language:
         def encode(command: str) -> tuple[int, int, int]:
             template, filling = parse(command, lexicon)
             first, second, *_ = *map(meet, filling), 0, 0
-            return first, self.templates.setdefault(template, len(self.templates)), second
+            if template in self.templates:
+                return first, self.templates[template], second
+            return first, new.setdefault(template, len(self.templates) + len(new)), second
 
         tokens = lexicon.split(normalise(text)) or [""]  # attention needs a token to look at
         encoded_action = _indices(encode(action))
         mentions = _indices([meet(token) if token in lexicon else -1 for token in tokens])
         places = {encode(command): place for place, command in enumerate(commands)}
         limits.check(len(objects), limits.OBJECTS, "objects in one game", "Use fewer names")
+        count = len(self.templates) + len(new)
+        limits.check(count, limits.CANDIDATES, "forms of command", "Give the objects' names")
+        self.templates |= new
         candidates = sorted(places)
         return Percept(
             tuple(objects),

@@ -4,7 +4,7 @@ import functools
 import re
 
 # The prompt, and the status line ("-= Kitchen =-0/1") that the interpreter prints after it.
-_PROMPT = re.compile(r"^[ \t]*>[ \t]*(-=.*=-[ \t]*-?\d+/\d+)?[ \t]*$", re.MULTILINE)
+_PROMPT = re.compile(r"^[ \t]*>[ \t]*+(-=.*=-[ \t]*-?\d+/\d+)?[ \t]*$", re.MULTILINE)
 _WORD = re.compile(r"[^\W_]")
 
 

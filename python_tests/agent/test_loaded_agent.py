@@ -101,3 +101,17 @@ def test_input_beyond_a_limit_is_refused_and_the_game_can_go_on(text, commands, 
     with pytest.raises(ootd.OotdError, match=message):
         agent.act(text, commands)
     assert agent.act("-= Kitchen =-", ["wait"]) == "wait"
+
+
+def test_strange_commands_do_not_pile_up():
+    agent = ootd.load("cooking", "dyna-q")
+    language, names = agent._player._model.language, [f"thing{n}" for n in range(1000)]
+    agent.reset(names)
+    with pytest.raises(ootd.OotdError, match="objects in one game"):
+        agent.act("", [f"verb{name} {name}" for name in names])
+    assert len(language.templates) == language.mined
+    for command in ("frob", "wait a long while"):
+        agent.reset()
+        assert agent.act("", [command]) == command
+        grammar = agent._player._model.grammar
+        assert grammar.templates.rows.lengths[language.mined :].tolist() == [len(command.split())]

@@ -94,12 +94,17 @@ def test_gatas_layout_gives_the_levels_folders(hunts, tmp_path):
         places(0, "train")
 
 
-def test_a_run_on_a_folder_keeps_its_splits_when_the_folder_grows(hunts, hunt_run, tmp_path):
+def test_a_run_on_a_folder_keeps_its_splits_when_the_folder_grows(
+    hunts, hunt_run, tmp_path, monkeypatch
+):
     results = json.loads((hunt_run / "results.json").read_text())
     assert (len(results["test"]), results["unseen"]) == (3, {})
     copy(hunts, hunts[0].parent, prefix="later ")
+    monkeypatch.chdir(hunts[0].parent)
+    (tmp_path / "same.toml").write_text('[games]\nfolder = "."')
+    flags = ["--config", tmp_path / "same.toml", "--json", tmp_path / "out.json"]
     try:
-        main(["evaluate", str(hunt_run), "--json", str(tmp_path / "out.json")])
+        main(list(map(str, ["evaluate", hunt_run, *flags])))
     finally:
         for file in hunts[0].parent.glob("later *"):
             file.unlink()
@@ -136,6 +141,10 @@ def empty(folder):
         file.unlink()
 
 
+def without_quests(description):
+    return json.dumps(json.loads(description) | {"quests": []}).encode()
+
+
 def change(name, edit):
     return lambda folder: (folder / name).write_bytes(edit((folder / name).read_bytes()))
 
@@ -152,6 +161,7 @@ def change(name, edit):
         (change("2.z8", lambda story: b""), "2.z8 is damaged"),
         (change("3.json", lambda text: text[:100]), "3.json is no description"),
         (change("3.json", lambda text: b"[]"), "3.json is no description"),
+        (change("3.json", without_quests), "maximum of 0 points"),
         (lambda folder: (folder / "3.z8").unlink(), "at least 3 seeds"),
         (lambda folder: copy([folder / "1.z8"], folder / "train"), "has no valid games"),
     ],

@@ -139,6 +139,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(unbroken, tmp_path,
     ("change", "message"),
     [
         (lambda content: content[:-100], "is damaged"),
+        (lambda content: content[:200_000] + bytes(4000) + content[204_000:], "is damaged"),
         (lambda content: content.replace(b'version":"1"', b'version":"7"'), "format version 7"),
     ],
 )
@@ -160,6 +161,25 @@ def test_a_run_is_never_overwritten(unbroken, layer, resume, message):
     with pytest.raises(OotdError, match=message):
         train([layer], unbroken, resume, Reporter())
     assert {file: file.read_bytes() for file in unbroken.path.glob("[!.]*")} == before
+
+
+def test_weights_of_another_model_get_one_line(unbroken, tmp_path):
+    tensors, data = State.load(unbroken.weights)
+    del tensors["dynamics.bias"]
+    State(tensors, data).save(RunFolder(tmp_path).weights)
+    with pytest.raises(OotdError, match=r"^[^\n]* does not fit this model .*dynamics.bias.*$"):
+        ootd.load(tmp_path)
+
+
+def test_the_extractors_training_is_not_lost(game_cache, tmp_path):
+    labels = {"source": "extractor", "extractor_games": 1, "extractor_updates": 2}
+    folder = RunFolder(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        train([RUN, {"labels": labels}], folder, False, Listener(0, interrupt))
+    listener = Listener(0, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        train([{"patience": 500}], folder, True, listener)
+    assert listener.said == ["Going on from step 30 of 120."]
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
