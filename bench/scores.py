@@ -15,20 +15,21 @@ import own_games
 import tomli_w
 
 from ootd.learning.presets import LEVELS as BUDGETS
+from ootd.learning.settings import LearningSettings
 
 RESULTS = Path(__file__).parent.parent / "docs" / "results" / "runs"
 LEVELS = range(6)
 SEEDS = (123, 321, 666)
 """Runs that are not of the main table have the first."""
 CURVE_STEPS = (2_500, 5_000, 10_000, 20_000, 40_000)
-_CURVE_UPDATES = 2_000  # the most in a run of the curve, for both agents
+_CURVE_UPDATES = 2_000, 6_000  # the most of the dynamics and of Q in a run of either agent
 TUNING: dict[str, dict[str, Any]] = {
     "default": {},
     "slower": {"learning_rate": 7e-4},
     "more-updates": {"head_updates": 6},
 }
 """The settings of `learning` that were tried for oo-dqn."""
-TUNED = "default"
+TUNED = "more-updates"
 BACKUPS: dict[str, dict[str, Any]] = {
     "mean": {"backup": "mean"},
     "sarsa": {"backup": "sarsa"},
@@ -77,8 +78,10 @@ def curve_name(agent: str, steps: int) -> str:
 
 
 def _curve(agent: str, steps: int, learning: dict[str, Any]) -> Job:
-    if 0.2 * steps > _CURVE_UPDATES:
-        learning = learning | {"updates_per_step": _CURVE_UPDATES / steps}
+    given = LearningSettings(**learning)
+    most = min(_CURVE_UPDATES[0], _CURVE_UPDATES[1] / given.head_updates)
+    if given.updates_per_step * steps > most:
+        learning = learning | {"updates_per_step": most / steps}
     settings = {"checkpoints": 4, "learning": learning}
     return Job(Command(f"--level 4 --agent {agent} --env-steps {steps}", settings))
 

@@ -228,11 +228,6 @@ def growth_table() -> str:
     return table(["What grows", "Size", "Seconds", "Added memory, MB"], rows)
 
 
-def time_table() -> str:
-    seconds = read(level_name(4))["seconds"]
-    return table(["Activity", "Seconds"], ([name, round(each)] for name, each in seconds.items()))
-
-
 TABLES: dict[str, Callable[[], str]] = {
     "scores": scores_table,
     "curves": curves_table,
@@ -248,7 +243,6 @@ TABLES: dict[str, Callable[[], str]] = {
     "own-games": own_games_table,
     "speed": speed_table,
     "growth": growth_table,
-    "time": time_table,
 }
 
 

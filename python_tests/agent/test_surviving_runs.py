@@ -139,7 +139,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(unbroken, tmp_path,
     ("change", "message"),
     [
         (lambda content: content[:-100], "is damaged"),
-        (lambda content: content[:200_000] + bytes(4000) + content[204_000:], "is damaged"),
+        (lambda content: content[:200_000] + b"rot!" + content[200_004:], "is damaged"),
         (lambda content: content.replace(b'version":"1"', b'version":"7"'), "format version 7"),
     ],
 )
