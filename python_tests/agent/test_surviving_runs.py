@@ -69,8 +69,8 @@ def step_of(folder):
     return State.load(folder.checkpoint).data["position"]["env_steps"]
 
 
-def processes_of(session):
-    listed = subprocess.run(["ps", "-o", "stat=", "-s", str(session)], capture_output=True).stdout
+def processes_of(leader):
+    listed = subprocess.run(["ps", "-o", "stat=", "-s", str(leader)], capture_output=True).stdout
     return [state for state in listed.split() if not state.startswith(b"Z")]
 
 
