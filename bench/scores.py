@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ import own_games
 import tomli_w
 
 from ootd.learning.presets import LEVELS as BUDGETS
+from ootd.learning.presets import PRESETS
 from ootd.learning.settings import LearningSettings
 
 RESULTS = Path(__file__).parent.parent / "docs" / "results" / "runs"
@@ -34,6 +36,41 @@ BACKUPS: dict[str, dict[str, Any]] = {
     "mean": {"backup": "mean"},
     "sarsa": {"backup": "sarsa"},
     "sarsa-normalised": {"backup": "sarsa", "normalise": True},
+}
+
+
+def _as_printed(*paths: str) -> dict[str, Any]:
+    """The values that the preset `paper` gives these settings, or whole tables."""
+    settings: dict[str, Any] = {}
+    for table, _, key in (path.partition(".") for path in paths):
+        printed = PRESETS["paper"][table]
+        settings.setdefault(table, {}).update({key: printed[key]} if key else printed)
+    return settings
+
+
+ABLATION_STEPS = 5_000
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "paper": {"preset": "paper"},
+    "objects": _as_printed("model.all_objects"),
+    "per-object-layers": _as_printed("model.object_weights", "model.mixing_size"),
+    "identity": _as_printed("model.hide_identity"),
+    "text": _as_printed("model.text_encoder", "model.mentions"),
+    "graph-encoder": {"model": {"dense_graph": True}},
+    "decoder": _as_printed("model.previous_bonus"),
+    "graph-loss": _as_printed("objective.graph_loss"),
+    "prior": _as_printed("objective.kl_weight", "objective.prior_graph_weight"),
+    "memory-graph": _as_printed("memory"),
+    "labels": _as_printed("labels"),
+    "input-of-the-heads": _as_printed("model.head_layers"),
+    "reward-and-Q": _as_printed("model.named_objects"),
+    "exploration": _as_printed("incentives", "learning.curious"),
+    "sizes": _as_printed(
+        *(f"model.{size}" for size in ("width", "state_size", "word_size", "node_size")),
+        *("model.graph_layers", "model.bases"),
+    ),
+    "NAt": {"model": {"attention": False}},
+    "SLa": {"model": {"object_weights": "shared"}},
+    "default": {},
 }
 
 
@@ -62,6 +99,8 @@ class Job:
     evaluations: dict[str, Command] = field(default_factory=dict)
     generator: str | None = None
     """Of games that are made for `--games`."""
+    reported: bool = False
+    """Keep what `ootd report` reads."""
 
 
 def _rescore(planner: str, **settings: Any) -> Command:
@@ -96,7 +135,17 @@ def jobs() -> dict[str, Job]:
     for level, seed in product(LEVELS, SEEDS):
         evaluations = checks | (backups if level == 4 else {}) if seed == SEEDS[0] else {}
         flags = f"--level {level} --seed {seed}"
-        listed[level_name(level, seed)] = Job(Command(flags), evaluations)
+        listed[level_name(level, seed)] = Job(Command(flags), evaluations, reported=True)
+    for level in LEVELS:
+        flags = f"--level {level} --objective ss"
+        listed[f"ss-{level}"] = Job(Command(flags), {"model": checks["model"]}, reported=True)
+    for name, settings in ABLATIONS.items():
+        flags, brief = (
+            f"--level 4 --env-steps {ABLATION_STEPS}",
+            {"scored": ["dyna-q"], "checkpoints": 4},
+        )
+        measured = {"model": Command("--planner dyna-q --split test")}
+        listed[f"ablation-{name}"] = Job(Command(flags, brief | settings), measured)
     for name in (*LEVELS, "general"):
         flags = f"--level {name} --planner dyna-q+mcts"
         listed[f"cooking-{name}"] = Job(None, {"model": Command(flags)})
@@ -130,10 +179,22 @@ def run(name: str, job: Job, runs: Path) -> None:
     for label, command in job.evaluations.items():
         command.run(["evaluate", agent, "--json", str(figures)], config)
         result[label] = vars(command) | json.loads(figures.read_text())
-    RESULTS.mkdir(parents=True, exist_ok=True)
-    rounded = json.loads(json.dumps(result), parse_float=lambda text: round(float(text), 4))
-    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in rounded.items())
-    (RESULTS / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    keep(name, result, folder if job.reported else None)
+
+
+def keep(name: str, result: dict[str, Any], run_folder: Path | None) -> None:
+    def short(figures: Any) -> str:
+        return json.dumps(json.loads(json.dumps(figures), parse_float=lambda x: round(float(x), 4)))
+
+    kept = RESULTS / name
+    kept.mkdir(parents=True, exist_ok=True)
+    lines = (f"  {json.dumps(key)}: {short(value)}" for key, value in result.items())
+    (kept / "results.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    if run_folder:
+        shutil.copy(run_folder / "config.toml", kept)
+        logged = map(json.loads, (run_folder / "metrics.jsonl").read_text().splitlines())
+        scores = ({k: v for k, v in line.items() if not k.endswith("_loss")} for line in logged)
+        (kept / "metrics.jsonl").write_text("".join(short(line) + "\n" for line in scores))
 
 
 def main() -> None:

@@ -31,7 +31,11 @@ Row = Sequence[Any]
 
 
 def read(name: str) -> Any:
-    return json.loads((RESULTS / f"{name}.json").read_text(encoding="utf-8"))
+    return json.loads((RESULTS / name / "results.json").read_text(encoding="utf-8"))
+
+
+def measured(name: str) -> Any:
+    return json.loads((RESULTS.parent / f"{name}.json").read_text(encoding="utf-8"))
 
 
 def table(heading: Row, rows: Iterable[Row]) -> str:
@@ -57,10 +61,10 @@ def by_level(rows: dict[str, Iterable[Any]], levels: Iterable[Any] = LEVELS) -> 
     return table(["Level", *levels], ([name, *row] for name, row in rows.items()))
 
 
-def accuracy(measured: dict[str, dict[str, Any]]) -> str:
+def accuracy(evaluations: dict[str, dict[str, Any]]) -> str:
     """A row for each evaluation, in per cent, on `test`."""
     rows = []
-    for name, evaluation in measured.items():
+    for name, evaluation in evaluations.items():
         shares = {k: v if v is None else 100.0 * v for k, v in evaluation["model"]["test"].items()}
         ahead = [
             f"{shares[f'exact_after_{n}'] or 0:.1f} ({shares[f'left_out_after_{n}']:.0f})"
@@ -79,7 +83,7 @@ def levels() -> list[dict[str, Any]]:
 def seeds_of(level: int) -> dict[int, dict[str, Any]]:
     """The runs that have been made. That of the first seed must have been."""
     names = {seed: level_name(level, seed) for seed in SEEDS}
-    made = (s for s in SEEDS if s == SEEDS[0] or (RESULTS / f"{names[s]}.json").exists())
+    made = (s for s in SEEDS if s == SEEDS[0] or (RESULTS / names[s]).exists())
     return {seed: read(names[seed]) for seed in made}
 
 
@@ -94,7 +98,7 @@ def curves() -> dict[str, dict[int, list[float]]]:
         line: {
             steps: [read(name)[split][planner] for split in SPLITS]
             for steps in CURVE_STEPS
-            if (RESULTS / f"{(name := curve_name(agent, steps))}.json").exists()
+            if (RESULTS / (name := curve_name(agent, steps))).exists()
         }
         for line, (agent, planner) in lines.items()
     }
@@ -207,7 +211,7 @@ def own_games_table() -> str:
 def speed_table() -> str:
     rows = []
     for row in sorted(
-        read("../speed"), key=lambda row: ("run", "paper", "large").index(row["shape"])
+        measured("speed"), key=lambda row: ("run", "paper", "large").index(row["shape"])
     ):
         times = (
             f"{1e3 * row[key]:,.{3 if row[key] < 1e-3 else 1}f}" for key in ("ours_s", "baseline_s")
@@ -220,8 +224,8 @@ def speed_table() -> str:
 
 
 def growth_table() -> str:
-    measured, rows = read("../growth"), []
-    for sizes in zip(measured[::2], measured[1::2], strict=True):
+    grown, rows = measured("growth"), []
+    for sizes in zip(grown[::2], grown[1::2], strict=True):
         formats = {"count": ",", "seconds": ".2f", "added_mb": ".0f"}
         cells = (" / ".join(format(size[k], spec) for size in sizes) for k, spec in formats.items())
         rows.append([sizes[0]["name"], *cells])

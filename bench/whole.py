@@ -20,7 +20,8 @@ from ootd.learning.config import Config
 from ootd.learning.objectives import supervised_elbo
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
-from ootd.models.world import Belief, WorldModel
+from ootd.models.belief import Belief
+from ootd.models.world import WorldModel
 from ootd.ops import _attention, _graph_layer, _linear
 from ootd.planning import lookahead, reference
 from ootd.planning.habits import Habits
@@ -78,9 +79,10 @@ def update_case(shape: str, device: str) -> Case:
 def busy_belief(model: WorldModel, config: Config) -> Belief:
     """After the recorded step that offers the most commands."""
     replay, random = recording.replay_for(model.language, config), np.random.default_rng(0)
-    episodes = replay.sample_sequences(recording.MOVES, recording.MOVES, random)
+    steps = (record for _ in range(recording.MOVES) for record in replay.episode(random))
+    busiest = max(steps, key=lambda record: len(record.step.commands))
     belief = model.start("")
-    for record in max(episodes, key=lambda episode: len(episode[-1].step.commands)):
+    for record in reversed(list(busiest.history())):
         (belief,) = model.observe([belief], [record.percept])
     return belief
 

@@ -9,8 +9,13 @@ namespace {
 using std::to_string;
 
 void check_edges(const Graphs& graphs, const Edges& edges, const std::string& name) {
+  int64_t graph = 0;
+  const auto walk_to = [&](int64_t row) {  // the offsets are sound, and the rows never fall
+    while (graphs.offsets[graph + 1] <= row) ++graph;
+    return graph;
+  };
   for (int64_t i = 0; i < edges.count; ++i) {
-    const Fault fault = edge_fault(graphs, edges, i);
+    const Fault fault = edge_fault(graphs, edges, i, walk_to);
     if (fault == Fault::kNone) continue;
     const Edge& edge = edges.data[i];
     const std::string where = name + "[" + to_string(i) + "] = (" + to_string(edge.subject) + ", " +

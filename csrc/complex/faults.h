@@ -18,8 +18,10 @@ OOTD_EVERYWHERE Fault offset_fault(const Graphs& graphs, int64_t index, int64_t 
   return graphs.size(index) > side ? Fault::kSide : Fault::kNone;
 }
 
-// Reads nothing out of bounds even when the offsets are bad.
-OOTD_EVERYWHERE Fault edge_fault(const Graphs& graphs, const Edges& edges, int64_t index) {
+// Reads nothing out of bounds even when the offsets are bad. graph_of(row) finds a row's graph.
+template <typename GraphOf>
+OOTD_EVERYWHERE Fault edge_fault(const Graphs& graphs, const Edges& edges, int64_t index,
+                                 GraphOf graph_of) {
   const Edge edge = edges.data[index];
   if (graphs.count == 0 || edge.subject < 0 || edge.subject >= graphs.rows || edge.object < 0 ||
       edge.object >= graphs.rows) {
@@ -27,7 +29,7 @@ OOTD_EVERYWHERE Fault edge_fault(const Graphs& graphs, const Edges& edges, int64
   }
   if (edge.relation < 0 || edge.relation >= graphs.relation_count) return Fault::kRelation;
   if (index > 0 && !(edges.data[index - 1] < edge)) return Fault::kOrder;
-  const int64_t* bounds = graphs.offsets + graphs.graph_of(edge.subject);
+  const int64_t* bounds = graphs.offsets + graph_of(edge.subject);
   return edge.object < bounds[0] || edge.object >= bounds[1] ? Fault::kCrossing : Fault::kNone;
 }
 

@@ -34,12 +34,26 @@ class Sampler {
 
   OOTD_EVERYWHERE Edge entry(int64_t index) const {
     if (is_edge(index)) return positives_.data[index];
-    const uint64_t bits = mix(key_ + (index - positives_.count) * kGoldenStep);
-    const int64_t rank = (bits >> 1) % non_edges_;
-    // Edge k has place - k non-edges before it, which tells how many edges this rank must skip.
-    const int64_t at = rank + partition_point(positives_.count, [&](int64_t k) {
-                         return place(positives_.data[k]) - k <= rank;
-                       });
+    const int64_t drawn = rank(index);
+    return entry_at(drawn + partition_point(positives_.count, [&](int64_t k) {
+                      return non_edges_before(k) <= drawn;
+                    }));
+  }
+
+  // The parts of `entry`, for a caller that draws many at once.
+  OOTD_EVERYWHERE const Edges& edges() const { return positives_; }
+  // A draw's position among the non-edges. It skips each edge that has no more of them before it.
+  OOTD_EVERYWHERE int64_t rank(int64_t index) const {
+    return (mix(key_ + (index - positives_.count) * kGoldenStep) >> 1) % non_edges_;
+  }
+  OOTD_EVERYWHERE int64_t non_edges_before(int64_t edge) const {
+    return place(positives_.data[edge]) - edge;
+  }
+  // An entry's position among all those of the graph, in sorted order.
+  OOTD_EVERYWHERE int64_t place(const Edge& edge) const {
+    return ((edge.subject - first_) * relations_ + edge.relation) * size_ + edge.object - first_;
+  }
+  OOTD_EVERYWHERE Edge entry_at(int64_t at) const {
     const int64_t query = at / size_;
     return {first_ + query / relations_, query % relations_, first_ + at % size_};
   }
@@ -52,11 +66,6 @@ class Sampler {
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
     return bits ^ (bits >> 31);
-  }
-
-  // Its position among all the graph's entries, in sorted order.
-  OOTD_EVERYWHERE int64_t place(const Edge& edge) const {
-    return ((edge.subject - first_) * relations_ + edge.relation) * size_ + edge.object - first_;
   }
 
   int64_t first_, size_, relations_;

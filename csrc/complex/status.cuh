@@ -29,8 +29,11 @@ __global__ void find_faults(Graphs graphs, Edges edges, int64_t side, Status* st
     return fault != Fault::kNone;
   };
   const int64_t i = flat_index();
-  if (i < graphs.previous.count) report(&status->previous, edge_fault(graphs, graphs.previous, i));
-  if (i < edges.count) report(&status->edges, edge_fault(graphs, edges, i));
+  const auto fault_of = [&](const Edges& list) {
+    return edge_fault(graphs, list, i, [&](int64_t row) { return graphs.graph_of(row); });
+  };
+  if (i < graphs.previous.count) report(&status->previous, fault_of(graphs.previous));
+  if (i < edges.count) report(&status->edges, fault_of(edges));
   if (i > graphs.count || report(&status->offsets, offset_fault(graphs, i, side))) return;
   if (i < graphs.count) atomicMax(&status->largest_graph, static_cast<Count>(graphs.size(i)));
 }

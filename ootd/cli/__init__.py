@@ -11,6 +11,7 @@ from ootd.cli.games import Games
 from ootd.cli.gridworld import Gridworld
 from ootd.cli.info import Info
 from ootd.cli.play import Play
+from ootd.cli.probe import Probe
 from ootd.cli.train import Train
 from ootd.errors import OotdError
 
@@ -18,6 +19,7 @@ _COMMANDS = {
     "train": Train,
     "evaluate": Evaluate,
     "play": Play,
+    "probe": Probe,
     "games": Games,
     "gridworld": Gridworld,
     "info": Info,

@@ -15,7 +15,19 @@ from rich.text import Text
 from ootd.progress import Reporter
 
 _SECONDS_BETWEEN_LINES = 10  # where the output is a file
-_SHOWN = {"train": "train score", "graph_loss": "graph", "reward_loss": "reward", "td_loss": "TD"}
+_SHOWN = {
+    "train": "train score",
+    "graph_loss": "graph",
+    "candidates_loss": "candidates",
+    "reward_loss": "reward",
+    "td_loss": "TD",
+}
+_SCORES = {
+    "score": "score",
+    "score_at_50": "at step 50",
+    "win_rate": "won, %",
+    "steps_to_win": "steps to win",
+}
 
 
 def plain_console() -> Console:
@@ -64,11 +76,11 @@ class Screen(Reporter):
 def score_table(details: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Table:
     """The `details` of `results.json`."""
     table = Table("split", "planner", box=box.SIMPLE_HEAD)
-    for heading in ("score", "at step 50", "won, %", "steps to win"):
+    for heading in _SCORES.values():
         table.add_column(heading, justify="right")
     for split, planners in details.items():
         for planner, scores in planners.items():
-            figures = ("-" if value is None else f"{value:.1f}" for value in scores.values())
+            figures = ("-" if scores[key] is None else f"{scores[key]:.1f}" for key in _SCORES)
             table.add_row(split, planner, *figures)
     return table
 
@@ -78,4 +90,15 @@ def accuracy_table(splits: Mapping[str, Mapping[str, float | None]]) -> Table:
     for name in next(iter(splits.values()), ()):
         shares = (measured[name] for measured in splits.values())
         table.add_row(name.replace("_", " "), *("-" if s is None else f"{s:.3f}" for s in shares))
+    return table
+
+
+def probe_table(figures: Mapping[str, Any]) -> Table:
+    """The content of `probe.json`."""
+    table = Table("run", "states", box=box.SIMPLE_HEAD)
+    for heading in ("G-gen", "G-upt", "r-pred", "exact graphs"):
+        table.add_column(heading, justify="right")
+    for name, sources in [*figures["controls"].items(), *figures["runs"].items()]:
+        for source, scores in sources.items():
+            table.add_row(name, source, *(f"{value:.1f}" for value in scores.values()))
     return table

@@ -10,6 +10,7 @@ from tyro.conf import DisallowNone
 from ootd.cli.screen import Screen, score_table
 from ootd.games.levels import Level
 from ootd.learning.presets import AgentName, Preset
+from ootd.learning.settings import Objective
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Train:
     """The benchmark's level. Unless given, 1. general mixes every kind of cooking game."""
     games: DisallowNone[Path | None] = None
     """A folder of your own TextWorld games. For GATA's rl.0.2 folder, also give --level."""
+    objective: DisallowNone[Objective | None] = None
+    """Unless given, os, which learns from the training games' graphs. ss needs no graphs."""
     preset: DisallowNone[Preset | None] = None
     """default scores best, paper is the model as printed, and smoke takes seconds."""
     agent: DisallowNone[AgentName | None] = None
@@ -44,7 +47,7 @@ class Train:
         from ootd.learning.config import Config, read_toml
         from ootd.learning.run_folder import RunFolder
 
-        names = ("level", "preset", "agent", "seed", "env_steps", "device")
+        names = ("level", "objective", "preset", "agent", "seed", "env_steps", "device")
         flags = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         flags |= {"games": {"folder": str(self.games)}} if self.games else {}
         flags |= {"tensorboard": True} if self.tensorboard else {}
@@ -52,9 +55,9 @@ class Train:
         config = Config.resolve(*layers)
         games = Path(config.games.folder).name
         level = f"level-{config.level}" if not games or any("level" in x for x in layers) else ""
-        name = (
-            f"{'-'.join(filter(None, [games, level]))}-{config.agent}-{config.preset}-{config.seed}"
-        )
+        objective = "ss" if config.objective.kind == "ss" else ""
+        parts = [games, level, config.agent, objective, config.preset, str(config.seed)]
+        name = "-".join(filter(None, parts))
         path = self.out or self._default_folder(name)
         with Screen() as screen:
             screen.say(f"Run folder: {path}")

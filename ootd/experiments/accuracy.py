@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from ootd.games.episode import Episode
 from ootd.learning.records import Record
+from ootd.models.belief import Belief
 from ootd.models.heads import LOST, REWARD, WON
-from ootd.models.world import Belief, WorldModel
+from ootd.models.world import WorldModel
 from ootd.text.commands import CommandFilter
 
 HORIZONS = (1, 3, 5)
 
 
 @dataclass
-class _Tally:
+class Tally:
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def check(self, name: str, holds: bool) -> None:
@@ -34,7 +35,7 @@ def measure(
     model: WorldModel, commands: CommandFilter, episodes: Sequence[Episode]
 ) -> dict[str, float | None]:
     """Shares from 0 to 1, or None where nothing could be counted. docs/results.md defines them."""
-    tally = _Tally()
+    tally = Tally()
     for episode in episodes:
         records: list[Record] = []
         beliefs = [model.start(episode.steps[0].text)]
@@ -52,7 +53,7 @@ def measure(
 
 
 def _imagine_ahead(
-    model: WorldModel, episode: Episode, records: list[Record], beliefs: list[Belief], tally: _Tally
+    model: WorldModel, episode: Episode, records: list[Record], beliefs: list[Belief], tally: Tally
 ) -> None:
     """From the belief at each step, imagine the moves that really followed."""
     reached = dict(enumerate(beliefs))  # by the step that each belief now stands for

@@ -16,6 +16,7 @@ from ootd.games.pool import GamePool
 from ootd.learning.config import Config
 from ootd.learning.exploration import Detours
 from ootd.learning.extractor import ObjectExtractor
+from ootd.learning.recipes import Recipes
 from ootd.learning.rollout import Policy, Rollout
 from ootd.models.world import WorldModel
 from ootd.planning.settings import Planner
@@ -34,6 +35,8 @@ class Scores:
     """In per cent."""
     steps_to_win: float | None
     """The mean over the games that were won."""
+    score_by_move: tuple[float, ...]
+    """After 0 moves, 1 move and so on, up to the end of the longest episode."""
 
     @staticmethod
     def of(episodes: Sequence[Episode]) -> "Scores":
@@ -43,6 +46,10 @@ class Scores:
             fmean(episode.score(50) for episode in episodes),
             100 * len(wins) / len(episodes),
             fmean(wins) if wins else None,
+            tuple(
+                fmean(episode.score(moves) for episode in episodes)
+                for moves in range(1 + max(episode.moves for episode in episodes))
+            ),
         )
 
 
@@ -82,7 +89,12 @@ def model_accuracy(
     model: WorldModel, config: Config, pool: GamePool, games: Sequence[Path]
 ) -> dict[str, float | None]:
     """Measure the model on its own agent's episodes, in a pool that gives true graphs."""
-    return measure(model, config.commands, _wander(model, config, pool, games))
+    episodes = _wander(model, config, pool, games)
+    if config.labels.source == "recipes":  # its only edges are its goal
+        recipes = Recipes()
+        for episode in episodes:
+            episode.steps = [recipes.label({0: step})[0] for step in episode.steps]
+    return measure(model, config.commands, episodes)
 
 
 def extractor_accuracy(

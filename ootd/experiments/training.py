@@ -112,6 +112,8 @@ def _run(
         torch.manual_seed(config.seed)
         device = usable_device(config.device)
         domain = own[1] if own else domains.of_cooking(games["train"])
+        if config.objective.kind == "ss":
+            domain = domain._replace(schema=cooking.without_facts(domain.schema))
         model = WorldModel(config.model, new_language(domain, config.model)).to(device)
     extractor = None
     if config.labels.source == "extractor":
@@ -137,7 +139,7 @@ def _run(
     with position.timing("scoring"):
         best, _ = folder.load_model(config.device)
         held_out = {split: games[split] for split in _REPORTED if split in games}
-        scores = score_planners(best, config, config.planners, pool, held_out, reporter)
+        scores = score_planners(best, config, config.scored or config.planners, pool, held_out, reporter)
         labels = {
             split: extractor_accuracy(extractor, best, config, games[split])
             for split in held_out

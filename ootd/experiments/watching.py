@@ -7,7 +7,8 @@ import numpy as np
 
 from ootd.games.episode import Step
 from ootd.games.pool import GamePool
-from ootd.models.world import Belief, Floats, WorldModel
+from ootd.models.belief import Belief, Floats
+from ootd.models.world import WorldModel
 from ootd.planning.lookahead import Branch
 from ootd.planning.player import Player
 from ootd.text.schema import Graph, Triple

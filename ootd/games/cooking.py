@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ootd.games.memory import Telling
 from ootd.text.normalise import normalise_phrase
-from ootd.text.schema import AT
+from ootd.text.schema import AT, PLAYER, Schema
 
 TELLING = Telling(
     relations=(AT, "in", "on"),
@@ -16,7 +16,23 @@ TELLING = Telling(
 )
 """Its rules change more, such as `raw` and `uncut`, of which the text often says nothing."""
 SCHEMA = TELLING.schema()
+DIRECTIONS = {
+    "slice": "sliced",
+    "chop": "chopped",
+    "dice": "diced",
+    "fry": "fried",
+    "roast": "roasted",
+    "grill": "grilled",
+}
+"""The verbs of a recipe, and the states that they ask for."""
 _FIXTURES = {"kitchen", "fridge", "counter", "stove", "oven", "bbq", "knife", "cookbook", "meal"}
+
+
+def without_facts(schema: Schema) -> Schema:
+    """For an agent with no memory graph, which needs only the directions and a goal's words."""
+    ways = (schema.relations[index] for index in schema.directions.values())
+    wanted = (state for state in schema.constants if state in DIRECTIONS.values())
+    return Schema((AT, *ways, *schema.goal_relations), (PLAYER, *wanted), schema.goal_relations)
 
 
 def generator_names() -> tuple[set[str], set[str]]:

@@ -9,13 +9,14 @@ from torch import Tensor
 
 from ootd.learning.records import Record
 from ootd.models.batch import Graphs, Transitions, place
-from ootd.models.world import NO_TRIPLES, LanguageModule
+from ootd.models.belief import NO_TRIPLES
+from ootd.models.world import LanguageModule
 from ootd.text.language import UNKNOWN, Indices
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Moves, preceded by the step before each: the first half leads to the second."""
+    """Steps of the replay, with their labels."""
 
     records: Sequence[Record]
     slots: Sequence[Indices]
@@ -32,18 +33,21 @@ class Batch:
         word_dropout: float,
         random: np.random.Generator,
     ) -> "Batch":
-        language, device = model.language, model.device
-        varying = language.slots(language.varying)
-        slots = []
-        for move in moves:
-            slots.append(language.slots(move.percept.names))
-            if varying.any():
-                hidden = random.random(len(slots[-1])) < model.settings.hide_identity
-                slots[-1][hidden & np.isin(slots[-1], varying)] = UNKNOWN
+        """Moves, preceded by the step before each: the first half leads to the second."""
+        slots = [training_slots(move, model, random) for move in moves]
         earlier = [move.previous for move in moves if move.previous]
         slots = [own[: move.percept.known] for own, move in zip(slots, moves, strict=True)] + slots
+        return Batch.of_steps([*earlier, *moves], slots, model, word_dropout, random)
 
-        records = [*earlier, *moves]
+    @staticmethod
+    def of_steps(
+        records: Sequence[Record],
+        slots: Sequence[Indices],
+        model: LanguageModule,
+        word_dropout: float,
+        random: np.random.Generator,
+    ) -> "Batch":
+        device = model.device
         percepts, before = [r.percept for r in records], [edges_of(r.previous) for r in records]
         steps = Transitions.collate(percepts, slots, before, device)
         words = steps.texts.words
@@ -57,6 +61,15 @@ class Batch:
     def by_move(self, errors: Tensor) -> Tensor:
         """`[moves]`: the sum of `errors`, `[steps]`, over each move and the step before it."""
         return errors.unflatten(0, (2, -1)).sum(0)
+
+
+def training_slots(record: Record, model: LanguageModule, random: np.random.Generator) -> Indices:
+    """The slots of a step's objects, with some identities hidden."""
+    slots, varying = model.language.slots(record.percept.names), model.language.varying_slots
+    if varying.any():
+        hidden = random.random(len(slots)) < model.settings.hide_identity
+        slots[hidden & np.isin(slots, varying)] = UNKNOWN
+    return slots
 
 
 def edges_of(record: Record | None) -> Indices:

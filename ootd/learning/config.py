@@ -15,7 +15,8 @@ from ootd.games.levels import Level, Split
 from ootd.games.memory import MemorySettings
 from ootd.games.pool import GamePool
 from ootd.games.workers import PATIENCE
-from ootd.learning.presets import AGENTS, LEVELS, OWN_GAMES, PRESETS, AgentName, Preset
+from ootd.learning import presets
+from ootd.learning.presets import AgentName, Preset
 from ootd.learning.settings import LabelSettings, LearningSettings, ObjectiveSettings
 from ootd.models.settings import ModelSettings
 from ootd.models.world import WorldModel
@@ -53,7 +54,7 @@ class Config:
     preset: Preset = "default"
     agent: AgentName = "ootd"
     seed: int = 123
-    env_steps: int = LEVELS[1]["env_steps"]
+    env_steps: int = presets.LEVELS[1]["env_steps"]
     """Real steps, for any purpose but evaluation."""
     checkpoints: int = 10
     """How often the run is scored on `valid` and saved. Each time ends the episodes in play."""
@@ -66,6 +67,8 @@ class Config:
     """Seconds that a game may take over one step before it is reported as hung."""
     tensorboard: bool = False
     """Also write the metrics for TensorBoard."""
+    scored: tuple[Planner, ...] = ()
+    """The planners that the finished run is scored with. Unless given, all that its agent has."""
     games: GameSettings = GameSettings()
     commands: CommandFilter = CommandFilter()
     memory: MemorySettings = MemorySettings()
@@ -82,22 +85,35 @@ class Config:
         check_range(self, 1, 1024, "checkpoints", "threads", "workers")
         check_range(self, 1, 100_000, "patience")
         check_range(self.search, 0, limits.SIMULATIONS, "simulations")
+        if not {*self.scored} <= {*self.planners}:
+            raise ValueError(f"scored may hold only {', '.join(self.planners)} for {self.agent}")
+        parts = self.labels.source == "recipes", self.model.latent_relations > 0
+        if any(part != (self.objective.kind == "ss") for part in parts):
+            raise ValueError(
+                'objective "ss", labels.source "recipes" and model.latent_relations above 0 go '
+                "together. Set only the objective"
+            )
 
     @staticmethod
     def resolve(*layers: dict[str, Any]) -> "Config":
         """The preset and agent that the layers name, overlaid with each layer in turn."""
-        given = _merge(*layers)
+        given = _merge(*map(_spelt_out, layers))
         named = Config.parse(
             {key: given[key] for key in given.keys() & {"level", "preset", "agent"}}
         )
-        budget = LEVELS[named.level]
+        budget = presets.LEVELS[named.level]
+        overlays = [presets.PRESETS["default"], presets.PRESETS[named.preset]]
+        match given:
+            case {"objective": {"kind": "ss"}}:
+                budget = _merge(budget, presets.SELF_SUPERVISED_LEVELS.get(named.level, {}))
+                overlays.insert(1, presets.SELF_SUPERVISED["default"])
+                overlays.append(presets.SELF_SUPERVISED[named.preset])
         match given:
             case {"games": {"folder": str(folder)}} if folder:
-                budget = budget if "level" in given else OWN_GAMES
+                budget = budget if "level" in given else presets.OWN_GAMES
                 whole = str(Path(folder).expanduser().resolve())  # for any working directory
                 given = _merge(given, {"games": {"folder": whole}})
-        overlays = PRESETS["default"], PRESETS[named.preset], AGENTS[named.agent]
-        return Config.parse(_merge(budget, *overlays, given))
+        return Config.parse(_merge(budget, *overlays, presets.AGENTS[named.agent], given))
 
     @staticmethod
     def parse(values: dict[str, Any]) -> "Config":
@@ -108,7 +124,7 @@ class Config:
 
     @property
     def planners(self) -> tuple[Planner, ...]:
-        """Those that a run is scored with. A model-free agent has only its Q."""
+        """A model-free agent has only its own policy, which answers to `dyna-q`."""
         return get_args(Planner) if self.agent == "ootd" else ("dyna-q",)
 
     def to_toml(self) -> str:
@@ -129,6 +145,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise OotdError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise OotdError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _spelt_out(layer: dict[str, Any]) -> dict[str, Any]:
+    objective = layer.get("objective")
+    return layer | {"objective": {"kind": objective}} if isinstance(objective, str) else layer
 
 
 def _merge(*layers: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,9 @@ from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.objectives import supervised_elbo
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.q_learning import QLearning, Transition
+from ootd.learning.recipes import Recipes
 from ootd.learning.replay import Replay
+from ootd.learning.self_supervised import SelfSupervised
 from ootd.learning.state import State, as_tensor, restore_parts, save_parts
 from ootd.models.world import WorldModel
 from ootd.planning.player import Player
@@ -43,6 +45,8 @@ class DynaQ:
         self._q = QLearning(model, config, self._noise)
         self._dynamics_optimiser = Optimiser(model.dynamics, config.learning)
         self._heads_optimiser = Optimiser(model.heads, config.learning)
+        self._labeller = Recipes() if config.labels.source == "recipes" else extractor
+        self._sequences: SelfSupervised | None = None
         self._updates = 0
         experience = self._replay.experience if config.learning.curious else None
         self._detours = Detours(self._random, 1.0, experience)
@@ -57,19 +61,20 @@ class DynaQ:
         return self._explorer
 
     def remember(self, steps: Mapping[int, Step]) -> None:
-        self._replay.extend(self._extractor.label(steps) if self._extractor else steps)
+        self._replay.extend(self._labeller.label(steps) if self._labeller else steps)
 
     def learn(self, progress: float) -> list[dict[str, float]]:
         losses = []
+        fit = self._fit_sequences if self._config.objective.kind == "ss" else self._fit_steps
         while self._updates < int(len(self._replay) * self._settings.updates_per_step):
             self._updates += 1
-            terms = self._fit_dynamics(progress)
-            for _ in range(self._settings.head_updates):
+            terms = fit(progress)
+            for _ in range(self._settings.head_updates if self._recent else 0):
                 terms |= self._fit_heads(progress)
             losses.append({name: term.item() for name, term in terms.items()})
         return losses
 
-    def _fit_dynamics(self, progress: float) -> dict[str, Tensor]:
+    def _fit_steps(self, progress: float) -> dict[str, Tensor]:
         model, settings, objective = self._model, self._settings, self._config.objective
         moves = self._replay.sample(settings, self._random)
         batch = Batch.of(moves, model, settings.word_dropout, self._random)
@@ -81,6 +86,18 @@ class DynaQ:
         # Mistakes are often surprises, which would teach the heads that surprises are the rule.
         self._recent += Transition.all_of(batch, elbo)[settings.mistaken_moves :]
         return elbo.terms
+
+    def _fit_sequences(self, progress: float) -> dict[str, Tensor]:
+        settings, replay, random = self._settings, self._replay, self._random
+        if not self._sequences:
+            self._sequences = SelfSupervised(self._model, self._config, replay, random, self._noise)
+        loss, terms, transitions = self._sequences(progress)
+        self._dynamics_optimiser.step(loss, self._updates, progress)
+        moves = [transition.after.record for transition in transitions]
+        count = settings.head_updates * settings.batch_size
+        drawn = replay.resample(moves, count, settings.paying_share, random)
+        self._recent += [transitions[index] for index in drawn]
+        return terms
 
     def _fit_heads(self, progress: float) -> dict[str, Tensor]:
         settings = self._settings
@@ -103,6 +120,7 @@ class DynaQ:
     def state(self) -> State:
         # These are not saved, and an unbroken run must equal a resumed one.
         self._recent.clear()
+        self._sequences = None
         self._replay.forget_mistakes()
         data = {
             "updates": self._updates,

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ootd.models.belief import Belief
 from ootd.models.heads import LOST
-from ootd.models.world import Belief
 from ootd.text.language import Indices
 
 _DARES = 3  # tries before the model is believed when it expects a loss

@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ootd.games.cooking import walkthrough
 from ootd.games.episode import Step
 from ootd.games.pool import GamePool
 from ootd.learning.batches import Batch
 from ootd.learning.config import Config
+from ootd.learning.guide import Guide
 from ootd.learning.objectives import graph_loss
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
 from ootd.learning.rollout import Rollout
 from ootd.learning.settings import LearningSettings, ObjectiveSettings
 from ootd.models.batch import separate
+from ootd.models.belief import NO_TRIPLES
 from ootd.models.settings import ModelSettings
-from ootd.models.world import NO_TRIPLES, LanguageModule
+from ootd.models.world import LanguageModule
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.language import Indices, Language
 
@@ -68,7 +69,7 @@ class ObjectExtractor(LanguageModule):
         random = np.random.default_rng([config.seed, 2])
         settings, replay = LearningSettings(), Replay(self.language, self._filter)
         rollout = Rollout(pool, cycle(games), config.learning.seats, config.learning.episode_moves)
-        for steps in rollout.rounds(_Guide(games, self._filter, random), moves):
+        for steps in rollout.rounds(Guide(games, self._filter, _DETOURS, random), moves):
             replay.extend(steps)
 
         optimiser, updates = Optimiser(self, settings), config.labels.extractor_updates
@@ -84,27 +85,3 @@ class ObjectExtractor(LanguageModule):
             optimiser.step(errors.mean(), update, update / updates)
             replay.note_mistake(records, batch.by_move(errors))
             report(update, updates)
-
-
-class _Guide:
-    """Follows the walkthroughs of `games`, which are started in turn, with random detours."""
-
-    def __init__(
-        self, games: Sequence[Path], commands: CommandFilter, random: np.random.Generator
-    ) -> None:
-        self._walkthroughs = cycle(map(walkthrough, games))
-        self._filter, self._random = commands, random
-        self._left: dict[int, list[str]] = {}
-
-    def reset(self, seat: int) -> None:
-        self._left[seat] = list(next(self._walkthroughs))
-
-    def act(self, turns: Mapping[int, tuple[str, Sequence[str]]]) -> dict[int, str]:
-        return {seat: self._choose(self._left[seat], turns[seat][1]) for seat in turns}
-
-    def _choose(self, left: list[str], commands: Sequence[str]) -> str:
-        possible = [command for command in left if command in commands]
-        if possible and self._random.random() >= _DETOURS:
-            left.remove(possible[0])
-            return possible[0]
-        return str(self._random.choice(self._filter.apply(commands)))

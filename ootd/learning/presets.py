@@ -26,6 +26,34 @@ OWN_GAMES = {"env_steps": 10_000}
 
 AGENTS: dict[AgentName, dict[str, Any]] = {"ootd": {}, "oo-dqn": {"learning": {"imagined": 0}}}
 
+SELF_SUPERVISED_LEVELS: dict[Level, dict[str, Any]] = {
+    0: {"env_steps": 3_000},
+    1: {"env_steps": 6_000},
+    2: {"env_steps": 8_000},
+    3: {"env_steps": 20_000},
+    4: {"env_steps": 20_000},
+    5: {"env_steps": 20_000},
+}
+SELF_SUPERVISED: dict[Preset, dict[str, Any]] = {
+    "default": {
+        "labels": {"source": "recipes"},
+        "model": {"latent_relations": 4, "marks": 24, "graph_layers": 1, "head_layers": 1},
+        "learning": {"updates_per_step": 0.1, "head_updates": 4},
+    },
+    "paper": {
+        "labels": {"source": "recipes"},
+        "model": {"latent_relations": 10, "carry": False, "marks": 0, "previous_bonus": True},
+        "objective": {
+            "graph_loss": "exact",
+            "kl_weight": 0.2,
+            "observation_weight": 1.0,
+            "reward_weight": 1.0,
+        },
+    },
+    "smoke": {},
+}
+"""What `--objective ss` lays over each preset."""
+
 PRESETS: dict[Preset, dict[str, Any]] = {
     "default": {
         "search": {"simulations": 48, "exploration": 0.5, "discount": 0.8, "backup": "max"}

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ootd.learning.batches import Batch, edges_of
 from ootd.learning.config import Config
-from ootd.learning.objectives import Elbo, outcome_losses
+from ootd.learning.objectives import Elbo, outcome_losses, outcomes_of
 from ootd.learning.records import Record
 from ootd.models.batch import Graphs, group, moved, place
 from ootd.models.heads import REVEALS, Reading, activate
@@ -74,16 +74,14 @@ class QLearning:
         actions = place([move.percept.action[None] for move in moves], before.rows)
         foreseen = torch.stack([transition.foreseen for transition in transitions])
         if imagined:
-            drawn, dreamt, dreamt_states = self._imagine(reading, offered, imagined)
+            drawn, dreamt, dreamt_states = self._imagine(reading, states, offered, imagined)
             actions = torch.cat([actions, drawn])
             foreseen = torch.cat([foreseen, dreamt.rows.mean(dreamt_states)])
         values, predicted = heads.score(reading, actions)
         if predicted is None:
             predicted = heads.outcomes(reading, actions, foreseen)
 
-        outcomes = states.new_tensor(
-            [[move.step.reward, move.step.won, move.step.lost, move.reveals] for move in moves]
-        )
+        outcomes = outcomes_of(moves, states)
         discoveries = states.new_tensor([move.discovers for move in moves])
         futures = self._future(*_collate([transition.after for transition in transitions]))
         futures = futures + self._config.incentives.discovery_bonus * discoveries
@@ -107,7 +105,7 @@ class QLearning:
 
     @torch.inference_mode()
     def _imagine(
-        self, reading: Reading, offered: Tensor, each: int
+        self, reading: Reading, states: Tensor, offered: Tensor, each: int
     ) -> tuple[Tensor, Graphs, Tensor]:
         """Some candidates, and the graphs and states that the prior samples after them.
 
@@ -128,9 +126,11 @@ class QLearning:
             chosen = chosen[knowable]
         actions = offered[chosen]
         samples = rows.owner[actions[:, 0]]
-        copies, _ = before.take(samples)
+        copies, sources = before.take(samples)
         shifted = moved(actions, copies.rows.starts - rows.starts[samples])
-        states, graphs = model.dynamics.imagine(copies, shifted, model.grammar, self._generator)
+        states, graphs = model.dynamics.imagine(
+            copies, states[sources], shifted, model.grammar, self._generator
+        )
         return actions, graphs, states
 
     @torch.inference_mode()

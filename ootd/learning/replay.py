@@ -7,7 +7,6 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -33,7 +32,8 @@ class Replay:
     def __init__(self, language: Language, commands: CommandFilter) -> None:
         self._language, self._filter = language, commands
         self._packer, self._packed = zlib.compressobj(1, wbits=_GZIP), bytearray()
-        self._latest: dict[int, Record] = {}
+        self._latest: dict[int, list[Record]] = {}
+        self._episodes: list[list[Record]] = []
         self._moves: list[Record] = []
         self._by_template: dict[int, list[Record]] = defaultdict(list)
         self._paying: list[int] = []
@@ -53,10 +53,13 @@ class Replay:
             line = json.dumps([seat, vars(step)], default=sorted) + "\n"
             self._packed += self._packer.compress(line.encode())
             self._language.learn(step.text, [step.action, *step.commands])
-            previous = None if step.action == RESTART else self._latest[seat]
-            record = self._latest[seat] = Record.of(step, previous, self._language)
-            if previous:
-                self._add_move(record)
+            if step.action == RESTART:
+                self._latest[seat] = []
+                self._episodes.append(self._latest[seat])
+            episode = self._latest[seat]
+            episode.append(Record.of(step, episode[-1] if episode else None, self._language))
+            if len(episode) > 1:
+                self._add_move(episode[-1])
 
     def _add_move(self, move: Record) -> None:
         pays = bool(move.step.reward) or move.step.ended
@@ -94,12 +97,21 @@ class Replay:
     def forget_mistakes(self) -> None:
         self._mistaken.clear()
 
-    def sample_sequences(
-        self, count: int, length: int, random: np.random.Generator
-    ) -> list[list[Record]]:
-        """Runs of steps in order of play, cut short where an episode began."""
-        ends = _draw(self._moves, count, random)
-        return [list(islice(end.history(), length))[::-1] for end in ends]
+    def episode(self, random: np.random.Generator) -> list[Record]:
+        """The steps so far of any one episode."""
+        return list(self._episodes[random.integers(len(self._episodes))])
+
+    def resample(
+        self, moves: Sequence[Record], count: int, paying_share: float, random: np.random.Generator
+    ) -> list[int]:
+        """Places in `moves`, an even sample of the replay, with a share for paying templates."""
+        weights = np.full(len(moves), (1 - paying_share) / len(self) + 1e-12)
+        for index, move in enumerate(moves):
+            if (template := int(move.percept.action[1])) in self._paying:
+                weights[index] += (
+                    paying_share / len(self._paying) / len(self._by_template[template])
+                )
+        return random.choice(len(moves), count, p=weights / weights.sum()).tolist() if moves else []
 
     def journal(self) -> bytes:
         """Each step with its seat, as gzipped lines of JSON. They are packed as they arrive."""

@@ -5,11 +5,15 @@ from typing import Literal
 
 from ootd.errors import check_range
 
+Objective = Literal["os", "ss"]
+
 
 @dataclass(frozen=True)
 class ObjectiveSettings:
-    """The terms of the OS-ELBo (Eq. 5)."""
+    """The terms of the OS-ELBo (Eq. 5) and of the SS-ELBo (Eq. 7)."""
 
+    kind: Objective = "os"
+    """Supervised by graphs, or self-supervised. `objective = "ss"` is short for this."""
     graph_loss: Literal["exact", "resampled"] = "exact"
     """`resampled` is A.2: every true edge, and as many others drawn at random."""
     exact_limit: int = 128
@@ -18,10 +22,19 @@ class ObjectiveSettings:
     kl_ramp: float = 0.2
     """The share of the run over which the KL term's weight rises from 0."""
     prior_graph_weight: float = 1.0
-    """Weight of the prior's own graph loss, on steps whose outcome can be known."""
+    """Weight of the prior's own loss on steps whose outcome can be known: that of the graph, or
+    in the SS-ELBo that of the candidates."""
+    observation_weight: float = 0.02
+    """Weight of the SS-ELBo's observation term, beside 1 for the candidates and for the goal."""
+    reward_weight: float = 5.0
+    """Weight of the SS-ELBo's reward term, which takes in the ending."""
+    decoded_steps: int = 8
+    """The observation term is estimated from this many steps of an update."""
 
     def __post_init__(self) -> None:
         check_range(self, 0, 1e6, "exact_limit", "kl_weight", "prior_graph_weight")
+        check_range(self, 0, 1e6, "observation_weight", "reward_weight")
+        check_range(self, 1, 10**6, "decoded_steps")
         check_range(self, 0, 1, "kl_ramp")
 
 
@@ -35,6 +48,8 @@ class LearningSettings:
     """Updates of Q and the other heads for each update of the dynamics."""
     batch_size: int = 32
     """Transitions in an update. The dynamics also train on the step before each."""
+    sequence_length: int = 3
+    """A recurrent network trains on this many steps of `batch_size` episodes in an update."""
     paying_share: float = 0.375
     """The share of a batch kept for the templates that have ever paid or ended a game."""
     revealing_share: float = 0.1875
@@ -71,6 +86,7 @@ class LearningSettings:
     def __post_init__(self) -> None:
         check_range(self, 1, 100_000, "head_updates", "batch_size", "seats", "episode_moves")
         check_range(self, 0, 1000, "updates_per_step", "imagined", "commands_weight")
+        check_range(self, 2, 1000, "sequence_length")
         check_range(self, 0, 10**9, "imagine_after")
         check_range(self, 0, 1, "learning_rate", "final_rate_share")
         check_range(self, 0, 1, "weight_decay", "word_dropout", "target_rate")
@@ -89,8 +105,9 @@ class LearningSettings:
 class LabelSettings:
     """Where the graphs of Eq. 5 come from."""
 
-    source: Literal["facts", "extractor"] = "facts"
-    """The training games' facts, or the object extractor (A.4), pre-trained on other games."""
+    source: Literal["facts", "extractor", "recipes"] = "facts"
+    """The training games' facts, or the object extractor (A.4), pre-trained on other games. The
+    SS-ELBo has no graphs, and only the goals that are read off the text of `recipes`."""
     extractor_games: int = 100
     extractor_share: float = 0.25
     """The share of the run's real steps that pre-training takes."""

@@ -105,6 +105,28 @@ class Ragged:
 
 
 @dataclass(frozen=True)
+class DenseEdges:
+    """A weight for every relation between every two objects of each sample."""
+
+    weights: Tensor  # [samples, 2 * relations, receiver, sender], along the edges and against them
+    places: Tensor  # [samples, longest], the rows
+    real: Tensor  # [samples, longest]
+
+    @staticmethod
+    def of(weights: Tensor, rows: Ragged, known: Tensor | None = None) -> "DenseEdges":
+        """From `[samples, relations, subject, object]`. Only `known` objects keep their edges."""
+        places, real = rows.pad(torch.arange(len(rows), device=weights.device))
+        kept = real if known is None else real & known[places]
+        weights = weights * (kept[:, None, :, None] & kept[:, None, None, :])
+        return DenseEdges(torch.cat([weights.mT, weights], 1), places, real)
+
+    @property
+    def adjacency(self) -> Tensor:
+        """`[samples, relations, subject, object]`."""
+        return self.weights.chunk(2, 1)[1]
+
+
+@dataclass(frozen=True)
 class Graphs:
     """Memory graphs. Each one's first row is the player."""
 
@@ -121,6 +143,14 @@ class Graphs:
 
     def with_edges(self, edges: Tensor) -> "Graphs":
         return replace(self, edges=edges)
+
+    def dense(self, relations: int) -> DenseEdges:
+        rows, side = self.rows, int(self.rows.lengths.max())
+        owner = rows.owner[self.edges[:, 0]]
+        subject, relation, target = moved(self.edges, -rows.starts[owner]).unbind(1)
+        weights = torch.zeros(len(rows), relations, side, side, device=owner.device)
+        weights[owner, relation, subject, target] = 1
+        return DenseEdges.of(weights, rows)
 
     def take(self, chosen: Tensor) -> tuple["Graphs", Tensor]:
         """The chosen graphs, which may repeat, and the rows that they had here."""
@@ -180,6 +210,11 @@ class Transitions:
     actions: Tensor  # [steps, 3]
     texts: Texts
     candidates: Tensor  # [commands, 3], those offered after the step
+
+    def extend(self, states: Sequence[Tensor]) -> Tensor:
+        """Each sample's states before its step, with zeros for the objects that the step brings."""
+        joined = torch.cat(list(states))
+        return add_rows(joined, self.known.nonzero()[:, 0], len(self.known))
 
     @staticmethod
     def collate(

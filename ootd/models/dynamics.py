@@ -1,5 +1,6 @@
 """The transition model (Eq. 3), the observation encoder (Eq. 8) and the graph decoder (§3.1 a)."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -12,12 +13,15 @@ from ootd.models.encoders import (
     GraphEncoder,
     GraphLayer,
     Linear,
+    NoAttention,
     TextEncoder,
     embedding,
     gather,
 )
 from ootd.models.grammar import Grammar
+from ootd.models.recurrence import LatentGraph, StateReader, leave_marks
 from ootd.models.settings import ModelSettings
+from ootd.models.text_decoder import TextDecoder
 
 SPARSE = -6.0
 """The logit at which every possible edge or command starts, as nearly all are false."""
@@ -27,11 +31,15 @@ _KEPT = 24.0  # the first bonus for a previous edge: enough to keep one that tra
 
 
 class Gaussian(NamedTuple):
-    """Each `[objects, state]`. Without a generator, the sample is the mean."""
+    """Each `[objects, state]`, but marks have no scale. With no generator, samples are means."""
 
     mean: Tensor
     scale: Tensor
     sample: Tensor
+
+    @staticmethod
+    def joined(parts: Sequence["Gaussian"]) -> "Gaussian":
+        return Gaussian(*map(torch.cat, zip(*parts, strict=True)))
 
 
 class Expectation(NamedTuple):
@@ -40,6 +48,7 @@ class Expectation(NamedTuple):
     identities: Tensor  # [objects, width]
     objects: Tensor  # [objects, width], the paper's e
     features: Tensor  # [objects, any], the input of the prior's layers
+    carried: Tensor | None  # [objects, state], with a latent graph: the last states, newly marked
 
 
 class _SlotWeight(nn.Module):
@@ -112,7 +121,10 @@ def _before_mentions(words: nn.Module, texts: Texts, objects: int) -> Tensor:
 
 
 class Dynamics(nn.Module):
-    """From a graph and a command, with or without the game's answer, to states and a new graph."""
+    """From a graph and a command, with or without the game's answer, to states and a new graph.
+
+    The self-supervised model encodes the soft graph of its last states. Its edge list is its goal.
+    """
 
     def __init__(self, settings: ModelSettings, slots: int, relations: int) -> None:
         super().__init__()
@@ -120,8 +132,11 @@ class Dynamics(nn.Module):
         width = settings.width
         self.identity = embedding(slots, settings.node_size, width)
         self.text = TextEncoder(settings, layers=2)
-        self.graph = GraphEncoder(width, settings.bases, relations, settings.graph_layers)
-        self.action_attention, self.observation_attention = Bidaf(width), Bidaf(width)
+        encoded = settings.latent_relations or relations
+        self.graph = GraphEncoder(width, settings.bases, encoded, settings.graph_layers)
+        self.action_attention, self.observation_attention = (
+            Bidaf(width) if settings.attention else NoAttention() for _ in range(2)
+        )
         if settings.mentions:
             self.pointed = nn.Linear(width, width)
             self.candidate_layer = GraphLayer(width, bases=1)
@@ -131,9 +146,9 @@ class Dynamics(nn.Module):
             self.ways = nn.Parameter(torch.randn(relations, width))
 
         inputs = (3 + settings.mentions) * width
-        self.prior_mixing, inputs = _mixing(inputs, settings.mixing_size)
-        self.prior_layers = _ObjectLayers(settings, slots, inputs)
-        inputs += (2 + 2 * settings.mentions) * width
+        self.prior_mixing, prior_inputs = _mixing(inputs, settings.mixing_size)
+        self.prior_layers = _ObjectLayers(settings, slots, prior_inputs)
+        inputs = prior_inputs + (2 + 2 * settings.mentions) * width
         self.posterior_mixing, inputs = _mixing(inputs, settings.mixing_size)
         self.posterior_layers = _ObjectLayers(settings, slots, inputs)
 
@@ -141,16 +156,42 @@ class Dynamics(nn.Module):
         self.bias = nn.Parameter(torch.full((relations,), SPARSE))
         bonus = nn.Parameter(torch.full((relations,), _KEPT))
         self.bonus = bonus if settings.previous_bonus else None
+        if settings.latent_relations:
+            self.latent_graph = LatentGraph(settings.latent_relations, settings.state_size)
+            self.text_decoder = TextDecoder(settings.whole_state_size, width, settings.vocabulary)
+            if settings.carry:
+                self.last_state = StateReader(settings)
+                self.gates = nn.ModuleList(
+                    Linear(size, settings.state_size) for size in (prior_inputs, inputs)
+                )
 
     def expect(
-        self, graphs: Graphs, actions: Tensor, grammar: Grammar, known: Tensor | None = None
+        self,
+        graphs: Graphs,
+        actions: Tensor,
+        grammar: Grammar,
+        known: Tensor | None = None,
+        states: Tensor | None = None,
     ) -> Expectation:
-        """Encode each graph with its action. Objects that are not `known` affect no others."""
+        """Encode each graph with its action. Objects that are not `known` affect no others.
+
+        Only a model with a latent graph reads the last `states`.
+        """
         rows = graphs.rows
         if known is None:
             known = torch.ones_like(graphs.slots, dtype=torch.bool)
         identities = self.identity(graphs.slots)
-        objects = self.graph(identities, graphs.edges)
+        carried = None
+        if self.settings.latent_relations:
+            assert states is not None
+            learned, marks = states.tensor_split([self.settings.state_size], 1)
+            carried = torch.cat([learned, leave_marks(marks.detach(), actions)], 1)
+            nodes = identities + self.last_state(states) if self.settings.carry else identities
+            objects = self.graph(nodes, self.latent_graph(states, rows, known))
+        elif self.settings.dense_graph:
+            objects = self.graph(identities, graphs.dense(grammar.relations))
+        else:
+            objects = self.graph(identities, graphs.edges)
         texts = grammar.spell(actions)
         tokens = self.text(texts, identities)
         read, attended = self.action_attention(objects, rows, known, tokens, texts.rows)
@@ -160,13 +201,14 @@ class Dynamics(nn.Module):
             ahead = subject[relation == grammar.direction[actions[rows.owner[subject], 1]]]
             pointer = gather(self.pointed(texts.rows.mean(tokens)), rows.owner[ahead])
             parts.append(_at_mentions(tokens, texts, len(objects)).index_add(0, ahead, pointer))
-        return Expectation(identities, objects, self.prior_mixing(torch.cat(parts, 1)))
+        return Expectation(identities, objects, self.prior_mixing(torch.cat(parts, 1)), carried)
 
     def prior(
         self, expectation: Expectation, graphs: Graphs, generator: torch.Generator | None = None
     ) -> Gaussian:
         """Eq. 3."""
-        return self.prior_layers(expectation.features, graphs.slots, generator)
+        proposed = self.prior_layers(expectation.features, graphs.slots, generator)
+        return self._carry(proposed, expectation.carried, expectation.features, gate=0)
 
     def posterior(
         self,
@@ -176,7 +218,7 @@ class Dynamics(nn.Module):
         generator: torch.Generator | None = None,
     ) -> Gaussian:
         """Eq. 8."""
-        identities, objects, features = expectation
+        identities, objects, features, carried = expectation
         rows, texts = steps.graphs.rows, steps.texts
         tokens = self.text(texts, identities)
         everything = torch.ones_like(steps.known)
@@ -193,15 +235,29 @@ class Dynamics(nn.Module):
             parts += [offered, rows.spread(ways + gather(offered, rows.starts))]
         features = self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
         mean, scale, sample = self.posterior_layers(features, steps.graphs.slots, generator)
-        if not self.settings.mentions:
-            return Gaussian(mean, scale, sample)
-        # Added after every layer, so that each word keeps its meaning in a pairing never seen.
-        told = _ADJECTIVE_GAIN * _before_mentions(self.adjectives, texts, len(objects))
-        return Gaussian(mean + told, scale, sample + told)
+        if self.settings.mentions:
+            # Added after every layer, so that each word keeps its meaning in a pairing never seen.
+            told = _ADJECTIVE_GAIN * _before_mentions(self.adjectives, texts, len(objects))
+            mean, sample = mean + told, sample + told
+        return self._carry(Gaussian(mean, scale, sample), carried, features, gate=1)
 
-    def decoder(self, previous: Graphs) -> dict[str, Any]:
-        """The arguments of the ComplEx operators that follow `states`."""
+    def _carry(
+        self, proposed: Gaussian, carried: Tensor | None, features: Tensor, gate: int
+    ) -> Gaussian:
+        """Blend the last states in. Marks are certain, so they add nothing to the KL term."""
+        if carried is None:
+            return proposed
+        mean, scale, sample = proposed
+        last, marks = carried.tensor_split([self.settings.state_size], 1)
+        if self.settings.carry:
+            kept = self.gates[gate](features).sigmoid() * (last - mean)
+            mean, sample = mean + kept, sample + kept
+        return Gaussian(torch.cat([mean, marks], 1), scale, torch.cat([sample, marks], 1))
+
+    def decoder(self, states: Tensor, previous: Graphs) -> dict[str, Any]:
+        """The arguments of the ComplEx operators."""
         return {
+            "states": states[:, : self.settings.state_size].contiguous(),
             "offsets": previous.rows.offsets,
             "relations": self.relations,
             "bias": self.bias,
@@ -210,21 +266,26 @@ class Dynamics(nn.Module):
         }
 
     def decode(self, states: Tensor, previous: Graphs) -> Graphs:
-        return previous.with_edges(ops.complex_decode(states, **self.decoder(previous)))
+        return previous.with_edges(ops.complex_decode(**self.decoder(states, previous)))
 
-    def observe(self, steps: Transitions, grammar: Grammar) -> tuple[Tensor, Graphs]:
+    def observe(
+        self, steps: Transitions, grammar: Grammar, last: Sequence[Tensor] = ()
+    ) -> tuple[Tensor, Graphs]:
         """The most likely states and graphs after real steps."""
-        expectation = self.expect(steps.graphs, steps.actions, grammar, steps.known)
+        before = steps.extend(last) if self.settings.latent_relations else None
+        expectation = self.expect(steps.graphs, steps.actions, grammar, steps.known, before)
         states = self.posterior(expectation, steps, grammar).mean
         return states, self.decode(states, steps.graphs)
 
     def imagine(
         self,
         graphs: Graphs,
+        last: Tensor,
         actions: Tensor,
         grammar: Grammar,
         generator: torch.Generator | None = None,
     ) -> tuple[Tensor, Graphs]:
-        """States from the prior, and their graphs."""
-        states = self.prior(self.expect(graphs, actions, grammar), graphs, generator).sample
-        return states, self.decode(states, graphs)
+        """States from the prior, and their graphs. Only a real text can change a generated goal."""
+        expectation = self.expect(graphs, actions, grammar, states=last)
+        states = self.prior(expectation, graphs, generator).sample
+        return states, graphs if self.settings.latent_relations else self.decode(states, graphs)

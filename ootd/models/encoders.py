@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ootd.models.batch import REACH, Ragged, Texts
+from ootd.models.batch import REACH, DenseEdges, Ragged, Texts
 from ootd.models.settings import ModelSettings
 from ootd.ops import _attention, _graph_layer, _linear
 
@@ -46,14 +46,22 @@ class GraphLayer(nn.Module):
         self.bias = nn.Parameter(torch.zeros((1 + bases) * width))
         self.gain, self.shift = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
 
-    def forward(self, nodes: Tensor, edges: Tensor, coefficients: Tensor) -> Tensor:
-        return _graph_layer.graph_layer(
-            nodes, edges, self.weight, self.bias, coefficients, self.gain, self.shift
-        )
+    def forward(self, nodes: Tensor, edges: Tensor | DenseEdges, coefficients: Tensor) -> Tensor:
+        if isinstance(edges, Tensor):
+            return _graph_layer.graph_layer(
+                nodes, edges, self.weight, self.bias, coefficients, self.gain, self.shift
+            )
+        width = nodes.shape[1]
+        own, bases = torch.addmm(self.bias, nodes, self.weight).tensor_split([width], dim=1)
+        heard = edges.weights.flatten(1, 2) @ gather(bases, edges.places)
+        scales = coefficients.transpose(0, 1).flatten(0, 1)[:, None]
+        messages = (heard.unflatten(1, edges.weights.shape[1:3]) * scales).sum(1)
+        update = own + messages[edges.real].unflatten(1, (-1, width)).sum(1)
+        return nn.functional.layer_norm(nodes + update.relu(), (width,), self.gain, self.shift)
 
 
 class GraphEncoder(nn.Module):
-    """An R-GCN over the edge list (§3.1 b)."""
+    """An R-GCN (§3.1 b), over an edge list or over dense weights."""
 
     def __init__(self, width: int, bases: int, relations: int, layers: int) -> None:
         super().__init__()
@@ -62,7 +70,7 @@ class GraphEncoder(nn.Module):
             torch.randn(relations, 2, bases * width) / bases**0.5 for _ in range(layers)
         )
 
-    def forward(self, nodes: Tensor, edges: Tensor) -> Tensor:
+    def forward(self, nodes: Tensor, edges: Tensor | DenseEdges) -> Tensor:
         for layer, coefficients in zip(self.layers, self.coefficients, strict=True):
             nodes = layer(nodes, edges, coefficients)
         return nodes
@@ -137,3 +145,12 @@ class Bidaf(nn.Module):
         return _attention.attention(
             objects, object_rows.offsets, known.long(), tokens, rows.offsets, self.similarity
         )
+
+
+class NoAttention(nn.Module):
+    """Stands in for `Bidaf` in the ablation NAt (§4.2), with plain means."""
+
+    def forward(
+        self, objects: Tensor, object_rows: Ragged, known: Tensor, tokens: Tensor, rows: Ragged
+    ) -> tuple[Tensor, Tensor]:
+        return object_rows.spread(rows.mean(tokens)), object_rows.mean(objects, known)

@@ -10,6 +10,7 @@ from ootd.models.batch import Graphs, Ragged, add_rows
 from ootd.models.dynamics import SPARSE
 from ootd.models.encoders import GraphEncoder, Linear, TextEncoder, embedding, gather, two_layers
 from ootd.models.grammar import Grammar
+from ootd.models.recurrence import StateReader
 from ootd.models.settings import ModelSettings
 
 REWARD, WON, LOST, REVEALS, PAYS = range(5)
@@ -111,8 +112,8 @@ class _Consequences(nn.Module):
         self.start: Tensor
         self.register_buffer("start", torch.tensor([1.0, -3.0, -3.0, -3.0]))
 
-    def read(self, graphs: Graphs, entries: Tensor, wanted: Tensor, grammar: Grammar) -> _Situation:
-        rows, facts = graphs.rows, self.facts(graphs, entries)
+    def read(self, graphs: Graphs, facts: Tensor, wanted: Tensor, grammar: Grammar) -> _Situation:
+        rows = graphs.rows
         goal = _most(self.progress(gather(facts, wanted)), wanted, rows)
         aimless = torch.bincount(gather(rows.owner, wanted), minlength=len(rows))[:, None] == 0
         progress = goal + gather(facts, rows.starts) + aimless * self.aimless
@@ -134,20 +135,22 @@ class Heads(nn.Module):
         width, hidden = settings.width, 2 * settings.width
         self.identity = embedding(slots, settings.node_size, width)
         self.facts, self.verbs = _Facts(width, slots, relations), _Verbs(width)
-        self.state = Linear(settings.state_size, width)
-        if settings.head_layers:  # states change as the dynamics learn, so they start unheard
-            nn.init.zeros_(self.state.weight)
+        self.latent = latent = settings.latent_relations > 0
+        self.state = StateReader(settings) if latent else Linear(settings.state_size, width)
+        if isinstance(self.state, Linear) and settings.head_layers:
+            nn.init.zeros_(self.state.weight)  # states change as they learn, so they start unheard
         self.text = TextEncoder(settings, layers=1)
         self.graph = GraphEncoder(width, settings.bases, relations, settings.head_layers)
 
         self.as_first, self.as_second, self.as_way = (Linear(width, width) for _ in range(3))
-        self.context = Linear((3 + settings.named_objects) * width, hidden)
+        self.context = Linear((3 + settings.named_objects * (1 + latent)) * width, hidden)
         self.command = Linear(width, hidden, bias=False)
         self.judge = two_layers(hidden, width, 2)
         if settings.named_objects:
             self.consequences = _Consequences(width, slots, relations)
+            self.told = StateReader(settings) if latent else None
         else:
-            self.reward_model = two_layers(settings.state_size + 2 * width, hidden, 4)
+            self.reward_model = two_layers(settings.whole_state_size + 2 * width, hidden, 4)
         self.offer_objects = two_layers(width, width, width)
         self.offer_templates = Linear(width, width + 1)
 
@@ -156,6 +159,8 @@ class Heads(nn.Module):
         entries = self.facts.entries(graphs)
         attributes = self.facts(graphs, entries)
         objects = self.state(states)
+        if self.latent:  # the states hold what the edges would
+            attributes = attributes + objects
         if self.settings.head_layers:
             nodes = (identities + attributes).add_(objects, alpha=_STATE_SHARE)
             objects = self.graph(nodes, graphs.edges)
@@ -172,7 +177,13 @@ class Heads(nn.Module):
             stride = grammar.relations + 1
             places = gather(rows.owner, subject) * stride + relation
             ways = add_rows(self.as_way(gather(objects, subject)), places, len(rows) * stride)
-            situation = self.consequences.read(graphs, entries, wanted, grammar)
+            facts = self.consequences.facts(graphs, entries)
+            if self.told:
+                facts = facts + self.told(states)
+                pooled.append(
+                    _most(objects, torch.arange(len(objects), device=states.device), rows)
+                )
+            situation = self.consequences.read(graphs, facts, wanted, grammar)
         else:
             roles = self.as_first(identities), self.as_second(identities)
         context = self.context(torch.cat(pooled, 1))

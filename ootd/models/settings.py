@@ -45,14 +45,30 @@ class ModelSettings:
     outcome plus what follows. Without this, they pool the states (Eq. 4) and Q stands alone."""
     goal: bool = True
     """Q and the reward model read the extracted goal (A.3)."""
+    attention: bool = True
+    """Objects read a text through BiDAF. Without it (NAt), each gets the mean of the tokens."""
+    dense_graph: bool = False
+    """The dynamics' R-GCN runs over every pair of objects. It gives the same result, slowly."""
+    latent_relations: int = 0
+    """Relations of the self-supervised model's soft graph. The supervised model has 0."""
+    carry: bool = True
+    """With a latent graph, an object also reads its last state, and a gate keeps what it will."""
+    marks: int = 0
+    """With a latent graph, a state also records which of this many templates were played on it."""
+
+    @property
+    def whole_state_size(self) -> int:
+        return self.state_size + 2 * self.marks
 
     def __post_init__(self) -> None:
         check_range(self, 2, 4096, "width", "state_size", "word_size", "node_size")
         check_range(self, 64, 1_000_000, "vocabulary")
-        check_range(self, 0, 32, "graph_layers", "head_layers")
+        check_range(self, 0, 32, "graph_layers", "head_layers", "latent_relations")
         check_range(self, 1, 32, "bases")
-        check_range(self, 0, 4096, "mixing_size")
+        check_range(self, 0, 4096, "mixing_size", "marks")
         check_range(self, 0, 1, "hide_identity")
         check_range(self, 1e-6, 1, "min_scale")
+        if self.marks and not self.latent_relations:
+            raise ValueError("marks are part of the self-supervised model. Add --objective ss")
         if self.width % 2 or self.state_size % 2:
             raise ValueError("width and state_size must be even, as they hold complex numbers")

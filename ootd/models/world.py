@@ -1,43 +1,20 @@
 """The world model's verbs, on beliefs: start, observe and imagine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ootd.models.batch import Graphs, Transitions, group, place, separate
+from ootd.models.belief import NO_TRIPLES, Bearings, Belief, Floats
 from ootd.models.dynamics import Dynamics
 from ootd.models.grammar import Grammar
 from ootd.models.heads import Heads, activate
 from ootd.models.settings import ModelSettings
 from ootd.text.language import Indices, Language, Percept
 from ootd.text.schema import Graph
-
-Floats = NDArray[np.float32]
-NO_TRIPLES: Indices = np.zeros((0, 3), np.int64)
-
-
-@dataclass(frozen=True, eq=False)
-class Belief:
-    """What the agent holds true at one step, real or imagined, and what it expects of commands."""
-
-    names: tuple[str, ...]
-    opening: str
-    """The game's first text, where some games state their task."""
-    slots: Indices  # [objects]
-    edges: Indices  # [edges, 3]
-    states: Tensor  # [objects, state]
-    commands: Indices  # [commands, 3]
-    values: Floats  # [commands], Q, or its part after the outcome where there are `outcomes`
-    outcomes: Floats | None  # [commands, 4], unless the reward model needs the next states
-
-    def key(self) -> bytes:
-        """Equal for the beliefs of one episode that agree about the world."""
-        return self.edges.tobytes()
 
 
 class LanguageModule(nn.Module):
@@ -71,12 +48,15 @@ class LanguageModule(nn.Module):
             self._grammar = None
 
     def follow(
-        self, percepts: Sequence[Percept], previous_edges: Sequence[Indices]
+        self,
+        percepts: Sequence[Percept],
+        previous_edges: Sequence[Indices],
+        previous_states: Sequence[Tensor] = (),
     ) -> tuple[Transitions, Tensor, Graphs]:
         """Real steps as a batch, with the states and graphs that they lead to."""
         slots = [self.language.slots(percept.names) for percept in percepts]
         steps = Transitions.collate(percepts, slots, previous_edges, self.device)
-        return steps, *self.dynamics.observe(steps, self.grammar)
+        return steps, *self.dynamics.observe(steps, self.grammar, previous_states)
 
 
 class WorldModel(LanguageModule):
@@ -87,9 +67,10 @@ class WorldModel(LanguageModule):
     def start(self, opening: str) -> Belief:
         """The empty belief from which a game's opening is observed."""
         names = self.language.initial_names
-        states = torch.zeros(len(names), self.settings.state_size, device=self.device)
+        states = torch.zeros(len(names), self.settings.whole_state_size, device=self.device)
         slots, values = self.language.slots(names), np.zeros(0, np.float32)
-        return Belief(names, opening, slots, NO_TRIPLES, states, NO_TRIPLES, values, None)
+        bearings = Bearings() if self.settings.latent_relations else None
+        return Belief(names, opening, slots, NO_TRIPLES, states, NO_TRIPLES, values, None, bearings)
 
     def graph(self, belief: Belief) -> Graph:
         """A belief's memory graph, in words."""
@@ -98,9 +79,14 @@ class WorldModel(LanguageModule):
     @torch.inference_mode()
     def observe(self, beliefs: Sequence[Belief], percepts: Sequence[Percept]) -> list[Belief]:
         """The beliefs after one real step each."""
-        steps, states, graphs = self.follow(percepts, [belief.edges for belief in beliefs])
+        edges, last = [b.edges for b in beliefs], [b.states for b in beliefs]
+        steps, states, graphs = self.follow(percepts, edges, last)
         names = [percept.names for percept in percepts]
-        return self._believe(beliefs, names, graphs, states, steps.candidates)
+        bearings = [
+            belief.bearings_after(percept.action, percept, self.language)
+            for belief, percept in zip(beliefs, percepts, strict=True)
+        ]
+        return self._believe(beliefs, names, bearings, graphs, states, steps.candidates)
 
     @torch.inference_mode()
     def imagine(
@@ -111,21 +97,24 @@ class WorldModel(LanguageModule):
         slots, edges = [b.slots for b in beliefs], [b.edges for b in beliefs]
         before = Graphs.collate(slots, edges, self.device)
         actions = place([belief.commands[choice, None] for belief, choice in chosen], before.rows)
-        states, graphs = self.dynamics.imagine(before, actions, self.grammar)
+        last = torch.cat([belief.states for belief in beliefs])
+        states, graphs = self.dynamics.imagine(before, last, actions, self.grammar)
         outcomes = np.array([b.outcomes[choice] for b, choice in chosen if b.outcomes is not None])
         if not len(outcomes):
-            reading = self.heads.read(before, torch.cat([b.states for b in beliefs]), self.grammar)
+            reading = self.heads.read(before, last, self.grammar)
             _, logits = self.heads.score(reading, actions)
             if logits is None:
                 logits = self.heads.outcomes(reading, actions, before.rows.mean(states))
             outcomes = activate(logits).cpu().numpy()
         names = [belief.names for belief in beliefs]
-        return self._believe(beliefs, names, graphs, states, None), outcomes
+        bearings = [b.bearings_after(b.commands[n], None, self.language) for b, n in chosen]
+        return self._believe(beliefs, names, bearings, graphs, states, None), outcomes
 
     def _believe(
         self,
         parents: Sequence[Belief],
         names: Sequence[tuple[str, ...]],
+        bearings: Sequence[Bearings | None],
         graphs: Graphs,
         states: Tensor,
         candidates: Tensor | None,
@@ -146,6 +135,7 @@ class WorldModel(LanguageModule):
                 offered[index],
                 values[span],
                 None if outcomes is None else outcomes[span],
+                bearings[index],
             )
             for index, (objects, span) in enumerate(
                 zip(graphs.rows.slices(), group(commands, graphs.rows).slices(), strict=True)

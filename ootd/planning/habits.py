@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from ootd.models.belief import Belief, Floats
 from ootd.models.heads import REVEALS, REWARD
-from ootd.models.world import Belief, Floats
 
 
 class Habits:
@@ -28,7 +28,7 @@ class Habits:
         Moving things about makes endless new beliefs, which the count by room sees through.
         """
         counts = np.zeros(len(belief.commands), np.float32)
-        for template, uses in self._in_room.get(self._room(belief), {}).items():
+        for template, uses in self._in_room.get(belief.place(self._at), {}).items():
             counts[belief.commands[:, 1] == template] = uses
         if exact := self._in_belief.get(belief.key()):
             counts = np.maximum(counts, [exact[c.tobytes()] for c in belief.commands], dtype="f")
@@ -37,9 +37,8 @@ class Habits:
     def play(self, belief: Belief, choice: int) -> None:
         command, outcomes = belief.commands[choice], belief.outcomes
         self._in_belief[belief.key()][command.tobytes()] += 1
-        self._in_room[self._room(belief)][command[1]] += 1
-        self._hopeful = outcomes is None or outcomes[choice, [REWARD, REVEALS]].max() > 0.5
-
-    def _room(self, belief: Belief) -> bytes:
-        subject, relation, target = belief.edges.T
-        return target[(subject == 0) & (relation == self._at)].tobytes()
+        self._in_room[belief.place(self._at)][command[1]] += 1
+        # With no map in the belief, the counts are all that says which ways are still untried.
+        self._hopeful = outcomes is None or (
+            belief.bearings is None and outcomes[choice, [REWARD, REVEALS]].max() > 0.5
+        )

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ootd.models.belief import Belief, Floats
 from ootd.models.heads import LOST, REVEALS, REWARD, WON
-from ootd.models.world import Belief, Floats, WorldModel
+from ootd.models.world import WorldModel
 from ootd.planning.habits import Habits
 from ootd.planning.search import Expansion, SearchSettings, Tree, search, statistics
 from ootd.planning.settings import Incentives, goes_on

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.errors import OotdError
-from ootd.models.world import Belief, WorldModel
+from ootd.models.belief import Belief
+from ootd.models.world import WorldModel
 from ootd.planning.habits import Habits
 from ootd.planning.lookahead import Branch, Lookahead
 from ootd.planning.search import SearchSettings

@@ -6,8 +6,8 @@ from typing import Literal, TypeVar
 from torch import Tensor
 
 from ootd.errors import check_range
+from ootd.models.belief import Floats
 from ootd.models.heads import LOST, REWARD, WON
-from ootd.models.world import Floats
 
 Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
 Outcomes = TypeVar("Outcomes", Tensor, Floats)

@@ -62,6 +62,7 @@ class Language:
     def __post_init__(self) -> None:
         self._slots = {name: slot for slot, name in enumerate(self.identities, start=1)}
         self._relations = {name: index for index, name in enumerate(self.schema.relations)}
+        self.varying_slots = self.slots(self.varying)
         if not self.words:
             self._learn_words(["<unknown>", *PLACEHOLDERS, *self.schema.relations])
             self.learn("", [RESTART])
@@ -134,6 +135,10 @@ class Language:
         first, template, second = command.tolist()
         filling = dict(zip(PLACEHOLDERS, (names[first], names[second]), strict=True))
         return " ".join(filling.get(word, word) for word in list(self.templates)[template])
+
+    def is_move(self, command: Indices) -> bool:
+        """Whether a command `[3]` has a direction in it."""
+        return not self.schema.directions.keys().isdisjoint(list(self.templates)[command[1]])
 
     def index(self, tokens: Iterable[str]) -> Indices:
         return _indices([self.words.get(token, UNKNOWN) for token in tokens])

@@ -1,5 +1,6 @@
 """A short episode in two rooms, with its graphs, and models to read it. Needs no TextWorld."""
 
+import numpy as np
 import torch
 
 from ootd.games.cooking import SCHEMA
@@ -66,4 +67,4 @@ def untrained(preset="default", **tables):
     config = Config.resolve({"preset": preset, **tables})
     model = WorldModel(config.model, language())
     replay = replay_of(model.language, config)
-    return model, config, list(replay._latest[0].history())[::-1]
+    return model, config, replay.episode(np.random.default_rng(0))

@@ -100,9 +100,9 @@ def test_frequent_checkpoints_still_leave_room_to_finish_a_game(tmp_path):
 
 def test_scores_follow_the_protocol():
     games = [Path("10"), Path("80"), Path("150"), Path("150")] * 6
-    assert Scores.of(play(Waiting(), CountingGames(), games, moves=100)) == Scores(
-        score=72.5, score_at_50=40, win_rate=50, steps_to_win=45
-    )
+    scores = Scores.of(play(Waiting(), CountingGames(), games, moves=100))
+    by_move = tuple((min(n, 10) + min(n, 80) + 2 * n) / 4 for n in range(101))
+    assert scores == Scores(72.5, 40, win_rate=50, steps_to_win=45, score_by_move=by_move)
 
 
 def shares(paying=0, revealing=0, mistaken=0, size=20):
@@ -125,10 +125,7 @@ def test_the_replay_serves_notable_steps_and_sequences():
     notable = replay.sample(shares(paying=0.5, revealing=0.5), random)
     assert [record.step.reward for record in notable[:10]] == [1] * 10
     assert all(record.reveals for record in notable[10:])
-    actions = ",".join(step.action for step in cottage.steps())
-    runs = replay.sample_sequences(30, 3, random)
-    assert {len(run) for run in runs} == {2, 3}
-    assert all(",".join(record.step.action for record in run) in actions for run in runs)
+    assert [r.step.action for r in replay.episode(random)] == [s.action for s in cottage.steps()]
     assert not any("examine fridge" in record.step.commands for record in notable)
 
 

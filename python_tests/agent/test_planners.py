@@ -9,7 +9,7 @@ import pytest
 from ootd.errors import OotdError
 from ootd.learning.config import Config
 from ootd.learning.exploration import Detours, Experience
-from ootd.models.world import Belief
+from ootd.models.belief import Belief
 from ootd.planning.habits import Habits
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.settings import Incentives

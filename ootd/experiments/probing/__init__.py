@@ -1,0 +1,1 @@
+"""What the states of a frozen model hold (§4.2)."""

@@ -1,0 +1,94 @@
+"""The whole probe of some runs: their table and their pictures."""
+
+import functools
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from ootd.errors import OotdError
+from ootd.experiments.evaluation import play
+from ootd.experiments.probing import pictures
+from ootd.experiments.probing.fitting import Example, fit
+from ootd.experiments.probing.traces import Control, View, trace
+from ootd.games.cache import obtain
+from ootd.games.cooking import SCHEMA, without_facts
+from ootd.games.episode import Episode
+from ootd.games.levels import Level, spare
+from ootd.learning.config import Config
+from ootd.learning.guide import Guide
+from ootd.models.world import WorldModel
+from ootd.progress import Reporter
+
+SOURCES = ("prior", "posterior")
+_WANDERING = 20, 30  # games and moves of random play, for the t-SNE
+_LONGEST_WALKTHROUGH = 200
+
+
+@dataclass(frozen=True)
+class Study:
+    level: Level
+    games: int
+    updates: int
+    seed: int
+    reporter: Reporter
+
+    def run(self, runs: Mapping[str, tuple[WorldModel, Config]], out: Path) -> dict[str, Any]:
+        """Write `probe.json` and the pictures. The controls use the first supervised run."""
+        for name, (model, _) in runs.items():
+            if model.language.schema not in (SCHEMA, without_facts(SCHEMA)):
+                raise OotdError(f"{name} was not trained on cooking games, which the probe plays.")
+        out.mkdir(parents=True, exist_ok=True)
+        games = obtain(
+            spare(self.level, self.games), functools.partial(self.reporter.advance, "Making games")
+        )
+        table: dict[str, Any] = {
+            "level": self.level,
+            "games": self.games,
+            "runs": {},
+            "controls": {},
+        }
+        panels, wandering = [], {}
+        for name, (model, config) in runs.items():
+            episodes = self._play(config, games, 0, _LONGEST_WALKTHROUGH)
+            views = trace(model, config.commands, episodes, self.seed)
+            table["runs"][name] = self._scores(name, views)
+            if config.objective.kind == "os" and not table["controls"]:
+                for control in get_args(Control):
+                    given = trace(model, config.commands, episodes, self.seed, control)
+                    table["controls"][control] = self._scores(control, given)
+            shown = views[-1][-3:][0]  # of a test game, before its food becomes a meal
+            panels += [] if panels else [pictures.true_adjacency(shown)]
+            panels.append(pictures.adjacency(name, model, shown))
+            episodes = self._play(config, games[-_WANDERING[0] :], 1, _WANDERING[1])
+            wandering[name] = _flat(trace(model, config.commands, episodes, self.seed))
+
+        (out / "probe.json").write_text(json.dumps(table, indent=2) + "\n", encoding="utf-8")
+        pictures.graphs_picture(panels).savefig(out / "graphs.png", dpi=100)
+        if find_spec("sklearn"):
+            pictures.states_picture(wandering, self.seed).savefig(out / "states.png", dpi=100)
+        else:
+            self.reporter.say("The t-SNE is left out. For it, run: pip install scikit-learn")
+        return table
+
+    def _play(self, config: Config, games: list[Path], detours: float, moves: int) -> list[Episode]:
+        guide = Guide(games, config.commands, detours, np.random.default_rng(self.seed))
+        with config.pool(labels=True) as pool:
+            return sorted(play(guide, pool, games, moves), key=lambda e: games.index(e.game))
+
+    def _scores(self, name: str, views: list[list[View]]) -> dict[str, dict[str, float]]:
+        tenth, scores = len(views) // 10, {}
+        splits = views[: -2 * tenth], views[-2 * tenth : -tenth], views[-tenth:]
+        for done, source in enumerate(SOURCES):
+            self.reporter.advance(f"Fitting heads to {name}", done, len(SOURCES))
+            examples = [[Example.of(v, getattr(v, source)) for v in _flat(s)] for s in splits]
+            scores[source] = fit(examples, self.updates, self.seed)
+        return scores
+
+
+def _flat(episodes: Sequence[list[View]]) -> list[View]:
+    return [view for episode in episodes for view in episode]

@@ -1,0 +1,72 @@
+"""What an agent holds true at one step."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ootd.models.heads import REWARD
+from ootd.text.language import Indices, Language, Percept
+
+Floats = NDArray[np.float32]
+NO_TRIPLES: Indices = np.zeros((0, 3), np.int64)
+_SOMEWHERE = -1
+
+
+class Bearings(NamedTuple):
+    """Tells situations apart for the repeat penalty, where no graph does. No network reads it."""
+
+    place: int = 0
+    """The first object that the text named after the last move in a direction."""
+    paid: frozenset[bytes] = frozenset()
+    """The commands that were played while the model expected them to pay."""
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """What the agent holds true at one step, real or imagined, and what it expects of commands."""
+
+    names: tuple[str, ...]
+    opening: str
+    """The game's first text, where some games state their task."""
+    slots: Indices  # [objects]
+    edges: Indices  # [edges, 3], the memory graph, or with `bearings` only its goal
+    states: Tensor  # [objects, state]
+    commands: Indices  # [commands, 3]
+    values: Floats  # [commands], Q, or its part after the outcome where there are `outcomes`
+    outcomes: Floats | None  # [commands, 4], unless the reward model needs the next states
+    bearings: Bearings | None = None
+
+    def key(self) -> bytes:
+        """Equal for the beliefs of one episode that agree about the world."""
+        if self.bearings is None:
+            return self.edges.tobytes()
+        return self._scene(self.bearings) + b"|" + self.commands.tobytes()
+
+    def place(self, at: int) -> bytes:
+        """The room that the relation `at` puts the player in, or what stands in for it."""
+        if self.bearings is not None:
+            return self._scene(self.bearings)
+        subject, relation, target = self.edges.T
+        return target[(subject == 0) & (relation == at)].tobytes()
+
+    def _scene(self, bearings: Bearings) -> bytes:
+        """A place counts as new after each gain, so that it may be crossed again."""
+        return b"%d|%d|" % (bearings.place, len(bearings.paid)) + self.edges.tobytes()
+
+    def bearings_after(
+        self, action: Indices, percept: Percept | None, language: Language
+    ) -> Bearings | None:
+        """Without a `percept`, the step is imagined."""
+        if self.bearings is None:
+            return None
+        place, paid = self.bearings
+        if language.is_move(action):
+            named = () if percept is None else percept.mentions[percept.mentions >= 0]
+            place = int(named[0]) if len(named) else _SOMEWHERE
+        if self.outcomes is not None:
+            rewards = self.outcomes[(self.commands == action).all(1), REWARD]
+            paid = paid | {action.tobytes()} if (rewards > 0.5).any() else paid
+        return Bearings(place, paid)
