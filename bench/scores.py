@@ -6,17 +6,19 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import own_games
 import tomli_w
 
+from ootd.learning.config import Config
 from ootd.learning.presets import LEVELS as BUDGETS
-from ootd.learning.presets import PRESETS
+from ootd.learning.presets import PRESETS, AgentName
 from ootd.learning.settings import LearningSettings
 
 RESULTS = Path(__file__).parent.parent / "docs" / "results" / "runs"
@@ -48,6 +50,10 @@ def _as_printed(*paths: str) -> dict[str, Any]:
     return settings
 
 
+RIVALS = [agent for agent in get_args(AgentName) if agent != "ootd"]
+RIVAL_STEPS = {0: 5_000, 1: 10_000, 2: 10_000, 4: 10_000}
+RATES, RATES_LEVEL = (3e-4, 1e-3, 3e-3), 1
+"""The learning rates that each baseline tried, and where."""
 ABLATION_STEPS = 5_000
 ABLATIONS: dict[str, dict[str, Any]] = {
     "paper": {"preset": "paper"},
@@ -72,6 +78,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "SLa": {"model": {"object_weights": "shared"}},
     "default": {},
 }
+PROBED = {"OS": "ablation-default", "SLa": "ablation-SLa", "NAt": "ablation-NAt", "SS": "ss-4"}
 
 
 @dataclass(frozen=True)
@@ -116,6 +123,11 @@ def curve_name(agent: str, steps: int) -> str:
     return level_name(4) if is_default else f"{agent}-{steps}"
 
 
+def rate_name(agent: str, rate: float) -> str:
+    chosen = rate == Config.resolve({"agent": agent}).learning.learning_rate
+    return f"{agent}-level-{RATES_LEVEL}" if chosen else f"{agent}-rate-{rate}"
+
+
 def _curve(agent: str, steps: int, learning: dict[str, Any]) -> Job:
     given = LearningSettings(**learning)
     most = min(_CURVE_UPDATES[0], _CURVE_UPDATES[1] / given.head_updates)
@@ -139,6 +151,12 @@ def jobs() -> dict[str, Job]:
     for level in LEVELS:
         flags = f"--level {level} --objective ss"
         listed[f"ss-{level}"] = Job(Command(flags), {"model": checks["model"]}, reported=True)
+    for agent, (level, steps) in product(RIVALS, RIVAL_STEPS.items()):
+        flags = f"--level {level} --agent {agent} --env-steps {steps}"
+        listed[f"{agent}-level-{level}"] = Job(Command(flags), reported=True)
+        for rate in RATES if level == RATES_LEVEL and agent not in ("oo-dqn", "random") else ():
+            tried = Job(Command(flags, {"learning": {"learning_rate": rate}}))
+            listed.setdefault(rate_name(agent, rate), tried)
     for name, settings in ABLATIONS.items():
         flags, brief = (
             f"--level 4 --env-steps {ABLATION_STEPS}",
@@ -197,16 +215,31 @@ def keep(name: str, result: dict[str, Any], run_folder: Path | None) -> None:
         (kept / "metrics.jsonl").write_text("".join(short(line) + "\n" for line in scores))
 
 
+def probe(runs: Path) -> None:
+    """Needs the folders of `PROBED` in `runs`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        links = [Path(scratch, label) for label in PROBED]
+        for link, name in zip(links, PROBED.values(), strict=True):
+            link.symlink_to((runs / name).resolve())
+        out = ["--out", str(RESULTS.parent / "probe")]
+        subprocess.run([sys.executable, "-m", "ootd", "probe", *map(str, links), *out], check=True)
+
+
 def main() -> None:
     listed = jobs()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="+", choices=["all", *sorted(listed)], metavar="NAME")
+    parser.add_argument(
+        "names", nargs="+", choices=["all", "probe", *sorted(listed)], metavar="NAME"
+    )
     fresh = Path(time.strftime("runs/scores-%Y%m%d-%H%M%S"))
     parser.add_argument("--runs", type=Path, default=fresh, help="a new folder for the runs")
-    parser.epilog = f"The names are all, {', '.join(sorted(listed))}."
+    parser.epilog = f"The names are all, probe, {', '.join(sorted(listed))}."
     arguments = parser.parse_args()
-    for name in listed if "all" in arguments.names else arguments.names:
-        run(name, listed[name], arguments.runs)
+    for name in [*listed, "probe"] if "all" in arguments.names else arguments.names:
+        if name == "probe":
+            probe(arguments.runs)
+        else:
+            run(name, listed[name], arguments.runs)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from ootd.errors import OotdError
+from ootd.experiments import agents
 from ootd.learning.run_folder import RunFolder
 from ootd.planning.player import Player
 from ootd.planning.settings import Planner
@@ -50,13 +51,17 @@ class Agent:
 
 def load(
     run: str | os.PathLike[str],
-    planner: Planner = "dyna-q+mcts",
+    planner: Planner | None = None,
     *,
     device: Literal["cpu", "cuda"] = "cpu",
 ) -> Agent:
-    """The best agent of a run folder, or the one that ships with the package, "cooking"."""
-    model, config = RunFolder.named(run).load_model(device)
-    return Agent(config.player(model, planner))
+    """The best agent of a run folder, or the one that ships with the package, "cooking".
+
+    Unless given, the planner is "dyna-q+mcts", or "dyna-q" for an agent with no world model.
+    """
+    model, config = RunFolder.named(run).load(agents.build, device)
+    usual: Planner = "dyna-q+mcts" if config.has_world_model else "dyna-q"
+    return Agent(config.player(model, usual if planner is None else planner))
 
 
 def _strings(values: Iterable[str] | None, name: str) -> list[str]:

@@ -1,8 +1,16 @@
 """The error for a problem that the user can put right."""
 
+from importlib.util import find_spec
+
 
 class OotdError(Exception):
     """Bad input or an unusable environment. The message names the cause and the cure."""
+
+
+def require(module: str, package: str) -> None:
+    """For what only an extra brings."""
+    if not find_spec(module):
+        raise OotdError(f"{package} is not installed. Run: pip install {module}")
 
 
 def check_range(settings: object, least: float, most: float, *names: str) -> None:

@@ -9,3 +9,6 @@ class Reporter:
 
     def say(self, message: str) -> None:
         """Something that should stay on the screen."""
+
+    def saved(self) -> None:
+        """A checkpoint has just been written, and no file of the run changes until this returns."""

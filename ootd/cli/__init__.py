@@ -12,6 +12,8 @@ from ootd.cli.gridworld import Gridworld
 from ootd.cli.info import Info
 from ootd.cli.play import Play
 from ootd.cli.probe import Probe
+from ootd.cli.report import Report
+from ootd.cli.sweep import Sweep
 from ootd.cli.train import Train
 from ootd.errors import OotdError
 
@@ -20,6 +22,8 @@ _COMMANDS = {
     "evaluate": Evaluate,
     "play": Play,
     "probe": Probe,
+    "sweep": Sweep,
+    "report": Report,
     "games": Games,
     "gridworld": Gridworld,
     "info": Info,

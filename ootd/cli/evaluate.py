@@ -1,7 +1,7 @@
 """`ootd evaluate`."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -39,19 +39,20 @@ class Evaluate:
     def run(self) -> None:
         import torch
 
-        from ootd.experiments import game_sets
+        from ootd.experiments import agents, game_sets
         from ootd.experiments.evaluation import model_accuracy, score_planners
         from ootd.games.domains import lexicon_of
         from ootd.learning.config import Config, read_toml
         from ootd.learning.run_folder import RunFolder
+        from ootd.models.world import WorldModel
 
         if not self.split:
             raise OotdError("--split needs at least one of train, valid, test and unseen.")
         given = read_toml(self.config) if self.config else {}
         Config.resolve(given)  # a mistake is reported even in a table that is not used
         run = RunFolder.named(self.folder)
-        model, saved = run.load_model(self.device)
-        layers = [asdict(saved), {key: given[key] for key in _PLAY_SETTINGS & {*given}}]
+        model, saved = run.load(agents.build, self.device)
+        layers = [saved.to_dict(), {key: given[key] for key in _PLAY_SETTINGS & {*given}}]
         if self.level is not None:  # without --games, one of the benchmark's
             layers.append({"level": self.level, "games": {"folder": ""}})
         if self.games:
@@ -71,8 +72,9 @@ class Evaluate:
             scores = score_planners(
                 model, config, self.planner or config.planners, pool, games, screen
             )
-            measured = () if self.scores_only else games
-            accuracy = {str(s): model_accuracy(model, config, pool, games[s]) for s in measured}
+            accuracy = {}
+            if isinstance(model, WorldModel) and not self.scores_only:
+                accuracy = {str(s): model_accuracy(model, config, pool, games[s]) for s in games}
         screen.console.print(score_table(scores), accuracy_table(accuracy) if accuracy else "")
         if self.json:
             figures = {"level": config.level, "details": scores, "model": accuracy}

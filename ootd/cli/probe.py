@@ -1,12 +1,14 @@
 """`ootd probe`."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from tyro.conf import DisallowNone, Positional
 
+from ootd.cli.flags import check_flags
 from ootd.cli.screen import Screen, probe_table
-from ootd.errors import OotdError, check_range
+from ootd.errors import OotdError
 from ootd.games.levels import Level
 
 
@@ -34,13 +36,10 @@ class Probe:
 
         if not self.folders:
             raise OotdError("Name at least one run folder, or cooking.")
-        try:
-            check_range(self, 10, 10_000, "games")
-            check_range(self, 1, 10**7, "updates")
-            check_range(self, 0, 2**32 - 1, "seed")
-        except ValueError as error:
-            raise OotdError(f"--{error}.") from None
-        names = [Path(folder).resolve().name for folder in self.folders]
+        check_flags(self, 10, 10_000, "games")
+        check_flags(self, 1, 10**7, "updates")
+        check_flags(self, 0, 2**32 - 1, "seed")
+        names = [Path(os.path.abspath(folder)).name for folder in self.folders]
         names = names if len(set(names)) == len(names) else list(self.folders)
         runs = dict(
             zip(names, (RunFolder.named(f).load_model() for f in self.folders), strict=True)

@@ -26,7 +26,7 @@ class Train:
     preset: DisallowNone[Preset | None] = None
     """default scores best, paper is the model as printed, and smoke takes seconds."""
     agent: DisallowNone[AgentName | None] = None
-    """Unless given, ootd. oo-dqn is the same network, trained without imagination."""
+    """Unless given, ootd. oo-dqn is its network without imagination; the rest are baselines."""
     seed: DisallowNone[int | None] = None
     """Unless given, 123."""
     env_steps: DisallowNone[int | None] = None
@@ -55,9 +55,7 @@ class Train:
         config = Config.resolve(*layers)
         games = Path(config.games.folder).name
         level = f"level-{config.level}" if not games or any("level" in x for x in layers) else ""
-        objective = "ss" if config.objective.kind == "ss" else ""
-        parts = [games, level, config.agent, objective, config.preset, str(config.seed)]
-        name = "-".join(filter(None, parts))
+        name = "-".join(filter(None, [games, level, config.name]))
         path = self.out or self._default_folder(name)
         with Screen() as screen:
             screen.say(f"Run folder: {path}")

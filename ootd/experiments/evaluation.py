@@ -19,6 +19,7 @@ from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.recipes import Recipes
 from ootd.learning.rollout import Policy, Rollout
 from ootd.models.world import WorldModel
+from ootd.planning.player import Observer
 from ootd.planning.settings import Planner
 from ootd.progress import Reporter
 
@@ -37,6 +38,8 @@ class Scores:
     """The mean over the games that were won."""
     score_by_move: tuple[float, ...]
     """After 0 moves, 1 move and so on, up to the end of the longest episode."""
+    score_by_game: tuple[float, ...]
+    """In the order of the games' paths."""
 
     @staticmethod
     def of(episodes: Sequence[Episode]) -> "Scores":
@@ -50,6 +53,7 @@ class Scores:
                 fmean(episode.score(moves) for episode in episodes)
                 for moves in range(1 + max(episode.moves for episode in episodes))
             ),
+            tuple(episode.score() for episode in sorted(episodes, key=lambda each: each.game)),
         )
 
 
@@ -68,7 +72,7 @@ def play(
 
 
 def score_planners(
-    model: WorldModel,
+    model: Observer,
     config: Config,
     planners: Sequence[Planner],
     pool: GamePool,

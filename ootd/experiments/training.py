@@ -3,13 +3,12 @@
 import copy
 import functools
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any, get_args
 
 import torch
 
-from ootd.errors import OotdError
-from ootd.experiments import game_sets
+from ootd.errors import OotdError, require
+from ootd.experiments import agents, game_sets
 from ootd.experiments.evaluation import (
     Scores,
     extractor_accuracy,
@@ -18,25 +17,16 @@ from ootd.experiments.evaluation import (
 )
 from ootd.experiments.game_sets import GameSets
 from ootd.games import cooking, domains
-from ootd.games.cache import obtain
 from ootd.games.domains import Domain
-from ootd.games.levels import Split, spare
+from ootd.games.levels import Split
 from ootd.games.pool import GamePool
-from ootd.learning.config import Config
-from ootd.learning.dyna import DynaQ
-from ootd.learning.extractor import ObjectExtractor
+from ootd.learning.config import MACHINE_SETTINGS, Config
 from ootd.learning.loop import Loop, Position
-from ootd.learning.metrics import check_tensorboard
 from ootd.learning.run_folder import RunFolder, usable_device
-from ootd.models.settings import ModelSettings
 from ootd.models.world import WorldModel
 from ootd.progress import Reporter
-from ootd.text.language import Language
-from ootd.text.lexicon import Lexicon
 
 _REPORTED: tuple[Split, ...] = ("test", "unseen")
-_MACHINE_SETTINGS = ("device", "threads", "workers", "patience", "tensorboard")
-"""These may change when a run is resumed."""
 
 
 def train(
@@ -45,10 +35,10 @@ def train(
     """Run with the settings that `layers` give, and return what goes into `results.json`."""
     config = Config.resolve(*layers)
     if resume and folder.config.exists():
-        config = _resumed_config(folder, layers)
+        config = resumed_config(folder, layers)
     usable_device(config.device)
     if config.tensorboard:
-        check_tensorboard()
+        require("tensorboard", "TensorBoard")
     own = _own_games(config, folder, resume) if config.games.folder else None
     with folder.claim(resume):
         if not folder.checkpoint.exists() and resume:
@@ -57,7 +47,7 @@ def train(
         folder.write_config(config)
         if own:
             game_sets.keep_splits(own[0], config, folder)
-        with config.pool(labels=config.labels.source == "facts") as pool:
+        with config.pool(labels=config.has_world_model and config.labels.source == "facts") as pool:
             results = _run(config, own, folder, pool, reporter)
         folder.write_results(results)
     return results
@@ -71,6 +61,8 @@ def _own_games(config: Config, folder: RunFolder, resume: bool) -> tuple[GameSet
     domain = domains.of_any(games["train"], held_out)
     if config.labels.source == "extractor" and domain.schema != cooking.SCHEMA:
         raise OotdError('The extractor knows only cooking games. Set labels.source to "facts".')
+    if config.agent.startswith("gata") and domain.schema != cooking.SCHEMA:
+        raise OotdError(f"{config.agent} is pre-trained on cooking games. Choose another --agent.")
     return games, domain
 
 
@@ -84,11 +76,11 @@ def _check_none_was_reached(folder: RunFolder) -> None:
         )
 
 
-def _resumed_config(folder: RunFolder, layers: Sequence[dict[str, Any]]) -> Config:
+def resumed_config(folder: RunFolder, layers: Sequence[dict[str, Any]]) -> Config:
     saved = Config.resolve(folder.read_config())
-    config = Config.resolve(asdict(saved), *layers)
+    config = Config.resolve(saved.to_dict(), *layers)
     for name, value in vars(config).items():
-        if name not in _MACHINE_SETTINGS and value != getattr(saved, name):
+        if name not in MACHINE_SETTINGS and value != getattr(saved, name):
             raise OotdError(
                 f"{folder.path} was started with another {name!r}. Resume it without changing "
                 "that, or choose another --out."
@@ -110,15 +102,11 @@ def _run(
         torch.set_num_threads(config.threads)
         torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow numbers
         torch.manual_seed(config.seed)
-        device = usable_device(config.device)
-        domain = own[1] if own else domains.of_cooking(games["train"])
-        if config.objective.kind == "ss":
-            domain = domain._replace(schema=cooking.without_facts(domain.schema))
-        model = WorldModel(config.model, new_language(domain, config.model)).to(device)
-    extractor = None
-    if config.labels.source == "extractor":
+        model = agents.new_model(config, own[1] if own else domains.of_cooking(games["train"]))
+        extractor = agents.new_extractor(config, reporter)
+    if not folder.checkpoint.exists():
         with position.timing("pre-training"):
-            extractor = _extractor(config, position, not folder.checkpoint.exists(), reporter)
+            position.env_steps = agents.pretrain(model, extractor, config, reporter)
 
     def validate() -> float:
         # A copy, so that the commands of held-out games never enter the learner's language.
@@ -126,24 +114,26 @@ def _run(
         return Scores.of(play(player, pool, games["valid"], config.games.moves)).score
 
     keep = functools.partial(folder.save_model, model, config)
-    learner = DynaQ(model, config, extractor)
+    learner = agents.new_learner(model, config, extractor)
     loop = Loop(learner, pool, games["train"], config, folder, reporter, validate, keep, position)
     if folder.checkpoint.exists():
         loop.resume()
         position = loop.position
         reporter.say(f"Going on from step {position.env_steps:,} of {config.env_steps:,}.")
-    elif extractor:
+    elif position.env_steps:
         loop.save()
     loop.run()
 
     with position.timing("scoring"):
-        best, _ = folder.load_model(config.device)
+        best, _ = folder.load(agents.build, config.device)
         held_out = {split: games[split] for split in _REPORTED if split in games}
-        scores = score_planners(best, config, config.scored or config.planners, pool, held_out, reporter)
+        scores = score_planners(
+            best, config, config.scored or config.planners, pool, held_out, reporter
+        )
         labels = {
             split: extractor_accuracy(extractor, best, config, games[split])
             for split in held_out
-            if extractor
+            if extractor and isinstance(best, WorldModel)
         }
     rows = {str(split): scores.get(split, {}) for split in _REPORTED}
     return {
@@ -154,35 +144,3 @@ def _run(
         "chosen": {"env_steps": position.best_env_steps, "valid": position.best_valid},
         "seconds": position.seconds,
     } | ({"extractor_exact_graphs": labels} if labels else {})
-
-
-def new_language(domain: Domain, settings: ModelSettings) -> Language:
-    """The names of the training games get slots. Words and templates come with play."""
-    schema, lexicon, trained, varying = domain
-    identities = sorted(trained - varying if settings.hide_identity == 1 else trained)
-    return Language(
-        schema,
-        Lexicon(lexicon),
-        (*schema.constants, *identities),
-        frozenset(varying),
-        (*schema.constants, *sorted(trained)) if settings.all_objects else schema.constants,
-        settings.vocabulary,
-    )
-
-
-def _extractor(
-    config: Config, position: Position, pretrain: bool, reporter: Reporter
-) -> ObjectExtractor:
-    """Without `pretrain`, an extractor for a checkpoint to fill."""
-    making = functools.partial(reporter.advance, "Making the extractor's games")
-    games = obtain(spare(config.level, config.labels.extractor_games), making)
-    extractor = ObjectExtractor(
-        new_language(domains.of_cooking(games), ModelSettings()), config.commands
-    )
-    extractor.to(config.device)
-    if pretrain:
-        position.env_steps = max(1, int(config.env_steps * config.labels.extractor_share))
-        report = functools.partial(reporter.advance, "Pre-training the extractor")
-        with config.pool(labels=True) as pool:
-            extractor.pretrain(pool, games, config, position.env_steps, report)
-    return extractor

@@ -28,7 +28,7 @@ def obtain(
     total, done = len(missing), 0
     report(done, total)
     with ExitStack() as stack:
-        workers = (Worker(_maker, PATIENCE) for _ in range(min(_cores(), total)))
+        workers = (Worker(_maker, PATIENCE) for _ in range(min(cores(), total)))
         idle = [stack.enter_context(closing(worker)) for worker in workers]
         busy: list[Worker] = []
         while done < total:
@@ -51,7 +51,7 @@ def is_whole(path: Path) -> bool:
     return path.exists() and path.with_suffix(".json").exists()
 
 
-def _cores() -> int:
+def cores() -> int:
     if hasattr(os, "sched_getaffinity"):  # honours a cluster's allocation
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

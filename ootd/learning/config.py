@@ -17,14 +17,21 @@ from ootd.games.pool import GamePool
 from ootd.games.workers import PATIENCE
 from ootd.learning import presets
 from ootd.learning.presets import AgentName, Preset
-from ootd.learning.settings import LabelSettings, LearningSettings, ObjectiveSettings
+from ootd.learning.settings import (
+    BaselineSettings,
+    LabelSettings,
+    LearningSettings,
+    ObjectiveSettings,
+)
 from ootd.models.settings import ModelSettings
-from ootd.models.world import WorldModel
-from ootd.planning.player import Detour, Player
+from ootd.planning.player import Detour, Observer, Player
 from ootd.planning.search import SearchSettings
 from ootd.planning.settings import Incentives, Planner
 from ootd.text import limits
 from ootd.text.commands import CommandFilter
+
+MACHINE_SETTINGS = ("device", "threads", "workers", "patience", "tensorboard")
+"""These may change when a run is resumed, and do not keep runs apart in a report."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,7 @@ class Config:
     model: ModelSettings = ModelSettings()
     objective: ObjectiveSettings = ObjectiveSettings()
     learning: LearningSettings = LearningSettings()
+    baseline: BaselineSettings = BaselineSettings()
     incentives: Incentives = Incentives()
     search: SearchSettings = SearchSettings()
 
@@ -87,6 +95,8 @@ class Config:
         check_range(self.search, 0, limits.SIMULATIONS, "simulations")
         if not {*self.scored} <= {*self.planners}:
             raise ValueError(f"scored may hold only {', '.join(self.planners)} for {self.agent}")
+        if self.objective.kind == "ss" and not self.has_world_model:
+            raise ValueError(f'objective "ss" trains a world model, and {self.agent} has none')
         parts = self.labels.source == "recipes", self.model.latent_relations > 0
         if any(part != (self.objective.kind == "ss") for part in parts):
             raise ValueError(
@@ -103,9 +113,10 @@ class Config:
         )
         budget = presets.LEVELS[named.level]
         overlays = [presets.PRESETS["default"], presets.PRESETS[named.preset]]
+        if named.agent in presets.BASELINES:
+            overlays.insert(1, presets.MODEL_FREE)
         match given:
             case {"objective": {"kind": "ss"}}:
-                budget = _merge(budget, presets.SELF_SUPERVISED_LEVELS.get(named.level, {}))
                 overlays.insert(1, presets.SELF_SUPERVISED["default"])
                 overlays.append(presets.SELF_SUPERVISED[named.preset])
         match given:
@@ -123,18 +134,33 @@ class Config:
             raise OotdError("; ".join(map(_describe, error.errors())) + ".") from None
 
     @property
+    def has_world_model(self) -> bool:
+        return self.agent not in presets.BASELINES
+
+    @property
     def planners(self) -> tuple[Planner, ...]:
         """A model-free agent has only its own policy, which answers to `dyna-q`."""
         return get_args(Planner) if self.agent == "ootd" else ("dyna-q",)
 
+    @property
+    def name(self) -> str:
+        """The end of a run folder's name."""
+        objective = ["ss"] if self.objective.kind == "ss" else []
+        return "-".join([self.agent, *objective, self.preset, str(self.seed)])
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
     def to_toml(self) -> str:
-        return tomli_w.dumps(asdict(self))
+        return tomli_w.dumps(self.to_dict())
 
     def pool(self, labels: bool) -> "closing[GamePool]":
         """Workers for the games. With `labels`, steps carry their true graphs."""
         return closing(GamePool(self.workers, self.memory if labels else None, self.patience))
 
-    def player(self, model: WorldModel, planner: Planner, detour: Detour | None = None) -> Player:
+    def player(self, model: Observer, planner: Planner, detour: Detour | None = None) -> Player:
+        if planner in get_args(Planner) and planner != "dyna-q" and not self.has_world_model:
+            raise OotdError(f'{self.agent} has no world model to search. Use the planner "dyna-q".')
         return Player(model, planner, self.commands, self.incentives, self.search, detour)
 
 
@@ -145,6 +171,15 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise OotdError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise OotdError(f"{path} is not valid TOML: {error}.") from None
+
+
+def flatten(tables: dict[str, Any]) -> dict[str, Any]:
+    """Each setting under a key such as `model.width`."""
+    flat: dict[str, Any] = {}
+    for name, value in tables.items():
+        inner = value.items() if isinstance(value, dict) else ()
+        flat |= {f"{name}.{key}": own for key, own in inner} if inner else {name: value}
+    return flat
 
 
 def _spelt_out(layer: dict[str, Any]) -> dict[str, Any]:

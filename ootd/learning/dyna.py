@@ -53,11 +53,7 @@ class DynaQ:
         self._explorer = config.player(model, "dyna-q", self._detours)
 
     def explorer(self, progress: float) -> Player:
-        first, final = self._settings.first_epsilon, self._settings.final_epsilon
-        span = self._settings.exploring_share
-        self._detours.epsilon = first + (final - first) * (
-            progress / span if progress < span else 1
-        )
+        self._detours.epsilon = self._settings.epsilon(progress)
         return self._explorer
 
     def remember(self, steps: Mapping[int, Step]) -> None:

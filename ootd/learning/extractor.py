@@ -1,34 +1,27 @@
 """The object extractor (A.4): graph labels for games whose facts are not used."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import cycle
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from ootd.games.episode import Step
-from ootd.games.pool import GamePool
 from ootd.learning.batches import Batch
 from ootd.learning.config import Config
-from ootd.learning.guide import Guide
 from ootd.learning.objectives import graph_loss
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
-from ootd.learning.rollout import Rollout
 from ootd.learning.settings import LearningSettings, ObjectiveSettings
 from ootd.models.batch import separate
 from ootd.models.belief import NO_TRIPLES
 from ootd.models.settings import ModelSettings
-from ootd.models.world import LanguageModule
+from ootd.models.world import Follower
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.language import Indices, Language
 
-_DETOURS = 0.4  # the chance of a random command in place of the walkthrough's next one
 
-
-class ObjectExtractor(LanguageModule):
+class ObjectExtractor(Follower):
     """The observation encoder and the graph decoder, without noise or a prior."""
 
     def __init__(self, language: Language, commands: CommandFilter) -> None:
@@ -59,19 +52,13 @@ class ObjectExtractor(LanguageModule):
 
     def pretrain(
         self,
-        pool: GamePool,
-        games: Sequence[Path],
+        replay: Replay,
         config: Config,
-        moves: int,
+        random: np.random.Generator,
         report: Callable[[int, int], None],
     ) -> None:
-        """Play that many `moves` in a pool that gives true graphs, and fit those graphs."""
-        random = np.random.default_rng([config.seed, 2])
-        settings, replay = LearningSettings(), Replay(self.language, self._filter)
-        rollout = Rollout(pool, cycle(games), config.learning.seats, config.learning.episode_moves)
-        for steps in rollout.rounds(Guide(games, self._filter, _DETOURS, random), moves):
-            replay.extend(steps)
-
+        """Fit the true graphs that `replay` holds."""
+        settings = LearningSettings()
         optimiser, updates = Optimiser(self, settings), config.labels.extractor_updates
         generator = torch.Generator().manual_seed(config.seed)
         dynamics, grammar = self.dynamics, self.grammar

@@ -7,7 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from ootd.games.cooking import walkthrough
+from ootd.games.pool import GamePool
+from ootd.learning.config import Config
+from ootd.learning.replay import Replay
+from ootd.learning.rollout import Rollout
 from ootd.text.commands import CommandFilter
+from ootd.text.language import Language
+
+_DETOURS = 0.4
 
 
 class Guide:
@@ -36,3 +43,22 @@ class Guide:
             left.remove(possible[0])
             return possible[0]
         return str(self._random.choice(self._filter.apply(commands)))
+
+
+def guided_replay(
+    language: Language,
+    pool: GamePool,
+    games: Sequence[Path],
+    config: Config,
+    moves: int,
+    random: np.random.Generator,
+) -> Replay:
+    """That many `moves` along the walkthroughs, with detours."""
+    replay, guide = (
+        Replay(language, config.commands),
+        Guide(games, config.commands, _DETOURS, random),
+    )
+    rollout = Rollout(pool, cycle(games), config.learning.seats, config.learning.episode_moves)
+    for steps in rollout.rounds(guide, moves):
+        replay.extend(steps)
+    return replay

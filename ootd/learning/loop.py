@@ -75,6 +75,7 @@ class Loop:
     def save(self) -> None:
         tensors, data = self.learner.state()
         State(tensors, data | {"position": asdict(self.position)}).save(self.folder.checkpoint)
+        self.reporter.saved()
 
     def resume(self) -> None:
         state = State.load(self.folder.checkpoint)

@@ -1,16 +1,8 @@
 """A run's log: `metrics.jsonl`, and the same figures for TensorBoard."""
 
 import json
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-
-from ootd.errors import OotdError
-
-
-def check_tensorboard() -> None:
-    if not find_spec("tensorboard"):
-        raise OotdError("TensorBoard is not installed. Run: pip install tensorboard")
 
 
 class MetricsLog:

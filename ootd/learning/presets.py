@@ -1,11 +1,13 @@
 """Named overlays on the settings' defaults, in the form of a config file."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ootd.games.levels import Level
 
 Preset = Literal["default", "paper", "smoke"]
-AgentName = Literal["ootd", "oo-dqn"]
+AgentName = Literal[
+    "ootd", "oo-dqn", "dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"
+]
 
 LEVELS: dict[Level, dict[str, Any]] = {
     0: {"env_steps": 2_000},
@@ -24,16 +26,59 @@ LEVELS: dict[Level, dict[str, Any]] = {
 OWN_GAMES = {"env_steps": 10_000}
 """In place of those, for a folder of games that is given no level."""
 
-AGENTS: dict[AgentName, dict[str, Any]] = {"ootd": {}, "oo-dqn": {"learning": {"imagined": 0}}}
 
-SELF_SUPERVISED_LEVELS: dict[Level, dict[str, Any]] = {
-    0: {"env_steps": 3_000},
-    1: {"env_steps": 6_000},
-    2: {"env_steps": 8_000},
-    3: {"env_steps": 20_000},
-    4: {"env_steps": 20_000},
-    5: {"env_steps": 20_000},
+class Method(NamedTuple):
+    """The parts of an agent that has no world model."""
+
+    recurrent: bool = False
+    graph: Literal["rules", "extractor", "generation", "contrast"] | None = None
+    actor_critic: bool = False
+
+
+BASELINES: dict[AgentName, Method] = {
+    "dqn": Method(),
+    "drqn": Method(recurrent=True),
+    "drqn+": Method(recurrent=True),
+    "kg-a2c": Method(recurrent=True, graph="rules", actor_critic=True),
+    "gata-gtp": Method(graph="extractor"),
+    "gata-og": Method(graph="generation"),
+    "gata-coc": Method(graph="contrast"),
+    "random": Method(),
 }
+MODEL_FREE: dict[str, Any] = {
+    "model": {"text_encoder": "transformer", "hide_identity": 0.0},
+    "labels": {"extractor_updates": 600},
+    "learning": {
+        "updates_per_step": 0.2,
+        "sequence_length": 4,
+        "paying_share": 0.25,
+        "revealing_share": 0.0,
+        "mistaken_share": 0.125,
+        "learning_rate": 1e-3,
+        "weight_decay": 0.0,
+        "target_rate": 0.02,
+        "first_epsilon": 1.0,
+        "final_epsilon": 0.1,
+    },
+    "incentives": dict.fromkeys(["discovery_bonus", "winning_bonus", "losing_penalty"], 0.0),
+    "search": {"discount": 0.9},
+}
+"""What those agents lay over `default`. They learn from the game's points alone."""
+_RECURRENT = {"learning": {"batch_size": 8}}  # sequences of four moves
+_GATA = {"baseline": {"steps_ahead": 3}}
+AGENTS: dict[AgentName, dict[str, Any]] = {
+    "ootd": {},
+    "oo-dqn": {"learning": {"imagined": 0}},
+    "dqn": {},
+    "drqn": _RECURRENT,
+    "drqn+": _RECURRENT | {"baseline": {"count_bonus": 0.1}},
+    "kg-a2c": {"model": {"attention": False}},
+    "gata-gtp": _GATA,
+    "gata-og": _GATA,
+    "gata-coc": _GATA,
+    "random": {"incentives": {"repeat_penalty": 0.0}},
+}
+
 SELF_SUPERVISED: dict[Preset, dict[str, Any]] = {
     "default": {
         "labels": {"source": "recipes"},
@@ -50,7 +95,7 @@ SELF_SUPERVISED: dict[Preset, dict[str, Any]] = {
             "reward_weight": 1.0,
         },
     },
-    "smoke": {},
+    "smoke": {"learning": {"head_updates": 2}},
 }
 """What `--objective ss` lays over each preset."""
 

@@ -45,8 +45,8 @@ class Replay:
         """The number of moves, which leaves out the openings."""
         return len(self._moves)
 
-    def extend(self, steps: Mapping[int, Step]) -> None:
-        """Keep the next step of each seat's episode."""
+    def extend(self, steps: Mapping[int, Step]) -> dict[int, Record]:
+        """Keep the next step of each seat's episode, and give its record."""
         for seat, step in steps.items():
             commands = tuple(self._filter.apply(step.commands))
             step = replace(step, text=normalise(step.text), commands=commands)
@@ -60,6 +60,7 @@ class Replay:
             episode.append(Record.of(step, episode[-1] if episode else None, self._language))
             if len(episode) > 1:
                 self._add_move(episode[-1])
+        return {seat: self._latest[seat][-1] for seat in steps}
 
     def _add_move(self, move: Record) -> None:
         pays = bool(move.step.reward) or move.step.ended
@@ -117,10 +118,9 @@ class Replay:
         """Each step with its seat, as gzipped lines of JSON. They are packed as they arrive."""
         return bytes(self._packed) + self._packer.copy().flush()
 
-    def restore(self, journal: bytes) -> None:
+    def restore(self, journal: bytes) -> list[Record]:
         """Fill an empty replay, and teach its language, as the saved one was."""
-        for steps in read_journal(journal):
-            self.extend(steps)
+        return [record for steps in read_journal(journal) for record in self.extend(steps).values()]
 
 
 def read_journal(journal: bytes) -> Iterator[dict[int, Step]]:

@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
 import torch
@@ -14,11 +14,12 @@ import torch
 from ootd.errors import OotdError
 from ootd.learning.config import Config, read_toml
 from ootd.learning.state import State, fitting, write_whole
-from ootd.models.world import WorldModel
+from ootd.models.world import LanguageModule, WorldModel
 from ootd.ops import build_info
 from ootd.text.language import Language
 
 _SHIPPED = Path(__file__).parent.parent / "agents"
+_Model = TypeVar("_Model", bound=LanguageModule)
 
 
 @dataclass(frozen=True)
@@ -80,19 +81,34 @@ class RunFolder:
     def write_results(self, results: dict[str, Any]) -> None:
         write_whole(self.results, json.dumps(results, indent=2).encode() + b"\n")
 
-    def save_model(self, model: WorldModel, config: Config) -> None:
-        data = {"config": asdict(config), "language": model.language.to_json()}
+    def save_model(self, model: LanguageModule, config: Config) -> None:
+        data = {"config": config.to_dict(), "language": model.language.to_json()}
         State(dict(model.state_dict()), data).save(self.weights)
 
-    def load_model(self, device: str = "cpu") -> tuple[WorldModel, Config]:
+    def load(
+        self, build: Callable[[Config, Language], _Model], device: str
+    ) -> tuple[_Model, Config]:
         """The weights file holds all that an agent needs, its settings and words included."""
         state = State.load(self.weights)
         config = Config.parse(state.data["config"])
         with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-            model = WorldModel(config.model, Language.from_json(state.data["language"]))
+            model = build(config, Language.from_json(state.data["language"]))
         with fitting(self.weights):
             model.load_state_dict(state.tensors)
         return model.to(usable_device(device)).requires_grad_(False), config
+
+    def load_model(self, device: str = "cpu") -> tuple[WorldModel, Config]:
+        """For work that needs a world model."""
+
+        def build(config: Config, language: Language) -> WorldModel:
+            if not config.has_world_model:
+                raise OotdError(
+                    f"{self.path} is a run of {config.agent}, which has no world model to show. "
+                    "ootd evaluate scores it."
+                )
+            return WorldModel(config.model, language)
+
+        return self.load(build, device)
 
 
 def usable_device(name: str) -> torch.device:

@@ -95,6 +95,10 @@ class LearningSettings:
         if self.paying_share + self.revealing_share + self.mistaken_share > 1:
             raise ValueError("paying, revealing and mistaken shares must add up to 1 at most")
 
+    def epsilon(self, progress: float) -> float:
+        share = progress / self.exploring_share if progress < self.exploring_share else 1
+        return self.first_epsilon + (self.final_epsilon - self.first_epsilon) * share
+
     @property
     def mistaken_moves(self) -> int:
         """How many of a batch are mistakes. At least one move is not."""
@@ -103,7 +107,7 @@ class LearningSettings:
 
 @dataclass(frozen=True)
 class LabelSettings:
-    """Where the graphs of Eq. 5 come from."""
+    """Where the graphs of Eq. 5 come from. GATA's updaters are pre-trained as the extractor is."""
 
     source: Literal["facts", "extractor", "recipes"] = "facts"
     """The training games' facts, or the object extractor (A.4), pre-trained on other games. The
@@ -116,3 +120,23 @@ class LabelSettings:
     def __post_init__(self) -> None:
         check_range(self, 1, 10**7, "extractor_games", "extractor_updates")
         check_range(self, 0.01, 0.9, "extractor_share")
+
+
+@dataclass(frozen=True)
+class BaselineSettings:
+    """What only the model-free agents have."""
+
+    steps_ahead: int = 1
+    """Without a recurrent layer, a target sums the rewards of up to this many moves."""
+    burn_in: int = 4
+    """Steps that a recurrent network reads before those that it trains on."""
+    count_bonus: float = 0.0
+    """For the first sight of a text in an episode."""
+    entropy_weight: float = 0.03
+    """Of the actor's entropy."""
+    relations: int = 5
+    """Of GATA's continuous graph, each with its inverse."""
+
+    def __post_init__(self) -> None:
+        check_range(self, 1, 100, "steps_ahead", "relations")
+        check_range(self, 0, 1000, "burn_in", "count_bonus", "entropy_weight")

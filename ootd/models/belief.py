@@ -39,6 +39,14 @@ class Belief:
     outcomes: Floats | None  # [commands, 4], unless the reward model needs the next states
     bearings: Bearings | None = None
 
+    @staticmethod
+    def empty(
+        language: Language, opening: str, states: Tensor, bearings: Bearings | None
+    ) -> "Belief":
+        names, values = language.initial_names, np.zeros(0, np.float32)
+        slots = language.slots(names)
+        return Belief(names, opening, slots, NO_TRIPLES, states, NO_TRIPLES, values, None, bearings)
+
     def key(self) -> bytes:
         """Equal for the beliefs of one episode that agree about the world."""
         if self.bearings is None:
@@ -64,8 +72,8 @@ class Belief:
             return None
         place, paid = self.bearings
         if language.is_move(action):
-            named = () if percept is None else percept.mentions[percept.mentions >= 0]
-            place = int(named[0]) if len(named) else _SOMEWHERE
+            named = [] if percept is None else percept.mentions[percept.mentions >= 0].tolist()
+            place = named[0] if named else _SOMEWHERE
         if self.outcomes is not None:
             rewards = self.outcomes[(self.commands == action).all(1), REWARD]
             paid = paid | {action.tobytes()} if (rewards > 0.5).any() else paid

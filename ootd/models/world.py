@@ -8,28 +8,29 @@ import torch
 from torch import Tensor, nn
 
 from ootd.models.batch import Graphs, Transitions, group, place, separate
-from ootd.models.belief import NO_TRIPLES, Bearings, Belief, Floats
+from ootd.models.belief import Bearings, Belief, Floats
 from ootd.models.dynamics import Dynamics
 from ootd.models.grammar import Grammar
 from ootd.models.heads import Heads, activate
 from ootd.models.settings import ModelSettings
-from ootd.text.language import Indices, Language, Percept
+from ootd.text.language import UNKNOWN, Indices, Language, Percept
 from ootd.text.schema import Graph
 
 
 class LanguageModule(nn.Module):
-    """A network, with the language that it reads and the dynamics that follow a game."""
+    """A network, with the language that it reads."""
 
     def __init__(self, settings: ModelSettings, language: Language) -> None:
         super().__init__()
         self.settings, self.language = settings, language
         self.sizes = len(language.identities) + 1, len(language.schema.relations)
-        self.dynamics = Dynamics(settings, *self.sizes)
+        self._anchor: Tensor
+        self.register_buffer("_anchor", torch.zeros(0), persistent=False)
         self._grammar: Grammar | None = None
 
     @property
     def device(self) -> torch.device:
-        return self.dynamics.bias.device
+        return self._anchor.device
 
     @property
     def grammar(self) -> Grammar:
@@ -47,6 +48,25 @@ class LanguageModule(nn.Module):
             language.templates = dict(islice(language.templates.items(), language.mined))
             self._grammar = None
 
+    def slots(self, names: Sequence[str]) -> Indices:
+        """Those of play, which hides an identity only if training always does."""
+        slots, varying = self.language.slots(names), self.language.varying_slots
+        if self.settings.hide_identity == 1 and varying.any():
+            slots[np.isin(slots, varying)] = UNKNOWN
+        return slots
+
+    def collate(self, percepts: Sequence[Percept], edges: Sequence[Indices]) -> Transitions:
+        slots = [self.slots(percept.names) for percept in percepts]
+        return Transitions.collate(percepts, slots, edges, self.device)
+
+
+class Follower(LanguageModule):
+    """With the dynamics that follow a game."""
+
+    def __init__(self, settings: ModelSettings, language: Language) -> None:
+        super().__init__(settings, language)
+        self.dynamics = Dynamics(settings, *self.sizes)
+
     def follow(
         self,
         percepts: Sequence[Percept],
@@ -54,23 +74,20 @@ class LanguageModule(nn.Module):
         previous_states: Sequence[Tensor] = (),
     ) -> tuple[Transitions, Tensor, Graphs]:
         """Real steps as a batch, with the states and graphs that they lead to."""
-        slots = [self.language.slots(percept.names) for percept in percepts]
-        steps = Transitions.collate(percepts, slots, previous_edges, self.device)
+        steps = self.collate(percepts, previous_edges)
         return steps, *self.dynamics.observe(steps, self.grammar, previous_states)
 
 
-class WorldModel(LanguageModule):
+class WorldModel(Follower):
     def __init__(self, settings: ModelSettings, language: Language) -> None:
         super().__init__(settings, language)
         self.heads = Heads(settings, *self.sizes)
 
     def start(self, opening: str) -> Belief:
         """The empty belief from which a game's opening is observed."""
-        names = self.language.initial_names
-        states = torch.zeros(len(names), self.settings.whole_state_size, device=self.device)
-        slots, values = self.language.slots(names), np.zeros(0, np.float32)
+        size = len(self.language.initial_names), self.settings.whole_state_size
         bearings = Bearings() if self.settings.latent_relations else None
-        return Belief(names, opening, slots, NO_TRIPLES, states, NO_TRIPLES, values, None, bearings)
+        return Belief.empty(self.language, opening, torch.zeros(size, device=self.device), bearings)
 
     def graph(self, belief: Belief) -> Graph:
         """A belief's memory graph, in words."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from typing import NamedTuple, Protocol, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from ootd.planning.search import SearchSettings
 from ootd.planning.settings import Incentives, Planner
 from ootd.text import limits
 from ootd.text.commands import RESTART, CommandFilter
+from ootd.text.language import Language, Percept
 from ootd.text.lexicon import Lexicon
 from ootd.text.schema import AT
 
@@ -23,6 +24,18 @@ Detour = Callable[[Belief], int | None]
 """May choose a command in place of the planner, to explore."""
 Turns = Mapping[int, tuple[str, Sequence[str]]]
 """Each seat's text and candidates."""
+
+
+class Observer(Protocol):
+    """All that the planner `dyna-q` needs of a model. The others need a `WorldModel`."""
+
+    language: Language
+
+    def start(self, opening: str) -> Belief: ...
+
+    def observe(self, beliefs: Sequence[Belief], percepts: Sequence[Percept]) -> list[Belief]: ...
+
+    def forget_templates(self) -> None: ...
 
 
 class Thought(NamedTuple):
@@ -49,7 +62,7 @@ class Player:
 
     def __init__(
         self,
-        model: WorldModel,
+        model: Observer,
         planner: Planner,
         commands: CommandFilter,
         incentives: Incentives,
@@ -61,7 +74,8 @@ class Player:
         self._model, self._filter, self._incentives = model, commands, incentives
         self._lookahead = None
         if planner != "dyna-q":
-            self._lookahead = Lookahead(model, search, incentives, use_q=planner != "mcts")
+            world = cast(WorldModel, model)
+            self._lookahead = Lookahead(world, search, incentives, use_q=planner != "mcts")
         self._detour = detour
         self._seats: dict[int, _Seat] = {}
 

@@ -173,6 +173,11 @@ class Language:
             "templates": list(self.templates)[: self.mined],
         }
 
+    def recall(self, saved: dict[str, Any]) -> None:
+        """Take the words and templates of an earlier `to_json`."""
+        other = Language.from_json(saved)
+        self.words, self.templates, self.mined = other.words, other.templates, other.mined
+
     @staticmethod
     def from_json(saved: dict[str, Any]) -> "Language":
         return Language(

@@ -102,7 +102,7 @@ def test_scores_follow_the_protocol():
     games = [Path("10"), Path("80"), Path("150"), Path("150")] * 6
     scores = Scores.of(play(Waiting(), CountingGames(), games, moves=100))
     by_move = tuple((min(n, 10) + min(n, 80) + 2 * n) / 4 for n in range(101))
-    assert scores == Scores(72.5, 40, win_rate=50, steps_to_win=45, score_by_move=by_move)
+    assert scores == Scores(72.5, 40, 50, 45, by_move, (10,) * 6 + (100,) * 12 + (80,) * 6)
 
 
 def shares(paying=0, revealing=0, mistaken=0, size=20):

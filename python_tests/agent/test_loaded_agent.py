@@ -5,25 +5,12 @@ import json
 import numpy as np
 import pytest
 import safetensors.torch
-import textworld
 import torch
+from short_runs import transcript
 
 import ootd
 from ootd.games.cache import obtain
 from ootd.games.levels import benchmark
-
-
-def transcript(agent, game, moves, change=str):
-    """The commands played and the score, with `change` applied to all that the game says."""
-    env = textworld.start(str(game), textworld.EnvInfos(admissible_commands=True))
-    state, played = env.reset(), []
-    agent.reset()
-    while len(played) < moves and not (state.won or state.lost):
-        commands = [change(command) for command in state.admissible_commands]
-        choice = commands.index(agent.act(change(state.feedback), commands))
-        played.append(state.admissible_commands[choice])
-        state, _, _ = env.step(played[-1])
-    return played, 100 * state.score / state.max_score
 
 
 @pytest.mark.parametrize("planner", ["dyna-q", "mcts", "dyna-q+mcts"])

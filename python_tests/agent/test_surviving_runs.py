@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 import torch
-from short_runs import BRIEF, lines_of
+from short_runs import BRIEF, Listener, assert_same_ending, interrupt, lines_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import ootd
@@ -29,24 +29,6 @@ RUN = BRIEF | {"checkpoints": 3, "search": {"simulations": 2}}
 FORMAT_1 = Path(__file__).parent / "format-1"
 
 
-class Listener(Reporter):
-    """Calls `then` once training has passed `step`."""
-
-    def __init__(self, step=None, then=None):
-        self.step, self.then, self.said = step, then, []
-
-    def advance(self, task, done, total, **figures):
-        if task == "Training" and self.then and done > self.step:
-            self.then()
-
-    def say(self, message):
-        self.said.append(message)
-
-
-def interrupt():
-    raise KeyboardInterrupt
-
-
 @pytest.fixture(scope="module")
 def unbroken(game_cache, tmp_path_factory):
     folder = RunFolder(tmp_path_factory.mktemp("unbroken"))
@@ -58,11 +40,7 @@ def assert_resumes(folder, unbroken, message):
     listener = Listener()
     train([], folder, True, listener)
     assert message in listener.said[0]
-    assert folder.weights.read_bytes() == unbroken.weights.read_bytes()
-    assert folder.metrics.read_bytes() == unbroken.metrics.read_bytes()
-    ends = [State.load(each.checkpoint).tensors for each in (folder, unbroken)]
-    del ends[0]["replay"], ends[1]["replay"]  # packed in other blocks
-    torch.testing.assert_close(*ends, rtol=0, atol=0)
+    assert_same_ending(folder, unbroken)
 
 
 def step_of(folder):

@@ -32,9 +32,18 @@ def assert_alike(alone, batched):
     np.testing.assert_allclose(alone.values, batched.values, atol=1e-4)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_a_samples_output_does_not_depend_on_its_batch(preset):
-    model, _, records = cottage.untrained(preset)
+MODELS = pytest.mark.parametrize(
+    ("preset", "objective", "attention"),
+    [(preset, objective, True) for preset in ("default", "paper") for objective in ("os", "ss")]
+    + [("default", "os", False)],
+)
+
+
+@MODELS
+def test_a_samples_output_does_not_depend_on_its_batch(preset, objective, attention):
+    model, _, records = cottage.untrained(
+        preset, objective=objective, model={"attention": attention}
+    )
     with torch.no_grad():  # so that an untrained model imagines some commands
         model.heads.offer_templates.bias[0] += 6
     beliefs, percepts = true_beliefs(model, records), [record.percept for record in records]
@@ -51,19 +60,39 @@ def test_a_samples_output_does_not_depend_on_its_batch(preset):
         np.testing.assert_allclose(own, outcome, atol=1e-4)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_the_prior_in_training_does_not_see_objects_that_the_step_brings(preset):
-    model, _, records = cottage.untrained(preset, model={"hide_identity": 0.0})
+@MODELS
+def test_the_prior_in_training_does_not_see_objects_that_the_step_brings(
+    preset, objective, attention
+):
+    shape = {"hide_identity": 0.0, "attention": attention}
+    model, _, records = cottage.untrained(preset, objective=objective, model=shape)
     opening_the_fridge = records[1]
     assert opening_the_fridge.percept.names[-1] == "carrot"
     steps = Batch.of([opening_the_fridge], model, 0, np.random.default_rng(0)).steps
-    expectation = model.dynamics.expect(steps.graphs, steps.actions, model.grammar, steps.known)
+    start, before, *_ = true_beliefs(model, records)
+    given = steps.known, steps.extend([start.states, before.states])
+    expectation = model.dynamics.expect(steps.graphs, steps.actions, model.grammar, *given)
     trained_on = model.dynamics.prior(expectation, steps.graphs).mean[steps.graphs.rows.slices()[1]]
 
-    before = true_beliefs(model, records)[1]
     choice = before.commands.tolist().index(opening_the_fridge.percept.action.tolist())
     (imagined,), _ = model.imagine([before], [choice])
     torch.testing.assert_close(imagined.states, trained_on[:-1], rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("bases", [1, 3])
+def test_the_dense_graph_encoder_equals_the_one_over_the_edge_list(bases):
+    def last_belief(dense):
+        model, _, records = cottage.untrained(model={"dense_graph": dense, "bases": bases})
+        return model.observe(true_beliefs(model, records), [r.percept for r in records])[-1]
+
+    assert_alike(last_belief(True), last_belief(False))
+
+
+@pytest.mark.parametrize(("weights", "alike"), [("shared", True), ("own", False)])
+def test_with_one_layer_for_all_objects_a_slot_has_no_weights_of_its_own(weights, alike):
+    model, *_ = cottage.untrained(model={"object_weights": weights})
+    means = model.dynamics.prior_layers(torch.ones(2, 96), torch.tensor([1, 2]), None).mean
+    assert torch.equal(*means) == alike
 
 
 def test_only_steps_that_tell_something_new_count_as_revealing():

@@ -52,7 +52,8 @@ class Study:
             "runs": {},
             "controls": {},
         }
-        panels, wandering = [], {}
+        panels: list[pictures.Adjacency] = []
+        wandering = {}
         for name, (model, config) in runs.items():
             episodes = self._play(config, games, 0, _LONGEST_WALKTHROUGH)
             views = trace(model, config.commands, episodes, self.seed)

@@ -1,0 +1,99 @@
+"""Double Q-learning from the replay, for DQN, DRQN, DRQN+ and GATA."""
+
+import copy
+from collections.abc import Sequence
+from itertools import islice
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ootd.baselines.learner import BaselineLearner
+from ootd.baselines.network import ModelFree, Policy
+from ootd.learning.config import Config
+from ootd.learning.exploration import Detours
+from ootd.learning.records import Record
+from ootd.learning.state import State
+from ootd.planning.player import Player
+
+
+def reward_of(move: Record, count_bonus: float) -> float:
+    """With DRQN+'s episodic bonus for the first sight of a text (Yuan et al., 2018)."""
+    earlier = (record.step.text for record in islice(move.history(), 1, None))
+    return move.step.reward + (count_bonus if count_bonus and move.step.text not in earlier else 0)
+
+
+class DoubleDqn(BaselineLearner):
+    def __init__(self, model: ModelFree, config: Config) -> None:
+        super().__init__(model, config)
+        self._target = self._parts["target"] = copy.deepcopy(model.policy).requires_grad_(False)
+        self._detours = Detours(self._random, 1.0)
+        self._explorer = config.player(model, "dyna-q", self._detours)
+
+    def explorer(self, progress: float) -> Player:
+        self._detours.epsilon = self._config.learning.epsilon(progress)
+        return self._explorer
+
+    def learn(self, progress: float) -> list[dict[str, float]]:
+        settings, losses = self._config.learning, []
+        pairs: tuple[list[Tensor], list[Tensor]]
+        pairs = list(self._target.parameters()), list(self._model.policy.parameters())
+        while self._updates < int(len(self._replay) * settings.updates_per_step):
+            self._updates += 1
+            loss = self._loss(self._replay.sample(settings, self._random))
+            self._optimiser.step(loss, self._updates, progress)
+            with torch.no_grad():
+                torch._foreach_lerp_(*pairs, settings.target_rate)
+            losses.append({"td": loss.item()})
+        return losses
+
+    def _loss(self, ends: Sequence[Record]) -> Tensor:
+        """A recurrent network trains on a few moves up to each of `ends`, after a burn-in."""
+        model, config = self._model, self._config
+        recurrent, settings = model.method.recurrent, config.baseline
+        trained = config.learning.sequence_length if recurrent else 1
+        before, after = [], []
+        paths: list[list[Record]] = []  # each is a step, and the moves after it that a target sums
+        owners: list[int] = []
+        rows: list[int] = []  # counted back from the end of the owner's run
+        for index, end in enumerate(ends):
+            ahead = int(self._random.integers(settings.steps_ahead)) + 1
+            length = trained + settings.burn_in if recurrent else ahead
+            run = list(islice(end.history(), length + 1))[::-1]
+            before.append(run[:-1] if recurrent else run[:1])
+            after.append(run if recurrent else run[-1:])
+            own = (
+                [run[at : at + 2] for at in range(len(run) - 1)][-trained:] if recurrent else [run]
+            )
+            paths += own
+            owners += [index] * len(own)
+            rows += range(-len(own), 0)
+
+        def states(runs: list[list[Record]], policy: Policy | None = None) -> Tensor:
+            """`[paths, width]`: the last steps of each run."""
+            stops = torch.tensor([*map(len, runs)]).cumsum(0)
+            seen = [[self._seen[record] for record in run] for run in runs]
+            return model.encode(seen, None, policy)[stops[owners] + torch.tensor(rows)]
+
+        firsts, lasts = [path[1].percept for path in paths], [path[-1].percept for path in paths]
+        values = model.score(states(before), [p.action[None] for p in firsts], firsts)[:, 0]
+        with torch.no_grad():
+            # A finished game may offer nothing, and what it offers is not counted.
+            offered = [p.candidates if len(p.candidates) else p.action[None] for p in lasts]
+            choices = model.score(states(after), offered, lasts).argmax(1).tolist()
+            best = [own[choice, None] for own, choice in zip(offered, choices, strict=True)]
+            futures = model.score(states(after, self._target), best, lasts, self._target)
+        discount = config.search.discount
+        rewards = [
+            sum(discount**n * reward_of(move, settings.count_bonus) for n, move in enumerate(p[1:]))
+            for p in paths
+        ]
+        kept = [0 if path[-1].step.ended else discount ** (len(path) - 1) for path in paths]
+        targets = values.new_tensor(rewards) + values.new_tensor(kept) * futures[:, 0]
+        errors = functional.smooth_l1_loss(values, targets, reduction="none")
+        self._replay.note_mistake([ends[owner] for owner in owners], errors)
+        return errors.mean()
+
+    def state(self) -> State:
+        self._replay.forget_mistakes()  # they are not saved
+        return super().state()

@@ -1,0 +1,53 @@
+"""KG-A2C's graph, which rules build from the text and the candidates."""
+
+from collections.abc import Iterator, Sequence
+
+from ootd.games.cooking import DIRECTIONS
+from ootd.games.memory import NEEDS
+from ootd.text.language import Indices, Language, Percept
+from ootd.text.schema import AT, PLAYER, Triple
+
+_IN = "in"
+
+
+def by_rules(language: Language, edges: Indices, percept: Percept) -> Indices:
+    """The graph after one more step. A newer place of a thing replaces the older one."""
+    names, vocabulary, templates = percept.names, list(language.words), list(language.templates)
+    graph = set(language.graph(edges, names))
+    tokens = [
+        names[named] if named >= 0 else vocabulary[word]
+        for word, named in zip(percept.words.tolist(), percept.mentions.tolist(), strict=True)
+    ]
+    last = next((room for who, relation, room in graph if (who, relation) == (PLAYER, AT)), None)
+    headings = (tokens[at] for at in range(1, len(tokens)) if tokens[at - 1] == "=")
+    room = next((name for name in headings if name in names), last)
+    if room and last and room != last:
+        ways = language.schema.directions.keys() & templates[percept.action[1]]
+        graph |= {(room, f"{way}_of", last) for way in ways}
+
+    places = {PLAYER: (AT, room)} if room else {}
+    for first, template, second in percept.candidates.tolist():
+        if room:
+            places = {names[row]: (AT, room) for row in (first, second)} | places
+        if templates[template][:1] == ("drop",):
+            places[names[first]] = _IN, PLAYER
+        elif "from" in templates[template] and second:
+            places[names[first]] = _IN, names[second]
+    graph = {edge for edge in graph if edge[0] not in places or edge[1] not in (AT, _IN)}
+    graph |= {(thing, *place) for thing, place in places.items()}
+    for triple in _phrases(tokens, names, language.schema.constants):
+        opposite = {"open": "closed", "closed": "open"}.get(triple[2], "")
+        graph = (graph - {(*triple[:2], opposite)}) | {triple}
+    return language.edges(frozenset(graph), names)
+
+
+def _phrases(
+    tokens: Sequence[str], names: Sequence[str], states: Sequence[str]
+) -> Iterator[Triple]:
+    """In place of OpenIE: "a sliced carrot", "open the fridge" and "fry the carrot"."""
+    for at, token in enumerate(tokens):
+        for word in tokens[max(at - 2, 0) : at] if token in names and token not in states else ():
+            if word in states:
+                yield token, "is", word
+            elif word in DIRECTIONS:
+                yield token, NEEDS, DIRECTIONS[word]

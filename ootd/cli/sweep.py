@@ -1,0 +1,56 @@
+"""`ootd sweep`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tyro.conf import DisallowNone, Positional
+
+from ootd.cli.flags import check_flags
+from ootd.cli.screen import Screen
+from ootd.errors import OotdError, require
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Train each run of a grid. Run it again to skip the finished and resume the rest."""
+
+    file: Positional[Path]
+    """A TOML file of settings, with one or more [[grid]] tables whose values are lists."""
+    out: DisallowNone[Path | None] = None
+    """The folder for the runs' folders. Unless given, the file's name under runs/."""
+    ray: DisallowNone[str | None] = None
+    """The address of a Ray cluster, such as auto or 10.0.0.1:6379. Unless given, this machine."""
+    cpus: int = 1
+    """For each run. With 2, its games are stepped while it learns."""
+    jobs: DisallowNone[int | None] = None
+    """The most runs at once. Unless given, as many as there are CPUs for."""
+    retries: int = 3
+    """Of a run whose worker died."""
+    dry_run: bool = False
+    """Only check the file and list its runs."""
+
+    def run(self) -> None:
+        from ootd.experiments.sweeps.grid import read_sweep
+        from ootd.experiments.sweeps.local import LocalProcesses
+        from ootd.experiments.sweeps.schedule import Backend, sweep
+        from ootd.games.cache import cores
+
+        check_flags(self, 1, 4096, "cpus", *(() if self.jobs is None else ["jobs"]))
+        check_flags(self, 0, 1000, "retries")
+        runs = read_sweep(self.file.expanduser())
+        out = (self.out or Path("runs", self.file.stem)).expanduser()
+        with Screen() as screen:
+            screen.say(f"{len(runs)} runs in {out}")
+            if self.dry_run:
+                screen.say("\n".join(runs))
+                return
+            backend: Backend = LocalProcesses()
+            jobs = max(1, cores() // max(self.cpus, *(config.threads for config in runs.values())))
+            if self.ray:
+                require("ray", "Ray")
+                from ootd.experiments.sweeps.cluster import RayCluster
+
+                backend, jobs = RayCluster(self.ray, self.cpus, screen), min(len(runs), 256)
+            failures = sweep(runs, out, backend, self.jobs or jobs, self.retries, screen)
+        if failures:
+            raise OotdError(f"{len(failures)} of {len(runs)} runs failed: {', '.join(failures)}.")

@@ -1,0 +1,109 @@
+"""Table 2: scores with bootstrap intervals, and the gain over DQN."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ootd.experiments.reports.runs import Games, Row, Run
+
+_RESAMPLES = 4000
+PAPER: dict[tuple[str, str], tuple[float, ...]] = {
+    ("dqn", "dyna-q"): (90.0, 62.5, 32.0, 38.3, 17.7, 34.6, 0.0),
+    ("drqn", "dyna-q"): (95.0, 58.8, 31.0, 36.7, 21.4, 27.4, -0.8),
+    ("drqn+", "dyna-q"): (95.0, 58.8, 33.0, 33.3, 19.5, 30.6, -0.8),
+    ("kg-a2c", "dyna-q"): (96.7, 55.5, 31.0, 54.3, 26.8, 30.1, 3.2),
+    ("gata-gtp", "dyna-q"): (95.0, 62.5, 32.0, 51.7, 21.8, 23.5, 1.9),
+    ("gata-og", "dyna-q"): (100.0, 66.2, 36.0, 58.3, 14.1, 45.0, 7.4),
+    ("gata-coc", "dyna-q"): (96.7, 62.5, 33.0, 46.7, 25.9, 33.4, 3.9),
+    ("os", "dyna-q"): (100.0, 62.5, 42.0, 58.3, 21.8, 48.2, 9.6),
+    ("os", "mcts"): (95.0, 77.5, 56.0, 63.3, 24.9, 42.9, 14.1),
+    ("os", "dyna-q+mcts"): (95.0, 78.8, 57.0, 71.7, 27.7, 38.1, 15.5),
+    ("ss", "dyna-q"): (100.0, 62.5, 48.0, 53.3, 30.5, 47.0, 11.0),
+    ("ss", "mcts"): (100.0, 70.0, 51.0, 70.0, 27.3, 54.4, 16.3),
+    ("ss", "dyna-q+mcts"): (100.0, 81.3, 56.9, 75.0, 31.4, 58.4, 21.3),
+}
+"""Table 2 of Liu et al. (2022): levels 0 to 5, and the gain over DQN."""
+
+
+class Estimate(NamedTuple):
+    mean: float
+    resampled: NDArray  # [resamples]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        low, high = np.percentile(self.resampled, [2.5, 97.5])
+        return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Line:
+    """One planner of one row."""
+
+    row: Row
+    planner: str
+    scores: dict[Games, Estimate]
+    seeds: dict[Games, int]
+
+    @property
+    def label(self) -> str:
+        return self.row.label + f": {self.planner}" * (len(self.row.planners) > 1)
+
+    def printed(self, games: Games | None) -> float | None:
+        """The paper's figure for this method on these games, or without them its gain."""
+        agent, objective, *_ = self.row.variant
+        figures = PAPER.get((objective if agent == "ootd" else agent, self.planner))
+        if not figures or (games and (games.folder or not games.level.isdigit())):
+            return None
+        return figures[int(games.level) if games else -1]
+
+
+def details_of(runs: Sequence[Run], split: str, planner: str) -> list[dict[str, Any]]:
+    """Of each run that was scored with that planner."""
+    found = (run.results["details"].get(split, {}).get(planner) for run in runs)
+    return [details for details in found if details]
+
+
+def lines_of(rows: Sequence[Row], split: str) -> list[Line]:
+    lines = []
+    for row in rows:
+        for planner in row.planners:
+            scored = {
+                g: own for g in row.cells if (own := details_of(row.cells[g], split, planner))
+            }
+            scores = {games: _estimate(games, own) for games, own in scored.items()}
+            lines.append(Line(row, planner, scores, {g: len(own) for g, own in scored.items()}))
+    return lines
+
+
+def _estimate(games: Games, runs: Sequence[dict[str, Any]]) -> Estimate:
+    """Resamples seeds and games. All of a column draw the same games, so gains are paired."""
+    means = [np.zeros(0)] * len(runs)
+    for index, run in enumerate(runs):
+        scores = np.array(run["score_by_game"])
+        draws = np.random.default_rng(zlib.crc32(repr(games).encode()))
+        means[index] = draws.choice(scores, (_RESAMPLES, len(scores))).mean(1)
+    own = np.random.default_rng(zlib.crc32(np.array(means).tobytes()))
+    seeds = own.integers(len(runs), size=(len(runs), _RESAMPLES))
+    resampled = np.take_along_axis(np.array(means), seeds, 0).mean(0)
+    return Estimate(float(np.mean([run["score"] for run in runs])), resampled)
+
+
+def reference_of(lines: Sequence[Line]) -> Line | None:
+    """The DQN that gains are measured from: the one with the most columns."""
+    rivals = (line for line in lines if line.row.variant.agent == "dqn")
+    return max(rivals, key=lambda line: len(line.scores), default=None)
+
+
+def gain(line: Line, reference: Line | None) -> tuple[Estimate, int] | None:
+    """The mean lead over the columns that both have, and how many those are."""
+    others = reference.scores if reference else {}
+    pairs = [(own, others[games]) for games, own in line.scores.items() if games in others]
+    if not pairs:
+        return None
+    mean = np.mean([own.mean - other.mean for own, other in pairs])
+    resampled = np.mean([own.resampled - other.resampled for own, other in pairs], 0)
+    return Estimate(float(mean), resampled), len(pairs)

@@ -1,0 +1,134 @@
+"""A report as Markdown, CSV and pictures."""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from ootd.errors import OotdError
+from ootd.experiments.reports import curves
+from ootd.experiments.reports.runs import columns_of, find_runs, rows_of
+from ootd.experiments.reports.table import Estimate, gain, lines_of, reference_of
+
+_SLOT = re.compile(r"(?<=<!-- report -->\n).*?(?=<!-- end -->)", re.DOTALL)
+_MISSING = "-"
+
+
+class Report:
+    def __init__(self, paths: Iterable[Path], split: str) -> None:
+        runs, self.notes = find_runs(paths)
+        self._rows, self._split = rows_of(runs), split
+        self._columns, self._lines = columns_of(self._rows), lines_of(self._rows, split)
+        self._reference = reference_of(self._lines)
+        figures = {
+            ("training", "real steps"): curves.training_curves(self._rows, self._columns),
+            ("planning", "moves"): curves.planning_curves(self._rows, self._columns, split),
+        }
+        self._figures = {names: drawn for names, drawn in figures.items() if drawn}
+
+    def scores(self) -> list[list[str]]:
+        """Table 2, with its heading first."""
+        table = [["Agent", *map(str, self._columns), "Gain over DQN"]]
+        for line in self._lines:
+            cells = [_cell(line.scores.get(games), line.printed(games)) for games in self._columns]
+            lead, columns = gain(line, self._reference) or (None, 0)
+            over = f" on {columns} of {len(cells)}" * (0 < columns < len(cells))
+            table.append([line.label, *cells, _cell(lead, line.printed(None), "+", over)])
+        return table
+
+    def budgets(self) -> list[list[str]]:
+        table = [["Agent", *map(str, self._columns)]]
+        for row in self._rows:
+            cells = (row.cells.get(games) for games in self._columns)
+            told = (f"{c[0].config.env_steps:,} ({len(c)})" if c else _MISSING for c in cells)
+            table.append([row.label, *told])
+        return table
+
+    def markdown(self, pictures: str) -> str:
+        """`pictures` is the way from the page to their folder."""
+        parts = [
+            f"Scores on `{self._split}`. A cell has the mean over seeds, its 95 % bootstrap "
+            "interval over seeds\nand games in round brackets, and the paper's figure in square "
+            f"ones. `{_MISSING}` marks what was not run.",
+            _table(self.scores()),
+            "Real steps of each run, and in brackets the number of seeds:",
+            _table(self.budgets()),
+        ]
+        if sum(row.variant.agent == "dqn" for row in self._rows) > 1 and self._reference:
+            parts.append(f"Gains are over {_plain(self._reference.label)}.")
+        if self.notes:
+            parts += ["Left out:", "\n".join(f"- {_plain(note)}" for note in self.notes)]
+        for name, across in self._figures:
+            link = quote(Path(pictures, f"{name}.png").as_posix())
+            parts.append(f"![{name.capitalize()} curves: the score against {across}]({link})")
+        return "\n\n".join(parts) + "\n\n"
+
+    def filled(self, page: Path, out: Path) -> str:
+        """The text of a Markdown `page`, with this report between its markers."""
+        try:
+            text = page.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise OotdError(f"{page} is not UTF-8 text. Save it as UTF-8.") from None
+        if not _SLOT.search(text):
+            raise OotdError(f"{page} needs the lines <!-- report --> and <!-- end -->. Add them.")
+        return _SLOT.sub(lambda _: self.markdown(os.path.relpath(out, page.parent)), text)
+
+    def write(self, out: Path, page: Path | None) -> None:
+        text = self.filled(page, out) if page else f"# Results\n\n{self.markdown('.')}"
+        out.mkdir(parents=True, exist_ok=True)
+        _write_csv(out / "scores.csv", self._records())
+        for (name, across), drawn in self._figures.items():
+            curves.picture(drawn, across).savefig(out / f"{name}.png", dpi=100)
+            points = (
+                [" ".join(curve.panel.splitlines()), curve.label, *map(float, point)]
+                for curve in drawn
+                for point in zip(
+                    curve.steps, curve.scores.mean(0), curve.scores.std(0), strict=True
+                )
+            )
+            _write_csv(out / f"{name}.csv", [["panel", "line", across, "mean", "std"], *points])
+        (page or out / "report.md").write_text(text, encoding="utf-8")
+
+    def _records(self) -> Iterator[list[Any]]:
+        """A line for each cell, with nothing for the figures of one that is missing."""
+        yield ["agent", "planner", "games", "score", "low", "high", "paper", "seeds", "env_steps"]
+        for line in self._lines:
+            names = [line.row.label, line.planner]
+            for games in self._columns:
+                steps = line.row.cells[games][0].config.env_steps if games in line.scores else None
+                figures = [*_figures(line.scores.get(games)), line.printed(games)]
+                yield [*names, str(games), *figures, line.seeds.get(games, 0), steps]
+            lead, _ = gain(line, self._reference) or (None, 0)
+            yield [*names, "Gain over DQN", *_figures(lead), line.printed(None), None, None]
+
+
+def _figures(estimate: Estimate | None) -> list[float | None]:
+    return [estimate.mean, *estimate.interval] if estimate else [None] * 3
+
+
+def _cell(ours: Estimate | None, printed: float | None, sign: str = "", more: str = "") -> str:
+    cell = _MISSING
+    if ours:
+        low, high = (format(round(end), sign) for end in ours.interval)
+        cell = f"{ours.mean:{sign}.1f}" + f" ({low} to {high})" * (low != high) + more
+    return cell if printed is None else f"{cell} [{printed:{sign}.1f}]"
+
+
+def _plain(text: str) -> str:
+    """Names and settings are the user's, and must not be read as Markdown or HTML."""
+    return re.sub(r"[\\`*<>|&$~]|(?<!\w)_|_(?!\w)|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    heading, *body = ([_plain(cell) for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *body])
+
+
+def _write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    """No text starts with a user's words, so that no spreadsheet takes one for a formula."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        rounded = ([round(x, 2) if isinstance(x, float) else x for x in row] for row in rows)
+        csv.writer(file, lineterminator="\n").writerows(rounded)

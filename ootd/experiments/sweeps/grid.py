@@ -1,0 +1,52 @@
+"""A sweep file, and the runs that it lists."""
+
+import zlib
+from itertools import product
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from ootd.errors import OotdError
+from ootd.learning.config import MACHINE_SETTINGS, Config, flatten, read_toml
+
+_IN_EVERY_NAME = {"level", "agent", "objective", "objective.kind", "preset", "seed"}
+_LONGEST_NAME = 120
+
+
+def read_sweep(path: Path) -> dict[str, Config]:
+    """Each run's folder name and settings. All are checked before any starts."""
+    shared = read_toml(path)
+    grids = shared.pop("grid", [])
+    grids = grids if isinstance(grids, list) else [grids]
+    if not grids or not all(isinstance(grid, dict) for grid in grids):
+        raise OotdError(f"{path} needs a [[grid]] table, with lists such as level = [0, 1].")
+    runs: dict[str, Config] = {}
+    for grid in map(flatten, grids):
+        axes = [values if isinstance(values, list) else [values] for values in grid.values()]
+        if [] in axes:
+            raise OotdError(f"{path}: {list(grid)[axes.index([])]} has no values. Give it one.")
+        for values in product(*axes):
+            point = dict(zip(grid, values, strict=True))
+            try:
+                config = Config.resolve(shared, *map(_nested, point.items()))
+            except OotdError as error:
+                raise OotdError(f"{path}, for {point}: {error}") from None
+            name = _name(config, point)
+            if config not in runs.values() and runs.setdefault(name, config) != config:
+                raise OotdError(f"{path} lists {name} twice, with other settings for the machine.")
+    return runs
+
+
+def _nested(setting: tuple[str, Any]) -> dict[str, Any]:
+    table, _, key = setting[0].partition(".")
+    return {table: {key: setting[1]} if key else setting[1]}
+
+
+def _name(config: Config, point: dict[str, Any]) -> str:
+    """It depends on no other run, so that a grid can grow."""
+    more = sorted(point.keys() - _IN_EVERY_NAME - {*MACHINE_SETTINGS})
+    parts = [f"level-{config.level}", config.name, *(f"{key}={point[key]}" for key in more)]
+    name = quote("-".join(parts), safe="+=")
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[:_LONGEST_NAME]}-{zlib.crc32(name.encode()):08x}"

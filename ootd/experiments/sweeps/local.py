@@ -1,0 +1,50 @@
+"""Runs in processes of this machine."""
+
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+from ootd.errors import OotdError
+from ootd.experiments.sweeps.schedule import WorkerDied
+from ootd.learning.config import Config
+from ootd.learning.run_folder import RunFolder
+
+
+class LocalProcesses:
+    """A `Backend`. Each run is an `ootd train`, whose output goes to a log beside its folder."""
+
+    def __init__(self) -> None:
+        self._started: list[subprocess.Popen[bytes]] = []
+        self._lock, self._closed = threading.Lock(), False
+
+    def finish(self, config: Config, folder: RunFolder) -> None:
+        log = folder.path.with_name(f"{folder.path.name}.log")
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory() as scratch, log.open("ab") as output:
+            settings = Path(scratch, "config.toml")
+            settings.write_text(config.to_toml(), encoding="utf-8")
+            flags = ["--config", settings, "--out", folder.path.absolute(), "--resume"]
+            with self._lock:
+                if self._closed:
+                    raise OotdError("The sweep was stopped.")
+                process = subprocess.Popen(
+                    [sys.executable, "-m", "ootd.train", *map(str, flags)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                )
+                self._started.append(process)
+            status = process.wait()
+        if status < 0 or status > 128:
+            raise WorkerDied(f"Its process was ended by signal {abs(status) % 128}.")
+        if status:
+            last = log.read_text(encoding="utf-8", errors="replace").splitlines()[-1:]
+            raise OotdError(f"{''.join(last).removeprefix('ootd: ')} See {log}.")
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for process in self._started:
+            process.terminate()

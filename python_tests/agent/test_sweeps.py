@@ -1,0 +1,216 @@
+"""`ootd sweep`, in local processes and on a Ray cluster on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+import tomli_w
+from short_runs import BRIEF, assert_same_ending
+
+from ootd.cli import main
+from ootd.errors import OotdError
+from ootd.experiments.sweeps.grid import read_sweep
+from ootd.experiments.sweeps.local import LocalProcesses
+from ootd.experiments.sweeps.schedule import WorkerDied, sweep
+from ootd.experiments.training import train
+from ootd.learning.config import Config
+from ootd.learning.run_folder import RunFolder
+from ootd.progress import Reporter
+
+SHARED = BRIEF | {"agent": "dqn", "checkpoints": 4}
+RUN = "level-0-dqn-smoke-123"
+
+
+def listed(tmp_path, text):
+    (tmp_path / "sweep.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    return read_sweep(tmp_path / "sweep.toml")
+
+
+def test_a_grid_is_the_product_of_its_lists_over_the_shared_settings(tmp_path):
+    runs = listed(
+        tmp_path,
+        """env_steps = 50
+        [[grid]]
+        objective = ["os", "ss"]
+        level = 2
+        model.width = [8, 16]
+        [[grid]]
+        agent = ["drqn+", "drqn+"]
+        commands.drop = [["../look"]]
+        """,
+    )
+    assert list(runs) == [
+        "level-2-ootd-default-123-model.width=8",
+        "level-2-ootd-default-123-model.width=16",
+        "level-2-ootd-ss-default-123-model.width=8",
+        "level-2-ootd-ss-default-123-model.width=16",
+        "level-1-drqn+-default-123-commands.drop=%5B%27..%2Flook%27%5D",
+    ]
+    settings = {"objective": "ss", "level": 2, "env_steps": 50, "model": {"width": 16}}
+    assert list(runs.values())[3] == Config.resolve(settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("level = [0, 1]", r"needs a \[\[grid\]\] table"),
+        ("[grid]\nlevel = []", "level has no values"),
+        ("[grid]\nlevel = [0, 7]", "for {'level': 7}: level"),
+        ("[grid]\nsead = [1]", "no setting 'sead'"),
+        ("[grid]\nthreads = [1, 2]", "twice"),
+    ],
+)
+def test_a_mistake_is_found_before_any_run_starts(tmp_path, text, message):
+    with pytest.raises(OotdError, match=message):
+        listed(tmp_path, text)
+
+
+def test_the_papers_grid_has_every_agent_level_and_seed():
+    runs = read_sweep(Path(__file__).parents[2] / "sweeps" / "paper.toml").values()
+    assert len({(c.agent, c.objective.kind, c.level, c.seed) for c in runs}) == 11 * 6 * 3
+
+
+class Scripted:
+    """A backend whose runs die as many times as their seed says."""
+
+    def __init__(self):
+        self.tries = []
+
+    def finish(self, config, folder):
+        self.tries.append(config.seed)
+        if self.tries.count(config.seed) <= config.seed:
+            raise WorkerDied("It died.")
+
+    def close(self):
+        pass
+
+
+def test_retries_are_bounded_and_a_finished_run_of_other_settings_is_no_success(tmp_path):
+    runs, backend = {str(seed): Config(seed=seed) for seed in (9, 2, 5, 6)}, Scripted()
+    for name, config in [("5", runs["5"]), ("6", Config(seed=6, env_steps=3))]:
+        (tmp_path / name).mkdir()
+        RunFolder(tmp_path / name).write_config(config)
+        RunFolder(tmp_path / name).write_results({})
+    failures = sweep(runs, tmp_path, backend, 1, 2, Reporter())
+    assert backend.tries == [9, 9, 9, 2, 2, 2]
+    assert list(failures) == ["9", "6"]
+    assert "started with another 'env_steps'" in failures["6"]
+
+
+@pytest.fixture(scope="module")
+def unbroken(game_cache, tmp_path_factory):
+    folder = RunFolder(tmp_path_factory.mktemp("unbroken"))
+    train([SHARED], folder, False, Reporter())
+    return folder
+
+
+@pytest.fixture
+def sweep_file(tmp_path):
+    """Its first run fails, as its games are missing."""
+    grids = [{"games": {"folder": [str(tmp_path / "nowhere")]}}, {"seed": [123]}]
+    (tmp_path / "sweep.toml").write_text(tomli_w.dumps(SHARED | {"grid": grids}))
+    return tmp_path / "sweep.toml"
+
+
+def wait_for(path, alive):
+    deadline = time.monotonic() + 300
+    while not path.exists():
+        assert alive()
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def test_local_runs_outlive_a_failing_one_and_a_killed_process(
+    unbroken, sweep_file, tmp_path, monkeypatch, capsys
+):
+    backends, start, folder = [], LocalProcesses.__init__, RunFolder(tmp_path / "out" / RUN)
+    monkeypatch.setattr(LocalProcesses, "__init__", lambda own: backends.append(own) or start(own))
+
+    def kill():
+        wait_for(folder.checkpoint, lambda: True)
+        backends[0]._started[-1].kill()
+
+    threading.Thread(target=kill, daemon=True).start()
+    for said in ("ended by signal 9. It goes on", f"{RUN} was finished before"):
+        with pytest.raises(SystemExit, match="1 of 2 runs failed"):
+            main(["sweep", str(sweep_file), "--out", str(tmp_path / "out"), "--jobs", "1"])
+        assert said in capsys.readouterr().out
+    assert "Going on from step" in (tmp_path / "out" / f"{RUN}.log").read_text()
+    assert_same_ending(folder, unbroken)
+
+
+def test_a_stopped_sweep_stops_its_runs_and_can_go_on(unbroken, tmp_path):
+    (tmp_path / "sweep.toml").write_text(tomli_w.dumps(SHARED | {"grid": {"seed": [123]}}))
+    flags = ["sweep", str(tmp_path / "sweep.toml"), "--out", str(tmp_path / "out")]
+    folder = RunFolder(tmp_path / "out" / RUN)
+    with subprocess.Popen([sys.executable, "-m", "ootd", *flags]) as process:
+        wait_for(folder.checkpoint, lambda: process.poll() is None)
+        process.send_signal(signal.SIGTERM)
+    assert not folder.results.exists()
+    main(flags)  # which would be refused if the run still held its folder
+    assert_same_ending(folder, unbroken)
+
+
+_CLUSTER = """
+import json, sys
+from ray.cluster_utils import Cluster
+
+node = {"node_ip_address": "127.0.0.1", "object_store_memory": 80 << 20, "num_gpus": 0}
+cluster = Cluster(True, head_node_args=node | {"num_cpus": 0, "include_dashboard": False})
+try:
+    while True:
+        worker = cluster.add_node(num_cpus=1, **node)
+        print(json.dumps(cluster.address), flush=True)
+        if not sys.stdin.readline():
+            break
+        cluster.remove_node(worker, allow_graceful=False)
+finally:
+    cluster.shutdown()
+"""
+
+
+@pytest.fixture
+def loopback(tmp_path_factory):
+    """An environment in which Ray binds to loopback, reports no usage and looks for no cloud."""
+    pytest.importorskip("ray")
+    home = tmp_path_factory.mktemp("home")
+    # Without this file, the head asks the clouds' metadata addresses where it runs.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    return os.environ | {
+        "HOME": str(home),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_health_check_period_ms": "500",
+        "RAY_health_check_initial_delay_ms": "1000",
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+
+
+def test_a_run_on_ray_goes_on_from_its_checkpoint_when_its_node_is_killed(
+    unbroken, sweep_file, tmp_path, loopback
+):
+    folder = RunFolder(tmp_path / "out" / RUN)
+    talk = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": loopback}
+    with subprocess.Popen([sys.executable, "-c", _CLUSTER], **talk) as cluster:
+        address = json.loads(cluster.stdout.readline())
+        assert address.startswith("127.0.0.1:")
+        flags = ["sweep", sweep_file, "--out", folder.path.parent, "--ray", address, "--jobs", "1"]
+        with subprocess.Popen([sys.executable, "-m", "ootd", *flags], **talk) as driver:
+            try:
+                wait_for(folder.checkpoint, lambda: driver.poll() is None)
+                print("replace the worker", file=cluster.stdin, flush=True)
+                cluster.stdout.readline()
+                said, _ = driver.communicate(timeout=300)
+            finally:
+                driver.kill()
+    assert driver.returncode == 1
+    assert "nowhere" in said
+    assert f"{RUN}: Its worker died. It goes on from its last checkpoint." in said
+    assert f"{RUN} finished" in said
+    assert_same_ending(folder, unbroken)
