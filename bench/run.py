@@ -38,8 +38,9 @@ def medians(contenders: Sequence[Callable[[], Any]], seconds: float, device: str
         return (time.perf_counter() - start) / repeats
 
     # A turn lasts some milliseconds, or it would mostly measure the other's effect on the cache.
-    repeats = [max(1, round(0.005 / timed(work, 1))) for work in contenders]
-    rounds: list[list[float]] = []
+    first = [timed(work, 1) for work in contenders]
+    repeats = [max(1, round(0.005 / once)) for once in first]
+    rounds = [first] if max(repeats) == 1 else []
     deadline = time.perf_counter() + seconds
     while len(rounds) < FEWEST_ROUNDS or time.perf_counter() < deadline:
         rounds.append(list(map(timed, contenders, repeats)))

@@ -169,6 +169,8 @@ def jobs() -> dict[str, Job]:
         listed[f"cooking-{name}"] = Job(None, {"model": Command(flags)})
     for generator in own_games.GENERATORS:
         listed[generator] = Job(Command(""), generator=generator)
+        chance = Command("--agent random --env-steps 100", {"checkpoints": 1})
+        listed[f"{generator}-random"] = Job(chance, generator=generator)
     listed["no-goal"] = Job(Command("--level 4", {"model": {"goal": False}}))
     listed["extractor"] = Job(Command("--level 2", {"labels": {"source": "extractor"}}))
     for steps in CURVE_STEPS:
@@ -184,15 +186,13 @@ def run(name: str, job: Job, runs: Path) -> None:
     runs.mkdir(parents=True, exist_ok=True)
     result: dict[str, Any] = {}
     if job.train:
-        arguments, games = ["train", "--out", str(folder)], runs / f"{name}-games"
+        arguments, games = ["train", "--out", str(folder)], runs / f"{job.generator}-games"
         if job.generator:
             own_games.make_splits(job.generator, games)
             arguments += ["--games", str(games)]
         memory = job.train.run(arguments, config)
         result = vars(job.train) | json.loads((folder / "results.json").read_text())
         result["memory_gb"] = memory
-        if job.generator:
-            result["random"] = own_games.random_scores(games)
     agent = str(folder) if job.train else "cooking"
     for label, command in job.evaluations.items():
         command.run(["evaluate", agent, "--json", str(figures)], config)

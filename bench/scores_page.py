@@ -202,7 +202,10 @@ def own_games_table() -> str:
     rows = []
     for generator, flags in GENERATORS.items():
         run = read(generator)
-        scores = [run["random"], *(run["details"]["test"][name] for name in PLANNERS[::-1])]
+        scores = [
+            read(f"{generator}-random")["details"]["test"]["dyna-q"],
+            *(run["details"]["test"][name] for name in PLANNERS[::-1]),
+        ]
         cells = (pair([each["score"], each["win_rate"]]) for each in scores)
         rows.append([f"`{generator} {flags}`", *cells])
     return table(["Games", "Random", *(f"`{name}`" for name in PLANNERS[::-1])], rows)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ootd.baselines.learner import BaselineLearner
+from ootd.baselines.learner import BaselineLearner, reward_of
 from ootd.baselines.network import ModelFree
 from ootd.games.episode import Step
 from ootd.learning.config import Config
@@ -64,7 +64,7 @@ class ActorCritic(BaselineLearner):
             stop += len(run.records)
             later = 0.0 if run.records[-1].step.ended else values[stop - 1].item()
             for back, move in enumerate(run.records[:0:-1], start=2):
-                later = move.step.reward + self._config.search.discount * later
+                later = reward_of(move, self._config) + self._config.search.discount * later
                 rows.append(stop - back)
                 returns.append(later)
                 moves.append(move)

@@ -8,19 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ootd.baselines.learner import BaselineLearner
+from ootd.baselines.learner import BaselineLearner, reward_of
 from ootd.baselines.network import ModelFree, Policy
 from ootd.learning.config import Config
 from ootd.learning.exploration import Detours
 from ootd.learning.records import Record
 from ootd.learning.state import State
 from ootd.planning.player import Player
-
-
-def reward_of(move: Record, count_bonus: float) -> float:
-    """With DRQN+'s episodic bonus for the first sight of a text (Yuan et al., 2018)."""
-    earlier = (record.step.text for record in islice(move.history(), 1, None))
-    return move.step.reward + (count_bonus if count_bonus and move.step.text not in earlier else 0)
 
 
 class DoubleDqn(BaselineLearner):
@@ -31,7 +25,10 @@ class DoubleDqn(BaselineLearner):
         self._explorer = config.player(model, "dyna-q", self._detours)
 
     def explorer(self, progress: float) -> Player:
-        self._detours.epsilon = self._config.learning.epsilon(progress)
+        start = self._config.labels.extractor_share if self._model.updater else 0
+        self._detours.epsilon = self._config.learning.epsilon(
+            max(0, progress - start) / (1 - start)
+        )
         return self._explorer
 
     def learn(self, progress: float) -> list[dict[str, float]]:
@@ -85,7 +82,7 @@ class DoubleDqn(BaselineLearner):
             futures = model.score(states(after, self._target), best, lasts, self._target)
         discount = config.search.discount
         rewards = [
-            sum(discount**n * reward_of(move, settings.count_bonus) for n, move in enumerate(p[1:]))
+            sum(discount**n * reward_of(move, config) for n, move in enumerate(p[1:]))
             for p in paths
         ]
         kept = [0 if path[-1].step.ended else discount ** (len(path) - 1) for path in paths]

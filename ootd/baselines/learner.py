@@ -1,6 +1,7 @@
 """What the baselines' learners share: the replay, each step's graph, and the checkpoint."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 import torch
@@ -14,6 +15,15 @@ from ootd.learning.replay import Replay
 from ootd.learning.state import State, as_tensor, restore_parts, save_parts
 from ootd.models.batch import join
 from ootd.models.belief import NO_TRIPLES
+
+
+def reward_of(move: Record, config: Config) -> float:
+    """With any incentives, and DRQN+'s bonus for the first sight of a text (Yuan et al., 2018)."""
+    step, incentives, bonus = move.step, config.incentives, config.baseline.count_bonus
+    gain = incentives.gain(np.array([[step.reward, step.won, step.lost]], np.float32)).item()
+    earlier = (record.step.text for record in islice(move.history(), 1, None))
+    first = bool(bonus) and step.text not in earlier
+    return gain + incentives.discovery_bonus * move.discovers + bonus * first
 
 
 class BaselineLearner:

@@ -12,7 +12,7 @@ from ootd.baselines.updaters import ContinuousUpdater, GraphReader
 from ootd.learning.config import Config
 from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.presets import BASELINES
-from ootd.models.batch import Ragged, separate
+from ootd.models.batch import Ragged, group, separate
 from ootd.models.belief import Bearings, Belief
 from ootd.models.encoders import Linear, TextEncoder, embedding, gather, two_layers
 from ootd.models.world import LanguageModule
@@ -45,8 +45,7 @@ class ModelFree(LanguageModule):
 
     def start(self, opening: str) -> Belief:
         """Its `states` are the recurrent layer's and the continuous graph's code."""
-        bearings = None if self.method.graph in ("rules", "extractor") else Bearings()
-        return Belief.empty(self.language, opening, self._nothing.to(self.device), bearings)
+        return Belief.empty(self.language, opening, self._nothing.to(self.device), Bearings())
 
     @torch.no_grad()
     def track(
@@ -99,7 +98,9 @@ class ModelFree(LanguageModule):
         steps = self.collate(percepts, edges)
         identities = policy.identity(steps.graphs.slots)
         tokens = policy.text(steps.texts, identities)
-        parts = [steps.texts.rows.mean(tokens)]
+        offered = self._commands([p.candidates for p in percepts], percepts, policy)
+        offers = group(steps.candidates, steps.graphs.rows)
+        parts = [steps.texts.rows.mean(tokens), offers.most(offered)]
         if policy.graph:
             dense = None
             if isinstance(self.updater, ContinuousUpdater):
@@ -158,7 +159,7 @@ class Policy(nn.Module):
         self.identity = embedding(slots, settings.node_size, width)
         self.text = TextEncoder(settings, layers=2)
         self.graph = GraphReader(settings, relations) if method.graph else None
-        self.state = Linear((1 + bool(method.graph) + method.recurrent) * width, width)
+        self.state = Linear((2 + bool(method.graph) + method.recurrent) * width, width)
         self.memory = nn.GRU(width, width, batch_first=True) if method.recurrent else None
         self.scorer = two_layers(3 * width, 2 * width, 1)
         self.critic = two_layers(width, width, 1) if method.actor_critic else None

@@ -8,6 +8,7 @@ from ootd.text.language import Indices, Language, Percept
 from ootd.text.schema import AT, PLAYER, Triple
 
 _IN = "in"
+_VERBS = DIRECTIONS | {"close": "closed"}
 
 
 def by_rules(language: Language, edges: Indices, percept: Percept) -> Indices:
@@ -41,13 +42,12 @@ def by_rules(language: Language, edges: Indices, percept: Percept) -> Indices:
     return language.edges(frozenset(graph), names)
 
 
-def _phrases(
-    tokens: Sequence[str], names: Sequence[str], states: Sequence[str]
-) -> Iterator[Triple]:
-    """In place of OpenIE: "a sliced carrot", "open the fridge" and "fry the carrot"."""
+def _phrases(tokens: list[str], names: Sequence[str], states: Sequence[str]) -> Iterator[Triple]:
+    """In place of OpenIE: "a sliced carrot", "you close the fridge" and "fry the carrot"."""
     for at, token in enumerate(tokens):
-        for word in tokens[max(at - 2, 0) : at] if token in names and token not in states else ():
+        for place in range(max(at - 2, 0), at) if token in names and token not in states else ():
+            word, done = tokens[place], tokens[place - 1 : place] == ["you"]
             if word in states:
                 yield token, "is", word
-            elif word in DIRECTIONS:
-                yield token, NEEDS, DIRECTIONS[word]
+            elif word in _VERBS:
+                yield token, "is" if done else NEEDS, _VERBS[word]

@@ -44,7 +44,7 @@ class Sweep:
             if self.dry_run:
                 screen.say("\n".join(runs))
                 return
-            backend: Backend = LocalProcesses()
+            backend: Backend = LocalProcesses(self.cpus)
             jobs = max(1, cores() // max(self.cpus, *(config.threads for config in runs.values())))
             if self.ray:
                 require("ray", "Ray")

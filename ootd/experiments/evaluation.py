@@ -94,11 +94,13 @@ def model_accuracy(
 ) -> dict[str, float | None]:
     """Measure the model on its own agent's episodes, in a pool that gives true graphs."""
     episodes = _wander(model, config, pool, games)
-    if config.labels.source == "recipes":  # its only edges are its goal
-        recipes = Recipes()
-        for episode in episodes:
-            episode.steps = [recipes.label({0: step})[0] for step in episode.steps]
-    return measure(model, config.commands, episodes)
+    if config.labels.source != "recipes":
+        return measure(model, config.commands, episodes)
+    recipes = Recipes()  # its only edges are its goal, which imagination never changes
+    for episode in episodes:
+        episode.steps = [recipes.label({0: step})[0] for step in episode.steps]
+    shares = measure(model, config.commands, episodes)
+    return {"exact_goals": shares["exact_graphs"]} | {k: shares[k] for k in shares if "f1" in k}
 
 
 def extractor_accuracy(

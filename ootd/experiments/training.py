@@ -59,7 +59,8 @@ def _own_games(config: Config, folder: RunFolder, resume: bool) -> tuple[GameSet
     games = game_sets.choose(found, get_args(Split), config)
     held_out = (game for split in games.keys() - {"train"} for game in games[split])
     domain = domains.of_any(games["train"], held_out)
-    if config.labels.source == "extractor" and domain.schema != cooking.SCHEMA:
+    extracts = config.has_world_model and config.labels.source == "extractor"
+    if extracts and domain.schema != cooking.SCHEMA:
         raise OotdError('The extractor knows only cooking games. Set labels.source to "facts".')
     if config.agent.startswith("gata") and domain.schema != cooking.SCHEMA:
         raise OotdError(f"{config.agent} is pre-trained on cooking games. Choose another --agent.")

@@ -56,6 +56,8 @@ MODEL_FREE: dict[str, Any] = {
         "mistaken_share": 0.125,
         "learning_rate": 1e-3,
         "weight_decay": 0.0,
+        "word_dropout": 0.0,
+        "curious": False,
         "target_rate": 0.02,
         "first_epsilon": 1.0,
         "final_epsilon": 0.1,

@@ -84,6 +84,12 @@ class Ragged:
             values, counts = values * mask[:, None], add_rows(mask.long(), self.owner, len(self))
         return add_rows(values, self.owner, len(self)) / counts.clamp(min=1)[:, None]
 
+    def most(self, values: Tensor, rows: Tensor | None = None) -> Tensor:
+        """`[samples, width]`: the largest of 0 and the `values`, of all rows or of those `rows`."""
+        owner = self.owner if rows is None else self.owner.index_select(0, rows)
+        zeros = values.new_zeros(len(self), values.shape[1])
+        return zeros.scatter_reduce(0, owner[:, None].expand_as(values), values, "amax")
+
     def take(self, chosen: Tensor) -> tuple["Ragged", Tensor]:
         """The chosen samples, which may repeat, and the rows that they had here."""
         taken = Ragged.of(self.lengths[chosen])

@@ -21,7 +21,13 @@ class Bearings(NamedTuple):
     place: int = 0
     """The first object that the text named after the last move in a direction."""
     paid: frozenset[bytes] = frozenset()
-    """The commands that were played while the model expected them to pay."""
+    """The commands that were played while the model expected them to pay, or, where none is
+    expected of them, those whose answer spoke of the score."""
+    goal: bytes = b""
+
+    def scene(self) -> bytes:
+        """A place counts as new after each gain, so that it may be crossed again."""
+        return b"%d|%d|%b" % (self.place, len(self.paid), self.goal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +38,7 @@ class Belief:
     opening: str
     """The game's first text, where some games state their task."""
     slots: Indices  # [objects]
-    edges: Indices  # [edges, 3], the memory graph, or with `bearings` only its goal
+    edges: Indices  # [edges, 3], the memory graph, or a self-supervised model's goal
     states: Tensor  # [objects, state]
     commands: Indices  # [commands, 3]
     values: Floats  # [commands], Q, or its part after the outcome where there are `outcomes`
@@ -51,18 +57,14 @@ class Belief:
         """Equal for the beliefs of one episode that agree about the world."""
         if self.bearings is None:
             return self.edges.tobytes()
-        return self._scene(self.bearings) + b"|" + self.commands.tobytes()
+        return b"|".join([self.bearings.scene(), self.edges.tobytes(), self.commands.tobytes()])
 
     def place(self, at: int) -> bytes:
         """The room that the relation `at` puts the player in, or what stands in for it."""
         if self.bearings is not None:
-            return self._scene(self.bearings)
+            return self.bearings.scene()
         subject, relation, target = self.edges.T
         return target[(subject == 0) & (relation == at)].tobytes()
-
-    def _scene(self, bearings: Bearings) -> bytes:
-        """A place counts as new after each gain, so that it may be crossed again."""
-        return b"%d|%d|" % (bearings.place, len(bearings.paid)) + self.edges.tobytes()
 
     def bearings_after(
         self, action: Indices, percept: Percept | None, language: Language
@@ -70,11 +72,12 @@ class Belief:
         """Without a `percept`, the step is imagined."""
         if self.bearings is None:
             return None
-        place, paid = self.bearings
+        place, paid, goal = self.bearings
         if language.is_move(action):
             named = [] if percept is None else percept.mentions[percept.mentions >= 0].tolist()
             place = named[0] if named else _SOMEWHERE
         if self.outcomes is not None:
-            rewards = self.outcomes[(self.commands == action).all(1), REWARD]
-            paid = paid | {action.tobytes()} if (rewards > 0.5).any() else paid
-        return Bearings(place, paid)
+            pays = (self.outcomes[(self.commands == action).all(1), REWARD] > 0.5).any()
+        else:
+            pays = percept is not None and language.words.get("score", -1) in percept.words
+        return Bearings(place, paid | {action.tobytes()} if pays else paid, goal)

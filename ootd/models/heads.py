@@ -52,12 +52,6 @@ class Reading(NamedTuple):
     situation: _Situation | None
 
 
-def _most(values: Tensor, wanted: Tensor, rows: Ragged) -> Tensor:
-    """`[beliefs, width]`: the largest of 0 and the `values` of each belief's `wanted` rows."""
-    owner = gather(rows.owner, wanted)[:, None].expand_as(values)
-    return values.new_zeros(len(rows), values.shape[1]).scatter_reduce(0, owner, values, "amax")
-
-
 class _Facts(nn.Module):
     """Each object as the sum of its own edges.
 
@@ -114,7 +108,7 @@ class _Consequences(nn.Module):
 
     def read(self, graphs: Graphs, facts: Tensor, wanted: Tensor, grammar: Grammar) -> _Situation:
         rows = graphs.rows
-        goal = _most(self.progress(gather(facts, wanted)), wanted, rows)
+        goal = rows.most(self.progress(gather(facts, wanted)), wanted)
         aimless = torch.bincount(gather(rows.owner, wanted), minlength=len(rows))[:, None] == 0
         progress = goal + gather(facts, rows.starts) + aimless * self.aimless
         return _Situation(facts + self.first(graphs.slots), progress, self.verbs(grammar))
@@ -171,7 +165,7 @@ class Heads(nn.Module):
         pooled = [rows.mean(objects), gather(objects, rows.starts), goal]
         ways = situation = None
         if self.settings.named_objects:
-            pooled.append(_most(gather(objects, wanted), wanted, rows))
+            pooled.append(rows.most(gather(objects, wanted), wanted))
             roles = (self.as_first(objects) + attributes).add_(1), self.as_second(objects)
             subject, relation, _ = grammar.surroundings(graphs).unbind(1)
             stride = grammar.relations + 1
@@ -180,9 +174,7 @@ class Heads(nn.Module):
             facts = self.consequences.facts(graphs, entries)
             if self.told:
                 facts = facts + self.told(states)
-                pooled.append(
-                    _most(objects, torch.arange(len(objects), device=states.device), rows)
-                )
+                pooled.append(rows.most(objects))
             situation = self.consequences.read(graphs, facts, wanted, grammar)
         else:
             roles = self.as_first(identities), self.as_second(identities)

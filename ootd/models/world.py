@@ -46,7 +46,9 @@ class LanguageModule(nn.Module):
         language = self.language
         if len(language.templates) > language.mined:
             language.templates = dict(islice(language.templates.items(), language.mined))
-            self._grammar = None
+            for reader in self.modules():
+                if isinstance(reader, LanguageModule):
+                    reader._grammar = None
 
     def slots(self, names: Sequence[str]) -> Indices:
         """Those of play, which hides an identity only if training always does."""
@@ -152,7 +154,7 @@ class WorldModel(Follower):
                 offered[index],
                 values[span],
                 None if outcomes is None else outcomes[span],
-                bearings[index],
+                own._replace(goal=edges[index].tobytes()) if (own := bearings[index]) else None,
             )
             for index, (objects, span) in enumerate(
                 zip(graphs.rows.slices(), group(commands, graphs.rows).slices(), strict=True)

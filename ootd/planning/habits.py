@@ -39,6 +39,6 @@ class Habits:
         self._in_belief[belief.key()][command.tobytes()] += 1
         self._in_room[belief.place(self._at)][command[1]] += 1
         # With no map in the belief, the counts are all that says which ways are still untried.
-        self._hopeful = outcomes is None or (
-            belief.bearings is None and outcomes[choice, [REWARD, REVEALS]].max() > 0.5
+        self._hopeful = belief.bearings is None and (
+            outcomes is None or outcomes[choice, [REWARD, REVEALS]].max() > 0.5
         )

@@ -10,7 +10,7 @@ import torch
 from short_runs import BRIEF, Listener, assert_same_ending, interrupt, transcript
 
 import ootd
-from ootd.baselines.dqn import reward_of
+from ootd.baselines.learner import reward_of
 from ootd.baselines.rule_graph import by_rules
 from ootd.cli import main
 from ootd.experiments import agents
@@ -114,11 +114,13 @@ def test_training_reads_a_step_as_play_does_whatever_its_batch(agent):
 
 def test_the_count_bonus_is_for_the_first_sight_of_a_text_in_each_episode():
     replay, opening = Replay(cottage.language(), Config().commands), cottage.steps()[0]
-    texts = "Fog.", "Rain.", "Fog.", opening.text
+    config, texts = Config.resolve({"agent": "drqn+"}), ("Fog.", "Rain.", "Fog.", opening.text)
     for _ in range(2):
         replay.extend({0: opening})
         moves = [replay.extend({0: Step("wait", text, ("wait",), 1)})[0] for text in texts]
-        assert [reward_of(move, 0.5) for move in moves] == [1.5, 1.5, 1, 1]
+        assert [reward_of(move, config) for move in moves] == [1.1, 1.1, 1, 1]
+    lost = replay.extend({0: Step("wait", "Fog.", (), lost=True)})[0]
+    assert [reward_of(lost, each) for each in (config, Config())] == [0, -1]
 
 
 def test_the_rules_build_a_graph_from_text_and_candidates():
@@ -127,7 +129,8 @@ def test_the_rules_build_a_graph_from_text_and_candidates():
     for step in [
         Step("restart", "-= Kitchen =-\nA closed fridge.", ("open fridge", "go north")),
         Step("open fridge", "You open the fridge. Fry the carrot.", ("take carrot from fridge",)),
-        Step("go north", "-= Garden =-\nA sliced carrot.", ("drop carrot",)),
+        Step("go north", "-= Garden =-\nA fried carrot.", ("drop carrot",)),
+        Step("wait", "You slice the carrot. You close the fridge.", ("drop carrot",)),
     ]:
         percept = replay.extend({0: step})[0].percept
         edges = by_rules(language, edges, percept)
@@ -135,7 +138,8 @@ def test_the_rules_build_a_graph_from_text_and_candidates():
         "player at garden",
         "garden north_of kitchen",
         "fridge at kitchen",
-        "fridge is open",
+        "fridge is closed",
+        "carrot is fried",
         "carrot in player",
         "carrot is sliced",
         "carrot needs fried",
@@ -178,3 +182,15 @@ def test_the_games_filter_and_repeat_penalty_are_the_default_agents(agent):
 def test_a_baseline_has_no_self_supervised_objective():
     with pytest.raises(ootd.OotdError, match="trains a world model, and dqn has none"):
         Config.resolve({"agent": "dqn", "objective": "ss"})
+
+
+@pytest.mark.parametrize(("answer", "repeats"), [("Taken.", 1), ("Your score has gone up.", 0)])
+def test_a_baselines_repeats_outlast_new_candidates_but_not_a_gain(answer, repeats):
+    model, config = untrained("dqn")
+    model.language.learn(answer, ["take carrot", "drop carrot"])
+    player = config.player(model, "dyna-q")
+    player.reset(0)
+    player.act({0: ("", ["take carrot"])})
+    thought = player.think({0: (answer, ["drop carrot", "take cookbook"])})[0]
+    counted = player._seats[0].habits.repeats(thought.belief)
+    assert counted[thought.commands.index("take cookbook")] == repeats

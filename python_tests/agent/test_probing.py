@@ -25,20 +25,27 @@ def views_of(steps, control=None, **tables):
 
 @pytest.mark.parametrize("objective", ["os", "ss"])
 def test_the_prior_is_shown_neither_the_text_nor_the_facts(objective):
-    *earlier, last = cottage.steps()
-    told = replace(last, text="The carrot is burned.", reward=1, commands=("drop carrot",))
+    *earlier, last = cottage.steps()[:4]
+    told = replace(last, text="The garden is burned.", reward=1, commands=("drop carrot",))
     blind = [replace(step, graph=frozenset()) for step in (*earlier, told)]
     first, second = (views_of(s, objective=objective)[-1] for s in ([*earlier, last], blind))
-    assert torch.equal(first.prior, second.prior)
-    assert not torch.equal(first.posterior, second.posterior)
+    torch.testing.assert_close(first.prior, second.prior)
+    assert len(first.prior) == len(first.posterior) == len(second.posterior) - 1
 
 
 @pytest.mark.parametrize("control", ["Real", "Random"])
 def test_a_control_replaces_the_models_own_graph(control):
     steps = cottage.steps()
-    moved = [*steps[:-1], replace(steps[-1], graph=steps[1].graph ^ steps[-1].graph)]
+    at = -1 if control == "Real" else -2
+    moved = [replace(s, graph=steps[1].graph) if s is steps[at] else s for s in steps]
     real, other = (views_of(each, control)[-1].prior for each in (steps, moved))
     assert not torch.equal(real, other)
+
+
+def test_an_edge_to_an_object_that_the_prior_has_not_met_is_missed():
+    opening_the_fridge = views_of(cottage.steps())[0]
+    examples = [Example.of(opening_the_fridge, opening_the_fridge.prior)] * 2
+    assert fit([examples] * 3, 80, 0)["g_upt"] == pytest.approx(200 / 3)
 
 
 def test_the_scores_of_a_worked_example():

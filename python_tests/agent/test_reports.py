@@ -42,7 +42,7 @@ def test_seeds_are_averaged_and_gains_count_only_the_levels_that_dqn_has(run, tm
     assert cells(tmp_path) == {
         "Agent": ["Level 1", "Level 2", "Gain over DQN"],
         "dqn": ["50.0 [62.5]", "- [32.0]", "+0.0 on 1 of 2 [+0.0]"],
-        "drqn": ["70.0 (60 to 80) [58.8]", "10.0 [31.0]", "+20.0 (+10 to +30) on 1 of 2 [-0.8]"],
+        "drqn": ["70.0 (60 to 80) [58.8]", "10.0 [31.0]", "+20.0 (+10 to +30) on 1 of 2 [-3.7]"],
     }
 
 
@@ -70,6 +70,22 @@ def test_runs_of_unlike_settings_are_never_averaged(run, tmp_path):
     assert scores["dqn, games.moves = 7"] == ["40.0", "-"]
     assert scores["dqn, smoke"] == ["50.0", "-"]
     assert (scores["SS: mcts"][0], scores["OS: mcts"][0]) == ("60.0", "70.0")
+
+
+def test_a_gain_is_over_the_dqn_of_the_same_games_and_says_if_its_budget_differs(run, tmp_path):
+    run([0], agent="dqn", env_steps=900, games={"moves": 7})
+    for steps, score in [(4000, 10), (900, 30)]:
+        run([score], agent="dqn", env_steps=steps)
+    run([50], agent="random", env_steps=900)
+    run([50], agent="oo-dqn", env_steps=3000)
+    run([50], agent="drqn", preset="smoke")
+    gains = {name: line[-1] for name, line in cells(tmp_path).items()}
+    assert [gains[n] for n in ("random", "oo-dqn", "drqn, smoke")] == [
+        "+20.0",
+        "+40.0\N{DAGGER}",
+        "-",
+    ]
+    assert Report([tmp_path / "runs"], "unseen").scores()[2][1:] == ["-", "-"]
 
 
 def test_what_cannot_be_counted_is_named(run, tmp_path):

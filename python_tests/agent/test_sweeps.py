@@ -130,7 +130,9 @@ def test_local_runs_outlive_a_failing_one_and_a_killed_process(
     unbroken, sweep_file, tmp_path, monkeypatch, capsys
 ):
     backends, start, folder = [], LocalProcesses.__init__, RunFolder(tmp_path / "out" / RUN)
-    monkeypatch.setattr(LocalProcesses, "__init__", lambda own: backends.append(own) or start(own))
+    monkeypatch.setattr(
+        LocalProcesses, "__init__", lambda *own: backends.append(own[0]) or start(*own)
+    )
 
     def kill():
         wait_for(folder.checkpoint, lambda: True)
@@ -186,6 +188,7 @@ def loopback(tmp_path_factory):
         "HOME": str(home),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_worker_niceness": "0",  # or any other work on the machine starves the run
         "RAY_health_check_period_ms": "500",
         "RAY_health_check_initial_delay_ms": "1000",
         "PYTHONPATH": os.pathsep.join(sys.path),

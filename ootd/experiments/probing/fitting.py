@@ -31,16 +31,19 @@ class Example(NamedTuple):
     states: Tensor  # [objects, state], zeros for a constant that the model has no state for
     slots: Indices  # [objects], 0 but for the constants
     previous: Indices  # [edges, 3]
-    edges: Indices  # [edges, 3]
+    edges: Indices  # [edges, 3], of which some may reach objects that have no state yet
     pays: bool
 
     @staticmethod
     def of(view: View, states: Tensor) -> "Example":
         names = list(dict.fromkeys([*SCHEMA.constants, *view.after.names]))
-        placed = states.new_zeros(len(names), states.shape[1])
-        placed[[names.index(name) for name in view.after.names]] = states
+        rows = [names.index(name) for name in view.after.names[: len(states)]]
+        placed = states.new_zeros(max(len(SCHEMA.constants), 1 + max(rows)), states.shape[1])
+        placed[rows] = states
         previous, edges = (_LABELS.edges(s.graph or frozenset(), names) for s in view[:2])
-        return Example(placed, _LABELS.slots(names), previous, edges, view.step.reward > 0)
+        return Example(
+            placed, _LABELS.slots(names[: len(placed)]), previous, edges, view.step.reward > 0
+        )
 
 
 class _Heads(nn.Module):
@@ -59,7 +62,8 @@ class _Heads(nn.Module):
     def forward(self, examples: Sequence[Example]) -> tuple[Graphs, dict[str, Any], Tensor]:
         """The true graphs, the arguments of the ComplEx operators, and the rewards' logits."""
         states = (torch.cat([example.states for example in examples]) - self._centre) / self._spread
-        slots, edges = [e.slots for e in examples], [e.edges for e in examples]
+        slots = [example.slots for example in examples]
+        edges = [e.edges[e.edges[:, ::2].max(1) < len(e.slots)] for e in examples]
         graphs = Graphs.collate(slots, edges, states.device)
         decoder = {
             "states": self.nodes(states) + self.constants(graphs.slots),

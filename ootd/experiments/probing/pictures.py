@@ -31,7 +31,7 @@ def states_picture(runs: Mapping[str, Sequence[View]], seed: int) -> Figure:
 
     random, first = np.random.default_rng(seed), next(iter(runs.values()))
     met = Counter(
-        name for view in first for name in view.after.names if name in view.step.text.lower()
+        name for view in first for name in view.before.names if name in view.step.text.lower()
     )
     common = [name for name, _ in met.most_common() if name not in SCHEMA.constants][: 3 * _OBJECTS]
     names = sorted(map(str, random.permutation(common)[:_OBJECTS]))
@@ -41,7 +41,7 @@ def states_picture(runs: Mapping[str, Sequence[View]], seed: int) -> Figure:
     ):
         groups = []
         for name in names:
-            rows = [v.prior[v.after.names.index(name)] for v in views if name in v.after.names]
+            rows = [v.prior[v.before.names.index(name)] for v in views if name in v.before.names]
             groups.append(random.permutation(torch.stack(rows).numpy())[:_POINTS])
         states = np.concatenate(groups)
         points = TSNE(perplexity=min(30, len(states) - 1), random_state=seed).fit_transform(states)

@@ -38,7 +38,7 @@ class Study:
     reporter: Reporter
 
     def run(self, runs: Mapping[str, tuple[WorldModel, Config]], out: Path) -> dict[str, Any]:
-        """Write `probe.json` and the pictures. The controls use the first supervised run."""
+        """Write `probe.json` and the pictures. The first supervised run gives the controls."""
         for name, (model, _) in runs.items():
             if model.language.schema not in (SCHEMA, without_facts(SCHEMA)):
                 raise OotdError(f"{name} was not trained on cooking games, which the probe plays.")
@@ -54,19 +54,22 @@ class Study:
         }
         panels: list[pictures.Adjacency] = []
         wandering = {}
+        supervised = [name for name in runs if runs[name][1].objective.kind == "os"]
+        if not supervised:
+            self.reporter.say("The controls are left out, as they need a supervised run.")
+        _, labelling = runs[(supervised or list(runs))[0]]
+        episodes = self._play(labelling, games, 0, _LONGEST_WALKTHROUGH)
+        wandered = self._play(labelling, games[-_WANDERING[0] :], 1, _WANDERING[1])
         for name, (model, config) in runs.items():
-            episodes = self._play(config, games, 0, _LONGEST_WALKTHROUGH)
             views = trace(model, config.commands, episodes, self.seed)
             table["runs"][name] = self._scores(name, views)
-            if config.objective.kind == "os" and not table["controls"]:
-                for control in get_args(Control):
-                    given = trace(model, config.commands, episodes, self.seed, control)
-                    table["controls"][control] = self._scores(control, given)
+            for control in get_args(Control) if [name] == supervised[:1] else ():
+                given = trace(model, config.commands, episodes, self.seed, control)
+                table["controls"][control] = self._scores(control, given)
             shown = views[-1][-3:][0]  # of a test game, before its food becomes a meal
             panels += [] if panels else [pictures.true_adjacency(shown)]
             panels.append(pictures.adjacency(name, model, shown))
-            episodes = self._play(config, games[-_WANDERING[0] :], 1, _WANDERING[1])
-            wandering[name] = _flat(trace(model, config.commands, episodes, self.seed))
+            wandering[name] = _flat(trace(model, config.commands, wandered, self.seed))
 
         (out / "probe.json").write_text(json.dumps(table, indent=2) + "\n", encoding="utf-8")
         pictures.graphs_picture(panels).savefig(out / "graphs.png", dpi=100)

@@ -23,7 +23,10 @@ Control = Literal["Random", "Real"]
 
 
 class View(NamedTuple):
-    """One move. The states are samples, `[objects, state]`, for the objects of `after`."""
+    """One move. The states are samples, `[objects, state]`, less the unlearned marks.
+
+    The prior has only the objects of `before`, as a new one would give away what the text names.
+    """
 
     previous: Step
     step: Step
@@ -42,7 +45,7 @@ def trace(
     control: Control | None = None,
 ) -> list[list[View]]:
     """Each episode's moves. The model follows the text with its own beliefs, as it does in play."""
-    dynamics, language = model.dynamics, model.language
+    dynamics, language, size = model.dynamics, model.language, model.settings.state_size
     random, noise = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     views: list[list[View]] = [[] for _ in episodes]
     beliefs, records = dict.fromkeys(range(len(episodes)), model.start("")), dict[int, Record]()
@@ -61,16 +64,18 @@ def trace(
             for n, belief in beliefs.items()
         ]
         steps = Transitions.collate(percepts, [b.slots for b in after], edges, model.device)
-        known, last = None if control else steps.known, steps.extend([b.states for b in before])
+        known, last = (
+            None if control == "Real" else steps.known,
+            steps.extend([b.states for b in before]),
+        )
         expectation = dynamics.expect(steps.graphs, steps.actions, model.grammar, known, last)
-        prior = dynamics.prior(expectation, steps.graphs, noise).sample
-        posterior = dynamics.posterior(expectation, steps, model.grammar, noise).sample
+        prior = dynamics.prior(expectation, steps.graphs, noise).sample[:, :size]
+        posterior = dynamics.posterior(expectation, steps, model.grammar, noise).sample[:, :size]
         for n, own, rows in zip(list(beliefs), after, steps.graphs.rows.slices(), strict=True):
             if time:
+                foreseen = prior[rows][: None if control == "Real" else len(beliefs[n].names)]
                 move = episodes[n].steps[time - 1 : time + 1]
-                views[n].append(
-                    View(move[0], move[1], beliefs[n], own, prior[rows], posterior[rows])
-                )
+                views[n].append(View(move[0], move[1], beliefs[n], own, foreseen, posterior[rows]))
             beliefs[n] = own
     return views
 
@@ -78,9 +83,9 @@ def trace(
 def _control(
     control: Control, record: Record, model: WorldModel, random: np.random.Generator
 ) -> Indices:
-    """The true graph after the step, or as many edges drawn at random."""
-    edges, objects = edges_of(record), len(record.percept.names)
+    """The true graph after the step, or as many random edges as there were before it."""
     if control == "Real":
-        return edges
+        return edges_of(record)
+    edges, objects = edges_of(record.previous), record.percept.known
     bounds = objects, model.grammar.relations, objects
     return np.unique(random.integers(bounds, size=edges.shape), axis=0)

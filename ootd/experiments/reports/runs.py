@@ -102,7 +102,7 @@ def _read(folder: RunFolder) -> Run:
         if not all(
             {"score", "score_by_game", "score_by_move"} <= {*own} for own in planners.values()
         ):
-            raise ValueError("its results lack some scores.")
+            raise ValueError("its results lack some scores. ootd train --resume adds them.")
     lines = folder.metrics.read_bytes().splitlines()
     return Run(Config.resolve(folder.read_config()), results, list(map(json.loads, lines)))
 

@@ -9,24 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.experiments.reports.runs import Games, Row, Run
+from ootd.learning.config import Config
 
 _RESAMPLES = 4000
 PAPER: dict[tuple[str, str], tuple[float, ...]] = {
-    ("dqn", "dyna-q"): (90.0, 62.5, 32.0, 38.3, 17.7, 34.6, 0.0),
-    ("drqn", "dyna-q"): (95.0, 58.8, 31.0, 36.7, 21.4, 27.4, -0.8),
-    ("drqn+", "dyna-q"): (95.0, 58.8, 33.0, 33.3, 19.5, 30.6, -0.8),
-    ("kg-a2c", "dyna-q"): (96.7, 55.5, 31.0, 54.3, 26.8, 30.1, 3.2),
-    ("gata-gtp", "dyna-q"): (95.0, 62.5, 32.0, 51.7, 21.8, 23.5, 1.9),
-    ("gata-og", "dyna-q"): (100.0, 66.2, 36.0, 58.3, 14.1, 45.0, 7.4),
-    ("gata-coc", "dyna-q"): (96.7, 62.5, 33.0, 46.7, 25.9, 33.4, 3.9),
-    ("os", "dyna-q"): (100.0, 62.5, 42.0, 58.3, 21.8, 48.2, 9.6),
-    ("os", "mcts"): (95.0, 77.5, 56.0, 63.3, 24.9, 42.9, 14.1),
-    ("os", "dyna-q+mcts"): (95.0, 78.8, 57.0, 71.7, 27.7, 38.1, 15.5),
-    ("ss", "dyna-q"): (100.0, 62.5, 48.0, 53.3, 30.5, 47.0, 11.0),
-    ("ss", "mcts"): (100.0, 70.0, 51.0, 70.0, 27.3, 54.4, 16.3),
-    ("ss", "dyna-q+mcts"): (100.0, 81.3, 56.9, 75.0, 31.4, 58.4, 21.3),
+    ("dqn", "dyna-q"): (90.0, 62.5, 32.0, 38.3, 17.7, 34.6),
+    ("drqn", "dyna-q"): (95.0, 58.8, 31.0, 36.7, 21.4, 27.4),
+    ("drqn+", "dyna-q"): (95.0, 58.8, 33.0, 33.3, 19.5, 30.6),
+    ("kg-a2c", "dyna-q"): (96.7, 55.5, 31.0, 54.3, 26.8, 30.1),
+    ("gata-gtp", "dyna-q"): (95.0, 62.5, 32.0, 51.7, 21.8, 23.5),
+    ("gata-og", "dyna-q"): (100.0, 66.2, 36.0, 58.3, 14.1, 45.0),
+    ("gata-coc", "dyna-q"): (96.7, 62.5, 33.0, 46.7, 25.9, 33.4),
+    ("os", "dyna-q"): (100.0, 62.5, 42.0, 58.3, 21.8, 48.2),
+    ("os", "mcts"): (95.0, 77.5, 56.0, 63.3, 24.9, 42.9),
+    ("os", "dyna-q+mcts"): (95.0, 78.8, 57.0, 71.7, 27.7, 38.1),
+    ("ss", "dyna-q"): (100.0, 62.5, 48.0, 53.3, 30.5, 47.0),
+    ("ss", "mcts"): (100.0, 70.0, 51.0, 70.0, 27.3, 54.4),
+    ("ss", "dyna-q+mcts"): (100.0, 81.3, 56.9, 75.0, 31.4, 58.4),
 }
-"""Table 2 of Liu et al. (2022): levels 0 to 5, and the gain over DQN."""
+"""Table 2 of Liu et al. (2022): levels 0 to 5."""
 
 
 class Estimate(NamedTuple):
@@ -45,6 +46,7 @@ class Line:
 
     row: Row
     planner: str
+    split: str
     scores: dict[Games, Estimate]
     seeds: dict[Games, int]
 
@@ -52,13 +54,26 @@ class Line:
     def label(self) -> str:
         return self.row.label + f": {self.planner}" * (len(self.row.planners) > 1)
 
-    def printed(self, games: Games | None) -> float | None:
-        """The paper's figure for this method on these games, or without them its gain."""
+    def printed(self, games: Games) -> float | None:
+        """The paper's score for this method on these games."""
         agent, objective, *_ = self.row.variant
         figures = PAPER.get((objective if agent == "ootd" else agent, self.planner))
-        if not figures or (games and (games.folder or not games.level.isdigit())):
+        if not figures or self.split != "test" or games.folder or not games.level.isdigit():
             return None
-        return figures[int(games.level) if games else -1]
+        return figures[int(games.level)]
+
+    def config(self, games: Games) -> Config:
+        return self.row.cells[games][0].config
+
+
+class Gain(NamedTuple):
+    """The mean lead over DQN, on the columns that both have."""
+
+    lead: Estimate
+    columns: int
+    equal_budgets: bool
+    printed: float | None
+    """The paper's, on the same columns."""
 
 
 def details_of(runs: Sequence[Run], split: str, planner: str) -> list[dict[str, Any]]:
@@ -75,7 +90,9 @@ def lines_of(rows: Sequence[Row], split: str) -> list[Line]:
                 g: own for g in row.cells if (own := details_of(row.cells[g], split, planner))
             }
             scores = {games: _estimate(games, own) for games, own in scored.items()}
-            lines.append(Line(row, planner, scores, {g: len(own) for g, own in scored.items()}))
+            lines.append(
+                Line(row, planner, split, scores, {g: len(own) for g, own in scored.items()})
+            )
     return lines
 
 
@@ -92,18 +109,32 @@ def _estimate(games: Games, runs: Sequence[dict[str, Any]]) -> Estimate:
     return Estimate(float(np.mean([run["score"] for run in runs])), resampled)
 
 
-def reference_of(lines: Sequence[Line]) -> Line | None:
-    """The DQN that gains are measured from: the one with the most columns."""
-    rivals = (line for line in lines if line.row.variant.agent == "dqn")
-    return max(rivals, key=lambda line: len(line.scores), default=None)
-
-
-def gain(line: Line, reference: Line | None) -> tuple[Estimate, int] | None:
-    """The mean lead over the columns that both have, and how many those are."""
-    others = reference.scores if reference else {}
-    pairs = [(own, others[games]) for games, own in line.scores.items() if games in others]
+def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
+    """Each column has a DQN of its own: of the same preset and games, and the nearest budget."""
+    pairs = {}
+    for games in line.scores:
+        own, rivals = line.config(games), {}
+        for rival in (r for r in lines if r.row.variant.agent == "dqn" and games in r.scores):
+            theirs = rival.config(games)
+            if (own.preset, own.games, own.commands) == (
+                theirs.preset,
+                theirs.games,
+                theirs.commands,
+            ):
+                rivals[abs(own.env_steps - theirs.env_steps), len(rival.row.variant.changes)] = (
+                    rival
+                )
+        if rivals:
+            pairs[games] = rivals[min(rivals)]
     if not pairs:
         return None
-    mean = np.mean([own.mean - other.mean for own, other in pairs])
-    resampled = np.mean([own.resampled - other.resampled for own, other in pairs], 0)
-    return Estimate(float(mean), resampled), len(pairs)
+    means = [line.scores[games].mean - dqn.scores[games].mean for games, dqn in pairs.items()]
+    resampled = [line.scores[g].resampled - dqn.scores[g].resampled for g, dqn in pairs.items()]
+    printed = [(line.printed(games), dqn.printed(games)) for games, dqn in pairs.items()]
+    leads = [ours - theirs for ours, theirs in printed if ours is not None and theirs is not None]
+    return Gain(
+        Estimate(float(np.mean(means)), np.mean(resampled, 0)),
+        len(pairs),
+        all(line.config(g).env_steps == dqn.config(g).env_steps for g, dqn in pairs.items()),
+        float(np.mean(leads)) if len(leads) == len(pairs) else None,
+    )

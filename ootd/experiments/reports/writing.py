@@ -11,10 +11,10 @@ from urllib.parse import quote
 from ootd.errors import OotdError
 from ootd.experiments.reports import curves
 from ootd.experiments.reports.runs import columns_of, find_runs, rows_of
-from ootd.experiments.reports.table import Estimate, gain, lines_of, reference_of
+from ootd.experiments.reports.table import Estimate, gain, lines_of
 
 _SLOT = re.compile(r"(?<=<!-- report -->\n).*?(?=<!-- end -->)", re.DOTALL)
-_MISSING = "-"
+_MISSING, _UNEQUAL = "-", "\N{DAGGER}"
 
 
 class Report:
@@ -22,7 +22,6 @@ class Report:
         runs, self.notes = find_runs(paths)
         self._rows, self._split = rows_of(runs), split
         self._columns, self._lines = columns_of(self._rows), lines_of(self._rows, split)
-        self._reference = reference_of(self._lines)
         figures = {
             ("training", "real steps"): curves.training_curves(self._rows, self._columns),
             ("planning", "moves"): curves.planning_curves(self._rows, self._columns, split),
@@ -34,9 +33,11 @@ class Report:
         table = [["Agent", *map(str, self._columns), "Gain over DQN"]]
         for line in self._lines:
             cells = [_cell(line.scores.get(games), line.printed(games)) for games in self._columns]
-            lead, columns = gain(line, self._reference) or (None, 0)
-            over = f" on {columns} of {len(cells)}" * (0 < columns < len(cells))
-            table.append([line.label, *cells, _cell(lead, line.printed(None), "+", over)])
+            lead, columns, equal, printed = gain(line, self._lines) or (None, 0, True, None)
+            over = f" on {columns} of {len(cells)}" * (columns < len(cells)) + _UNEQUAL * (
+                not equal
+            )
+            table.append([line.label, *cells, _cell(lead, printed, "+", over)])
         return table
 
     def budgets(self) -> list[list[str]]:
@@ -52,13 +53,12 @@ class Report:
         parts = [
             f"Scores on `{self._split}`. A cell has the mean over seeds, its 95 % bootstrap "
             "interval over seeds\nand games in round brackets, and the paper's figure in square "
-            f"ones. `{_MISSING}` marks what was not run.",
+            f"ones. `{_MISSING}` marks what was not run,\n"
+            f"and {_UNEQUAL} a gain over a DQN that had another budget.",
             _table(self.scores()),
             "Real steps of each run, and in brackets the number of seeds:",
             _table(self.budgets()),
         ]
-        if sum(row.variant.agent == "dqn" for row in self._rows) > 1 and self._reference:
-            parts.append(f"Gains are over {_plain(self._reference.label)}.")
         if self.notes:
             parts += ["Left out:", "\n".join(f"- {_plain(note)}" for note in self.notes)]
         for name, across in self._figures:
@@ -98,11 +98,11 @@ class Report:
         for line in self._lines:
             names = [line.row.label, line.planner]
             for games in self._columns:
-                steps = line.row.cells[games][0].config.env_steps if games in line.scores else None
+                steps = line.config(games).env_steps if games in line.scores else None
                 figures = [*_figures(line.scores.get(games)), line.printed(games)]
                 yield [*names, str(games), *figures, line.seeds.get(games, 0), steps]
-            lead, _ = gain(line, self._reference) or (None, 0)
-            yield [*names, "Gain over DQN", *_figures(lead), line.printed(None), None, None]
+            lead, _, _, printed = gain(line, self._lines) or (None,) * 4
+            yield [*names, "Gain over DQN", *_figures(lead), printed, None, None]
 
 
 def _figures(estimate: Estimate | None) -> list[float | None]:

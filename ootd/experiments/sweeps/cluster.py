@@ -81,7 +81,12 @@ class RayCluster:
             try:
                 while not folder.results.exists():
                     _unpack(self._files_of(trainer), folder)
-            except (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError):
+            except (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError) as error:
+                if getattr(error, "actor_init_failed", False):
+                    cause = str(error).strip().splitlines()[-1]
+                    raise OotdError(
+                        f"Its worker could not start ({cause}). Check its node."
+                    ) from None
                 raise WorkerDied("Its worker died.") from None
             except ray.exceptions.OutOfMemoryError:
                 raise WorkerDied("Its worker ran out of memory.") from None

@@ -1,5 +1,6 @@
 """Runs in processes of this machine."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,8 @@ from ootd.learning.run_folder import RunFolder
 class LocalProcesses:
     """A `Backend`. Each run is an `ootd train`, whose output goes to a log beside its folder."""
 
-    def __init__(self) -> None:
+    def __init__(self, cpus: int) -> None:
+        self._cpus = cpus
         self._started: list[subprocess.Popen[bytes]] = []
         self._lock, self._closed = threading.Lock(), False
 
@@ -34,6 +36,7 @@ class LocalProcesses:
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
+                    env=os.environ | {"OMP_NUM_THREADS": str(max(self._cpus, config.threads))},
                 )
                 self._started.append(process)
             status = process.wait()
