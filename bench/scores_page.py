@@ -9,24 +9,43 @@ from typing import Any
 from matplotlib.figure import Figure
 from own_games import GENERATORS
 from scores import (
+    ABLATIONS,
     BACKUPS,
     CURVE_STEPS,
     LEVELS,
+    RATES,
     RESULTS,
+    RIVALS,
     SEEDS,
     TUNED,
     TUNING,
     curve_name,
     level_name,
+    rate_name,
 )
+
+from ootd.experiments.probing.fitting import MEASURES
+from ootd.experiments.reports.table import PAPER
+from ootd.experiments.reports.writing import Report
+from ootd.learning.config import flatten
 
 DOCS = RESULTS.parent.parent
 PAGES = [DOCS / name for name in ("results.md", "performance.md", "own-games.md")]
 PLOT = "images/level-4-curves.png"
 PLANNERS = ("dyna-q", "mcts", "dyna-q+mcts")
+HEADS = ("reward", "ending", "commands")
 BEST = "dyna-q+mcts"
 SPLITS = ("test", "unseen")
-PAPER = (100, 81.3, 57.0, 75.0, 31.4, 58.4)  # the best entry of each column of its Table 2
+REPORT = RESULTS.parent / "report"
+PRINTED_PROBES = {
+    "Random": (93.5, 57.4, 49.5),
+    "Real": (99.2, 95.9, 94.0),
+    "SLa": (84.4, 75.4, 85.5),
+    "NAt": (90.9, 75.2, 88.7),
+    "OS": (99.0, 83.8, 92.5),
+    "SS": (77.2, 65.3, 94.2),
+}
+"""The paper's Table 3."""
 Row = Sequence[Any]
 
 
@@ -70,7 +89,7 @@ def accuracy(evaluations: dict[str, dict[str, Any]]) -> str:
             f"{shares[f'exact_after_{n}'] or 0:.1f} ({shares[f'left_out_after_{n}']:.0f})"
             for n in (1, 3, 5)
         ]
-        f1 = [shares[f"{head}_f1"] for head in ("reward", "ending", "commands")]
+        f1 = [shares[f"{head}_f1"] for head in HEADS]
         rows.append([name, shares["exact_graphs"], *ahead, *f1])
     after = ["After 1 (left out)", "After 3", "After 5"]
     return table(["Level", "Closed loop", *after, "Reward F1", "Ending F1", "Commands F1"], rows)
@@ -104,13 +123,16 @@ def curves() -> dict[str, dict[int, list[float]]]:
     }
 
 
-def scores_table() -> str:
-    """Means over the seeds."""
-    runs = [list(seeds_of(level).values()) for level in LEVELS]
+def unlabelled() -> list[dict[str, Any]]:
+    return [read(f"ss-{level}") for level in LEVELS]
 
-    def pairs(planner: str = BEST, figure: str = "score") -> list[str]:
+
+def scores_table(runs: list[list[dict[str, Any]]]) -> str:
+    """What the report leaves out, as means over each level's seeds."""
+
+    def pairs(figure: str) -> list[str]:
         return [
-            pair(fmean(run["details"][split][planner][figure] for run in own) for split in SPLITS)
+            pair(fmean(run["details"][split][BEST][figure] for run in own) for split in SPLITS)
             for own in runs
         ]
 
@@ -118,16 +140,16 @@ def scores_table() -> str:
         return (run["wall_seconds"] - run["seconds"]["making games"]) / 60
 
     return by_level(
-        {"The paper's best": map(float, PAPER)}
-        | {f"`{planner}`": pairs(planner) for planner in PLANNERS[::-1]}
+        {
+            f"`{name}` on `unseen`": [fmean(run["unseen"][name] for run in own) for own in runs]
+            for name in PLANNERS[::-1]
+        }
         | {
             "Won, %": pairs(figure="win_rate"),
             "Steps to win": pairs(figure="steps_to_win"),
             "Score at step 50": pairs(figure="score_at_50"),
-            "Real steps": [own[0]["env_steps"] for own in runs],
             "Minutes": [fmean(map(minutes, own)) for own in runs],
             "Memory, GB": [max(run["memory_gb"] for run in own) for own in runs],
-            "Seeds": map(len, runs),
         }
     )
 
@@ -159,6 +181,47 @@ def tuning_table() -> str:
         changes = ", ".join(f"`{key} = {value}`" for key, value in settings.items())
         rows.append([changes or "as for `ootd`", run["chosen"]["valid"]])
     return table(["`learning` of `oo-dqn`", "Score on `valid`"], rows)
+
+
+def ss_accuracy_table() -> str:
+    shares = [run["model"]["model"]["test"] for run in unlabelled()]
+    rows = {"exact_goals": "Goal exactly right"} | {f"{n}_f1": f"{n.title()} F1" for n in HEADS}
+    return by_level({name: [100.0 * own[key] for own in shares] for key, name in rows.items()})
+
+
+def ablations_table() -> str:
+    rows = []
+    for name, settings in ABLATIONS.items():
+        run, keys = read(f"ablation-{name}"), flatten(settings)
+        changed = ", ".join(f"`{key.split('.')[-1]}`" for key in keys if key != "preset")
+        minutes = (run["seconds"]["learning"] + run["seconds"].get("pre-training", 0)) / 60
+        graphs = 100.0 * run["model"]["model"]["test"]["exact_graphs"]
+        label = name.replace("-", " ") if changed else f"**`{name}`**"
+        rows.append([label, changed, both(run, "dyna-q"), graphs, minutes])
+    return table(["Run", "Settings", "`dyna-q`", "Closed loop", "Minutes of learning"], rows)
+
+
+def probes_table() -> str:
+    figures = measured("probe/probe")
+    rows = []
+    for name, printed in PRINTED_PROBES.items():
+        prior, posterior = (figures["controls"] | figures["runs"])[name].values()
+        cells = (
+            f"{prior[key]:.1f} [{theirs}]" for key, theirs in zip(MEASURES, printed, strict=False)
+        )
+        rows.append([name, *cells, prior["exact_graphs"], pair(posterior.values())])
+    return table(
+        ["", "G-gen", "G-upt", "r-pred", "Exact graphs", "The same, of the posterior"], rows
+    )
+
+
+def rates_table() -> str:
+    rows = []
+    for agent in (agent for agent in RIVALS if agent not in ("oo-dqn", "random")):
+        names = (rate_name(agent, rate) for rate in RATES)
+        valid = (read(n)["chosen"]["valid"] if (RESULTS / n).exists() else None for n in names)
+        rows.append([f"`{agent}`", *valid])
+    return table(["Learning rate", *map(str, RATES)], rows)
 
 
 def repeats_table() -> str:
@@ -236,7 +299,12 @@ def growth_table() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "scores": scores_table,
+    "scores": lambda: scores_table([list(seeds_of(level).values()) for level in LEVELS]),
+    "ss-scores": lambda: scores_table([[run] for run in unlabelled()]),
+    "ss-accuracy": ss_accuracy_table,
+    "ablations": ablations_table,
+    "probes": probes_table,
+    "rates": rates_table,
     "curves": curves_table,
     "tuning": tuning_table,
     "repeats": repeats_table,
@@ -268,7 +336,12 @@ def plot() -> Figure:
             axes.plot(
                 list(line), [point[index] for point in line.values()], marker=marker, label=name
             )
-        axes.axhline(PAPER[4], color="grey", linestyle=":", label="the paper's best")
+        axes.axhline(
+            max(row[4] for row in PAPER.values()),
+            color="grey",
+            linestyle=":",
+            label="the paper's best",
+        )
         axes.set(
             title=f"Level 4, {SPLITS[index]}", xlabel="real steps", xscale="log", ylim=(0, 104)
         )
@@ -282,4 +355,5 @@ def plot() -> Figure:
 if __name__ == "__main__":
     for path in PAGES:
         path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")
+    Report([RESULTS], "test").write(REPORT, PAGES[0])
     plot().savefig(DOCS / PLOT, dpi=100)

@@ -4,8 +4,9 @@ import re
 import shutil
 
 import pytest
-from scores_page import DOCS, PAGES, filled
+from scores_page import DOCS, PAGES, REPORT, RESULTS, filled
 
+from ootd.experiments.reports.writing import Report
 from ootd.games.cache import obtain
 from ootd.games.levels import benchmark
 
@@ -15,6 +16,12 @@ def test_the_tables_are_those_of_the_result_files(path):
     page = path.read_text(encoding="utf-8")
     assert "<!-- table: " in page
     assert filled(page) == page, "Run python bench/scores_page.py."
+
+
+def test_the_report_is_that_of_the_result_files():
+    report = Report([RESULTS], "test")
+    assert not report.notes
+    assert report.filled(PAGES[0], REPORT) == PAGES[0].read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ["search.md", "kernels.md", "python.md"])
