@@ -13,15 +13,12 @@ from scores import (
     BACKUPS,
     CURVE_STEPS,
     LEVELS,
-    RATES,
     RESULTS,
-    RIVALS,
     SEEDS,
     TUNED,
     TUNING,
     curve_name,
     level_name,
-    rate_name,
 )
 
 from ootd.experiments.probing.fitting import MEASURES
@@ -209,19 +206,10 @@ def probes_table() -> str:
         cells = (
             f"{prior[key]:.1f} [{theirs}]" for key, theirs in zip(MEASURES, printed, strict=False)
         )
-        rows.append([name, *cells, prior["exact_graphs"], pair(posterior.values())])
+        rows.append([name, *cells, float(prior["exact_graphs"]), pair(posterior.values())])
     return table(
         ["", "G-gen", "G-upt", "r-pred", "Exact graphs", "The same, of the posterior"], rows
     )
-
-
-def rates_table() -> str:
-    rows = []
-    for agent in (agent for agent in RIVALS if agent not in ("oo-dqn", "random")):
-        names = (rate_name(agent, rate) for rate in RATES)
-        valid = (read(n)["chosen"]["valid"] if (RESULTS / n).exists() else None for n in names)
-        rows.append([f"`{agent}`", *valid])
-    return table(["Learning rate", *map(str, RATES)], rows)
 
 
 def repeats_table() -> str:
@@ -304,7 +292,6 @@ TABLES: dict[str, Callable[[], str]] = {
     "ss-accuracy": ss_accuracy_table,
     "ablations": ablations_table,
     "probes": probes_table,
-    "rates": rates_table,
     "curves": curves_table,
     "tuning": tuning_table,
     "repeats": repeats_table,

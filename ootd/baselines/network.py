@@ -100,7 +100,7 @@ class ModelFree(LanguageModule):
         tokens = policy.text(steps.texts, identities)
         offered = self._commands([p.candidates for p in percepts], percepts, policy)
         offers = group(steps.candidates, steps.graphs.rows)
-        parts = [steps.texts.rows.mean(tokens), offers.most(offered)]
+        parts = [steps.texts.rows.mean(tokens), steps.texts.rows.most(tokens), offers.most(offered)]
         if policy.graph:
             dense = None
             if isinstance(self.updater, ContinuousUpdater):
@@ -159,7 +159,7 @@ class Policy(nn.Module):
         self.identity = embedding(slots, settings.node_size, width)
         self.text = TextEncoder(settings, layers=2)
         self.graph = GraphReader(settings, relations) if method.graph else None
-        self.state = Linear((2 + bool(method.graph) + method.recurrent) * width, width)
+        self.state = Linear((3 + bool(method.graph) + method.recurrent) * width, width)
         self.memory = nn.GRU(width, width, batch_first=True) if method.recurrent else None
         self.scorer = two_layers(3 * width, 2 * width, 1)
         self.critic = two_layers(width, width, 1) if method.actor_critic else None

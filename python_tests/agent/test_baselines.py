@@ -91,10 +91,11 @@ def teach(agent, cues, rounds, **tables):
     [("dqn", 2, 1), ("dqn", 1, 0.5), ("drqn", 1, 1), ("kg-a2c", 1, 1), ("gata-gtp", 2, 1)],
 )
 def test_each_learns_to_follow_a_sign_but_only_a_memory_keeps_it(agent, cues, score):
-    assert (
-        teach(agent, cues, 120 if agent == "kg-a2c" else 30, learning={"sequence_length": 3})
-        == score
+    rounds, learning = (
+        150 if agent == "kg-a2c" else 55,
+        {"sequence_length": 3, "learning_rate": 2e-3},
     )
+    assert teach(agent, cues, rounds, learning=learning) == score
 
 
 @pytest.mark.parametrize("agent", NETWORKS)

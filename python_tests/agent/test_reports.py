@@ -132,6 +132,9 @@ def test_a_page_keeps_all_but_its_report(run, tmp_path):
     text = page.read_text(encoding="utf-8")
     assert text.startswith("Café\n<!-- report -->\nScores on")
     assert text.endswith("(a%20b/training.png)\n\n<!-- end -->\nafter")
+    page.write_text("<!-- report -->\n<!-- end -->\nmine\n<!-- end -->")
+    main(["report", *flags, "--page", str(page)])
+    assert page.read_text(encoding="utf-8").endswith(".png)\n\n<!-- end -->\nmine\n<!-- end -->")
     page.write_text("No markers.")
     with pytest.raises(SystemExit, match="needs the lines"):
         main(["report", *flags, "--page", str(page)])

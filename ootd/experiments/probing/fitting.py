@@ -110,4 +110,4 @@ def score(
         tally.match("g_upt", said & (true ^ old), true - old)
         tally.match("r_pred", {paying} - {False}, {example.pays} - {False})
         tally.check("exact_graphs", said == true)
-    return {name: 100 * (tally.share(name) or 0) for name in MEASURES}
+    return {name: 100 * (tally.share(name) or 0.0) for name in MEASURES}

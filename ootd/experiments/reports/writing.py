@@ -13,7 +13,7 @@ from ootd.experiments.reports import curves
 from ootd.experiments.reports.runs import columns_of, find_runs, rows_of
 from ootd.experiments.reports.table import Estimate, gain, lines_of
 
-_SLOT = re.compile(r"(?<=<!-- report -->\n).*?(?=<!-- end -->)", re.DOTALL)
+_SLOT = re.compile(r"(<!-- report -->\n).*?(<!-- end -->)", re.DOTALL)
 _MISSING, _UNEQUAL = "-", "\N{DAGGER}"
 
 
@@ -74,7 +74,8 @@ class Report:
             raise OotdError(f"{page} is not UTF-8 text. Save it as UTF-8.") from None
         if not _SLOT.search(text):
             raise OotdError(f"{page} needs the lines <!-- report --> and <!-- end -->. Add them.")
-        return _SLOT.sub(lambda _: self.markdown(os.path.relpath(out, page.parent)), text)
+        report = self.markdown(os.path.relpath(out, page.parent))
+        return _SLOT.sub(lambda slot: slot[1] + report + slot[2], text)
 
     def write(self, out: Path, page: Path | None) -> None:
         text = self.filled(page, out) if page else f"# Results\n\n{self.markdown('.')}"
