@@ -12,7 +12,6 @@ from torch import Tensor
 from ootd.games.episode import Episode, Step
 from ootd.learning.batches import edges_of
 from ootd.learning.records import Record
-from ootd.models.batch import Transitions
 from ootd.models.belief import Belief
 from ootd.models.world import WorldModel
 from ootd.text.commands import CommandFilter
@@ -63,7 +62,7 @@ def trace(
             _control(control, records[n], model, random) if control else belief.edges
             for n, belief in beliefs.items()
         ]
-        steps = Transitions.collate(percepts, [b.slots for b in after], edges, model.device)
+        steps = model.collate(percepts, edges)
         known, last = (
             None if control == "Real" else steps.known,
             steps.extend([b.states for b in before]),

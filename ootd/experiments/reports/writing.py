@@ -12,6 +12,7 @@ from ootd.errors import OotdError
 from ootd.experiments.reports import curves
 from ootd.experiments.reports.runs import columns_of, find_runs, rows_of
 from ootd.experiments.reports.table import Estimate, gain, lines_of
+from ootd.learning.config import read_text
 
 _SLOT = re.compile(r"(<!-- report -->\n).*?(<!-- end -->)", re.DOTALL)
 _MISSING, _UNEQUAL = "-", "\N{DAGGER}"
@@ -68,10 +69,7 @@ class Report:
 
     def filled(self, page: Path, out: Path) -> str:
         """The text of a Markdown `page`, with this report between its markers."""
-        try:
-            text = page.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise OotdError(f"{page} is not UTF-8 text. Save it as UTF-8.") from None
+        text = read_text(page)
         if not _SLOT.search(text):
             raise OotdError(f"{page} needs the lines <!-- report --> and <!-- end -->. Add them.")
         report = self.markdown(os.path.relpath(out, page.parent))
