@@ -51,9 +51,10 @@ def _as_printed(*paths: str) -> dict[str, Any]:
 
 
 RIVALS = [agent for agent in get_args(AgentName) if agent != "ootd"]
-RIVAL_STEPS = {0: 5_000, 1: 10_000, 2: 10_000, 4: 10_000}
+RIVAL_LEVELS, RIVAL_STEPS = (0, 1, 2, 4), 10_000
 RATES, RATES_LEVEL = (3e-4, 1e-3, 3e-3), 1
 """The learning rates that each baseline tried, and where."""
+RATED = [agent for agent in RIVALS if agent not in ("oo-dqn", "random")]
 ABLATION_STEPS = 5_000
 ABLATIONS: dict[str, dict[str, Any]] = {
     "paper": {"preset": "paper"},
@@ -151,10 +152,10 @@ def jobs() -> dict[str, Job]:
     for level in LEVELS:
         flags = f"--level {level} --objective ss"
         listed[f"ss-{level}"] = Job(Command(flags), {"model": checks["model"]}, reported=True)
-    for agent, (level, steps) in product(RIVALS, RIVAL_STEPS.items()):
-        flags = f"--level {level} --agent {agent} --env-steps {steps}"
+    for agent, level in product(RIVALS, RIVAL_LEVELS):
+        flags = f"--level {level} --agent {agent} --env-steps {RIVAL_STEPS}"
         listed[f"{agent}-level-{level}"] = Job(Command(flags), reported=True)
-        for rate in RATES if level == RATES_LEVEL and agent not in ("oo-dqn", "random") else ():
+        for rate in RATES if level == RATES_LEVEL and agent in RATED else ():
             tried = Job(Command(flags, {"learning": {"learning_rate": rate}}))
             listed.setdefault(rate_name(agent, rate), tried)
     for name, settings in ABLATIONS.items():

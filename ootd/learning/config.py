@@ -113,8 +113,11 @@ class Config:
         )
         budget = presets.LEVELS[named.level]
         overlays = [presets.PRESETS["default"], presets.PRESETS[named.preset]]
-        if named.agent in presets.BASELINES:
-            overlays.insert(1, presets.MODEL_FREE)
+        if method := presets.BASELINES.get(named.agent):
+            overlays[1:1] = [
+                presets.MODEL_FREE,
+                {"learning": {"learning_rate": method.learning_rate}},
+            ]
         match given:
             case {"objective": {"kind": "ss"}}:
                 overlays.insert(1, presets.SELF_SUPERVISED["default"])

@@ -28,22 +28,23 @@ OWN_GAMES = {"env_steps": 10_000}
 
 
 class Method(NamedTuple):
-    """The parts of an agent that has no world model."""
+    """An agent that has no world model: its learning rate, as chosen on `valid`, and its parts."""
 
+    learning_rate: float
     recurrent: bool = False
     graph: Literal["rules", "extractor", "generation", "contrast"] | None = None
     actor_critic: bool = False
 
 
 BASELINES: dict[AgentName, Method] = {
-    "dqn": Method(),
-    "drqn": Method(recurrent=True),
-    "drqn+": Method(recurrent=True),
-    "kg-a2c": Method(recurrent=True, graph="rules", actor_critic=True),
-    "gata-gtp": Method(graph="extractor"),
-    "gata-og": Method(graph="generation"),
-    "gata-coc": Method(graph="contrast"),
-    "random": Method(),
+    "dqn": Method(1e-3),
+    "drqn": Method(3e-4, recurrent=True),
+    "drqn+": Method(1e-3, recurrent=True),
+    "kg-a2c": Method(3e-3, recurrent=True, graph="rules", actor_critic=True),
+    "gata-gtp": Method(3e-4, graph="extractor"),
+    "gata-og": Method(3e-4, graph="generation"),
+    "gata-coc": Method(3e-3, graph="contrast"),
+    "random": Method(1e-3),
 }
 MODEL_FREE: dict[str, Any] = {
     "model": {"text_encoder": "transformer", "hide_identity": 0.0},
@@ -54,7 +55,6 @@ MODEL_FREE: dict[str, Any] = {
         "paying_share": 0.25,
         "revealing_share": 0.0,
         "mistaken_share": 0.125,
-        "learning_rate": 1e-3,
         "weight_decay": 0.0,
         "word_dropout": 0.0,
         "curious": False,

@@ -180,6 +180,12 @@ def test_the_games_filter_and_repeat_penalty_are_the_default_agents(agent):
     )
 
 
+def test_a_baseline_has_its_own_learning_rate_unless_a_preset_or_the_user_gives_one():
+    layers = {}, {"preset": "paper"}, {"learning": {"learning_rate": 0.5}}
+    configs = (Config.resolve({"agent": "kg-a2c"}, layer) for layer in layers)
+    assert [config.learning.learning_rate for config in configs] == [3e-3, 1e-4, 0.5]
+
+
 def test_a_baseline_has_no_self_supervised_objective():
     with pytest.raises(ootd.OotdError, match="trains a world model, and dqn has none"):
         Config.resolve({"agent": "dqn", "objective": "ss"})
