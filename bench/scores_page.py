@@ -13,12 +13,15 @@ from scores import (
     BACKUPS,
     CURVE_STEPS,
     LEVELS,
+    RATED,
+    RATES,
     RESULTS,
     SEEDS,
     TUNED,
     TUNING,
     curve_name,
     level_name,
+    rate_name,
 )
 
 from ootd.experiments.probing.fitting import MEASURES
@@ -180,6 +183,16 @@ def tuning_table() -> str:
     return table(["`learning` of `oo-dqn`", "Score on `valid`"], rows)
 
 
+def rates_table() -> str:
+    """The rate that each agent has is in bold."""
+    rows = []
+    for rate in RATES:
+        runs = (read(rate_name(agent, rate)) for agent in RATED)
+        forms = (("{:.1f}" if run["settings"] else "**{:.1f}**", run["chosen"]) for run in runs)
+        rows.append([f"{rate}", *(form.format(chosen["valid"]) for form, chosen in forms)])
+    return table(["Learning rate", *(f"`{agent}`" for agent in RATED)], rows)
+
+
 def ss_accuracy_table() -> str:
     shares = [run["model"]["model"]["test"] for run in unlabelled()]
     rows = {"exact_goals": "Goal exactly right"} | {f"{n}_f1": f"{n.title()} F1" for n in HEADS}
@@ -294,6 +307,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "probes": probes_table,
     "curves": curves_table,
     "tuning": tuning_table,
+    "rates": rates_table,
     "repeats": repeats_table,
     "goal": lambda: variants_table({"with it": read(level_name(4)), "without": read("no-goal")}),
     "backups": backups_table,
