@@ -51,7 +51,8 @@ def _as_printed(*paths: str) -> dict[str, Any]:
 
 
 RIVALS = [agent for agent in get_args(AgentName) if agent != "ootd"]
-RIVAL_LEVELS, RIVAL_STEPS = (0, 1, 2, 4), 10_000
+RIVAL_STEPS = 10_000
+"""A baseline has this many, or the main agent's budget where that is larger."""
 RATES, RATES_LEVEL = (3e-4, 1e-3, 3e-3), 1
 """The learning rates that each baseline tried, and where."""
 RATED = [agent for agent in RIVALS if agent not in ("oo-dqn", "random")]
@@ -152,8 +153,9 @@ def jobs() -> dict[str, Job]:
     for level in LEVELS:
         flags = f"--level {level} --objective ss"
         listed[f"ss-{level}"] = Job(Command(flags), {"model": checks["model"]}, reported=True)
-    for agent, level in product(RIVALS, RIVAL_LEVELS):
-        flags = f"--level {level} --agent {agent} --env-steps {RIVAL_STEPS}"
+    for agent, level in product(RIVALS, LEVELS):
+        steps = max(RIVAL_STEPS, BUDGETS[level]["env_steps"])
+        flags = f"--level {level} --agent {agent} --env-steps {steps}"
         listed[f"{agent}-level-{level}"] = Job(Command(flags), reported=True)
         for rate in RATES if level == RATES_LEVEL and agent in RATED else ():
             tried = Job(Command(flags, {"learning": {"learning_rate": rate}}))
