@@ -184,12 +184,12 @@ def tuning_table() -> str:
 
 
 def rates_table() -> str:
-    """The rate that each agent has is in bold."""
-    rows = []
-    for rate in RATES:
-        runs = (read(rate_name(agent, rate)) for agent in RATED)
-        forms = (("{:.1f}" if run["settings"] else "**{:.1f}**", run["chosen"]) for run in runs)
-        rows.append([f"{rate}", *(form.format(chosen["valid"]) for form, chosen in forms)])
+    def cell(agent: str, rate: float) -> str:
+        run = read(rate_name(agent, rate))
+        score = f"{run['chosen']['valid']:.1f}"
+        return score if run["settings"] else f"**{score}**"  # the agent's own rate needs no setting
+
+    rows = [[f"{rate}", *(cell(agent, rate) for agent in RATED)] for rate in RATES]
     return table(["Learning rate", *(f"`{agent}`" for agent in RATED)], rows)
 
 

@@ -5,6 +5,8 @@ import json
 import textworld
 import torch
 
+from ootd.games.cache import obtain
+from ootd.games.levels import benchmark
 from ootd.learning.state import State
 from ootd.progress import Reporter
 
@@ -60,3 +62,9 @@ def transcript(agent, game, moves, change=str):
         played.append(state.admissible_commands[choice])
         state, _, _ = env.step(played[-1])
     return played, 100 * state.score / state.max_score
+
+
+def scores_by_game(agent, moves):
+    """On the games of a short run's `test`, in the order of its results."""
+    games = sorted(obtain(benchmark(0, "test")[:2]))
+    return tuple(transcript(agent, game, moves)[1] for game in games)

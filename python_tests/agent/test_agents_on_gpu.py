@@ -54,10 +54,7 @@ def test_the_same_weights_give_the_same_values_on_both_devices(variant):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_run_moves_between_the_devices_at_its_checkpoints(game_cache, tmp_path, variant):
     pytest.importorskip("textworld")
-    from short_runs import BRIEF, Listener, interrupt, transcript
-
-    from ootd.games.cache import obtain
-    from ootd.games.levels import benchmark
+    from short_runs import BRIEF, Listener, interrupt, scores_by_game
 
     small = {
         "checkpoints": 3,
@@ -75,7 +72,5 @@ def test_a_run_moves_between_the_devices_at_its_checkpoints(game_cache, tmp_path
     results = train([{"device": "cuda"}], folder, True, Reporter())
     assert results["env_steps"] == BRIEF["env_steps"]
 
-    loaded = ootd.load(folder.path, "dyna-q", device="cuda")
-    games = sorted(obtain(benchmark(0, "test")[:2]))
-    scores = tuple(transcript(loaded, game, 3)[1] for game in games)
+    scores = scores_by_game(ootd.load(folder.path, "dyna-q", device="cuda"), 3)
     assert scores == results["details"]["test"]["dyna-q"]["score_by_game"]

@@ -7,7 +7,7 @@ import cottage
 import numpy as np
 import pytest
 import torch
-from short_runs import BRIEF, Listener, assert_same_ending, interrupt, transcript
+from short_runs import BRIEF, Listener, assert_same_ending, interrupt, scores_by_game
 
 import ootd
 from ootd.baselines.learner import reward_of
@@ -15,9 +15,7 @@ from ootd.baselines.rule_graph import by_rules
 from ootd.cli import main
 from ootd.experiments import agents
 from ootd.experiments.training import train
-from ootd.games.cache import obtain
 from ootd.games.episode import Step
-from ootd.games.levels import benchmark
 from ootd.learning.config import Config
 from ootd.learning.presets import BASELINES
 from ootd.learning.replay import Replay
@@ -47,8 +45,7 @@ def test_a_run_resumes_exactly_and_loads_with_the_score_that_it_reported(
     train([], broken, True, Reporter())
     assert_same_ending(broken, unbroken)
 
-    loaded, games = ootd.load(unbroken.path), sorted(obtain(benchmark(0, "test")[:2]))
-    scores = tuple(transcript(loaded, game, 3)[1] for game in games)
+    scores = scores_by_game(ootd.load(unbroken.path), 3)
     assert scores == results["details"]["test"]["dyna-q"]["score_by_game"]
     if agent == "dqn":
         main(["evaluate", str(unbroken.path), "--json", str(tmp_path / "out.json")])

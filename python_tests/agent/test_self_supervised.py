@@ -8,7 +8,14 @@ import cottage
 import numpy as np
 import pytest
 import torch
-from short_runs import BRIEF, Listener, assert_same_ending, interrupt, lines_of, transcript
+from short_runs import (
+    BRIEF,
+    Listener,
+    assert_same_ending,
+    interrupt,
+    lines_of,
+    scores_by_game,
+)
 
 import ootd
 from ootd.cli import main
@@ -60,7 +67,7 @@ def test_it_learns_from_games_whose_facts_are_withheld(game_cache, tmp_path, mon
     for name in ("candidates", "prior_candidates", "goal"):
         assert logged[-1][f"{name}_loss"] < logged[0][f"{name}_loss"] / 2
     agent, reported = ootd.load(out), json.loads((out / "results.json").read_text())
-    scores = [transcript(agent, game, 20)[1] for game in sorted(obtain(benchmark(0, "test")[:2]))]
+    scores = list(scores_by_game(agent, 20))
     assert scores == reported["details"]["test"]["dyna-q+mcts"]["score_by_game"]
 
 
