@@ -7,10 +7,21 @@ class OotdError(Exception):
     """Bad input or an unusable environment. The message names the cause and the cure."""
 
 
+class NotInstalled(OotdError, ImportError):
+    """A part of the installation is missing."""
+
+
 def require(module: str, package: str) -> None:
     """For what only an extra brings."""
     if not find_spec(module):
-        raise OotdError(f"{package} is not installed. Run: pip install {module}")
+        raise NotInstalled(f"{package} is not installed. Run: pip install {module}")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Torch and CUDA raise a `RuntimeError`, which only its words tell from others."""
+    words = "allocate memory", "out of memory", "bad_alloc"
+    told = isinstance(error, RuntimeError | OSError) and any(own in str(error) for own in words)
+    return told or isinstance(error, MemoryError)
 
 
 def check_range(settings: object, least: float, most: float, *names: str) -> None:

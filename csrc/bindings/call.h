@@ -11,10 +11,6 @@
 #include "cpu/primitives.h"
 #include "devices.h"
 
-#ifdef OOTD_CUDA
-#include "cuda/current_device.h"
-#endif
-
 namespace ootd {
 
 namespace py = pybind11;
@@ -61,13 +57,13 @@ class Call {
     return {made.tensor, static_cast<T*>(made.data)};
   }
 
-  // Calls kernel(Cpu) or kernel(Gpu), without the GIL.
+  // Calls kernel(Cpu) or kernel(Gpu), without the GIL. The GPU must be Torch's current one, which
+  // ootd/ops/_registry.py sees to.
   template <typename Kernel>
   auto run(Kernel kernel) {
 #ifdef OOTD_CUDA
     if (device_.device_kind == dlpack::kCuda) {
       const Gpu gpu = this->gpu();
-      const CurrentDevice current(device_.device_index);
       const py::gil_scoped_release release;
       return kernel(gpu);
     }

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -24,6 +25,7 @@ namespace {
 // `searching` is read and written only under the GIL.
 struct GuardedTree {
   mcts::Tree tree;
+  py::object settings;  // the SearchSettings, for a pickle
   bool searching = false;
 
   mcts::Tree& idle() {
@@ -56,12 +58,27 @@ class Claims {
   std::vector<GuardedTree*> claimed_;
 };
 
+// NumPy cannot read every tensor. For anything else, its own error names the cause.
+std::string why_no_array(py::handle source, const py::error_already_set& error) {
+  if (py::hasattr(source, "requires_grad")) {
+    const std::string device = py::str(source.attr("device"));
+    if (source.attr("requires_grad").cast<bool>()) {
+      return " is a tensor that requires gradients: pass tensor.detach()";
+    }
+    if (device != "cpu") return " is a tensor on " + device + ": pass tensor.cpu()";
+    if (std::string(py::str(source.attr("dtype"))) == "torch.bfloat16") {
+      return " is a tensor of bfloat16, which NumPy lacks: pass tensor.float()";
+    }
+  }
+  return " is not an array that NumPy can read: " + std::string(py::str(error.value()));
+}
+
 py::array as_array(const char* name, py::handle source) {
   try {
     return py::array(py::reinterpret_borrow<py::object>(source));
   } catch (py::error_already_set& error) {
     if (!error.matches(PyExc_Exception)) throw;  // KeyboardInterrupt
-    py::raise_from(error, PyExc_TypeError, (std::string(name) + " is not an array").c_str());
+    py::raise_from(error, PyExc_TypeError, (name + why_no_array(source, error)).c_str());
     throw py::error_already_set();
   }
 }
@@ -134,6 +151,40 @@ mcts::Settings to_settings(py::handle settings) {
           settings.attr("normalise").cast<bool>()};
 }
 
+// The fields of a Node and of an Edge, in their order.
+using NodeRow =
+    std::tuple<int64_t, int64_t, int64_t, double, double, bool, int64_t, int64_t, int64_t>;
+using EdgeRow = std::tuple<double, int64_t, int64_t, int64_t>;
+using Parts = std::tuple<py::object, uint64_t, std::vector<NodeRow>, std::vector<EdgeRow>>;
+
+Parts to_parts(GuardedTree& guarded) {
+  const mcts::Tree& tree = guarded.idle();
+  std::vector<NodeRow> nodes;
+  for (const auto& [state, parent, reward, value, ended, first, count, playouts] : tree.nodes()) {
+    nodes.emplace_back(state, parent.node, parent.edge, reward, value, ended, first, count,
+                       playouts);
+  }
+  std::vector<EdgeRow> edges;
+  for (const auto& [value, visits, pending, child] : tree.edges()) {
+    edges.emplace_back(value, visits, pending, child);
+  }
+  return {guarded.settings, tree.random().state(), std::move(nodes), std::move(edges)};
+}
+
+GuardedTree from_parts(const Parts& parts) {
+  const auto& [settings, random, node_rows, edge_rows] = parts;
+  std::vector<mcts::Node> nodes;
+  for (const auto& [state, node, edge, reward, value, ended, first, count, playouts] : node_rows) {
+    nodes.push_back({state, {node, edge}, reward, value, ended, first, count, playouts});
+  }
+  std::vector<mcts::Edge> edges;
+  for (const auto& [value, visits, pending, child] : edge_rows) {
+    edges.push_back({value, visits, pending, child});
+  }
+  return {{to_settings(settings), mcts::Random::at(random), std::move(nodes), std::move(edges)},
+          settings};
+}
+
 mcts::Expansion to_expansion(const py::object& answer) {
   if (!py::isinstance<py::tuple>(answer) || py::len(answer) != 6) {
     throw py::type_error(std::string("the model must return an Expansion, got ") +
@@ -192,10 +243,17 @@ void search(const py::tuple& trees, const py::object& model,
 void bind_tree(py::module_& parent) {
   py::module_ module = parent.def_submodule("mcts", "The search tree behind ootd.planning.");
   py::class_<GuardedTree>(module, "Tree")
-      .def(py::init([](int64_t state, py::handle values, py::handle settings, uint64_t seed) {
+      .def(py::init([](int64_t state, py::handle values, py::object settings, uint64_t seed) {
         return GuardedTree{
-            {state, to_vector<double>("action_values", values), to_settings(settings), seed}};
+            {state, to_vector<double>("action_values", values), to_settings(settings), seed},
+            settings};
       }))
+      .def(py::init(&from_parts))
+      // Not py::pickle, with which the protocols 0 and 1 abort the interpreter.
+      .def("__reduce__",
+           [](GuardedTree& self) {
+             return py::make_tuple(py::type::of<GuardedTree>(), py::make_tuple(to_parts(self)));
+           })
       .def("state", [](GuardedTree& self) { return self.idle().nodes()[mcts::kRoot].state; })
       .def("states",
            [](GuardedTree& self) {

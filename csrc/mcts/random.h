@@ -15,6 +15,14 @@ class Random {
     state_ ^= state_ >> 32;
   }
 
+  // One that goes on from where another stands.
+  static Random at(uint64_t state) {
+    Random random(0);
+    random.state_ = state;
+    return random;
+  }
+  uint64_t state() const { return state_; }
+
   // A draw from 0 to count - 1, taken from the high bits because the low ones have short periods.
   int64_t below(int64_t count) {
     step();

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "mcts/expansion.h"
@@ -69,7 +70,12 @@ class Tree {
   Tree(int64_t state, const std::vector<double>& action_values, const Settings& settings,
        uint64_t seed);
 
+  // One that goes on as the tree whose parts these are.
+  Tree(const Settings& settings, Random random, std::vector<Node> nodes, std::vector<Edge> edges)
+      : settings_(settings), random_(random), nodes_(std::move(nodes)), edges_(std::move(edges)) {}
+
   const Settings& settings() const { return settings_; }
+  const Random& random() const { return random_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Edge>& edges() const { return edges_; }
 

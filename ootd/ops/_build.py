@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ootd import _C
+from ootd.native import _C
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,23 @@ from typing import Any
 
 import torch
 
-from ootd import _C
+from ootd.native import _C
 
 _library = torch.library.Library("ootd", "DEF")
+
+
+def on_its_gpu(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """The kernel, run with the GPU of its first tensor as the current one.
+
+    Since CUDA 12, a plain `cudaSetDevice` back to the earlier GPU makes a context there, which
+    takes hundreds of MB. Torch's own switch does not.
+    """
+
+    def launch(first: torch.Tensor, *rest: Any) -> Any:
+        with torch.cuda.device_of(first):
+            return kernel(first, *rest)
+
+    return launch
 
 
 def register(
@@ -38,6 +52,9 @@ def register(
     qualified = f"ootd::{name}"
     torch.library.define(qualified, schema, lib=_library, tags=[torch.Tag.pt2_compliant_tag])
     torch.library.impl(qualified, "default", getattr(_C, name), lib=_library)
+    torch.library.impl(qualified, "cuda", on_its_gpu(getattr(_C, name)), lib=_library)
+    for device in ("cpu", "cuda"):
+        torch.library.register_autocast(qualified, device, torch.float32, lib=_library)
     torch.library.register_fake(qualified, checked_fake, lib=_library)
     if backward is not None:
         torch.library.register_autograd(

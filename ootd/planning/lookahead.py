@@ -1,6 +1,5 @@
 """Algorithm 2: the tree search, run on the world model's imagination."""
 
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +53,7 @@ class Lookahead:
         self._use_q = use_q
         self._trees: dict[int, Tree] = {}
         self._nodes: dict[int, _Node] = {}
-        self._numbers = count()
+        self._numbered = 0
 
     def values(self, beliefs: dict[int, Belief], habits: dict[int, Habits]) -> list[NDArray]:
         """Search from each seat's belief, and give the value of each of its commands."""
@@ -102,9 +101,9 @@ class Lookahead:
         return _Node(belief, habits, penalties, values, trail | {belief.key()})
 
     def _number(self, node: _Node) -> int:
-        number = next(self._numbers)
-        self._nodes[number] = node
-        return number
+        self._numbered += 1
+        self._nodes[self._numbered] = node
+        return self._numbered
 
     def _gain(self, outcomes: Floats) -> Floats:
         """With no Q to say what a discovery leads to, it is taken to lead to ever more of them."""

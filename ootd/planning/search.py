@@ -1,5 +1,6 @@
 """The search interface (§2.4 and Algorithm 2), over the C++ tree."""
 
+import copy
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -8,10 +9,9 @@ from numbers import Integral, Real
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-import torch  # noqa: F401  # Before `_C`, so that both use Torch's OpenMP runtime.
 from numpy.typing import ArrayLike, NDArray
 
-from ootd import _C
+from ootd.native import _C
 
 Backup = Literal["mean", "sarsa", "max"]
 
@@ -102,6 +102,10 @@ class Tree:
         self._native = _C.mcts.Tree(
             operator.index(state), action_values, settings, operator.index(seed) % 2**64
         )
+
+    def __copy__(self) -> "Tree":
+        """A copy shares nothing that a search or a move changes."""
+        return copy.deepcopy(self)
 
     @property
     def state(self) -> int:

@@ -208,3 +208,11 @@ def test_the_widest_instruction_set_is_used_unless_another_is_forced():
     assert ops.build_info().instruction_set == sets[-1]
     with pytest.raises(ValueError, match="no instruction set"), forced_instruction_set("mmx"):
         pass
+
+
+@each_operator
+def test_under_autocast_an_operator_computes_in_float32(name):
+    halved = {k: v.bfloat16() if is_float(v) else v for k, v in arguments_for(name).items()}
+    expected = getattr(ops, name)(**{k: v.float() if is_float(v) else v for k, v in halved.items()})
+    with torch.autocast("cpu"):
+        torch.testing.assert_close(getattr(ops, name)(**halved), expected, rtol=0, atol=0)

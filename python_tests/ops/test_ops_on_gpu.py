@@ -1,5 +1,8 @@
 """What only a real GPU can show. The numerical tests reach it through the `device` fixture."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 from ops_samples import OPERATORS, arguments_for, evaluate, is_float, moved, needs_gpu
@@ -58,3 +61,12 @@ def test_a_bad_edge_gives_nan_or_an_error(name):
     else:
         with pytest.raises(IndexError, match="previous: an end is outside"):
             evaluate(getattr(ops, name), arguments, "cuda")
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_work_on_the_second_gpu_makes_no_context_on_the_first():
+    code = (
+        "import torch; from ootd.ops._device import launch_one_kernel; "
+        "launch_one_kernel('cuda:1'); assert not torch._C._cuda_hasPrimaryContext(0)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,5 +1,8 @@
 """Small trees whose numbers are worked out by hand."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -151,3 +154,28 @@ def test_tensors_and_strided_arrays_are_accepted():
     assert tree.values.tolist() == [5, 3, 1]
     search([tree], model, torch.zeros(1, 3))
     assert tree.values.tolist() == [0, 1, 2]
+
+
+def pickled(protocol):
+    return lambda tree: pickle.loads(pickle.dumps(tree, protocol))
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy, *map(pickled, range(6))])
+def test_a_copy_of_a_tree_goes_on_as_the_tree_does(copied):
+    def model(parents, actions):  # with many ties, which the tree's own generator breaks
+        states = 3 * parents + actions + 1
+        zeros = np.zeros(3 * len(states))
+        return Expansion(
+            states, states % 7 == 0, states % 11 == 0, states % 2, [3] * len(states), zeros
+        )
+
+    def go_on(tree):
+        search([tree], model)
+        assert tree.move(tree.visits.argmax())
+        search([tree], model)
+        return tree.states().tolist(), tree.visits.tolist(), tree.values.tolist()
+
+    tree = Tree(0, [0.0] * 3, SearchSettings(simulations=20, leaves=2, backup="sarsa"), seed=5)
+    go_on(tree)
+    twin = copied(tree)
+    assert go_on(twin) == go_on(tree)

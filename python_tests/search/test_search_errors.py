@@ -1,14 +1,17 @@
 """Bad input and failing models raise clear errors and leave the trees usable."""
 
+import copy
 import signal
 import threading
 
 import numpy as np
 import pytest
+import torch
 
 from ootd.planning import Expansion, SearchSettings, Tree, search
 
 ANSWER = Expansion([1, 2], [0.0, 0.0], [False, False], [0.0, 0.0], [1, 1], [0.0, 0.0])
+LEARNING = torch.zeros(2, requires_grad=True)
 
 
 def two_action_tree():
@@ -50,6 +53,10 @@ def test_an_exception_in_the_model_reaches_the_caller_intact(error):
         (ANSWER._replace(values=["1", "2"]), TypeError, "values must hold real numbers"),
         (ANSWER._replace(rewards=[[0.0], [0.0]]), ValueError, r"one dimension, got shape \(2, 1\)"),
         (ANSWER._replace(action_values=[[0.0], []]), TypeError, "action_values is not an array"),
+        (ANSWER._replace(values=LEARNING), TypeError, r"values .* requires gradients: .*detach"),
+        (ANSWER._replace(values=list(LEARNING)), TypeError, "values .* requires grad"),
+        (ANSWER._replace(rewards=torch.zeros(2).bfloat16()), TypeError, r"bfloat16.*float\(\)"),
+        (ANSWER._replace(values=torch.zeros(2, device="meta")), TypeError, r"on meta: .*cpu\(\)"),
         (ANSWER._replace(action_counts=[-1, 3]), ValueError, "must not be negative"),
         (ANSWER._replace(action_counts=[1, 0]), ValueError, "more than the sum"),
         (ANSWER._replace(action_counts=[2**63 - 1] * 2), ValueError, "fewer than the sum"),
@@ -149,3 +156,9 @@ def test_a_bad_root_is_refused():
 def test_bad_settings_are_refused(name, value):
     with pytest.raises(ValueError, match=f"^{name} must be"):
         SearchSettings(**{name: value})
+
+
+def test_a_tree_is_not_copied_with_the_virtual_losses_of_a_search():
+    tree = two_action_tree()
+    with pytest.raises(RuntimeError, match="while it is being searched"):
+        search([tree], lambda parents, actions: copy.copy(tree))
