@@ -24,7 +24,8 @@ class Chance(LanguageModule):
         self._seed = config.seed
 
     def start(self, opening: str) -> Belief:
-        return Belief.empty(self.language, opening, torch.zeros((), dtype=torch.long), Bearings())
+        seed = self._anchor.new_zeros((), dtype=torch.long)
+        return Belief.empty(self.language, opening, seed, Bearings())
 
     def observe(self, beliefs: Sequence[Belief], percepts: Sequence[Percept]) -> list[Belief]:
         """A belief's state is a seed made from its whole episode, so a score can be repeated."""
@@ -36,7 +37,7 @@ class Chance(LanguageModule):
                 replace(
                     belief,
                     names=percept.names,
-                    states=torch.tensor(random.integers(2**62)),
+                    states=belief.states.new_tensor(random.integers(2**62)),
                     commands=percept.candidates,
                     values=random.random(len(percept.candidates), np.float32),
                 )

@@ -1,7 +1,7 @@
 """The one network of the baselines. Each has or lacks a recurrent layer and a graph."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -32,7 +32,7 @@ class ModelFree(LanguageModule):
 
     def __init__(self, config: Config, language: Language) -> None:
         super().__init__(config.model, language)
-        self.method, width = BASELINES[config.agent], config.model.width
+        self.method = BASELINES[config.agent]
         slots, relations = self.sizes
         self.updater: ObjectExtractor | ContinuousUpdater | None = None
         if self.method.graph == "extractor":
@@ -41,11 +41,11 @@ class ModelFree(LanguageModule):
             self.updater = ContinuousUpdater(config, language, self.method.graph == "generation")
             relations = config.baseline.relations
         self.policy = Policy(config, slots, relations)
-        self._nothing = torch.zeros(2, width)
 
     def start(self, opening: str) -> Belief:
         """Its `states` are the recurrent layer's and the continuous graph's code."""
-        return Belief.empty(self.language, opening, self._nothing.to(self.device), Bearings())
+        nothing = self._anchor.new_zeros(2, self.settings.width)
+        return Belief.empty(self.language, opening, nothing, Bearings())
 
     @torch.no_grad()
     def track(
@@ -163,3 +163,9 @@ class Policy(nn.Module):
         self.memory = nn.GRU(width, width, batch_first=True) if method.recurrent else None
         self.scorer = two_layers(3 * width, 2 * width, 1)
         self.critic = two_layers(width, width, 1) if method.actor_critic else None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy's weights lie apart, and cuDNN would gather them again at every call."""
+        super().__setstate__(state)
+        if self.memory:
+            self.memory.flatten_parameters()

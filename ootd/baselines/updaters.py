@@ -73,7 +73,7 @@ class ContinuousUpdater(LanguageModule):
         rows = graphs.rows
         nodes = self.nodes(torch.cat([self.identity(graphs.slots), rows.spread(codes)], 1))
         weights = ops.complex_scores(nodes, rows.offsets, self.relations, self.bias).tanh()
-        return DenseEdges.of(weights / rows.lengths[:, None, None, None].sqrt(), rows)
+        return DenseEdges.of(weights / rows.lengths.to(weights)[:, None, None, None].sqrt(), rows)
 
     def update(self, steps: Transitions, codes: Tensor) -> Tensor:
         """`[steps, width]`: the codes after these steps."""

@@ -118,6 +118,8 @@ class DynaQ:
         self._recent.clear()
         self._sequences = None
         self._replay.forget_mistakes()
+        if self._extractor:
+            self._extractor.forget_templates()
         data = {
             "updates": self._updates,
             "random": self._random.bit_generator.state,

@@ -154,7 +154,7 @@ class Graphs:
         rows, side = self.rows, int(self.rows.lengths.max())
         owner = rows.owner[self.edges[:, 0]]
         subject, relation, target = moved(self.edges, -rows.starts[owner]).unbind(1)
-        weights = torch.zeros(len(rows), relations, side, side, device=owner.device)
+        weights = owner.new_zeros(len(rows), relations, side, side, dtype=torch.float32)
         weights[owner, relation, subject, target] = 1
         return DenseEdges.of(weights, rows)
 

@@ -96,7 +96,9 @@ class _Transformer(nn.Module):
 
     def forward(self, tokens: Tensor, rows: Ragged) -> Tensor:
         places = torch.arange(len(tokens), device=tokens.device) - rows.spread(rows.starts)
-        rates = torch.logspace(0, -4, tokens.shape[1] // 2, device=tokens.device)
+        rates = torch.logspace(
+            0, -4, tokens.shape[1] // 2, dtype=tokens.dtype, device=tokens.device
+        )
         angles = places[:, None] * rates
         tokens = tokens + torch.cat([angles.sin(), angles.cos()], 1)
         encoded = torch.zeros_like(tokens)

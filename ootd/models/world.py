@@ -26,7 +26,7 @@ class LanguageModule(nn.Module):
         self.sizes = len(language.identities) + 1, len(language.schema.relations)
         self._anchor: Tensor
         self.register_buffer("_anchor", torch.zeros(0), persistent=False)
-        self._grammar: Grammar | None = None
+        self._grammar: tuple[object, Grammar] | None = None
 
     @property
     def device(self) -> torch.device:
@@ -34,12 +34,13 @@ class LanguageModule(nn.Module):
 
     @property
     def grammar(self) -> Grammar:
-        built = self._grammar
-        wanted = len(self.language.templates), self.device
-        if built is None or (len(built.arity), built.arity.device) != wanted:
+        """Built anew whenever the language has grown, as a resumed run would build it."""
+        language = self.language
+        source = len(language.words), len(language.templates), language.mined, self.device
+        if self._grammar is None or self._grammar[0] != source:
             with torch.inference_mode(False):  # training may be the next to use it
-                built = self._grammar = Grammar.of(self.language, self.device)
-        return built
+                self._grammar = source, Grammar.of(language, self.device)
+        return self._grammar[1]
 
     def forget_templates(self) -> None:
         """Keep only those of training. No belief may still hold another."""
@@ -89,7 +90,7 @@ class WorldModel(Follower):
         """The empty belief from which a game's opening is observed."""
         size = len(self.language.initial_names), self.settings.whole_state_size
         bearings = Bearings() if self.settings.latent_relations else None
-        return Belief.empty(self.language, opening, torch.zeros(size, device=self.device), bearings)
+        return Belief.empty(self.language, opening, self._anchor.new_zeros(size), bearings)
 
     def graph(self, belief: Belief) -> Graph:
         """A belief's memory graph, in words."""
