@@ -16,7 +16,9 @@ import numpy as np
 import recording
 import torch
 import whole
+from outputs import add_json_flag
 
+from ootd.files import write_whole
 from ootd.games.adapter import Play
 from ootd.games.cache import obtain
 from ootd.games.levels import benchmark
@@ -102,7 +104,7 @@ def measure(job: Callable[[int], Work], count: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
+    add_json_flag(parser)
     path, rows = parser.parse_args().json, []
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for job, count in JOBS.items():
@@ -110,7 +112,7 @@ def main() -> None:
                 rows.append(pool.apply(measure, (job, size)))
                 print("{name:12}{count:8,}{seconds:8.2f} s{added_mb:7.0f} MB".format_map(rows[-1]))
     if path:
-        path.write_text(json.dumps(rows, indent=2) + "\n")
+        write_whole(path, json.dumps(rows, indent=2) + "\n")
 
 
 if __name__ == "__main__":

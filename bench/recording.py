@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ootd.files import write_whole
 from ootd.learning.config import Config
 from ootd.learning.replay import Replay
 from ootd.learning.run_folder import RunFolder
@@ -44,7 +45,7 @@ def record() -> None:
     with closing(GamePool(1, config.memory)) as pool:
         for steps in Rollout(pool, cycle(games), 1, 50).rounds(player, MOVES):
             replay.extend(steps)
-    PATH.write_bytes(gzip.compress(gzip.decompress(replay.journal()), mtime=0))
+    write_whole(PATH, gzip.compress(gzip.decompress(replay.journal()), mtime=0))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import kernels
@@ -17,8 +16,12 @@ import torch
 import tree
 import whole
 from case import COMPILED, Case
+from outputs import add_json_flag
 
 from ootd import ops
+from ootd.errors import OotdError
+from ootd.files import write_whole
+from ootd.ops._device import usable_device
 from ootd.ops._linear import linear, reference
 
 FEWEST_ROUNDS = 3
@@ -82,7 +85,7 @@ def describe(row: dict[str, Any]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
+    add_json_flag(parser)
     parser.add_argument("--seconds", type=float, default=1.0, help="time for each row")
     parser.add_argument("--threads", type=int, default=1, help="1, as in training, unless given")
     parser.add_argument("--only", nargs="+", default=[], metavar="WORD", help="names and shapes")
@@ -91,8 +94,10 @@ def main() -> None:
     torch.set_num_threads(arguments.threads)
     torch.set_flush_denormal(True)  # as in training
     device, seconds = arguments.device, arguments.seconds
-    if device == "cuda" and not (torch.cuda.is_available() and ops.build_info().cuda):
-        parser.error("--device cuda needs a GPU and CUDA builds of both torch and ootd")
+    try:
+        usable_device(device)
+    except OotdError as error:
+        parser.error(str(error))
 
     rate = peak_rate(seconds, device)
     cpu = f"{ops.build_info().instruction_set}, threads: {torch.get_num_threads()}"
@@ -112,7 +117,7 @@ def main() -> None:
         rows.append(measure(case, seconds, device, rate))
         print(describe(rows[-1]), flush=True)
     if arguments.json:
-        arguments.json.write_text(json.dumps(rows, indent=2) + "\n")
+        write_whole(arguments.json, json.dumps(rows, indent=2) + "\n")
 
 
 if __name__ == "__main__":

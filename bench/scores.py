@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from typing import Any, get_args
 import own_games
 import tomli_w
 
+from ootd.files import write_whole
 from ootd.learning.config import Config
 from ootd.learning.presets import LEVELS as BUDGETS
 from ootd.learning.presets import PRESETS, AgentName
@@ -210,12 +210,12 @@ def keep(name: str, result: dict[str, Any], run_folder: Path | None) -> None:
     kept = RESULTS / name
     kept.mkdir(parents=True, exist_ok=True)
     lines = (f"  {json.dumps(key)}: {short(value)}" for key, value in result.items())
-    (kept / "results.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    write_whole(kept / "results.json", "{\n" + ",\n".join(lines) + "\n}\n")
     if run_folder:
-        shutil.copy(run_folder / "config.toml", kept)
+        write_whole(kept / "config.toml", (run_folder / "config.toml").read_bytes())
         logged = map(json.loads, (run_folder / "metrics.jsonl").read_text().splitlines())
         scores = ({k: v for k, v in line.items() if not k.endswith("_loss")} for line in logged)
-        (kept / "metrics.jsonl").write_text("".join(short(line) + "\n" for line in scores))
+        write_whole(kept / "metrics.jsonl", "".join(short(line) + "\n" for line in scores))
 
 
 def probe(runs: Path) -> None:

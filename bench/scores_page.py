@@ -27,6 +27,7 @@ from scores import (
 from ootd.experiments.probing.fitting import MEASURES
 from ootd.experiments.reports.table import PAPER
 from ootd.experiments.reports.writing import Report
+from ootd.files import write_figure, write_whole
 from ootd.learning.config import flatten
 
 DOCS = RESULTS.parent.parent
@@ -355,6 +356,6 @@ def plot() -> Figure:
 
 if __name__ == "__main__":
     for path in PAGES:
-        path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")
+        write_whole(path, filled(path.read_text(encoding="utf-8")))
     Report([RESULTS], "test").write(REPORT, PAGES[0])
-    plot().savefig(DOCS / PLOT, dpi=100)
+    write_figure(DOCS / PLOT, plot(), dpi=100)

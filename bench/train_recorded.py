@@ -11,8 +11,8 @@ import torch
 from ootd.learning.config import Config
 from ootd.learning.dyna import DynaQ
 from ootd.learning.replay import read_journal
-from ootd.learning.run_folder import usable_device
 from ootd.models.world import WorldModel
+from ootd.ops._device import usable_device
 
 LOSSES = ("graph", "prior_graph", "commands", "ending")
 

@@ -1,12 +1,16 @@
 """The agent that users play with."""
 
+import copy
 import functools
 import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
+import torch
+
 from ootd.errors import OotdError
 from ootd.experiments import agents
+from ootd.games.stories import require_textworld
 from ootd.learning.run_folder import RunFolder
 from ootd.planning.player import Player
 from ootd.planning.settings import Planner
@@ -17,11 +21,18 @@ if TYPE_CHECKING:
 
 
 class Agent:
-    """Plays one game at a time, from its text and candidate commands. Get one from `load`."""
+    """Plays one game at a time, from its text and candidate commands. Get one from `load`.
 
-    def __init__(self, player: Player) -> None:
-        self._player = player
+    A copy or a pickle goes on with the game as the agent itself would.
+    """
+
+    def __init__(self, player: Player, device: str) -> None:
+        self._player, self._device = player, device
         player.reset(0)
+
+    def __copy__(self) -> "Agent":
+        """Playing changes the model's table of commands, so not even that can be shared."""
+        return copy.deepcopy(self)
 
     def reset(self, names: Iterable[str] = ()) -> None:
         """Forget the last game. `names` are objects and rooms of the next that may be new."""
@@ -40,10 +51,12 @@ class Agent:
                 "act needs at least one candidate command. With TextWorld, start the game with "
                 "EnvInfos(admissible_commands=True)."
             )
-        return self._player.act({0: (text, commands)})[0]
+        with torch.autocast(self._device, enabled=False):  # the caller's may be for its own model
+            return self._player.act({0: (text, commands)})[0]
 
     def for_textworld(self) -> "textworld.Agent":
         """This agent in the form that `textworld.play` takes."""
+        require_textworld()
         from ootd.games.textworld_agent import TextWorldAgent
 
         return TextWorldAgent(self.reset, functools.partial(self._player.meet, 0), self.act)
@@ -61,7 +74,7 @@ def load(
     """
     model, config = RunFolder.named(run).load(agents.build, device)
     usual: Planner = "dyna-q+mcts" if config.has_world_model else "dyna-q"
-    return Agent(config.player(model, usual if planner is None else planner))
+    return Agent(config.player(model, usual if planner is None else planner), device)
 
 
 def _strings(values: Iterable[str] | None, name: str) -> list[str]:

@@ -10,5 +10,12 @@ class Reporter:
     def say(self, message: str) -> None:
         """Something that should stay on the screen."""
 
+    def warn(self, message: str) -> None:
+        """Something that the user may not have meant, although the work goes on."""
+
     def saved(self) -> None:
         """A checkpoint has just been written, and no file of the run changes until this returns."""
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -9,6 +9,7 @@ from tyro.conf import DisallowNone, Positional
 
 from ootd.cli.screen import Screen, accuracy_table, score_table
 from ootd.errors import OotdError
+from ootd.files import check_output, write_whole
 from ootd.games.levels import Level, Split
 
 _Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
@@ -48,6 +49,8 @@ class Evaluate:
 
         if not self.split:
             raise OotdError("--split needs at least one of train, valid, test and unseen.")
+        if self.json:
+            check_output(self.json)
         given = read_toml(self.config) if self.config else {}
         Config.resolve(given)  # a mistake is reported even in a table that is not used
         run = RunFolder.named(self.folder)
@@ -63,8 +66,8 @@ class Evaluate:
             screen.say(config.games.folder or f"Level {config.level}")
             if config.games.folder:
                 same = (config.games.folder, config.level) == (saved.games.folder, saved.level)
-                games = game_sets.own_games(config, run if same else None, divide=same)
-                games = game_sets.choose(games, self.split, config)
+                games = game_sets.own_games(config, run if same else None, same, screen)
+                games = game_sets.choose(games, self.split, config, screen)
                 names = lexicon_of(game for listed in games.values() for game in listed)
                 model.language.lexicon = model.language.lexicon_with(names)
             else:
@@ -75,7 +78,10 @@ class Evaluate:
             accuracy = {}
             if isinstance(model, WorldModel) and not self.scores_only:
                 accuracy = {str(s): model_accuracy(model, config, pool, games[s]) for s in games}
-        screen.console.print(score_table(scores), accuracy_table(accuracy) if accuracy else "")
+        counts = {str(split): len(listed) for split, listed in games.items()}
+        screen.console.print(
+            score_table(scores), accuracy_table(accuracy, counts) if accuracy else ""
+        )
         if self.json:
             figures = {"level": config.level, "details": scores, "model": accuracy}
-            self.json.write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")
+            write_whole(self.json, json.dumps(figures, indent=2) + "\n")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -14,6 +14,7 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 from ootd.errors import OotdError
+from ootd.files import check_output, write_figure, write_whole
 from ootd.gridworld.fitting import CANDIDATES, fit
 from ootd.gridworld.settings import (
     TABLE_1,
@@ -111,37 +112,24 @@ class Gridworld:
         if len({path.resolve() for path in paths}) < len(paths):
             raise OotdError("--json, --chart and --draw must name different files")
         for path in paths:
-            with _writing(path):
+            with suppress(OSError):  # the check names the cause
                 path.parent.mkdir(parents=True, exist_ok=True)
-                existed = path.exists()
-                path.open("a").close()
-                if not existed:
-                    path.unlink()
+            check_output(path)
 
     def _save(self, results: Sequence[Result]) -> Iterator[Path]:
         from ootd.gridworld.pictures import bar_chart, path_gallery
 
         if self.json:
             rows = ",\n".join(json.dumps(result.row()) for result in results)
-            with _writing(self.json):
-                self.json.write_text(f"[\n{rows}\n]\n")
+            write_whole(self.json, f"[\n{rows}\n]\n")
             yield self.json
         figures = {self.chart: bar_chart(results)}
         if self.draw:
             drawn = [each for each in results if each.representation == self.draw_agent]
             figures[self.draw] = path_gallery(drawn)
         for path, figure in figures.items():
-            with _writing(path):
-                figure.savefig(path)
+            write_figure(path, figure)
             yield path
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OotdError(f"cannot write {path}: {error.strerror}; choose another path") from error
 
 
 def _table(title: str, *headers: str) -> Table:

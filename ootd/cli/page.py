@@ -6,7 +6,9 @@ from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
 
+from ootd.cli.transcript import points
 from ootd.experiments.watching import Frame
+from ootd.files import write_whole
 from ootd.text.normalise import tidy
 
 
@@ -14,6 +16,7 @@ def write(path: Path, title: str, frames: Sequence[Frame]) -> None:
     shown = [asdict(frame) for frame in frames]
     for frame in shown:
         frame["step"]["text"] = tidy(frame["step"]["text"])
+        frame["points"] = points(frame["score"], frame["step"].pop("max_score"))
     rounded = json.loads(json.dumps(shown), parse_float=lambda text: round(float(text), 3))
     # With no "<" in it, no text can end the element that holds it.
     episode = json.dumps({"title": title, "frames": rounded}).replace("<", "\\u003c")
@@ -21,4 +24,4 @@ def write(path: Path, title: str, frames: Sequence[Frame]) -> None:
     page = (parts / "page.html").read_text(encoding="utf-8")
     for name in ("page.css", "graph.js", "page.js"):
         page = page.replace(f"/* {name} */", (parts / name).read_text(encoding="utf-8"))
-    path.write_text(page.replace("/* episode */", episode), encoding="utf-8")
+    write_whole(path, page.replace("/* episode */", episode))

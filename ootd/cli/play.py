@@ -1,5 +1,6 @@
 """`ootd play`."""
 
+import os
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,15 +9,14 @@ from typing import TYPE_CHECKING, Literal
 from tyro.conf import DisallowNone, Positional
 
 from ootd.cli.screen import Screen
-from ootd.errors import OotdError
+from ootd.files import check_output
+from ootd.games.stories import STORY, check_game, require_textworld
 
 if TYPE_CHECKING:
     from ootd.cli.transcript import Transcript
     from ootd.experiments.watching import Watch
     from ootd.learning.config import Config
     from ootd.learning.run_folder import RunFolder
-
-_GAME_SUFFIXES = (".z8", ".ulx", ".json")
 
 
 @dataclass(frozen=True)
@@ -34,24 +34,28 @@ class Play:
     """Also write a page that steps through the episode."""
 
     def run(self) -> None:
+        require_textworld()
         import torch
 
         from ootd.cli import page, transcript
         from ootd.experiments.watching import Watch
         from ootd.games.domains import lexicon_of
-        from ootd.games.folders import check_game
+        from ootd.games.vetting import vet
         from ootd.learning.run_folder import RunFolder
 
-        only_game = not self.game and self.folder.lower().endswith(_GAME_SUFFIXES)
+        first = Path(os.path.expanduser(self.folder))
+        is_game = STORY.fullmatch(first.suffix) or first.suffix.lower() == ".json"
+        only_game = not self.game and is_game and not first.is_dir()
         run = RunFolder.named("cooking" if only_game else self.folder)
-        given = Path(self.folder) if only_game else self.game
-        if self.html and not self.html.expanduser().absolute().parent.is_dir():
-            raise OotdError(f"{self.html.parent} is not a folder. Make it, or change --html.")
+        given = first if only_game else self.game
+        if self.html:
+            check_output(self.html)
         model, config = run.load_model()
         torch.set_num_threads(config.threads)
         with Screen() as screen:
-            game = given.expanduser() if given else _first_game(config, run, screen)
+            game = given or _first_game(config, run, screen)
         check_game(game)
+        vet(game, scored=False)
         model.language.lexicon = model.language.lexicon_with(lexicon_of([game]))
         show = transcript.Transcript(screen.console)
         with config.pool(labels=False) as pool:
@@ -60,7 +64,7 @@ class Play:
                 self._play(watch, show, config.games.moves)
             finally:  # an interrupted game is worth its page too
                 if self.html:
-                    page.write(self.html.expanduser(), game.stem, watch.frames)
+                    page.write(self.html, game.stem, watch.frames)
                     screen.say(f"Wrote {self.html}")
 
     def _play(self, watch: "Watch", show: "Transcript", moves: int) -> None:
@@ -84,6 +88,6 @@ def _first_game(config: "Config", run: "RunFolder", screen: Screen) -> Path:
     from ootd.games.levels import benchmark
 
     if config.games.folder:
-        return own_games(config, run, divide=True)["valid"][0]
+        return own_games(config, run, True, screen)["valid"][0]
     level = 4 if config.level == "general" else config.level  # which has a little of everything
     return obtain(benchmark(level, "valid")[:1], partial(screen.advance, "Making a game"))[0]

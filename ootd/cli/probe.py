@@ -50,6 +50,6 @@ class Probe:
         level = first.level if self.level is None else self.level
         with Screen() as screen:
             study = Study(level, self.games, self.updates, self.seed, screen)
-            table = study.run(runs, self.out.expanduser())
+            table = study.run(runs, self.out)
         screen.console.print(probe_table(table))
         screen.say(f"Wrote {self.out}")

@@ -29,8 +29,8 @@ class Report:
 
         if not self.runs:
             raise OotdError("Name at least one run folder, or a folder that holds some.")
-        report = writing.Report([path.expanduser() for path in self.runs], self.split)
-        report.write(self.out.expanduser(), self.page and self.page.expanduser())
+        report = writing.Report(self.runs, self.split)
+        report.write(self.out, self.page)
         heading, *lines = report.scores()
         table, console = Table(*heading, box=box.SIMPLE_HEAD), plain_console()
         for line in lines:

@@ -1,5 +1,6 @@
 """Progress bars and tables."""
 
+import sys
 import time
 from collections.abc import Mapping
 from datetime import timedelta
@@ -12,7 +13,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from ootd.progress import Reporter
+from ootd.progress import Reporter, counted
 
 _SECONDS_BETWEEN_LINES = 10  # where the output is a file
 _SHOWN = {
@@ -55,6 +56,9 @@ class Screen(Reporter):
     def say(self, message: str) -> None:
         self.console.print(message)
 
+    def warn(self, message: str) -> None:
+        print(f"ootd: warning: {message}", file=sys.stderr, flush=True)
+
     def advance(self, task: str, done: int, total: int, **figures: float) -> None:
         now = time.monotonic()
         if task != self._task:
@@ -76,17 +80,20 @@ class Screen(Reporter):
 def score_table(details: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Table:
     """The `details` of `results.json`."""
     table = Table("split", "planner", box=box.SIMPLE_HEAD)
-    for heading in _SCORES.values():
+    for heading in ("games", *_SCORES.values()):
         table.add_column(heading, justify="right")
     for split, planners in details.items():
         for planner, scores in planners.items():
             figures = ("-" if scores[key] is None else f"{scores[key]:.1f}" for key in _SCORES)
-            table.add_row(split, planner, *figures)
+            table.add_row(split, planner, f"{scores['games']:,}", *figures)
     return table
 
 
-def accuracy_table(splits: Mapping[str, Mapping[str, float | None]]) -> Table:
-    table = Table("world model", *splits, box=box.SIMPLE_HEAD)
+def accuracy_table(
+    splits: Mapping[str, Mapping[str, float | None]], games: Mapping[str, int]
+) -> Table:
+    headings = (f"{split}, {counted(games[split], 'game')}" for split in splits)
+    table = Table("world model", *headings, box=box.SIMPLE_HEAD)
     for name in next(iter(splits.values()), ()):
         shares = (measured[name] for measured in splits.values())
         table.add_row(name.replace("_", " "), *("-" if s is None else f"{s:.3f}" for s in shares))
@@ -95,7 +102,8 @@ def accuracy_table(splits: Mapping[str, Mapping[str, float | None]]) -> Table:
 
 def probe_table(figures: Mapping[str, Any]) -> Table:
     """The content of `probe.json`."""
-    table = Table("run", "states", box=box.SIMPLE_HEAD)
+    caption = f"Scored on {counted(figures['scored_games'], 'game')}."
+    table = Table("run", "states", box=box.SIMPLE_HEAD, caption=caption)
     for heading in ("G-gen", "G-upt", "r-pred", "exact graphs"):
         table.add_column(heading, justify="right")
     for name, sources in [*figures["controls"].items(), *figures["runs"].items()]:

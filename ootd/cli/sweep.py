@@ -37,8 +37,8 @@ class Sweep:
 
         check_flags(self, 1, 4096, "cpus", *(() if self.jobs is None else ["jobs"]))
         check_flags(self, 0, 1000, "retries")
-        runs = read_sweep(self.file.expanduser())
-        out = (self.out or Path("runs", self.file.stem)).expanduser()
+        runs = read_sweep(self.file)
+        out = self.out or Path("runs", self.file.stem)
         with Screen() as screen:
             screen.say(f"{len(runs)} runs in {out}")
             if self.dry_run:

@@ -53,13 +53,13 @@ class Train:
         flags |= {"tensorboard": True} if self.tensorboard else {}
         layers = [read_toml(self.config) if self.config else {}, flags]
         config = Config.resolve(*layers)
-        games = Path(config.games.folder).name
+        games = config.games.path.name
         level = f"level-{config.level}" if not games or any("level" in x for x in layers) else ""
         name = "-".join(filter(None, [games, level, config.name]))
         path = self.out or self._default_folder(name)
         with Screen() as screen:
             screen.say(f"Run folder: {path}")
-            results = train(layers, RunFolder(path.expanduser()), self.resume, screen)
+            results = train(layers, RunFolder(path), self.resume, screen)
         screen.console.print(score_table(results["details"]))
         screen.say(f"{results['env_steps']:,} real steps in {results['wall_seconds']:.0f} s.")
 

@@ -1,5 +1,6 @@
 """An episode in the terminal."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -63,8 +64,8 @@ class Transcript:
 
     def ending(self, frame: Frame, moves: int) -> None:
         how = "Won" if frame.step.won else "Lost" if frame.step.lost else "Stopped"
-        points = f"{frame.score:g} of {frame.step.max_score:g} points"
-        self._print(f"\n{how} after {moves} moves, with {points}.", "bold")
+        scored = points(frame.score, frame.step.max_score)
+        self._print(f"\n{how} after {moves} moves, with {scored}.", "bold")
 
     def _changes(self, label: str, outcome: Outcome) -> None:
         for sign, triples, style in [("+", outcome.added, "green"), ("-", outcome.removed, "red")]:
@@ -74,6 +75,11 @@ class Transcript:
     def _print(self, text: str, style: str = "") -> None:
         """A game's text must not drive the terminal."""
         self._console.print(Text(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text), style))
+
+
+def points(score: float, most: float) -> str:
+    """A game may have no points, or no end of them."""
+    return f"{score:g} of {most:g} points" if 0 < most < math.inf else f"{score:g} points"
 
 
 def _listed(triples: Iterable[Triple]) -> str:

@@ -15,7 +15,7 @@ from ootd.games.domains import Domain
 from ootd.games.levels import spare
 from ootd.learning.config import Config
 from ootd.learning.dyna import DynaQ
-from ootd.learning.extractor import ObjectExtractor
+from ootd.learning.extractor import SHAPE, ObjectExtractor
 from ootd.learning.guide import guided_replay
 from ootd.learning.loop import Learner
 from ootd.learning.presets import BASELINES
@@ -62,7 +62,7 @@ def new_extractor(config: Config, reporter: Reporter) -> ObjectExtractor | None:
     if not config.has_world_model or config.labels.source != "extractor":
         return None
     domain = domains.of_cooking(_spare_games(config, reporter))
-    return ObjectExtractor(new_language(domain, ModelSettings()), config.commands).to(config.device)
+    return ObjectExtractor(new_language(domain, SHAPE), config.commands).to(config.device)
 
 
 def new_learner(model: Model, config: Config, extractor: ObjectExtractor | None) -> Learner:

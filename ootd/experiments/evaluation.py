@@ -36,6 +36,7 @@ class Scores:
     """In per cent."""
     steps_to_win: float | None
     """The mean over the games that were won."""
+    games: int
     score_by_move: tuple[float, ...]
     """After 0 moves, 1 move and so on, up to the end of the longest episode."""
     score_by_game: tuple[float, ...]
@@ -49,6 +50,7 @@ class Scores:
             fmean(episode.score(50) for episode in episodes),
             100 * len(wins) / len(episodes),
             fmean(wins) if wins else None,
+            len(episodes),
             tuple(
                 fmean(episode.score(moves) for episode in episodes)
                 for moves in range(1 + max(episode.moves for episode in episodes))

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import get_args
 
 from ootd.errors import OotdError
-from ootd.games import folders
+from ootd.files import write_whole
+from ootd.games import folders, stories
 from ootd.games.cache import obtain
 from ootd.games.levels import Split, benchmark
 from ootd.learning.config import Config
 from ootd.learning.run_folder import RunFolder
-from ootd.learning.state import write_whole
 from ootd.progress import Reporter
 
 GameSets = dict[Split, list[Path]]
@@ -26,12 +26,12 @@ def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter)
     return {split: obtain(listed) for split, listed in specs.items()}
 
 
-def own_games(config: Config, run: RunFolder | None, divide: bool) -> GameSets:
+def own_games(config: Config, run: RunFolder | None, divide: bool, reporter: Reporter) -> GameSets:
     """The splits of `games.folder`. Without `divide`, a flat folder is all `test`.
 
     A `run` keeps the splits that it began with, so that no later game can move one between them.
     """
-    folder = Path(config.games.folder)
+    folder = config.games.path
     if run and run.splits.exists():
         try:
             saved = json.loads(run.splits.read_bytes())
@@ -40,24 +40,32 @@ def own_games(config: Config, run: RunFolder | None, divide: bool) -> GameSets:
         games = {split: [folder / name for name in saved[split]] for split in saved}
         for listed in games.values():
             for game in listed:
-                folders.check_game(game)
+                stories.check_game(game)
     else:
-        games = folders.find_splits(folder, config.level, divide)
+        games = folders.find_splits(folder, config.level, divide, reporter.warn)
     return {split: listed[: config.games.most(split)] for split, listed in games.items()}
 
 
 def keep_splits(games: GameSets, config: Config, run: RunFolder) -> None:
-    folder = Path(config.games.folder)
+    folder = config.games.path
     names = {s: [game.relative_to(folder).as_posix() for game in games[s]] for s in games}
-    write_whole(run.splits, json.dumps(names, indent=2).encode() + b"\n")
+    write_whole(run.splits, json.dumps(names, indent=2) + "\n")
 
 
-def choose(games: GameSets, splits: Sequence[Split], config: Config) -> GameSets:
+def choose(
+    games: GameSets, splits: Sequence[Split], config: Config, reporter: Reporter
+) -> GameSets:
     """Those of `splits`, of which only `unseen` may be absent, and then not alone."""
+    from ootd.games.vetting import vet  # and with it TextWorld
+
     chosen = {split: games[split] for split in splits if split in games}
     for split in get_args(Split):
         if split in splits and split not in games and (split != "unseen" or not chosen):
             raise OotdError(
                 f"{config.games.folder} has no {split} games. Put some in a folder of that name."
             )
+    every = [game for listed in chosen.values() for game in listed]
+    for done, game in enumerate(every):
+        reporter.advance("Checking games", done, len(every))
+        vet(game, scored=True)
     return chosen

@@ -20,10 +20,12 @@ from ootd.games import cooking, domains
 from ootd.games.domains import Domain
 from ootd.games.levels import Split
 from ootd.games.pool import GamePool
-from ootd.learning.config import MACHINE_SETTINGS, Config
+from ootd.games.stories import require_textworld
+from ootd.learning.config import Config
 from ootd.learning.loop import Loop, Position
-from ootd.learning.run_folder import RunFolder, usable_device
+from ootd.learning.run_folder import RunFolder
 from ootd.models.world import WorldModel
+from ootd.ops._device import usable_device
 from ootd.progress import Reporter
 
 _REPORTED: tuple[Split, ...] = ("test", "unseen")
@@ -37,9 +39,12 @@ def train(
     if resume and folder.config.exists():
         config = resumed_config(folder, layers)
     usable_device(config.device)
+    require_textworld()
     if config.tensorboard:
         require("tensorboard", "TensorBoard")
-    own = _own_games(config, folder, resume) if config.games.folder else None
+    own = _own_games(config, folder, resume, reporter) if config.games.folder else None
+    if resume and not folder.path.exists():
+        reporter.warn(f"{folder.path} did not exist, so a new run starts there. Is its name right?")
     with folder.claim(resume):
         if not folder.checkpoint.exists() and resume:
             _check_none_was_reached(folder)
@@ -53,10 +58,12 @@ def train(
     return results
 
 
-def _own_games(config: Config, folder: RunFolder, resume: bool) -> tuple[GameSets, Domain]:
+def _own_games(
+    config: Config, folder: RunFolder, resume: bool, reporter: Reporter
+) -> tuple[GameSets, Domain]:
     """All is read before the run's folder is made, so that bad input leaves none behind."""
-    found = game_sets.own_games(config, folder if resume else None, divide=True)
-    games = game_sets.choose(found, get_args(Split), config)
+    found = game_sets.own_games(config, folder if resume else None, True, reporter)
+    games = game_sets.choose(found, get_args(Split), config, reporter)
     held_out = (game for split in games.keys() - {"train"} for game in games[split])
     domain = domains.of_any(games["train"], held_out)
     extracts = config.has_world_model and config.labels.source == "extractor"
@@ -78,14 +85,14 @@ def _check_none_was_reached(folder: RunFolder) -> None:
 
 
 def resumed_config(folder: RunFolder, layers: Sequence[dict[str, Any]]) -> Config:
-    saved = Config.resolve(folder.read_config())
+    saved = folder.read_config()
     config = Config.resolve(saved.to_dict(), *layers)
-    for name, value in vars(config).items():
-        if name not in MACHINE_SETTINGS and value != getattr(saved, name):
-            raise OotdError(
-                f"{folder.path} was started with another {name!r}. Resume it without changing "
-                "that, or choose another --out."
-            )
+    if change := saved.first_change(config):
+        name, before, after = change
+        raise OotdError(
+            f"{folder.path} was started with another {name!r}: {before}, not {after}. Resume it "
+            "without changing that, or choose another --out."
+        )
     return config
 
 
@@ -109,10 +116,10 @@ def _run(
         with position.timing("pre-training"):
             position.env_steps = agents.pretrain(model, extractor, config, reporter)
 
-    def validate() -> float:
+    def validate() -> Sequence[float]:
         # A copy, so that the commands of held-out games never enter the learner's language.
         player = config.player(copy.deepcopy(model), "dyna-q")
-        return Scores.of(play(player, pool, games["valid"], config.games.moves)).score
+        return Scores.of(play(player, pool, games["valid"], config.games.moves)).score_by_game
 
     keep = functools.partial(folder.save_model, model, config)
     learner = agents.new_learner(model, config, extractor)

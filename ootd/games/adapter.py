@@ -18,6 +18,7 @@ class Play:
     def __init__(self, path: Path, labels: MemorySettings | None) -> None:
         game = machine.load(path)
         self._names, self._max_score = game.survey.names, game.max_score
+        self._shut = [("closed", name) for name in game.survey.shut]
         self._memory = TrueMemory(labels, game.survey.telling) if labels else None
         self._position, self._turns = game.opening.position, 0
         self._hear(RESTART, game.opening)
@@ -38,7 +39,7 @@ class Play:
             text = _TURNS.sub(str(int(told[0]) + self._turns - position.snapshot.turns), text)
         graph = None
         if self._memory:
-            graph = self._memory.update(command, normalise(text), self.facts())
+            graph = self._memory.update(command, normalise(text), self.facts() + self._shut)
         commands = position.situation.commands
         self.latest = Step(command, text, commands, reward, won, lost, self._max_score, graph)
         return self.latest

@@ -9,10 +9,12 @@ from pathlib import Path
 import platformdirs
 
 from ootd.games.levels import GameSpec
+from ootd.games.stories import require_textworld
 from ootd.games.workers import PATIENCE, Worker
 
 
 def cache_folder() -> Path:
+    """TextWorld 1.8 makes the games that 1.7 does, so the two share a folder."""
     return platformdirs.user_cache_path("ootd").absolute() / "games" / "textworld-1.7"
 
 
@@ -20,6 +22,7 @@ def obtain(
     specs: Sequence[GameSpec], report: Callable[[int, int], None] = lambda done, total: None
 ) -> list[Path]:
     """The games' `.z8` files. Missing ones are made in parallel, and `report` hears how many."""
+    require_textworld()
     paths = [cache_folder() / f"{spec.name}.z8" for spec in specs]
     missing = [job for job in dict(zip(specs, paths, strict=True)).items() if not is_whole(job[1])]
     if not missing:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ootd.games.memory import Telling
+from ootd.games.stories import description_of
 from ootd.text.normalise import normalise_phrase
 from ootd.text.schema import AT, PLAYER, Schema
 
@@ -61,4 +62,4 @@ def walkthrough(game: Path) -> list[str]:
 
 
 def _description(game: Path) -> dict:
-    return json.loads(game.with_suffix(".json").read_bytes())
+    return json.loads(description_of(game).read_bytes())

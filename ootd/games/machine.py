@@ -2,6 +2,7 @@
 
 import functools
 import re
+import tempfile
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,22 +54,39 @@ class Answer(NamedTuple):
     lost: bool = False
 
 
+def start(path: Path) -> tuple[Any, Any]:
+    """An interpreter with the story in it, and the state of its opening. It cannot be reset.
+
+    The file's own name plays no part. TextWorld refuses `G0.Z8`, and old stories such as those of
+    `rl.0.2` do not tell their turns, which Jericho counts only under a name that starts with `tw-`.
+    """
+    env, opening = _start_as("story.z8", path)
+    return _start_as("tw-story.z8", path) if opening.moves is None else (env, opening)
+
+
+def _start_as(name: str, path: Path) -> tuple[Any, Any]:
+    env = Inform7Data(JerichoEnv(textworld.EnvInfos()))
+    # Jericho's warning is of its own score, which is not what we read.
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+        link = Path(scratch, name)
+        link.symlink_to(path.absolute())
+        env.load(str(link))
+        return env, env.reset()
+
+
 class Machine:
     """The interpreter gives text, score and ending. `Rules` gives the candidates and the facts."""
 
     def __init__(self, path: Path) -> None:
         game, self.survey = survey.load(path)
         self._rules, self.max_score = Rules(game), game.max_score
-        self._env = Inform7Data(JerichoEnv(textworld.EnvInfos()))
-        with warnings.catch_warnings(action="ignore"):  # Jericho's own score is not what we read
-            self._env.load(str(path))
-        opening = self._env.reset()
+        self._env, opening = start(path)
         self._env.step("tw-trace-actions")  # takes no turn
         self._interpreter = self._env.unwrapped._jericho
         memory, stack, *_ = self._interpreter.get_state()
         self._memory_size, self._base = len(memory), np.concatenate([memory, stack])
-        start = Position(path, self._rules.start, opening.score, None, self._save(opening.moves))
-        self.opening = Answer(opening.feedback, start, opening.moves)
+        first = Position(path, self._rules.start, opening.score, None, self._save(opening.moves))
+        self.opening = Answer(opening.feedback, first, opening.moves)
 
     def answer(self, position: Position, command: str) -> Answer:
         self._restore(position.snapshot)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ootd.games.episode import Step
 from ootd.games.memory import MemorySettings
+from ootd.games.stories import require_textworld
 from ootd.games.workers import PATIENCE, Worker
 
 Requests = Mapping[int, Path | str]
@@ -18,6 +19,7 @@ class GamePool:
     def __init__(
         self, workers: int = 1, labels: MemorySettings | None = None, patience: int = PATIENCE
     ) -> None:
+        require_textworld()
         self._workers = [
             Worker(functools.partial(_Seats, labels), patience) for _ in range(workers)
         ]

@@ -1,7 +1,6 @@
 """What a game's description says of its names, its relations and its task."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +11,13 @@ import textworld
 from ootd.errors import OotdError
 from ootd.games import cooking
 from ootd.games.memory import NEEDS, PART_OF, TASK, Telling
+from ootd.games.stories import description_of
 from ootd.text.normalise import normalise_phrase
 from ootd.text.schema import PLAYER, Triple
 
 _OF_DOORS = {"free", "link"}  # the memory has a door beside the way that it closes
+_OF_LIDS = {"open", "closed", "locked"}
+_UUID = re.compile(r"tw-.+-(\w{8,})")
 
 
 class Survey(NamedTuple):
@@ -26,11 +28,14 @@ class Survey(NamedTuple):
     telling: Telling
     seeds: str
     """Equal for games that were made from one seed."""
+    shut: tuple[str, ...]
+    """The containers and doors that no fact calls open or closed, such as the ovens of `rl.0.2`.
+    The story has them closed, and says so."""
 
 
 def load(path: Path) -> tuple[Any, Survey]:
     """The `textworld.Game` that the `.json` beside `path` describes, and its survey."""
-    description = path.with_suffix(".json")
+    description = description_of(path)
     try:
         game = textworld.Game.deserialize(json.loads(description.read_bytes()))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -38,11 +43,6 @@ def load(path: Path) -> tuple[Any, Survey]:
             f"{description} is no description of a TextWorld game ({error!r}). "
             "Restore it, or make the game again."
         ) from None
-    if not 0 < game.max_score < math.inf:
-        raise OotdError(
-            f"{path} has a maximum of {game.max_score} points, so it cannot be scored. Give it a "
-            "quest with a reward, and none that repeats."
-        )
     names = {
         key: PLAYER if info.type in ("P", "I") else normalise_phrase(info.name or key)
         for key, info in game.infos.items()
@@ -50,8 +50,25 @@ def load(path: Path) -> tuple[Any, Survey]:
     lexicon = frozenset(names[key] for key, info in game.infos.items() if info.name) - {PLAYER}
     is_cooking = any(fact.name == "cooking_location" for fact in game.world.facts)
     telling = cooking.TELLING if is_cooking else _telling(game, names)
-    seeds = json.dumps(game.metadata.get("seeds") or path.name, sort_keys=True)
-    return game, Survey(names, lexicon, telling, seeds)
+    return game, Survey(names, lexicon, telling, _seeds(game, names), _shut(game, names))
+
+
+def _seeds(game: Any, names: dict[str, str]) -> str:
+    """`tw-make custom` has them only at the end of its uuid. With no seeds, the world stands in."""
+    if seeds := game.metadata.get("seeds"):
+        return json.dumps(seeds, sort_keys=True)
+    if encoded := _UUID.fullmatch(str(game.metadata.get("uuid"))):
+        return encoded[1]
+    facts = ([fact.name, *(names[own.name] for own in fact.arguments)] for fact in game.world.facts)
+    return json.dumps(sorted(facts))
+
+
+def _shut(game: Any, names: dict[str, str]) -> tuple[str, ...]:
+    stated = {fact.arguments[0].name for fact in game.world.facts if fact.name in _OF_LIDS}
+    opens = {kind for base in ("c", "d") for kind in (base, *game.kb.types.descendants(base))}
+    return tuple(
+        names[key] for key, info in game.infos.items() if info.type in opens and key not in stated
+    )
 
 
 def _telling(game: Any, names: dict[str, str]) -> Telling:

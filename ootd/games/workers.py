@@ -14,6 +14,7 @@ from typing import Any
 from ootd.errors import OotdError
 
 PATIENCE = 120
+_OURS = OotdError, OSError, MemoryError  # errors that are no fault of TextWorld's
 _GRACE = 20  # seconds for a worker to start, or to finish
 _CURE = "Try again, with --resume for a run. If it happens again, start anew without that game."
 # A fresh interpreter, unlike `fork`, is safe after OpenMP has started. Unlike `spawn`, it does not
@@ -61,7 +62,7 @@ class Worker:
             if status == -signal.SIGALRM:
                 raise self._hung(game) from None
             raise OotdError(f"A worker stopped with status {status} on {game}. {_CURE}") from None
-        if isinstance(answer, (OotdError, OSError)):
+        if isinstance(answer, _OURS):
             raise answer
         if isinstance(answer, Exception):
             raise OotdError(f"TextWorld failed on {game} ({answer}). {_CURE}")
@@ -96,7 +97,7 @@ def _answer(handle: Callable[[Any], Any], request: Any, patience: int) -> Any:
     signal.alarm(patience)  # ends this process even inside the interpreter, and with no parent left
     try:
         return handle(request)
-    except (OotdError, OSError) as error:
+    except _OURS as error:
         return error
     except Exception as error:  # TextWorld's own errors do not all survive pickling
         return RuntimeError(repr(error))

@@ -1,6 +1,8 @@
 """Every setting of a run, its presets, and its TOML form."""
 
 import json
+import os
+import sys
 import tomllib
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -49,6 +51,10 @@ class GameSettings:
 
     def __post_init__(self) -> None:
         check_range(self, 1, 100_000, "train", "held_out", "moves")
+
+    @property
+    def path(self) -> Path:
+        return _path(self.folder)
 
     def most(self, split: Split) -> int:
         return self.train if split == "train" else self.held_out
@@ -107,7 +113,7 @@ class Config:
     @staticmethod
     def resolve(*layers: dict[str, Any]) -> "Config":
         """The preset and agent that the layers name, overlaid with each layer in turn."""
-        given = _merge(*map(_spelt_out, layers))
+        given = merge(*layers)
         named = Config.parse(
             {key: given[key] for key in given.keys() & {"level", "preset", "agent"}}
         )
@@ -125,7 +131,8 @@ class Config:
         match given:
             case {"games": {"folder": str(folder)}} if folder:
                 budget = budget if "level" in given else presets.OWN_GAMES
-                whole = str(Path(folder).expanduser().resolve())  # for any working directory
+                whole = os.path.realpath(os.path.expanduser(_path(folder)))  # from anywhere
+                whole = whole.encode(errors="surrogateescape").decode(errors="replace")
                 given = _merge(given, {"games": {"folder": whole}})
         return Config.parse(_merge(budget, *overlays, presets.AGENTS[named.agent], given))
 
@@ -150,6 +157,14 @@ class Config:
         """The end of a run folder's name."""
         objective = ["ss"] if self.objective.kind == "ss" else []
         return "-".join([self.agent, *objective, self.preset, str(self.seed)])
+
+    def first_change(self, other: "Config", *allowed: str) -> tuple[str, str, str] | None:
+        """A setting that would make `other` another run, with its value here and there."""
+        theirs = flatten(other.to_dict())
+        for name, value in flatten(self.to_dict()).items():
+            if name not in (*MACHINE_SETTINGS, *allowed) and value != theirs[name]:
+                return name, as_typed(value), as_typed(theirs[name])
+        return None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -188,6 +203,22 @@ def flatten(tables: dict[str, Any]) -> dict[str, Any]:
         inner = value.items() if isinstance(value, dict) else ()
         flat |= {f"{name}.{key}": own for key, own in inner} if inner else {name: value}
     return flat
+
+
+def _path(setting: str) -> Path:
+    """Settings are UTF-8, whose bytes are all that an ASCII locale can take for a path."""
+    is_ascii = sys.getfilesystemencoding() == "ascii"
+    return Path(os.fsdecode(setting.encode(errors="surrogateescape")) if is_ascii else setting)
+
+
+def as_typed(value: object) -> str:
+    """A setting's value, as a config has it."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def merge(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Each layer of settings over those before it."""
+    return _merge(*map(_spelt_out, layers))
 
 
 def _spelt_out(layer: dict[str, Any]) -> dict[str, Any]:

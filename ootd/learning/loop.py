@@ -17,7 +17,7 @@ from ootd.learning.metrics import MetricsLog
 from ootd.learning.rollout import Policy, Rollout
 from ootd.learning.run_folder import RunFolder
 from ootd.learning.state import State, fitting
-from ootd.progress import Reporter
+from ootd.progress import Reporter, counted
 
 _LOG_EVERY = 200  # real steps
 
@@ -66,15 +66,16 @@ class Loop:
     config: Config
     folder: RunFolder
     reporter: Reporter
-    validate: Callable[[], float]
-    """Scores the learner on `valid`."""
+    validate: Callable[[], Sequence[float]]
+    """Scores the learner on each game of `valid`."""
     keep: Callable[[], None]
     """Saves the learner's agent, as the best so far."""
     position: Position = field(default_factory=Position)
 
     def save(self) -> None:
         tensors, data = self.learner.state()
-        State(tensors, data | {"position": asdict(self.position)}).save(self.folder.checkpoint)
+        data |= {"position": asdict(self.position), "config": self.config.to_dict()}
+        State(tensors, data).save(self.folder.checkpoint)
         self.reporter.saved()
 
     def resume(self) -> None:
@@ -124,7 +125,8 @@ class Loop:
     def _checkpoint(self, log: MetricsLog) -> None:
         position = self.position
         with position.timing("validating"):
-            score = self.validate()
+            scores = self.validate()
+        score = fmean(scores)
         with position.timing("saving"):
             if score >= position.best_valid:
                 position.best_valid, position.best_env_steps = score, position.env_steps
@@ -133,7 +135,8 @@ class Loop:
             position.checkpoints += 1
             position.log_size = log.size
             self.save()
-        self.reporter.say(f"{position.env_steps:>9,} steps: {score:5.1f} on valid")
+        scored = f"{score:5.1f} on valid, {counted(len(scores), 'game')}"
+        self.reporter.say(f"{position.env_steps:>9,} steps: {scored}")
 
 
 def _summarise(episodes: Sequence[Episode], losses: Sequence[dict[str, float]]) -> dict[str, float]:

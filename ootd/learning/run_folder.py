@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,10 +12,12 @@ import filelock
 import torch
 
 from ootd.errors import OotdError
+from ootd.files import write_whole
 from ootd.learning.config import Config, read_toml
-from ootd.learning.state import State, fitting, write_whole
+from ootd.learning.migration import stored_config
+from ootd.learning.state import RESUME, State, fitting, load_data
 from ootd.models.world import LanguageModule, WorldModel
-from ootd.ops import build_info
+from ootd.ops._device import usable_device
 from ootd.text.language import Language
 
 _SHIPPED = Path(__file__).parent.parent / "agents"
@@ -29,7 +31,7 @@ class RunFolder:
     @staticmethod
     def named(run: str | os.PathLike[str]) -> "RunFolder":
         """A user's folder, or the shipped agent that a plain string names."""
-        return RunFolder(_SHIPPED / run if run == "cooking" else Path(run).expanduser())
+        return RunFolder(_SHIPPED / run if run == "cooking" else Path(os.path.expanduser(run)))
 
     @property
     def config(self) -> Path:
@@ -72,14 +74,30 @@ class RunFolder:
                 raise OotdError(f"{self.path} holds a run. Add --resume, or choose another --out.")
             yield
 
-    def read_config(self) -> dict[str, Any]:
-        return read_toml(self.config)
+    def read_config(self) -> Config:
+        """Refuses a `config.toml` that is not the one which the run was trained with."""
+        config = stored_config(read_toml(self.config))
+        trained = self._trained_with() or config
+        moved = ["games.folder"] * (not trained.games.path.is_dir())
+        if change := trained.first_change(config, *moved):
+            name, before, after = change
+            raise OotdError(
+                f"{self.config} has {name} = {after}, but the run was trained with {before}. Put "
+                "that back. For a new run, give the file to --config, with another --out."
+            )
+        return config
+
+    def _trained_with(self) -> Config | None:
+        for path in (self.checkpoint, self.weights):  # an older checkpoint has no settings
+            with suppress(OotdError, KeyError):  # a damaged file is reported where it is needed
+                return stored_config(load_data(path)["config"])
+        return None
 
     def write_config(self, config: Config) -> None:
-        write_whole(self.config, config.to_toml().encode())
+        write_whole(self.config, config.to_toml(), RESUME)
 
     def write_results(self, results: dict[str, Any]) -> None:
-        write_whole(self.results, json.dumps(results, indent=2).encode() + b"\n")
+        write_whole(self.results, json.dumps(results, indent=2) + "\n", RESUME)
 
     def save_model(self, model: LanguageModule, config: Config) -> None:
         data = {"config": config.to_dict(), "language": model.language.to_json()}
@@ -90,9 +108,10 @@ class RunFolder:
     ) -> tuple[_Model, Config]:
         """The weights file holds all that an agent needs, its settings and words included."""
         state = State.load(self.weights)
-        config = Config.parse(state.data["config"])
-        with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-            model = build(config, Language.from_json(state.data["language"]))
+        config = stored_config(state.data["config"])
+        # The caller's random numbers stay as they are, and its default device and dtype unused.
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+            model = build(config, Language.from_json(state.data["language"])).float()
         with fitting(self.weights):
             model.load_state_dict(state.tensors)
         return model.to(usable_device(device)).requires_grad_(False), config
@@ -109,15 +128,3 @@ class RunFolder:
             return WorldModel(config.model, language)
 
         return self.load(build, device)
-
-
-def usable_device(name: str) -> torch.device:
-    if name not in ("cpu", "cuda"):
-        raise OotdError(
-            f'device is {name!r}. Use "cpu" or "cuda"; CUDA_VISIBLE_DEVICES chooses the GPU.'
-        )
-    if name == "cuda" and not torch.cuda.is_available():
-        raise OotdError("Torch sees no GPU. Use --device cpu, or install a CUDA build of Torch.")
-    if name == "cuda" and not build_info().cuda:
-        raise OotdError("ootd was built without CUDA. Put nvcc on PATH and install it again.")
-    return torch.device(name)

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,9 +13,11 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from ootd.errors import OotdError
+from ootd.errors import OotdError, is_out_of_memory
+from ootd.files import write_whole
 
 FORMAT_VERSION = 1
+RESUME = "go on with --resume"
 _CHECKSUM = "crc32"
 _DATA = "data.json.gz"  # a tensor of bytes, as there is a limit on a file's header
 
@@ -33,22 +34,34 @@ class State(NamedTuple):
             data.encode(), compresslevel=1, mtime=0
         )  # with a checksum of its own
         tensors[_DATA] = as_tensor(packed)
-        write_whole(path, safetensors.torch.save(tensors, {"format_version": str(FORMAT_VERSION)}))
+        content = safetensors.torch.save(tensors, {"format_version": str(FORMAT_VERSION)})
+        write_whole(path, content, RESUME)
 
     @staticmethod
     def load(path: Path) -> "State":
-        if not path.is_file():
-            raise OotdError(f"{path} is missing. Name the folder of a run that has a checkpoint.")
-        try:
-            with safetensors.safe_open(path, "pt") as file:
-                _check_version(path, (file.metadata() or {}).get("format_version"))
-                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-            data = json.loads(gzip.decompress(tensors.pop(_DATA).numpy().tobytes()))
-        except (safetensors.SafetensorError, gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise OotdError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+        with _opened(path) as (file, data):
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys() if name != _DATA}  # noqa: SIM118
         if data.pop(_CHECKSUM, None) != _checksum(tensors):
             raise OotdError(f"{path} is damaged (its checksum is wrong). Restore it from a copy.")
         return State(tensors, data)
+
+
+def load_data(path: Path) -> dict[str, Any]:
+    """The `data` of a saved state, without the time that its tensors take."""
+    with _opened(path) as (_, data):
+        return data
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
+    if not path.is_file():
+        raise OotdError(f"{path} is missing. Name the folder of a run that has a checkpoint.")
+    try:
+        with safetensors.safe_open(path, "pt") as file, torch.device("cpu"):
+            _check_version(path, (file.metadata() or {}).get("format_version"))
+            yield file, json.loads(gzip.decompress(file.get_tensor(_DATA).numpy().tobytes()))
+    except (safetensors.SafetensorError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise OotdError(f"{path} is damaged ({error}). Restore it from a copy.") from None
 
 
 @contextmanager
@@ -57,6 +70,8 @@ def fitting(path: Path) -> Iterator[None]:
     try:
         yield
     except (KeyError, RuntimeError) as error:
+        if is_out_of_memory(error):
+            raise
         cause = " ".join(str(error).split())[:200]
         raise OotdError(
             f"{path} does not fit this model ({cause}). Use the code and the config that made it."
@@ -82,24 +97,6 @@ def _check_version(path: Path, version: str | None) -> None:
             f"{path} has format version {version}, and this ootd reads version {FORMAT_VERSION}. "
             "Upgrade ootd."
         )
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that a crash or a full disk leaves the old one."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OotdError(
-            f"{path} could not be written ({error.strerror}), and is as it was. Make room or mend "
-            "that, then go on with --resume."
-        ) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def save_parts(parts: Mapping[str, Any]) -> dict[str, Tensor]:

@@ -1,5 +1,6 @@
 """Settings and the command line, where no training is needed."""
 
+import json
 import subprocess
 import sys
 
@@ -51,6 +52,28 @@ def test_cuda_without_a_gpu_is_refused_without_a_traceback(tmp_path):
     assert done.returncode == 1
     assert done.stderr.startswith("ootd: Torch sees no GPU")
     assert done.stderr.count("\n") == 1
+
+
+def test_a_home_folder_is_expanded_in_every_path(game_cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a.toml").write_text("[games]\nheld_out = 1\nmoves = 1")
+    flags = ["--config=~/a.toml", "--json=~/a.json", "--level=0", "--split=test", "--scores-only"]
+    main(["evaluate", "cooking", *flags])
+    assert json.loads((tmp_path / "a.json").read_text())["details"]["test"]["mcts"]["games"] == 1
+    with pytest.raises(SystemExit, match=f"{tmp_path}/runs holds no run"):
+        main(["report", "~/runs"])
+    with pytest.raises(SystemExit, match=f"{tmp_path}/a.txt must end in"):
+        main(["gridworld", "--chart=~/a.txt"])
+    with pytest.raises(SystemExit, match="No such file"):
+        main(["train", "--config=~no-such-user/a.toml"])
+
+
+@pytest.mark.parametrize(
+    ("path", "message"), [("no/a.json", "no is not a folder"), (".", "folder")]
+)
+def test_an_output_that_cannot_be_written_is_refused_before_any_work(path, message, tmp_path):
+    with pytest.raises(SystemExit, match=f"cannot write .*{message}"):
+        main(["evaluate", str(tmp_path / "no run"), "--json", str(tmp_path / path)])
 
 
 def test_info_names_the_instruction_set_in_use(capsys):

@@ -1,5 +1,6 @@
 """The replay, the loop and imagination, with no real game."""
 
+import copy
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from ootd.games.episode import Step
 from ootd.learning.batches import Batch
 from ootd.learning.config import Config
 from ootd.learning.dyna import DynaQ
+from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.loop import Loop
 from ootd.learning.objectives import supervised_elbo
 from ootd.learning.optimiser import Optimiser
@@ -23,6 +25,7 @@ from ootd.learning.replay import Replay
 from ootd.learning.run_folder import RunFolder
 from ootd.learning.settings import LearningSettings
 from ootd.learning.state import State
+from ootd.models.world import WorldModel
 from ootd.progress import Reporter
 
 
@@ -75,7 +78,7 @@ class Waiting:
 def test_the_loop_takes_exactly_its_budget_and_keeps_the_best_on_valid(tmp_path):
     config = Config.resolve({"env_steps": 1003, "checkpoints": 4, "learning": {"seats": 4}})
     folder = RunFolder(tmp_path)
-    pool, learner, scores, kept = CountingGames(), Waiting(), iter([20, 70, 70, 30]), []
+    pool, learner, scores, kept = CountingGames(), Waiting(), iter([[20], [70], [60, 80], [30]]), []
     games = [Path("3"), Path("90")]
 
     def keep():
@@ -92,7 +95,7 @@ def test_the_loop_takes_exactly_its_budget_and_keeps_the_best_on_valid(tmp_path)
 
 def test_frequent_checkpoints_still_leave_room_to_finish_a_game(tmp_path):
     config, folder = Config.resolve({"env_steps": 1000, "checkpoints": 10}), RunFolder(tmp_path)
-    games, scores = [Path("40")], iter([0] * 10)
+    games, scores = [Path("40")], iter([[0]] * 10)
     Loop(Waiting(), CountingGames(), games, config, folder, Reporter(), scores.__next__, list).run()
     lines = [json.loads(line) for line in folder.metrics.read_text().splitlines()]
     assert [line["train"] for line in lines if "train" in line] == [40] * 10
@@ -102,7 +105,7 @@ def test_scores_follow_the_protocol():
     games = [Path("10"), Path("80"), Path("150"), Path("150")] * 6
     scores = Scores.of(play(Waiting(), CountingGames(), games, moves=100))
     by_move = tuple((min(n, 10) + min(n, 80) + 2 * n) / 4 for n in range(101))
-    assert scores == Scores(72.5, 40, 50, 45, by_move, (10,) * 6 + (100,) * 12 + (80,) * 6)
+    assert scores == Scores(72.5, 40, 50, 45, 24, by_move, (10,) * 6 + (100,) * 12 + (80,) * 6)
 
 
 def shares(paying=0, revealing=0, mistaken=0, size=20):
@@ -186,3 +189,33 @@ def test_a_loss_that_is_not_finite_stops_before_it_spoils_the_weights():
     with pytest.raises(OotdError, match="stopped being finite at update 7"):
         Optimiser(network, Config().learning).step(network(torch.full((2,), np.nan)).sum(), 7, 0)
     assert network.weight.isfinite().all()
+
+
+def test_a_restored_learner_goes_on_alike_when_a_state_was_first_named_after_the_last_template():
+    """Words that name a state are never dropped, from the step on which they are first read."""
+
+    def learner():
+        torch.manual_seed(0)
+        config = Config.resolve({"preset": "smoke", "learning": {"word_dropout": 0.9}})
+        return DynaQ(WorldModel(config.model, cottage.language()), config)
+
+    def go_on(each, told=""):
+        for step in cottage.steps():
+            each.remember({0: replace(step, text=step.text + told)})
+        return each.learn(0.5)
+
+    unbroken, resumed = learner(), learner()
+    go_on(unbroken)
+    go_on(unbroken, " A diced carrot.")
+    resumed.restore(copy.deepcopy(unbroken.state()))
+    assert go_on(resumed) == go_on(unbroken) != []
+
+
+def test_the_extractor_keeps_no_template_that_a_checkpoint_would_lose():
+    model, config, _ = cottage.untrained("smoke")
+    extractor = ObjectExtractor(cottage.language(), config.commands)
+    learner = DynaQ(model, config, extractor)
+    learner.remember({0: cottage.steps()[0]})
+    assert len(extractor.language.templates) > extractor.language.mined
+    saved = learner.state().data["extractor_language"]
+    assert list(extractor.language.templates) == saved["templates"]

@@ -1,7 +1,11 @@
 """`--games`: folders as users keep them, and games that are not about cooking."""
 
 import json
+import re
 import shutil
+from collections import defaultdict
+from dataclasses import replace
+from itertools import product
 
 import pytest
 import textworld
@@ -17,6 +21,8 @@ from ootd.games.cooking import SCHEMA
 from ootd.games.folders import find_splits
 from ootd.games.levels import benchmark
 from ootd.games.memory import MemorySettings
+from ootd.learning.config import Config
+from ootd.learning.run_folder import RunFolder
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +86,104 @@ def test_folders_named_for_the_splits_are_taken_as_they_are(hunts, tmp_path):
     }
 
 
+def stems(splits):
+    return {split: [game.stem for game in games] for split, games in splits.items()}
+
+
+@pytest.mark.parametrize(
+    "names", ["Train val TEST", "training dev testing", "train Validation test"]
+)
+def test_the_splits_folders_may_be_spelt_as_people_spell_them(hunts, tmp_path, names):
+    for name, games in zip(names.split(), [hunts[:3], hunts[3:4], hunts[4:]], strict=True):
+        for game in games:
+            copy([game], tmp_path / name / f"game {game.stem}")
+    found = stems(find_splits(tmp_path, 1, True, pytest.fail))
+    assert found == {"train": ["1", "2", "3"], "valid": ["4"], "test": ["5"]}
+
+
+def test_games_at_any_depth_are_split_as_in_a_flat_folder(hunts, tmp_path):
+    copy(hunts[:2], tmp_path)
+    copy(hunts[2:4], tmp_path / "more" / "and more")
+    (tmp_path / "linked").symlink_to(copy(hunts[4:], tmp_path / ".elsewhere"))
+    (tmp_path / "more" / "loop").symlink_to(tmp_path)
+    flat = stems(find_splits(hunts[0].parent, 1, True))
+    assert stems(find_splits(tmp_path, 1, True, pytest.fail)) == flat
+
+
+@pytest.mark.parametrize(
+    ("taken", "left"),
+    [("train", "spare/5.z8"), ("valid", "dev/5.z8"), (".", "dev/5.z8"), (".", "old/test/5.z8")],
+)
+def test_games_that_are_left_out_are_named(hunts, tmp_path, taken, left):
+    copy(hunts[:3], tmp_path / taken)
+    copy(hunts[4:], (tmp_path / left).parent)
+    (tmp_path / "zork.z5").touch()
+    said = []
+    assert sum(map(len, find_splits(tmp_path, 1, True, said.append).values())) == 3
+    assert said[0].startswith(f"Left out: {tmp_path / left} and 1 more.")
+
+
+def test_a_game_in_capitals_is_scored_and_each_score_has_its_number_of_games(
+    game_cache, tmp_path, capsys
+):
+    (game,) = obtain(benchmark(0, "valid")[:1])
+    for ending in (".z8", ".json"):
+        shutil.copy(game.with_suffix(ending), tmp_path / f"G0{ending.upper()}")
+    main(["evaluate", "cooking", "--planner", "dyna-q", "--games", str(tmp_path)])
+    shown = capsys.readouterr().out
+    assert re.search(r"planner +games +score .*\n.*\n +test +dyna-q +1 +100.0", shown)
+    assert "test, 1 game" in shown
+
+
+def test_games_with_no_seeds_in_their_metadata_are_split_by_their_world(tmp_path):
+    for seed, length in product((1, 2, 3), (1, 2)):
+        options = textworld.GameOptions()
+        options.seeds, options.nb_rooms, options.nb_objects, options.quest_length = (
+            seed,
+            2,
+            4,
+            length,
+        )
+        game = textworld.generator.make_game(options)
+        assert "seeds" not in game.metadata
+        game.save(tmp_path / f"{seed} with {length} moves.json")
+        if length == 1:  # as if made by hand, and kept twice
+            del game.metadata["uuid"]
+            for name in ("by hand", "copied"):
+                game.save(tmp_path / f"{seed} {name}.json")
+    groups = defaultdict(list)
+    for path in sorted(tmp_path.iterdir()):
+        groups[survey.load(path)[1].seeds].append(path.stem)
+    assert list(groups.values()) == [
+        group
+        for seed in "123"
+        for group in (
+            [f"{seed} by hand", f"{seed} copied"],
+            [f"{seed} with 1 moves", f"{seed} with 2 moves"],
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("other", "difference"),
+    [
+        ({"seed": 1}, "the story has no"),
+        ({"cut": True}, "it has 4 points, and the story has 3"),
+        ({"open": False}, "'fridge' starts open, and in the story closed"),
+    ],
+)
+@pytest.mark.parametrize("command", ["evaluate cooking --games {}", "play {}/game.z8"])
+def test_another_cooking_games_description_is_refused(
+    game_cache, tmp_path, other, difference, command
+):
+    spec = benchmark(0, "valid")[0]
+    own, wrong = obtain([spec, replace(spec, **other)])
+    shutil.copy(own, tmp_path / "game.z8")
+    shutil.copy(wrong.with_suffix(".json"), tmp_path / "game.json")
+    with pytest.raises(SystemExit, match=f"game.json describes another game .*: {difference}"):
+        main([word.format(tmp_path) for word in command.split()])
+
+
 def test_gatas_layout_gives_the_levels_folders(hunts, tmp_path):
     for split in ("train_100", "valid", "test"):
         for number in (3, 5, 7, 9):
@@ -113,6 +217,18 @@ def test_a_run_on_a_folder_keeps_its_splits_when_the_folder_grows(
     assert figures["model"]["test"]["exact_graphs"] is not None
 
 
+def test_a_run_may_be_told_that_its_games_have_moved(hunts, hunt_run, tmp_path):
+    run, first = RunFolder(shutil.copytree(hunt_run, tmp_path / "run")), hunts[0].parent
+    run.write_config(Config.resolve(run.read_config().to_dict(), {"games": {"folder": "moved"}}))
+    with pytest.raises(OotdError, match=r"has games\.folder = "):
+        run.read_config()
+    first.rename(tmp_path / "away")
+    try:
+        assert run.read_config().games.folder.endswith("moved")
+    finally:
+        (tmp_path / "away").rename(first)
+
+
 def test_an_agent_can_be_scored_on_a_folder_of_other_games(game_cache, tmp_path):
     folder = copy(obtain(benchmark(0, "valid")[:1]), tmp_path / "just one")
     flags = ["--planner", "dyna-q", "--games", folder, "--json", tmp_path / "out.json"]
@@ -141,6 +257,12 @@ def empty(folder):
         file.unlink()
 
 
+def sorted_further_down(folder):
+    copy(list(folder.glob("*.z8")), folder / "unpacked" / "train")
+    for file in folder.glob("*.*"):
+        file.unlink()
+
+
 def without_quests(description):
     return json.dumps(json.loads(description) | {"quests": []}).encode()
 
@@ -156,6 +278,24 @@ def change(name, edit):
         (empty, "holds no .z8 game"),
         (lambda folder: (folder / "1.z8").rename(folder / "1.ulx"), "1.ulx is Glulx"),
         (lambda folder: (folder / "2.json").unlink(), "2.json is missing"),
+        (
+            lambda folder: (
+                shutil.copy(folder / "1.json", folder / "4.json")
+                and shutil.copy(folder / "2.z8", folder / "4.z8")
+            ),
+            "4.json describes another game than 4.z8",
+        ),
+        (
+            lambda folder: [own.rename(own.with_suffix(".z5")) for own in folder.glob("*.z8")],
+            r"1.z5 is a .z5 story",
+        ),
+        (
+            lambda folder: [
+                copy([folder / "1.z8"], folder / name) for name in ("train", "val", "dev")
+            ],
+            "Both .*dev and .*val could be valid",
+        ),
+        (sorted_further_down, "in splits further down. Name .*games/unpacked"),
         (change("2.z8", lambda story: story[:5000]), "2.z8 is damaged"),
         (change("2.z8", lambda story: story[:9000] + b"\xff" * 9 + story[9009:]), "is damaged"),
         (change("2.z8", lambda story: b""), "2.z8 is damaged"),

@@ -40,7 +40,7 @@ def test_seeds_are_averaged_and_gains_count_only_the_levels_that_dqn_has(run, tm
         run([score] * 2, agent="drqn", level=1, seed=seed, device=device)
     run([10, 10], agent="drqn", level=2)
     assert cells(tmp_path) == {
-        "Agent": ["Level 1", "Level 2", "Gain over DQN"],
+        "Agent": ["Level 1, 2 games", "Level 2, 2 games", "Gain over DQN"],
         "dqn": ["50.0 [62.5]", "- [32.0]", "+0.0 on 1 of 2 [+0.0]"],
         "drqn": ["70.0 (60 to 80) [58.8]", "10.0 [31.0]", "+20.0 (+10 to +30) on 1 of 2 [-3.7]"],
     }
@@ -88,6 +88,18 @@ def test_a_gain_is_over_the_dqn_of_the_same_games_and_says_if_its_budget_differs
     assert Report([tmp_path / "runs"], "unseen").scores()[2][1:] == ["-", "-"]
 
 
+def test_a_score_from_fewer_games_than_its_column_says_so(run, tmp_path):
+    run([10] * 20, agent="dqn")
+    run([20] * 20, agent="drqn")
+    run([30], agent="random", games={"held_out": 1})
+    assert [line[0] for line in cells(tmp_path).values()] == [
+        "Level 1, 20 games",
+        "30.0 on 1 game",
+        "10.0 [62.5]",
+        "20.0 [58.8]",
+    ]
+
+
 def test_what_cannot_be_counted_is_named(run, tmp_path):
     shutil.copytree(run([10]).path, tmp_path / "runs" / "copy")
     run([20], seed=1).results.unlink()
@@ -112,7 +124,7 @@ def test_the_files_hold_the_figures_and_a_users_words_stay_text(run, tmp_path):
         with (tmp_path / "out" / name).open(newline="") as file:
             return list(csv.reader(file))[1:]
 
-    assert rows("scores.csv")[0][3:] == ["70.0", "60.0", "80.0", "", "2", "10000"]
+    assert rows("scores.csv")[0][3:] == ["70.0", "60.0", "80.0", "", "2", "10000", "1"]
     assert [row[2:] for row in rows("training.csv")] == [
         ["5000.0", "35.0", "5.0"],
         ["10000.0", "70.0", "10.0"],
@@ -120,7 +132,7 @@ def test_the_files_hold_the_figures_and_a_users_words_stay_text(run, tmp_path):
     assert rows("planning.csv")[-1][1:] == ["dyna-q+mcts", "100.0", "70.0", "10.0"]
     for name in ("scores", "training", "planning"):
         assert all(cell[0].isalpha() for row in rows(f"{name}.csv") for cell in row[:2])
-    assert r"Games in /=a\|\<b\>\$\\x\$ |" in (tmp_path / "out" / "report.md").read_text()
+    assert r"Games in /=a\|\<b\>\$\\x\$, 1 game |" in (tmp_path / "out" / "report.md").read_text()
     assert len(list((tmp_path / "out").glob("*.png"))) == 2
 
 

@@ -17,6 +17,7 @@ from short_runs import BRIEF, Listener, assert_same_ending, interrupt, lines_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import ootd
+from ootd.cli import main
 from ootd.errors import OotdError
 from ootd.experiments.training import train
 from ootd.learning import dyna
@@ -139,6 +140,56 @@ def test_a_run_is_never_overwritten(unbroken, layer, resume, message):
     with pytest.raises(OotdError, match=message):
         train([layer], unbroken, resume, Reporter())
     assert {file: file.read_bytes() for file in unbroken.path.glob("[!.]*")} == before
+
+
+def edit(folder, old, new):
+    assert old in folder.config.read_text()
+    folder.config.write_text(folder.config.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize("kept", ["checkpoint", "weights"])
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seed = 123", "seed = 5", "has seed = 5, but the run was trained with 123"),
+        ("seats = 8", "seats = 2", "has learning.seats = 2, but the run was trained with 8"),
+    ],
+)
+def test_an_edited_config_is_neither_resumed_nor_reported(
+    unbroken, tmp_path, kept, old, new, message
+):
+    folder = RunFolder(shutil.copytree(unbroken.path, tmp_path / "run"))
+    if kept == "checkpoint":  # as after pre-training
+        folder.weights.unlink()
+    else:  # as the first release saved it
+        state = State.load(folder.checkpoint)
+        del state.data["config"]
+        state.save(folder.checkpoint)
+    edit(folder, old, new)
+    before = {file: file.read_bytes() for file in folder.path.glob("[!.]*")}
+    for command in (["train", "--resume", "--out"], ["report"]):
+        with pytest.raises(SystemExit, match=message):
+            main([*command, str(folder.path)])
+    assert {file: file.read_bytes() for file in folder.path.glob("[!.]*")} == before
+
+
+def test_the_settings_of_the_machine_may_be_edited(unbroken, tmp_path):
+    folder = RunFolder(shutil.copytree(unbroken.path, tmp_path / "run"))
+    edit(folder, "patience = 120", "patience = 500")
+    assert folder.read_config().patience == 500
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_resuming_a_folder_that_is_not_there_starts_a_run_and_warns(
+    game_cache, tmp_path, exists, capsys
+):
+    config, folder = tmp_path / "config.toml", tmp_path / "rnu"
+    config.write_text(tomli_w.dumps(RUN | {"agent": "random", "env_steps": 3}))
+    if exists:
+        folder.mkdir()
+    main(["train", "--config", str(config), "--resume", "--out", str(folder)])
+    assert (f"warning: {folder} did not exist" in capsys.readouterr().err) != exists
+    assert RunFolder(folder).results.exists()
 
 
 def test_weights_of_another_model_get_one_line(unbroken, tmp_path):

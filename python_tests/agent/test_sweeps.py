@@ -9,6 +9,7 @@ import threading
 import time
 from pathlib import Path
 
+import filelock
 import pytest
 import tomli_w
 from short_runs import BRIEF, assert_same_ending
@@ -147,15 +148,18 @@ def test_local_runs_outlive_a_failing_one_and_a_killed_process(
     assert_same_ending(folder, unbroken)
 
 
-def test_a_stopped_sweep_stops_its_runs_and_can_go_on(unbroken, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_sweep_stops_its_runs_and_can_go_on(unbroken, tmp_path, number):
     (tmp_path / "sweep.toml").write_text(tomli_w.dumps(SHARED | {"grid": {"seed": [123]}}))
     flags = ["sweep", str(tmp_path / "sweep.toml"), "--out", str(tmp_path / "out")]
     folder = RunFolder(tmp_path / "out" / RUN)
     with subprocess.Popen([sys.executable, "-m", "ootd", *flags]) as process:
         wait_for(folder.checkpoint, lambda: process.poll() is None)
-        process.send_signal(signal.SIGTERM)
-    assert not folder.results.exists()
-    main(flags)  # which would be refused if the run still held its folder
+        process.send_signal(number)
+    with filelock.FileLock(folder.path / ".lock", timeout=300):  # which the run holds as it lives
+        assert not folder.results.exists()
+    main(flags)
+    assert "warning" not in (tmp_path / "out" / f"{RUN}.log").read_text()
     assert_same_ending(folder, unbroken)
 
 

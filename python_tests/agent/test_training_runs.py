@@ -48,7 +48,7 @@ def test_a_run_folder_holds_what_the_docs_promise(smoke_run):
         RunFolder(smoke_run),
         Config.resolve({"preset": "smoke", "level": 0, "env_steps": 1200}),
     )
-    assert Config.parse(folder.read_config()) == folder.load_model()[1] == config
+    assert folder.read_config() == folder.load_model()[1] == config
     steps = [line["env_steps"] for line in lines_of(smoke_run)]
     assert steps == sorted(steps)
     results = json.loads(folder.results.read_text())

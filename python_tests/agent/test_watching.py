@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 import pytest
+import textworld
 from rich.console import Console
 
 from ootd.cli import main, page
@@ -79,6 +80,22 @@ def test_a_human_types_and_is_shown_what_the_model_expects(game, capsys, monkeyp
     assert "Stopped after 3 moves" in shown
 
 
+@pytest.mark.parametrize("repeats", [False, True], ids=["no points", "endless points"])
+def test_a_game_that_cannot_be_scored_can_be_watched(repeats, tmp_path, capsys):
+    maker, options = textworld.GameMaker(), textworld.GameOptions()
+    maker.set_player(room := maker.new_room("attic"))
+    room.add(coin := maker.new("o", "coin"))
+    held = textworld.generator.Event(conditions=[maker.new_fact("in", coin, maker.inventory)])
+    maker.quests = [
+        textworld.generator.Quest([held], optional=True, repeatable=True, reward=1)
+    ] * repeats
+    options.path = str(tmp_path / "attic.z8")
+    textworld.generator.compile_game(maker.build(), options)
+    main(["play", options.path, "--planner", "dyna-q", "--html", str(tmp_path / "page.html")])
+    assert re.search(r"Stopped after 100 moves, with \d+ points", capsys.readouterr().out)
+    assert "Infinity" not in (tmp_path / "page.html").read_text(encoding="utf-8").split("frames")[1]
+
+
 def test_a_games_text_stays_text_in_the_terminal():
     console = Console(file=io.StringIO(), force_terminal=True, width=500)
     show, frame = Transcript(console), odd_frame()
@@ -120,6 +137,7 @@ def test_a_games_text_stays_text_in_the_page(tmp_path):
     ("arguments", "message"),
     [
         (["old.ulx"], "is Glulx"),
+        (["zork.z5"], "is a .z5 story"),
         (["cooking", "nowhere.z8"], "is not a game"),
         (["no-run"], "is missing"),
         (["--html", "no/such/page.html"], "is not a folder"),

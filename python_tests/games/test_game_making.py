@@ -1,6 +1,8 @@
+import json
 import random
 import subprocess
 import sys
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -8,7 +10,9 @@ import pytest
 
 from ootd.errors import OotdError
 from ootd.games import cache, cooking
+from ootd.games.adapter import Play
 from ootd.games.levels import GameSpec, benchmark, spare
+from ootd.text.normalise import normalise
 
 
 def test_the_splits_have_the_protocols_sizes_and_share_no_game():
@@ -65,6 +69,15 @@ def test_a_game_plays_as_the_one_that_tw_make_makes(game_cache, tmp_path):
 
     assert transcript(ours) == transcript(stock)
     assert max(score for *_, score in transcript(ours)) == 11
+
+
+def test_this_textworld_makes_the_games_that_the_results_were_measured_on(game_cache):
+    """The digest is of a game that TextWorld 1.7 made."""
+    (game,) = cache.obtain(benchmark(4, "valid")[:1])
+    play = Play(game, None)
+    steps = [play.latest, *map(play.step, cooking.walkthrough(game))]
+    told = json.dumps([(normalise(step.text), step.commands, step.reward) for step in steps])
+    assert zlib.crc32(told.encode()) == 4150096991
 
 
 def test_two_callers_at_once_leave_one_whole_game(game_cache):

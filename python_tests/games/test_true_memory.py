@@ -1,8 +1,11 @@
+import shutil
 from contextlib import closing
 
 import pytest
+import textworld
 
 from ootd.games import cache, cooking
+from ootd.games.adapter import Play
 from ootd.games.levels import benchmark
 from ootd.games.memory import MemorySettings, TrueMemory
 from ootd.games.pool import GamePool
@@ -87,3 +90,17 @@ def test_a_real_games_graphs_name_only_what_its_text_has_named(game_cache):
     assert sum(step.reward for step in steps) == steps[0].max_score == 11
     assert [step.won for step in steps[-2:]] == [False, True]
     assert sum(relation == "part_of" for _, relation, _ in steps[-1].graph) == 3
+
+
+def test_an_oven_with_no_fact_about_its_door_is_closed_as_the_text_says(game_cache, tmp_path):
+    """The games of `rl.0.2` are like that."""
+    (made,) = cache.obtain(benchmark(0, "valid")[:1])
+    game, path = textworld.Game.load(made.with_suffix(".json")), tmp_path / "old.z8"
+    facts = [f for f in game.world.facts if (f.name, f.arguments[0].type) != ("closed", "oven")]
+    assert len(facts) == len(game.world.facts) - 1
+    game.world = textworld.generator.World.from_facts(facts, game.kb)
+    game.save(path.with_suffix(".json"))
+    shutil.copy(made, path)
+    old, usual = (Play(each, MemorySettings()).latest for each in (path, made))
+    assert "open oven" not in old.commands
+    assert ("oven", "is", "closed") in old.graph == usual.graph

@@ -71,11 +71,11 @@ SETTINGS = f"""
     search.simulations=9 search.leaves=9 search.exploration=0.9 search.discount=0.5
     search.virtual_loss=0.5 search.max_depth=9 search.backup=mean,sarsa,max search.trace_decay=0.9
     search.step_size=0.9 search.normalise=True
-""".split()
+"""
 SELF_SUPERVISED_SETTINGS = """
     labels.source=recipes model.latent_relations=2 model.carry=False model.marks=2
     objective.observation_weight=0.5 objective.reward_weight=0.5 objective.decoded_steps=9
-""".split()
+"""
 """Each setting with a value, or with every value where it has a choice."""
 
 _GRAPHS = "states, offsets, relations, bias"
@@ -137,11 +137,11 @@ def value_of(text):
     return eval(text) if re.fullmatch(r"[\d.]+|True|False", text) else text
 
 
-@pytest.mark.parametrize("entry", SETTINGS + SELF_SUPERVISED_SETTINGS)
+@pytest.mark.parametrize("entry", (SETTINGS + SELF_SUPERVISED_SETTINGS).split())
 def test_a_setting_keeps_its_name_and_its_values(entry, tmp_path, capsys):
     name, values = entry.split("=")
     values = list(map(value_of, values.split(",")))
-    shared = {"objective": "ss"} if entry in SELF_SUPERVISED_SETTINGS else {}
+    shared = {"objective": "ss"} if entry in SELF_SUPERVISED_SETTINGS.split() else {}
     for value in values:
         (tmp_path / "sweep.toml").write_text(tomli_w.dumps(shared | {"grid": {name: [value]}}))
         main(["sweep", str(tmp_path / "sweep.toml"), "--dry-run"])
@@ -149,7 +149,7 @@ def test_a_setting_keeps_its_name_and_its_values(entry, tmp_path, capsys):
 
 
 def test_all_97_settings_of_the_first_release_are_listed():
-    names = {entry.partition("=")[0] for entry in SETTINGS + SELF_SUPERVISED_SETTINGS}
+    names = {entry.partition("=")[0] for entry in (SETTINGS + SELF_SUPERVISED_SETTINGS).split()}
     assert len(names - {"objective"}) >= 97
 
 

@@ -67,7 +67,7 @@ function show() {
   byId("slider").value = at;
   byId("back").disabled = at === 0;
   byId("next").disabled = at === frames.length - 1;
-  byId("position").textContent = `step ${at} of ${frames.length - 1}, ${frame.score} of ${step.max_score} points`;
+  byId("position").textContent = `step ${at} of ${frames.length - 1}, ${frame.points}`;
   byId("command").textContent = at ? `> ${step.action}` : "";
   byId("text").textContent = step.text;
   byId("outcome").replaceChildren(outcomeTable(frame));

@@ -15,6 +15,7 @@ from ootd.experiments.evaluation import play
 from ootd.experiments.probing import pictures
 from ootd.experiments.probing.fitting import Example, fit
 from ootd.experiments.probing.traces import Control, View, trace
+from ootd.files import check_output, write_figure, write_whole
 from ootd.games.cache import obtain
 from ootd.games.cooking import SCHEMA, without_facts
 from ootd.games.episode import Episode
@@ -43,12 +44,14 @@ class Study:
             if model.language.schema not in (SCHEMA, without_facts(SCHEMA)):
                 raise OotdError(f"{name} was not trained on cooking games, which the probe plays.")
         out.mkdir(parents=True, exist_ok=True)
+        check_output(out / "probe.json")
         games = obtain(
             spare(self.level, self.games), functools.partial(self.reporter.advance, "Making games")
         )
         table: dict[str, Any] = {
             "level": self.level,
             "games": self.games,
+            "scored_games": self._held_out,
             "runs": {},
             "controls": {},
         }
@@ -71,13 +74,18 @@ class Study:
             panels.append(pictures.adjacency(name, model, shown))
             wandering[name] = _flat(trace(model, config.commands, wandered, self.seed))
 
-        (out / "probe.json").write_text(json.dumps(table, indent=2) + "\n", encoding="utf-8")
-        pictures.graphs_picture(panels).savefig(out / "graphs.png", dpi=100)
+        write_whole(out / "probe.json", json.dumps(table, indent=2) + "\n")
+        write_figure(out / "graphs.png", pictures.graphs_picture(panels), dpi=100)
         if find_spec("sklearn"):
-            pictures.states_picture(wandering, self.seed).savefig(out / "states.png", dpi=100)
+            write_figure(out / "states.png", pictures.states_picture(wandering, self.seed), dpi=100)
         else:
             self.reporter.say("The t-SNE is left out. For it, run: pip install scikit-learn")
         return table
+
+    @property
+    def _held_out(self) -> int:
+        """The games that choose the heads, and as many that score them."""
+        return self.games // 10
 
     def _play(self, config: Config, games: list[Path], detours: float, moves: int) -> list[Episode]:
         guide = Guide(games, config.commands, detours, np.random.default_rng(self.seed))
@@ -85,7 +93,7 @@ class Study:
             return sorted(play(guide, pool, games, moves), key=lambda e: games.index(e.game))
 
     def _scores(self, name: str, views: list[list[View]]) -> dict[str, dict[str, float]]:
-        tenth, scores = len(views) // 10, {}
+        tenth, scores = self._held_out, {}
         splits = views[: -2 * tenth], views[-2 * tenth : -tenth], views[-tenth:]
         for done, source in enumerate(SOURCES):
             self.reporter.advance(f"Fitting heads to {name}", done, len(SOURCES))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from ootd.errors import OotdError
-from ootd.learning.config import MACHINE_SETTINGS, Config, flatten
+from ootd.learning.config import MACHINE_SETTINGS, Config, as_typed, flatten
 from ootd.learning.presets import AgentName
 from ootd.learning.run_folder import RunFolder
 
@@ -104,7 +104,7 @@ def _read(folder: RunFolder) -> Run:
         ):
             raise ValueError("its results lack some scores. ootd train --resume adds them.")
     lines = folder.metrics.read_bytes().splitlines()
-    return Run(Config.resolve(folder.read_config()), results, list(map(json.loads, lines)))
+    return Run(folder.read_config(), results, list(map(json.loads, lines)))
 
 
 def _games(config: Config) -> Games:
@@ -119,7 +119,7 @@ def _usual(config: Config) -> Config:
 def _variant(config: Config) -> Variant:
     usual, own = flatten(_usual(config).to_dict()), flatten(config.to_dict())
     changed = (key for key in own if key not in _NO_CHANGE and own[key] != usual[key])
-    changes = tuple(f"{key} = {json.dumps(own[key], ensure_ascii=False)}" for key in changed)
+    changes = tuple(f"{key} = {as_typed(own[key])}" for key in changed)
     return Variant(config.agent, config.objective.kind, config.preset, changes)
 
 

@@ -49,6 +49,8 @@ class Line:
     split: str
     scores: dict[Games, Estimate]
     seeds: dict[Games, int]
+    counts: dict[Games, int]
+    """The games that each seed was scored on, or the fewest."""
 
     @property
     def label(self) -> str:
@@ -90,9 +92,9 @@ def lines_of(rows: Sequence[Row], split: str) -> list[Line]:
                 g: own for g in row.cells if (own := details_of(row.cells[g], split, planner))
             }
             scores = {games: _estimate(games, own) for games, own in scored.items()}
-            lines.append(
-                Line(row, planner, split, scores, {g: len(own) for g, own in scored.items()})
-            )
+            seeds = {games: len(own) for games, own in scored.items()}
+            counts = {g: min(len(run["score_by_game"]) for run in scored[g]) for g in scored}
+            lines.append(Line(row, planner, split, scores, seeds, counts))
     return lines
 
 

@@ -1,18 +1,22 @@
 """A report as Markdown, CSV and pictures."""
 
 import csv
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from statistics import mode
 from typing import Any
 from urllib.parse import quote
 
 from ootd.errors import OotdError
 from ootd.experiments.reports import curves
-from ootd.experiments.reports.runs import columns_of, find_runs, rows_of
-from ootd.experiments.reports.table import Estimate, gain, lines_of
+from ootd.experiments.reports.runs import Games, columns_of, find_runs, rows_of
+from ootd.experiments.reports.table import Estimate, Line, gain, lines_of
+from ootd.files import write_figure, write_whole
 from ootd.learning.config import read_text
+from ootd.progress import counted
 
 _SLOT = re.compile(r"(<!-- report -->\n).*?(<!-- end -->)", re.DOTALL)
 _MISSING, _UNEQUAL = "-", "\N{DAGGER}"
@@ -31,15 +35,29 @@ class Report:
 
     def scores(self) -> list[list[str]]:
         """Table 2, with its heading first."""
-        table = [["Agent", *map(str, self._columns), "Gain over DQN"]]
+        table = [["Agent", *map(self._heading, self._columns), "Gain over DQN"]]
         for line in self._lines:
-            cells = [_cell(line.scores.get(games), line.printed(games)) for games in self._columns]
+            cells = [self._score(line, games) for games in self._columns]
             lead, columns, equal, printed = gain(line, self._lines) or (None, 0, True, None)
             over = f" on {columns} of {len(cells)}" * (columns < len(cells)) + _UNEQUAL * (
                 not equal
             )
             table.append([line.label, *cells, _cell(lead, printed, "+", over)])
         return table
+
+    def _usual_count(self, games: Games) -> int | None:
+        """The number of games behind most scores of a column."""
+        counts = [line.counts[games] for line in self._lines if games in line.counts]
+        return mode(counts) if counts else None
+
+    def _heading(self, games: Games) -> str:
+        count = self._usual_count(games)
+        return f"{games}, {counted(count, 'game')}" if count else str(games)
+
+    def _score(self, line: Line, games: Games) -> str:
+        count = line.counts.get(games, 0)
+        unusual = f" on {counted(count, 'game')}" * (count != self._usual_count(games))
+        return _cell(line.scores.get(games), line.printed(games), more=unusual)
 
     def budgets(self) -> list[list[str]]:
         table = [["Agent", *map(str, self._columns)]]
@@ -80,7 +98,7 @@ class Report:
         out.mkdir(parents=True, exist_ok=True)
         _write_csv(out / "scores.csv", self._records())
         for (name, across), drawn in self._figures.items():
-            curves.picture(drawn, across).savefig(out / f"{name}.png", dpi=100)
+            write_figure(out / f"{name}.png", curves.picture(drawn, across), dpi=100)
             points = (
                 [" ".join(curve.panel.splitlines()), curve.label, *map(float, point)]
                 for curve in drawn
@@ -89,19 +107,21 @@ class Report:
                 )
             )
             _write_csv(out / f"{name}.csv", [["panel", "line", across, "mean", "std"], *points])
-        (page or out / "report.md").write_text(text, encoding="utf-8")
+        write_whole(page or out / "report.md", text)
 
     def _records(self) -> Iterator[list[Any]]:
         """A line for each cell, with nothing for the figures of one that is missing."""
-        yield ["agent", "planner", "games", "score", "low", "high", "paper", "seeds", "env_steps"]
+        scores = ["score", "low", "high", "paper"]
+        yield ["agent", "planner", "games", *scores, "seeds", "env_steps", "scored_games"]
         for line in self._lines:
             names = [line.row.label, line.planner]
             for games in self._columns:
                 steps = line.config(games).env_steps if games in line.scores else None
                 figures = [*_figures(line.scores.get(games)), line.printed(games)]
-                yield [*names, str(games), *figures, line.seeds.get(games, 0), steps]
+                counts = line.seeds.get(games, 0), steps, line.counts.get(games)
+                yield [*names, str(games), *figures, *counts]
             lead, _, _, printed = gain(line, self._lines) or (None,) * 4
-            yield [*names, "Gain over DQN", *_figures(lead), printed, None, None]
+            yield [*names, "Gain over DQN", *_figures(lead), printed, None, None, None]
 
 
 def _figures(estimate: Estimate | None) -> list[float | None]:
@@ -128,6 +148,7 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
 
 def _write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
     """No text starts with a user's words, so that no spreadsheet takes one for a formula."""
-    with path.open("w", newline="", encoding="utf-8") as file:
-        rounded = ([round(x, 2) if isinstance(x, float) else x for x in row] for row in rows)
-        csv.writer(file, lineterminator="\n").writerows(rounded)
+    text = io.StringIO()
+    rounded = ([round(x, 2) if isinstance(x, float) else x for x in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(rounded)
+    write_whole(path, text.getvalue())

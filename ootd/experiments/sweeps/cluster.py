@@ -11,9 +11,9 @@ import ray
 from ootd.errors import OotdError
 from ootd.experiments.sweeps.schedule import WorkerDied
 from ootd.experiments.training import train
+from ootd.files import write_whole
 from ootd.learning.config import Config
 from ootd.learning.run_folder import RunFolder
-from ootd.learning.state import write_whole
 from ootd.progress import Reporter
 
 Files = dict[str, bytes]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ootd.errors import OotdError
 from ootd.experiments.sweeps.schedule import WorkerDied
+from ootd.files import write_whole
 from ootd.learning.config import Config
 from ootd.learning.run_folder import RunFolder
 
@@ -23,23 +24,24 @@ class LocalProcesses:
 
     def finish(self, config: Config, folder: RunFolder) -> None:
         log = folder.path.with_name(f"{folder.path.name}.log")
-        log.parent.mkdir(parents=True, exist_ok=True)
+        folder.path.mkdir(parents=True, exist_ok=True)  # so that --resume has nothing to warn of
         with tempfile.TemporaryDirectory() as scratch, log.open("ab") as output:
             settings = Path(scratch, "config.toml")
-            settings.write_text(config.to_toml(), encoding="utf-8")
+            write_whole(settings, config.to_toml())
             flags = ["--config", settings, "--out", folder.path.absolute(), "--resume"]
             with self._lock:
                 if self._closed:
                     raise OotdError("The sweep was stopped.")
                 process = subprocess.Popen(
-                    [sys.executable, "-m", "ootd.train", *map(str, flags)],
-                    stdin=subprocess.DEVNULL,
+                    [sys.executable, "-m", "ootd.experiments.sweeps.tied", *map(str, flags)],
+                    stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=output,
                     env=os.environ | {"OMP_NUM_THREADS": str(max(self._cpus, config.threads))},
                 )
                 self._started.append(process)
-            status = process.wait()
+            with process:  # which closes its input, so only once it has ended
+                status = process.wait()
         if status < 0 or status > 128:
             raise WorkerDied(f"Its process was ended by signal {abs(status) % 128}.")
         if status:
