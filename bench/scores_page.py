@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from statistics import fmean
 from typing import Any
 
@@ -82,18 +83,19 @@ def by_level(rows: dict[str, Iterable[Any]], levels: Iterable[Any] = LEVELS) -> 
 
 
 def accuracy(evaluations: dict[str, dict[str, Any]]) -> str:
-    """A row for each evaluation, in per cent, on `test`."""
+    """A row for each evaluation and split, in per cent."""
     rows = []
-    for name, evaluation in evaluations.items():
-        shares = {k: v if v is None else 100.0 * v for k, v in evaluation["model"]["test"].items()}
+    for split, (name, evaluation) in product(SPLITS, evaluations.items()):
+        shares = {k: v if v is None else 100.0 * v for k, v in evaluation["model"][split].items()}
         ahead = [
-            f"{shares[f'exact_after_{n}'] or 0:.1f} ({shares[f'left_out_after_{n}']:.0f})"
+            f"{pair([shares[f'exact_after_{n}']])} ({shares[f'left_out_after_{n}']:.0f})"
             for n in (1, 3, 5)
         ]
         f1 = [shares[f"{head}_f1"] for head in HEADS]
-        rows.append([name, shares["exact_graphs"], *ahead, *f1])
+        rows.append([f"`{split}`", name, shares["exact_graphs"], *ahead, *f1])
     after = ["After 1 (left out)", "After 3", "After 5"]
-    return table(["Level", "Closed loop", *after, "Reward F1", "Ending F1", "Commands F1"], rows)
+    heads = [f"{head.title()} F1" for head in HEADS]
+    return table(["Split", "Level", "Closed loop", *after, *heads], rows)
 
 
 def levels() -> list[dict[str, Any]]:
@@ -195,9 +197,14 @@ def rates_table() -> str:
 
 
 def ss_accuracy_table() -> str:
-    shares = [run["model"]["model"]["test"] for run in unlabelled()]
+    shares = [run["model"]["model"] for run in unlabelled()]
     rows = {"exact_goals": "Goal exactly right"} | {f"{n}_f1": f"{n.title()} F1" for n in HEADS}
-    return by_level({name: [100.0 * own[key] for own in shares] for key, name in rows.items()})
+    return by_level(
+        {
+            name: [pair(100.0 * own[split][key] for split in SPLITS) for own in shares]
+            for key, name in rows.items()
+        }
+    )
 
 
 def ablations_table() -> str:

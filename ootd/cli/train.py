@@ -24,7 +24,7 @@ class Train:
     objective: DisallowNone[Objective | None] = None
     """Unless given, os, which learns from the training games' graphs. ss needs no graphs."""
     preset: DisallowNone[Preset | None] = None
-    """default scores best, paper is the model as printed, and smoke takes seconds."""
+    """default scores best. paper, the model as printed, does not learn. smoke takes seconds."""
     agent: DisallowNone[AgentName | None] = None
     """Unless given, ootd. oo-dqn is its network without imagination; the rest are baselines."""
     seed: DisallowNone[int | None] = None
