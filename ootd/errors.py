@@ -18,9 +18,11 @@ def require(module: str, package: str) -> None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Torch and CUDA raise a `RuntimeError`, which only its words tell from others."""
-    words = "allocate memory", "out of memory", "bad_alloc"
-    told = isinstance(error, RuntimeError | OSError) and any(own in str(error) for own in words)
+    """Torch, CUDA and the loader of libraries raise errors that only their words tell apart."""
+    words = "allocate memory", "out of memory", "bad_alloc", "failed to map segment"
+    told = isinstance(error, RuntimeError | OSError | ImportError) and any(
+        own in str(error) for own in words
+    )
     return told or isinstance(error, MemoryError)
 
 

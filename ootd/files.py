@@ -1,8 +1,10 @@
-"""Writing files so that a failure loses nothing."""
+"""Paths, and writing files so that a failure loses nothing."""
 
 import io
 import os
 import shutil
+import sys
+import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +28,7 @@ def write_whole(path: Path, content: bytes | str, then: str = "try again") -> No
         return
     check_output(path)
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name[:60]}.partial")  # a name has 255 bytes at most
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
             if target.exists():
@@ -65,6 +67,17 @@ def check_output(path: Path) -> None:
     else:
         return
     raise OotdError(f"cannot write {path}: {cause}.")
+
+
+def as_text(path: Path | str) -> str:
+    """A path as UTF-8 text, even where an ASCII locale has kept its bytes undecoded."""
+    return str(path).encode(errors="surrogateescape").decode(errors="replace")
+
+
+def as_path(text: str) -> Path:
+    """The inverse of `as_text`."""
+    is_ascii = sys.getfilesystemencoding() == "ascii"
+    return Path(os.fsdecode(text.encode(errors="surrogateescape")) if is_ascii else text)
 
 
 def _is_stream(path: Path) -> bool:

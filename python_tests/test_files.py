@@ -6,6 +6,7 @@ import resource
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -65,6 +66,13 @@ def test_a_link_stays_a_link_and_a_private_file_stays_private(tmp_path):
     write_whole(link, "new")
     assert link.is_symlink()
     assert (page.read_text(), stat.S_IMODE(page.stat().st_mode)) == ("new", 0o600)
+
+
+def test_writers_at_once_each_leave_a_whole_file(tmp_path):
+    paths = [tmp_path / f"{'long name ' * 9}{number % 2}.json" for number in range(200)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda path: write_whole(path, path.name * 999), paths))
+    assert [file.read_text() == file.name * 999 for file in tmp_path.iterdir()] == [True, True]
 
 
 def test_a_stream_is_written_and_not_replaced(tmp_path):

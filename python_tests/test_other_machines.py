@@ -25,6 +25,7 @@ from ootd.ops import _device, _registry
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "python_tests" / "release" / "format-1"
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
 def ootd_without(module, *arguments, cwd):
@@ -93,7 +94,7 @@ def test_another_error_keeps_its_traceback(monkeypatch):
 
 @pytest.mark.parametrize(
     "terminal",
-    [{"PYTHONIOENCODING": "ascii"}, {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}],
+    [{"PYTHONIOENCODING": "ascii"}, ASCII_LOCALE],
     ids=["output", "locale"],
 )
 def test_a_folder_of_any_name_works_on_an_ascii_terminal(terminal, game_cache, tmp_path):
@@ -102,11 +103,22 @@ def test_a_folder_of_any_name_works_on_an_ascii_terminal(terminal, game_cache, t
     for file in (game, game.with_suffix(".json")):
         shutil.copy(file, run)
     scoring = ["evaluate", run, "--games", run, "--planner", "dyna-q", "--scores-only"]
-    for arguments in [["train", "--resume", "--out", run], scoring, ["report", run, "--out", run]]:
+    for arguments in [
+        ["train", "--resume", "--out", run],
+        scoring,
+        ["report", run, "--out", run],
+    ]:
         command = [sys.executable, "-m", "ootd", *arguments]
         done = subprocess.run(command, capture_output=True, env=os.environ | terminal)
         assert done.returncode == 0, done.stderr.decode()
     assert (run / "report.md").exists()
+
+
+def test_tensorboard_which_cannot_do_that_gets_one_line(game_cache, tmp_path):
+    run = shutil.copytree(STORED / "stopped", tmp_path / "rün")
+    command = [sys.executable, "-m", "ootd.train", "--resume", "--tensorboard", "--out", run]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | ASCII_LOCALE)
+    assert_one_line(done, "Set PYTHONUTF8=1")
 
 
 @pytest.mark.filterwarnings("ignore:flock")
@@ -117,7 +129,10 @@ def test_a_run_holds_its_folder_on_a_file_system_with_no_flock(tmp_path, monkeyp
     monkeypatch.setattr(fcntl, "flock", no_flock)
     folder = RunFolder(tmp_path)
     for _ in range(2):
-        with folder.claim(False), pytest.raises(ootd.OotdError, match="Another run is using"):
+        with (
+            folder.claim(False),
+            pytest.raises(ootd.OotdError, match=r"Another run is using .* delete .*\.lock"),
+        ):
             folder.claim(True).__enter__()
 
 

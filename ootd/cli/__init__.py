@@ -49,6 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Exception as error:
         if is_out_of_memory(error):
             sys.exit(f"ootd: {_OUT_OF_MEMORY}")
+        if isinstance(error, UnicodeEncodeError) and sys.getfilesystemencoding() == "ascii":
+            sys.exit(f"ootd: A library cannot use {error.object!a} here. Set PYTHONUTF8=1.")
         if isinstance(error, OotdError | OSError):
             sys.exit(f"ootd: {error}")
         raise

@@ -10,7 +10,7 @@ from tyro.conf import DisallowNone, Positional
 
 from ootd.cli.screen import Screen
 from ootd.files import check_output
-from ootd.games.stories import STORY, check_game, require_textworld
+from ootd.games.stories import STORY, check_game, require_textworld, vet_games
 
 if TYPE_CHECKING:
     from ootd.cli.transcript import Transcript
@@ -40,7 +40,6 @@ class Play:
         from ootd.cli import page, transcript
         from ootd.experiments.watching import Watch
         from ootd.games.domains import lexicon_of
-        from ootd.games.vetting import vet
         from ootd.learning.run_folder import RunFolder
 
         first = Path(os.path.expanduser(self.folder))
@@ -55,7 +54,7 @@ class Play:
         with Screen() as screen:
             game = given or _first_game(config, run, screen)
         check_game(game)
-        vet(game, scored=False)
+        vet_games([game], scored=False, patience=config.patience, report=lambda done, total: None)
         model.language.lexicon = model.language.lexicon_with(lexicon_of([game]))
         show = transcript.Transcript(screen.console)
         with config.pool(labels=False) as pool:

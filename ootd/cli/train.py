@@ -22,7 +22,7 @@ class Train:
     games: DisallowNone[Path | None] = None
     """A folder of your own TextWorld games. For GATA's rl.0.2 folder, also give --level."""
     objective: DisallowNone[Objective | None] = None
-    """Unless given, os, which learns from the training games' graphs. ss needs no graphs."""
+    """Unless given, os, which learns from the training games' facts. ss has only goal labels."""
     preset: DisallowNone[Preset | None] = None
     """default scores best. paper, the model as printed, does not learn. smoke takes seconds."""
     agent: DisallowNone[AgentName | None] = None

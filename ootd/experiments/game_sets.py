@@ -56,8 +56,6 @@ def choose(
     games: GameSets, splits: Sequence[Split], config: Config, reporter: Reporter
 ) -> GameSets:
     """Those of `splits`, of which only `unseen` may be absent, and then not alone."""
-    from ootd.games.vetting import vet  # and with it TextWorld
-
     chosen = {split: games[split] for split in splits if split in games}
     for split in get_args(Split):
         if split in splits and split not in games and (split != "unseen" or not chosen):
@@ -65,7 +63,6 @@ def choose(
                 f"{config.games.folder} has no {split} games. Put some in a folder of that name."
             )
     every = [game for listed in chosen.values() for game in listed]
-    for done, game in enumerate(every):
-        reporter.advance("Checking games", done, len(every))
-        vet(game, scored=True)
+    checking = functools.partial(reporter.advance, "Checking games")
+    stories.vet_games(every, scored=True, patience=config.patience, report=checking)
     return chosen

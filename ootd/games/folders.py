@@ -2,8 +2,9 @@
 
 import hashlib
 import os
+import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 
 from ootd.errors import OotdError
@@ -12,13 +13,12 @@ from ootd.games.stories import STORY, check_game
 
 _GATA_LEVELS = (1, 3, 7, 5, 9)  # the folder of rl.0.2 for each of our levels
 _GATA_FOLDERS: dict[Split, str] = {"train": "train_100", "valid": "valid", "test": "test"}
-_SPELLINGS: dict[Split, tuple[str, ...]] = {
-    "train": ("train", "training"),
-    "valid": ("valid", "validation", "val", "dev"),
-    "test": ("test", "testing"),
-    "unseen": ("unseen",),
+_SPELLINGS: dict[Split, str] = {
+    "train": "train|training",
+    "valid": "valid|validation|val|dev",
+    "test": "test|testing",
+    "unseen": "unseen",
 }
-_SPLIT_NAMES = {name for names in _SPELLINGS.values() for name in names}
 
 
 def find_splits(
@@ -31,30 +31,50 @@ def find_splits(
         return {split: _gata(folder / name, level) for split, name in _GATA_FOLDERS.items()}
     if named := _split_folders(folder):
         splits = {split: _games_in(own) for split, own in named.items()}
-    else:  # what the user sorted into splits further down must not be mixed and divided again
-        games = _games_in(folder, skipping=_SPLIT_NAMES)
+    else:
+        games = _games_in(folder)
+        _check_unsorted(games, folder, warn)
         splits = _by_seed(games, folder) if divide else {"test": games}
     taken = {game.with_suffix("") for games in splits.values() for game in games}
     if left := [story for story in _stories(folder) if story.with_suffix("") not in taken]:
         warn(
-            f"Left out: {left[0]}{f' and {len(left) - 1} more' * (len(left) > 1)}. Only .z8 games "
-            "count, and if some are in folders such as train, valid and test, all must be."
+            f"Left out: {left[0]}{f' and {len(left) - 1} more' * (len(left) > 1)}. A game counts "
+            f"only if it is a .z8 and lies with the others, as in {min(taken).parent}."
         )
     return splits
 
 
-def _split_folders(folder: Path) -> dict[Split, Path]:
-    """Empty if the games lie in `folder` itself, beside a folder that is merely called `dev`."""
-    inside, named = sorted(folder.iterdir()), {}
+def _split_of(folder: Path) -> Split | None:
     for split, names in _SPELLINGS.items():
-        alike = [own for own in inside if own.is_dir() and own.name.lower() in names]
+        if re.fullmatch(f"({names})([ _-]?(set|games))?", folder.name, re.IGNORECASE):
+            return split
+    return None
+
+
+def _split_folders(folder: Path) -> dict[Split, Path]:
+    """Empty if the games lie in `folder` itself, beside one folder that is merely called `dev`."""
+    inside, named = sorted(folder.iterdir()), {}
+    for split in _SPELLINGS:
+        alike = [own for own in inside if own.is_dir() and _split_of(own) == split]
         alike = [own for own in alike if own.name == split] or list(filter(_stories, alike))
         if len(alike) > 1:
             raise OotdError(f"Both {alike[0]} and {alike[1]} could be {split}. Call one {split}.")
         if alike:
             named[split] = alike[0]
-    meant = "train" in named or any(own.name == split for split, own in named.items())
-    return named if meant or not any(own.suffix.lower() == ".z8" for own in inside) else {}
+    meant = len(named) > 1 or any(own.name == split for split, own in named.items())
+    return named if meant or not any(map(_is_z8, inside)) else {}
+
+
+def _check_unsorted(games: list[Path], folder: Path, warn: Callable[[str], None]) -> None:
+    """What the user has sorted must not be mixed and divided again unseen."""
+    homes = sorted({game.parent for game in games})
+    for place in (place for home in homes for place in (home, *home.parents)):
+        if folder in place.parents and _split_of(place):
+            raise OotdError(
+                f"{folder} holds its games in splits further down. Name {place.parent}."
+            )
+    if 1 < len(homes) < len(games):
+        warn(f"The games of {len(homes)} folders, such as {homes[0]}, are taken as one set.")
 
 
 def _gata(folder: Path, level: Level) -> list[Path]:
@@ -65,22 +85,25 @@ def _gata(folder: Path, level: Level) -> list[Path]:
     return [game for index, games in enumerate(kinds) for game in games[index :: len(kinds)]]
 
 
-def _games_in(folder: Path, skipping: Collection[str] = ()) -> list[Path]:
-    stories = _stories(folder, skipping)
-    games = [story for story in stories if story.suffix.lower() == ".z8"]
+def _games_in(folder: Path) -> list[Path]:
+    """Those that lie in it or, if none do, those of the folders in it."""
+    stories = _stories(folder)
+    homes = {story.parent for story in stories if _is_z8(story)}
+    games = [s for s in stories if _is_z8(s) and homes.isdisjoint(s.parent.parents)]
     remade = {game.with_suffix("") for game in games}
     glulx = [s for s in stories if s.suffix.lower() == ".ulx" and s.with_suffix("") not in remade]
     for story in [*(story for story in glulx if story.parent == folder), *(games or stories)]:
         check_game(story)
-    if games:
-        return games
-    if below := _stories(folder):
-        split = next(own for own in below[0].parents if own.name.lower() in skipping)
-        raise OotdError(f"{folder} holds its games in splits further down. Name {split.parent}.")
-    raise OotdError(f"{folder} holds no .z8 game. Make some there with tw-make.")
+    if not games:
+        raise OotdError(f"{folder} holds no .z8 game. Make some there with tw-make.")
+    return games
 
 
-def _stories(folder: Path, skipping: Collection[str] = ()) -> list[Path]:
+def _is_z8(path: Path) -> bool:
+    return path.suffix.lower() == ".z8"
+
+
+def _stories(folder: Path) -> list[Path]:
     """At any depth. Hidden files are no games: macOS leaves one beside each file of an archive."""
     stories: list[Path] = []
     walked = set()
@@ -89,7 +112,7 @@ def _stories(folder: Path, skipping: Collection[str] = ()) -> list[Path]:
             folders.clear()
             continue
         walked.add(real)
-        folders[:] = sorted(n for n in folders if n[0] != "." and n.lower() not in skipping)
+        folders[:] = sorted(name for name in folders if name[0] != ".")
         paths = (Path(parent, name) for name in files if name[0] != ".")
         stories += (path for path in paths if STORY.fullmatch(path.suffix))
     return sorted(stories)

@@ -54,17 +54,11 @@ class Answer(NamedTuple):
     lost: bool = False
 
 
-def start(path: Path) -> tuple[Any, Any]:
+def start(path: Path, name: str = "story.z8") -> tuple[Any, Any]:
     """An interpreter with the story in it, and the state of its opening. It cannot be reset.
 
-    The file's own name plays no part. TextWorld refuses `G0.Z8`, and old stories such as those of
-    `rl.0.2` do not tell their turns, which Jericho counts only under a name that starts with `tw-`.
+    The story is given to it under `name`, as TextWorld refuses one such as `G0.Z8`.
     """
-    env, opening = _start_as("story.z8", path)
-    return _start_as("tw-story.z8", path) if opening.moves is None else (env, opening)
-
-
-def _start_as(name: str, path: Path) -> tuple[Any, Any]:
     env = Inform7Data(JerichoEnv(textworld.EnvInfos()))
     # Jericho's warning is of its own score, which is not what we read.
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
@@ -81,6 +75,8 @@ class Machine:
         game, self.survey = survey.load(path)
         self._rules, self.max_score = Rules(game), game.max_score
         self._env, opening = start(path)
+        if opening.moves is None:  # Jericho counts the turns of an old story, under such a name
+            self._env, opening = start(path, "tw-story.z8")
         self._env.step("tw-trace-actions")  # takes no turn
         self._interpreter = self._env.unwrapped._jericho
         memory, stack, *_ = self._interpreter.get_state()

@@ -1,11 +1,15 @@
 """A game's two files: the story that the interpreter runs, and TextWorld's description of it."""
 
+import functools
 import platform
 import re
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
 from ootd.errors import NotInstalled, OotdError
+from ootd.games.workers import Worker
 
 STORY = re.compile(r"\.(z[1-8]|ulx)", re.IGNORECASE)
 """The endings of stories, of which only .z8 is played."""
@@ -22,6 +26,23 @@ def require_textworld() -> None:
         f"Games need TextWorld, which is not installed. {cure}. ootd.load, ootd.ops, "
         "ootd.planning and ootd gridworld work without it."
     )
+
+
+def vet_games(
+    games: Sequence[Path], scored: bool, patience: int, report: Callable[[int, int], None]
+) -> None:
+    """Refuse any that is not its description's game, or that is to be `scored` and cannot be."""
+    with closing(Worker(functools.partial(_vetter, scored), patience)) as worker:
+        for done, game in enumerate(games):
+            report(done, len(games))
+            worker.send([(game, game)])
+            worker.receive()
+
+
+def _vetter(scored: bool) -> Callable[[Path], None]:
+    from ootd.games.vetting import vet  # in the worker, as a strange story may hang or crash
+
+    return functools.partial(vet, scored=scored)
 
 
 def description_of(game: Path) -> Path:
@@ -43,6 +64,8 @@ def check_game(path: Path) -> None:
             f"{path} is a {ending} story, and TextWorld gives candidate commands only for the .z8 "
             "games that it made. Make some with tw-make."
         )
+    if ending == ".z8" and not path.exists():
+        raise OotdError(f"{path} is not a game: there is no such file.")
     if ending != ".z8" or not path.is_file():
         raise OotdError(f"{path} is not a game. Name a file of TextWorld's that ends in .z8.")
     story = path.read_bytes()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import tomllib
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -13,6 +12,7 @@ import pydantic
 import tomli_w
 
 from ootd.errors import OotdError, check_range
+from ootd.files import as_path, as_text
 from ootd.games.levels import Level, Split
 from ootd.games.memory import MemorySettings
 from ootd.games.pool import GamePool
@@ -54,7 +54,7 @@ class GameSettings:
 
     @property
     def path(self) -> Path:
-        return _path(self.folder)
+        return as_path(self.folder)
 
     def most(self, split: Split) -> int:
         return self.train if split == "train" else self.held_out
@@ -131,9 +131,8 @@ class Config:
         match given:
             case {"games": {"folder": str(folder)}} if folder:
                 budget = budget if "level" in given else presets.OWN_GAMES
-                whole = os.path.realpath(os.path.expanduser(_path(folder)))  # from anywhere
-                whole = whole.encode(errors="surrogateescape").decode(errors="replace")
-                given = _merge(given, {"games": {"folder": whole}})
+                whole = os.path.realpath(os.path.expanduser(as_path(folder)))  # from anywhere
+                given = _merge(given, {"games": {"folder": as_text(whole)}})
         return Config.parse(_merge(budget, *overlays, presets.AGENTS[named.agent], given))
 
     @staticmethod
@@ -203,12 +202,6 @@ def flatten(tables: dict[str, Any]) -> dict[str, Any]:
         inner = value.items() if isinstance(value, dict) else ()
         flat |= {f"{name}.{key}": own for key, own in inner} if inner else {name: value}
     return flat
-
-
-def _path(setting: str) -> Path:
-    """Settings are UTF-8, whose bytes are all that an ASCII locale can take for a path."""
-    is_ascii = sys.getfilesystemencoding() == "ascii"
-    return Path(os.fsdecode(setting.encode(errors="surrogateescape")) if is_ascii else setting)
 
 
 def as_typed(value: object) -> str:

@@ -65,7 +65,10 @@ class RunFolder:
         try:
             held = lock.acquire()
         except filelock.Timeout:
-            raise OotdError(f"Another run is using {self.path}. Choose another --out.") from None
+            raise OotdError(
+                f"Another run is using {self.path}. Choose another --out or, if you are sure that "
+                f"none is, delete {lock.lock_file}."
+            ) from None
         with held:
             occupied = any(not file.name.startswith(".") for file in self.path.iterdir())
             if occupied and not self.config.exists():
@@ -109,6 +112,9 @@ class RunFolder:
         """The weights file holds all that an agent needs, its settings and words included."""
         state = State.load(self.weights)
         config = stored_config(state.data["config"])
+        if not config.games.path.is_dir() and self.config.exists():  # which may say where they went
+            with suppress(OotdError):
+                config = self.read_config()
         # The caller's random numbers stay as they are, and its default device and dtype unused.
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
             model = build(config, Language.from_json(state.data["language"])).float()

@@ -3,9 +3,11 @@
 import json
 import re
 import shutil
+import subprocess
 from collections import defaultdict
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import pytest
 import textworld
@@ -91,7 +93,7 @@ def stems(splits):
 
 
 @pytest.mark.parametrize(
-    "names", ["Train val TEST", "training dev testing", "train Validation test"]
+    "names", ["Train val TEST", "training dev testing", "train_set Validation test-games"]
 )
 def test_the_splits_folders_may_be_spelt_as_people_spell_them(hunts, tmp_path, names):
     for name, games in zip(names.split(), [hunts[:3], hunts[3:4], hunts[4:]], strict=True):
@@ -102,17 +104,26 @@ def test_the_splits_folders_may_be_spelt_as_people_spell_them(hunts, tmp_path, n
 
 
 def test_games_at_any_depth_are_split_as_in_a_flat_folder(hunts, tmp_path):
-    copy(hunts[:2], tmp_path)
+    copy(hunts[:2], tmp_path / "some")
     copy(hunts[2:4], tmp_path / "more" / "and more")
     (tmp_path / "linked").symlink_to(copy(hunts[4:], tmp_path / ".elsewhere"))
     (tmp_path / "more" / "loop").symlink_to(tmp_path)
     flat = stems(find_splits(hunts[0].parent, 1, True))
-    assert stems(find_splits(tmp_path, 1, True, pytest.fail)) == flat
+    said = []
+    assert stems(find_splits(tmp_path, 1, True, said.append)) == flat
+    assert said == [f"The games of 3 folders, such as {tmp_path}/linked, are taken as one set."]
 
 
 @pytest.mark.parametrize(
     ("taken", "left"),
-    [("train", "spare/5.z8"), ("valid", "dev/5.z8"), (".", "dev/5.z8"), (".", "old/test/5.z8")],
+    [
+        ("train", "spare/5.z8"),
+        ("valid", "dev/5.z8"),
+        (".", "dev/5.z8"),
+        (".", "Train/5.z8"),
+        (".", "held out/5.z8"),
+        ("train", "train/test/5.z8"),
+    ],
 )
 def test_games_that_are_left_out_are_named(hunts, tmp_path, taken, left):
     copy(hunts[:3], tmp_path / taken)
@@ -184,6 +195,17 @@ def test_another_cooking_games_description_is_refused(
         main([word.format(tmp_path) for word in command.split()])
 
 
+def test_a_story_that_textworld_did_not_make_is_refused(hunts, tmp_path):
+    compiler = next(Path(textworld.__file__).parent.rglob("Compilers/inform6"))
+    source = """Array line -> 99;
+        [Main key; line->0 = 90; for (::) { print "What now?^"; @aread line 0 -> key; } ];"""
+    (tmp_path / "x.inf").write_text(source)
+    subprocess.run([compiler, "-v8", "x.inf", "x.z8"], cwd=tmp_path, check=True)
+    shutil.copy(hunts[0].with_suffix(".json"), tmp_path / "x.json")
+    with pytest.raises(SystemExit, match=r"x\.json describes another game"):
+        main(["play", str(tmp_path / "x.z8")])
+
+
 def test_gatas_layout_gives_the_levels_folders(hunts, tmp_path):
     for split in ("train_100", "valid", "test"):
         for number in (3, 5, 7, 9):
@@ -224,6 +246,7 @@ def test_a_run_may_be_told_that_its_games_have_moved(hunts, hunt_run, tmp_path):
         run.read_config()
     first.rename(tmp_path / "away")
     try:
+        assert run.read_config() == run.load_model()[1]
         assert run.read_config().games.folder.endswith("moved")
     finally:
         (tmp_path / "away").rename(first)

@@ -5,6 +5,8 @@ import pkgutil
 import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 import tomli_w
@@ -148,9 +150,11 @@ def test_a_setting_keeps_its_name_and_its_values(entry, tmp_path, capsys):
         assert capsys.readouterr().out.startswith("1 runs")
 
 
-def test_all_97_settings_of_the_first_release_are_listed():
-    names = {entry.partition("=")[0] for entry in (SETTINGS + SELF_SUPERVISED_SETTINGS).split()}
-    assert len(names - {"objective"}) >= 97
+def test_every_setting_that_the_first_release_stored_is_listed():
+    stored = tomllib.loads((Path(__file__).parent / "format-1" / "os" / "config.toml").read_text())
+    listed = {entry.partition("=")[0] for entry in (SETTINGS + SELF_SUPERVISED_SETTINGS).split()}
+    for name, value in stored.items():
+        assert ({f"{name}.{key}" for key in value} if isinstance(value, dict) else {name}) <= listed
 
 
 def resolve(name):

@@ -14,7 +14,7 @@ from ootd.errors import OotdError
 from ootd.experiments.reports import curves
 from ootd.experiments.reports.runs import Games, columns_of, find_runs, rows_of
 from ootd.experiments.reports.table import Estimate, Line, gain, lines_of
-from ootd.files import write_figure, write_whole
+from ootd.files import check_output, write_figure, write_whole
 from ootd.learning.config import read_text
 from ootd.progress import counted
 
@@ -96,6 +96,8 @@ class Report:
     def write(self, out: Path, page: Path | None) -> None:
         text = self.filled(page, out) if page else f"# Results\n\n{self.markdown('.')}"
         out.mkdir(parents=True, exist_ok=True)
+        page = page or out / "report.md"
+        check_output(page)
         _write_csv(out / "scores.csv", self._records())
         for (name, across), drawn in self._figures.items():
             write_figure(out / f"{name}.png", curves.picture(drawn, across), dpi=100)
@@ -107,7 +109,7 @@ class Report:
                 )
             )
             _write_csv(out / f"{name}.csv", [["panel", "line", across, "mean", "std"], *points])
-        write_whole(page or out / "report.md", text)
+        write_whole(page, text)
 
     def _records(self) -> Iterator[list[Any]]:
         """A line for each cell, with nothing for the figures of one that is missing."""
