@@ -114,7 +114,7 @@ def test_a_folder_of_any_name_works_on_an_ascii_terminal(terminal, game_cache, t
     assert (run / "report.md").exists()
 
 
-def test_tensorboard_which_cannot_do_that_gets_one_line(game_cache, tmp_path):
+def test_a_library_that_cannot_use_such_a_name_gets_one_line(game_cache, tmp_path):
     run = shutil.copytree(STORED / "stopped", tmp_path / "rün")
     command = [sys.executable, "-m", "ootd.train", "--resume", "--tensorboard", "--out", run]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | ASCII_LOCALE)

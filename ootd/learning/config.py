@@ -56,6 +56,11 @@ class GameSettings:
     def path(self) -> Path:
         return as_path(self.folder)
 
+    @property
+    def are_gone(self) -> bool:
+        """`Path.is_dir` would raise for a folder of another user's, as a shared run may name."""
+        return not os.path.isdir(self.path)
+
     def most(self, split: Split) -> int:
         return self.train if split == "train" else self.held_out
 

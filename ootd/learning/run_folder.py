@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -81,7 +81,7 @@ class RunFolder:
         """Refuses a `config.toml` that is not the one which the run was trained with."""
         config = stored_config(read_toml(self.config))
         trained = self._trained_with() or config
-        moved = ["games.folder"] * (not trained.games.path.is_dir())
+        moved = ["games.folder"] * trained.games.are_gone
         if change := trained.first_change(config, *moved):
             name, before, after = change
             raise OotdError(
@@ -112,9 +112,10 @@ class RunFolder:
         """The weights file holds all that an agent needs, its settings and words included."""
         state = State.load(self.weights)
         config = stored_config(state.data["config"])
-        if not config.games.path.is_dir() and self.config.exists():  # which may say where they went
-            with suppress(OotdError):
-                config = self.read_config()
+        if config.games.are_gone:
+            with suppress(OotdError, OSError):  # config.toml may say where they went
+                folder = self.read_config().games.folder
+                config = replace(config, games=replace(config.games, folder=folder))
         # The caller's random numbers stay as they are, and its default device and dtype unused.
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
             model = build(config, Language.from_json(state.data["language"])).float()
