@@ -170,12 +170,12 @@ from ray.cluster_utils import Cluster
 node = {"node_ip_address": "127.0.0.1", "object_store_memory": 80 << 20, "num_gpus": 0}
 cluster = Cluster(True, head_node_args=node | {"num_cpus": 0, "include_dashboard": False})
 try:
-    while True:
+    print(json.dumps(cluster.address), flush=True)
+    worker = None
+    for _ in sys.stdin:
+        if worker:
+            cluster.remove_node(worker, allow_graceful=False)
         worker = cluster.add_node(num_cpus=1, **node)
-        print(json.dumps(cluster.address), flush=True)
-        if not sys.stdin.readline():
-            break
-        cluster.remove_node(worker, allow_graceful=False)
 finally:
     cluster.shutdown()
 """
@@ -210,9 +210,11 @@ def test_a_run_on_ray_goes_on_from_its_checkpoint_when_its_node_is_killed(
         flags = ["sweep", sweep_file, "--out", folder.path.parent, "--ray", address, "--jobs", "1"]
         with subprocess.Popen([sys.executable, "-m", "ootd", *flags], **talk) as driver:
             try:
+                # Only now, or an older Ray may seat the sweep itself on the node that is killed.
+                assert any("waits for a node" in line for line in driver.stdout)
+                print("add a worker", file=cluster.stdin, flush=True)
                 wait_for(folder.checkpoint, lambda: driver.poll() is None)
                 print("replace the worker", file=cluster.stdin, flush=True)
-                cluster.stdout.readline()
                 said, _ = driver.communicate(timeout=300)
             finally:
                 driver.kill()
