@@ -66,7 +66,9 @@ class Evaluate:
             screen.say(config.games.folder or f"Level {config.level}")
             if config.games.folder:
                 same = (config.games.folder, config.level) == (saved.games.folder, saved.level)
-                games = game_sets.own_games(config, run if same else None, same, screen)
+                games = game_sets.own_games(
+                    config, run if same else None, divide=same, reporter=screen
+                )
                 games = game_sets.choose(games, self.split, config, screen)
                 names = lexicon_of(game for listed in games.values() for game in listed)
                 model.language.lexicon = model.language.lexicon_with(names)

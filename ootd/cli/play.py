@@ -54,7 +54,10 @@ class Play:
         with Screen() as screen:
             game = given or _first_game(config, run, screen)
         check_game(game)
-        vet_games([game], scored=False, patience=config.patience, report=lambda done, total: None)
+        if given or config.games.folder:  # the benchmark's two files are made together
+            vet_games(
+                [game], scored=False, patience=config.patience, report=lambda done, total: None
+            )
         model.language.lexicon = model.language.lexicon_with(lexicon_of([game]))
         show = transcript.Transcript(screen.console)
         with config.pool(labels=False) as pool:
@@ -87,6 +90,6 @@ def _first_game(config: "Config", run: "RunFolder", screen: Screen) -> Path:
     from ootd.games.levels import benchmark
 
     if config.games.folder:
-        return own_games(config, run, True, screen)["valid"][0]
+        return own_games(config, run, divide=True, reporter=screen)["valid"][0]
     level = 4 if config.level == "general" else config.level  # which has a little of everything
     return obtain(benchmark(level, "valid")[:1], partial(screen.advance, "Making a game"))[0]

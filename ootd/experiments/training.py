@@ -62,7 +62,7 @@ def _own_games(
     config: Config, folder: RunFolder, resume: bool, reporter: Reporter
 ) -> tuple[GameSets, Domain]:
     """All is read before the run's folder is made, so that bad input leaves none behind."""
-    found = game_sets.own_games(config, folder if resume else None, True, reporter)
+    found = game_sets.own_games(config, folder if resume else None, divide=True, reporter=reporter)
     games = game_sets.choose(found, get_args(Split), config, reporter)
     held_out = (game for split in games.keys() - {"train"} for game in games[split])
     domain = domains.of_any(games["train"], held_out)

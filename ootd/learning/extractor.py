@@ -9,18 +9,19 @@ import torch
 from ootd.games.episode import Step
 from ootd.learning.batches import Batch
 from ootd.learning.config import Config
-from ootd.learning.migration import stored_config
+from ootd.learning.migration import upgraded
 from ootd.learning.objectives import graph_loss
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
 from ootd.learning.settings import LearningSettings, ObjectiveSettings
 from ootd.models.batch import separate
 from ootd.models.belief import NO_TRIPLES
+from ootd.models.settings import ModelSettings
 from ootd.models.world import Follower
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.language import Indices, Language
 
-SHAPE = stored_config({}).model
+SHAPE = ModelSettings(**upgraded({})["model"])
 """No stored file records the extractor's settings, so they stay the defaults of format 1."""
 
 
