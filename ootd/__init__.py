@@ -1,6 +1,5 @@
 """Learn an object-level world model of a text game and plan with it."""
 
-import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +9,39 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 from ootd.errors import OotdError
 
 if TYPE_CHECKING:
-    from ootd.agent import Agent, load
+    from ootd.agents.agent import Agent
+    from ootd.agents.loading import load, load_world
+    from ootd.experiments.fitting import fit
+    from ootd.world.belief import Belief
+    from ootd.world.model import ImaginedStep, WorldModel
 
-__all__ = ["Agent", "OotdError", "load"]
+__all__ = [
+    "Agent",
+    "Belief",
+    "ImaginedStep",
+    "OotdError",
+    "WorldModel",
+    "fit",
+    "load",
+    "load_world",
+]
+_HOMES = {
+    "Agent": "agents.agent",
+    "Belief": "world.belief",
+    "ImaginedStep": "world.model",
+    "WorldModel": "world.model",
+    "fit": "experiments.fitting",
+    "load": "agents.loading",
+    "load_world": "agents.loading",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Game workers and `ootd --help` import this package, and should not wait for Torch.
-    if name in __all__:
-        return getattr(importlib.import_module("ootd.agent"), name)
+    if name in _HOMES:
+        return pkgutil.resolve_name(f"ootd.{_HOMES[name]}:{name}")
     raise AttributeError(f"module 'ootd' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -24,11 +24,3 @@ def is_out_of_memory(error: BaseException) -> bool:
         own in str(error) for own in words
     )
     return told or isinstance(error, MemoryError)
-
-
-def check_range(settings: object, least: float, most: float, *names: str) -> None:
-    """Refuse settings whose named fields lie outside `least` to `most`."""
-    for name in names:
-        value = getattr(settings, name)
-        if not least <= value <= most:
-            raise ValueError(f"{name} must be from {least:,} to {most:,}, got {value!r}")

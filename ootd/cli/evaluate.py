@@ -7,12 +7,13 @@ from typing import Literal
 
 from tyro.conf import DisallowNone, Positional
 
-from ootd.cli.screen import Screen, accuracy_table, score_table
 from ootd.errors import OotdError
 from ootd.files import check_output, write_whole
-from ootd.games.levels import Level, Split
+from ootd.screen import Screen, accuracy_table, score_table
+from ootd.settings.games import Level, Split
+from ootd.settings.playing import Planner
+from ootd.settings.tables import read_toml
 
-_Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
 _PLAY_SETTINGS = {"search", "incentives", "commands", "games", "threads", "workers", "patience"}
 
 
@@ -27,7 +28,7 @@ class Evaluate:
     games: DisallowNone[Path | None] = None
     """A folder of TextWorld games. A flat one that the run never saw is all test."""
     split: tuple[Split, ...] = ("test", "unseen")
-    planner: tuple[_Planner, ...] = ()
+    planner: tuple[Planner, ...] = ()
     """Unless given, all that the agent has."""
     device: Literal["cpu", "cuda"] = "cpu"
     config: DisallowNone[Path | None] = None
@@ -40,47 +41,51 @@ class Evaluate:
     def run(self) -> None:
         import torch
 
-        from ootd.experiments import agents, game_sets
+        from ootd.agents.loading import load_network
+        from ootd.agents.table import new_tracker
+        from ootd.envs.textworld.domains import lexicon_of
+        from ootd.experiments import game_sets
         from ootd.experiments.evaluation import model_accuracy, score_planners
-        from ootd.games.domains import lexicon_of
-        from ootd.learning.config import Config, read_toml
-        from ootd.learning.run_folder import RunFolder
-        from ootd.models.world import WorldModel
+        from ootd.experiments.learners import true_labels
+        from ootd.experiments.presets import resolve
+        from ootd.store.run_folder import RunFolder
+        from ootd.world.model import WorldModel
 
         if not self.split:
             raise OotdError("--split needs at least one of train, valid, test and unseen.")
         if self.json:
             check_output(self.json)
         given = read_toml(self.config) if self.config else {}
-        Config.resolve(given)  # a mistake is reported even in a table that is not used
+        resolve(given)  # a mistake is reported even in a table that is not used
         run = RunFolder.named(self.folder)
-        model, saved = run.load(agents.build, self.device)
+        network, saved = load_network(run, self.device)
         layers = [saved.to_dict(), {key: given[key] for key in _PLAY_SETTINGS & {*given}}]
         if self.level is not None:  # without --games, one of the benchmark's
             layers.append({"level": self.level, "games": {"folder": ""}})
         if self.games:
             layers.append({"games": {"folder": str(self.games)}})
-        config = Config.resolve(*layers)
+        config = resolve(*layers)
         torch.set_num_threads(config.threads)
-        with Screen() as screen, config.pool(labels=True) as pool:
+        labels = true_labels(config, network.vocabulary.schema)
+        with Screen() as screen:
             screen.say(config.games.folder or f"Level {config.level}")
             if config.games.folder:
                 same = (config.games.folder, config.level) == (saved.games.folder, saved.level)
-                games = game_sets.own_games(
-                    config, run if same else None, divide=same, reporter=screen
-                )
-                games = game_sets.choose(games, self.split, config, screen)
-                names = lexicon_of(game for listed in games.values() for game in listed)
-                model.language.lexicon = model.language.lexicon_with(names)
+                files = game_sets.own_files(config, run if same else None, same, screen)
+                games = game_sets.own_games(files, self.split, config, screen)
+                names = lexicon_of(game for listed in games.files.values() for game in listed)
+                network.adopt(network.vocabulary.naming(names))
             else:
                 games = game_sets.benchmark_games(config, self.split, screen)
-            scores = score_planners(
-                model, config, self.planner or config.planners, pool, games, screen
-            )
-            accuracy = {}
-            if isinstance(model, WorldModel) and not self.scores_only:
-                accuracy = {str(s): model_accuracy(model, config, pool, games[s]) for s in games}
-        counts = {str(split): len(listed) for split, listed in games.items()}
+            model, splits, accuracy = new_tracker(network, config), games.splits, {}
+            world = model if isinstance(model, WorldModel) and not self.scores_only else None
+            with game_sets.open_pool(games, config, bool(world) and labels.needs_facts) as pool:
+                planners = self.planner or config.planners
+                scores = score_planners(model, config, planners, pool, splits, screen)
+                if world:
+                    for split, listed in splits.items():
+                        accuracy[str(split)] = model_accuracy(world, config, labels, pool, listed)
+        counts = {str(split): len(listed) for split, listed in splits.items()}
         screen.console.print(
             score_table(scores), accuracy_table(accuracy, counts) if accuracy else ""
         )

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ootd.errors import OotdError, check_range
+from ootd.errors import OotdError
+from ootd.settings.ranges import check_fields
 
 
 def with_home_expanded(command: Any) -> Any:
@@ -19,8 +20,9 @@ def with_home_expanded(command: Any) -> Any:
     return replace(command, **{name: expanded(value) for name, value in vars(command).items()})
 
 
-def check_flags(command: object, least: float, most: float, *names: str) -> None:
+def check_flags(command: object) -> None:
+    """Against the ranges in their annotations."""
     try:
-        check_range(command, least, most, *names)
+        check_fields(command)
     except ValueError as error:
         raise OotdError(f"--{error}.") from None

@@ -4,9 +4,10 @@ import functools
 from dataclasses import dataclass
 from typing import get_args
 
-from ootd.cli.screen import Screen
-from ootd.games.cache import cache_folder, obtain
-from ootd.games.levels import Level, Split, benchmark
+from ootd.envs.textworld.cache import cache_folder, obtain
+from ootd.envs.textworld.levels import benchmark
+from ootd.screen import Screen
+from ootd.settings.games import Level, Split
 
 
 @dataclass(frozen=True)

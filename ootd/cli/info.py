@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from importlib import metadata
 
-from ootd.cli.screen import plain_console
-from ootd.games.cache import cache_folder
+from ootd.envs.textworld.cache import cache_folder
+from ootd.screen import plain_console
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,15 @@ from importlib import resources
 from pathlib import Path
 
 from ootd.cli.transcript import points
-from ootd.experiments.watching import Frame
+from ootd.experiments.watching import ShownStep
 from ootd.files import write_whole
 from ootd.text.normalise import tidy
 
 
-def write(path: Path, title: str, frames: Sequence[Frame]) -> None:
-    shown = [asdict(frame) for frame in frames]
+def write(path: Path, title: str, steps: Sequence[ShownStep]) -> None:
+    shown = [asdict(step) for step in steps]
     for frame in shown:
+        del frame["step"]["goal"], frame["step"]["graph"]  # the page shows only what the agent knew
         frame["step"]["text"] = tidy(frame["step"]["text"])
         frame["points"] = points(frame["score"], frame["step"].pop("max_score"))
     rounded = json.loads(json.dumps(shown), parse_float=lambda text: round(float(text), 3))

@@ -8,8 +8,8 @@ from rich import box
 from rich.table import Table
 from tyro.conf import DisallowNone, Positional
 
-from ootd.cli.screen import plain_console
 from ootd.errors import OotdError
+from ootd.screen import plain_console
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from tyro.conf import DisallowNone, Positional
 
 from ootd.cli.flags import check_flags
-from ootd.cli.screen import Screen
 from ootd.errors import OotdError, require
+from ootd.screen import Screen
+from ootd.settings.ranges import within
+
+_Processes = Annotated[int, within(1, 4096)]
 
 
 @dataclass(frozen=True)
@@ -20,23 +24,22 @@ class Sweep:
     """The folder for the runs' folders. Unless given, the file's name under runs/."""
     ray: DisallowNone[str | None] = None
     """The address of a Ray cluster, such as auto or 10.0.0.1:6379. Unless given, this machine."""
-    cpus: int = 1
+    cpus: _Processes = 1
     """For each run. With 2, its games are stepped while it learns."""
-    jobs: DisallowNone[int | None] = None
+    jobs: DisallowNone[_Processes | None] = None
     """The most runs at once. Unless given, as many as there are CPUs for."""
-    retries: int = 3
+    retries: Annotated[int, within(0, 1000)] = 3
     """Of a run whose worker died."""
     dry_run: bool = False
     """Only check the file and list its runs."""
 
     def run(self) -> None:
+        from ootd.envs.textworld.cache import cores
         from ootd.experiments.sweeps.grid import read_sweep
         from ootd.experiments.sweeps.local import LocalProcesses
         from ootd.experiments.sweeps.schedule import Backend, sweep
-        from ootd.games.cache import cores
 
-        check_flags(self, 1, 4096, "cpus", *(() if self.jobs is None else ["jobs"]))
-        check_flags(self, 0, 1000, "retries")
+        check_flags(self)
         runs = read_sweep(self.file)
         out = self.out or Path("runs", self.file.stem)
         with Screen() as screen:

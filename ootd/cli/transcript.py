@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from ootd.experiments.watching import Frame, Outcome
+from ootd.experiments.watching import Outcome, ShownStep
 from ootd.text.normalise import normalise_phrase, tidy
 from ootd.text.schema import Triple
 
@@ -21,21 +21,21 @@ class Transcript:
         self._console = console
         self._goal: list[Triple] = []
 
-    def arrival(self, frame: Frame) -> None:
-        self._print(tidy(frame.step.text))
-        self._changes("belief", frame.real)
-        if frame.goal != self._goal:
-            self._goal = frame.goal
-            self._print(f"  goal: {_listed(frame.goal) or 'none'}", "magenta")
+    def arrival(self, shown: ShownStep) -> None:
+        self._print(tidy(shown.step.text))
+        self._changes("belief", shown.real)
+        if shown.goal != self._goal:
+            self._goal = shown.goal
+            self._print(f"  goal: {_listed(shown.goal) or 'none'}", "magenta")
 
-    def options(self, frame: Frame) -> None:
-        for option in frame.options[:_OPTIONS]:
+    def options(self, shown: ShownStep) -> None:
+        for option in shown.options[:_OPTIONS]:
             visits = "" if option.visits is None else f"{option.visits:4} visits"
             self._print(f"  value {option.value:5.2f}{visits}  {option.command}", "dim")
 
-    def ask(self, frame: Frame) -> str | None:
+    def ask(self, shown: ShownStep) -> str | None:
         """One of the game's candidates, or None if the user stops."""
-        commands = {normalise_phrase(command): command for command in frame.step.commands}
+        commands = {normalise_phrase(command): command for command in shown.step.commands}
         while True:
             try:
                 typed = normalise_phrase(
@@ -46,7 +46,7 @@ class Transcript:
             if typed in commands or typed == "quit":
                 return commands.get(typed)
             if not typed:
-                return frame.options[0].command
+                return shown.options[0].command
             self._print(f"The game offers: {', '.join(commands.values())}")
 
     def command(self, command: str, expected: Outcome | None) -> None:
@@ -62,9 +62,9 @@ class Transcript:
             self._print(f"  expected: {', '.join(notable) or 'no reward'}", "yellow")
             self._changes("expected", expected)
 
-    def ending(self, frame: Frame, moves: int) -> None:
-        how = "Won" if frame.step.won else "Lost" if frame.step.lost else "Stopped"
-        scored = points(frame.score, frame.step.max_score)
+    def ending(self, shown: ShownStep, moves: int) -> None:
+        how = "Won" if shown.step.won else "Lost" if shown.step.lost else "Stopped"
+        scored = points(shown.score, shown.step.max_score)
         self._print(f"\n{how} after {moves} moves, with {scored}.", "bold")
 
     def _changes(self, label: str, outcome: Outcome) -> None:

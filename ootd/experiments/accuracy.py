@@ -1,17 +1,18 @@
-"""How right the world model is, on episodes that carry their true graphs."""
+"""How right a world model is, on episodes that carry their labels."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ootd.games.episode import Episode
-from ootd.learning.records import Record
-from ootd.models.belief import Belief
-from ootd.models.heads import LOST, REWARD, WON
-from ootd.models.world import WorldModel
+from ootd.envs.episode import Episode
+from ootd.learning.transitions import Transition
 from ootd.text.commands import CommandFilter
+from ootd.text.vocabulary import Vocabulary
+from ootd.world.belief import Belief, contents
+from ootd.world.model import WorldModel
 
 HORIZONS = (1, 3, 5)
+_HEADS = "reward_f1", "ending_f1", "commands_f1"
 
 
 @dataclass
@@ -31,56 +32,88 @@ class Tally:
         return self.counts[name, "hits"] / total if total else None
 
 
+def follow(world: WorldModel, episodes: Sequence[Episode]) -> list[list[Belief]]:
+    """The belief after each step of each episode."""
+    openings = [episode.steps[0] for episode in episodes]
+    first = world.begin([step.text for step in openings], [step.commands for step in openings])
+    beliefs = [[belief] for belief in first]
+    for time in range(1, max(len(episode.steps) for episode in episodes)):
+        going = [n for n, episode in enumerate(episodes) if time < len(episode.steps)]
+        steps = [episodes[n].steps[time] for n in going]
+        after = world.observe(
+            [beliefs[n][-1] for n in going],
+            [step.action for step in steps],
+            [step.text for step in steps],
+            [step.commands for step in steps],
+        )
+        for n, belief in zip(going, after, strict=True):
+            beliefs[n].append(belief)
+    return beliefs
+
+
 def measure(
-    model: WorldModel, commands: CommandFilter, episodes: Sequence[Episode]
+    world: WorldModel, commands: CommandFilter, episodes: Sequence[Episode]
 ) -> dict[str, float | None]:
     """Shares from 0 to 1, or None where nothing could be counted. docs/results.md defines them."""
-    tally = Tally()
-    for episode in episodes:
-        records: list[Record] = []
-        beliefs = [model.start(episode.steps[0].text)]
-        for step in episode.steps:
-            step = replace(step, commands=tuple(commands.apply(step.commands)))
-            records.append(Record.of(step, records[-1] if records else None, model.language))
-            beliefs += model.observe(beliefs[-1:], [records[-1].percept])
-            tally.check("exact_graphs", model.graph(beliefs[-1]) == step.graph)
-        _imagine_ahead(model, episode, records, beliefs[1:], tally)
-    names = [f"{kind}_after_{steps}" for steps in HORIZONS for kind in ("exact", "left_out")]
-    return {
-        name: tally.share(name)
-        for name in ["exact_graphs", *names, "reward_f1", "ending_f1", "commands_f1"]
-    }
+    tally, followed = Tally(), follow(world, episodes)
+    first = contents(followed[0][0])
+    has_facts = first.memory.has_facts
+    for episode, beliefs in zip(episodes, followed, strict=True):
+        for belief, step in zip(beliefs, episode.steps, strict=True):
+            tally.check("exact_goals", belief.goal == step.goal)
+            tally.check("exact_graphs", has_facts and belief.facts == step.graph)
+        reveals = _reveals(episode, first.reader.vocabulary, commands)
+        _imagine_ahead(world, episode, reveals, beliefs, HORIZONS if has_facts else (), tally)
+    ahead = (f"{kind}_after_{steps}" for steps in HORIZONS for kind in ("exact", "left_out"))
+    names = ["exact_graphs", *ahead] if has_facts else ["exact_goals"]
+    return {name: tally.share(name) for name in [*names, *_HEADS]}
+
+
+def _reveals(episode: Episode, vocabulary: Vocabulary, commands: CommandFilter) -> list[bool]:
+    """For each step, whether it told what could not be known, as training defines that."""
+    last, reveals = None, []
+    for step in episode.steps:
+        kept = replace(step, commands=tuple(commands.apply(step.commands)))
+        last = Transition.of(kept, last, vocabulary)
+        reveals.append(last.reveals)
+    return reveals
 
 
 def _imagine_ahead(
-    model: WorldModel, episode: Episode, records: list[Record], beliefs: list[Belief], tally: Tally
+    world: WorldModel,
+    episode: Episode,
+    reveals: list[bool],
+    beliefs: list[Belief],
+    horizons: Sequence[int],
+    tally: Tally,
 ) -> None:
     """From the belief at each step, imagine the moves that really followed."""
     reached = dict(enumerate(beliefs))  # by the step that each belief now stands for
-    for depth in range(1, max(HORIZONS) + 1):
-        ahead = [at + 1 for at in reached if at < episode.moves and not records[at + 1].reveals]
-        for at in range(depth, len(records)):
+    for depth in range(1, max(horizons, default=1) + 1):
+        ahead = [at + 1 for at in reached if at < episode.moves and not reveals[at + 1]]
+        for at in range(depth, len(beliefs)):
             tally.check(f"left_out_after_{depth}", at not in ahead)
-        if not ahead:
-            reached = {}
-            continue
-        forced = [
-            replace(reached[at - 1], commands=records[at].percept.action[None], outcomes=None)
-            for at in ahead
-        ]
-        imagined, outcomes = model.imagine(forced, [0] * len(forced))
-        reached = dict(zip(ahead, imagined, strict=True))
-        for (at, belief), outcome in zip(reached.items(), outcomes, strict=True):
+        actions = [episode.steps[at].action for at in ahead]
+        imagined = dict(
+            zip(ahead, world.imagine([reached[at - 1] for at in ahead], actions), strict=True)
+        )
+        reached = {at: guess.belief for at, guess in imagined.items()}
+        for at, guess in imagined.items():
             step = episode.steps[at]
-            tally.check(f"exact_after_{depth}", model.graph(belief) == step.graph)
+            if depth in horizons:
+                tally.check(f"exact_after_{depth}", guess.belief.facts == step.graph)
             if depth > 1:
                 continue
-            tally.match("reward_f1", {round(outcome[REWARD].item())} - {0}, {step.reward} - {0})
-            endings = {WON: step.won, LOST: step.lost}
-            foreseen = {ending for ending in endings if outcome[ending] > 0.5}
-            tally.match("ending_f1", foreseen, {ending for ending in endings if endings[ending]})
+            tally.match("reward_f1", {round(guess.reward)} - {0}, {step.reward} - {0})
+            tally.match("ending_f1", _endings(guess.won, guess.lost), _endings(step.won, step.lost))
             if not step.ended:
-                offered = records[at].percept.candidates
-                tally.match(
-                    "commands_f1", set(map(bytes, belief.commands)), set(map(bytes, offered))
-                )
+                tally.match("commands_f1", _spelt(guess.belief), _spelt(beliefs[at]))
+
+
+def _endings(won: float, lost: float) -> set[str]:
+    return {name for name, chance in [("won", won), ("lost", lost)] if chance > 0.5}
+
+
+def _spelt(belief: Belief) -> set[str]:
+    """Its commands, without the case and the spaces in which a game's spelling may differ."""
+    return {"".join(command.lower().split()) for command in belief.commands}

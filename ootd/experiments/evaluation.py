@@ -1,7 +1,7 @@
 """Scoring a policy on held-out games."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
@@ -9,22 +9,23 @@ from typing import Any
 
 import numpy as np
 
+from ootd.agents.table import new_player
+from ootd.envs.episode import Episode
+from ootd.envs.pool import Pool
+from ootd.envs.protocol import Game
+from ootd.envs.rollout import Policy, Rollout
 from ootd.experiments.accuracy import measure
-from ootd.games.episode import Episode
-from ootd.games.levels import Split
-from ootd.games.pool import GamePool
-from ootd.learning.config import Config
-from ootd.learning.exploration import Detours
-from ootd.learning.extractor import ObjectExtractor
-from ootd.learning.recipes import Recipes
-from ootd.learning.rollout import Policy, Rollout
-from ootd.models.world import WorldModel
-from ootd.planning.player import Observer
-from ootd.planning.settings import Planner
+from ootd.learning.exploration import random_choice
+from ootd.learning.labels import Labeller
 from ootd.progress import Reporter
+from ootd.settings.config import Config
+from ootd.settings.games import Split
+from ootd.settings.playing import Planner
+from ootd.world.model import WorldModel
+from ootd.world.tracker import Tracker
 
 _SEATS = 20
-_DETOURS = 0.2  # random moves, without which a good agent would never test a losing one
+_EPSILON = 0.2  # random moves, without which a good agent would never test a losing one
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Scores:
     score_by_move: tuple[float, ...]
     """After 0 moves, 1 move and so on, up to the end of the longest episode."""
     score_by_game: tuple[float, ...]
-    """In the order of the games' paths."""
+    """In the order of the games' names."""
 
     @staticmethod
     def of(episodes: Sequence[Episode]) -> "Scores":
@@ -55,14 +56,14 @@ class Scores:
                 fmean(episode.score(moves) for episode in episodes)
                 for moves in range(1 + max(episode.moves for episode in episodes))
             ),
-            tuple(episode.score() for episode in sorted(episodes, key=lambda each: each.game)),
+            tuple(episode.score() for episode in sorted(episodes, key=lambda e: Path(e.game.name))),
         )
 
 
 def play(
     policy: Policy,
-    pool: GamePool,
-    games: Sequence[Path],
+    pool: Pool,
+    games: Sequence[Game],
     moves: int,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Episode]:
@@ -74,48 +75,41 @@ def play(
 
 
 def score_planners(
-    model: Observer,
+    model: Tracker,
     config: Config,
     planners: Sequence[Planner],
-    pool: GamePool,
-    games: dict[Split, list[Path]],
+    pool: Pool,
+    games: Mapping[Split, Sequence[Game]],
     reporter: Reporter,
 ) -> dict[str, dict[str, dict[str, Any]]]:
     """The fields of `Scores`, by split and planner."""
 
     def score(split: Split, planner: Planner) -> dict[str, Any]:
         report = functools.partial(reporter.advance, f"Playing {split} with {planner}")
-        player = config.player(model, planner)
+        player = new_player(model, config, planner)
         return asdict(Scores.of(play(player, pool, games[split], config.games.moves, report)))
 
     return {split: {planner: score(split, planner) for planner in planners} for split in games}
 
 
 def model_accuracy(
-    model: WorldModel, config: Config, pool: GamePool, games: Sequence[Path]
+    world: WorldModel, config: Config, labeller: Labeller, pool: Pool, games: Sequence[Game]
 ) -> dict[str, float | None]:
-    """Measure the model on its own agent's episodes, in a pool that gives true graphs."""
-    episodes = _wander(model, config, pool, games)
-    if config.labels.source != "recipes":
-        return measure(model, config.commands, episodes)
-    recipes = Recipes()  # its only edges are its goal, which imagination never changes
+    """Measure the model against those labels, on its own agent's episodes."""
+    episodes = _wander(world, config, pool, games)
     for episode in episodes:
-        episode.steps = [recipes.label({0: step})[0] for step in episode.steps]
-    shares = measure(model, config.commands, episodes)
-    return {"exact_goals": shares["exact_graphs"]} | {k: shares[k] for k in shares if "f1" in k}
+        episode.steps = [labeller.label({0: step})[0] for step in episode.steps]
+    return measure(world, config.commands, episodes)
 
 
-def extractor_accuracy(
-    extractor: ObjectExtractor, model: WorldModel, config: Config, games: Sequence[Path]
+def label_accuracy(
+    world: WorldModel, config: Config, labeller: Labeller, pool: Pool, games: Sequence[Game]
 ) -> float:
-    """The share of the steps of `model`'s episodes whose graph the extractor gets exactly right."""
-    with config.pool(labels=True) as pool:
-        steps = [step for episode in _wander(model, config, pool, games) for step in episode.steps]
-    return fmean(extractor.label({0: step})[0].graph == step.graph for step in steps)
+    """The share of the steps of the model's episodes whose labels are exactly the true facts."""
+    steps = [step for episode in _wander(world, config, pool, games) for step in episode.steps]
+    return fmean(labeller.label({0: step})[0].graph == step.graph for step in steps)
 
 
-def _wander(
-    model: WorldModel, config: Config, pool: GamePool, games: Sequence[Path]
-) -> list[Episode]:
-    player = config.player(model, "dyna-q", Detours(np.random.default_rng(0), _DETOURS))
-    return play(player, pool, games, config.games.moves)
+def _wander(world: WorldModel, config: Config, pool: Pool, games: Sequence[Game]) -> list[Episode]:
+    explorer = functools.partial(random_choice, epsilon=_EPSILON, random=np.random.default_rng(0))
+    return play(new_player(world, config, explorer=explorer), pool, games, config.games.moves)

@@ -6,63 +6,71 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
+from ootd.envs.pool import Pool
+from ootd.envs.protocol import GameSet
+from ootd.envs.textworld import folders, stories
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.game_set import Files, TextWorldGames
+from ootd.envs.textworld.levels import benchmark
 from ootd.errors import OotdError
 from ootd.files import write_whole
-from ootd.games import folders, stories
-from ootd.games.cache import obtain
-from ootd.games.levels import Split, benchmark
-from ootd.learning.config import Config
-from ootd.learning.run_folder import RunFolder
 from ootd.progress import Reporter
+from ootd.settings.config import Config
+from ootd.settings.games import Split
+from ootd.store.run_folder import RunFolder
 
-GameSets = dict[Split, list[Path]]
+
+def open_pool(games: GameSet, config: Config, facts: bool) -> Pool:
+    return Pool(games.factory(facts), next(iter(games.splits)), config.workers, config.patience)
 
 
-def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter) -> GameSets:
-    """Each split's game files, made now if the cache lacks them."""
+def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter) -> TextWorldGames:
+    """They are made now if the cache lacks them."""
     specs = {split: benchmark(config.level, split)[: config.games.most(split)] for split in splits}
     every = [spec for listed in specs.values() for spec in listed]
     obtain(every, functools.partial(reporter.advance, "Making games"))
-    return {split: obtain(listed) for split, listed in specs.items()}
+    files = {split: obtain(listed) for split, listed in specs.items()}
+    return TextWorldGames(files, config.level, config.memory)
 
 
-def own_games(config: Config, run: RunFolder | None, divide: bool, reporter: Reporter) -> GameSets:
+def own_files(config: Config, run: RunFolder | None, divide: bool, reporter: Reporter) -> Files:
     """The splits of `games.folder`. Without `divide`, a flat folder is all `test`.
 
     A `run` keeps the splits that it began with, so that no later game can move one between them.
     """
     folder = config.games.path
+    files: dict[Split, list[Path]]
     if run and run.splits.exists():
         try:
             saved = json.loads(run.splits.read_bytes())
         except ValueError as error:
             raise OotdError(f"{run.splits} is damaged ({error}). Restore it from a copy.") from None
-        games = {split: [folder / name for name in saved[split]] for split in saved}
-        for listed in games.values():
+        files = {split: [folder / name for name in saved[split]] for split in saved}
+        for listed in files.values():
             for game in listed:
                 stories.check_game(game)
     else:
-        games = folders.find_splits(folder, config.level, divide, reporter.warn)
-    return {split: listed[: config.games.most(split)] for split, listed in games.items()}
+        files = folders.find_splits(folder, config.level, divide, reporter.warn)
+    return {split: listed[: config.games.most(split)] for split, listed in files.items()}
 
 
-def keep_splits(games: GameSets, config: Config, run: RunFolder) -> None:
+def keep_splits(files: Files, config: Config, run: RunFolder) -> None:
     folder = config.games.path
-    names = {s: [game.relative_to(folder).as_posix() for game in games[s]] for s in games}
+    names = {s: [game.relative_to(folder).as_posix() for game in files[s]] for s in files}
     write_whole(run.splits, json.dumps(names, indent=2) + "\n")
 
 
-def choose(
-    games: GameSets, splits: Sequence[Split], config: Config, reporter: Reporter
-) -> GameSets:
+def own_games(
+    files: Files, splits: Sequence[Split], config: Config, reporter: Reporter
+) -> TextWorldGames:
     """Those of `splits`, of which only `unseen` may be absent, and then not alone."""
-    chosen = {split: games[split] for split in splits if split in games}
+    chosen = {split: files[split] for split in splits if split in files}
     for split in get_args(Split):
-        if split in splits and split not in games and (split != "unseen" or not chosen):
+        if split in splits and split not in files and (split != "unseen" or not chosen):
             raise OotdError(
                 f"{config.games.folder} has no {split} games. Put some in a folder of that name."
             )
     every = [game for listed in chosen.values() for game in listed]
     checking = functools.partial(reporter.advance, "Checking games")
-    stories.vet_games(every, scored=True, patience=config.patience, report=checking)
-    return chosen
+    stories.vet_games(every, scored=True, timeout=config.patience, report=checking)
+    return TextWorldGames(chosen, config.level, config.memory, own=True)

@@ -1,76 +1,106 @@
-"""The main job: train an agent on the benchmark or on a folder of games, and score it."""
+"""The main job: train an agent on a set of games, and score it."""
 
-import copy
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, get_args
 
 import torch
 
+from ootd.agents.loading import load_network
+from ootd.agents.table import new_player, new_tracker
+from ootd.envs.pool import Pool
+from ootd.envs.protocol import Domain, GameSet
+from ootd.envs.textworld import domains
+from ootd.envs.textworld.game_set import TextWorldGames
+from ootd.envs.textworld.stories import require_textworld
 from ootd.errors import OotdError, require
-from ootd.experiments import agents, game_sets
-from ootd.experiments.evaluation import (
-    Scores,
-    extractor_accuracy,
-    play,
-    score_planners,
-)
-from ootd.experiments.game_sets import GameSets
-from ootd.games import cooking, domains
-from ootd.games.domains import Domain
-from ootd.games.levels import Split
-from ootd.games.pool import GamePool
-from ootd.games.stories import require_textworld
-from ootd.learning.config import Config
-from ootd.learning.loop import Loop, Position
-from ootd.learning.run_folder import RunFolder
-from ootd.models.world import WorldModel
+from ootd.experiments import game_sets, learners
+from ootd.experiments.evaluation import Scores, label_accuracy, play, score_planners
+from ootd.experiments.presets import resolve
+from ootd.learning.labels import ExtractedLabels
+from ootd.learning.loop import Loop, Position, Schedule
 from ootd.ops._device import usable_device
 from ootd.progress import Reporter
+from ootd.settings.config import Config
+from ootd.settings.games import Split
+from ootd.settings.tables import Tables
+from ootd.store.run_folder import RunFolder
+from ootd.world.model import WorldModel
 
 _REPORTED: tuple[Split, ...] = ("test", "unseen")
 
 
 def train(
-    layers: Sequence[dict[str, Any]], folder: RunFolder, resume: bool, reporter: Reporter
+    layers: Sequence[Tables],
+    folder: RunFolder,
+    resume: bool,
+    reporter: Reporter,
+    games: GameSet | None = None,
 ) -> dict[str, Any]:
-    """Run with the settings that `layers` give, and return what goes into `results.json`."""
-    config = Config.resolve(*layers)
+    """Run with the settings that `layers` give, and return what goes into `results.json`.
+
+    Unless given, the games are the TextWorld games that the settings name.
+    """
+    config = resolve(*layers)
     if resume and folder.config.exists():
         config = resumed_config(folder, layers)
     usable_device(config.device)
-    require_textworld()
     if config.tensorboard:
         require("tensorboard", "TensorBoard")
-    own = _own_games(config, folder, resume, reporter) if config.games.folder else None
+    own = domain = None
+    if not games:
+        require_textworld()
+    if not games and config.games.folder:
+        own, domain = _own_games(config, folder, resume, reporter)
     if resume and not folder.path.exists():
         reporter.warn(f"{folder.path} did not exist, so a new run starts there. Is its name right?")
-    with folder.claim(resume):
+    with folder.claim(resume), _torch_for_training(config):
         if not folder.checkpoint.exists() and resume:
             _check_none_was_reached(folder)
             reporter.say("No checkpoint was reached, so the run starts from step 0.")
         folder.write_config(config)
         if own:
-            game_sets.keep_splits(own[0], config, folder)
-        with config.pool(labels=config.has_world_model and config.labels.source == "facts") as pool:
-            results = _run(config, own, folder, pool, reporter)
+            game_sets.keep_splits(own.files, config, folder)
+        position = Position()
+        with position.timing("making games"):
+            games = games or own or game_sets.benchmark_games(config, get_args(Split), reporter)
+        facts = config.has_world_model and config.labels.source == "facts"
+        with game_sets.open_pool(games, config, facts) as pool:
+            results = _run(config, games, domain, pool, folder, position, reporter)
         folder.write_results(results)
     return results
 
 
+@contextmanager
+def _torch_for_training(config: Config) -> Iterator[None]:
+    """The caller gets its threads, its random numbers and its arithmetic back."""
+    threads, flushed = torch.get_num_threads(), not torch.tensor(1e-39).mul(1).item()
+    torch.set_num_threads(config.threads)
+    torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow numbers
+    try:
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+            torch.default_generator.manual_seed(config.seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.set_flush_denormal(flushed)
+
+
 def _own_games(
     config: Config, folder: RunFolder, resume: bool, reporter: Reporter
-) -> tuple[GameSets, Domain]:
+) -> tuple[TextWorldGames, Domain]:
     """All is read before the run's folder is made, so that bad input leaves none behind."""
-    found = game_sets.own_games(config, folder if resume else None, divide=True, reporter=reporter)
-    games = game_sets.choose(found, get_args(Split), config, reporter)
-    held_out = (game for split in games.keys() - {"train"} for game in games[split])
-    domain = domains.of_any(games["train"], held_out)
-    extracts = config.has_world_model and config.labels.source == "extractor"
-    if extracts and domain.schema != cooking.SCHEMA:
-        raise OotdError('The extractor knows only cooking games. Set labels.source to "facts".')
-    if config.agent.startswith("gata") and domain.schema != cooking.SCHEMA:
-        raise OotdError(f"{config.agent} is pre-trained on cooking games. Choose another --agent.")
+    files = game_sets.own_files(config, folder if resume else None, divide=True, reporter=reporter)
+    games = game_sets.own_games(files, get_args(Split), config, reporter)
+    domain = games.domain()
+    if not domains.is_like_benchmark(domain):
+        if config.has_world_model and config.labels.source == "extractor":
+            raise OotdError('The extractor knows only cooking games. Set labels.source to "facts".')
+        if config.agent.startswith("gata"):
+            raise OotdError(
+                f"{config.agent} is pre-trained on cooking games. Choose another --agent."
+            )
     return games, domain
 
 
@@ -84,9 +114,9 @@ def _check_none_was_reached(folder: RunFolder) -> None:
         )
 
 
-def resumed_config(folder: RunFolder, layers: Sequence[dict[str, Any]]) -> Config:
+def resumed_config(folder: RunFolder, layers: Sequence[Tables]) -> Config:
     saved = folder.read_config()
-    config = Config.resolve(saved.to_dict(), *layers)
+    config = resolve(saved.to_dict(), *layers)
     if change := saved.first_change(config):
         name, before, after = change
         raise OotdError(
@@ -98,32 +128,47 @@ def resumed_config(folder: RunFolder, layers: Sequence[dict[str, Any]]) -> Confi
 
 def _run(
     config: Config,
-    own: tuple[GameSets, Domain] | None,
+    games: GameSet,
+    domain: Domain | None,
+    pool: Pool,
     folder: RunFolder,
-    pool: GamePool,
+    position: Position,
     reporter: Reporter,
 ) -> dict[str, Any]:
-    position = Position()
-    with position.timing("making games"):
-        games = own[0] if own else game_sets.benchmark_games(config, get_args(Split), reporter)
+    splits = games.splits
     with position.timing("setting up"):
-        torch.set_num_threads(config.threads)
-        torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow numbers
-        torch.manual_seed(config.seed)
-        model = agents.new_model(config, own[1] if own else domains.of_cooking(games["train"]))
-        extractor = agents.new_extractor(config, reporter)
+        network = learners.untrained_network(config, domain or games.domain())
+        labeller = learners.new_labeller(network, config, games, reporter)
     if not folder.checkpoint.exists():
         with position.timing("pre-training"):
-            position.env_steps = agents.pretrain(model, extractor, config, reporter)
+            position.env_steps = learners.pretrain(network, labeller, config, games, reporter)
+    player = functools.partial(new_player, new_tracker(network, config), config, "dyna-q")
+    held_out = {split: splits[split] for split in _REPORTED if split in splits}
+    learning = config.learning
 
     def validate() -> Sequence[float]:
-        # A copy, so that the commands of held-out games never enter the learner's language.
-        player = config.player(copy.deepcopy(model), "dyna-q")
-        return Scores.of(play(player, pool, games["valid"], config.games.moves)).score_by_game
+        return Scores.of(play(player(), pool, splits["valid"], config.games.moves)).score_by_game
 
-    keep = functools.partial(folder.save_model, model, config)
-    learner = agents.new_learner(model, config, extractor)
-    loop = Loop(learner, pool, games["train"], config, folder, reporter, validate, keep, position)
+    loop = Loop(
+        learners.new_learner(network, labeller, config),
+        player,
+        pool,
+        splits["train"],
+        Schedule(
+            config.seed,
+            config.env_steps,
+            config.checkpoints,
+            learning.seats,
+            learning.episode_moves,
+            config.tensorboard,
+        ),
+        config.to_dict(),
+        folder,
+        reporter,
+        validate,
+        lambda: folder.write_weights(network.state_dict(), config, network.vocabulary),
+        position,
+    )
     if folder.checkpoint.exists():
         loop.resume()
         position = loop.position
@@ -131,18 +176,16 @@ def _run(
     elif position.env_steps:
         loop.save()
     loop.run()
-
     with position.timing("scoring"):
-        best, _ = folder.load(agents.build, config.device)
-        held_out = {split: games[split] for split in _REPORTED if split in games}
-        scores = score_planners(
-            best, config, config.scored or config.planners, pool, held_out, reporter
-        )
-        labels = {
-            split: extractor_accuracy(extractor, best, config, games[split])
-            for split in held_out
-            if extractor and isinstance(best, WorldModel)
-        }
+        best = new_tracker(load_network(folder, config.device)[0], config)
+        planners = config.scored or config.planners
+        scores = score_planners(best, config, planners, pool, held_out, reporter)
+
+    labels = {}
+    if isinstance(labeller, ExtractedLabels) and isinstance(best, WorldModel):
+        with position.timing("scoring"), game_sets.open_pool(games, config, facts=True) as truth:
+            for split, listed in held_out.items():
+                labels[split] = label_accuracy(best, config, labeller, truth, listed)
     rows = {str(split): scores.get(split, {}) for split in _REPORTED}
     return {
         "env_steps": position.env_steps,

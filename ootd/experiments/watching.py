@@ -1,17 +1,17 @@
 """One episode, step by step, with what the agent believed, weighed and expected."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from ootd.games.episode import Step
-from ootd.games.pool import GamePool
-from ootd.models.belief import Belief, Floats
-from ootd.models.world import WorldModel
-from ootd.planning.lookahead import Branch
-from ootd.planning.player import Player
+from ootd.agents.player import Player
+from ootd.envs.episode import Step
+from ootd.envs.pool import Pool
+from ootd.envs.protocol import Game
+from ootd.planning.planners import Branch
 from ootd.text.schema import Graph, Triple
+from ootd.world.belief import Belief, contents
+from ootd.world.model import ImaginedStep, WorldModel
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Frame:
+class ShownStep:
     step: Step
     score: float
     graph: list[Triple]
     goal: list[Triple]
     expected: Outcome | None
-    """Of the command that led here. None for the opening, and for one that the agent ignores."""
+    """Of the command that led here. None for the opening."""
     real: Outcome
     """The reward and the ending are the game's. The changes are those of the agent's belief."""
     options: list[Option]
@@ -53,73 +53,68 @@ class Frame:
 
 
 class Watch:
-    """`frames` grows by one with each command."""
+    """`steps` grows by one with each command. The player plays with `world`."""
 
-    def __init__(self, model: WorldModel, player: Player, pool: GamePool, game: Path) -> None:
-        self._model, self._player, self._pool = model, player, pool
-        self.frames: list[Frame] = []
+    def __init__(self, world: WorldModel, player: Player, pool: Pool, game: Game) -> None:
+        self._world, self._player, self._pool = world, player, pool
+        self.steps: list[ShownStep] = []
         player.reset(0)
         self._advance(game, None)
 
-    def expect(self, command: str) -> Outcome | None:
-        """What the model expects of a command now, unless the agent never considers it."""
-        if command not in self._thought.commands:
-            return None
-        before = self._thought.belief
-        (after,), (outcome,) = self._model.imagine(
-            [before], [self._thought.commands.index(command)]
-        )
-        return self._imagined(before, after, outcome)
+    def expect(self, command: str) -> Outcome:
+        """What the model expects of a command now."""
+        return _imagined(self._belief, self._world.imagine(self._belief, command))
 
     def play(self, command: str) -> None:
-        expected = self.expect(command)
-        self._player.commit(0, self._thought, command)
-        self._advance(command, expected)
+        self._advance(command, self.expect(command))
 
-    def _advance(self, request: Path | str, expected: Outcome | None) -> None:
+    def _advance(self, request: Game | str, expected: Outcome | None) -> None:
         self._pool.send({0: request})
-        step = self._pool.receive()[0]
-        thought = self._thought = self._player.think({0: (step.text, step.commands)})[0]
-        graph, last = self._model.graph(thought.belief), self.frames[-1] if self.frames else None
+        step, last = self._pool.receive()[0], self.steps[-1] if self.steps else None
+        self._player.act({0: (step.text, step.commands)}, played={0: step.action})
+        belief = self._player.belief(0)
+        assert belief
+        self._belief, graph = belief, _triples(belief)
         changes = _changes(frozenset(last.graph if last else ()), graph)
-        goal_relations = self._model.language.schema.goal_relations
-        root = self._player.outline(0) or Branch(thought.belief, None, thought.values, None, {})
-        self.frames.append(
-            Frame(
+        self.steps.append(
+            ShownStep(
                 step,
                 step.reward + (last.score if last else 0),
                 sorted(graph),
-                sorted(triple for triple in graph if triple[1] in goal_relations),
+                sorted(belief.goal),
                 expected,
                 Outcome(*changes, step.reward, float(step.won), float(step.lost)),
-                [] if step.ended else self._options(root, thought.commands),
+                [] if step.ended else _options(self._player.outline(0), belief),
             )
         )
 
-    def _options(self, branch: Branch, commands: list[str] | None = None) -> list[Option]:
-        """Every one of the real `commands` at the root, and below it those that were tried."""
-        options, belief = [], branch.belief
-        for choice in np.argsort(-branch.values, kind="stable").tolist():
-            child = branch.children.get(choice)
-            if not commands and not child:
-                continue
-            spelt = self._model.language.spell(belief.commands[choice], belief.names)
-            expected = None
-            if child and child.outcome is not None:
-                expected = self._imagined(belief, child.belief, child.outcome)
+
+def _options(branch: Branch, real: Belief | None = None) -> list[Option]:
+    """Every command of the `real` belief at the root, and below it those that were tried."""
+    options, commands = [], (real or branch.belief).commands
+    for choice in np.argsort(-branch.values, kind="stable").tolist():
+        child = branch.children.get(choice)
+        if real or child:
             options.append(
                 Option(
-                    commands[choice] if commands else spelt,
+                    commands[choice],
                     float(branch.values[choice]),
                     None if branch.visits is None else int(branch.visits[choice]),
-                    expected,
-                    self._options(child) if child else [],
+                    _imagined(branch.belief, child.step) if child and child.step else None,
+                    _options(child) if child else [],
                 )
             )
-        return options
+    return options
 
-    def _imagined(self, before: Belief, after: Belief, outcome: Floats) -> Outcome:
-        return Outcome(*_changes(*map(self._model.graph, (before, after))), *outcome.tolist())
+
+def _triples(belief: Belief) -> Graph:
+    """What there is to show. A self-supervised model has only its goal."""
+    return belief.facts if contents(belief).memory.has_facts else belief.goal
+
+
+def _imagined(before: Belief, step: ImaginedStep) -> Outcome:
+    changes = _changes(_triples(before), _triples(step.belief))
+    return Outcome(*changes, step.reward, step.won, step.lost, step.reveals)
 
 
 def _changes(before: Graph, after: Graph) -> tuple[list[Triple], list[Triple]]:

@@ -1,14 +1,14 @@
 """Which command to try when training does not take the best one."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ootd.models.belief import Belief
-from ootd.models.heads import LOST
-from ootd.text.language import Indices
+from ootd.text.vocabulary import Indices
+from ootd.world.belief import Belief, contents
+from ootd.world.memory import ObjectMemory
+from ootd.world.scores import LOST
 
 _DARES = 3  # tries before the model is believed when it expects a loss
 
@@ -16,8 +16,8 @@ _DARES = 3  # tries before the model is believed when it expects a loss
 class Experience:
     """What has been tried, by the template, the second object and each fact about the first.
 
-    So "dice {0} with knife" is new on something that needs dicing, however often it has failed
-    on other things.
+    So "unlock {0} with key" is new on something that is locked, however often it has failed on
+    other things.
     """
 
     def __init__(self) -> None:
@@ -33,14 +33,16 @@ class Experience:
 
     def weights(self, belief: Belief) -> NDArray[np.float64]:
         """`[commands]`: high for the new, and otherwise for safe commands that are seldom used."""
+        memory, scores = contents(belief).memory, contents(belief).scores
+        assert isinstance(memory, ObjectMemory)
         kinds, templates = (
-            _kinds(belief.slots, belief.edges, belief.commands),
-            belief.commands[:, 1],
+            _kinds(memory.slots, memory.edges, scores.commands),
+            scores.commands[:, 1],
         )
         tries = np.array([min(self._tries[kind] for kind in own) for own in kinds])
         uses = 1 + np.array([self._uses[template] for template in templates.tolist()])
         events = 1 + np.array([self._events[template] for template in templates.tolist()])
-        safety = 1 if belief.outcomes is None else (1 - belief.outcomes[:, LOST]) ** 4
+        safety = (1 - scores.outcomes[:, LOST]) ** 4
         novelty = events / uses / (1 + tries) ** 2 * np.where(tries < _DARES, 1, safety)
         return novelty + safety / uses / np.bincount(templates)[templates] + 1e-9
 
@@ -55,19 +57,17 @@ def _kinds(slots: Indices, edges: Indices, commands: Indices) -> list[list[tuple
     ]
 
 
-@dataclass
-class Detours:
-    """Epsilon-greedy. With `experience`, the draw favours what is new and avoids known losses."""
+def random_choice(
+    belief: Belief,
+    epsilon: float,
+    random: np.random.Generator,
+    experience: Experience | None = None,
+) -> int | None:
+    """Epsilon-greedy: one of the belief's commands, or None to take the best.
 
-    random: np.random.Generator
-    epsilon: float
-    experience: Experience | None = None
-
-    def __call__(self, belief: Belief) -> int | None:
-        """The command to try, or None to take the best one."""
-        if self.random.random() >= self.epsilon:
-            return None
-        weights = (
-            self.experience.weights(belief) if self.experience else np.ones(len(belief.commands))
-        )
-        return int(self.random.choice(len(weights), p=weights / weights.sum()))
+    With `experience`, the draw favours what is new and avoids known losses.
+    """
+    if random.random() >= epsilon:
+        return None
+    weights = experience.weights(belief) if experience else np.ones(len(belief.commands))
+    return int(random.choice(len(weights), p=weights / weights.sum()))

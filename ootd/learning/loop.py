@@ -4,20 +4,22 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from statistics import fmean
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ootd.games.episode import Episode, Step
-from ootd.games.pool import GamePool
-from ootd.learning.config import Config
+from ootd.agents.player import Explorer
+from ootd.envs.episode import Episode, Step
+from ootd.envs.pool import Pool
+from ootd.envs.protocol import Game
+from ootd.envs.rollout import Policy, Rollout
 from ootd.learning.metrics import MetricsLog
-from ootd.learning.rollout import Policy, Rollout
-from ootd.learning.run_folder import RunFolder
-from ootd.learning.state import State, fitting
 from ootd.progress import Reporter, counted
+from ootd.settings.tables import Tables
+from ootd.store.run_folder import RunFolder
+from ootd.store.state import State, fitting
+from ootd.world.belief import Belief
 
 _LOG_EVERY = 200  # real steps
 
@@ -25,8 +27,8 @@ _LOG_EVERY = 200  # real steps
 class Learner(Protocol):
     """`progress` runs from 0 to 1 over a run."""
 
-    def explorer(self, progress: float) -> Policy:
-        """The policy that plays the next round of training moves."""
+    def explore(self, belief: Belief, progress: float) -> int | None:
+        """Which of a belief's commands a training move takes. None takes the best."""
 
     def remember(self, steps: Mapping[int, Step]) -> None:
         """Take in the next step of each seat's episode."""
@@ -37,6 +39,17 @@ class Learner(Protocol):
     def state(self) -> State: ...
 
     def restore(self, state: State) -> None: ...
+
+
+class Schedule(NamedTuple):
+    """The settings of these names."""
+
+    seed: int
+    env_steps: int
+    checkpoints: int
+    seats: int
+    episode_moves: int
+    tensorboard: bool
 
 
 @dataclass
@@ -61,9 +74,13 @@ class Position:
 @dataclass
 class Loop:
     learner: Learner
-    pool: GamePool
-    games: Sequence[Path]
-    config: Config
+    player: Callable[[Explorer], Policy]
+    """Makes a policy that plays with the learner's network."""
+    pool: Pool
+    games: Sequence[Game]
+    schedule: Schedule
+    settings: Tables
+    """All those of the run, which a checkpoint records."""
     folder: RunFolder
     reporter: Reporter
     validate: Callable[[], Sequence[float]]
@@ -74,7 +91,7 @@ class Loop:
 
     def save(self) -> None:
         tensors, data = self.learner.state()
-        data |= {"position": asdict(self.position), "config": self.config.to_dict()}
+        data |= {"position": asdict(self.position), "config": self.settings}
         State(tensors, data).save(self.folder.checkpoint)
         self.reporter.saved()
 
@@ -85,28 +102,30 @@ class Loop:
         self.position = Position(**state.data["position"])
 
     def run(self) -> None:
-        position, config = self.position, self.config
-        with closing(MetricsLog(self.folder.metrics, position.log_size, config.tensorboard)) as log:
-            while position.checkpoints < config.checkpoints:
-                parts_left = config.checkpoints - position.checkpoints
-                self._collect((config.env_steps - position.env_steps) // parts_left, log)
+        position, schedule = self.position, self.schedule
+        with closing(
+            MetricsLog(self.folder.metrics, position.log_size, schedule.tensorboard)
+        ) as log:
+            while position.checkpoints < schedule.checkpoints:
+                parts_left = schedule.checkpoints - position.checkpoints
+                self._collect((schedule.env_steps - position.env_steps) // parts_left, log)
                 self._checkpoint(log)
 
     def _collect(self, budget: int, log: MetricsLog) -> None:
         """Episodes do not outlast this call, so that a checkpoint needs no game's state."""
-        position, learner, settings = self.position, self.learner, self.config.learning
-        random = np.random.default_rng([self.config.seed, 0, position.checkpoints])
+        position, learner, schedule = self.position, self.learner, self.schedule
+        random = np.random.default_rng([schedule.seed, 0, position.checkpoints])
         games = iter(lambda: self.games[int(random.integers(len(self.games)))], None)
         # Each seat needs room for a whole episode, or none would reach a game's end.
-        seats = min(settings.seats, max(1, budget // settings.episode_moves))
-        rollout = Rollout(self.pool, games, seats, settings.episode_moves)
+        seats = min(schedule.seats, max(1, budget // schedule.episode_moves))
+        rollout = Rollout(self.pool, games, seats, schedule.episode_moves)
         start = logged = position.env_steps
         losses: list[dict[str, float]] = []
-        playing = True
+        player, playing = self.player(lambda belief: learner.explore(belief, progress)), True
         while playing:
-            progress = position.env_steps / self.config.env_steps
+            progress = position.env_steps / schedule.env_steps
             with position.timing("acting"):
-                playing = rollout.send(learner.explorer(progress), budget)
+                playing = rollout.send(player, budget)
             with position.timing("learning"):  # on the steps before those now being played
                 losses += learner.learn(progress)
             if playing:
@@ -120,7 +139,7 @@ class Loop:
                 shown = _summarise(rollout.finished, losses)
                 log.add(position.env_steps, shown)
                 logged, losses, rollout.finished = position.env_steps, [], []
-            self.reporter.advance("Training", position.env_steps, self.config.env_steps, **shown)
+            self.reporter.advance("Training", position.env_steps, schedule.env_steps, **shown)
 
     def _checkpoint(self, log: MetricsLog) -> None:
         position = self.position

@@ -12,14 +12,13 @@ from typing import TypeVar
 import numpy as np
 from torch import Tensor
 
-from ootd.games.episode import Step
-from ootd.learning.batches import edges_of
+from ootd.envs.episode import Step, as_graph
 from ootd.learning.exploration import Experience
-from ootd.learning.records import Record
-from ootd.learning.settings import LearningSettings
+from ootd.learning.transitions import Transition
+from ootd.settings.learning import LearningSettings
 from ootd.text.commands import RESTART, CommandFilter
-from ootd.text.language import Language
 from ootd.text.normalise import normalise
+from ootd.text.vocabulary import Vocabulary
 
 _MISTAKES = 256
 _GZIP = 31  # zlib's code for that format
@@ -27,61 +26,64 @@ _Item = TypeVar("_Item")
 
 
 class Replay:
-    """Keeps episodes as text, candidates, rewards and optional graphs, and teaches `language`."""
+    """Keeps episodes as text, candidates, rewards and optional labels.
 
-    def __init__(self, language: Language, commands: CommandFilter) -> None:
-        self._language, self._filter = language, commands
+    Its `vocabulary` is replaced by a longer one whenever a step has a new word or template.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, commands: CommandFilter) -> None:
+        self.vocabulary, self._filter = vocabulary, commands
         self._packer, self._packed = zlib.compressobj(1, wbits=_GZIP), bytearray()
-        self._latest: dict[int, list[Record]] = {}
-        self._episodes: list[list[Record]] = []
-        self._moves: list[Record] = []
-        self._by_template: dict[int, list[Record]] = defaultdict(list)
+        self._latest: dict[int, list[Transition]] = {}
+        self._episodes: list[list[Transition]] = []
+        self._moves: list[Transition] = []
+        self._by_template: dict[int, list[Transition]] = defaultdict(list)
         self._paying: list[int] = []
-        self._revealing: list[Record] = []
-        self._mistaken: deque[Record] = deque(maxlen=_MISTAKES)
+        self._revealing: list[Transition] = []
+        self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
         self.experience = Experience()
 
     def __len__(self) -> int:
         """The number of moves, which leaves out the openings."""
         return len(self._moves)
 
-    def extend(self, steps: Mapping[int, Step]) -> dict[int, Record]:
-        """Keep the next step of each seat's episode, and give its record."""
+    def extend(self, steps: Mapping[int, Step]) -> dict[int, Transition]:
+        """Keep the next step of each seat's episode, and give its transition."""
         for seat, step in steps.items():
             commands = tuple(self._filter.apply(step.commands))
-            step = replace(step, text=normalise(step.text), commands=commands)
+            step = replace(step, text=normalise(step.text), commands=commands, goal=frozenset())
             line = json.dumps([seat, vars(step)], default=sorted) + "\n"
             self._packed += self._packer.compress(line.encode())
-            self._language.learn(step.text, [step.action, *step.commands])
+            self.vocabulary = self.vocabulary.including(step.text, [step.action, *step.commands])
             if step.action == RESTART:
                 self._latest[seat] = []
                 self._episodes.append(self._latest[seat])
             episode = self._latest[seat]
-            episode.append(Record.of(step, episode[-1] if episode else None, self._language))
+            episode.append(Transition.of(step, episode[-1] if episode else None, self.vocabulary))
             if len(episode) > 1:
                 self._add_move(episode[-1])
         return {seat: self._latest[seat][-1] for seat in steps}
 
-    def _add_move(self, move: Record) -> None:
+    def _add_move(self, move: Transition) -> None:
         pays = bool(move.step.reward) or move.step.ended
         self._moves.append(move)
-        template = int(move.percept.action[1])
+        template = int(move.observation.action[1])
         self._by_template[template].append(move)
         if pays and template not in self._paying:
             self._paying.append(template)
         if move.reveals:
             self._revealing.append(move)
-        slots, edges = self._language.slots(move.percept.names), edges_of(move.previous)
-        self.experience.add(slots, edges, move.percept.action, pays or move.reveals)
+        slots, edges = self.vocabulary.slots(move.observation.names), move.edges_before
+        self.experience.add(slots, edges, move.observation.action, pays or move.reveals)
 
-    def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Record]:
+    def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Transition]:
         """A batch of moves: first mistakes, then paying templates, revealing steps and any.
 
         Drawing by the reward itself would teach the model that a gamble pays more than it does.
         """
         count = settings.batch_size
         paying = [self._by_template[template] for template in self._paying] or [self._moves]
-        pools: list[Sequence[Record]] = [
+        pools: list[Sequence[Transition]] = [
             *[self._mistaken] * settings.mistaken_moves,
             *_draw(paying, int(count * settings.paying_share), random),
             *[self._revealing] * int(count * settings.revealing_share),
@@ -91,24 +93,28 @@ class Replay:
             pool[at] for pool, at in zip(pools, random.integers([*map(len, pools)]), strict=True)
         ]
 
-    def note_mistake(self, moves: Sequence[Record], errors: Tensor) -> None:
+    def note_mistake(self, moves: Sequence[Transition], errors: Tensor) -> None:
         """Serve the move with the largest error more often for a while."""
         self._mistaken.append(moves[int(errors.argmax())])
 
     def forget_mistakes(self) -> None:
         self._mistaken.clear()
 
-    def episode(self, random: np.random.Generator) -> list[Record]:
+    def episode(self, random: np.random.Generator) -> list[Transition]:
         """The steps so far of any one episode."""
         return list(self._episodes[random.integers(len(self._episodes))])
 
     def resample(
-        self, moves: Sequence[Record], count: int, paying_share: float, random: np.random.Generator
+        self,
+        moves: Sequence[Transition],
+        count: int,
+        paying_share: float,
+        random: np.random.Generator,
     ) -> list[int]:
         """Places in `moves`, an even sample of the replay, with a share for paying templates."""
         weights = np.full(len(moves), (1 - paying_share) / len(self) + 1e-12)
         for index, move in enumerate(moves):
-            if (template := int(move.percept.action[1])) in self._paying:
+            if (template := int(move.observation.action[1])) in self._paying:
                 weights[index] += (
                     paying_share / len(self._paying) / len(self._by_template[template])
                 )
@@ -118,16 +124,20 @@ class Replay:
         """Each step with its seat, as gzipped lines of JSON. They are packed as they arrive."""
         return bytes(self._packed) + self._packer.copy().flush()
 
-    def restore(self, journal: bytes) -> list[Record]:
-        """Fill an empty replay, and teach its language, as the saved one was."""
-        return [record for steps in read_journal(journal) for record in self.extend(steps).values()]
+    def restore(self, journal: bytes) -> list[Transition]:
+        """Fill an empty replay, and grow its vocabulary, as the saved one was."""
+        return [
+            transition
+            for steps in read_journal(journal)
+            for transition in self.extend(steps).values()
+        ]
 
 
 def read_journal(journal: bytes) -> Iterator[dict[int, Step]]:
     """Each step of `Replay.journal`, under its seat."""
     for seat, fields in map(json.loads, gzip.GzipFile(fileobj=io.BytesIO(journal))):
-        graph = None if fields["graph"] is None else frozenset(map(tuple, fields["graph"]))
-        yield {seat: Step(**fields | {"graph": graph})}
+        graph = None if fields["graph"] is None else as_graph(fields["graph"])
+        yield {seat: Step(**fields | {"graph": graph, "goal": frozenset()})}
 
 
 def _draw(pool: Sequence[_Item], count: int, random: np.random.Generator) -> list[_Item]:

@@ -1,131 +1,106 @@
 """The SS-ELBo (Eq. 7), by truncated backpropagation through the replay's episodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from ootd.learning.batches import Batch
-from ootd.learning.config import Config
-from ootd.learning.objectives import (
-    divergence,
-    graph_loss,
-    kl_weight,
-    outcome_losses,
-    outcomes_of,
-)
-from ootd.learning.q_learning import Side, Transition
-from ootd.learning.replay import Replay
-from ootd.learning.streams import Moment, streams
-from ootd.models.batch import place
-from ootd.models.dynamics import Gaussian
-from ootd.models.heads import Reading
-from ootd.models.world import WorldModel
+from ootd.learning.losses import divergence, graph_loss, outcome_losses, outcomes_of
+from ootd.learning.objective import Example, Loss, Objective
+from ootd.learning.streams import Steps, streams
+from ootd.world.batch import place
+from ootd.world.dynamics.base import Gaussian
+from ootd.world.dynamics.latent import LatentDynamics
+from ootd.world.heads.base import Reading
 
 
-class SequenceElbo(NamedTuple):
-    loss: Tensor
-    terms: dict[str, Tensor]
-    transitions: list[Transition]
+class SelfSupervised(Objective):
+    """Each call reads a few more steps of `batch_size` episodes. It needs `LatentDynamics`."""
 
+    _streams: Iterator[Steps] | None = None
+    _last: Sequence[Tensor] = ()
+    """Each stream's states at the end of the last call."""
 
-class SelfSupervised:
-    """Each call reads a few more steps of `batch_size` episodes."""
+    def forget(self) -> None:
+        self._streams, self._last = None, ()
 
-    def __init__(
-        self,
-        model: WorldModel,
-        config: Config,
-        replay: Replay,
-        random: np.random.Generator,
-        noise: torch.Generator,
-    ) -> None:
-        self._model, self._config, self._random, self._noise = model, config, random, noise
-        self._streams = streams(replay, model, config.learning.batch_size, random)
-        self._last: list[Side] = []
-
-    def __call__(self, progress: float) -> SequenceElbo:
-        """The negative ELBo, `progress` of the way through a run, as a mean over the steps."""
-        model, settings = self._model, self._config.objective
-        moments = list(islice(self._streams, self._config.learning.sequence_length))
-        prior, posterior = self._unroll(moments)
-        records, slots = (list(chain(*parts)) for parts in zip(*moments, strict=True))
-        batch = Batch.of_steps(records, slots, model, 0, self._random)
-        rows, offered = batch.labels.rows, batch.steps.candidates
-        reading = model.heads.read(batch.labels, posterior.sample, model.grammar)
-        goal = graph_loss(model.dynamics, posterior.sample, batch, settings, self._noise)
+    def loss(self, progress: float) -> Loss:
+        network, settings, learning = self.network, self.settings, self.learning
+        heads, count = network.heads, learning.batch_size
+        self._streams = self._streams or streams(self.replay, network, count, self.random)
+        sequence = list(islice(self._streams, learning.sequence_length))
+        prior, posterior = self._unroll(sequence)
+        transitions = list(chain.from_iterable(own for own, _ in sequence))
+        slots = list(chain.from_iterable(own for _, own in sequence))
+        batch = Batch.of_steps(transitions, slots, network, 0, self.random)
+        rows, offered, grammar = batch.labels.rows, batch.steps.candidates, batch.steps.grammar
+        reading = heads.read(batch.labels, posterior.sample, grammar)
+        goal = graph_loss(network.dynamics, posterior.sample, batch, settings, self.noise)
         terms = {
             "observation": self._observation_loss(posterior.sample, batch),
             "outcome": self._outcome_loss(reading, batch, posterior.sample),
-            "candidates": model.heads.commands_loss(reading, offered).mean(),
+            "candidates": heads.commands_loss(reading, offered).mean(),
             "goal": goal.mean(),
-            "kl": divergence(posterior, prior).sum() / len(records),
+            "kl": divergence(posterior, prior).sum() / len(transitions),
         }
         weights = {
             "observation": settings.observation_weight,
             "outcome": settings.reward_weight,
-            "kl": kl_weight(settings, progress),
+            "kl": self.kl_weight(progress),
             "prior_candidates": settings.prior_graph_weight,
         }
         if settings.prior_graph_weight:
-            dreamt = model.heads.read(batch.steps.graphs, prior.sample, model.grammar)
-            errors = model.heads.commands_loss(dreamt, offered)
+            imagined = heads.read(batch.steps.graphs, prior.sample, grammar)
+            errors = heads.commands_loss(imagined, offered)
             terms["prior_candidates"] = (errors * batch.knowable).mean()
-        loss = torch.stack([weights.get(name, 1) * term for name, term in terms.items()]).sum()
+        total = torch.stack([weights.get(name, 1) * term for name, term in terms.items()]).sum()
 
         states = posterior.mean.detach().split(rows.lengths.tolist())
-        sides = list(map(Side, records, slots, states))
-        count = len(moments[0].records)
-        before = [*(self._last or sides[:count]), *sides]  # streams begin with openings
+        before = [*(self._last or states[:count]), *states]  # streams begin with openings
         foreseen = rows.mean(prior.sample.detach(), batch.steps.known)
-        moves = [t for t in map(Transition, before, sides, foreseen) if t.after.record.previous]
-        self._last = sides[-count:]
-        return SequenceElbo(loss, terms, moves)
+        self._last = states[-count:]
+        examples = map(Example, transitions, slots, before, states, foreseen)
+        return Loss(total, terms, self._resample([own for own in examples if own.move.previous]))
 
-    def _unroll(self, moments: Sequence[Moment]) -> tuple[Gaussian, Gaussian]:
+    def _resample(self, examples: Sequence[Example]) -> list[Example]:
+        """As many as the heads train on, with a share for the templates that pay."""
+        learning, moves = self.learning, [example.move for example in examples]
+        count = learning.head_updates * learning.batch_size
+        drawn = self.replay.resample(moves, count, learning.paying_share, self.random)
+        return [examples[index] for index in drawn]
+
+    def _unroll(self, sequence: Sequence[Steps]) -> tuple[Gaussian, Gaussian]:
         """The priors and the posteriors, in order of time and then of stream."""
-        model, dynamics, noise = self._model, self._model.dynamics, self._noise
-        empty = model.start("").states
-        states: Sequence[Tensor] = [side.states for side in self._last]
+        network, dynamics, dropout = self.network, self.network.dynamics, self.learning.word_dropout
+        empty, states = network.start().states, self._last
         priors, posteriors = [], []
-        for records, slots in moments:
-            dropout = self._config.learning.word_dropout
-            steps = Batch.of_steps(records, slots, model, dropout, self._random).steps
-            before = [states[n] if record.previous else empty for n, record in enumerate(records)]
-            expectation = dynamics.expect(
-                steps.graphs, steps.actions, model.grammar, steps.known, steps.extend(before)
-            )
-            priors.append(dynamics.prior(expectation, steps.graphs, noise))
-            posteriors.append(dynamics.posterior(expectation, steps, model.grammar, noise))
+        for transitions, slots in sequence:
+            steps = Batch.of_steps(transitions, slots, network, dropout, self.random).steps
+            last = [states[n] if own.previous else empty for n, own in enumerate(transitions)]
+            expectation = dynamics.expect(steps.before(last))
+            priors.append(dynamics.prior(expectation, self.noise))
+            posteriors.append(dynamics.posterior(expectation, steps, self.noise))
             states = posteriors[-1].sample.split(steps.graphs.rows.lengths.tolist())
         return Gaussian.joined(priors), Gaussian.joined(posteriors)
 
     def _observation_loss(self, states: Tensor, batch: Batch) -> Tensor:
-        model, steps = self._model, batch.steps
-        drawn = self._random.permutation(len(batch.records))[: self._config.objective.decoded_steps]
-        chosen, words = torch.from_numpy(drawn).to(model.device), len(model.language.words)
-        return model.dynamics.text_decoder(
-            states, steps.graphs.rows, steps.texts, chosen, words
-        ).mean()
+        network, dynamics, steps = self.network, self.network.dynamics, batch.steps
+        assert isinstance(dynamics, LatentDynamics)
+        drawn = self.random.permutation(len(batch.transitions))[: self.settings.decoded_steps]
+        chosen, words = torch.from_numpy(drawn).to(network.device), len(network.vocabulary.words)
+        return dynamics.text_decoder(states, steps.graphs.rows, steps.texts, chosen, words).mean()
 
     def _outcome_loss(self, reading: Reading, batch: Batch, states: Tensor) -> Tensor:
         """The reward term, with the ending, of each move that starts from states in the batch."""
-        heads, rows, streams = (
-            self._model.heads,
-            batch.labels.rows,
-            self._config.learning.batch_size,
-        )
-        later = batch.records[streams:]
-        actions = [record.percept.action[None][: bool(record.previous)] for record in later]
-        moves = [index for index, record in enumerate(later) if record.previous]
+        rows, count = batch.labels.rows, self.learning.batch_size
+        later = batch.transitions[count:]
+        actions = [own.observation.action[None][: bool(own.previous)] for own in later]
+        moves = [index for index, own in enumerate(later) if own.previous]
         if not moves:
             return states.new_zeros(())
-        commands = place(actions, rows)
-        _, predicted = heads.score(reading, commands)
-        if predicted is None:
-            predicted = heads.outcomes(reading, commands, rows.mean(states)[streams:][moves])
+        next_states = rows.mean(states)[count:][moves]
+        _, predicted = self.network.heads.predict(reading, place(actions, rows), next_states)
         losses = outcome_losses(predicted, outcomes_of([later[index] for index in moves], states))
         return losses["reward"] + losses["ending"]

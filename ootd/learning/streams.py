@@ -1,39 +1,34 @@
 """The replay's episodes, read side by side from their openings, for recurrent networks."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ootd.learning.batches import training_slots
-from ootd.learning.records import Record
 from ootd.learning.replay import Replay
-from ootd.models.world import LanguageModule
-from ootd.text.language import Indices
+from ootd.learning.transitions import Transition
+from ootd.text.vocabulary import Indices
+from ootd.world.network import ReadingModule
 
-
-class Moment(NamedTuple):
-    """The next step of each stream."""
-
-    records: tuple[Record, ...]
-    slots: tuple[Indices, ...]
+Steps = tuple[Sequence[Transition], Sequence[Indices]]
+"""The next transition of each stream, and its slots."""
 
 
 def streams(
-    replay: Replay, model: LanguageModule, count: int, random: np.random.Generator
-) -> Iterator[Moment]:
+    replay: Replay, network: ReadingModule, count: int, random: np.random.Generator
+) -> Iterator[Steps]:
     """A network that carries its state from one update to the next needs none to be stored.
 
     Each episode is as likely as any other, or the moves that a player survives would look safer
     than they are.
     """
 
-    def stream() -> Iterator[tuple[Record, Indices]]:
+    def stream() -> Iterator[tuple[Transition, Indices]]:
         while True:
             episode = replay.episode(random)
-            slots = training_slots(episode[-1], model, random)
-            for record in episode:
-                yield record, slots[: len(record.percept.names)]
+            slots = training_slots(episode[-1], network, random)
+            for transition in episode:
+                yield transition, slots[: len(transition.observation.names)]
 
     for steps in zip(*(stream() for _ in range(count)), strict=True):
-        yield Moment(*zip(*steps, strict=True))
+        yield [transition for transition, _ in steps], [slots for _, slots in steps]

@@ -1,70 +1,15 @@
 """The search interface (§2.4 and Algorithm 2), over the C++ tree."""
 
 import copy
-import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ootd.native import _C
-
-Backup = Literal["mean", "sarsa", "max"]
-
-
-@dataclass(frozen=True)
-class SearchSettings:
-    """How a tree is searched."""
-
-    simulations: int = 64
-    """Simulations for each root in one search."""
-    leaves: int = 8
-    """The most leaves that each root sends to the model at once."""
-    exploration: float = 0.1
-    """Weight of the bonus for rarely visited actions (c_puct of Eq. 2)."""
-    discount: float = 0.9
-    """What a reward is worth when it comes one step later."""
-    virtual_loss: float = 1.0
-    """How much worse a path looks while it waits for the model, which spreads the leaves."""
-    max_depth: int = 32
-    """The most actions in one simulation."""
-    backup: Backup = "mean"
-    """How values are updated: the running mean of discounted returns, Sarsa(lambda), or reward plus
-    the discounted best next value, which suits a deterministic model."""
-    trace_decay: float = 0.5
-    """Lambda of the sarsa backup."""
-    step_size: float = 0.5
-    """Learning rate of the sarsa backup."""
-    normalise: bool = False
-    """Scale each node's values to 0..1 before selecting among them."""
-
-    def __post_init__(self) -> None:
-        for name, least in [("simulations", 0), ("leaves", 1), ("max_depth", 1)]:
-            count = getattr(self, name)
-            if not isinstance(count, Integral) or not least <= int(count) < 2**63:
-                raise ValueError(f"{name} must be an integer of at least {least}, got {count!r}")
-        for name, most in [
-            ("exploration", math.inf),
-            ("discount", 1),
-            ("virtual_loss", math.inf),
-            # Sarsa that bootstraps from updated values needs lambda + step_size (docs/search.md).
-            ("trace_decay", 2),
-            ("step_size", 1),
-        ]:
-            number = getattr(self, name)
-            if not (
-                isinstance(number, Real) and math.isfinite(number) and 0 <= float(number) <= most
-            ):
-                wanted = "finite and at least 0" if most == math.inf else f"from 0 to {most}"
-                raise ValueError(f"{name} must be {wanted}, got {number!r}")
-        if self.backup not in get_args(Backup):
-            raise ValueError(f"backup must be one of {get_args(Backup)}, got {self.backup!r}")
-        if not isinstance(self.normalise, bool | np.bool_):
-            raise ValueError(f"normalise must be True or False, got {self.normalise!r}")
+from ootd.settings.playing import SearchSettings
 
 
 class Expansion(NamedTuple):
@@ -94,7 +39,7 @@ class Tree:
         self,
         state: int,
         action_values: ArrayLike,
-        settings: SearchSettings = SearchSettings(),
+        settings: SearchSettings = SearchSettings(),  # noqa: B008  # it is frozen
         seed: int = 0,
     ) -> None:
         if not isinstance(settings, SearchSettings):

@@ -33,9 +33,9 @@ def parse(command: str, lexicon: Lexicon) -> tuple[Template, tuple[str, ...]]:
 class CommandFilter:
     """The candidates that an agent never considers."""
 
-    drop: tuple[str, ...] = ("look", "examine")
+    drop: tuple[str, ...] = ()
     """Commands with one of these first words are dropped."""
-    keep: tuple[str, ...] = ("examine cookbook",)
+    keep: tuple[str, ...] = ()
     """These whole commands stay all the same."""
 
     def apply(self, commands: Sequence[str]) -> list[str]:

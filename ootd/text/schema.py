@@ -1,25 +1,32 @@
-"""What a memory graph may say."""
+"""What the facts of one family of games may say."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 Triple = tuple[str, str, str]
 """Subject, relation, object: ("carrot", "in", "fridge")."""
 Graph = frozenset[Triple]
+Predicate = tuple[str, str]
+"""A triple without its subject. An object of `ANY` matches each, and is carried over."""
 
 PLAYER = "player"
 AT = "at"
+ANY = ""
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The relations and fixed nodes of one family of games."""
-
     relations: tuple[str, ...]
     """Includes `AT`. A relation `WORD_of` makes a command with WORD name what lies that way."""
     constants: tuple[str, ...]
     """Nodes that every graph has, `PLAYER` first. They are never looked for in text."""
     goal_relations: tuple[str, ...]
-    """The triples with these relations are the goal (A.3)."""
+    """The triples with these relations record the goal (A.3)."""
+    goal_forms: tuple[tuple[Predicate, Predicate], ...]
+    """How a goal is recorded, and the fact that this asks for. The first that matches counts:
+    (("needs", "sliced"), ("is", "sliced"))."""
+    gain_words: tuple[str, ...] = ()
+    """A text with one of these tells of points gained."""
 
     @property
     def directions(self) -> dict[str, int]:
@@ -29,3 +36,28 @@ class Schema:
             for index, relation in enumerate(self.relations)
             if relation.endswith("_of") and relation not in self.goal_relations
         }
+
+    def goal_in(self, graph: Graph) -> Graph:
+        """The facts that a graph's goal triples ask for."""
+        return _reworded(graph, self.goal_forms)
+
+    def recorded(self, goal: Graph) -> Graph:
+        """The inverse of `goal_in`."""
+        return _reworded(goal, [form[::-1] for form in self.goal_forms])
+
+    def without_facts(self, goal_states: Iterable[str]) -> "Schema":
+        """For a model that keeps no facts: the directions, and what a goal's triples need."""
+        ways = (self.relations[index] for index in self.directions.values())
+        states = sorted({*goal_states} & {*self.constants}, key=self.constants.index)
+        relations = (AT, *ways, *self.goal_relations)
+        return replace(self, relations=relations, constants=(PLAYER, *states))
+
+
+def _reworded(graph: Graph, forms: Iterable[tuple[Predicate, ...]]) -> Graph:
+    def reword(subject: str, relation: str, target: str) -> Triple | None:
+        for old, (new_relation, new_target) in forms:
+            if old in ((relation, target), (relation, ANY)):
+                return subject, new_relation, new_target or target
+        return None
+
+    return frozenset(filter(None, (reword(*triple) for triple in graph)))

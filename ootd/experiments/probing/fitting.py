@@ -11,18 +11,22 @@ from torch.nn import functional
 from ootd import ops
 from ootd.experiments.accuracy import Tally
 from ootd.experiments.probing.traces import View
-from ootd.games.cooking import SCHEMA
 from ootd.learning.optimiser import Optimiser
-from ootd.learning.settings import LearningSettings
-from ootd.models.batch import Graphs, separate
-from ootd.models.dynamics import SPARSE
-from ootd.models.encoders import two_layers
-from ootd.text.language import Indices, Language
+from ootd.settings.learning import LearningSettings
 from ootd.text.lexicon import Lexicon
+from ootd.text.schema import Schema
+from ootd.text.vocabulary import Indices, Vocabulary
+from ootd.world.batch import Graphs, separate
+from ootd.world.dynamics.base import SPARSE
+from ootd.world.encoders import two_layers
 
 MEASURES = ("g_gen", "g_upt", "r_pred", "exact_graphs")
 _WIDTH, _BATCH, _CHECKS = 64, 32, 5
-_LABELS = Language(SCHEMA, Lexicon(()), SCHEMA.constants, frozenset(), SCHEMA.constants, 64)
+
+
+def labelling(schema: Schema) -> Vocabulary:
+    """Turns true graphs into edges, alike for every model that is probed."""
+    return Vocabulary(schema, Lexicon(()), schema.constants, frozenset(), schema.constants, 0)
 
 
 class Example(NamedTuple):
@@ -35,27 +39,28 @@ class Example(NamedTuple):
     pays: bool
 
     @staticmethod
-    def of(view: View, states: Tensor) -> "Example":
-        names = list(dict.fromkeys([*SCHEMA.constants, *view.after.names]))
-        rows = [names.index(name) for name in view.after.names[: len(states)]]
-        placed = states.new_zeros(max(len(SCHEMA.constants), 1 + max(rows)), states.shape[1])
+    def of(view: View, states: Tensor, labels: Vocabulary) -> "Example":
+        schema = labels.schema
+        names = list(dict.fromkeys([*schema.constants, *view.after.objects]))
+        rows = [names.index(name) for name in view.after.objects[: len(states)]]
+        placed = states.new_zeros(max(len(schema.constants), 1 + max(rows)), states.shape[1])
         placed[rows] = states
-        previous, edges = (_LABELS.edges(s.graph or frozenset(), names) for s in view[:2])
+        previous, edges = (labels.edges(s.graph or frozenset(), names) for s in view[:2])
         return Example(
-            placed, _LABELS.slots(names[: len(placed)]), previous, edges, view.step.reward > 0
+            placed, labels.slots(names[: len(placed)]), previous, edges, view.step.reward > 0
         )
 
 
 class _Heads(nn.Module):
     """They see the states alone: no text, no command and no earlier graph."""
 
-    def __init__(self, seen: Tensor) -> None:
+    def __init__(self, seen: Tensor, schema: Schema) -> None:
         super().__init__()
         self._centre, self._spread = seen.mean(0), seen.std(0) + 0.05
-        self.constants = nn.Embedding(len(SCHEMA.constants) + 1, _WIDTH)
+        self.constants = nn.Embedding(len(schema.constants) + 1, _WIDTH)
         self.nodes = two_layers(seen.shape[1], 2 * _WIDTH, _WIDTH)
-        self.relations = nn.Parameter(0.2 * torch.randn(len(SCHEMA.relations), _WIDTH))
-        self.bias = nn.Parameter(torch.full((len(SCHEMA.relations),), SPARSE))
+        self.relations = nn.Parameter(0.2 * torch.randn(len(schema.relations), _WIDTH))
+        self.bias = nn.Parameter(torch.full((len(schema.relations),), SPARSE))
         self.objects = two_layers(seen.shape[1], _WIDTH, _WIDTH, rectify=True)
         self.reward = two_layers(_WIDTH, _WIDTH, 1)
 
@@ -74,11 +79,13 @@ class _Heads(nn.Module):
         return graphs, decoder, self.reward(graphs.rows.mean(self.objects(states)))[:, 0]
 
 
-def fit(splits: Sequence[Sequence[Example]], updates: int, seed: int) -> dict[str, float]:
+def fit(
+    splits: Sequence[Sequence[Example]], schema: Schema, updates: int, seed: int
+) -> dict[str, float]:
     """In per cent on the third of `splits`, for the heads that were best on the second."""
     (train, valid, test), random = splits, np.random.default_rng(seed)
     torch.manual_seed(seed)
-    heads = _Heads(torch.cat([example.states for example in train]))
+    heads = _Heads(torch.cat([example.states for example in train]), schema)
     optimiser, checked = Optimiser(heads, LearningSettings(learning_rate=5e-3)), []
     for update in range(1, updates + 1):
         batch = [train[index] for index in random.integers(len(train), size=_BATCH)]

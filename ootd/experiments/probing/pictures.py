@@ -9,11 +9,11 @@ import torch
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ootd import ops
 from ootd.experiments.probing.traces import View
-from ootd.games.cooking import SCHEMA
-from ootd.models.batch import Graphs
-from ootd.models.world import WorldModel
+from ootd.text.schema import Schema
+from ootd.world.batch import Graphs
+from ootd.world.belief import contents
+from ootd.world.world_network import WorldNetwork
 
 _OBJECTS, _POINTS = 10, 60  # the most of each object
 _RELATION = "is"
@@ -25,15 +25,15 @@ class Adjacency(NamedTuple):
     weights: NDArray  # [subject, object]
 
 
-def states_picture(runs: Mapping[str, Sequence[View]], seed: int) -> Figure:
+def states_picture(runs: Mapping[str, Sequence[View]], schema: Schema, seed: int) -> Figure:
     """Samples of each run's prior, for ten objects drawn from the thirty most often mentioned."""
     from sklearn.manifold import TSNE
 
     random, first = np.random.default_rng(seed), next(iter(runs.values()))
     met = Counter(
-        name for view in first for name in view.before.names if name in view.step.text.lower()
+        name for view in first for name in view.before.objects if name in view.step.text.lower()
     )
-    common = [name for name, _ in met.most_common() if name not in SCHEMA.constants][: 3 * _OBJECTS]
+    common = [name for name, _ in met.most_common() if name not in schema.constants][: 3 * _OBJECTS]
     names = sorted(map(str, random.permutation(common)[:_OBJECTS]))
     figure = Figure(figsize=(3 * len(runs) + 1.8, 3.2), layout="constrained")
     for axes, (title, views) in zip(
@@ -41,7 +41,9 @@ def states_picture(runs: Mapping[str, Sequence[View]], seed: int) -> Figure:
     ):
         groups = []
         for name in names:
-            rows = [v.prior[v.before.names.index(name)] for v in views if name in v.before.names]
+            rows = [
+                v.prior[v.before.objects.index(name)] for v in views if name in v.before.objects
+            ]
             groups.append(random.permutation(torch.stack(rows).numpy())[:_POINTS])
         states = np.concatenate(groups)
         points = TSNE(perplexity=min(30, len(states) - 1), random_state=seed).fit_transform(states)
@@ -53,25 +55,25 @@ def states_picture(runs: Mapping[str, Sequence[View]], seed: int) -> Figure:
     return figure
 
 
-def true_adjacency(view: View) -> Adjacency:
-    names = list(dict.fromkeys([*SCHEMA.constants, *view.after.names]))
+def true_adjacency(view: View, schema: Schema) -> Adjacency:
+    names = list(dict.fromkeys([*schema.constants, *view.after.objects]))
     graph = view.step.graph or frozenset()
     weights = np.array([[(a, _RELATION, b) in graph for b in names] for a in names], float)
     return Adjacency(f"true: {_RELATION}", names, weights)
 
 
 @torch.no_grad()
-def adjacency(title: str, model: WorldModel, view: View) -> Adjacency:
+def adjacency(title: str, network: WorldNetwork, view: View) -> Adjacency:
     """Of a latent graph, whose relations have no names, the one that varies most."""
-    dynamics, after = model.dynamics, view.after
-    previous = Graphs.collate([after.slots], [view.before.edges], model.device)
-    if model.settings.latent_relations:
-        weights = dynamics.latent_graph(after.states, previous.rows).adjacency[0]
+    after, before = view.after, contents(view.before).memory
+    previous = Graphs.collate([network.slots(after.objects)], [before.edges], network.device)
+    weights = network.dynamics.adjacency(after.states, previous)[0]
+    if before.has_facts:
+        index, name = network.vocabulary.schema.relations.index(_RELATION), _RELATION
+    else:
         index = int(weights.flatten(1).var(1).argmax())
-        return Adjacency(f"{title}: latent {index}", after.names, weights[index].numpy())
-    weights = ops.complex_scores(**dynamics.decoder(after.states, previous))[0].sigmoid()
-    shown = weights[SCHEMA.relations.index(_RELATION)].numpy()
-    return Adjacency(f"{title}: {_RELATION}", after.names, shown)
+        name = f"latent {index}"
+    return Adjacency(f"{title}: {name}", after.objects, weights[index].numpy())
 
 
 def graphs_picture(panels: Sequence[Adjacency]) -> Figure:

@@ -1,6 +1,5 @@
 """The whole probe of some runs: their table and their pictures."""
 
-import functools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,21 +9,23 @@ from typing import Any, get_args
 
 import numpy as np
 
+from ootd.envs.episode import Episode
+from ootd.envs.protocol import Game, GameSet
 from ootd.errors import OotdError
 from ootd.experiments.evaluation import play
+from ootd.experiments.game_sets import open_pool
 from ootd.experiments.probing import pictures
-from ootd.experiments.probing.fitting import Example, fit
+from ootd.experiments.probing.fitting import Example, fit, labelling
 from ootd.experiments.probing.traces import Control, View, trace
 from ootd.files import check_output, write_figure, write_whole
-from ootd.games.cache import obtain
-from ootd.games.cooking import SCHEMA, without_facts
-from ootd.games.episode import Episode
-from ootd.games.levels import Level, spare
-from ootd.learning.config import Config
 from ootd.learning.guide import Guide
-from ootd.models.world import WorldModel
 from ootd.progress import Reporter
+from ootd.settings.config import Config
+from ootd.settings.games import Level
+from ootd.text.schema import Schema
+from ootd.world.world_network import WorldNetwork
 
+Runs = Mapping[str, tuple[WorldNetwork, Config]]
 SOURCES = ("prior", "posterior")
 _WANDERING = 20, 30  # games and moves of random play, for the t-SNE
 _LONGEST_WALKTHROUGH = 200
@@ -32,22 +33,25 @@ _LONGEST_WALKTHROUGH = 200
 
 @dataclass(frozen=True)
 class Study:
+    kind: GameSet
+    """Its spare games are played."""
     level: Level
     games: int
     updates: int
     seed: int
     reporter: Reporter
 
-    def run(self, runs: Mapping[str, tuple[WorldModel, Config]], out: Path) -> dict[str, Any]:
+    def run(self, runs: Runs, out: Path) -> dict[str, Any]:
         """Write `probe.json` and the pictures. The first supervised run gives the controls."""
-        for name, (model, _) in runs.items():
-            if model.language.schema not in (SCHEMA, without_facts(SCHEMA)):
+        domain = self.kind.domain()
+        schema, readable = domain.schema, domain.schema.without_facts(domain.goal_states)
+        for name, (network, _) in runs.items():
+            if network.vocabulary.schema.constants not in (schema.constants, readable.constants):
                 raise OotdError(f"{name} was not trained on cooking games, which the probe plays.")
         out.mkdir(parents=True, exist_ok=True)
         check_output(out / "probe.json")
-        games = obtain(
-            spare(self.level, self.games), functools.partial(self.reporter.advance, "Making games")
-        )
+        spare = self.kind.spare(self.games, self.reporter)
+        games = spare.splits["train"]
         table: dict[str, Any] = {
             "level": self.level,
             "games": self.games,
@@ -57,27 +61,28 @@ class Study:
         }
         panels: list[pictures.Adjacency] = []
         wandering = {}
-        supervised = [name for name in runs if runs[name][1].objective.kind == "os"]
-        if not supervised:
+        if not (supervised := _supervised(runs)):
             self.reporter.say("The controls are left out, as they need a supervised run.")
-        _, labelling = runs[(supervised or list(runs))[0]]
-        episodes = self._play(labelling, games, 0, _LONGEST_WALKTHROUGH)
-        wandered = self._play(labelling, games[-_WANDERING[0] :], 1, _WANDERING[1])
-        for name, (model, config) in runs.items():
-            views = trace(model, config.commands, episodes, self.seed)
-            table["runs"][name] = self._scores(name, views)
+        config = leading_config(runs)
+        episodes = self._play(config, spare, games, 0, _LONGEST_WALKTHROUGH)
+        wandered = self._play(config, spare, games[-_WANDERING[0] :], 1, _WANDERING[1])
+        for name, (network, config) in runs.items():
+            views = trace(network, config.commands, episodes, self.seed)
+            table["runs"][name] = self._scores(name, views, schema)
             for control in get_args(Control) if [name] == supervised[:1] else ():
-                given = trace(model, config.commands, episodes, self.seed, control)
-                table["controls"][control] = self._scores(control, given)
-            shown = views[-1][-3:][0]  # of a test game, before its food becomes a meal
-            panels += [] if panels else [pictures.true_adjacency(shown)]
-            panels.append(pictures.adjacency(name, model, shown))
-            wandering[name] = _flat(trace(model, config.commands, wandered, self.seed))
+                given = trace(network, config.commands, episodes, self.seed, control)
+                table["controls"][control] = self._scores(control, given, schema)
+            shown = views[-1][-3:][0]  # of a test game, shortly before its end
+            panels += [] if panels else [pictures.true_adjacency(shown, schema)]
+            panels.append(pictures.adjacency(name, network, shown))
+            wandering[name] = _flat(trace(network, config.commands, wandered, self.seed))
 
         write_whole(out / "probe.json", json.dumps(table, indent=2) + "\n")
         write_figure(out / "graphs.png", pictures.graphs_picture(panels), dpi=100)
         if find_spec("sklearn"):
-            write_figure(out / "states.png", pictures.states_picture(wandering, self.seed), dpi=100)
+            write_figure(
+                out / "states.png", pictures.states_picture(wandering, schema, self.seed), dpi=100
+            )
         else:
             self.reporter.say("The t-SNE is left out. For it, run: pip install scikit-learn")
         return table
@@ -87,19 +92,36 @@ class Study:
         """The games that choose the heads, and as many that score them."""
         return self.games // 10
 
-    def _play(self, config: Config, games: list[Path], detours: float, moves: int) -> list[Episode]:
-        guide = Guide(games, config.commands, detours, np.random.default_rng(self.seed))
-        with config.pool(labels=True) as pool:
-            return sorted(play(guide, pool, games, moves), key=lambda e: games.index(e.game))
+    def _play(
+        self, config: Config, spare: GameSet, games: Sequence[Game], epsilon: float, moves: int
+    ) -> list[Episode]:
+        random = np.random.default_rng(self.seed)
+        guide = Guide(map(spare.walkthrough, games), config.commands, epsilon, random)
+        with open_pool(spare, config, facts=True) as pool:
+            return sorted(play(guide, pool, games, moves), key=lambda episode: episode.game.seed)
 
-    def _scores(self, name: str, views: list[list[View]]) -> dict[str, dict[str, float]]:
+    def _scores(
+        self, name: str, views: list[list[View]], schema: Schema
+    ) -> dict[str, dict[str, float]]:
+        labels = labelling(schema)
         tenth, scores = self._held_out, {}
         splits = views[: -2 * tenth], views[-2 * tenth : -tenth], views[-tenth:]
         for done, source in enumerate(SOURCES):
             self.reporter.advance(f"Fitting heads to {name}", done, len(SOURCES))
-            examples = [[Example.of(v, getattr(v, source)) for v in _flat(s)] for s in splits]
-            scores[source] = fit(examples, self.updates, self.seed)
+            examples = [
+                [Example.of(v, getattr(v, source), labels) for v in _flat(s)] for s in splits
+            ]
+            scores[source] = fit(examples, schema, self.updates, self.seed)
         return scores
+
+
+def leading_config(runs: Runs) -> Config:
+    """That of the run whose labels all of them get."""
+    return runs[(_supervised(runs) or list(runs))[0]][1]
+
+
+def _supervised(runs: Runs) -> list[str]:
+    return [name for name, (network, _) in runs.items() if network.dynamics.memory.has_facts]
 
 
 def _flat(episodes: Sequence[list[View]]) -> list[View]:

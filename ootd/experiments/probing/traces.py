@@ -1,21 +1,18 @@
 """A frozen model's states along recorded episodes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import count
 from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ootd.games.episode import Episode, Step
-from ootd.learning.batches import edges_of
-from ootd.learning.records import Record
-from ootd.models.belief import Belief
-from ootd.models.world import WorldModel
+from ootd.envs.episode import Episode, Step
+from ootd.experiments.accuracy import follow
 from ootd.text.commands import CommandFilter
-from ootd.text.language import Indices
+from ootd.world.belief import Belief, contents, supposing
+from ootd.world.model import WorldModel
+from ootd.world.world_network import WorldNetwork
 
 Control = Literal["Random", "Real"]
 """What the graph encoder gets in place of the model's own last graph."""
@@ -35,56 +32,37 @@ class View(NamedTuple):
     posterior: Tensor
 
 
-@torch.no_grad()
 def trace(
-    model: WorldModel,
+    network: WorldNetwork,
     commands: CommandFilter,
     episodes: Sequence[Episode],
     seed: int,
     control: Control | None = None,
 ) -> list[list[View]]:
     """Each episode's moves. The model follows the text with its own beliefs, as it does in play."""
-    dynamics, language, size = model.dynamics, model.language, model.settings.state_size
-    random, noise = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
-    views: list[list[View]] = [[] for _ in episodes]
-    beliefs, records = dict.fromkeys(range(len(episodes)), model.start("")), dict[int, Record]()
-    for time in count():
-        beliefs = {n: belief for n, belief in beliefs.items() if time <= episodes[n].moves}
-        if not beliefs:
-            break
-        for n in beliefs:
-            step = episodes[n].steps[time]
-            step = replace(step, commands=tuple(commands.apply(step.commands)))
-            records[n] = Record.of(step, records.get(n), language)
-        before, percepts = list(beliefs.values()), [records[n].percept for n in beliefs]
-        after = model.observe(before, percepts)
-        edges = [
-            _control(control, records[n], model, random) if control else belief.edges
-            for n, belief in beliefs.items()
-        ]
-        steps = model.collate(percepts, edges)
-        known, last = (
-            None if control == "Real" else steps.known,
-            steps.extend([b.states for b in before]),
-        )
-        expectation = dynamics.expect(steps.graphs, steps.actions, model.grammar, known, last)
-        prior = dynamics.prior(expectation, steps.graphs, noise).sample[:, :size]
-        posterior = dynamics.posterior(expectation, steps, model.grammar, noise).sample[:, :size]
-        for n, own, rows in zip(list(beliefs), after, steps.graphs.rows.slices(), strict=True):
-            if time:
-                foreseen = prior[rows][: None if control == "Real" else len(beliefs[n].names)]
-                move = episodes[n].steps[time - 1 : time + 1]
-                views[n].append(View(move[0], move[1], beliefs[n], own, foreseen, posterior[rows]))
-            beliefs[n] = own
+    world, size = WorldModel(network, commands), network.settings.state_size
+    sampler = WorldModel(network.sampling(torch.Generator().manual_seed(seed)), commands)
+    random, views = np.random.default_rng(seed), []
+    for episode, beliefs in zip(episodes, follow(world, episodes), strict=True):
+        steps, before, after = episode.steps, beliefs[:-1], beliefs[1:]
+        given = before
+        if control == "Real":  # the true graph after each move
+            given = [
+                supposing(b, s.graph or frozenset()) for b, s in zip(after, steps[1:], strict=True)
+            ]
+        elif control == "Random":
+            given = [_scrambled(b, s, random) for b, s in zip(before, steps, strict=False)]
+        actions = [step.action for step in steps[1:]]
+        priors = [step.belief.states[:, :size] for step in sampler.imagine(given, actions)]
+        texts, offered = [s.text for s in steps[1:]], [s.commands for s in steps[1:]]
+        posteriors = [b.states[:, :size] for b in sampler.observe(given, actions, texts, offered)]
+        views.append(list(map(View, steps, steps[1:], before, after, priors, posteriors)))
     return views
 
 
-def _control(
-    control: Control, record: Record, model: WorldModel, random: np.random.Generator
-) -> Indices:
-    """The true graph after the step, or as many random edges as there were before it."""
-    if control == "Real":
-        return edges_of(record)
-    edges, objects = edges_of(record.previous), record.percept.known
-    bounds = objects, model.grammar.relations, objects
-    return np.unique(random.integers(bounds, size=edges.shape), axis=0)
+def _scrambled(belief: Belief, step: Step, random: np.random.Generator) -> Belief:
+    """With as many random facts as the step had true ones."""
+    vocabulary, objects = contents(belief).reader.vocabulary, len(belief.objects)
+    bounds = objects, len(vocabulary.schema.relations), objects
+    edges = random.integers(bounds, size=(len(step.graph or ()), 3))
+    return supposing(belief, vocabulary.graph(edges, belief.objects))

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from ootd.errors import OotdError
-from ootd.learning.config import MACHINE_SETTINGS, Config, as_typed, flatten
-from ootd.learning.presets import AgentName
-from ootd.learning.run_folder import RunFolder
+from ootd.experiments.presets import resolve
+from ootd.settings.config import MACHINE_SETTINGS, AgentName, Config
+from ootd.settings.tables import as_typed, flatten
+from ootd.store.run_folder import RunFolder
 
 _NO_CHANGE = {"seed", "env_steps", "scored", "games.folder", *MACHINE_SETTINGS}
 
@@ -113,7 +114,7 @@ def _games(config: Config) -> Games:
 
 def _usual(config: Config) -> Config:
     named = {key: getattr(config, key) for key in ("level", "agent", "preset")}
-    return Config.resolve(named, {"objective": config.objective.kind})
+    return resolve(named, {"objective": config.objective.kind})
 
 
 def _variant(config: Config) -> Variant:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.experiments.reports.runs import Games, Row, Run
-from ootd.learning.config import Config
+from ootd.settings.config import Config
 
 _RESAMPLES = 4000
 PAPER: dict[tuple[str, str], tuple[float, ...]] = {

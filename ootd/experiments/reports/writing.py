@@ -15,8 +15,8 @@ from ootd.experiments.reports import curves
 from ootd.experiments.reports.runs import Games, columns_of, find_runs, rows_of
 from ootd.experiments.reports.table import Estimate, Line, gain, lines_of
 from ootd.files import check_output, write_figure, write_whole
-from ootd.learning.config import read_text
 from ootd.progress import counted
+from ootd.settings.tables import read_text
 
 _SLOT = re.compile(r"(<!-- report -->\n).*?(<!-- end -->)", re.DOTALL)
 _MISSING, _UNEQUAL = "-", "\N{DAGGER}"

@@ -12,9 +12,9 @@ from ootd.errors import OotdError
 from ootd.experiments.sweeps.schedule import WorkerDied
 from ootd.experiments.training import train
 from ootd.files import write_whole
-from ootd.learning.config import Config
-from ootd.learning.run_folder import RunFolder
 from ootd.progress import Reporter
+from ootd.settings.config import Config
+from ootd.store.run_folder import RunFolder
 
 Files = dict[str, bytes]
 

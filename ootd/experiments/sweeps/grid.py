@@ -7,7 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ootd.errors import OotdError
-from ootd.learning.config import MACHINE_SETTINGS, Config, flatten, read_toml
+from ootd.experiments.presets import resolve
+from ootd.settings.config import MACHINE_SETTINGS, Config
+from ootd.settings.tables import flatten, read_toml
 
 _IN_EVERY_NAME = {"level", "agent", "objective", "objective.kind", "preset", "seed"}
 _LONGEST_NAME = 120
@@ -28,7 +30,7 @@ def read_sweep(path: Path) -> dict[str, Config]:
         for values in product(*axes):
             point = dict(zip(grid, values, strict=True))
             try:
-                config = Config.resolve(shared, *map(_nested, point.items()))
+                config = resolve(shared, *map(_nested, point.items()))
             except OotdError as error:
                 raise OotdError(f"{path}, for {point}: {error}") from None
             name = _name(config, point)

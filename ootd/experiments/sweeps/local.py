@@ -10,8 +10,8 @@ from pathlib import Path
 from ootd.errors import OotdError
 from ootd.experiments.sweeps.schedule import WorkerDied
 from ootd.files import write_whole
-from ootd.learning.config import Config
-from ootd.learning.run_folder import RunFolder
+from ootd.settings.config import Config
+from ootd.store.run_folder import RunFolder
 
 
 class LocalProcesses:

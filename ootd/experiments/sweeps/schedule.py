@@ -7,9 +7,9 @@ from typing import Protocol
 
 from ootd.errors import OotdError
 from ootd.experiments.training import resumed_config
-from ootd.learning.config import Config
-from ootd.learning.run_folder import RunFolder
 from ootd.progress import Reporter
+from ootd.settings.config import Config
+from ootd.store.run_folder import RunFolder
 
 
 class WorkerDied(OotdError):

@@ -1,0 +1,70 @@
+"""The agent that users play with."""
+
+import copy
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ootd.agents.player import Player
+from ootd.errors import OotdError
+from ootd.world import arguments
+from ootd.world.belief import Belief
+from ootd.world.model import WorldModel
+
+
+class Agent:
+    """Plays one game at a time, from its text and candidate commands. Get one from `load`.
+
+    A copy or a pickle goes on with the game as the agent itself would.
+    """
+
+    def __init__(self, player: Player) -> None:
+        self._player = player
+        player.reset(0)
+
+    def __copy__(self) -> "Agent":
+        """A copy shares only the model, which play never changes."""
+        return copy.deepcopy(self)
+
+    @property
+    def world(self) -> WorldModel:
+        """The model that it plays with."""
+        if not isinstance(self._player.model, WorldModel):
+            raise OotdError("A model-free agent has no world model. Load a run of --agent ootd.")
+        return self._player.model
+
+    @property
+    def belief(self) -> Belief | None:
+        """What it held true when it chose its last command. None before a game's first."""
+        return self._player.belief(0)
+
+    def reset(self, names: Iterable[str] = ()) -> None:
+        """Forget the last game. `names` are objects and rooms of the next that may be new."""
+        names = arguments.names(names)
+        self._player.reset(0)
+        self._player.meet(0, names)
+
+    def act(self, text: str, commands: Sequence[str], played: str | None = None) -> str:
+        """Choose one of `commands`. `text` is the game's opening, or its answer to a command.
+
+        `played` is that command, if it was not the one that the agent chose.
+        """
+        text, commands = arguments.text(text), arguments.candidates(commands)
+        if not commands:
+            raise OotdError(
+                "act needs at least one candidate command. With TextWorld, start the game with "
+                "EnvInfos(admissible_commands=True)."
+            )
+        if played is not None and self.belief is None:
+            raise OotdError("played is given for a game's opening, which no command leads to.")
+        told = {} if played is None else {0: arguments.command(played, "played")}
+        return self._player.act({0: (text, commands)}, told)[0]
+
+    def for_textworld(self) -> Any:
+        """This agent as a `textworld.Agent`, which is the form that `textworld.play` takes."""
+        from ootd.envs.textworld.stories import require_textworld
+
+        require_textworld()
+        from ootd.envs.textworld.agent import TextWorldAgent
+
+        return TextWorldAgent(self.reset, functools.partial(self._player.meet, 0), self.act)

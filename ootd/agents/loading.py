@@ -1,0 +1,60 @@
+"""From a run folder to the agent or the world model that it holds."""
+
+import os
+from typing import Literal
+
+import torch
+
+from ootd.agents.agent import Agent
+from ootd.agents.table import new_network, new_player, new_tracker
+from ootd.errors import OotdError
+from ootd.ops._device import usable_device
+from ootd.settings.config import Config
+from ootd.settings.playing import Planner
+from ootd.store.run_folder import RunFolder
+from ootd.store.state import fitting
+from ootd.world.model import WorldModel
+from ootd.world.network import Network
+from ootd.world.world_network import WorldNetwork
+
+Device = Literal["cpu", "cuda"]
+
+
+def load(
+    run: str | os.PathLike[str], planner: Planner | None = None, *, device: Device = "cpu"
+) -> Agent:
+    """The best agent of a run folder, or the one that ships with the package, "cooking".
+
+    Unless given, the planner is "dyna-q+mcts", or "dyna-q" for an agent with no world model.
+    """
+    network, config = load_network(RunFolder.named(run), device)
+    usual: Planner = "dyna-q+mcts" if config.has_world_model else "dyna-q"
+    model = new_tracker(network, config)
+    return Agent(new_player(model, config, usual if planner is None else planner))
+
+
+def load_world(run: str | os.PathLike[str], *, device: Device = "cpu") -> WorldModel:
+    """The world model of a run folder, or the one that ships with the package, "cooking"."""
+    network, config = load_world_network(RunFolder.named(run), device)
+    return WorldModel(network, config.commands)
+
+
+def load_network(folder: RunFolder, device: str = "cpu") -> tuple[Network, Config]:
+    stored = folder.read_weights()
+    # The caller's random numbers stay as they are, and its default device and dtype unused.
+    with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+        network = new_network(stored.config, stored.vocabulary).float()
+    with fitting(folder.weights):
+        network.load_state_dict(stored.tensors)
+    network.fingerprint = stored.fingerprint
+    return network.to(usable_device(device)).requires_grad_(False), stored.config
+
+
+def load_world_network(folder: RunFolder, device: str = "cpu") -> tuple[WorldNetwork, Config]:
+    network, config = load_network(folder, device)
+    if not isinstance(network, WorldNetwork):
+        raise OotdError(
+            f"{folder.path} is a run of {config.agent}, which has no world model. ootd evaluate "
+            "scores it, and ootd.load plays it."
+        )
+    return network, config

@@ -1,0 +1,86 @@
+"""Playing many games at once, from their text and candidates alone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ootd.envs.rollout import Turns
+from ootd.planning.planners import Branch, Planner
+from ootd.planning.repeats import Repeats
+from ootd.world.belief import Belief
+from ootd.world.tracker import Tracker
+
+Explorer = Callable[[Belief], int | None]
+"""May choose one of a belief's commands in place of the planner."""
+
+
+@dataclass
+class _Seat:
+    names: list[str] = field(default_factory=list)
+    """Those that its next belief is to be told of."""
+    game: Repeats | None = None
+    values: NDArray = field(default_factory=lambda: np.zeros(0))
+    choice: str = ""
+
+
+class Player:
+    """The batched form of `ootd.Agent`, and a `Policy`. Each numbered seat has its own game."""
+
+    def __init__(self, model: Tracker, planner: Planner, explorer: Explorer | None = None) -> None:
+        self.model, self._planner, self._explorer = model, planner, explorer
+        self._seats: dict[int, _Seat] = {}
+
+    def reset(self, seat: int) -> None:
+        self._seats[seat] = _Seat()
+        self._planner.move(seat, None)
+
+    def meet(self, seat: int, names: Sequence[str]) -> None:
+        """Add names to the lexicon, for the rest of this seat's game."""
+        self._seats[seat].names += names
+
+    def belief(self, seat: int) -> Belief | None:
+        game = self._seats[seat].game
+        return game.belief if game else None
+
+    def act(self, turns: Turns, played: Mapping[int, str] | None = None) -> dict[int, str]:
+        """For each seat's text and candidates, the command to play.
+
+        `played` has what led to a seat's text, where that was not its own choice.
+        """
+        games = {}
+        for number, belief in self._observe(turns, played or {}).items():
+            seat = self._seats[number]
+            if seat.game:
+                self._planner.move(number, seat.game.advance(belief))
+            seat.game = games[number] = seat.game or Repeats(belief)
+            seat.names = []
+        for (number, game), values in zip(games.items(), self._planner.values(games), strict=True):
+            seat, commands = self._seats[number], game.belief.commands
+            choice = self._explorer(game.belief) if self._explorer else None
+            seat.values = values
+            if commands:  # a game that is over may offer none
+                seat.choice = commands[int(np.argmax(values)) if choice is None else choice]
+        return {number: self._seats[number].choice for number in turns}
+
+    def outline(self, seat: int) -> Branch:
+        """How the seat's last command was chosen."""
+        own = self._seats[seat]
+        assert own.game
+        return self._planner.outline(seat) or Branch(own.game.belief, None, own.values, None, {})
+
+    def _observe(self, turns: Turns, played: Mapping[int, str]) -> dict[int, Belief]:
+        """This changes nothing, so a text that is refused leaves each game as it was."""
+        last = {number: belief for number in turns if (belief := self.belief(number))}
+        opening = [number for number in turns if number not in last]
+
+        def told(numbers: Sequence[int]) -> tuple[list[str], list[Sequence[str]], list[list[str]]]:
+            names = [self._seats[number].names for number in numbers]
+            return [turns[n][0] for n in numbers], [turns[n][1] for n in numbers], names
+
+        actions = [played.get(number, self._seats[number].choice) for number in last]
+        beliefs = self.model.begin(*told(opening))
+        beliefs += self.model.observe([*last.values()], actions, *told([*last]))
+        by_seat = dict(zip([*opening, *last], beliefs, strict=True))
+        return {number: by_seat[number] for number in turns}

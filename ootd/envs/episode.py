@@ -1,0 +1,75 @@
+"""What a game says, step by step."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ootd.envs.protocol import Game, Info
+from ootd.text.commands import RESTART
+from ootd.text.schema import Graph
+
+
+@dataclass(frozen=True)
+class Step:
+    """A command and the game's answer. A game's opening is the answer to `RESTART`."""
+
+    action: str
+    text: str
+    commands: tuple[str, ...]
+    reward: float = 0.0
+    won: bool = False
+    lost: bool = False
+    max_score: float = 1.0
+    graph: Graph | None = None
+    """The true facts after the step, if the game gives them. In the replay, the step's labels."""
+    goal: Graph = frozenset()
+    last: bool = False
+    """No step can follow, even if the game is neither won nor lost."""
+
+    @staticmethod
+    def opening(text: str, info: Info) -> "Step":
+        """From what an environment's `reset` gave."""
+        return Step.answer(RESTART, text, 0, False, False, info)
+
+    @staticmethod
+    def answer(
+        command: str, text: str, reward: float, terminated: bool, truncated: bool, info: Info
+    ) -> "Step":
+        """From what an environment's `step` gave."""
+        won = bool(info.get("won", terminated and reward > 0 and not info.get("lost")))
+        return Step(
+            command,
+            text,
+            tuple(info["admissible_commands"]),
+            reward,
+            won,
+            bool(info.get("lost", terminated and not won)),
+            info.get("max_score", 1),
+            as_graph(info["facts"]) if "facts" in info else None,
+            as_graph(info.get("goal", ())),
+            bool(terminated or truncated),
+        )
+
+    @property
+    def ended(self) -> bool:
+        return self.won or self.lost
+
+
+def as_graph(triples: Iterable[Sequence[str]]) -> Graph:
+    return frozenset((subject, relation, target) for subject, relation, target in triples)
+
+
+@dataclass(eq=False)
+class Episode:
+    """One play of a game, from its opening."""
+
+    game: Game
+    steps: list[Step] = field(default_factory=list)
+
+    @property
+    def moves(self) -> int:
+        return len(self.steps) - 1
+
+    def score(self, moves: int | None = None) -> float:
+        """Points over the maximum, times 100, after that many moves or after all."""
+        steps = self.steps if moves is None else self.steps[: moves + 1]
+        return 100 * sum(step.reward for step in steps) / self.steps[0].max_score

@@ -1,0 +1,67 @@
+"""Many games at once, in worker processes."""
+
+import functools
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Self
+
+from ootd.envs.episode import Step
+from ootd.envs.protocol import Environment, Factory, Game
+from ootd.envs.workers import TIMEOUT, Worker
+from ootd.settings.games import Split
+
+Requests = Mapping[int, Game | str]
+"""For each numbered seat, a game to start or a command for the game that it is playing."""
+
+
+class Pool:
+    """The caller may work between `send` and `receive`, while the games are stepped.
+
+    Each worker makes an environment for the `first` split at once, which may take it seconds.
+    """
+
+    def __init__(
+        self, factory: Factory, first: Split, workers: int = 1, timeout: int = TIMEOUT
+    ) -> None:
+        shares = (functools.partial(_Seats, factory, first, seat) for seat in range(workers))
+        self._workers = [Worker(share, timeout) for share in shares]
+        self._names: dict[int, str] = {}
+        self._awaited: list[int] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for worker in self._workers:
+            worker.close()
+
+    def send(self, requests: Requests) -> None:
+        self._names |= {seat: own.name for seat, own in requests.items() if isinstance(own, Game)}
+        self._awaited, count = sorted(requests), len(self._workers)
+        for index, worker in enumerate(self._workers):
+            own = (seat for seat in self._awaited if seat % count == index)
+            worker.send([(self._names[seat], (seat, requests[seat])) for seat in own])
+
+    def receive(self) -> dict[int, Step]:
+        """The answers to the last `send`, in order of seat."""
+        return {seat: self._workers[seat % len(self._workers)].receive() for seat in self._awaited}
+
+
+class _Seats:
+    """A worker's share of the games. Each seat has an environment for each split."""
+
+    def __init__(self, factory: Factory, first: Split, seat: int) -> None:
+        self._factory = factory
+        self._made: dict[tuple[int, Split], Environment] = {}
+        self._playing: dict[int, Environment] = {}
+        with suppress(Exception):  # the first request meets the same error, and reports it
+            self._made[seat, first] = factory(first)
+
+    def __call__(self, request: tuple[int, Game | str]) -> Step:
+        seat, asked = request
+        if not isinstance(asked, Game):
+            return Step.answer(asked, *self._playing[seat].step(asked))
+        if (seat, asked.split) not in self._made:
+            self._made[seat, asked.split] = self._factory(asked.split)
+        self._playing[seat] = self._made[seat, asked.split]
+        return Step.opening(*self._playing[seat].reset(seed=asked.seed))

@@ -1,0 +1,70 @@
+"""What the rest of the package needs of a text world (docs/architecture.md)."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ootd.progress import Reporter
+from ootd.settings.games import Split
+from ootd.text.schema import Schema
+
+Info = Mapping[str, Any]
+
+
+class Environment(Protocol):
+    """Gymnasium's shape, with strings for observations and actions.
+
+    `info` has `admissible_commands`, and may have:
+
+    - `facts`: the true triples that the player can know by now. The player is "player".
+    - `goal`: the triples that the text has asked for so far.
+    - `won` and `lost`. Without them, a game that terminates with a reward is won.
+    - `max_score`, which is 1 unless given.
+    """
+
+    def reset(self, *, seed: int) -> tuple[str, Info]:
+        """Start the game with this number, and give its opening."""
+
+    def step(self, command: str) -> tuple[str, float, bool, bool, Info]:
+        """The text, the reward, whether the game has terminated or was cut short, and `info`."""
+
+
+Factory = Callable[[Split], Environment]
+"""Makes an environment for the games of a split. It is pickled, and called in a worker."""
+
+
+class Game(NamedTuple):
+    split: Split
+    seed: int
+    name: str
+    """For messages, and for the order of scores."""
+
+
+class Domain(NamedTuple):
+    """What a new model is told of a family of games."""
+
+    schema: Schema
+    lexicon: set[str]
+    trained: set[str]
+    """The names of the training games."""
+    varying: set[str]
+    """The names that say nothing of a thing's part in a game."""
+    goal_states: tuple[str, ...] = ()
+    """The schema's constants that `info["goal"]` can name."""
+
+
+class GameSet(Protocol):
+    """The games of a run."""
+
+    @property
+    def splits(self) -> Mapping[Split, Sequence[Game]]: ...
+
+    def factory(self, facts: bool) -> Factory:
+        """Without `facts`, its environments may save themselves the work of giving any."""
+
+    def domain(self) -> Domain: ...
+
+    def spare(self, count: int, reporter: Reporter) -> "GameSet":
+        """A set whose `train` has that many games of this kind which are in no split here."""
+
+    def walkthrough(self, game: Game) -> Sequence[str]:
+        """The commands that win a game. Only those of `spare` games are asked for."""

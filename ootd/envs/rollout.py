@@ -1,0 +1,62 @@
+"""Playing games with a policy, for training and for scoring alike."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Protocol
+
+from ootd.envs.episode import Episode, Step
+from ootd.envs.pool import Pool
+from ootd.envs.protocol import Game
+
+Turns = Mapping[int, tuple[str, Sequence[str]]]
+"""Each seat's text and candidates."""
+
+
+class Policy(Protocol):
+    """All that a player is ever shown of a game is text and candidates."""
+
+    def reset(self, seat: int) -> None: ...
+
+    def act(self, turns: Turns) -> dict[int, str]: ...
+
+
+class Rollout:
+    """Plays `games` in order, one at each seat. The caller may work before `receive`."""
+
+    def __init__(self, pool: Pool, games: Iterable[Game], seats: int, moves: int) -> None:
+        self._pool, self._games, self._moves = pool, iter(games), moves
+        self._seats: list[Episode | None] = [None] * seats
+        self.finished: list[Episode] = []
+        self.moves = 0
+        """Commands sent so far. Starting a game is not a move."""
+
+    def send(self, policy: Policy, budget: int | None = None) -> bool:
+        """Start a round, keeping `moves` within `budget`. False if nothing is left to play."""
+        if budget is not None and self.moves >= budget:
+            return False
+        playing = [(seat, e.steps[-1]) for seat, e in enumerate(self._seats) if e is not None]
+        playing = playing if budget is None else playing[: budget - self.moves]
+        turns = {seat: (step.text, step.commands) for seat, step in playing}
+        requests: dict[int, Game | str] = dict(policy.act(turns)) if turns else {}
+        self.moves += len(turns)
+        free = [seat for seat, episode in enumerate(self._seats) if episode is None]
+        for seat, game in zip(free, self._games, strict=False):
+            policy.reset(seat)
+            self._seats[seat], requests[seat] = Episode(game), game
+        if requests:
+            self._pool.send(requests)
+        return bool(requests)
+
+    def receive(self) -> dict[int, Step]:
+        steps = self._pool.receive()
+        for seat, step in steps.items():
+            episode = self._seats[seat]
+            assert episode is not None
+            episode.steps.append(step)
+            if step.last or step.ended or episode.moves >= self._moves:
+                self.finished.append(episode)
+                self._seats[seat] = None
+        return steps
+
+    def rounds(self, policy: Policy, budget: int | None = None) -> Iterator[dict[int, Step]]:
+        while self.send(policy, budget):
+            yield self.receive()

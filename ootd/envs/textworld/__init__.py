@@ -1,0 +1,1 @@
+"""TextWorld's games as an environment. Nothing outside this package imports TextWorld."""

@@ -1,0 +1,59 @@
+"""TextWorld's games as an `Environment`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ootd.envs.protocol import Info
+from ootd.envs.textworld import cooking, machine
+from ootd.envs.textworld.memory import Fact, TrueMemory
+from ootd.settings.games import MemorySettings
+from ootd.text.commands import RESTART
+from ootd.text.normalise import normalise
+from ootd.text.schema import Graph
+
+_TURNS = re.compile(r"(?<=, in )\d+(?= turn)")
+
+
+class TextWorldEnv:
+    """A seed is a place in `games`. With `memory`, `info` has the true facts."""
+
+    def __init__(self, games: Sequence[Path], memory: MemorySettings | None = None) -> None:
+        self._games, self._settings = games, memory
+
+    def reset(self, *, seed: int) -> tuple[str, Info]:
+        game = machine.load(self._games[seed % len(self._games)])
+        self._survey, self._max_score = game.survey, game.max_score
+        self._memory = self._settings and TrueMemory(self._settings, game.survey.observable)
+        self._position, self._turns = game.opening.position, 0
+        self._goal: Graph = frozenset()
+        text, *_, info = self._hear(RESTART, game.opening)
+        return text, info
+
+    def step(self, command: str) -> tuple[str, float, bool, bool, Info]:
+        return self._hear(command, machine.answer(self._position, command))
+
+    def all_facts(self) -> list[Fact]:
+        """The game's own, told or not."""
+        facts, names = self._position.situation.facts, self._survey.names
+        return [(fact[0], *map(names.__getitem__, fact[1:])) for fact in facts]
+
+    def _hear(self, command: str, answer: machine.Answer) -> tuple[str, float, bool, bool, Info]:
+        text, position, turns, won, lost = answer
+        reward, self._position = position.score - self._position.score, position
+        self._turns += turns
+        # A game's last words count its turns, and a cached answer may have come by another way.
+        if (won or lost) and (told := _TURNS.search(text)):
+            text = _TURNS.sub(str(int(told[0]) + self._turns - position.snapshot.turns), text)
+        self._goal = cooking.goal_in(normalise(text)) or self._goal
+        info = {
+            "admissible_commands": position.situation.commands,
+            "goal": self._goal,
+            "won": won,
+            "lost": lost,
+            "max_score": self._max_score,
+        }
+        if self._memory:
+            facts = self.all_facts() + [("closed", name) for name in self._survey.shut]
+            info["facts"] = self._memory.update(command, normalise(text), facts)
+        return text, reward, won or lost, False, info

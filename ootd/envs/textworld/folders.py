@@ -1,0 +1,140 @@
+"""A user's own folder of games, and its splits."""
+
+import hashlib
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from ootd.envs.textworld.stories import STORY, check_game
+from ootd.errors import OotdError
+from ootd.settings.games import Level, Split
+
+_GATA_LEVELS = (1, 3, 7, 5, 9)  # the folder of rl.0.2 for each of our levels
+_GATA_FOLDERS: dict[Split, str] = {"train": "train_100", "valid": "valid", "test": "test"}
+_SPELLINGS: dict[Split, str] = {
+    "train": "train|training",
+    "valid": "valid|validation|val|dev",
+    "test": "test|testing",
+    "unseen": "unseen",
+}
+
+
+def find_splits(
+    folder: Path, level: Level, divide: bool, warn: Callable[[str], None] = lambda message: None
+) -> dict[Split, list[Path]]:
+    """The games of each split that there is. Without `divide`, an unsplit folder is all `test`."""
+    if not folder.is_dir():
+        raise OotdError(f"{folder} is not a folder. Name one that holds .z8 and .json games.")
+    if any(folder.glob("*/difficulty_level_*")):
+        return {split: _gata(folder / name, level) for split, name in _GATA_FOLDERS.items()}
+    if named := _split_folders(folder):
+        splits = {split: _games_in(own) for split, own in named.items()}
+    else:
+        games = _games_in(folder)
+        _check_unsorted(games, folder, warn)
+        splits = _by_seed(games, folder) if divide else {"test": games}
+    taken = {game.with_suffix("") for games in splits.values() for game in games}
+    if left := [story for story in _stories(folder) if story.with_suffix("") not in taken]:
+        warn(
+            f"Left out: {left[0]}{f' and {len(left) - 1} more' * (len(left) > 1)}. A game counts "
+            f"only if it is a .z8 and lies with the others, as in {min(taken).parent}."
+        )
+    return splits
+
+
+def _split_of(folder: Path) -> Split | None:
+    for split, names in _SPELLINGS.items():
+        if re.fullmatch(f"({names})([ _-]?(set|games))?", folder.name, re.IGNORECASE):
+            return split
+    return None
+
+
+def _split_folders(folder: Path) -> dict[Split, Path]:
+    """Empty if the games lie in `folder` itself, beside one folder that is merely called `dev`."""
+    inside, named = sorted(folder.iterdir()), {}
+    for split in _SPELLINGS:
+        alike = [own for own in inside if own.is_dir() and _split_of(own) == split]
+        alike = [own for own in alike if own.name == split] or list(filter(_stories, alike))
+        if len(alike) > 1:
+            raise OotdError(f"Both {alike[0]} and {alike[1]} could be {split}. Call one {split}.")
+        if alike:
+            named[split] = alike[0]
+    meant = len(named) > 1 or any(own.name == split for split, own in named.items())
+    return named if meant or not any(map(_is_z8, inside)) else {}
+
+
+def _check_unsorted(games: list[Path], folder: Path, warn: Callable[[str], None]) -> None:
+    """What the user has sorted must not be mixed and divided again unseen."""
+    homes = sorted({game.parent for game in games})
+    for place in (place for home in homes for place in (home, *home.parents)):
+        if folder in place.parents and _split_of(place):
+            raise OotdError(
+                f"{folder} holds its games in splits further down. Name {place.parent}."
+            )
+    if 1 < len(homes) < len(games):
+        warn(f"The games of {len(homes)} folders, such as {homes[0]}, are taken as one set.")
+
+
+def _gata(folder: Path, level: Level) -> list[Path]:
+    if level == "general":
+        raise OotdError("The rl.0.2 set has no level general. Give --level a number from 0 to 5.")
+    numbers = _GATA_LEVELS[1:] if level == 5 else _GATA_LEVELS[level : level + 1]
+    kinds = [_games_in(folder / f"difficulty_level_{number}") for number in numbers]
+    return [game for index, games in enumerate(kinds) for game in games[index :: len(kinds)]]
+
+
+def _games_in(folder: Path) -> list[Path]:
+    """Those that lie in it or, if none do, those of the folders in it."""
+    stories = _stories(folder)
+    homes = {story.parent for story in stories if _is_z8(story)}
+    games = [s for s in stories if _is_z8(s) and homes.isdisjoint(s.parent.parents)]
+    remade = {game.with_suffix("") for game in games}
+    glulx = [s for s in stories if s.suffix.lower() == ".ulx" and s.with_suffix("") not in remade]
+    for story in [*(story for story in glulx if story.parent == folder), *(games or stories)]:
+        check_game(story)
+    if not games:
+        raise OotdError(f"{folder} holds no .z8 game. Make some there with tw-make.")
+    return games
+
+
+def _is_z8(path: Path) -> bool:
+    return path.suffix.lower() == ".z8"
+
+
+def _stories(folder: Path) -> list[Path]:
+    """At any depth. Hidden files are no games: macOS leaves one beside each file of an archive."""
+    stories: list[Path] = []
+    walked = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in walked:  # by way of a link
+            folders.clear()
+            continue
+        walked.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != ".")
+        paths = (Path(parent, name) for name in files if name[0] != ".")
+        stories += (path for path in paths if STORY.fullmatch(path.suffix))
+    return sorted(stories)
+
+
+def _by_seed(games: list[Path], folder: Path) -> dict[Split, list[Path]]:
+    """A tenth of the seeds each for `valid` and `test`, in an order that no run's seed changes."""
+    from ootd.envs.textworld import survey  # and with it TextWorld
+
+    grouped = defaultdict(list)
+    for game in games:
+        grouped[hashlib.sha256(survey.load(game)[1].seeds.encode()).digest()].append(game)
+    if len(grouped) < 3:
+        raise OotdError(
+            f"{folder} needs games of at least 3 seeds, for train, valid and test, and has "
+            f"{len(grouped)}. Make more, or sort them into folders of those names."
+        )
+    groups, tenth = [grouped[key] for key in sorted(grouped)], max(1, len(grouped) // 10)
+    parts: dict[Split, list[list[Path]]]
+    parts = {
+        "train": groups[2 * tenth :],
+        "valid": groups[:tenth],
+        "test": groups[tenth : 2 * tenth],
+    }
+    return {split: [game for group in part for game in group] for split, part in parts.items()}

@@ -1,0 +1,58 @@
+"""Files of TextWorld games as a `GameSet`."""
+
+import functools
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ootd.envs.protocol import Domain, Environment, Factory, Game
+from ootd.envs.textworld import domains
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.levels import spare
+from ootd.envs.textworld.stories import description_of, require_textworld
+from ootd.progress import Reporter
+from ootd.settings.games import Level, MemorySettings, Split
+
+Files = Mapping[Split, Sequence[Path]]
+
+
+@dataclass(frozen=True)
+class TextWorldGames:
+    files: Files
+    level: Level = 1
+    """That of the `spare` games."""
+    memory: MemorySettings = MemorySettings()
+    own: bool = False
+    """They are a user's, and so may be of any kind."""
+
+    @property
+    def splits(self) -> dict[Split, list[Game]]:
+        return {
+            split: [Game(split, seed, str(path)) for seed, path in enumerate(paths)]
+            for split, paths in self.files.items()
+        }
+
+    def factory(self, facts: bool) -> Factory:
+        require_textworld()
+        return functools.partial(_environment, self.files, self.memory if facts else None)
+
+    def domain(self) -> Domain:
+        train = self.files["train"]
+        others = (game for split in self.files if split != "train" for game in self.files[split])
+        return domains.of_any(train, others) if self.own else domains.of_benchmark(train)
+
+    def spare(self, count: int, reporter: Reporter) -> "TextWorldGames":
+        making = functools.partial(reporter.advance, "Making spare games")
+        files = obtain(spare(self.level, count), making)
+        return TextWorldGames({"train": files}, self.level, self.memory)
+
+    def walkthrough(self, game: Game) -> list[str]:
+        description = description_of(self.files[game.split][game.seed])
+        return json.loads(description.read_bytes())["metadata"]["walkthrough"]
+
+
+def _environment(files: Files, memory: MemorySettings | None, split: Split) -> Environment:
+    from ootd.envs.textworld.environment import TextWorldEnv  # only workers import TextWorld
+
+    return TextWorldEnv(files[split], memory)

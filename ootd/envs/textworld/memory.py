@@ -1,0 +1,142 @@
+"""The true memory graph (§2.3): the label that a training game gives for each step."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ootd.settings.games import MemorySettings
+from ootd.text.schema import ANY, AT, PLAYER, Graph, Predicate, Schema, Triple
+
+Fact = tuple[str, ...]
+"""A predicate and its arguments: ("in", "key", "chest")."""
+World = dict[str, list[Fact]]
+"""The arguments that each predicate holds for."""
+
+EXIT, TASK = "exit", "task"
+HELD, SEARCHED, UNLISTED, FULL = "held", "searched", "unlisted", "full"
+PART_OF, NEEDS = "part_of", "needs"
+
+
+class Observable(NamedTuple):
+    """Which of a game's facts its text tells."""
+
+    relations: tuple[str, ...]
+    """Of two things, told once the first is seen."""
+    states: tuple[str, ...]
+    """Of one thing, told once it is seen."""
+    ways: tuple[str, ...]
+    """The relations between rooms."""
+    task: Graph = frozenset()
+    """What the opening asks for."""
+    told_on_change: tuple[str, ...] = ()
+    """States that are told only when they change, or where a text lists the thing."""
+    told_by: tuple[tuple[str, Callable[[World], Iterable[Triple]]], ...] = ()
+    """Commands, each with the triples that are known once it has been played."""
+
+    def schema(self, *more: str, goal_forms: Iterable[tuple[Predicate, Predicate]] = ()) -> Schema:
+        """Of the graphs of such games, with `more` constants and more `goal_forms`."""
+        relations = (*dict.fromkeys([AT, *self.relations, "is", *self.ways, PART_OF, NEEDS]),)
+        states = *self.states, *self.told_on_change
+        constants = PLAYER, EXIT, HELD, SEARCHED, UNLISTED, FULL, *states, *more
+        forms = (
+            *goal_forms,
+            *(((NEEDS, state), ("is", state)) for state in states),
+            ((NEEDS, PLAYER), ("in", PLAYER)),
+            ((NEEDS, ANY), (NEEDS, ANY)),  # a place, which a thing may need to be in or on
+        )
+        return Schema(relations, constants, (PART_OF, NEEDS), forms, gain_words=("score",))
+
+
+class TrueMemory:
+    """Only the player changes the world, so memory is the true facts about what has been seen."""
+
+    def __init__(self, settings: MemorySettings, observable: Observable) -> None:
+        self._settings, self._observable = settings, observable
+        self._room: str | None = None
+        self._seen: set[str] = set()
+        self._marks: set[tuple[str, str]] = set()
+        self._carried: set[str] | None = None  # as of the last step
+        self._walked: set[frozenset[str]] = set()
+        self._states: set[tuple[str, str]] = set()  # as of the last step, told or not
+        self._told: set[tuple[str, str]] = set()
+        self._played: set[str] = set()
+
+    def update(self, command: str, text: str, facts: Iterable[Fact]) -> Graph:
+        """The graph after `command` led to the normalised `text` and to `facts`."""
+        world: World = defaultdict(list)
+        for predicate, *arguments in facts:
+            world[predicate].append(tuple(arguments))
+        self._notice_changes(world, text)
+        self._look_around(world)
+        self._mark(world, command, text)
+        self._played.add(command)
+
+        triples = {
+            (thing, relation, place)
+            for relation in self._observable.relations
+            for thing, place in world[relation]
+            if thing in self._seen
+        }
+        triples |= {
+            (thing, "is", state)
+            for state in self._observable.states
+            for (thing,) in world[state]
+            if thing in self._seen
+        }
+        triples |= {(thing, "is", state) for thing, state in self._told & self._states}
+        if self._settings.marks:
+            triples |= {(thing, "is", mark) for thing, mark in self._marks}
+        for needed, told in self._observable.told_by:
+            triples.update(told(world) if needed in self._played else ())
+        return frozenset([*triples, *self._ways(world), *self._observable.task])
+
+    def _look_around(self, world: World) -> None:
+        room = next(place for thing, place in world[AT] if thing == PLAYER)
+        if self._room is not None:
+            self._walked.add(frozenset((self._room, room)))
+        self._room = room
+        here = {thing for thing, place in world[AT] if place == room}
+        open_here = {thing for (thing,) in world["open"] if thing in here} | {PLAYER}
+        self._marks |= {(thing, SEARCHED) for thing in open_here - {PLAYER}}
+        self._seen |= {room, *here}
+        self._seen |= {thing for thing, holder in world["on"] if holder in here}
+        self._seen |= {thing for thing, holder in world["in"] if holder in open_here}
+        self._seen |= {door for side, door, _ in world["link"] if side == room}
+
+    def _mark(self, world: World, command: str, text: str) -> None:
+        carried = {thing for thing, holder in world["in"] if holder == PLAYER}
+        self._marks |= {(thing, HELD) for thing in carried}
+        if self._carried is None:
+            self._marks |= {(thing, UNLISTED) for thing in carried}
+        elif carried != self._carried:
+            self._marks.discard((PLAYER, FULL))
+        elif command.startswith("take "):
+            self._marks.add((PLAYER, FULL))
+        self._carried = carried
+        self._marks -= {
+            (thing, mark)
+            for thing, mark in self._marks
+            if mark == UNLISTED
+            and re.search(rf"\b(an?|some) (\w+ ){{0,2}}{re.escape(thing)}\b", text)
+        }
+
+    def _notice_changes(self, world: World, text: str) -> None:
+        """Such a state is told when it changes, or when a text lists its thing."""
+        states = self._observable.told_on_change
+        holding = {(thing, state) for state in states for (thing,) in world[state]}
+        for thing, state in holding - self._told:
+            changed = thing in self._seen and (thing, state) not in self._states
+            if changed or re.search(rf"\b{state} (\w+ )?{re.escape(thing)}\b", text):
+                self._told.add((thing, state))
+        self._states = holding
+
+    def _ways(self, world: World) -> Iterable[Triple]:
+        doors = {(room, beyond): door for room, door, beyond in world["link"]}
+        for direction in self._observable.ways:
+            for beyond, room in world[direction]:
+                if room in self._seen:
+                    linked = self._settings.link_rooms and frozenset((room, beyond)) in self._walked
+                    yield beyond if linked else EXIT, direction, room
+                    if (room, beyond) in doors:
+                        yield doors[room, beyond], direction, room

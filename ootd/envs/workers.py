@@ -1,0 +1,104 @@
+"""Objects that live in processes of their own, so that games run beside the learner."""
+
+import pickle
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Any
+
+from ootd.errors import OotdError
+
+TIMEOUT = 120
+_OURS = OotdError, OSError, MemoryError  # errors that are no fault of the game's
+_GRACE = 20  # seconds for a worker to start, or to finish
+_CURE = "Try again, with --resume for a run. If it happens again, start anew without that game."
+# A fresh interpreter, unlike `fork`, is safe after OpenMP has started. Unlike `spawn`, it does not
+# import the caller's script, and Torch with it.
+_BOOT = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from ootd.envs.workers import _serve; _serve(int(sys.argv[1]))"
+)
+
+
+class Worker:
+    """Calls `make()` in a new process, then calls the result with each request.
+
+    One that needs more than `timeout` seconds for a request is ended.
+    """
+
+    def __init__(self, make: Callable[[], Callable[[Any], Any]], timeout: int) -> None:
+        self.connection, theirs = Pipe()
+        self._timeout = timeout
+        self._awaited: deque[str] = deque()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _BOOT, str(theirs.fileno()), *sys.path],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                process_group=0,  # Ctrl-C goes to the parent alone, which then closes the pipe
+            )
+        self.connection.send((make, timeout))
+
+    def send(self, requests: Sequence[tuple[str, Any]]) -> None:
+        """Each request comes with its game's name, and is answered by one `receive`."""
+        self._awaited += (game for game, _ in requests)
+        with suppress(ConnectionError):  # `receive` reports it
+            self.connection.send([request for _, request in requests])
+
+    def receive(self) -> Any:
+        game = self._awaited.popleft()
+        try:
+            if not self.connection.poll(self._timeout + _GRACE):
+                self._process.send_signal(signal.SIGKILL)
+                raise self._hung(game)
+            answer = self.connection.recv()
+        except (EOFError, OSError):
+            status = self._process.wait()
+            if status == -signal.SIGALRM:
+                raise self._hung(game) from None
+            raise OotdError(f"A worker stopped with status {status} on {game}. {_CURE}") from None
+        if isinstance(answer, _OURS):
+            raise answer
+        if isinstance(answer, Exception):
+            raise OotdError(f"The environment failed on {game} ({answer}). {_CURE}")
+        return answer
+
+    def _hung(self, game: str) -> OotdError:
+        return OotdError(f"A worker gave no answer in {self._timeout} s on {game}. {_CURE}")
+
+    def close(self) -> None:
+        """Let the worker finish its request, so that it leaves no partial files, and end it."""
+        self.connection.close()
+        try:
+            self._process.wait(timeout=_GRACE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+
+def _serve(descriptor: int) -> None:
+    connection = Connection(descriptor)
+    try:
+        make, timeout = connection.recv()
+        handle = make()
+        while True:
+            for request in connection.recv():
+                connection.send(_answer(handle, request, timeout))
+    except (EOFError, OSError, pickle.UnpicklingError):
+        return  # the parent has finished or died
+
+
+def _answer(handle: Callable[[Any], Any], request: Any, timeout: int) -> Any:
+    signal.alarm(timeout)  # ends this process even inside the interpreter, and with no parent left
+    try:
+        return handle(request)
+    except _OURS as error:
+        return error
+    except Exception as error:  # a game's own errors do not all survive pickling
+        return RuntimeError(repr(error))
+    finally:
+        signal.alarm(0)

@@ -1,0 +1,164 @@
+"""Named overlays on the settings' defaults, in the form of a config file."""
+
+from ootd.envs.textworld import cooking
+from ootd.settings.config import AgentName, Config, Preset
+from ootd.settings.games import Level
+from ootd.settings.tables import Tables, flatten, merge, with_whole_path
+
+LEVELS: dict[Level, Tables] = {
+    0: {"env_steps": 2_000},
+    1: {"env_steps": 4_000},
+    2: {"env_steps": 5_000},
+    3: {"env_steps": 18_000},
+    4: {"env_steps": 10_000},
+    5: {"env_steps": 14_000},
+    "general": {
+        "env_steps": 160_000,
+        "model": {"head_layers": 6},
+        "learning": {"updates_per_step": 0.075, "seats": 24, "episode_moves": 80},
+    },
+}
+"""The benchmark's levels differ only in their budgets. `general` has larger houses to cross."""
+OWN_GAMES = {"env_steps": 10_000}
+"""In place of those, for a folder of games that is given no level."""
+
+LEARNING_RATES: dict[AgentName, float] = {
+    "dqn": 1e-3,
+    "drqn": 3e-4,
+    "drqn+": 1e-3,
+    "kg-a2c": 3e-3,
+    "gata-gtp": 3e-4,
+    "gata-og": 3e-4,
+    "gata-coc": 3e-3,
+    "random": 1e-3,
+}
+"""Of the agents that have no world model, as chosen on `valid`."""
+MODEL_FREE: Tables = {
+    "model": {"text_encoder": "transformer", "hide_identity": 0.0},
+    "labels": {"extractor_updates": 600},
+    "learning": {
+        "updates_per_step": 0.2,
+        "sequence_length": 4,
+        "paying_share": 0.25,
+        "revealing_share": 0.0,
+        "mistaken_share": 0.125,
+        "weight_decay": 0.0,
+        "word_dropout": 0.0,
+        "curious": False,
+        "target_rate": 0.02,
+        "first_epsilon": 1.0,
+        "final_epsilon": 0.1,
+    },
+    "incentives": dict.fromkeys(["discovery_bonus", "winning_bonus", "losing_penalty"], 0.0),
+    "search": {"discount": 0.9},
+}
+"""What those agents lay over `default`. They learn from the game's points alone."""
+_RECURRENT = {"learning": {"batch_size": 8}}  # sequences of four moves
+_GATA = {"baseline": {"steps_ahead": 3}}
+AGENTS: dict[AgentName, Tables] = {
+    "ootd": {},
+    "oo-dqn": {"learning": {"imagined": 0}},
+    "dqn": {},
+    "drqn": _RECURRENT,
+    "drqn+": _RECURRENT | {"baseline": {"count_bonus": 0.1}},
+    "kg-a2c": {"model": {"attention": False}},
+    "gata-gtp": _GATA,
+    "gata-og": _GATA,
+    "gata-coc": _GATA,
+    "random": {"incentives": {"repeat_penalty": 0.0}},
+}
+
+SELF_SUPERVISED: dict[Preset, Tables] = {
+    "default": {
+        "labels": {"source": "recipes"},
+        "model": {
+            "dynamics": "latent",
+            "latent_relations": 4,
+            "marks": 24,
+            "graph_layers": 1,
+            "head_layers": 1,
+        },
+        "learning": {"updates_per_step": 0.1, "head_updates": 4},
+    },
+    "paper": {
+        "labels": {"source": "recipes"},
+        "model": {"latent_relations": 10, "carry": False, "marks": 0, "previous_bonus": True},
+        "objective": {
+            "graph_loss": "exact",
+            "kl_weight": 0.2,
+            "observation_weight": 1.0,
+            "reward_weight": 1.0,
+        },
+    },
+    "smoke": {"learning": {"head_updates": 2}},
+}
+"""What `--objective ss` lays over each preset."""
+
+PRESETS: dict[Preset, Tables] = {
+    "default": {
+        "search": {"simulations": 48, "exploration": 0.5, "discount": 0.8, "backup": "max"}
+    },
+    "paper": {
+        "memory": {"link_rooms": False, "marks": False},
+        "labels": {"source": "extractor"},
+        "model": {
+            "width": 32,
+            "state_size": 32,
+            "word_size": 300,
+            "node_size": 100,
+            "text_encoder": "transformer",
+            "graph_layers": 6,
+            "bases": 3,
+            "all_objects": True,
+            "hide_identity": 0.0,
+            "mentions": False,
+            "mixing_size": 0,
+            "object_weights": "own",
+            "previous_bonus": False,
+            "head_layers": 0,
+            "named_objects": False,
+        },
+        "objective": {"graph_loss": "resampled", "kl_weight": 1.0, "prior_graph_weight": 0.0},
+        "learning": {
+            "batch_size": 64,
+            "mistaken_share": 0.0,
+            "learning_rate": 1e-4,
+            "final_rate_share": 1.0,
+            "weight_decay": 0.0,
+            "word_dropout": 0.0,
+            "imagined": 1,
+            "head_updates": 1,
+            "curious": False,
+            "imagine_best": False,
+            "first_epsilon": 1.0,
+            "final_epsilon": 0.1,
+        },
+        "incentives": dict.fromkeys(
+            ["discovery_bonus", "winning_bonus", "losing_penalty", "repeat_penalty"], 0.0
+        ),
+        "search": {"simulations": 300, "exploration": 0.1, "discount": 0.9, "backup": "mean"},
+    },
+    "smoke": {
+        "env_steps": 600,
+        "games": {"train": 8, "held_out": 2, "moves": 20},
+        "labels": {"extractor_games": 2, "extractor_updates": 50},
+        "model": {"width": 32, "state_size": 32, "word_size": 32, "node_size": 32},
+        "learning": {"batch_size": 16, "learning_rate": 5e-3, "updates_per_step": 0.25},
+        "search": {"simulations": 16},
+    },
+}
+
+
+def resolve(*layers: Tables) -> Config:
+    """The preset and the agent that the layers name, overlaid with each layer in turn."""
+    given = with_whole_path(merge(*layers))
+    named = Config.parse({key: given[key] for key in given.keys() & {"level", "preset", "agent"}})
+    flat = flatten(given)
+    budget = OWN_GAMES if flat.get("games.folder") and "level" not in given else LEVELS[named.level]
+    overlays = [PRESETS["default"], PRESETS[named.preset]]
+    if not named.has_world_model:
+        overlays[1:1] = [MODEL_FREE, {"learning": {"learning_rate": LEARNING_RATES[named.agent]}}]
+    if flat.get("objective.kind") == "ss":
+        overlays.insert(1, SELF_SUPERVISED["default"])
+        overlays.append(SELF_SUPERVISED[named.preset])
+    return Config.parse(merge(cooking.SETTINGS, budget, *overlays, AGENTS[named.agent], given))

@@ -1,1 +1,0 @@
-"""Making and playing TextWorld games. Nothing outside this package imports TextWorld."""

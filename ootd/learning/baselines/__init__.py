@@ -1,0 +1,1 @@
+"""The learners of the model-free agents, whose networks are in `agents/baselines`."""

@@ -1,0 +1,67 @@
+"""A real step as the networks read it, and whether its outcome could have been known."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ootd.envs.episode import Step
+from ootd.text.reader import Observation, Reader
+from ootd.text.schema import AT, PLAYER, Graph
+from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
+
+
+@dataclass(eq=False, repr=False)
+class Transition:
+    """One step, linked to the one before it in its episode. A move is any but an opening."""
+
+    previous: "Transition | None"
+    step: Step
+    """Without its graph, which `edges` holds in less memory."""
+    observation: Observation
+    edges: Indices  # [edges, 3], the labels
+    reveals: bool = True
+    """The step tells a fact that could not be known before it."""
+    discovers: bool = False
+    """It reveals a fact that its episode never held, so that it cannot be repeated for a bonus."""
+
+    @staticmethod
+    def of(step: Step, previous: "Transition | None", vocabulary: Vocabulary) -> "Transition":
+        reader = Reader.of(vocabulary, previous.observation if previous else None)
+        observation = reader.read(step.action, step.text, step.commands)
+        edges = vocabulary.edges(step.graph, observation.names) if step.graph else NO_TRIPLES
+        commands = tuple(map(sys.intern, step.commands))
+        kept = replace(step, text=sys.intern(step.text), commands=commands, graph=None)
+        transition = Transition(previous, kept, observation, edges)
+        if previous:
+            news = _news(transition, previous, vocabulary)
+            met = len(observation.names) > observation.known
+            transition.reveals = met or bool(news)
+            for earlier in previous.history() if news and not met else ():
+                news -= earlier.graph(vocabulary)
+            transition.discovers = met or bool(news)
+        return transition
+
+    @property
+    def edges_before(self) -> Indices:
+        return self.previous.edges if self.previous else NO_TRIPLES
+
+    def history(self) -> Iterator["Transition"]:
+        """This step, then the earlier ones back to the opening."""
+        transition: Transition | None = self
+        while transition is not None:
+            yield transition
+            transition = transition.previous
+
+    def graph(self, vocabulary: Vocabulary) -> Graph:
+        return vocabulary.graph(self.edges, self.observation.names)
+
+
+def _news(move: Transition, previous: Transition, vocabulary: Vocabulary) -> Graph:
+    """The new edges that reach beyond the room, and beyond what the command names or points at."""
+    told, schema, before = move.observation, vocabulary.schema, previous.graph(vocabulary)
+    here = {room for who, relation, room in before if (who, relation) == (PLAYER, AT)}
+    words = move.step.action.lower().split()
+    ways = {schema.relations[index] for word, index in schema.directions.items() if word in words}
+    about = {*schema.constants, *here, *(told.names[row] for row in told.action[::2])}
+    about |= {thing for thing, way, room in before if way in ways and room in here}
+    return frozenset(e for e in move.graph(vocabulary) - before if not about.issuperset(e[::2]))

@@ -1,1 +1,0 @@
-"""The networks, and the world model that plays them on beliefs."""

@@ -1,0 +1,57 @@
+"""The protocol of the planners, and the one that does not search."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from ootd.planning.objectives import Objective
+from ootd.planning.repeats import Repeats
+from ootd.world.belief import Belief
+from ootd.world.model import ImaginedStep
+
+
+class Branch(NamedTuple):
+    """A belief as a planner weighed it, and those that it imagined after it, by their command."""
+
+    belief: Belief
+    step: ImaginedStep | None
+    """The one that led here."""
+    values: NDArray  # [commands]
+    visits: NDArray | None  # [commands]
+    children: dict[int, "Branch"]
+
+
+class Planner(Protocol):
+    """Weighs commands, for the game at each numbered seat."""
+
+    def values(self, games: Mapping[int, Repeats]) -> list[NDArray]:
+        """For the latest belief of each game, the value of each of its commands."""
+
+    def move(self, seat: int, choice: int | None) -> None:
+        """Hear which command was played. None is one that it did not weigh, or a new game."""
+
+    def outline(self, seat: int) -> Branch | None:
+        """The search behind the seat's last values, if there was one."""
+
+
+@dataclass(frozen=True)
+class Greedy:
+    """Takes the objective's estimates as they are, less a penalty for each repeat."""
+
+    objective: Objective
+    repeat_penalty: float
+
+    def values(self, games: Mapping[int, Repeats]) -> list[NDArray]:
+        return [
+            self.objective.estimates(own.belief)
+            - self.repeat_penalty * own.counts(own.belief, own.key)
+            for own in games.values()
+        ]
+
+    def move(self, seat: int, choice: int | None) -> None:
+        """It keeps nothing from one move to the next."""
+
+    def outline(self, seat: int) -> None:
+        return None

@@ -1,0 +1,129 @@
+"""Counting what an agent repeats, so that it does not walk in circles."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ootd.text.schema import AT
+from ootd.text.vocabulary import Indices
+from ootd.world.belief import Belief, contents
+from ootd.world.scores import Floats
+
+_SOMEWHERE = -1
+
+
+class Key(Protocol):
+    """Tells the situations of one episode apart. No network reads it."""
+
+    @property
+    def state(self) -> Hashable:
+        """Equal for beliefs that agree about the world."""
+
+    @property
+    def room(self) -> Hashable:
+        """Equal for beliefs in which the player is in the same place."""
+
+    def after(self, before: Belief, action: Indices, belief: Belief) -> "Key":
+        """The key of `belief`, which `action` led to from the belief of this key."""
+
+    def is_hopeful(self, belief: Belief, choice: int) -> bool:
+        """Whether the counts by room start again, should this command lead somewhere new."""
+
+
+class FactKey(NamedTuple):
+    """For a belief that has facts."""
+
+    state: bytes
+    room: bytes
+
+    @staticmethod
+    def of(belief: Belief) -> "FactKey":
+        own = contents(belief)
+        subject, relation, target = own.memory.edges.T
+        at = own.reader.vocabulary.schema.relations.index(AT)
+        return FactKey(
+            own.memory.edges.tobytes(), target[(subject == 0) & (relation == at)].tobytes()
+        )
+
+    def after(self, before: Belief, action: Indices, belief: Belief) -> "FactKey":
+        return FactKey.of(belief)
+
+    def is_hopeful(self, belief: Belief, choice: int) -> bool:
+        return contents(belief).scores.is_promising(choice)
+
+
+class TextKey(NamedTuple):
+    """For a belief with no facts. A room counts as new after each gain, to be crossed again."""
+
+    state: Hashable
+    room: Hashable
+    landmark: int
+    """The first object that the text named after the last move in a direction."""
+    paid: frozenset[bytes]
+    """The commands that are taken to have paid."""
+
+    @staticmethod
+    def of(belief: Belief, landmark: int = 0, paid: frozenset[bytes] = frozenset()) -> "TextKey":
+        own = contents(belief)
+        room = landmark, len(paid), own.memory.goal_edges.tobytes()
+        state = room, own.memory.edges.tobytes(), own.scores.commands.tobytes()
+        return TextKey(state, room, landmark, paid)
+
+    def after(self, before: Belief, action: Indices, belief: Belief) -> "TextKey":
+        own, scores, landmark = contents(belief), contents(before).scores, self.landmark
+        told, vocabulary = own.observation, own.reader.vocabulary
+        if vocabulary.schema.directions.keys() & own.reader.templates[action[1]]:
+            named = told.mentions[told.mentions >= 0].tolist() if told else []
+            landmark = named[0] if named else _SOMEWHERE
+        gains = (vocabulary.word_index.get(word, -1) for word in vocabulary.schema.gain_words)
+        said_so = told is not None and any(word in told.words for word in gains)
+        paid = scores.paid(scores.find(action), said_so)
+        return TextKey.of(belief, landmark, self.paid | {action.tobytes()} if paid else self.paid)
+
+    def is_hopeful(self, belief: Belief, choice: int) -> bool:
+        """With no map in the belief, the counts are all that says which ways are still untried."""
+        return False
+
+
+def first_key(opening: Belief) -> Key:
+    return FactKey.of(opening) if contents(opening).memory.has_facts else TextKey.of(opening)
+
+
+class Repeats:
+    """What one episode has tried, up to its latest `belief`."""
+
+    def __init__(self, opening: Belief) -> None:
+        self.belief, self.key = opening, first_key(opening)
+        self._in_state: dict[Hashable, Counter[bytes]] = defaultdict(Counter)
+        self._in_room: dict[Hashable, Counter[int]] = defaultdict(Counter)
+        self._hopeful = False
+
+    def advance(self, belief: Belief) -> int | None:
+        """Count the step that led to a real `belief`. Gives its command's place, if it had one."""
+        observation = contents(belief).observation
+        assert observation
+        action = observation.action
+        choice = contents(self.belief).scores.find(action)
+        if choice is not None:
+            self._in_state[self.key.state][action.tobytes()] += 1
+            self._in_room[self.key.room][action[1]] += 1
+            self._hopeful = self.key.is_hopeful(self.belief, choice)
+        self.belief, self.key = belief, self.key.after(self.belief, action, belief)
+        if self._hopeful and self.key.state not in self._in_state:
+            self._in_room.clear()
+        return choice
+
+    def counts(self, belief: Belief, key: Key) -> Floats:
+        """`[commands]`: each one's uses in this state, or its template's in this room if more.
+
+        Moving things about makes endless new states, which the count by room sees through.
+        """
+        commands = contents(belief).scores.commands
+        counts = np.zeros(len(commands), np.float32)
+        for template, uses in self._in_room.get(key.room, {}).items():
+            counts[commands[:, 1] == template] = uses
+        if exact := self._in_state.get(key.state):
+            counts = np.maximum(counts, [exact[own.tobytes()] for own in commands], dtype="f")
+        return counts

@@ -1,0 +1,143 @@
+"""All the settings of a run. Each part of the package is given only its own table of them."""
+
+import functools
+import json
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, Literal, get_args
+
+import pydantic
+import tomli_w
+
+from ootd.errors import OotdError
+from ootd.settings.games import GameSettings, Level, MemorySettings
+from ootd.settings.learning import (
+    BaselineSettings,
+    LabelSettings,
+    LearningSettings,
+    ObjectiveSettings,
+)
+from ootd.settings.model import DYNAMICS, ModelSettings
+from ootd.settings.playing import Incentives, Planner, SearchSettings
+from ootd.settings.ranges import Count, plain, within
+from ootd.settings.tables import Tables, as_typed, flatten
+from ootd.text import limits
+from ootd.text.commands import CommandFilter
+
+Preset = Literal["default", "paper", "smoke"]
+AgentName = Literal[
+    "ootd", "oo-dqn", "dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"
+]
+MACHINE_SETTINGS = ("device", "threads", "workers", "patience", "tensorboard")
+"""These may change when a run is resumed, and do not keep runs apart in a report."""
+_Few = Annotated[int, within(1, 1024)]
+
+
+@pydantic.with_config(extra="forbid", strict=True)
+@dataclass(frozen=True)
+class Config:
+    """The run as a whole."""
+
+    level: Level = 1
+    """The benchmark's level. `general` is not in the paper, and mixes every kind of its games."""
+    preset: Preset = "default"
+    """The values that the other settings start from."""
+    agent: AgentName = "ootd"
+    """`oo-dqn` is the network of `ootd` without imagination. The others are baselines."""
+    seed: Annotated[int, within(0, 2**63 - 1)] = 123
+    """Of the first weights, the batches and the exploration."""
+    env_steps: Annotated[int, within(1, 10**9)] = 4000
+    """Real steps, for any purpose but evaluation. Each level has a budget of its own."""
+    checkpoints: _Few = 10
+    """How often the run is scored on `valid` and saved. Each time ends the episodes in play."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    """Where the networks run."""
+    threads: _Few = 1
+    """Torch's threads. The tensors are small, and the games need a core too."""
+    workers: _Few = 1
+    """Processes that step the games."""
+    patience: Count = 120
+    """Seconds that a game may take over one step before it is reported as hung."""
+    tensorboard: bool = False
+    """Also write the metrics for TensorBoard."""
+    scored: tuple[Planner, ...] = ()
+    """The planners that the finished run is scored with. Unless given, all that its agent has."""
+    games: GameSettings = GameSettings()
+    commands: CommandFilter = CommandFilter()
+    memory: MemorySettings = MemorySettings()
+    labels: LabelSettings = LabelSettings()
+    model: ModelSettings = ModelSettings()
+    objective: ObjectiveSettings = ObjectiveSettings()
+    learning: LearningSettings = LearningSettings()
+    baseline: BaselineSettings = BaselineSettings()
+    incentives: Incentives = Incentives()
+    search: SearchSettings = SearchSettings()
+
+    def __post_init__(self) -> None:
+        """Settings that must agree with each other."""
+        kind, dynamics = self.objective.kind, self.model.dynamics
+        if self.search.simulations > limits.SIMULATIONS:
+            raise ValueError(f"search.simulations must be at most {limits.SIMULATIONS:,}")
+        if not {*self.scored} <= {*self.planners}:
+            raise ValueError(f"scored may hold only {', '.join(self.planners)} for {self.agent}")
+        if kind == "ss" and not self.has_world_model:
+            raise ValueError(f'objective "ss" trains a world model, and {self.agent} has none')
+        parts = self.labels.source == "recipes", self.model.latent_relations > 0
+        if any(part != (kind == "ss") for part in parts):
+            raise ValueError(
+                'objective "ss", labels.source "recipes" and model.latent_relations above 0 go '
+                "together. Set only the objective"
+            )
+        if (needed := DYNAMICS[dynamics].objective) != kind:
+            raise ValueError(f'model.dynamics "{dynamics}" needs objective "{needed}"')
+
+    @staticmethod
+    def parse(values: Tables) -> "Config":
+        """What `values` lack is as declared here. `experiments.presets.resolve` adds presets."""
+        typed = json.dumps(values, default=lambda v: plain(v) if plain(v) is not v else str(v))
+        try:
+            return _adapter().validate_json(typed)
+        except pydantic.ValidationError as error:
+            raise OotdError("; ".join(map(_describe, error.errors())) + ".") from None
+
+    @property
+    def has_world_model(self) -> bool:
+        return self.agent in ("ootd", "oo-dqn")
+
+    @property
+    def planners(self) -> tuple[Planner, ...]:
+        """A model-free agent has only its own policy, which answers to `dyna-q`."""
+        return get_args(Planner) if self.agent == "ootd" else ("dyna-q",)
+
+    @property
+    def name(self) -> str:
+        """The end of a run folder's name."""
+        objective = ["ss"] if self.objective.kind == "ss" else []
+        return "-".join([self.agent, *objective, self.preset, str(self.seed)])
+
+    def first_change(self, other: "Config", *allowed: str) -> tuple[str, str, str] | None:
+        """A setting that would make `other` another run, with its value here and there."""
+        theirs = flatten(other.to_dict())
+        for name, value in flatten(self.to_dict()).items():
+            if name not in (*MACHINE_SETTINGS, *allowed) and value != theirs[name]:
+                return name, as_typed(value), as_typed(theirs[name])
+        return None
+
+    def to_dict(self) -> Tables:
+        return asdict(self)
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_dict())
+
+
+@functools.cache
+def _adapter() -> pydantic.TypeAdapter[Config]:
+    return pydantic.TypeAdapter(Config)
+
+
+def _describe(problem: Any) -> str:
+    where = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "unexpected_keyword_argument":
+        return f"There is no setting {where!r}. A run's config.toml lists them all"
+    if problem["type"] == "value_error":
+        return ".".join(filter(None, [where, str(problem["ctx"]["error"])]))
+    return f"{where} is {problem['input']!r}: {problem['msg']}"

@@ -1,0 +1,50 @@
+"""Which games are played, and what their true facts record."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ootd.files import as_path
+from ootd.settings.ranges import Count
+
+Level = Literal[0, 1, 2, 3, 4, 5, "general"]
+Split = Literal["train", "valid", "test", "unseen"]
+
+
+@dataclass(frozen=True)
+class GameSettings:
+    """Which games are used. Scores are comparable only at these defaults."""
+
+    folder: str = ""
+    """A folder of your own TextWorld games, in place of the benchmark's."""
+    train: Count = 1000
+    """The most training games. A numbered level has 100."""
+    held_out: Count = 1000
+    """The most games in each of `valid`, `test` and `unseen`. A numbered level has 20."""
+    moves: Count = 100
+    """The most moves of a scored episode."""
+
+    @property
+    def path(self) -> Path:
+        return as_path(self.folder)
+
+    @property
+    def are_gone(self) -> bool:
+        """`Path.is_dir` would raise for a folder of another user's, as a shared run may name."""
+        return not os.path.isdir(self.path)
+
+    def most(self, split: Split) -> int:
+        return self.train if split == "train" else self.held_out
+
+
+@dataclass(frozen=True)
+class MemorySettings:
+    """What the true facts of a TextWorld game record, beyond the paper's memory graph."""
+
+    link_rooms: bool = True
+    """A walked exit becomes a link between the two rooms, instead of leading to `exit`."""
+    marks: bool = True
+    """Things are marked as `held` once, so that their points are known to be paid; as `searched`,
+    for a container that was seen open; and as `unlisted`, while the text has not told the state of
+    something held from the start. The player is `full` after failing to take, until it lets go."""

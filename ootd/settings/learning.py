@@ -1,0 +1,128 @@
+"""How the world model and Q are learned."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from ootd.settings.ranges import Count, Share, Weight, within
+
+Objective = Literal["os", "ss"]
+_LossWeight = Annotated[float, within(0, 10**6)]
+
+
+@dataclass(frozen=True)
+class ObjectiveSettings:
+    """The loss of the dynamics: the OS-ELBo (Eq. 5) or the SS-ELBo (Eq. 7)."""
+
+    kind: Objective = "os"
+    """Supervised by graphs, or self-supervised. `objective = "ss"` is short for this."""
+    graph_loss: Literal["exact", "resampled"] = "exact"
+    """`resampled` is A.2: every true edge, and as many others drawn at random."""
+    exact_limit: Annotated[int, within(0, 10**6)] = 128
+    """With more objects in a graph, the exact loss is estimated by importance sampling."""
+    kl_weight: _LossWeight = 0.0005
+    """Weight of the KL term between the posterior and the prior."""
+    kl_ramp: Share = 0.2
+    """The share of the run over which the KL term's weight rises from 0."""
+    prior_graph_weight: _LossWeight = 1.0
+    """Weight of the prior's own loss on steps whose outcome can be known: that of the graph, or
+    in the SS-ELBo that of the candidates."""
+    observation_weight: _LossWeight = 0.02
+    """Weight of the SS-ELBo's observation term, beside 1 for the candidates and for the goal."""
+    reward_weight: _LossWeight = 5.0
+    """Weight of the SS-ELBo's reward term, which takes in the ending."""
+    decoded_steps: Annotated[int, within(1, 10**6)] = 8
+    """The observation term is estimated from this many steps of an update."""
+
+
+@dataclass(frozen=True)
+class LearningSettings:
+    """Dyna-Q (Algorithm 1): updates, batches and exploration."""
+
+    updates_per_step: Weight = 0.2
+    """Updates of the dynamics for each real step."""
+    head_updates: Count = 2
+    """Updates of Q and the other heads for each update of the dynamics."""
+    batch_size: Count = 32
+    """Transitions in an update. The dynamics also train on the step before each."""
+    sequence_length: Annotated[int, within(2, 1000)] = 3
+    """A recurrent network trains on this many steps of `batch_size` episodes in an update."""
+    paying_share: Share = 0.375
+    """The share of a batch kept for the templates that have ever paid or ended a game."""
+    revealing_share: Share = 0.1875
+    """The share kept for steps that reveal something."""
+    mistaken_share: Share = 0.1875
+    """The share kept for steps whose text the posterior lately misread most."""
+    learning_rate: Share = 2e-3
+    """Of AdamW."""
+    final_rate_share: Share = 0.05
+    """The learning rate falls to this share of itself over the second half of the run."""
+    weight_decay: Share = 0.05
+    """Of AdamW, for weight matrices."""
+    word_dropout: Share = 0.03
+    """How often a word is read as unknown, unless it is in a command or names a state."""
+    target_rate: Share = 0.05
+    """How far the target network moves towards Q in each update."""
+    imagined: Annotated[int, within(0, 1000)] = 2
+    """Imagined transitions for each real one (B of Algorithm 1). 0 turns imagination off."""
+    imagine_best: bool = True
+    """One of them takes the command that Q rates best, where the others take a random one."""
+    imagine_after: Annotated[int, within(0, 10**9)] = 100
+    """Updates before the model is trusted to imagine."""
+    commands_weight: Weight = 0.1
+    """Weight of the commands head's loss beside those of Q, the reward and the ending."""
+    curious: bool = True
+    """Random commands favour what was rarely tried, and avoid what the model expects to lose."""
+    first_epsilon: Share = 0.5
+    """The chance of a random command at the start of training."""
+    final_epsilon: Share = 0.15
+    """The chance that it falls to."""
+    exploring_share: Share = 0.5
+    """The share of the run over which it falls."""
+    seats: Count = 8
+    """Games played at once, or as many as can have a whole episode between two checkpoints."""
+    episode_moves: Count = 50
+    """The most moves of a training episode."""
+
+    def __post_init__(self) -> None:
+        if self.paying_share + self.revealing_share + self.mistaken_share > 1:
+            raise ValueError("paying, revealing and mistaken shares must add up to 1 at most")
+
+    def epsilon(self, progress: float) -> float:
+        share = progress / self.exploring_share if progress < self.exploring_share else 1
+        return self.first_epsilon + (self.final_epsilon - self.first_epsilon) * share
+
+    @property
+    def mistaken_moves(self) -> int:
+        """How many of a batch are mistakes. At least one move is not."""
+        return min(int(self.batch_size * self.mistaken_share), self.batch_size - 1)
+
+
+@dataclass(frozen=True)
+class LabelSettings:
+    """Where the training labels come from. GATA's updaters are pre-trained as the extractor is."""
+
+    source: Literal["facts", "extractor", "recipes"] = "facts"
+    """The training games' facts; the object extractor (A.4), which is pre-trained on other games;
+    or, for the objective `ss`, only the goals that the environment reads off its text."""
+    extractor_games: Annotated[int, within(1, 10**7)] = 100
+    """Games to pre-train on."""
+    extractor_share: Annotated[float, within(0.01, 0.9)] = 0.25
+    """The share of the run's real steps that pre-training takes."""
+    extractor_updates: Annotated[int, within(1, 10**7)] = 2000
+    """Updates of pre-training."""
+
+
+@dataclass(frozen=True)
+class BaselineSettings:
+    """What only the model-free agents have."""
+
+    steps_ahead: Annotated[int, within(1, 100)] = 1
+    """Without a recurrent layer, a target sums the rewards of up to this many moves."""
+    burn_in: Annotated[int, within(0, 1000)] = 4
+    """Steps that a recurrent network reads before those that it trains on."""
+    count_bonus: Weight = 0.0
+    """Added to the reward for the first sight of a text in an episode."""
+    entropy_weight: Weight = 0.03
+    """Weight of the actor's entropy."""
+    relations: Annotated[int, within(1, 100)] = 5
+    """Relations of GATA's continuous graph, each with its inverse."""

@@ -1,0 +1,95 @@
+"""The shape of the world model."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+import pydantic
+
+from ootd.settings.learning import Objective
+from ootd.settings.ranges import Share, within
+
+
+class DynamicsKind(NamedTuple):
+    path: str
+    """`module:Class`, of a subclass of `ootd.world.dynamics.base.Dynamics`."""
+    objective: Objective
+    """The objective that trains it."""
+
+
+DYNAMICS = {
+    "graph": DynamicsKind("ootd.world.dynamics.graph:GraphDynamics", "os"),
+    "latent": DynamicsKind("ootd.world.dynamics.latent:LatentDynamics", "ss"),
+}
+"""The values of `model.dynamics`. docs/architecture.md shows how to add one."""
+
+_Size = Annotated[int, within(2, 4096)]
+_Layers = Annotated[int, within(0, 32)]
+_Kind = Annotated[str, pydantic.WithJsonSchema({"enum": [*DYNAMICS]})]
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """The networks. Each switch is one of the departures from the paper in method.md."""
+
+    dynamics: _Kind = "graph"
+    """The kind of dynamics. `graph` remembers facts, and `latent` goes with the objective `ss`."""
+    width: _Size = 64
+    """Size of every hidden layer. It must be even."""
+    state_size: _Size = 48
+    """Size of an object's state: real parts, then as many imaginary parts."""
+    word_size: _Size = 64
+    """Size of a word's embedding."""
+    node_size: _Size = 64
+    """Size of an object's embedding."""
+    vocabulary: Annotated[int, within(64, 1_000_000)] = 2048
+    """The most words that get an embedding. Later ones are read as unknown."""
+    text_encoder: Literal["convolution", "transformer"] = "convolution"
+    """What reads each word in its context."""
+    graph_layers: _Layers = 2
+    """R-GCN layers of the dynamics."""
+    bases: Annotated[int, within(1, 32)] = 1
+    """Basis matrices that the relations of an R-GCN layer share."""
+    all_objects: bool = False
+    """Every belief holds all the training games' names, not only those met so far."""
+    hide_identity: Share = 1.0
+    """How often training hides which object it is, where its name says nothing of its part in a
+    game. At 1, playing hides it too."""
+    mentions: bool = True
+    """An object also reads the tokens that name it, and the candidates that it is in."""
+    mixing_size: Annotated[int, within(0, 4096)] = 96
+    """Size of a layer for all objects, before each one's own. 0 leaves it out."""
+    object_weights: Literal["shared+own", "own", "shared"] = "shared+own"
+    """The weights of an object's transition layers."""
+    min_scale: Annotated[float, within(1e-6, 1)] = 0.05
+    """The least standard deviation of a state."""
+    previous_bonus: bool = True
+    """The graph decoder adds a learned bonus to the edges of the previous graph."""
+    head_layers: _Layers = 4
+    """R-GCN layers between the states and the heads. With 0, the heads read the states alone."""
+    named_objects: bool = True
+    """The heads multiply a command's encoding by the objects that it names, and Q is the expected
+    outcome plus what follows. Without this, they pool the states (Eq. 4) and Q stands alone."""
+    goal: bool = True
+    """Q and the reward model read the extracted goal (A.3)."""
+    attention: bool = True
+    """Objects read a text through BiDAF. Without it (NAt), each gets the mean of the tokens."""
+    dense_graph: bool = False
+    """The dynamics' R-GCN runs over every pair of objects. It gives the same result, slowly."""
+    latent_relations: _Layers = 0
+    """Relations of the latent dynamics' soft graph. It is 0 unless the objective is `ss`."""
+    carry: bool = True
+    """With latent dynamics, an object also reads its last state, and a gate keeps part of it."""
+    marks: Annotated[int, within(0, 4096)] = 0
+    """With latent dynamics, a state also records which of this many templates were played on it."""
+
+    @property
+    def whole_state_size(self) -> int:
+        return self.state_size + 2 * self.marks
+
+    def __post_init__(self) -> None:
+        if self.dynamics not in DYNAMICS:
+            raise ValueError(f"dynamics is {self.dynamics!r}. Use one of {', '.join(DYNAMICS)}")
+        if self.marks and not self.latent_relations:
+            raise ValueError("marks are part of the self-supervised model. Add --objective ss")
+        if self.width % 2 or self.state_size % 2:
+            raise ValueError("width and state_size must be even, as they hold complex numbers")

@@ -1,0 +1,54 @@
+"""What an agent wants, and how it looks ahead."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from ootd.settings.ranges import Share, Weight, check_fields, within
+
+Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
+Backup = Literal["mean", "sarsa", "max"]
+
+
+@dataclass(frozen=True)
+class Incentives:
+    """What the agent adds to the game's points. None of it counts in a score."""
+
+    discovery_bonus: Weight = 0.3
+    """For a step that tells the memory something new."""
+    winning_bonus: Weight = 1.0
+    """For winning. It keeps ending the game ahead of dawdling, which Q tends to overrate."""
+    losing_penalty: Weight = 1.0
+    """Taken off for losing."""
+    repeat_penalty: Weight = 0.2
+    """Taken off a command's value for each earlier use of it that got nowhere."""
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """How a tree is searched."""
+
+    simulations: Annotated[int, within(0, 2**63 - 1)] = 64
+    """Simulations for each root in one search. An agent allows 100,000."""
+    leaves: Annotated[int, within(1, 2**63 - 1)] = 8
+    """The most leaves that each root sends to the model at once."""
+    exploration: Annotated[float, within(0)] = 0.1
+    """Weight of the bonus for rarely visited actions (c_puct of Eq. 2)."""
+    discount: Share = 0.9
+    """What a reward is worth when it comes one step later. An agent's Q uses it too."""
+    virtual_loss: Annotated[float, within(0)] = 1.0
+    """How much worse a path looks while it waits for the model, which spreads the leaves."""
+    max_depth: Annotated[int, within(1, 2**63 - 1)] = 32
+    """The most actions in one simulation."""
+    backup: Backup = "mean"
+    """How values are updated: the running mean of discounted returns, Sarsa(lambda), or reward plus
+    the discounted best next value, which suits a deterministic model."""
+    # Sarsa that bootstraps from updated values needs lambda + step_size (docs/search.md).
+    trace_decay: Annotated[float, within(0, 2)] = 0.5
+    """Lambda of the sarsa backup."""
+    step_size: Share = 0.5
+    """Learning rate of the sarsa backup."""
+    normalise: bool = False
+    """Scale each node's values to 0..1 before selecting among them."""
+
+    def __post_init__(self) -> None:
+        check_fields(self)

@@ -1,0 +1,68 @@
+"""Settings as a config file has them: nested tables of plain values."""
+
+import json
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from ootd.errors import OotdError
+from ootd.files import as_path, as_text
+
+Tables = dict[str, Any]
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise OotdError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_toml(path: Path) -> Tables:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise OotdError(f"{path} is not valid TOML: {error}.") from None
+
+
+def flatten(tables: Tables) -> dict[str, Any]:
+    """Each setting under a key such as `model.width`."""
+    flat: dict[str, Any] = {}
+    for name, value in tables.items():
+        inner = value.items() if isinstance(value, dict) else ()
+        flat |= {f"{name}.{key}": own for key, own in inner} if inner else {name: value}
+    return flat
+
+
+def as_typed(value: object) -> str:
+    """A setting's value, as a config has it."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def merge(*layers: Tables) -> Tables:
+    """Each layer of settings over those before it."""
+    return _merge(*map(_spelt_out, layers))
+
+
+def with_whole_path(tables: Tables) -> Tables:
+    """With a `games.folder` that leads to the same games from any working directory."""
+    match tables:
+        case {"games": {"folder": str(folder)}} if folder:
+            whole = os.path.realpath(os.path.expanduser(as_path(folder)))
+            return _merge(tables, {"games": {"folder": as_text(whole)}})
+    return tables
+
+
+def _spelt_out(layer: Tables) -> Tables:
+    objective = layer.get("objective")
+    return layer | {"objective": {"kind": objective}} if isinstance(objective, str) else layer
+
+
+def _merge(*layers: Tables) -> Tables:
+    merged: Tables = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = _merge(merged[key], value) if both_tables else value
+    return merged

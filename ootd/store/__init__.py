@@ -1,0 +1,1 @@
+"""What a run keeps on disk, and how older formats are read."""

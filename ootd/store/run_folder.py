@@ -1,0 +1,127 @@
+"""The files of one training run (docs/run-folder.md)."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import filelock
+from torch import Tensor
+
+from ootd.errors import OotdError
+from ootd.files import write_whole
+from ootd.settings.config import Config
+from ootd.settings.tables import read_toml
+from ootd.store.migration import stored_config, stored_vocabulary
+from ootd.store.state import CHECKSUM, RESUME, State, load_data
+from ootd.text.vocabulary import Vocabulary
+
+_SHIPPED = Path(__file__).parent.parent / "agents"
+
+
+class Weights(NamedTuple):
+    """The weights file holds all that an agent needs, its settings and words included."""
+
+    tensors: dict[str, Tensor]
+    config: Config
+    vocabulary: Vocabulary
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @staticmethod
+    def named(run: str | os.PathLike[str]) -> "RunFolder":
+        """A user's folder, or the shipped agent that a plain string names."""
+        if not isinstance(run, str | os.PathLike):
+            raise OotdError(f'run must be a folder or "cooking", not {type(run).__name__}.')
+        return RunFolder(_SHIPPED / run if run == "cooking" else Path(os.path.expanduser(run)))
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def weights(self) -> Path:
+        return self.path / "weights.safetensors"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def results(self) -> Path:
+        return self.path / "results.json"
+
+    @property
+    def splits(self) -> Path:
+        return self.path / "games.json"
+
+    @contextmanager
+    def claim(self, resume: bool) -> Iterator[None]:
+        """Hold the folder for one run. Only `resume` may take a folder that has files."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock", timeout=0)
+        try:
+            held = lock.acquire()
+        except filelock.Timeout:
+            raise OotdError(
+                f"Another run is using {self.path}. Choose another --out or, if you are sure that "
+                f"none is, delete {lock.lock_file}."
+            ) from None
+        with held:
+            occupied = any(not file.name.startswith(".") for file in self.path.iterdir())
+            if occupied and not self.config.exists():
+                raise OotdError(f"{self.path} has files that are no run's. Choose another --out.")
+            if occupied and not resume:
+                raise OotdError(f"{self.path} holds a run. Add --resume, or choose another --out.")
+            yield
+
+    def read_config(self) -> Config:
+        """Refuses a `config.toml` that is not the one which the run was trained with."""
+        config = stored_config(read_toml(self.config))
+        trained = self._trained_with() or config
+        moved = ["games.folder"] * trained.games.are_gone
+        if change := trained.first_change(config, *moved):
+            name, before, after = change
+            raise OotdError(
+                f"{self.config} has {name} = {after}, but the run was trained with {before}. Put "
+                "that back. For a new run, give the file to --config, with another --out."
+            )
+        return config
+
+    def _trained_with(self) -> Config | None:
+        for path in (self.checkpoint, self.weights):  # an older checkpoint has no settings
+            with suppress(OotdError, KeyError):  # a damaged file is reported where it is needed
+                return stored_config(load_data(path)["config"])
+        return None
+
+    def write_config(self, config: Config) -> None:
+        write_whole(self.config, config.to_toml(), RESUME)
+
+    def write_results(self, results: dict[str, Any]) -> None:
+        write_whole(self.results, json.dumps(results, indent=2) + "\n", RESUME)
+
+    def write_weights(
+        self, tensors: Mapping[str, Tensor], config: Config, vocabulary: Vocabulary
+    ) -> None:
+        data = {"config": config.to_dict(), "language": vocabulary.to_json()}
+        State(dict(tensors), data).save(self.weights)
+
+    def read_weights(self) -> Weights:
+        tensors, data = State.load(self.weights)
+        config = stored_config(data["config"])
+        if config.games.are_gone:
+            with suppress(OotdError, OSError):  # config.toml may say where they went
+                folder = self.read_config().games.folder
+                config = replace(config, games=replace(config.games, folder=folder))
+        return Weights(tensors, config, stored_vocabulary(data["language"]), str(data[CHECKSUM]))

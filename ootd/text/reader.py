@@ -1,0 +1,107 @@
+"""Reading one episode: from each step's strings to integers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ootd.text import limits
+from ootd.text.commands import PLACEHOLDERS, Template, parse
+from ootd.text.lexicon import Lexicon
+from ootd.text.normalise import normalise
+from ootd.text.vocabulary import Indices, Vocabulary, indices, numbered
+
+Code = tuple[int, int, int]
+"""A command as (first object, template, second object), with 0 for an object that it lacks."""
+
+
+class Observation(NamedTuple):
+    """One step of a game, as integers. An object is its place in `names`; 0 is the player."""
+
+    names: tuple[str, ...]
+    """The objects met so far, in the order of meeting."""
+    known: int
+    """How many of them were met before this step."""
+    extra_templates: tuple[Template, ...]
+    """Those met so far that the vocabulary lacks. They are numbered after its own."""
+    action: Indices  # [3]
+    words: Indices  # [tokens]
+    mentions: Indices  # [tokens], the object that a token names, or -1
+    candidates: Indices  # [commands, 3], sorted and distinct, like an edge list
+    sources: Indices  # [commands], each candidate's place in the list that was read
+
+
+class Reader(NamedTuple):
+    """A vocabulary, with what one episode has added to it so far. It is immutable."""
+
+    vocabulary: Vocabulary
+    lexicon: Lexicon
+    names: tuple[str, ...]
+    extra_templates: tuple[Template, ...] = ()
+
+    @staticmethod
+    def of(vocabulary: Vocabulary, last: Observation | None = None) -> "Reader":
+        """For a game's opening, or for the step after `last`."""
+        first = Reader(vocabulary, vocabulary.lexicon, vocabulary.initial_names)
+        return first.after(last) if last else first
+
+    def after(self, observation: Observation) -> "Reader":
+        return Reader(self.vocabulary, self.lexicon, observation.names, observation.extra_templates)
+
+    def naming(self, names: Sequence[str]) -> "Reader":
+        """With more names in its lexicon."""
+        if not names:
+            return self
+        return self._replace(lexicon=self.lexicon.including(self.vocabulary.usable_names(names)))
+
+    def read(self, action: str, text: str, commands: Sequence[str]) -> Observation:
+        """The step in which `action` led to `text` and `commands`."""
+        lexicon, trained = self.lexicon, self.vocabulary.template_index
+        objects, extra = numbered(self.names), numbered(self.extra_templates, len(trained))
+
+        def meet(name: str) -> int:
+            return objects.setdefault(name, len(objects))
+
+        def encode(command: str) -> Code:
+            template, filling = parse(command, lexicon)
+            first, second, *_ = *map(meet, filling), 0, 0
+            if template in trained:
+                return first, trained[template], second
+            return first, extra.setdefault(template, len(trained) + len(extra)), second
+
+        tokens = lexicon.split(normalise(text)) or [""]  # attention needs a token to look at
+        encoded_action = indices(encode(action))
+        mentions = indices([meet(token) if token in lexicon else -1 for token in tokens])
+        places = {encode(command): place for place, command in enumerate(commands)}
+        limits.check(len(objects), limits.OBJECTS, "objects in one game", "Use fewer names")
+        forms = len(trained) + len(extra)
+        limits.check(forms, limits.CANDIDATES, "forms of command", "Give the objects' names")
+        candidates = sorted(places)
+        return Observation(
+            tuple(objects),
+            len(self.names),
+            tuple(extra),
+            encoded_action,
+            self.vocabulary.index(tokens),
+            mentions,
+            indices(candidates).reshape(-1, 3),
+            indices([places[candidate] for candidate in candidates]),
+        )
+
+    def encode(self, command: str) -> Code | None:
+        """None if the command has a template or an object that was not met."""
+        template, filling = parse(command, self.lexicon)
+        try:
+            first, second, *_ = *map(self.names.index, filling), 0, 0
+            index = self.vocabulary.template_index.get(template)
+            return first, self.templates.index(template) if index is None else index, second
+        except ValueError:
+            return None
+
+    def spell(self, command: Sequence[int]) -> str:
+        """The inverse of `encode`, in lower case."""
+        first, template, second = command
+        filling = dict(zip(PLACEHOLDERS, (self.names[first], self.names[second]), strict=True))
+        return " ".join([filling.get(word, word) for word in self.templates[template]])
+
+    @property
+    def templates(self) -> tuple[Template, ...]:
+        return self.vocabulary.templates + self.extra_templates

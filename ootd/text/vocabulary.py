@@ -1,0 +1,152 @@
+"""The tables that turn strings into the integers that the networks read."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pydantic
+from numpy.typing import NDArray
+
+from ootd.text.commands import PLACEHOLDERS, RESTART, Template, parse
+from ootd.text.lexicon import Lexicon
+from ootd.text.normalise import normalise, normalise_phrase
+from ootd.text.schema import Graph, Schema
+
+Indices = NDArray[np.int64]
+NO_TRIPLES: Indices = np.zeros((0, 3), np.int64)
+
+UNKNOWN = 0
+"""The index of a word, and the slot of a name, that training never saw."""
+FIRST_PLACEHOLDER = 1
+FIRST_RELATION = FIRST_PLACEHOLDER + len(PLACEHOLDERS)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Vocabulary:
+    """The words, names and command templates of training. It is immutable.
+
+    Training replaces it with a longer one, in which every earlier index stays as it was.
+    """
+
+    schema: Schema
+    lexicon: Lexicon
+    identities: tuple[str, ...]
+    """The names with weights of their own, in slots 1 and up."""
+    varying: frozenset[str]
+    """The names whose identity training may hide."""
+    initial_names: tuple[str, ...]
+    """The objects of every belief before a game starts."""
+    capacity: int
+    """The most words that get an index."""
+    words: tuple[str, ...] = ()
+    templates: tuple[Template, ...] = ()
+
+    @cached_property
+    def word_index(self) -> Mapping[str, int]:
+        return numbered(self.words)
+
+    @cached_property
+    def template_index(self) -> Mapping[Template, int]:
+        return numbered(self.templates)
+
+    @cached_property
+    def is_varying(self) -> NDArray[np.bool_]:
+        """`[slots]`."""
+        return np.array([False, *(name in self.varying for name in self.identities)])
+
+    @cached_property
+    def _slot_index(self) -> Mapping[str, int]:
+        return numbered(self.identities, start=1)
+
+    @cached_property
+    def _relation_index(self) -> Mapping[str, int]:
+        return numbered(self.schema.relations)
+
+    def started(self) -> "Vocabulary":
+        """With the words and the template that every vocabulary begins with."""
+        first = self._with_words(["<unknown>", *PLACEHOLDERS, *self.schema.relations])
+        return first.including("", [RESTART])
+
+    def including(self, text: str, commands: Iterable[str]) -> "Vocabulary":
+        """With the words and the templates of one training step."""
+        templates = dict.fromkeys(parse(command, self.lexicon)[0] for command in commands)
+        new = tuple(template for template in templates if template not in self.template_index)
+        tokens = self.lexicon.split(normalise(text))
+        longer = self._with_words([*tokens, *(word for template in new for word in template)])
+        return replace(longer, templates=self.templates + new) if new else longer
+
+    def _with_words(self, tokens: Iterable[str]) -> "Vocabulary":
+        new = dict.fromkeys(t for t in tokens if t not in self.word_index and t not in self.lexicon)
+        added = tuple(new)[: self.capacity - len(self.words)]
+        return replace(self, words=self.words + added) if added else self
+
+    def usable_names(self, names: Iterable[str]) -> set[str]:
+        """Those that a lexicon may take. A word of a known command is no name."""
+        reserved = {word for template in self.templates for word in template}
+        reserved |= {*self.schema.constants, *self.schema.directions}
+        return set(map(normalise_phrase, names)) - reserved
+
+    def naming(self, names: Iterable[str]) -> "Vocabulary":
+        """With more names in its lexicon."""
+        return replace(self, lexicon=self.lexicon.including(self.usable_names(names)))
+
+    def index(self, tokens: Iterable[str]) -> Indices:
+        words = self.word_index
+        return indices([words.get(token, UNKNOWN) for token in tokens])
+
+    def slots(self, names: Iterable[str]) -> Indices:
+        slots = self._slot_index
+        return indices([slots.get(name, UNKNOWN) for name in names])
+
+    def edges(self, graph: Graph, names: Sequence[str]) -> Indices:
+        """A graph as a sorted edge list `[edges, 3]`, less the triples that it has no words for."""
+        objects, relations = numbered(names), self._relation_index
+        edges = [
+            (objects[subject], relations[relation], objects[target])
+            for subject, relation, target in graph
+            if subject in objects and target in objects and relation in relations
+        ]
+        return indices(sorted(edges)).reshape(-1, 3)
+
+    def graph(self, edges: Indices, names: Sequence[str]) -> Graph:
+        """The inverse of `edges`."""
+        relations = self.schema.relations
+        return frozenset((names[a], relations[r], names[b]) for a, r, b in edges.tolist())
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "schema": asdict(self.schema),
+            "lexicon": sorted(self.lexicon.names),
+            "identities": self.identities,
+            "varying": sorted(self.varying),
+            "initial_names": self.initial_names,
+            "capacity": self.capacity,
+            "words": self.words,
+            "templates": self.templates,
+        }
+
+    def recalling(self, saved: dict[str, Any]) -> "Vocabulary":
+        """With the words and templates of an earlier `to_json`."""
+        templates = tuple(map(tuple, saved["templates"]))
+        return replace(self, words=tuple(saved["words"]), templates=templates)
+
+    @staticmethod
+    def from_json(saved: dict[str, Any]) -> "Vocabulary":
+        return Vocabulary(
+            pydantic.TypeAdapter(Schema).validate_python(saved["schema"]),
+            Lexicon(saved["lexicon"]),
+            tuple(saved["identities"]),
+            frozenset(saved["varying"]),
+            tuple(saved["initial_names"]),
+            saved["capacity"],
+        ).recalling(saved)
+
+
+def numbered(items: Iterable[Any], start: int = 0) -> dict[Any, int]:
+    return {item: index for index, item in enumerate(items, start)}
+
+
+def indices(values: Sequence[Any]) -> Indices:
+    return np.array(values, dtype=np.int64)

@@ -1,0 +1,1 @@
+"""The world model: beliefs, and the networks that update them."""

@@ -1,0 +1,69 @@
+"""Checks on what users pass to a model or an agent."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+from ootd.errors import OotdError
+from ootd.text import limits
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str):
+        raise OotdError(f"text must be one game's output as a string, not {kind(value)}.")
+    limits.check(len(value), limits.TEXT, "characters of text", "Pass one step's output")
+    return value
+
+
+def command(value: object, name: str = "command") -> str:
+    if not isinstance(value, str):
+        cure = " For a batch, pass a list of beliefs too." * is_list(value) * (name == "command")
+        raise OotdError(f"{name} must be a string, not {kind(value)}.{cure}")
+    limits.check(len(value), limits.COMMAND, "characters in a command", "Shorten it")
+    return value
+
+
+def candidates(values: object) -> list[str]:
+    if values is None:  # what TextWorld gives for anything that it was not asked to track
+        raise OotdError(
+            "commands is None, and at least one candidate command is needed. With TextWorld, start "
+            "the game with EnvInfos(admissible_commands=True)."
+        )
+    listed = _strings(values, "commands")
+    limits.check(len(listed), limits.CANDIDATES, "candidate commands", "Offer fewer")
+    command(max(listed, key=len, default=""))
+    return listed
+
+
+def names(values: object) -> list[str]:
+    listed = [] if values is None else _strings(values, "names")
+    limits.check(sum(map(len, listed)), limits.NAMES, "characters of names", "Give fewer")
+    return listed
+
+
+def batch(values: Any, name: str, size: int) -> list[Any]:
+    """One of `values` for each game of a batch."""
+    if not is_list(values):
+        raise OotdError(f"In a batch, {name} must be a list of {size}, not one {kind(values)}.")
+    listed = list(values)
+    if len(listed) != size:
+        raise OotdError(f"In a batch of {size}, {name} must have {size} items, not {len(listed)}.")
+    return listed
+
+
+def is_list(value: object) -> bool:
+    """Whether it holds items in an order."""
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
+
+
+def kind(value: object) -> str:
+    return type(value).__name__
+
+
+def _strings(values: object, name: str) -> list[str]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise OotdError(f"{name} must be a list of strings, not one {kind(values)}.")
+    listed = list(values)
+    for value in listed:
+        if not isinstance(value, str):
+            raise OotdError(f"{name} must hold only strings, not {kind(value)}.")
+    return listed

@@ -1,0 +1,212 @@
+"""Ragged batches: the objects, or tokens, of all samples are the rows of one tensor.
+
+Edges and commands are both triples (row, relation or template, row), whose rows count through the
+whole batch.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ootd.text.vocabulary import Indices
+
+REACH = 4
+"""How many rows to each side are a row's `neighbours`."""
+_Value = TypeVar("_Value")
+
+
+def _kept(method: Callable[[Any], _Value]) -> "cached_property[_Value]":
+    """Made once, and fit for training even if inference was the first to ask."""
+    return cached_property(torch.inference_mode(False)(method))
+
+
+def join(arrays: Sequence[Indices], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.concatenate(arrays)).to(device)
+
+
+def _lengths(arrays: Sequence[Indices], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.fromiter(map(len, arrays), np.int64, len(arrays))).to(device)
+
+
+def add_rows(values: Tensor, rows: Tensor, count: int) -> Tensor:
+    """`[count, ...]`: the sum of the values sent to each row."""
+    return values.new_zeros(count, *values.shape[1:]).index_add_(0, rows, values)
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Which rows belong to which sample."""
+
+    offsets: Tensor  # [samples + 1]
+    owner: Tensor  # [rows]
+
+    @staticmethod
+    def of(lengths: Tensor) -> "Ragged":
+        offsets = torch.nn.functional.pad(lengths.cumsum(0), (1, 0))
+        return Ragged(offsets, torch.repeat_interleave(lengths))
+
+    @staticmethod
+    def over(arrays: Sequence[Indices], device: torch.device) -> "Ragged":
+        """With one sample for each array."""
+        return Ragged.of(_lengths(arrays, device))
+
+    def __len__(self) -> int:
+        return self.offsets.shape[0] - 1
+
+    @_kept
+    def starts(self) -> Tensor:
+        return self.offsets[:-1]
+
+    @_kept
+    def lengths(self) -> Tensor:
+        return self.offsets.diff()
+
+    @_kept
+    def neighbours(self) -> Tensor:
+        """`[pairs, 3]`: a row, how many rows lie between, and a later row of the same sample."""
+        owner = torch.nn.functional.pad(self.owner, (0, REACH + 1), value=-1)
+        windows = owner.unfold(0, REACH + 1, 1)[:-1]
+        first, gap = (windows[:, 1:] == windows[:, :1]).nonzero().unbind(1)
+        return torch.stack([first, gap, first + gap + 1], 1)
+
+    def slices(self) -> list[slice]:
+        return [slice(start, stop) for start, stop in pairwise(self.offsets.tolist())]
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Give each row its sample's value."""
+        return values.index_select(0, self.owner)
+
+    def mean(self, values: Tensor, mask: Tensor | None = None) -> Tensor:
+        """`[samples, width]`, over the rows where `mask` holds. With no rows, zero."""
+        counts = self.lengths
+        if mask is not None:
+            values, counts = values * mask[:, None], add_rows(mask.long(), self.owner, len(self))
+        return add_rows(values, self.owner, len(self)) / counts.clamp(min=1)[:, None]
+
+    def most(self, values: Tensor, rows: Tensor | None = None) -> Tensor:
+        """`[samples, width]`: the largest of 0 and the `values`, of all rows or of those `rows`."""
+        owner = self.owner if rows is None else self.owner.index_select(0, rows)
+        zeros = values.new_zeros(len(self), values.shape[1])
+        return zeros.scatter_reduce(0, owner[:, None].expand_as(values), values, "amax")
+
+    def take(self, chosen: Tensor) -> tuple["Ragged", Tensor]:
+        """The chosen samples, which may repeat, and the rows that they had here."""
+        taken = Ragged.of(self.lengths[chosen])
+        shift = self.starts[chosen] - taken.starts
+        return taken, torch.arange(len(taken.owner), device=chosen.device) + taken.spread(shift)
+
+    def pad(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """`[chosen, longest]`: the samples' rows, and which of those are real."""
+        lengths = self.lengths[chosen]
+        places = torch.arange(int(lengths.max()), device=chosen.device)
+        real = places < lengths[:, None]
+        return (self.starts[chosen, None] + places) * real, real
+
+    def by_length(self) -> Iterator[Tensor]:
+        """Groups of samples that can be padded together with little waste."""
+        sizes = (self.lengths.clamp(min=32) - 1).float().log2().floor().long() // 2
+        for size in sizes.unique():
+            yield (sizes == size).nonzero()[:, 0]
+
+
+@dataclass(frozen=True)
+class DenseEdges:
+    """A weight for every relation between every two objects of each sample."""
+
+    weights: Tensor  # [samples, 2 * relations, receiver, sender], along the edges and against them
+    places: Tensor  # [samples, longest], the rows
+    real: Tensor  # [samples, longest]
+
+    @staticmethod
+    def of(weights: Tensor, rows: Ragged, known: Tensor | None = None) -> "DenseEdges":
+        """From `[samples, relations, subject, object]`. Only `known` objects keep their edges."""
+        places, real = rows.pad(torch.arange(len(rows), device=weights.device))
+        kept = real if known is None else real & known[places]
+        weights = weights * (kept[:, None, :, None] & kept[:, None, None, :])
+        return DenseEdges(torch.cat([weights.mT, weights], 1), places, real)
+
+    @property
+    def adjacency(self) -> Tensor:
+        """`[samples, relations, subject, object]`."""
+        return self.weights.chunk(2, 1)[1]
+
+
+@dataclass(frozen=True)
+class Graphs:
+    """Memory graphs. Each one's first row is the player."""
+
+    rows: Ragged
+    slots: Tensor  # [objects], which object each is; 0 for one that is anonymous
+    edges: Tensor  # [edges, 3], each (row, relation, row), sorted
+
+    @staticmethod
+    def collate(
+        slots: Sequence[Indices], edges: Sequence[Indices], device: torch.device
+    ) -> "Graphs":
+        rows = Ragged.over(slots, device)
+        return Graphs(rows, join(slots, device), place(edges, rows))
+
+    def with_edges(self, edges: Tensor) -> "Graphs":
+        return replace(self, edges=edges)
+
+    def dense(self, relations: int) -> DenseEdges:
+        rows, side = self.rows, int(self.rows.lengths.max())
+        owner = rows.owner[self.edges[:, 0]]
+        subject, relation, target = moved(self.edges, -rows.starts[owner]).unbind(1)
+        weights = owner.new_zeros(len(rows), relations, side, side, dtype=torch.float32)
+        weights[owner, relation, subject, target] = 1
+        return DenseEdges.of(weights, rows)
+
+    def take(self, chosen: Tensor) -> tuple["Graphs", Tensor]:
+        """The chosen graphs, which may repeat, and the rows that they had here."""
+        rows, sources = self.rows.take(chosen)
+        edge_rows, edge_sources = group(self.edges, self.rows).take(chosen)
+        shift = edge_rows.spread(rows.starts - self.rows.starts[chosen])
+        return Graphs(rows, self.slots[sources], moved(self.edges[edge_sources], shift)), sources
+
+
+def moved(triples: Tensor, shift: Tensor) -> Tensor:
+    """Add each triple's shift to both of its rows."""
+    shifted = triples.clone()
+    shifted[:, ::2].add_(shift[:, None])
+    return shifted
+
+
+def place(triples: Sequence[Indices], rows: Ragged) -> Tensor:
+    """Join each sample's triples, whose rows count within the sample."""
+    device = rows.offsets.device
+    owner = torch.repeat_interleave(_lengths(triples, device))
+    return moved(join(triples, device), rows.starts.index_select(0, owner))
+
+
+def group(triples: Tensor, rows: Ragged) -> Ragged:
+    """Which of these triples, given in order of sample, belong to which sample."""
+    return Ragged.of(torch.bincount(rows.owner[triples[:, 0]], minlength=len(rows)))
+
+
+def separate(triples: Tensor, rows: Ragged) -> list[Indices]:
+    """The inverse of `place`."""
+    groups = group(triples, rows)
+    local = moved(triples, -groups.spread(rows.starts)).cpu().numpy()
+    return [local[span] for span in groups.slices()]
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Texts of at least one token each."""
+
+    rows: Ragged
+    words: Tensor  # [tokens]
+    mentions: Tensor  # [tokens], the row of the object that a token names, or -1
+
+    @_kept
+    def names(self) -> tuple[Tensor, Tensor]:
+        """The tokens that are names, and the rows of their objects."""
+        naming = (self.mentions >= 0).nonzero()[:, 0]
+        return naming, self.mentions.index_select(0, naming)

@@ -1,0 +1,133 @@
+"""What a model holds true at one step of a game."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from ootd.errors import OotdError
+from ootd.text.reader import Observation, Reader
+from ootd.text.schema import Graph
+from ootd.world.drawing import as_svg
+from ootd.world.memory import Memory, ObjectMemory
+from ootd.world.scores import Forecasts, ReadyForecasts, Scores
+
+
+class Contents(NamedTuple):
+    """A belief as integers and tensors, for the rest of the package. This is not public."""
+
+    model: str
+    """The fingerprint of the network that made it."""
+    reader: Reader
+    memory: Memory
+    observation: Observation | None
+    """The last step, unless that was imagined."""
+    offered: tuple[str, ...] | None
+    """The game's own spelling of the observation's candidates."""
+    forecasts: Forecasts
+    place: int
+    """Among the forecasts."""
+
+    @property
+    def scores(self) -> Scores:
+        return self.forecasts.scores()[self.place]
+
+    def command(self, choice: int) -> str:
+        if self.offered is not None:
+            return self.offered[choice]
+        return self.reader.spell(self.forecasts.commands()[self.place][choice].tolist())
+
+
+class Belief:
+    """What a model holds true at one step, real or imagined. Get one from a `WorldModel`.
+
+    It is an immutable value. Two are equal if one model made them from the same history.
+    """
+
+    __slots__ = ("_contents",)
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+
+    @property
+    def facts(self) -> Graph:
+        """Triples such as ("carrot", "in", "fridge"). A self-supervised model has none."""
+        return self._contents.memory.facts(self._contents.reader)
+
+    @property
+    def goal(self) -> Graph:
+        """The facts that the text has asked for so far, whether or not they hold yet."""
+        return self._contents.memory.goal(self._contents.reader)
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """What can be done now: the candidates that the model considers, or those it imagines."""
+        own = self._contents
+        if own.offered is not None:
+            return own.offered
+        return tuple(map(own.reader.spell, own.forecasts.commands()[own.place].tolist()))
+
+    @property
+    def objects(self) -> tuple[str, ...]:
+        """The player, the words for states such as "open", and then the things met so far."""
+        return self._contents.reader.names
+
+    @property
+    def states(self) -> Tensor:
+        """`[objects, size]`: a copy of the mean of each object's state."""
+        memory = self._contents.memory
+        if not isinstance(memory, ObjectMemory):
+            raise OotdError("A model-free agent has no states. Load a run of --agent ootd.")
+        with torch.inference_mode(False):  # so that a user's own head can train on it
+            return memory.states.clone()
+
+    def _outline(self) -> tuple[object, ...]:
+        model, reader, memory, _, offered, *_ = self._contents
+        met = reader.names, reader.lexicon.names, reader.extra_templates
+        return model, met, offered, memory.edges.tobytes()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Belief):
+            return NotImplemented
+        alike = self._outline() == other._outline()
+        return alike and self._contents.memory.equals(other._contents.memory)
+
+    def __hash__(self) -> int:
+        return hash(self._outline())
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the network, so its forecasts are worked out now."""
+        forecasts = ReadyForecasts([self._contents.scores])
+        return Belief, (self._contents._replace(forecasts=forecasts, place=0),)
+
+    def __repr__(self) -> str:
+        own = self._contents
+        kind = "imagined" if own.observation is None else "observed"
+        facts = f", {len(own.memory.edges)} facts" if own.memory.has_facts else ""
+        return f"<Belief, {kind}: {len(self.objects)} objects{facts}>"
+
+    def _repr_svg_(self) -> str | None:
+        """For notebooks. A model with no facts shows its goal."""
+        memory, constants = self._contents.memory, self._contents.reader.vocabulary.schema.constants
+        if not isinstance(memory, ObjectMemory):
+            return None
+        shown = self.facts if memory.has_facts else self.goal
+        return as_svg(shown, constants) if shown else None
+
+
+def contents(belief: Belief) -> Contents:
+    return belief._contents
+
+
+def supposing(belief: Belief, graph: Graph) -> Belief:
+    """The belief with other triples. It is for probes of the dynamics, and keeps its forecasts."""
+    own = belief._contents
+    edges = own.reader.vocabulary.edges(graph, own.reader.names)
+    return Belief(own._replace(memory=replace(own.memory, edges=edges)))

@@ -1,0 +1,121 @@
+"""The protocol of the dynamics, and the graph decoder (§3.1 a) that all kinds share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ootd import ops
+from ootd.settings.model import ModelSettings
+from ootd.world.batch import Graphs
+from ootd.world.encoders import Linear
+from ootd.world.inputs import Before, ObservationBatch
+from ootd.world.memory import GraphMemory, ObjectMemory
+
+SPARSE = -6.0
+"""The logit at which every possible edge or command starts, as nearly all are false."""
+_KEPT = 24.0  # the first bonus for a previous edge: enough to keep one that training never saw
+
+
+class Gaussian(NamedTuple):
+    """Each `[objects, state]`. The scale is positive, and with no generator the sample is the mean.
+
+    Training takes the KL divergence of two of these, and decodes the graph from the sample.
+    """
+
+    mean: Tensor
+    scale: Tensor
+    sample: Tensor
+
+    @staticmethod
+    def joined(parts: Sequence["Gaussian"]) -> "Gaussian":
+        return Gaussian(*map(torch.cat, zip(*parts, strict=True)))
+
+
+class StateLayer(Linear):
+    """How the heads read the states: from `[objects, state]` to `[objects, width]`."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings.state_size, settings.width)
+        if settings.head_layers:
+            nn.init.zeros_(self.weight)  # states change as they learn, so they start unheard
+
+    def describe(self, from_edges: Tensor, from_states: Tensor) -> Tensor:
+        """What is true of each object. Its edges say all of that."""
+        return from_edges
+
+
+class Dynamics(nn.Module, ABC):
+    """From a belief and a command, with or without the game's answer, to each object's new state.
+
+    A kind of dynamics writes the four abstract methods. The objects of all the steps of a batch
+    are the rows of one tensor, and `graphs.rows` says which rows belong to which step.
+    """
+
+    memory: ClassVar[type[ObjectMemory]] = GraphMemory
+    """What the decoded triples are."""
+    state_layer: ClassVar[Any] = StateLayer
+
+    def __init__(self, settings: ModelSettings, slots: int, relations: int) -> None:
+        super().__init__()
+        self.settings = settings
+        self.build(slots, relations)
+        self.relations = nn.Parameter(0.2 * torch.randn(relations, settings.state_size))
+        self.bias = nn.Parameter(torch.full((relations,), SPARSE))
+        bonus = nn.Parameter(torch.full((relations,), _KEPT))
+        self.bonus = bonus if settings.previous_bonus else None
+
+    @abstractmethod
+    def build(self, slots: int, relations: int) -> None:
+        """Make the layers, for graphs with that many kinds of object and of edge."""
+
+    @abstractmethod
+    def expect(self, before: Before) -> Any:
+        """Whatever the prior and the posterior share. Only they get the result.
+
+        An object that is not `before.known` must affect no other, or it would give the answer away.
+        """
+
+    @abstractmethod
+    def prior(self, expectation: Any, generator: torch.Generator | None = None) -> Gaussian:
+        """The states that the command is expected to lead to (Eq. 3)."""
+
+    @abstractmethod
+    def posterior(
+        self, expectation: Any, steps: ObservationBatch, generator: torch.Generator | None = None
+    ) -> Gaussian:
+        """The states once the game has answered (Eq. 8)."""
+
+    def observe(
+        self, before: Before, steps: ObservationBatch, generator: torch.Generator | None = None
+    ) -> tuple[Tensor, Graphs]:
+        """States from the posterior, and their graphs."""
+        states = self.posterior(self.expect(before), steps, generator).sample
+        return states, self.decode(states, before.graphs)
+
+    def imagine(
+        self, before: Before, generator: torch.Generator | None = None
+    ) -> tuple[Tensor, Graphs]:
+        """States from the prior, and their graphs."""
+        states = self.prior(self.expect(before), generator).sample
+        return states, self.decode(states, before.graphs)
+
+    def decode(self, states: Tensor, previous: Graphs) -> Graphs:
+        return previous.with_edges(ops.complex_decode(**self.decoder(states, previous)))
+
+    def adjacency(self, states: Tensor, previous: Graphs) -> Tensor:
+        """`[samples, relations, subject, object]`: the weights of the graph that is read next."""
+        return ops.complex_scores(**self.decoder(states, previous)).sigmoid()
+
+    def decoder(self, states: Tensor, previous: Graphs) -> dict[str, Any]:
+        """The arguments of the ComplEx operators."""
+        return {
+            "states": states[:, : self.settings.state_size].contiguous(),
+            "offsets": previous.rows.offsets,
+            "relations": self.relations,
+            "bias": self.bias,
+            "previous": previous.edges,
+            "bonus": self.bonus,
+        }

@@ -1,0 +1,149 @@
+"""The paper's dynamics: the transition model (Eq. 3) and the observation encoder (Eq. 8)."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ootd.world.batch import Texts, add_rows
+from ootd.world.dynamics.base import Dynamics, Gaussian
+from ootd.world.dynamics.object_layers import ObjectLayers
+from ootd.world.encoders import (
+    Bidaf,
+    GraphEncoder,
+    GraphLayer,
+    Linear,
+    NoAttention,
+    TextEncoder,
+    embedding,
+    gather,
+)
+from ootd.world.inputs import Before, ObservationBatch
+
+_ADJECTIVES = 2  # enough for two adjectives, or for a verb and an article
+_ADJECTIVE_GAIN = 20.0  # lets them learn their part before the layers learn it by heart
+
+
+class Expectation(NamedTuple):
+    """What is worked out before the observation arrives."""
+
+    before: Before
+    identities: Tensor  # [objects, width]
+    objects: Tensor  # [objects, width], the paper's e
+    features: Tensor  # [objects, prior_inputs], the input of the prior's layers
+
+
+def _mixing(inputs: int, size: int) -> tuple[nn.Module, int]:
+    if not size:
+        return nn.Identity(), inputs
+    return nn.Sequential(Linear(inputs, size, rectify=True), nn.LayerNorm(size)), size
+
+
+def _at_mentions(tokens: Tensor, texts: Texts, objects: int) -> Tensor:
+    """`[objects, width]`: the sum of the tokens that name each object."""
+    naming, named = texts.names
+    return add_rows(gather(tokens, naming), named, objects)
+
+
+def _before_mentions(words: nn.Module, texts: Texts, objects: int) -> Tensor:
+    """`[objects, width]`: the sum of the words just before each object's names, in any order."""
+    naming, named = texts.names
+    places = naming[:, None] - torch.arange(1, 1 + _ADJECTIVES, device=naming.device)
+    within = places >= texts.rows.starts[texts.rows.owner[naming], None]
+    bags = (words(texts.words[places * within]) * within[..., None]).sum(1)
+    return add_rows(bags, named, objects)
+
+
+class GraphDynamics(Dynamics):
+    """It remembers through the graph: an R-GCN reads the last one, and the states give the next."""
+
+    def build(self, slots: int, relations: int) -> None:
+        settings, width = self.settings, self.settings.width
+        self.identity = embedding(slots, settings.node_size, width)
+        self.text = TextEncoder(settings, layers=2)
+        self.graph = self.build_graph_encoder(relations)
+        self.action_attention, self.observation_attention = (
+            Bidaf(width) if settings.attention else NoAttention() for _ in range(2)
+        )
+        if settings.mentions:
+            self.pointed = nn.Linear(width, width)
+            self.candidate_layer = GraphLayer(width, bases=1)
+            self.candidate_weights = nn.Linear(width, 2 * width)
+            self.adjectives = nn.Embedding(settings.vocabulary, settings.state_size)
+            nn.init.zeros_(self.adjectives.weight)
+            self.ways = nn.Parameter(torch.randn(relations, width))
+
+        inputs = (3 + settings.mentions) * width
+        self.prior_mixing, self.prior_inputs = _mixing(inputs, settings.mixing_size)
+        self.prior_layers = ObjectLayers(settings, slots, self.prior_inputs)
+        inputs = self.prior_inputs + (2 + 2 * settings.mentions) * width
+        self.posterior_mixing, self.posterior_inputs = _mixing(inputs, settings.mixing_size)
+        self.posterior_layers = ObjectLayers(settings, slots, self.posterior_inputs)
+
+    def build_graph_encoder(self, relations: int) -> nn.Module:
+        settings = self.settings
+        return GraphEncoder(settings.width, settings.bases, relations, settings.graph_layers)
+
+    def encode_graph(self, identities: Tensor, before: Before) -> Tensor:
+        """`[objects, width]`: each object in the light of the others (§3.1 b)."""
+        graphs = before.graphs
+        edges = (
+            graphs.dense(before.grammar.relations) if self.settings.dense_graph else graphs.edges
+        )
+        return self.graph(identities, edges)
+
+    def expect(self, before: Before) -> Expectation:
+        graphs, actions, grammar, known, _ = before
+        rows, identities = graphs.rows, self.identity(graphs.slots)
+        objects = self.encode_graph(identities, before)
+        texts = grammar.spell(actions)
+        tokens = self.text(texts, identities)
+        read, attended = self.action_attention(objects, rows, known, tokens, texts.rows)
+        parts = [objects, read, rows.spread(attended)]
+        if self.settings.mentions:
+            subject, relation, _ = grammar.surroundings(graphs).unbind(1)
+            ahead = subject[relation == grammar.direction[actions[rows.owner[subject], 1]]]
+            pointer = gather(self.pointed(texts.rows.mean(tokens)), rows.owner[ahead])
+            parts.append(_at_mentions(tokens, texts, len(objects)).index_add(0, ahead, pointer))
+        return Expectation(before, identities, objects, self.prior_mixing(torch.cat(parts, 1)))
+
+    def prior(self, expectation: Expectation, generator: torch.Generator | None = None) -> Gaussian:
+        return self.prior_layers(expectation.features, expectation.before.graphs.slots, generator)
+
+    def posterior(
+        self,
+        expectation: Expectation,
+        steps: ObservationBatch,
+        generator: torch.Generator | None = None,
+    ) -> Gaussian:
+        return self.infer(self.read_answer(expectation, steps), steps, generator)
+
+    def read_answer(self, expectation: Expectation, steps: ObservationBatch) -> Tensor:
+        """`[objects, posterior_inputs]`: the input of the posterior's layers."""
+        _, identities, objects, features = expectation
+        rows, texts, grammar = steps.graphs.rows, steps.texts, steps.grammar
+        tokens = self.text(texts, identities)
+        everything = torch.ones_like(steps.known)
+        read, attended = self.observation_attention(objects, rows, everything, tokens, texts.rows)
+        parts = [features, read]
+        if self.settings.mentions:
+            mentioned = _at_mentions(tokens, texts, len(objects))
+            templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
+            weights = self.candidate_weights(templates).unflatten(1, (2, -1))
+            offered = self.candidate_layer(identities + mentioned, steps.candidates, weights)
+            # Nothing names a way out, so every object hears the directions that the text has.
+            token, way = (texts.words[:, None] == grammar.direction_words).nonzero().unbind(1)
+            ways = add_rows(gather(self.ways, way), texts.rows.owner[token], len(rows))
+            parts += [offered, rows.spread(ways + gather(offered, rows.starts))]
+        return self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
+
+    def infer(
+        self, features: Tensor, steps: ObservationBatch, generator: torch.Generator | None
+    ) -> Gaussian:
+        """The posterior, from what `read_answer` gave."""
+        mean, scale, sample = self.posterior_layers(features, steps.graphs.slots, generator)
+        if self.settings.mentions:
+            # Added after every layer, so that each word keeps its meaning in a pairing never seen.
+            told = _ADJECTIVE_GAIN * _before_mentions(self.adjectives, steps.texts, len(features))
+            mean, sample = mean + told, sample + told
+        return Gaussian(mean, scale, sample)

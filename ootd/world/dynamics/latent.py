@@ -1,0 +1,133 @@
+"""Dynamics with no labelled graph, whose states last from step to step (§3.1 a and b, C.1)."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ootd import ops
+from ootd.settings.model import ModelSettings
+from ootd.world.batch import DenseEdges, Graphs, Ragged
+from ootd.world.dynamics.base import Gaussian
+from ootd.world.dynamics.graph import GraphDynamics
+from ootd.world.encoders import Linear
+from ootd.world.inputs import Before, ObservationBatch
+from ootd.world.memory import LatentMemory
+from ootd.world.text_decoder import TextDecoder
+
+_FADING = 0.6  # of a recent mark, at each step
+_FAINT = -3.0  # the logit at which each latent edge starts, as an object hears all the others
+_LEARNED_SHARE = 0.25  # learned states grow large, and would drown the marks
+
+
+def leave_marks(marks: Tensor, actions: Tensor) -> Tensor:
+    """`[objects, 2 * columns]`: the templates ever played on each object, and how lately.
+
+    The first half is a running maximum, so it needs no gradient to be kept for a whole episode.
+    """
+    if not marks.shape[1]:
+        return marks
+    ever, lately = marks.chunk(2, 1)
+    played = torch.zeros_like(ever)
+    played[actions[:, 0], actions[:, 1] % ever.shape[1]] = 1
+    return torch.cat([ever.maximum(played), (_FADING * lately).maximum(played)], 1)
+
+
+class LatentStateLayer(nn.Module):
+    """From whole states, the learned part and then the marks, to `[objects, width]`."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__()
+        self.layer = Linear(settings.whole_state_size, settings.width)
+        nn.init.normal_(self.layer.weight[:, settings.state_size :], std=0.5)
+        shares = torch.ones(settings.whole_state_size)
+        shares[: settings.state_size] = _LEARNED_SHARE
+        self.shares: Tensor
+        self.register_buffer("shares", shares)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.layer(states * self.shares)
+
+    def describe(self, from_edges: Tensor, from_states: Tensor) -> Tensor:
+        """What is true of each object. The states hold what the edges would."""
+        return from_edges + from_states
+
+
+class LatentGraph(nn.Module):
+    """The soft graph that states decode to. Its relations mean whatever training makes of them."""
+
+    def __init__(self, relations: int, size: int) -> None:
+        super().__init__()
+        self.relations = nn.Parameter(0.2 * torch.randn(relations, size))
+        self.bias = nn.Parameter(torch.full((relations,), _FAINT))
+
+    def forward(self, states: Tensor, rows: Ragged, known: Tensor | None = None) -> DenseEdges:
+        """Objects that are not `known` have no edges."""
+        learned = states[:, : self.relations.shape[1]].contiguous()
+        logits = ops.complex_scores(learned, rows.offsets, self.relations, self.bias)
+        return DenseEdges.of(logits.sigmoid(), rows, known)
+
+
+class LatentDynamics(GraphDynamics):
+    """Its R-GCN reads the soft graph of the last states. The triples that it decodes are the goal.
+
+    A state ends with its marks, which are certain: they have no scale, and add nothing to the KL.
+    """
+
+    memory = LatentMemory
+    state_layer = LatentStateLayer
+
+    def __init__(self, settings: ModelSettings, slots: int, relations: int) -> None:
+        super().__init__(settings, slots, relations)
+        size = settings.state_size
+        self.latent_graph = LatentGraph(settings.latent_relations, size)
+        self.text_decoder = TextDecoder(
+            settings.whole_state_size, settings.width, settings.vocabulary
+        )
+        if settings.carry:
+            self.last_state = LatentStateLayer(settings)
+            inputs = self.prior_inputs, self.posterior_inputs
+            self.gates = nn.ModuleList(Linear(count, size) for count in inputs)
+
+    def build_graph_encoder(self, relations: int) -> nn.Module:
+        return super().build_graph_encoder(self.settings.latent_relations)
+
+    def encode_graph(self, identities: Tensor, before: Before) -> Tensor:
+        nodes = identities + self.last_state(before.states) if self.settings.carry else identities
+        return self.graph(nodes, self.latent_graph(before.states, before.graphs.rows, before.known))
+
+    def expect(self, before: Before) -> Any:
+        """With the last states, newly marked."""
+        assert before.states is not None
+        learned, marks = before.states.tensor_split([self.settings.state_size], 1)
+        carried = torch.cat([learned, leave_marks(marks.detach(), before.actions)], 1)
+        return super().expect(before), carried
+
+    def prior(self, expectation: Any, generator: torch.Generator | None = None) -> Gaussian:
+        expected, carried = expectation
+        return self._carry(super().prior(expected, generator), carried, expected.features, gate=0)
+
+    def posterior(
+        self, expectation: Any, steps: ObservationBatch, generator: torch.Generator | None = None
+    ) -> Gaussian:
+        expected, carried = expectation
+        features = self.read_answer(expected, steps)
+        return self._carry(self.infer(features, steps, generator), carried, features, gate=1)
+
+    def _carry(self, proposed: Gaussian, carried: Tensor, features: Tensor, gate: int) -> Gaussian:
+        """Blend the last states in."""
+        mean, scale, sample = proposed
+        last, marks = carried.tensor_split([self.settings.state_size], 1)
+        if self.settings.carry:
+            kept = self.gates[gate](features).sigmoid() * (last - mean)
+            mean, sample = mean + kept, sample + kept
+        return Gaussian(torch.cat([mean, marks], 1), scale, torch.cat([sample, marks], 1))
+
+    def imagine(
+        self, before: Before, generator: torch.Generator | None = None
+    ) -> tuple[Tensor, Graphs]:
+        """Only a real text can change the goal."""
+        return self.prior(self.expect(before), generator).sample, before.graphs
+
+    def adjacency(self, states: Tensor, previous: Graphs) -> Tensor:
+        return self.latent_graph(states, previous.rows).adjacency

@@ -1,0 +1,56 @@
+"""The independent transition layers (§3.1 c): two layers with weights for each slot."""
+
+import torch
+from torch import Tensor, nn
+
+from ootd import ops
+from ootd.settings.model import ModelSettings
+from ootd.world.dynamics.base import Gaussian
+
+
+class _SlotWeight(nn.Module):
+    """One tensor for each slot, `[slots, *shape]`."""
+
+    def __init__(self, settings: ModelSettings, slots: int, *shape: int, scale: float) -> None:
+        super().__init__()
+        kind, self.slots = settings.object_weights, slots
+        self.shared = nn.Parameter(scale * torch.randn(shape)) if kind != "own" else None
+        own = torch.randn(slots, *shape) * (scale if kind == "own" else 0)
+        self.own = nn.Parameter(own) if kind != "shared" else None
+
+    def forward(self) -> Tensor:
+        if self.own is None:
+            assert self.shared is not None
+            return self.shared.expand(self.slots, *self.shared.shape).contiguous()
+        return self.own if self.shared is None else self.own + self.shared
+
+
+class ObjectLayers(nn.Module):
+    """From `[objects, inputs]` to each object's Gaussian state, on the fused kernel."""
+
+    def __init__(self, settings: ModelSettings, slots: int, inputs: int) -> None:
+        super().__init__()
+        width, outputs = settings.width, 2 * settings.state_size
+        self.min_scale = settings.min_scale
+        self.weights = nn.ModuleList(
+            [
+                _SlotWeight(settings, slots, inputs, width, scale=inputs**-0.5),
+                _SlotWeight(settings, slots, width, scale=0),
+                _SlotWeight(settings, slots, width, outputs, scale=width**-0.5),
+                _SlotWeight(settings, slots, outputs, scale=0),
+            ]
+        )
+        # States start nearly certain: early noise would drown what the decoder has to learn.
+        self.start: Tensor
+        self.register_buffer("start", torch.tensor([0.0, -3.0]).repeat_interleave(outputs // 2))
+
+    def forward(self, inputs: Tensor, slots: Tensor, generator: torch.Generator | None) -> Gaussian:
+        hidden_weight, hidden_bias, weight, bias = (weight() for weight in self.weights)
+        noise = None
+        if generator is not None:
+            if generator.device != inputs.device:  # a seed is all that travels
+                seed = int(torch.randint(2**62, (), generator=generator))
+                generator = torch.Generator(inputs.device).manual_seed(seed)
+            noise = inputs.new_empty(len(inputs), bias.shape[1] // 2).normal_(generator=generator)
+        layers = hidden_weight, hidden_bias, weight, bias + self.start
+        return Gaussian(*ops.object_mlp(inputs, slots, *layers, noise, self.min_scale))

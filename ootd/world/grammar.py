@@ -1,0 +1,91 @@
+"""A vocabulary's templates and relations, as tensors."""
+
+import functools
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ootd.text.commands import PLACEHOLDERS, Template
+from ootd.text.schema import AT
+from ootd.text.vocabulary import FIRST_PLACEHOLDER, FIRST_RELATION, Vocabulary
+from ootd.world.batch import Graphs, Ragged, Texts, join
+
+
+@dataclass(frozen=True)
+class Grammar:
+    templates: Texts
+    arity: Tensor  # [templates]
+    direction: Tensor  # [templates], the relation that a template points along, or `relations`
+    direction_words: Tensor  # [directions]
+    kept_words: Tensor  # [any], those of the templates and the constants, which are never dropped
+    trained: int
+    """How many of the templates are the vocabulary's. Only those are imagined."""
+    constants: int
+    relations: int
+    at: int
+    in_goal: Tensor  # [relations], bool
+
+    @staticmethod
+    @functools.lru_cache(64)
+    @torch.inference_mode(False)  # training may be the next to use it
+    def of(vocabulary: Vocabulary, extra: tuple[Template, ...], device: torch.device) -> "Grammar":
+        """With the `extra` templates that one episode has met."""
+        schema, templates = vocabulary.schema, vocabulary.templates + extra
+        relations, directions = len(schema.relations), schema.directions
+        indexed = [vocabulary.index(template or [""]) for template in templates]
+        words = join(indexed, device)
+        rows = Ragged.of(words.new_tensor([len(template) for template in indexed]))
+        arity = [sum(word in PLACEHOLDERS for word in template) for template in templates]
+        direction = [min(directions.get(word, relations) for word in ("", *t)) for t in templates]
+        return Grammar(
+            Texts(rows, words, torch.full_like(words, -1)),
+            words.new_tensor(arity),
+            words.new_tensor(direction),
+            words.new_tensor([vocabulary.word_index.get(word, -1) for word in directions]),
+            torch.cat([words, join([vocabulary.index(schema.constants)], device)]),
+            len(vocabulary.templates),
+            len(schema.constants),
+            relations,
+            schema.relations.index(AT),
+            torch.tensor([r in schema.goal_relations for r in schema.relations], device=device),
+        )
+
+    def spell(self, commands: Tensor) -> Texts:
+        """Commands `[commands, 3]` as texts in which the placeholders mention the objects."""
+        rows, sources = self.templates.rows.take(commands[:, 1])
+        words = self.templates.words[sources]
+        first, _, second = rows.spread(commands).unbind(1)
+        mentions = torch.where(words == FIRST_PLACEHOLDER + 1, second, -1)
+        return Texts(rows, words, torch.where(words == FIRST_PLACEHOLDER, first, mentions))
+
+    def goal(self, graphs: Graphs) -> Texts:
+        """The rule-based goal extractor (A.3): each goal triple of the graphs, as three tokens."""
+        triples = graphs.edges[self.in_goal[graphs.edges[:, 1]]]
+        is_relation = triples.new_tensor([0, 1, 0]).bool()
+        return Texts(
+            Ragged.of(triples.new_full((len(triples),), 3)),
+            torch.where(is_relation, triples + FIRST_RELATION, 0).flatten(),
+            torch.where(is_relation, -1, triples).flatten(),
+        )
+
+    def surroundings(self, graphs: Graphs) -> Tensor:
+        """The edges into the room that the player is in, such as (garden, north_of, kitchen)."""
+        subject, relation, target = graphs.edges.unbind(1)
+        is_player = subject == graphs.rows.starts[graphs.rows.owner[subject]]
+        is_here = torch.zeros_like(graphs.slots, dtype=torch.bool)
+        is_here[target[is_player & (relation == self.at)]] = True
+        return graphs.edges[is_here[target]]
+
+    def nameable(self, rows: Ragged) -> tuple[Ragged, Tensor]:
+        """The rows that a command can hold, which are all but the constants after the player."""
+        kept = Ragged.of(rows.lengths - (self.constants - 1))
+        places = torch.arange(len(kept.owner), device=kept.owner.device)
+        skipped = kept.owner + (places != kept.spread(kept.starts))
+        return kept, places + (self.constants - 1) * skipped
+
+    def well_formed(self, commands: Tensor, rows: Ragged) -> Tensor:
+        """`[commands]`: whether each names as many objects as its template has places."""
+        first, template, second = commands.unbind(1)
+        player, arity = rows.starts[rows.owner[first]], self.arity[template]
+        return ((first != player) == (arity > 0)) & ((second != player) == (arity > 1))

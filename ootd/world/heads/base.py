@@ -1,0 +1,167 @@
+"""The protocol of the heads, and what their kinds share: the encoding, Q and the commands head."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ootd import ops
+from ootd.settings.model import ModelSettings
+from ootd.settings.playing import Incentives
+from ootd.world.batch import Graphs, Ragged
+from ootd.world.dynamics.base import SPARSE
+from ootd.world.encoders import GraphEncoder, Linear, TextEncoder, embedding, gather, two_layers
+from ootd.world.grammar import Grammar
+from ootd.world.heads.layers import Facts, Verbs
+from ootd.world.scores import WON, Scores
+
+PAYS = 4
+"""A fifth logit of an outcome. It gates the reward, so that an idle command is worth nothing."""
+_STATE_SHARE = 0.25  # states grow large to make the decoder sure, and would drown the identities
+
+
+def activate(logits: Tensor) -> Tensor:
+    """`[commands, 4]`: the expected reward, and the probability of each event."""
+    reward, events, pays = logits.tensor_split([WON, PAYS], 1)
+    return torch.cat([reward * pays.sigmoid().prod(1, keepdim=True), events.sigmoid()], 1)
+
+
+class Objects(NamedTuple):
+    """The objects of a batch of beliefs, on their way to a `Reading`."""
+
+    graphs: Graphs
+    grammar: Grammar
+    states: Tensor  # [objects, state]
+    identities: Tensor  # [objects, width]
+    entries: Tensor  # [2, edges], for `Facts`
+    attributes: Tensor  # [objects, width], what is true of each
+    encoded: Tensor  # [objects, width]
+    wanted: Tensor  # [any], the rows of those that a goal is about
+
+
+class Reading(NamedTuple):
+    """Beliefs, encoded once for any number of commands."""
+
+    graphs: Graphs
+    grammar: Grammar
+    objects: Tensor  # [objects, width]
+    goal: Tensor  # [beliefs, width]
+    context: Tensor  # [beliefs, hidden]
+    templates: Tensor  # [templates, width]
+    own: Any
+    """What this kind of heads adds."""
+
+
+class Heads(nn.Module, ABC):
+    """A kind of heads writes the abstract methods."""
+
+    scores: ClassVar[type[Scores]]
+    summaries: ClassVar[int]
+    """How many `summarise` gives."""
+
+    def __init__(
+        self, settings: ModelSettings, slots: int, relations: int, state_layer: Any
+    ) -> None:
+        super().__init__()
+        self.settings = settings
+        width, hidden = settings.width, 2 * settings.width
+        self.identity = embedding(slots, settings.node_size, width)
+        self.facts, self.verbs = Facts(width, slots, relations), Verbs(width)
+        self.state = state_layer(settings)
+        self.text = TextEncoder(settings, layers=1)
+        self.graph = GraphEncoder(width, settings.bases, relations, settings.head_layers)
+        self.as_first, self.as_second, self.as_way = (Linear(width, width) for _ in range(3))
+        self.context = Linear((3 + self.summaries) * width, hidden)
+        self.command = Linear(width, hidden, bias=False)
+        self.judge = two_layers(hidden, width, 2)
+        self.build(slots, relations)
+        self.offer_objects = two_layers(width, width, width)
+        self.offer_templates = Linear(width, width + 1)
+
+    @abstractmethod
+    def build(self, slots: int, relations: int) -> None:
+        """Make the layers of the reward model."""
+
+    @abstractmethod
+    def summarise(self, objects: Objects) -> tuple[list[Tensor], Any]:
+        """More inputs of Q, each `[beliefs, width]`, and `Reading.own`."""
+
+    @abstractmethod
+    def encode(self, reading: Reading, commands: Tensor) -> Tensor:
+        """`[commands, width]`."""
+
+    @abstractmethod
+    def score(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor]:
+        """The outcomes and the values of `Scores`, with no step imagined."""
+
+    @abstractmethod
+    def predict(
+        self, reading: Reading, commands: Tensor, next_states: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The values and the outcomes' logits, given the mean of each command's next states."""
+
+    @abstractmethod
+    def value_targets(
+        self, outcomes: Tensor, futures: Tensor, incentives: Incentives
+    ) -> tuple[Tensor, Tensor]:
+        """For Eq. 1: what the values should be, and how much each counts."""
+
+    def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Reading:
+        rows, identities = graphs.rows, self.identity(graphs.slots)
+        entries = self.facts.entries(graphs)
+        from_edges, encoded = self.facts(graphs, entries), self.state(states)
+        attributes = self.state.describe(from_edges, encoded)
+        if self.settings.head_layers:
+            nodes = (identities + attributes).add_(encoded, alpha=_STATE_SHARE)
+            encoded = self.graph(nodes, graphs.edges)
+        goal, wanted = self._goal(graphs, identities, grammar)
+        templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
+        templates = templates + self.verbs(grammar)
+        pooled = [rows.mean(encoded), gather(encoded, rows.starts), goal]
+        more, own = self.summarise(
+            Objects(graphs, grammar, states, identities, entries, attributes, encoded, wanted)
+        )
+        context = self.context(torch.cat(pooled + more, 1))
+        return Reading(graphs, grammar, encoded, goal, context, templates, own)
+
+    def _goal(self, graphs: Graphs, identities: Tensor, grammar: Grammar) -> tuple[Tensor, Tensor]:
+        """The goals, `[beliefs, width]`, and the rows of the objects that they are about."""
+        if not self.settings.goal:
+            return identities.new_zeros(len(graphs.rows), identities.shape[1]), graphs.slots[:0]
+        texts = grammar.goal(graphs)
+        triples = texts.rows.mean(self.text(texts, identities))
+        subjects = gather(texts.mentions, texts.rows.starts)
+        counts = gather(graphs.rows.owner, subjects).bincount(minlength=len(graphs.rows))
+        return Ragged.of(counts).mean(triples), subjects.unique_consecutive()
+
+    def appraise(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor]:
+        """The values, `[commands]`, and the logits of revealing, `[commands, 1]`."""
+        context = gather(reading.context, gather(reading.graphs.rows.owner, commands[:, 0]))
+        scores = self.judge(context.add_(self.command(self.encode(reading, commands))).relu_())
+        return scores[:, 0], scores[:, 1:]
+
+    def _offers(self, reading: Reading) -> tuple[dict[str, Any], Tensor]:
+        """The arguments of a ComplEx operator in which a template is a relation, and their rows."""
+        templates = self.offer_templates(reading.templates[: reading.grammar.trained])
+        rows, sources = reading.grammar.nameable(reading.graphs.rows)
+        return {
+            "states": self.offer_objects(gather(reading.objects, sources)),
+            "offsets": rows.offsets,
+            "relations": templates[:, 1:].contiguous(),
+            "bias": templates[:, 0] + SPARSE,
+        }, sources
+
+    def commands_loss(self, reading: Reading, offered: Tensor) -> Tensor:
+        """`[beliefs]`: the negative log-likelihood of the candidates that the game `offered`."""
+        arguments, sources = self._offers(reading)
+        edges = offered.clone()
+        edges[:, ::2] = torch.searchsorted(sources, offered[:, ::2].contiguous())
+        return ops.complex_exact_loss(**arguments, edges=edges)
+
+    def commands(self, reading: Reading) -> Tensor:
+        """`[commands, 3]`: the candidates that the game is expected to offer."""
+        arguments, sources = self._offers(reading)
+        commands = ops.complex_decode(**arguments)
+        commands[:, ::2] = sources[commands[:, ::2]]
+        return commands[reading.grammar.well_formed(commands, reading.graphs.rows)]

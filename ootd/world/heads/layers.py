@@ -1,0 +1,47 @@
+"""Embeddings that each kind of heads uses."""
+
+import torch
+from torch import Tensor, nn
+
+from ootd.world.batch import Graphs, add_rows
+from ootd.world.encoders import gather
+from ootd.world.grammar import Grammar
+
+_OWN_VERBS = 256
+
+
+class Facts(nn.Module):
+    """Each object as the sum of its own edges.
+
+    An edge is read as its relation with the identity at its end, and as its relation with whether
+    another edge joins the same pair. The second tells a need that is met from one that is not.
+    """
+
+    def __init__(self, width: int, slots: int, relations: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(0.5 * torch.randn(slots + 2, relations, width))
+
+    def entries(self, graphs: Graphs) -> Tensor:
+        """`[2, edges]`: both readings of each edge, as rows of any such table."""
+        subject, relation, target = graphs.edges.unbind(1)
+        pairs = subject * len(graphs.slots) + target
+        _, pair, edges = pairs.unique(return_inverse=True, return_counts=True)
+        ends = torch.stack([gather(graphs.slots, target) + 2, gather(edges, pair) > 1])
+        return ends * self.table.shape[1] + relation
+
+    def forward(self, graphs: Graphs, entries: Tensor) -> Tensor:
+        table, (by_end, by_pair) = self.table.flatten(0, 1), entries
+        facts = gather(table, by_end) + gather(table, by_pair)
+        return add_rows(facts, graphs.edges[:, 0], len(graphs.slots))
+
+
+class Verbs(nn.Module):
+    """An embedding of its own for each trained template, as two may differ in one word only."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(torch.randn(_OWN_VERBS, width))
+
+    def forward(self, grammar: Grammar) -> Tensor:
+        own = self.table[: grammar.trained]
+        return nn.functional.pad(own, (0, 0, 0, len(grammar.arity) - len(own)))

@@ -1,0 +1,44 @@
+"""The paper's heads, which read the mean of the states (Eq. 4). Q stands alone."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ootd.settings.playing import Incentives
+from ootd.world.encoders import gather, two_layers
+from ootd.world.heads.base import Heads, Objects, Reading
+from ootd.world.scores import ValueScores, q_values
+
+
+class PooledHeads(Heads):
+    scores, summaries = ValueScores, 0
+
+    def build(self, slots: int, relations: int) -> None:
+        width = self.settings.width
+        self.reward_model = two_layers(self.settings.whole_state_size + 2 * width, 2 * width, 4)
+
+    def summarise(self, objects: Objects) -> tuple[list[Tensor], Any]:
+        return [], (self.as_first(objects.identities), self.as_second(objects.identities))
+
+    def encode(self, reading: Reading, commands: Tensor) -> Tensor:
+        (as_first, as_second), (first, template, second) = reading.own, commands.unbind(1)
+        encoding = gather(reading.templates, template) + gather(as_second, second)
+        return encoding + gather(as_first, first)
+
+    def score(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor]:
+        values, _ = self.appraise(reading, commands)
+        return values.new_zeros(len(values), 4), values
+
+    def predict(
+        self, reading: Reading, commands: Tensor, next_states: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        values, _ = self.appraise(reading, commands)
+        goal = gather(reading.goal, reading.graphs.rows.owner[commands[:, 0]])
+        inputs = torch.cat([next_states, goal, self.encode(reading, commands)], 1)
+        return values, self.reward_model(inputs)
+
+    def value_targets(
+        self, outcomes: Tensor, futures: Tensor, incentives: Incentives
+    ) -> tuple[Tensor, Tensor]:
+        return q_values(outcomes, futures, incentives), torch.ones_like(futures)

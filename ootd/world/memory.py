@@ -1,0 +1,81 @@
+"""What a network remembers of a game. Each kind of network has a kind of memory."""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ootd.errors import OotdError
+from ootd.text.reader import Reader
+from ootd.text.schema import Graph
+from ootd.text.vocabulary import NO_TRIPLES, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """The least that a memory is. A subclass adds arrays, tensors or numbers."""
+
+    has_facts: ClassVar[bool] = False
+
+    edges: Indices  # [edges, 3], the triples that it keeps
+
+    @property
+    def goal_edges(self) -> Indices:
+        """Those of its edges that change only when the text sets a goal."""
+        return NO_TRIPLES
+
+    def facts(self, reader: Reader) -> Graph:
+        raise OotdError("A model-free agent has no facts. Load a run of --agent ootd or oo-dqn.")
+
+    def goal(self, reader: Reader) -> Graph:
+        raise OotdError("A model-free agent reads no goal. Load a run of --agent ootd or oo-dqn.")
+
+    def equals(self, other: "Memory") -> bool:
+        mine, theirs = self.__getstate__(), other.__getstate__()
+        same = (np.array_equal(mine[name], theirs[name]) for name in mine)
+        return type(self) is type(other) and all(same)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A tensor here is a part of its batch's, all of which would be pickled with it."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {
+            name: value.to("cpu", copy=True) if torch.is_tensor(value) else value
+            for name, value in values.items()
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectMemory(Memory):
+    """A world model's: a state for each object, and the triples that the states decode to."""
+
+    slots: Indices  # [objects]
+    states: Tensor  # [objects, state]
+
+    def goal(self, reader: Reader) -> Graph:
+        vocabulary = reader.vocabulary
+        return vocabulary.schema.goal_in(vocabulary.graph(self.edges, reader.names))
+
+
+class GraphMemory(ObjectMemory):
+    """Its triples are all the facts."""
+
+    has_facts = True
+
+    def facts(self, reader: Reader) -> Graph:
+        return reader.vocabulary.graph(self.edges, reader.names)
+
+
+class LatentMemory(ObjectMemory):
+    """Its triples are only the goal. The rest is in the states."""
+
+    @property
+    def goal_edges(self) -> Indices:
+        return self.edges
+
+    def facts(self, reader: Reader) -> Graph:
+        raise OotdError(
+            "A self-supervised model has no facts, as it never trained on any. Its beliefs have "
+            "goal, commands and states. For facts, train with --objective os."
+        )

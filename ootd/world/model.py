@@ -1,0 +1,128 @@
+"""The world model that users hold: it follows a game, and imagines steps of it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from ootd.text.commands import CommandFilter
+from ootd.text.reader import Code
+from ootd.world import arguments
+from ootd.world.belief import Belief, Contents
+from ootd.world.network import running
+from ootd.world.scores import LOST, REVEALS, REWARD, WON, Floats
+from ootd.world.tracker import Tracker, alike
+from ootd.world.world_network import WorldNetwork
+
+_UNKNOWN: Floats = np.eye(4, dtype=np.float32)[REVEALS]
+"""The outcome of a command that the model has no means to judge."""
+
+
+class ImaginedStep:
+    """What a model expects of a command. The numbers are worked out when one is first read."""
+
+    __slots__ = ("_belief", "_work")
+
+    def __init__(self, belief: Belief, outcome: Floats | Callable[[], Floats]) -> None:
+        self._belief, self._work = belief, outcome
+
+    def _outcome(self) -> Floats:
+        work = self._work
+        self._work = outcome = work if isinstance(work, np.ndarray) else work()
+        return outcome
+
+    @property
+    def belief(self) -> Belief:
+        """The most likely belief after the command."""
+        return self._belief
+
+    @property
+    def reward(self) -> float:
+        """The expected points."""
+        return self._outcome().item(REWARD)
+
+    @property
+    def won(self) -> float:
+        """The chance that the step wins the game."""
+        return self._outcome().item(WON)
+
+    @property
+    def lost(self) -> float:
+        """The chance that the step loses the game."""
+        return self._outcome().item(LOST)
+
+    @property
+    def reveals(self) -> float:
+        """The chance that the step tells what could not be known, so that `belief` is a guess."""
+        return self._outcome().item(REVEALS)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ImaginedStep, (self._belief, self._outcome())
+
+    def __repr__(self) -> str:
+        numbers = (f"{name} {getattr(self, name):.2f}" for name in ("reward", "won", "lost"))
+        return f"<ImaginedStep: {', '.join(numbers)}, reveals {self.reveals:.2f}>"
+
+
+class WorldModel(Tracker):
+    """A trained model of a text world. Get one from `ootd.load_world`, or from `agent.world`.
+
+    Use never changes it, so any number of games and threads may share one. Each method has a
+    batched form: give a list for every argument, and get a list.
+    """
+
+    _network: WorldNetwork
+
+    def __init__(self, network: WorldNetwork, commands: CommandFilter) -> None:
+        super().__init__(network, commands)
+
+    @overload
+    def imagine(self, belief: Belief, command: str) -> ImaginedStep: ...
+    @overload
+    def imagine(self, belief: Sequence[Belief], command: Sequence[str]) -> list[ImaginedStep]: ...
+    def imagine(self, belief: Any, command: Any) -> ImaginedStep | list[ImaginedStep]:
+        """What the model expects of any command, with no game to ask.
+
+        It cannot judge a command that names a thing not met yet, or that is not offered and has a
+        form which training never had. That step keeps the belief, and its `reveals` is 1.
+        """
+        if not arguments.is_list(belief):
+            return self.imagine([belief], [command])[0]
+        beliefs, network = list(belief), self._network
+        before = list(map(self._contents, beliefs))
+        commands = map(arguments.command, arguments.batch(command, "command", len(beliefs)))
+        codes = {n: code for n, own in enumerate(commands) if (code := _encode(before[n], own))}
+        steps = [ImaginedStep(own, _UNKNOWN) for own in beliefs]
+        for group in alike((n, before[n].reader) for n in codes):
+            memories: list[Any] = [before[n].memory for n in group]
+            actions, reader = np.array([codes[n] for n in group]), before[group[0]].reader
+            with running(network):
+                after, forecasts, outcomes = network.imagine(
+                    memories, actions, reader.extra_templates
+                )
+            for place, (n, memory) in enumerate(zip(group, after, strict=True)):
+                own = before[n]
+                imagined = Contents(own.model, own.reader, memory, None, None, forecasts, place)
+                outcome = functools.partial(self._outcome, own, codes[n], outcomes, place)
+                steps[n] = ImaginedStep(Belief(imagined), outcome)
+        return steps
+
+    def _outcome(
+        self, before: Contents, command: Code, outcomes: Callable[[], Floats], place: int
+    ) -> Floats:
+        """The scores of a belief have the outcomes of all its commands, if its heads foresee."""
+        if self._network.heads.scores.foresees:
+            choice = before.scores.find(command)
+            if choice is not None:
+                return before.scores.outcomes[choice]
+        return outcomes()[place]
+
+
+def _encode(belief: Contents, command: str) -> Code | None:
+    """None if the model has no means to judge the command."""
+    code = belief.reader.encode(command)
+    if code is None or code[1] < len(belief.reader.vocabulary.templates):
+        return code
+    offered = belief.observation and (belief.observation.candidates == code).all(1).any()
+    return code if offered else None

@@ -1,0 +1,83 @@
+"""What every network that follows a game has, be it a world model or a baseline."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ootd.settings.model import ModelSettings
+from ootd.text.commands import Template
+from ootd.text.reader import Observation
+from ootd.text.vocabulary import UNKNOWN, Indices, Vocabulary
+from ootd.world.grammar import Grammar
+from ootd.world.inputs import ObservationBatch
+from ootd.world.memory import Memory
+from ootd.world.scores import Forecasts
+
+
+class ReadingModule(nn.Module):
+    """Weights, with the vocabulary that they read."""
+
+    def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.settings, self.vocabulary = settings, vocabulary
+        self.sizes = len(vocabulary.identities) + 1, len(vocabulary.schema.relations)
+        """Its slots and its relations."""
+        self._anchor: Tensor
+        self.register_buffer("_anchor", torch.zeros(0), persistent=False)
+
+    @property
+    def device(self) -> torch.device:
+        return self._anchor.device
+
+    def adopt(self, vocabulary: Vocabulary) -> None:
+        """Take another form of its vocabulary, with more words or names. Play never does this."""
+        if vocabulary is not self.vocabulary:
+            for module in self.modules():
+                if isinstance(module, ReadingModule):
+                    module.vocabulary = vocabulary
+
+    def grammar(self, extra_templates: tuple[Template, ...] = ()) -> Grammar:
+        return Grammar.of(self.vocabulary, extra_templates, self.device)
+
+    def slots(self, names: Sequence[str]) -> Indices:
+        """Those of play, which hides an identity only if training always does."""
+        slots = self.vocabulary.slots(names)
+        if self.settings.hide_identity == 1:
+            slots[self.vocabulary.is_varying[slots]] = UNKNOWN
+        return slots
+
+    def collate(
+        self, observations: Sequence[Observation], edges: Sequence[Indices]
+    ) -> ObservationBatch:
+        """The observations must have the same extra templates."""
+        slots = [self.slots(observation.names) for observation in observations]
+        grammar = self.grammar(observations[0].extra_templates)
+        return ObservationBatch.collate(observations, slots, edges, grammar)
+
+
+class Network(ReadingModule, ABC):
+    """What a `Tracker` runs."""
+
+    fingerprint = "in training"
+    """Loading sets it to a checksum of the weights, by which a belief names its model."""
+
+    @abstractmethod
+    def start(self) -> Memory:
+        """The memory from which a game's opening is observed."""
+
+    @abstractmethod
+    def observe(
+        self, memories: Sequence[Any], observations: Sequence[Observation]
+    ) -> tuple[Sequence[Memory], Forecasts]:
+        """The memories after one real step each, and what it expects of the candidates."""
+
+
+@contextmanager
+def running(network: ReadingModule) -> Iterator[None]:
+    """Around each use of a network in play. The caller's autocast may be for its own model."""
+    with torch.inference_mode(), torch.autocast(network.device.type, enabled=False):
+        yield

@@ -1,0 +1,95 @@
+"""What a network expects of each command of a belief."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ootd.settings.playing import Incentives
+from ootd.text.vocabulary import Indices
+
+REWARD, WON, LOST, REVEALS = range(4)
+"""The columns of an outcome. REVEALS is a step that tells a fact which could not be known."""
+UNKNOWABLE = 0.2
+"""A step that reveals a new fact with more than this chance is not imagined past."""
+
+Floats = NDArray[np.float32]
+_Array = TypeVar("_Array", Tensor, Floats)
+
+
+def gain(outcomes: _Array, incentives: Incentives) -> _Array:
+    """What each outcome's reward and ending are worth."""
+    won, lost = outcomes[:, WON], outcomes[:, LOST]
+    return outcomes[:, REWARD] + (incentives.winning_bonus * won - incentives.losing_penalty * lost)
+
+
+def goes_on(outcomes: _Array) -> _Array:
+    """The chance that each outcome leaves the game running."""
+    return (1 - outcomes[:, WON]) * (1 - outcomes[:, LOST])
+
+
+def q_values(outcomes: _Array, values: _Array, incentives: Incentives) -> _Array:
+    """Q: what the expected outcome is worth, and the `values` of what follows it."""
+    return gain(outcomes, incentives) + goes_on(outcomes) * values
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """From a network that foresees each command's outcome without imagining its step."""
+
+    foresees: ClassVar[bool] = True
+
+    commands: Indices  # [commands, 3]
+    outcomes: Floats  # [commands, 4]
+    values: Floats  # [commands], the part of Q that the outcome does not account for
+
+    def find(self, command: Sequence[int] | Indices) -> int | None:
+        """The place of a command `[3]`."""
+        (places,) = (self.commands == command).all(1).nonzero()
+        return int(places[0]) if len(places) else None
+
+    def is_promising(self, choice: int) -> bool:
+        """Whether a command may pay or reveal something."""
+        return bool(self.outcomes[choice, [REWARD, REVEALS]].max() > 0.5)
+
+    def paid(self, choice: int | None, said_so: bool) -> bool:
+        """Whether a command is taken to have paid. `said_so` is whether its answer told of gain."""
+        return choice is not None and bool(self.outcomes[choice, REWARD] > 0.5)
+
+
+class ValueScores(Scores):
+    """From a network that gives only Q. It foresees no outcome, so the values are all of Q."""
+
+    foresees = False
+
+    @staticmethod
+    def of(commands: Indices, values: Floats) -> "ValueScores":
+        return ValueScores(commands, np.zeros((len(commands), 4), np.float32), values)
+
+    def is_promising(self, choice: int) -> bool:
+        return True
+
+    def paid(self, choice: int | None, said_so: bool) -> bool:
+        return said_so
+
+
+class Forecasts(Protocol):
+    """For each belief of a batch. A network may wait to work them out until they are asked for."""
+
+    def commands(self) -> Sequence[Indices]: ...
+
+    def scores(self) -> Sequence[Scores]: ...
+
+
+@dataclass(frozen=True)
+class ReadyForecasts:
+    ready: Sequence[Scores]
+
+    def commands(self) -> Sequence[Indices]:
+        return [scores.commands for scores in self.ready]
+
+    def scores(self) -> Sequence[Scores]:
+        return self.ready

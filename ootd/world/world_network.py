@@ -1,0 +1,162 @@
+"""The networks of a world model, put together: the dynamics and the heads."""
+
+import copy
+import functools
+import pkgutil
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from ootd.settings.model import DYNAMICS, ModelSettings
+from ootd.text.commands import Template
+from ootd.text.reader import Observation
+from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
+from ootd.world.batch import Graphs, group, place, separate
+from ootd.world.dynamics.base import Dynamics
+from ootd.world.grammar import Grammar
+from ootd.world.heads.base import Heads, Reading, activate
+from ootd.world.heads.named import LatentNamedHeads, NamedHeads
+from ootd.world.heads.pooled import PooledHeads
+from ootd.world.inputs import Before
+from ootd.world.memory import ObjectMemory
+from ootd.world.network import Network, running
+from ootd.world.scores import Floats, Forecasts, ReadyForecasts, Scores
+
+
+class DynamicsNetwork(Network):
+    """The dynamics alone, which is all that the object extractor (A.4) needs."""
+
+    _noise: torch.Generator | None = None
+
+    def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        kind: type[Dynamics] = pkgutil.resolve_name(DYNAMICS[settings.dynamics].path)
+        self.dynamics = kind(settings, *self.sizes)
+
+    def sampling(self, noise: torch.Generator) -> Self:
+        """The same weights, with states that are samples where they were means."""
+        twin = copy.copy(self)
+        twin._noise = noise
+        return twin
+
+    def start(self) -> ObjectMemory:
+        names = self.vocabulary.initial_names
+        states = self._anchor.new_zeros(len(names), self.settings.whole_state_size)
+        return self.dynamics.memory(NO_TRIPLES, self.slots(names), states)
+
+    def observe(
+        self, memories: Sequence[ObjectMemory], observations: Sequence[Observation]
+    ) -> tuple[list[ObjectMemory], Forecasts]:
+        steps = self.collate(observations, [memory.edges for memory in memories])
+        before = steps.before(self._states(memories))
+        states, graphs = self.dynamics.observe(before, steps, self._noise)
+        forecasts = self._forecasts(graphs, states, steps.grammar, steps.candidates)
+        return self._memories(graphs, states), forecasts
+
+    def _forecasts(
+        self, graphs: Graphs, states: Tensor, grammar: Grammar, candidates: Tensor | None
+    ) -> Forecasts:
+        return ReadyForecasts([])
+
+    def _states(self, memories: Sequence[ObjectMemory]) -> list[Tensor]:
+        device = self.device  # an unpickled memory is on the CPU
+        return [memory.states.to(device) for memory in memories]
+
+    def _memories(self, graphs: Graphs, states: Tensor) -> list[ObjectMemory]:
+        slots, edges = graphs.slots.cpu().numpy(), separate(graphs.edges, graphs.rows)
+        spans = zip(edges, graphs.rows.slices(), strict=True)
+        return [self.dynamics.memory(own, slots[rows], states[rows]) for own, rows in spans]
+
+
+class WorldNetwork(DynamicsNetwork):
+    """The kinds of its parts are chosen here, once."""
+
+    def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        named = NamedHeads if self.dynamics.memory.has_facts else LatentNamedHeads
+        kind = named if settings.named_objects else PooledHeads
+        self.heads: Heads = kind(settings, *self.sizes, self.dynamics.state_layer)
+
+    def imagine(
+        self,
+        memories: Sequence[ObjectMemory],
+        commands: Indices,
+        extra_templates: tuple[Template, ...],
+    ) -> tuple[list[ObjectMemory], Forecasts, Callable[[], Floats]]:
+        """The memories after one command each, their forecasts, and the outcomes, `[steps, 4]`."""
+        slots, edges = [own.slots for own in memories], [own.edges for own in memories]
+        before, grammar = Graphs.collate(slots, edges, self.device), self.grammar(extra_templates)
+        actions, last = (
+            place(list(commands[:, None]), before.rows),
+            torch.cat(self._states(memories)),
+        )
+        known = torch.ones_like(before.slots, dtype=torch.bool)
+        states, graphs = self.dynamics.imagine(
+            Before(before, actions, grammar, known, last), self._noise
+        )
+
+        @functools.cache
+        def outcomes() -> Floats:
+            with running(self):
+                reading = self.heads.read(before, last, grammar)
+                _, logits = self.heads.predict(reading, actions, before.rows.mean(states))
+                return activate(logits).cpu().numpy()
+
+        forecasts = self._forecasts(graphs, states, grammar, None)
+        return self._memories(graphs, states), forecasts, outcomes
+
+    def _forecasts(
+        self, graphs: Graphs, states: Tensor, grammar: Grammar, candidates: Tensor | None
+    ) -> Forecasts:
+        return _HeadForecasts(self, graphs, states, grammar, candidates)
+
+
+class _HeadForecasts:
+    """Runs each head when it is first asked for, on the whole batch.
+
+    Threads that ask at once may each do the work. They get the same result, so it needs no lock.
+    """
+
+    def __init__(
+        self,
+        network: WorldNetwork,
+        graphs: Graphs,
+        states: Tensor,
+        grammar: Grammar,
+        candidates: Tensor | None,
+    ) -> None:
+        self._network, self._beliefs = network, (graphs, states, grammar)
+        self._reading: Reading | None = None
+        self._candidates = candidates
+        self._commands: list[Indices] | None = None
+        self._scores: list[Scores] | None = None
+
+    def commands(self) -> list[Indices]:
+        if self._commands is None:
+            with running(self._network):
+                self._commands = separate(self._offered(), self._beliefs[0].rows)
+        return self._commands
+
+    def scores(self) -> list[Scores]:
+        if self._scores is None:
+            heads, rows = self._network.heads, self._beliefs[0].rows
+            with running(self._network):
+                offered = self._offered()
+                outcomes, values = (own.cpu().numpy() for own in heads.score(self._read(), offered))
+                commands = self._commands = separate(offered, rows)
+                spans = zip(commands, group(offered, rows).slices(), strict=True)
+            self._scores = [heads.scores(own, outcomes[span], values[span]) for own, span in spans]
+            self._reading = None  # it is large, and no head is left to need it
+        return self._scores
+
+    def _read(self) -> Reading:
+        reading = self._reading or self._network.heads.read(*self._beliefs)
+        self._reading = reading
+        return reading
+
+    def _offered(self) -> Tensor:
+        if self._candidates is None:
+            self._candidates = self._network.heads.commands(self._read())
+        return self._candidates
