@@ -1,4 +1,4 @@
-"""Make the runs behind docs/results.md, and keep each one's figures in docs/results/runs."""
+"""Make the runs behind docs/results.md, and keep each one's figures in bench/results/runs."""
 
 import argparse
 import json
@@ -21,7 +21,9 @@ from ootd.learning.presets import LEVELS as BUDGETS
 from ootd.learning.presets import PRESETS, AgentName
 from ootd.learning.settings import LearningSettings
 
-RESULTS = Path(__file__).parent.parent / "docs" / "results" / "runs"
+RESULTS = Path(__file__).parent / "results" / "runs"
+DOCS = Path(__file__).parent.parent / "docs"
+IMAGES = DOCS / "images"
 LEVELS = range(6)
 SEEDS = (123, 321, 666)
 """Runs that are not of the main table have the first."""
@@ -218,14 +220,23 @@ def keep(name: str, result: dict[str, Any], run_folder: Path | None) -> None:
         write_whole(kept / "metrics.jsonl", "".join(short(line) + "\n" for line in scores))
 
 
+def keep_outputs(made: Path, data: Path) -> None:
+    """Copy the pictures in `made` to the docs, and its JSON and CSV files to `data`."""
+    for pattern, folder in {"*.png": IMAGES, "*.json": data, "*.csv": data}.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in made.glob(pattern):
+            write_whole(folder / path.name, path.read_bytes())
+
+
 def probe(runs: Path) -> None:
     """Needs the folders of `PROBED` in `runs`."""
     with tempfile.TemporaryDirectory() as scratch:
         links = [Path(scratch, label) for label in PROBED]
         for link, name in zip(links, PROBED.values(), strict=True):
             link.symlink_to((runs / name).resolve())
-        out = ["--out", str(RESULTS.parent / "probe")]
+        out = ["--out", scratch]
         subprocess.run([sys.executable, "-m", "ootd", "probe", *map(str, links), *out], check=True)
+        keep_outputs(Path(scratch), RESULTS.parent / "probe")
 
 
 def main() -> None:

@@ -1,9 +1,11 @@
-"""Write the tables and the plot of the docs from the files in docs/results."""
+"""Write the tables and the plots of the docs from the files in bench/results."""
 
 import json
 import re
+import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -13,6 +15,8 @@ from scores import (
     ABLATIONS,
     BACKUPS,
     CURVE_STEPS,
+    DOCS,
+    IMAGES,
     LEVELS,
     RATED,
     RATES,
@@ -21,6 +25,7 @@ from scores import (
     TUNED,
     TUNING,
     curve_name,
+    keep_outputs,
     level_name,
     rate_name,
 )
@@ -31,9 +36,8 @@ from ootd.experiments.reports.writing import Report
 from ootd.files import write_figure, write_whole
 from ootd.learning.config import flatten
 
-DOCS = RESULTS.parent.parent
 PAGES = [DOCS / name for name in ("results.md", "performance.md", "own-games.md")]
-PLOT = "images/level-4-curves.png"
+PLOT = IMAGES / "level-4-curves.png"
 PLANNERS = ("dyna-q", "mcts", "dyna-q+mcts")
 HEADS = ("reward", "ending", "commands")
 BEST = "dyna-q+mcts"
@@ -361,8 +365,17 @@ def plot() -> Figure:
     return figure
 
 
+def write_report() -> None:
+    """`Report.write` puts data and pictures in one folder, and the repository keeps them apart."""
+    report = Report([RESULTS], "test")
+    with tempfile.TemporaryDirectory() as scratch:
+        report.write(Path(scratch), None)
+        keep_outputs(Path(scratch), REPORT)
+    write_whole(PAGES[0], report.filled(PAGES[0], IMAGES))
+
+
 if __name__ == "__main__":
     for path in PAGES:
         write_whole(path, filled(path.read_text(encoding="utf-8")))
-    Report([RESULTS], "test").write(REPORT, PAGES[0])
-    write_figure(DOCS / PLOT, plot(), dpi=100)
+    write_report()
+    write_figure(PLOT, plot(), dpi=100)

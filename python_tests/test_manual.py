@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from scores_page import DOCS, PAGES, REPORT, RESULTS, filled
+from scores_page import DOCS, IMAGES, PAGES, RESULTS, filled
 
 from ootd.experiments.reports.writing import Report
 from ootd.games.cache import obtain
@@ -21,7 +21,7 @@ def test_the_tables_are_those_of_the_result_files(path):
 def test_the_report_is_that_of_the_result_files():
     report = Report([RESULTS], "test")
     assert not report.notes
-    assert report.filled(PAGES[0], REPORT) == PAGES[0].read_text(encoding="utf-8")
+    assert report.filled(PAGES[0], IMAGES) == PAGES[0].read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ["search.md", "kernels.md", "python.md"])

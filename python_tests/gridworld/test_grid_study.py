@@ -158,7 +158,7 @@ def test_a_bad_flag_is_refused_and_leaves_no_file(args, message):
 
 def test_the_table_in_the_docs_is_the_committed_result():
     lines = (ROOT / "docs/gridworld.md").read_text(encoding="utf-8").splitlines()
-    rows = json.loads((ROOT / "docs/results/gridworld.json").read_text())
+    rows = json.loads((ROOT / "bench/results/gridworld.json").read_text())
     table = [line.split("|")[1:-1] for line in lines if line.startswith("| object-")][: len(rows)]
     for row, (task, name, *cells) in zip(rows, table, strict=True):
         shares = [part[key] for part in (row["training"], row) for key in ("treasure", "perfect")]
@@ -170,7 +170,7 @@ def test_the_table_in_the_docs_is_the_committed_result():
 def test_the_table_of_other_settings_is_the_committed_results():
     page = (ROOT / "docs/gridworld.md").read_text(encoding="utf-8")
     names = ["practice-0", "search", "bonus-printed", "early-exit-reward-0", "early-exit-reward-1"]
-    folder = ROOT / "docs/results/gridworld-settings"
+    folder = ROOT / "bench/results/gridworld-settings"
     columns = [json.loads((folder / f"{name}.json").read_text()) for name in names]
     for rows in zip(*columns, strict=True):
         cells = [f"{100 * row['treasure']:.0f} / {100 * row['perfect']:.0f}" for row in rows]
