@@ -1,6 +1,5 @@
 """Appendix B's guarantees, checked with a flood fill that shares no code with the engine."""
 
-import time
 from collections import Counter
 from itertools import pairwise
 from random import Random
@@ -15,16 +14,15 @@ from ootd.gridworld.grammar import GRAMMARS, Grammar, sample_phrase
 from ootd.gridworld.layout import lay_out
 from ootd.gridworld.settings import TASKS, GeneratorSettings
 
-SEEDS = 2000
 NUMBER, FEATURE, COMPOSITION = TASKS
 DEVICES = ("belt", "teleporter")
 
 
-@pytest.fixture(scope="module")
-def sets():
+@pytest.fixture(scope="module", params=[100, pytest.param(2000, marks=pytest.mark.slow)])
+def sets(request):
     """One instance in each set, which is the hardest case for the colour guarantee."""
-    settings = GeneratorSettings(instances=1)
-    return {task: [generate(task, settings, Random(n)) for n in range(SEEDS)] for task in TASKS}
+    settings, seeds = GeneratorSettings(instances=1), range(request.param)
+    return {task: [generate(task, settings, Random(n)) for n in seeds] for task in TASKS}
 
 
 def levels(sets, *tasks):
@@ -185,6 +183,24 @@ def test_phrases_follow_the_probabilities_of_the_rules():
     assert sum(lengths) / 2000 == pytest.approx(4, abs=0.25)
 
 
+class RationedRandom(Random):
+    """Bounds a search's work by its draws, which do not depend on how busy the machine is."""
+
+    left = 1_000_000
+
+    def getrandbits(self, bits):
+        self.spend()
+        return super().getrandbits(bits)
+
+    def random(self):
+        self.spend()
+        return super().random()
+
+    def spend(self):
+        self.left -= 1
+        assert self.left, "the search does not give up"
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -198,10 +214,8 @@ def test_phrases_follow_the_probabilities_of_the_rules():
     ],
 )
 def test_impossible_settings_fail_quickly_and_name_the_cure(settings, message):
-    began = time.process_time()
     with pytest.raises(OotdError, match=message):
-        generate(NUMBER, GeneratorSettings(**settings), Random(0))
-    assert time.process_time() - began < 2
+        generate(NUMBER, GeneratorSettings(**settings), RationedRandom(0))
 
 
 def test_counts_that_the_grammar_cannot_meet_are_an_error():

@@ -108,6 +108,7 @@ def test_threads_do_not_change_a_bit(name):
     assert all(map(torch.equal, alone, values_and_gradients(operator, given)))
 
 
+@pytest.mark.slow
 @each_kernel
 def test_the_operator_passes_opcheck(name):
     given = [v.requires_grad_() if is_float(v) else v for v in arguments(name, SHAPES[name][0])]

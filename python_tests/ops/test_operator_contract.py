@@ -39,6 +39,7 @@ class NativeCalls(TorchDispatchMode):
         return operator(*arguments, **keywords or {})
 
 
+@pytest.mark.slow
 @each_operator
 @pytest.mark.parametrize("place", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_both_passes_satisfy_opcheck(name, place):
