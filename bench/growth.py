@@ -19,9 +19,9 @@ import whole
 from outputs import add_json_flag
 
 from ootd.files import write_whole
-from ootd.games.adapter import Play
-from ootd.games.cache import obtain
-from ootd.games.levels import benchmark
+from ootd.envs.textworld.environment import Play
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.levels import benchmark
 from ootd.learning.replay import Replay, read_journal
 
 Work = Callable[[], Any]
@@ -60,7 +60,7 @@ def replay(count: int) -> Work:
     steps, random = list(read_journal(recording.PATH.read_bytes())), np.random.default_rng(0)
 
     def work() -> None:
-        kept = Replay(model.language, config.commands)
+        kept = Replay(model.vocabulary, config.commands)
         for number, step in enumerate(islice(cycle(steps), count), start=1):
             kept.extend(step)
             if number % 5 == 0:

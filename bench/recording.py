@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ootd.files import write_whole
-from ootd.learning.config import Config
+from ootd.settings.config import Config
 from ootd.learning.replay import Replay
-from ootd.learning.run_folder import RunFolder
-from ootd.models.world import WorldModel
-from ootd.text.language import Language
+from ootd.store.run_folder import RunFolder
+from ootd.world.network import WorldModel
+from ootd.text.vocabulary import Vocabulary
 
 PATH = Path(__file__).with_name("recording.jsonl.gz")
 MOVES = 600
@@ -21,28 +21,28 @@ MOVES = 600
 def shipped(objects: int = 0, device: str = "cpu") -> tuple[WorldModel, Config]:
     """The shipped agent's model. Each belief starts with idle things up to that many `objects`."""
     model, config = RunFolder.named("cooking").load_model(device)
-    names = model.language.initial_names
-    model.language.initial_names = names + tuple(map(str, range(objects - len(names))))
+    names = model.vocabulary.initial_names
+    model.vocabulary.initial_names = names + tuple(map(str, range(objects - len(names))))
     return model, config
 
 
-def replay_for(language: Language, config: Config) -> Replay:
+def replay_for(language: Vocabulary, config: Config) -> Replay:
     replay = Replay(language, config.commands)
     replay.restore(PATH.read_bytes())
     return replay
 
 
 def record() -> None:
-    from ootd.games.cache import obtain
-    from ootd.games.levels import benchmark
-    from ootd.games.pool import GamePool
+    from ootd.envs.textworld.cache import obtain
+    from ootd.envs.textworld.levels import benchmark
+    from ootd.envs.pool import Pool
     from ootd.learning.exploration import Detours
-    from ootd.learning.rollout import Rollout
+    from ootd.envs.rollout import Rollout
 
     model, config = shipped()
     player = config.player(model, "dyna-q", Detours(np.random.default_rng(0), 0.3))
-    replay, games = Replay(model.language, config.commands), obtain(benchmark(4, "train"))
-    with closing(GamePool(1, config.memory)) as pool:
+    replay, games = Replay(model.vocabulary, config.commands), obtain(benchmark(4, "train"))
+    with closing(Pool(1, config.memory)) as pool:
         for steps in Rollout(pool, cycle(games), 1, 50).rounds(player, MOVES):
             replay.extend(steps)
     write_whole(PATH, gzip.compress(gzip.decompress(replay.journal()), mtime=0))

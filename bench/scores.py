@@ -16,10 +16,10 @@ import own_games
 import tomli_w
 
 from ootd.files import write_whole
-from ootd.learning.config import Config
-from ootd.learning.presets import LEVELS as BUDGETS
-from ootd.learning.presets import PRESETS, AgentName
-from ootd.learning.settings import LearningSettings
+from ootd.settings.config import Config
+from ootd.experiments.presets import LEVELS as BUDGETS
+from ootd.experiments.presets import PRESETS, AgentName
+from ootd.settings.learning import LearningSettings
 
 RESULTS = Path(__file__).parent / "results" / "runs"
 DOCS = Path(__file__).parent.parent / "docs"

@@ -34,7 +34,7 @@ from ootd.experiments.probing.fitting import MEASURES
 from ootd.experiments.reports.table import PAPER
 from ootd.experiments.reports.writing import Report
 from ootd.files import write_figure, write_whole
-from ootd.learning.config import flatten
+from ootd.settings.config import flatten
 
 PAGES = [DOCS / name for name in ("results.md", "performance.md", "own-games.md")]
 PLOT = IMAGES / "level-4-curves.png"

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ootd.models.batch import Ragged
-from ootd.models.encoders import gather
+from ootd.world.batch import Ragged
+from ootd.world.encoders import gather
 from ootd.ops import _attention
 
 

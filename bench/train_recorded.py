@@ -8,10 +8,10 @@ from statistics import fmean
 import recording
 import torch
 
-from ootd.learning.config import Config
+from ootd.settings.config import Config
 from ootd.learning.dyna import DynaQ
 from ootd.learning.replay import read_journal
-from ootd.models.world import WorldModel
+from ootd.world.network import WorldModel
 from ootd.ops._device import usable_device
 
 LOSSES = ("graph", "prior_graph", "commands", "ending")
@@ -25,7 +25,7 @@ def main() -> None:
     config = Config.resolve({"preset": arguments.preset, "learning": {"updates_per_step": 0.25}})
     torch.set_num_threads(config.threads)
     torch.manual_seed(config.seed)
-    model = WorldModel(config.model, recording.shipped()[0].language)
+    model = WorldModel(config.model, recording.shipped()[0].vocabulary)
     learner = DynaQ(model.to(usable_device(arguments.device)), config)
     for steps in read_journal(recording.PATH.read_bytes()):
         learner.remember(steps)

@@ -16,15 +16,15 @@ from numpy.typing import NDArray
 
 from ootd import ops
 from ootd.learning.batches import Batch
-from ootd.learning.config import Config
-from ootd.learning.objectives import supervised_elbo
+from ootd.settings.config import Config
+from ootd.learning.losses import supervised_elbo
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
-from ootd.models.belief import Belief
-from ootd.models.world import WorldModel
+from ootd.world.belief import Belief
+from ootd.world.network import WorldModel
 from ootd.ops import _attention, _graph_layer, _linear
 from ootd.planning import lookahead, reference
-from ootd.planning.habits import Habits
+from ootd.planning.repeats import Habits
 
 # The preset of an update, and the objects that a belief starts with. It meets about 22 more.
 SHAPES = {"run": ("default", 0), "paper": ("paper", 77), "large": ("default", 360)}
@@ -67,7 +67,7 @@ def updater(model: WorldModel, config: Config, replay: Replay) -> Callable[[], f
 
 def update_case(shape: str, device: str) -> Case:
     preset, objects = SHAPES[shape]
-    language, config = recording.shipped(objects)[0].language, Config.resolve({"preset": preset})
+    language, config = recording.shipped(objects)[0].vocabulary, Config.resolve({"preset": preset})
     replay = recording.replay_for(language, config)
     torch.manual_seed(0)
     model = WorldModel(config.model, language).to(device)
@@ -78,12 +78,12 @@ def update_case(shape: str, device: str) -> Case:
 
 def busy_belief(model: WorldModel, config: Config) -> Belief:
     """After the recorded step that offers the most commands."""
-    replay, random = recording.replay_for(model.language, config), np.random.default_rng(0)
+    replay, random = recording.replay_for(model.vocabulary, config), np.random.default_rng(0)
     steps = (record for _ in range(recording.MOVES) for record in replay.episode(random))
     busiest = max(steps, key=lambda record: len(record.step.commands))
     belief = model.start("")
     for record in reversed(list(busiest.history())):
-        (belief,) = model.observe([belief], [record.percept])
+        (belief,) = model.observe([belief], [record.observation])
     return belief
 
 

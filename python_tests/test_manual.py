@@ -7,8 +7,8 @@ import pytest
 from scores_page import DOCS, IMAGES, PAGES, RESULTS, filled
 
 from ootd.experiments.reports.writing import Report
-from ootd.games.cache import obtain
-from ootd.games.levels import benchmark
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.levels import benchmark
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -18,9 +18,9 @@ from packaging.requirements import Requirement
 import ootd
 from ootd import ops
 from ootd.cli import main
-from ootd.games.cache import obtain
-from ootd.games.levels import benchmark
-from ootd.learning.run_folder import RunFolder
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.levels import benchmark
+from ootd.store.run_folder import RunFolder
 from ootd.ops import _device, _registry
 
 ROOT = Path(__file__).parent.parent

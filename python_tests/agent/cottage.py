@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
-from ootd.games.cooking import SCHEMA
-from ootd.games.episode import Step
-from ootd.learning.config import Config
+from ootd.envs.textworld.cooking import SCHEMA
+from ootd.envs.episode import Step
+from ootd.settings.config import Config
 from ootd.learning.replay import Replay
-from ootd.models.world import WorldModel
-from ootd.text.language import Language
+from ootd.world.network import WorldModel
+from ootd.text.vocabulary import Vocabulary
 from ootd.text.lexicon import Lexicon
 
 NAMES = ("kitchen", "garden", "fridge", "cookbook", "carrot")
@@ -51,7 +51,7 @@ def steps():
 
 def language():
     identities = (*SCHEMA.constants, *NAMES)
-    return Language(SCHEMA, Lexicon(NAMES), identities, frozenset({"carrot"}), SCHEMA.constants, 64)
+    return Vocabulary(SCHEMA, Lexicon(NAMES), identities, frozenset({"carrot"}), SCHEMA.constants, 64)
 
 
 def replay_of(known, config):
@@ -66,5 +66,5 @@ def untrained(preset="default", **tables):
     torch.manual_seed(0)
     config = Config.resolve({"preset": preset, **tables})
     model = WorldModel(config.model, language())
-    replay = replay_of(model.language, config)
+    replay = replay_of(model.vocabulary, config)
     return model, config, replay.episode(np.random.default_rng(0))

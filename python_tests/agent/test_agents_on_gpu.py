@@ -9,11 +9,11 @@ import ootd
 from ootd import ops
 from ootd.experiments import agents
 from ootd.experiments.training import train
-from ootd.games.cooking import SCHEMA
-from ootd.games.domains import Domain
-from ootd.learning.config import Config
-from ootd.learning.presets import AGENTS
-from ootd.learning.run_folder import RunFolder
+from ootd.envs.textworld.cooking import SCHEMA
+from ootd.envs.textworld.domains import Domain
+from ootd.settings.config import Config
+from ootd.experiments.presets import AGENTS
+from ootd.store.run_folder import RunFolder
 from ootd.progress import Reporter
 
 pytestmark = pytest.mark.skipif(
@@ -43,7 +43,7 @@ def test_the_same_weights_give_the_same_values_on_both_devices(variant):
     config = Config.resolve({"preset": "smoke"}, VARIANTS[variant])
     model = agents.new_model(config, Domain(SCHEMA, *[frozenset(cottage.NAMES)] * 2, frozenset()))
     for step in cottage.steps():
-        model.language.learn(step.text, step.commands)
+        model.vocabulary.learn(step.text, step.commands)
     on_cpu, on_gpu = (
         values_along_the_episode(config.player(model.to(device), "dyna-q"))
         for device in ("cpu", "cuda")

@@ -10,17 +10,17 @@ import torch
 from short_runs import BRIEF, Listener, assert_same_ending, interrupt, scores_by_game
 
 import ootd
-from ootd.baselines.learner import reward_of
-from ootd.baselines.rule_graph import by_rules
+from ootd.learning.baselines.learner import reward_of
+from ootd.agents.baselines.rule_graph import by_rules
 from ootd.cli import main
 from ootd.experiments import agents
 from ootd.experiments.training import train
-from ootd.games.episode import Step
-from ootd.learning.config import Config
-from ootd.learning.presets import BASELINES
+from ootd.envs.episode import Step
+from ootd.settings.config import Config
+from ootd.experiments.presets import BASELINES
 from ootd.learning.replay import Replay
-from ootd.learning.run_folder import RunFolder
-from ootd.models.belief import NO_TRIPLES
+from ootd.store.run_folder import RunFolder
+from ootd.world.belief import NO_TRIPLES
 from ootd.progress import Reporter
 
 NETWORKS = [name for name in BASELINES if name != "random"]
@@ -29,7 +29,7 @@ NETWORKS = [name for name in BASELINES if name != "random"]
 def untrained(agent, **tables):
     torch.manual_seed(0)
     config = Config.resolve({"preset": "smoke", "agent": agent}, tables)
-    return agents.build(config, cottage.language()), config
+    return agents.build(config, cottage.vocabulary()), config
 
 
 @pytest.mark.parametrize("agent", BASELINES)
@@ -103,15 +103,15 @@ def test_training_reads_a_step_as_play_does_whatever_its_batch(agent):
         learner.remember({0: step})
     seen, belief = list(learner._seen.values()), model.start("")
     states = model.encode([seen[:2], seen])[2:]
-    together = model.candidates(states, [step.percept for step in seen])
+    together = model.candidates(states, [step.observation for step in seen])
     together = together.softmax(1) if model.method.actor_critic else together
     for step, values in zip(seen, together.detach(), strict=True):
-        (belief,) = model.observe([belief], [step.percept])
+        (belief,) = model.observe([belief], [step.observation])
         np.testing.assert_allclose(belief.values, values[: len(belief.values)], atol=1e-4)
 
 
 def test_the_count_bonus_is_for_the_first_sight_of_a_text_in_each_episode():
-    replay, opening = Replay(cottage.language(), Config().commands), cottage.steps()[0]
+    replay, opening = Replay(cottage.vocabulary(), Config().commands), cottage.steps()[0]
     config, texts = Config.resolve({"agent": "drqn+"}), ("Fog.", "Rain.", "Fog.", opening.text)
     for _ in range(2):
         replay.extend({0: opening})
@@ -122,7 +122,7 @@ def test_the_count_bonus_is_for_the_first_sight_of_a_text_in_each_episode():
 
 
 def test_the_rules_build_a_graph_from_text_and_candidates():
-    language, edges = cottage.language(), NO_TRIPLES
+    language, edges = cottage.vocabulary(), NO_TRIPLES
     replay = Replay(language, Config().commands)
     for step in [
         Step("restart", "-= Kitchen =-\nA closed fridge.", ("open fridge", "go north")),
@@ -130,9 +130,9 @@ def test_the_rules_build_a_graph_from_text_and_candidates():
         Step("go north", "-= Garden =-\nA fried carrot.", ("drop carrot",)),
         Step("wait", "You slice the carrot. You close the fridge.", ("drop carrot",)),
     ]:
-        percept = replay.extend({0: step})[0].percept
-        edges = by_rules(language, edges, percept)
-    assert set(map(" ".join, language.graph(edges, percept.names))) == {
+        observation = replay.extend({0: step})[0].observation
+        edges = by_rules(language, edges, observation)
+    assert set(map(" ".join, language.graph(edges, observation.names))) == {
         "player at garden",
         "garden north_of kitchen",
         "fridge at kitchen",
@@ -147,7 +147,7 @@ def test_the_rules_build_a_graph_from_text_and_candidates():
 @pytest.mark.parametrize("agent", ["gata-og", "gata-coc"])
 def test_pretraining_makes_the_continuous_graph_tell_of_the_text(agent):
     model, config = untrained(agent, labels={"extractor_updates": 90})
-    replay, updater = Replay(model.language, config.commands), model.updater
+    replay, updater = Replay(model.vocabulary, config.commands), model.updater
     texts = "A carrot lies here.", "Nothing but a cookbook."
     for text in texts:
         replay.extend({0: Step("restart", "The kitchen: a carrot, a cookbook.", ("wait",))})
@@ -155,7 +155,7 @@ def test_pretraining_makes_the_continuous_graph_tell_of_the_text(agent):
     updater.pretrain(replay, config, np.random.default_rng(0), lambda *_: None)
     codes = torch.zeros(2, config.model.width)
     for records in zip(*replay._episodes, strict=True):
-        steps = model.collate([record.percept for record in records], [NO_TRIPLES] * 2)
+        steps = model.collate([record.observation for record in records], [NO_TRIPLES] * 2)
         codes = updater.update(steps, codes)
     assert updater.loss(steps, codes) < updater.loss(steps, codes.flip(0)) - 0.5
 
@@ -191,7 +191,7 @@ def test_a_baseline_has_no_self_supervised_objective():
 @pytest.mark.parametrize(("answer", "repeats"), [("Taken.", 1), ("Your score has gone up.", 0)])
 def test_a_baselines_repeats_outlast_new_candidates_but_not_a_gain(answer, repeats):
     model, config = untrained("dqn")
-    model.language.learn(answer, ["take carrot", "drop carrot"])
+    model.vocabulary.learn(answer, ["take carrot", "drop carrot"])
     player = config.player(model, "dyna-q")
     player.reset(0)
     player.act({0: ("", ["take carrot"])})

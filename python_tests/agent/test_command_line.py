@@ -9,7 +9,7 @@ import torch
 
 from ootd import ops
 from ootd.cli import main
-from ootd.learning.config import Config, read_toml
+from ootd.settings.config import Config, read_toml
 
 
 def test_later_layers_override_the_preset_and_leave_the_rest_of_its_tables():

@@ -12,20 +12,20 @@ import torch
 
 from ootd.errors import OotdError
 from ootd.experiments.evaluation import Scores, play
-from ootd.games.episode import Step
+from ootd.envs.episode import Step
 from ootd.learning.batches import Batch
-from ootd.learning.config import Config
+from ootd.settings.config import Config
 from ootd.learning.dyna import DynaQ
 from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.loop import Loop
-from ootd.learning.objectives import supervised_elbo
+from ootd.learning.losses import supervised_elbo
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.q_learning import QLearning, Transition
 from ootd.learning.replay import Replay
-from ootd.learning.run_folder import RunFolder
-from ootd.learning.settings import LearningSettings
-from ootd.learning.state import State
-from ootd.models.world import WorldModel
+from ootd.store.run_folder import RunFolder
+from ootd.settings.learning import LearningSettings
+from ootd.store.state import State
+from ootd.world.network import WorldModel
 from ootd.progress import Reporter
 
 
@@ -115,7 +115,7 @@ def shares(paying=0, revealing=0, mistaken=0, size=20):
 
 
 def test_a_gamble_is_served_with_its_true_odds():
-    replay, (opening, move, *_) = Replay(cottage.language(), Config().commands), cottage.steps()
+    replay, (opening, move, *_) = Replay(cottage.vocabulary(), Config().commands), cottage.steps()
     for reward in (1, 0, 0, 0):
         replay.extend({0: opening})
         replay.extend({0: replace(move, reward=reward)})
@@ -124,7 +124,7 @@ def test_a_gamble_is_served_with_its_true_odds():
 
 
 def test_the_replay_serves_notable_steps_and_sequences():
-    replay, random = cottage.replay_of(cottage.language(), Config()), np.random.default_rng(0)
+    replay, random = cottage.replay_of(cottage.vocabulary(), Config()), np.random.default_rng(0)
     notable = replay.sample(shares(paying=0.5, revealing=0.5), random)
     assert [record.step.reward for record in notable[:10]] == [1] * 10
     assert all(record.reveals for record in notable[10:])
@@ -133,7 +133,7 @@ def test_the_replay_serves_notable_steps_and_sequences():
 
 
 def test_the_replay_serves_again_the_step_that_the_model_got_most_wrong():
-    replay, random = cottage.replay_of(cottage.language(), Config()), np.random.default_rng(0)
+    replay, random = cottage.replay_of(cottage.vocabulary(), Config()), np.random.default_rng(0)
     only_mistakes = shares(mistaken=1)
     moves = list(dict.fromkeys(replay.sample(only_mistakes, random)))[:3]
     replay.note_mistake(moves, torch.tensor([0.1, 3.0, 0.2]))
@@ -151,7 +151,7 @@ def test_the_heads_never_train_on_the_share_kept_for_mistakes():
 
 
 def test_a_restored_replay_and_its_language_equal_the_saved_ones():
-    first, second = cottage.language(), cottage.language()
+    first, second = cottage.vocabulary(), cottage.vocabulary()
     saved, restored = cottage.replay_of(first, Config()), Replay(second, Config().commands)
     restored.restore(saved.journal())
     assert restored.journal() == saved.journal()
@@ -178,7 +178,7 @@ def test_imagination_teaches_q_a_command_that_was_never_played():
         for update in range(40):
             losses = learning.losses(transitions, imagined)
             optimiser.step(losses.get("imagined_td", 0 * losses["td"]), 30 + update, 0)
-        (belief,) = model.observe([model.start("")], [records[0].percept])
+        (belief,) = model.observe([model.start("")], [records[0].observation])
         return belief.values[belief.commands[:, 0].argmin()]
 
     assert value_of_inventory(imagined=4) > 1.5 > 0.8 > value_of_inventory(imagined=0)
@@ -197,7 +197,7 @@ def test_a_restored_learner_goes_on_alike_when_a_state_was_first_named_after_the
     def learner():
         torch.manual_seed(0)
         config = Config.resolve({"preset": "smoke", "learning": {"word_dropout": 0.9}})
-        return DynaQ(WorldModel(config.model, cottage.language()), config)
+        return DynaQ(WorldModel(config.model, cottage.vocabulary()), config)
 
     def go_on(each, told=""):
         for step in cottage.steps():
@@ -213,9 +213,9 @@ def test_a_restored_learner_goes_on_alike_when_a_state_was_first_named_after_the
 
 def test_the_extractor_keeps_no_template_that_a_checkpoint_would_lose():
     model, config, _ = cottage.untrained("smoke")
-    extractor = ObjectExtractor(cottage.language(), config.commands)
+    extractor = ObjectExtractor(cottage.vocabulary(), config.commands)
     learner = DynaQ(model, config, extractor)
     learner.remember({0: cottage.steps()[0]})
-    assert len(extractor.language.templates) > extractor.language.mined
+    assert len(extractor.vocabulary.templates) > extractor.vocabulary.mined
     saved = learner.state().data["extractor_language"]
-    assert list(extractor.language.templates) == saved["templates"]
+    assert list(extractor.vocabulary.templates) == saved["templates"]

@@ -9,8 +9,8 @@ import torch
 from short_runs import transcript
 
 import ootd
-from ootd.games.cache import obtain
-from ootd.games.levels import benchmark
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.levels import benchmark
 
 
 @pytest.mark.parametrize("planner", ["dyna-q", "mcts", "dyna-q+mcts"])
@@ -92,7 +92,7 @@ def test_input_beyond_a_limit_is_refused_and_the_game_can_go_on(text, commands, 
 
 def test_strange_commands_do_not_pile_up():
     agent = ootd.load("cooking", "dyna-q")
-    language, names = agent._player._model.language, [f"thing{n}" for n in range(1000)]
+    language, names = agent._player._model.vocabulary, [f"thing{n}" for n in range(1000)]
     agent.reset(names)
     with pytest.raises(ootd.OotdError, match="objects in one game"):
         agent.act("", [f"verb{name} {name}" for name in names])

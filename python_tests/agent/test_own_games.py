@@ -16,15 +16,15 @@ from own_games import make
 import ootd
 from ootd.cli import main
 from ootd.errors import OotdError
-from ootd.games import domains, survey
-from ootd.games.adapter import Play
-from ootd.games.cache import obtain
-from ootd.games.cooking import SCHEMA
-from ootd.games.folders import find_splits
-from ootd.games.levels import benchmark
-from ootd.games.memory import MemorySettings
-from ootd.learning.config import Config
-from ootd.learning.run_folder import RunFolder
+from ootd.envs.textworld import domains, survey
+from ootd.envs.textworld.environment import Play
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.cooking import SCHEMA
+from ootd.envs.textworld.folders import find_splits
+from ootd.envs.textworld.levels import benchmark
+from ootd.envs.textworld.memory import MemorySettings
+from ootd.settings.config import Config
+from ootd.store.run_folder import RunFolder
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from ootd.errors import OotdError
-from ootd.learning.config import Config
+from ootd.settings.config import Config
 from ootd.learning.exploration import Detours, Experience
-from ootd.models.belief import Belief
-from ootd.planning.habits import Habits
+from ootd.world.belief import Belief
+from ootd.planning.repeats import Habits
 from ootd.planning.lookahead import Lookahead
-from ootd.planning.settings import Incentives
+from ootd.settings.playing import Incentives
 
 COMMANDS = ["go north", "go south"]
 NOTHING, POINT, WIN, LOSS, NEWS = (
@@ -28,9 +28,9 @@ class Corridor:
     """`world` gives each place's (next place, outcome, value) for north and south."""
 
     def __init__(self, world):
-        self.world, self.language, self.asked = world, cottage.language(), []
-        self.language.learn(" ".join(world), COMMANDS)
-        self.places = {self.language.words[place]: place for place in world}
+        self.world, self.vocabulary, self.asked = world, cottage.vocabulary(), []
+        self.vocabulary.learn(" ".join(world), COMMANDS)
+        self.places = {self.vocabulary.words[place]: place for place in world}
 
     def start(self, opening):
         return self.at(opening)
@@ -38,14 +38,14 @@ class Corridor:
     def at(self, place):
         _, outcomes, values = zip(*self.world[place], strict=True)
         key, commands = (
-            np.array([[0, 0, self.language.words[place]]]),
+            np.array([[0, 0, self.vocabulary.words[place]]]),
             np.array([[0, 1, 0], [0, 2, 0]]),
         )
         floats = np.array(values, np.float32), np.array(outcomes, np.float32)
         return Belief(("player",), place, np.zeros(1, int), key, None, commands, *floats)
 
-    def observe(self, beliefs, percepts):
-        return [self.at(self.places[percept.words[0]]) for percept in percepts]
+    def observe(self, beliefs, observations):
+        return [self.at(self.places[observation.words[0]]) for observation in observations]
 
     def imagine(self, beliefs, choices):
         self.asked += [belief.opening for belief in beliefs]

@@ -13,8 +13,8 @@ from ootd.cli import main
 from ootd.experiments.probing.fitting import MEASURES, Example, fit, score
 from ootd.experiments.probing.traces import trace
 from ootd.experiments.training import train
-from ootd.games.episode import Episode
-from ootd.learning.run_folder import RunFolder
+from ootd.envs.episode import Episode
+from ootd.store.run_folder import RunFolder
 from ootd.progress import Reporter
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from ootd.cli import main
 from ootd.experiments.reports.writing import Report
-from ootd.learning.config import Config
-from ootd.learning.run_folder import RunFolder
+from ootd.settings.config import Config
+from ootd.store.run_folder import RunFolder
 
 
 @pytest.fixture

@@ -20,31 +20,31 @@ from short_runs import (
 import ootd
 from ootd.cli import main
 from ootd.experiments.training import train
-from ootd.games import cooking
-from ootd.games.cache import obtain
-from ootd.games.episode import Step
-from ootd.games.levels import benchmark
-from ootd.games.memory import NEEDS, PART_OF
-from ootd.games.pool import GamePool
+from ootd.envs.textworld import cooking
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.episode import Step
+from ootd.envs.textworld.levels import benchmark
+from ootd.envs.textworld.memory import NEEDS, PART_OF
+from ootd.envs.pool import Pool
 from ootd.learning.batches import Batch
-from ootd.learning.config import Config
+from ootd.settings.config import Config
 from ootd.learning.guide import Guide
 from ootd.learning.recipes import Recipes
 from ootd.learning.replay import Replay
-from ootd.learning.rollout import Rollout
-from ootd.learning.run_folder import RunFolder
+from ootd.envs.rollout import Rollout
+from ootd.store.run_folder import RunFolder
 from ootd.learning.self_supervised import SelfSupervised
 from ootd.learning.streams import streams
-from ootd.models.belief import Bearings
-from ootd.models.recurrence import leave_marks
-from ootd.planning.habits import Habits
+from ootd.world.belief import Bearings
+from ootd.world.recurrence import leave_marks
+from ootd.planning.repeats import Habits
 from ootd.progress import Reporter
 
 TERMS = "observation", "outcome", "candidates", "goal", "kl"
 
 
 def test_it_learns_from_games_whose_facts_are_withheld(game_cache, tmp_path, monkeypatch):
-    start, receive, heard = GamePool.__init__, GamePool.receive, []
+    start, receive, heard = Pool.__init__, Pool.receive, []
 
     def without_facts(pool, workers, labels, patience):
         assert labels is None
@@ -55,8 +55,8 @@ def test_it_learns_from_games_whose_facts_are_withheld(game_cache, tmp_path, mon
         heard.extend(steps.values())
         return steps
 
-    monkeypatch.setattr(GamePool, "__init__", without_facts)
-    monkeypatch.setattr(GamePool, "receive", listening)
+    monkeypatch.setattr(Pool, "__init__", without_facts)
+    monkeypatch.setattr(Pool, "receive", listening)
     flags = "--objective ss --preset smoke --level 0 --env-steps 420"
     config, out = tmp_path / "config.toml", tmp_path / "run"
     config.write_text("checkpoints = 2\nsearch.simulations = 2")
@@ -87,7 +87,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(game_cache, tmp_path, preset):
 @pytest.mark.parametrize("term", TERMS)
 def test_each_term_reaches_the_latent_graph_and_the_text_encoder(term):
     model, config, _ = cottage.untrained("smoke", objective="ss", learning={"sequence_length": 4})
-    replay, random = cottage.replay_of(model.language, config), np.random.default_rng(0)
+    replay, random = cottage.replay_of(model.vocabulary, config), np.random.default_rng(0)
     SelfSupervised(model, config, replay, random, torch.Generator())(1).terms[term].backward()
     assert model.dynamics.latent_graph.relations.grad.any()
     assert model.dynamics.text.words.weight.grad.any()
@@ -98,12 +98,12 @@ def test_training_carries_states_between_updates_as_play_does():
     model, config, records = cottage.untrained(
         "smoke", objective="ss", learning=quiet, model={"hide_identity": 0.0}
     )
-    replay, random = cottage.replay_of(model.language, config), np.random.default_rng(0)
+    replay, random = cottage.replay_of(model.vocabulary, config), np.random.default_rng(0)
     elbo = SelfSupervised(model, config, replay, random, None)
     moves = [move for _ in range(5) for move in elbo(1).transitions][::2]
     beliefs = [model.start("")]
     for record in records:
-        beliefs.append(replace(*model.observe(beliefs[-1:], [record.percept]), edges=record.edges))
+        beliefs.append(replace(*model.observe(beliefs[-1:], [record.observation]), edges=record.edges))
     assert len(moves) == 8  # the episode's six, and two more after it began again
     for index, move in enumerate(moves):
         torch.testing.assert_close(move.before.states, beliefs[index % 6 + 1].states)
@@ -113,7 +113,7 @@ def test_training_carries_states_between_updates_as_play_does():
 def test_the_decoder_gives_a_distribution_over_each_next_word_or_object():
     model, _, records = cottage.untrained("smoke", objective="ss")
     steps = Batch.of(records[1:2], model, 0, np.random.default_rng(0)).steps
-    rows, words, last = steps.graphs.rows, len(model.language.words), torch.tensor([1])
+    rows, words, last = steps.graphs.rows, len(model.vocabulary.words), torch.tensor([1])
     states = torch.randn(len(steps.known), model.settings.whole_state_size)
 
     def chance(texts, chosen=last):
@@ -148,12 +148,12 @@ def test_the_goal_read_off_the_text_is_that_of_the_facts(game_cache):
             goals.add(goal := recipes.label({0: replace(steps[0], graph=None)})[0].graph)
             assert goal == {triple for triple in steps[0].graph if triple[1] in (PART_OF, NEEDS)}
     assert sorted(map(len, goals)) == [0, 9]
-    assert set(cooking.DIRECTIONS.values()) < set(cooking.TELLING.preparations)
+    assert set(cooking.DIRECTIONS.values()) < set(cooking.OBSERVABLE.preparations)
 
 
 def test_streams_take_a_short_episode_as_often_as_a_long_one():
     model, config, _ = cottage.untrained()
-    replay = cottage.replay_of(model.language, config)
+    replay = cottage.replay_of(model.vocabulary, config)
     replay.extend({0: Step("restart", "A trap.", ("wait",))})
     moments = islice(streams(replay, model, 20, np.random.default_rng(0)), 200)
     openings = [r.step.text for moment in moments for r in moment.records if not r.previous]
@@ -162,7 +162,7 @@ def test_streams_take_a_short_episode_as_often_as_a_long_one():
 
 def test_resampling_favours_a_paying_template_and_keeps_its_odds():
     replay, (opening, idle, take, *_) = (
-        Replay(cottage.language(), Config().commands),
+        Replay(cottage.vocabulary(), Config().commands),
         cottage.steps(),
     )
     moves = []
@@ -177,7 +177,7 @@ def test_without_a_graph_repeats_are_counted_by_place_until_something_is_gained(
     model, _, records = cottage.untrained("smoke", objective="ss")
     beliefs = [model.start("")]
     for record in records:
-        beliefs += model.observe(beliefs[-1:], [record.percept])
+        beliefs += model.observe(beliefs[-1:], [record.observation])
     places = [belief.names[belief.bearings.place] for belief in beliefs[4:]]
     assert places == ["player", "garden", "garden", "kitchen"]
 
@@ -188,9 +188,9 @@ def test_without_a_graph_repeats_are_counted_by_place_until_something_is_gained(
     habits.arrive(fewer)
     assert habits.repeats(fewer).tolist() == [1]
     assert not habits.repeats(replace(here, bearings=Bearings(4))).any()
-    once = replace(paying, bearings=paying.bearings_after(here.commands[0], None, model.language))
+    once = replace(paying, bearings=paying.bearings_after(here.commands[0], None, model.vocabulary))
     assert not habits.repeats(once).any()
-    assert once.bearings_after(here.commands[0], None, model.language) == once.bearings
+    assert once.bearings_after(here.commands[0], None, model.vocabulary) == once.bearings
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,9 @@ from ootd.cli import main
 from ootd.errors import OotdError
 from ootd.experiments.training import train
 from ootd.learning import dyna
-from ootd.learning.config import Config
-from ootd.learning.run_folder import RunFolder
-from ootd.learning.state import State
+from ootd.settings.config import Config
+from ootd.store.run_folder import RunFolder
+from ootd.store.state import State
 from ootd.progress import Reporter
 
 RUN = BRIEF | {"checkpoints": 3, "search": {"simulations": 2}}

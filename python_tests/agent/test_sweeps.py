@@ -20,8 +20,8 @@ from ootd.experiments.sweeps.grid import read_sweep
 from ootd.experiments.sweeps.local import LocalProcesses
 from ootd.experiments.sweeps.schedule import WorkerDied, sweep
 from ootd.experiments.training import train
-from ootd.learning.config import Config
-from ootd.learning.run_folder import RunFolder
+from ootd.settings.config import Config
+from ootd.store.run_folder import RunFolder
 from ootd.progress import Reporter
 
 SHARED = BRIEF | {"agent": "dqn", "checkpoints": 4}

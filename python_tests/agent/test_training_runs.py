@@ -12,10 +12,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from ootd import _C
 from ootd.cli import main
 from ootd.experiments.training import train
-from ootd.learning.config import Config
+from ootd.settings.config import Config
 from ootd.learning.extractor import ObjectExtractor
 from ootd.learning.replay import Replay
-from ootd.learning.run_folder import RunFolder
+from ootd.store.run_folder import RunFolder
 from ootd.progress import Reporter
 from ootd.text.commands import RESTART
 

@@ -13,9 +13,9 @@ from rich.console import Console
 from ootd.cli import main, page
 from ootd.cli.transcript import Transcript
 from ootd.experiments.watching import Frame, Option, Outcome
-from ootd.games.cache import obtain
-from ootd.games.episode import Step
-from ootd.games.levels import benchmark
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.episode import Step
+from ootd.envs.textworld.levels import benchmark
 
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 ODD = "</script><b id=odd>[bold]x[/bold] \x1b[2J /* page.js */ :smile:"

@@ -7,20 +7,20 @@ import torch
 from torch.distributions import Normal, kl_divergence
 
 from ootd.experiments.accuracy import measure
-from ootd.games.episode import Episode
+from ootd.envs.episode import Episode
 from ootd.learning.batches import Batch
 from ootd.learning.dyna import DynaQ
-from ootd.learning.objectives import divergence, graph_loss
-from ootd.learning.settings import ObjectiveSettings
-from ootd.models.dynamics import Gaussian
-from ootd.models.world import WorldModel
+from ootd.learning.losses import divergence, graph_loss
+from ootd.settings.learning import ObjectiveSettings
+from ootd.world.dynamics import Gaussian
+from ootd.world.network import WorldModel
 
 
 def true_beliefs(model, records):
     """The belief before each record, with the true graph in place of the model's."""
     beliefs = [model.start("")]
     for record in records[:-1]:
-        (belief,) = model.observe(beliefs[-1:], [record.percept])
+        (belief,) = model.observe(beliefs[-1:], [record.observation])
         beliefs.append(replace(belief, edges=record.edges))
     return beliefs
 
@@ -46,11 +46,11 @@ def test_a_samples_output_does_not_depend_on_its_batch(preset, objective, attent
     )
     with torch.no_grad():  # so that an untrained model imagines some commands
         model.heads.offer_templates.bias[0] += 6
-    beliefs, percepts = true_beliefs(model, records), [record.percept for record in records]
-    for belief, percept, batched in zip(
-        beliefs, percepts, model.observe(beliefs, percepts), strict=True
+    beliefs, observations = true_beliefs(model, records), [record.observation for record in records]
+    for belief, observation, batched in zip(
+        beliefs, observations, model.observe(beliefs, observations), strict=True
     ):
-        assert_alike(*model.observe([belief], [percept]), batched)
+        assert_alike(*model.observe([belief], [observation]), batched)
 
     together, outcomes = model.imagine(beliefs[1:], [1] * len(beliefs[1:]))
     assert any(len(belief.commands) for belief in together)
@@ -67,14 +67,14 @@ def test_the_prior_in_training_does_not_see_objects_that_the_step_brings(
     shape = {"hide_identity": 0.0, "attention": attention}
     model, _, records = cottage.untrained(preset, objective=objective, model=shape)
     opening_the_fridge = records[1]
-    assert opening_the_fridge.percept.names[-1] == "carrot"
+    assert opening_the_fridge.observation.names[-1] == "carrot"
     steps = Batch.of([opening_the_fridge], model, 0, np.random.default_rng(0)).steps
     start, before, *_ = true_beliefs(model, records)
     given = steps.known, steps.extend([start.states, before.states])
     expectation = model.dynamics.expect(steps.graphs, steps.actions, model.grammar, *given)
     trained_on = model.dynamics.prior(expectation, steps.graphs).mean[steps.graphs.rows.slices()[1]]
 
-    choice = before.commands.tolist().index(opening_the_fridge.percept.action.tolist())
+    choice = before.commands.tolist().index(opening_the_fridge.observation.action.tolist())
     (imagined,), _ = model.imagine([before], [choice])
     torch.testing.assert_close(imagined.states, trained_on[:-1], rtol=1e-4, atol=1e-4)
 
@@ -83,7 +83,7 @@ def test_the_prior_in_training_does_not_see_objects_that_the_step_brings(
 def test_the_dense_graph_encoder_equals_the_one_over_the_edge_list(bases):
     def last_belief(dense):
         model, _, records = cottage.untrained(model={"dense_graph": dense, "bases": bases})
-        return model.observe(true_beliefs(model, records), [r.percept for r in records])[-1]
+        return model.observe(true_beliefs(model, records), [r.observation for r in records])[-1]
 
     assert_alike(last_belief(True), last_belief(False))
 
@@ -104,9 +104,9 @@ def test_only_steps_that_tell_something_new_count_as_revealing():
 def test_the_goal_is_the_beliefs_own_needs():
     model, _, records = cottage.untrained()
     graphs = Batch.of([records[3]], model, 0, np.random.default_rng(0)).labels
-    goal, names = model.grammar.goal(graphs), records[2].percept.names + records[3].percept.names
+    goal, names = model.grammar.goal(graphs), records[2].observation.names + records[3].observation.names
     assert [names[row] for row in goal.mentions[::2]] == ["carrot", "sliced"]
-    assert goal.words[1] == model.language.words["needs"]
+    assert goal.words[1] == model.vocabulary.words["needs"]
 
 
 def test_hiding_takes_only_varying_names_and_agrees_on_both_sides_of_a_move():
@@ -140,7 +140,7 @@ def test_above_the_size_limit_the_loss_is_an_estimate_of_the_exact_one():
 def test_the_model_learns_an_episode_and_the_measure_shows_it():
     settings = {"updates_per_step": 25.0, "head_updates": 1, "batch_size": 8}
     _, config, _ = cottage.untrained("smoke", learning=settings, model={"hide_identity": 0.0})
-    model = WorldModel(config.model, cottage.language())
+    model = WorldModel(config.model, cottage.vocabulary())
     learner, episodes = DynaQ(model, config), [Episode(None, cottage.steps())]
     for step in cottage.steps():
         learner.remember({0: step})

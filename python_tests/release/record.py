@@ -16,9 +16,9 @@ import tomli_w
 
 import ootd
 from ootd.cli import main
-from ootd.games.cache import obtain
-from ootd.games.levels import benchmark
-from ootd.learning.state import State
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.levels import benchmark
+from ootd.store.state import State
 from ootd.text.normalise import tidy
 
 SIZES = dict.fromkeys(["width", "state_size", "word_size", "node_size"], 8)

@@ -7,8 +7,8 @@ from itertools import product
 import pytest
 
 from ootd.learning import migration, presets
-from ootd.learning.config import Config, flatten
-from ootd.learning.run_folder import RunFolder
+from ootd.settings.config import Config, flatten
+from ootd.store.run_folder import RunFolder
 
 LEVELS = [0, 1, 2, 3, 4, 5, "general"]
 BASELINES = ["dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"]

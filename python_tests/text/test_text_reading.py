@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ootd.games.cooking import SCHEMA
+from ootd.envs.textworld.cooking import SCHEMA
 from ootd.text.commands import CommandFilter, parse
-from ootd.text.language import UNKNOWN, Language
+from ootd.text.vocabulary import UNKNOWN, Vocabulary
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise
 
@@ -16,7 +16,7 @@ seeded = settings(derandomize=True, max_examples=150, deadline=None, database=No
 
 
 def language():
-    made = Language(SCHEMA, Lexicon(NAMES), ("player", "fridge"), frozenset(), ("player",), 64)
+    made = Vocabulary(SCHEMA, Lexicon(NAMES), ("player", "fridge"), frozenset(), ("player",), 64)
     made.learn("You see a fridge.", ["go north", "take apple from fridge"])
     return made
 
@@ -68,14 +68,14 @@ def test_the_filter_drops_looking_but_never_everything(commands, kept):
 def test_objects_are_numbered_in_the_order_of_meeting():
     known = language()
     commands = ["take red apple from fridge", "go north"]
-    percept = known.read(
+    observation = known.read(
         ("player", "knife"), "open fridge", "A red apple!", commands, known.lexicon
     )
-    assert percept.names == ("player", "knife", "fridge", "red apple")
-    assert percept.known == 2
-    assert percept.mentions.tolist() == [-1, 3, -1]
-    assert percept.candidates[:, ::2].tolist() == [[0, 0], [3, 2]]
-    assert [commands[place] for place in percept.sources] == commands[::-1]
+    assert observation.names == ("player", "knife", "fridge", "red apple")
+    assert observation.known == 2
+    assert observation.mentions.tolist() == [-1, 3, -1]
+    assert observation.candidates[:, ::2].tolist() == [[0, 0], [3, 2]]
+    assert [commands[place] for place in observation.sources] == commands[::-1]
 
 
 @seeded
@@ -83,9 +83,9 @@ def test_objects_are_numbered_in_the_order_of_meeting():
 def test_any_text_can_be_read_and_teaches_nothing(text, commands):
     known = language()
     before = known.to_json()
-    percept = known.read(("player",), "restart", text, commands, known.lexicon)
-    assert len(percept.words) == len(percept.mentions) > 0
-    assert np.array_equal(percept.candidates, np.unique(percept.candidates, axis=0))
+    observation = known.read(("player",), "restart", text, commands, known.lexicon)
+    assert len(observation.words) == len(observation.mentions) > 0
+    assert np.array_equal(observation.candidates, np.unique(observation.candidates, axis=0))
     assert known.to_json() == before
 
 
@@ -103,6 +103,6 @@ def test_textworlds_entities_do_not_turn_directions_into_objects():
 
 def test_a_language_survives_json():
     known = language()
-    again = Language.from_json(json.loads(json.dumps(known.to_json())))
+    again = Vocabulary.from_json(json.loads(json.dumps(known.to_json())))
     assert (again.words, again.templates, again.mined) == (known.words, known.templates, 3)
     assert again.slots(["fridge", "apple"]).tolist() == [2, UNKNOWN]

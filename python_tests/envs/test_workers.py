@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from ootd.errors import OotdError
-from ootd.games import cache, workers
-from ootd.games.levels import benchmark
-from ootd.games.pool import GamePool
+from ootd.envs.textworld import cache, workers
+from ootd.envs.textworld.levels import benchmark
+from ootd.envs.pool import Pool
 
 
 def calling(function, patience):
@@ -53,7 +53,7 @@ def test_a_failure_inside_textworld_is_one_line():
 
 def test_the_game_that_a_dead_worker_was_playing_is_named(game_cache):
     games = cache.obtain(benchmark(0, "valid")[:2])
-    with closing(GamePool(workers=2)) as pool:
+    with closing(Pool(workers=2)) as pool:
         pool.send(dict(enumerate(games)))
         pool.receive()
         pool._workers[1]._process.kill()

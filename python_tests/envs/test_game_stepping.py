@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 import textworld
 
-from ootd.games import cache, cooking, machine
-from ootd.games.adapter import Play
-from ootd.games.levels import GameSpec, benchmark
+from ootd.envs.textworld import cache, cooking, machine
+from ootd.envs.textworld.environment import Play
+from ootd.envs.textworld.levels import GameSpec, benchmark
 from ootd.text.normalise import normalise
 
 

@@ -4,11 +4,11 @@ from contextlib import closing
 import pytest
 import textworld
 
-from ootd.games import cache, cooking
-from ootd.games.adapter import Play
-from ootd.games.levels import benchmark
-from ootd.games.memory import MemorySettings, TrueMemory
-from ootd.games.pool import GamePool
+from ootd.envs.textworld import cache, cooking
+from ootd.envs.textworld.environment import Play
+from ootd.envs.textworld.levels import benchmark
+from ootd.envs.textworld.memory import MemorySettings, TrueMemory
+from ootd.envs.pool import Pool
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise
 
@@ -25,7 +25,7 @@ IN_KITCHEN = ("at", "player", "kitchen")
 
 
 def test_memory_holds_only_what_was_seen_or_read():
-    memory = TrueMemory(MemorySettings(), cooking.TELLING)
+    memory = TrueMemory(MemorySettings(), cooking.OBSERVABLE)
     first = memory.update("restart", "", [*HOUSE, IN_KITCHEN, ("closed", "fridge")])
     assert first == {
         ("player", "at", "kitchen"),
@@ -44,7 +44,7 @@ def test_memory_holds_only_what_was_seen_or_read():
 
 @pytest.mark.parametrize(("link", "north"), [(True, "bedroom"), (False, "exit")])
 def test_a_walked_exit_links_its_rooms_if_asked(link, north):
-    memory = TrueMemory(MemorySettings(link_rooms=link), cooking.TELLING)
+    memory = TrueMemory(MemorySettings(link_rooms=link), cooking.OBSERVABLE)
     memory.update("restart", "", [*HOUSE, IN_KITCHEN])
     graph = memory.update("go north", "", [*HOUSE, ("at", "player", "bedroom")])
     assert {thing for thing, way, _ in graph if way == "north_of"} == {north}
@@ -53,14 +53,14 @@ def test_a_walked_exit_links_its_rooms_if_asked(link, north):
 
 @pytest.mark.parametrize("mark", [True, False])
 def test_a_dropped_object_stays_marked_if_asked(mark):
-    memory = TrueMemory(MemorySettings(marks=mark), cooking.TELLING)
+    memory = TrueMemory(MemorySettings(marks=mark), cooking.OBSERVABLE)
     memory.update("take knife", "you take the knife.", [IN_KITCHEN, ("in", "knife", "player")])
     graph = memory.update("drop knife", "", [IN_KITCHEN, ("at", "knife", "kitchen")])
     assert (("knife", "is", "held") in graph) == mark
 
 
 def test_what_is_held_from_the_start_is_unlisted_until_its_state_is_told():
-    memory = TrueMemory(MemorySettings(), cooking.TELLING)
+    memory = TrueMemory(MemorySettings(), cooking.OBSERVABLE)
     facts = [IN_KITCHEN, ("in", "carrot", "player"), ("fried", "carrot")]
     first = memory.update("restart", "a kitchen", facts)
     assert ("carrot", "is", "unlisted") in first
@@ -70,7 +70,7 @@ def test_what_is_held_from_the_start_is_unlisted_until_its_state_is_told():
 
 
 def test_a_failed_take_marks_the_player_as_full_until_it_lets_go():
-    memory, full = TrueMemory(MemorySettings(), cooking.TELLING), ("player", "is", "full")
+    memory, full = TrueMemory(MemorySettings(), cooking.OBSERVABLE), ("player", "is", "full")
     holding = [IN_KITCHEN, ("in", "carrot", "player"), ("at", "knife", "kitchen")]
     assert full not in memory.update("restart", "", holding)
     assert full in memory.update("take knife", "", holding)
@@ -81,7 +81,7 @@ def test_a_failed_take_marks_the_player_as_full_until_it_lets_go():
 def test_a_real_games_graphs_name_only_what_its_text_has_named(game_cache):
     (game,) = cache.obtain(benchmark(4, "valid")[:1])
     lexicon, named, steps = Lexicon(cooking.generator_names()[0]), {*cooking.SCHEMA.constants}, []
-    with closing(GamePool(1, MemorySettings())) as pool:
+    with closing(Pool(1, MemorySettings())) as pool:
         for request in [game, *cooking.walkthrough(game)]:
             pool.send({5: request})
             steps.append(step := pool.receive()[5])

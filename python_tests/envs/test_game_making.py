@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from ootd.errors import OotdError
-from ootd.games import cache, cooking
-from ootd.games.adapter import Play
-from ootd.games.levels import GameSpec, benchmark, spare
+from ootd.envs.textworld import cache, cooking
+from ootd.envs.textworld.environment import Play
+from ootd.envs.textworld.levels import GameSpec, benchmark, spare
 from ootd.text.normalise import normalise
 
 
@@ -91,7 +91,7 @@ def test_two_callers_at_once_leave_one_whole_game(game_cache):
 def test_a_failure_while_compiling_leaves_no_game(tmp_path, monkeypatch):
     import textworld.generator
 
-    from ootd.games.generation import make_game
+    from ootd.envs.textworld.generation import make_game
 
     def interrupted(game, options):
         Path(options.path).write_bytes(b"half")
@@ -104,7 +104,7 @@ def test_a_failure_while_compiling_leaves_no_game(tmp_path, monkeypatch):
 
 
 def test_a_platform_that_cannot_compile_games_is_told_what_to_do(tmp_path, monkeypatch):
-    from ootd.games.generation import make_game
+    from ootd.envs.textworld.generation import make_game
 
     compilers = tmp_path / "share" / "inform7" / "Compilers"
     compilers.mkdir(parents=True)
