@@ -18,10 +18,10 @@ import torch
 import whole
 from outputs import add_json_flag
 
-from ootd.files import write_whole
-from ootd.envs.textworld.environment import Play
 from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.levels import benchmark
+from ootd.files import write_whole
 from ootd.learning.replay import Replay, read_journal
 
 Work = Callable[[], Any]
@@ -39,28 +39,34 @@ def simulations(count: int) -> Work:
     return lambda: move(whole.LEAVES, count)
 
 
+def start(game: Path) -> TextWorldEnv:
+    env = TextWorldEnv([game])
+    env.reset(seed=0)
+    return env
+
+
 def games(count: int) -> Work:
     """Load each game and make one move. They are copies, under as many names."""
     (game,), folder = obtain(benchmark(4, "valid")[:1]), tempfile.TemporaryDirectory()
     for number in range(count):
         for suffix in (".z8", ".json"):
             Path(folder.name, f"{number}{suffix}").symlink_to(game.with_suffix(suffix))
-    Play(game, None)
+    start(game)
 
     def work() -> None:
         for path in Path(folder.name).glob("*.z8"):
-            Play(path, None).step("inventory")
+            start(path).step("inventory")
 
     return work
 
 
 def replay(count: int) -> Work:
     """Remember that many steps, draw a batch for every fifth, and pack them ten times."""
-    model, config = recording.shipped()
+    network, config = recording.shipped()
     steps, random = list(read_journal(recording.PATH.read_bytes())), np.random.default_rng(0)
 
     def work() -> None:
-        kept = Replay(model.vocabulary, config.commands)
+        kept = Replay(network.vocabulary, config.commands)
         for number, step in enumerate(islice(cycle(steps), count), start=1):
             kept.extend(step)
             if number % 5 == 0:
@@ -75,11 +81,11 @@ def resets(count: int) -> Work:
     """Start one of 20 games again and make one move."""
     paths = obtain(benchmark(4, "valid"))
     for path in paths:
-        Play(path, None)
+        start(path)
 
     def work() -> None:
         for path in islice(cycle(paths), count):
-            Play(path, None).step("inventory")
+            start(path).step("inventory")
 
     return work
 

@@ -15,10 +15,10 @@ from typing import Any, get_args
 import own_games
 import tomli_w
 
-from ootd.files import write_whole
-from ootd.settings.config import Config
 from ootd.experiments.presets import LEVELS as BUDGETS
-from ootd.experiments.presets import PRESETS, AgentName
+from ootd.experiments.presets import PRESETS, resolve
+from ootd.files import write_whole
+from ootd.settings.config import AgentName
 from ootd.settings.learning import LearningSettings
 
 RESULTS = Path(__file__).parent / "results" / "runs"
@@ -128,7 +128,7 @@ def curve_name(agent: str, steps: int) -> str:
 
 
 def rate_name(agent: str, rate: float) -> str:
-    chosen = rate == Config.resolve({"agent": agent}).learning.learning_rate
+    chosen = rate == resolve({"agent": agent}).learning.learning_rate
     return f"{agent}-level-{RATES_LEVEL}" if chosen else f"{agent}-rate-{rate}"
 
 

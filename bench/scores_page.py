@@ -34,7 +34,7 @@ from ootd.experiments.probing.fitting import MEASURES
 from ootd.experiments.reports.table import PAPER
 from ootd.experiments.reports.writing import Report
 from ootd.files import write_figure, write_whole
-from ootd.settings.config import flatten
+from ootd.settings.tables import flatten
 
 PAGES = [DOCS / name for name in ("results.md", "performance.md", "own-games.md")]
 PLOT = IMAGES / "level-4-curves.png"
@@ -311,6 +311,20 @@ def growth_table() -> str:
     return table(["What grows", "Size", "Seconds", "Added memory, MB"], rows)
 
 
+def random_play_table() -> str:
+    figures = measured("beliefs").values()
+    rows = {
+        "Beliefs with no false fact of place or preparation": "no_false_fact",
+        "Steps with `reveals` under 0.2": "knowable",
+        "Of those, the imagined facts are the next belief's": "facts",
+        "Of those, they are the true facts": "true_facts",
+        "Of those, the facts, the reward and the ending are all as imagined": "facts_and_outcome",
+    }
+    shares = ([name, *(100 * own[key] for own in figures)] for name, key in rows.items())
+    heading = ["Commands are drawn from", "`belief.commands`", "all that the game offers"]
+    return table(heading, [["Steps", *(own["steps"] for own in figures)], *shares])
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "scores": lambda: scores_table([list(seeds_of(level).values()) for level in LEVELS]),
     "ss-scores": lambda: scores_table([[run] for run in unlabelled()]),
@@ -328,6 +342,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "seeds": seeds_table,
     "shipped": shipped_table,
     "shipped-accuracy": lambda: accuracy(shipped()),
+    "random-play": random_play_table,
     "own-games": own_games_table,
     "speed": speed_table,
     "growth": growth_table,

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ootd.ops import _attention
 from ootd.world.batch import Ragged
 from ootd.world.encoders import gather
-from ootd.ops import _attention
 
 
 class PaddedMlp:

@@ -8,11 +8,11 @@ from statistics import fmean
 import recording
 import torch
 
-from ootd.settings.config import Config
-from ootd.learning.dyna import DynaQ
+from ootd.experiments.learners import new_learner, true_labels
+from ootd.experiments.presets import resolve
 from ootd.learning.replay import read_journal
-from ootd.world.network import WorldModel
 from ootd.ops._device import usable_device
+from ootd.world.world_network import WorldNetwork
 
 LOSSES = ("graph", "prior_graph", "commands", "ending")
 
@@ -22,11 +22,12 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--preset", choices=["default", "smoke"], default="default")
     arguments = parser.parse_args()
-    config = Config.resolve({"preset": arguments.preset, "learning": {"updates_per_step": 0.25}})
+    config = resolve({"preset": arguments.preset, "learning": {"updates_per_step": 0.25}})
     torch.set_num_threads(config.threads)
     torch.manual_seed(config.seed)
-    model = WorldModel(config.model, recording.shipped()[0].vocabulary)
-    learner = DynaQ(model.to(usable_device(arguments.device)), config)
+    network = WorldNetwork(config.model, recording.shipped()[0].vocabulary)
+    labeller = true_labels(config, network.vocabulary.schema)
+    learner = new_learner(network.to(usable_device(arguments.device)), labeller, config)
     for steps in read_journal(recording.PATH.read_bytes()):
         learner.remember(steps)
 

@@ -15,16 +15,21 @@ from case import Case
 from numpy.typing import NDArray
 
 from ootd import ops
-from ootd.learning.batches import Batch
-from ootd.settings.config import Config
-from ootd.learning.losses import supervised_elbo
+from ootd.envs.episode import Episode
+from ootd.envs.protocol import Game
+from ootd.experiments.accuracy import follow
+from ootd.experiments.learners import new_objective
+from ootd.experiments.presets import resolve
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
-from ootd.world.belief import Belief
-from ootd.world.network import WorldModel
 from ootd.ops import _attention, _graph_layer, _linear
 from ootd.planning import lookahead, reference
-from ootd.planning.repeats import Habits
+from ootd.planning.objectives import Points
+from ootd.planning.repeats import Repeats
+from ootd.settings.config import Config
+from ootd.world.belief import Belief
+from ootd.world.model import WorldModel
+from ootd.world.world_network import WorldNetwork
 
 # The preset of an update, and the objects that a belief starts with. It meets about 22 more.
 SHAPES = {"run": ("default", 0), "paper": ("paper", 77), "large": ("default", 360)}
@@ -48,17 +53,16 @@ def without_native_code(work: Callable[[], Any]) -> Any:
         return work()
 
 
-def updater(model: WorldModel, config: Config, replay: Replay) -> Callable[[], float]:
+def updater(network: WorldNetwork, config: Config) -> Callable[[], float]:
     """Each call draws a batch, and makes one step on its ELBo (Eq. 5)."""
-    settings = replace(config.learning, batch_size=STEPS // 2)  # a move brings the step before it
-    optimiser = Optimiser(model.dynamics, settings)
-    random, noise = np.random.default_rng(0), torch.Generator().manual_seed(0)
+    objective, optimiser = (
+        new_objective(network, config),
+        Optimiser(network.dynamics, config.learning),
+    )
+    network.adopt(recording.fill(objective.replay).vocabulary)
 
     def update() -> float:
-        batch = Batch.of(replay.sample(settings, random), model, settings.word_dropout, random)
-        loss = supervised_elbo(
-            model.dynamics, batch, model.grammar, config.objective, 1, noise
-        ).loss
+        loss = objective.loss(progress=1).total
         optimiser.step(loss, 100, 0)
         return loss.item()
 
@@ -67,37 +71,39 @@ def updater(model: WorldModel, config: Config, replay: Replay) -> Callable[[], f
 
 def update_case(shape: str, device: str) -> Case:
     preset, objects = SHAPES[shape]
-    language, config = recording.shipped(objects)[0].vocabulary, Config.resolve({"preset": preset})
-    replay = recording.replay_for(language, config)
+    learning = {"batch_size": STEPS // 2, "mistaken_share": 0.0}  # a move brings the step before it
+    config = resolve({"preset": preset, "seed": 0, "learning": learning})
+    vocabulary = recording.shipped(objects)[0].vocabulary
     torch.manual_seed(0)
-    model = WorldModel(config.model, language).to(device)
-    ours, theirs = (updater(copy.deepcopy(model), config, replay) for _ in range(2))
+    network = WorldNetwork(config.model, vocabulary).to(device)
+    ours, theirs = (updater(copy.deepcopy(network), config) for _ in range(2))
     baselines = {"Torch references": partial(without_native_code, theirs)}
     return Case("update", shape, ours, baselines, partial(np.testing.assert_allclose, rtol=1e-3))
 
 
-def busy_belief(model: WorldModel, config: Config) -> Belief:
+def busy_belief(world: WorldModel, replay: Replay) -> Belief:
     """After the recorded step that offers the most commands."""
-    replay, random = recording.replay_for(model.vocabulary, config), np.random.default_rng(0)
-    steps = (record for _ in range(recording.MOVES) for record in replay.episode(random))
-    busiest = max(steps, key=lambda record: len(record.step.commands))
-    belief = model.start("")
-    for record in reversed(list(busiest.history())):
-        (belief,) = model.observe([belief], [record.observation])
-    return belief
+    random = np.random.default_rng(0)
+    transitions = (own for _ in range(recording.MOVES) for own in replay.episode(random))
+    busiest = max(transitions, key=lambda transition: len(transition.step.commands))
+    steps = [transition.step for transition in busiest.history()][::-1]
+    return follow(world, [Episode(Game("train", 0, "recorded"), steps)])[0][-1]
 
 
 def mover(objects: int, device: str) -> Callable[..., NDArray]:
     """Each call searches with that many leaves and simulations, and gives the commands' values."""
-    model, config = recording.shipped(objects, device)
-    belief = busy_belief(model, config)
+    network, config = recording.shipped(objects, device)
+    world, incentives = WorldModel(network, config.commands), config.incentives
+    game = Repeats(busy_belief(world, recording.fill(Replay(network.vocabulary, config.commands))))
 
     def move(leaves: int, simulations: int) -> NDArray:
         settings = replace(
             config.search, simulations=simulations, leaves=leaves, exploration=_EXPLORATION
         )
-        planner = lookahead.Lookahead(model, settings, config.incentives, use_q=True)
-        return planner.values({0: belief}, {0: Habits(model.grammar.at)})[0]
+        planner = lookahead.Lookahead(
+            world, Points(incentives), settings, incentives.repeat_penalty
+        )
+        return planner.values({0: game})[0]
 
     return move
 

@@ -13,6 +13,7 @@ WITHOUT_TEXTWORLD = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "printed"),
     [

@@ -18,7 +18,7 @@ from ootd.settings.learning import (
 )
 from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.settings.playing import Incentives, Planner, SearchSettings
-from ootd.settings.ranges import Count, plain, within
+from ootd.settings.ranges import LARGEST, Count, plain, within
 from ootd.settings.tables import Tables, as_typed, flatten
 from ootd.text import limits
 from ootd.text.commands import CommandFilter
@@ -43,7 +43,7 @@ class Config:
     """The values that the other settings start from."""
     agent: AgentName = "ootd"
     """`oo-dqn` is the network of `ootd` without imagination. The others are baselines."""
-    seed: Annotated[int, within(0, 2**63 - 1)] = 123
+    seed: Annotated[int, within(0, LARGEST)] = 123
     """Of the first weights, the batches and the exploration."""
     env_steps: Annotated[int, within(1, 10**9)] = 4000
     """Real steps, for any purpose but evaluation. Each level has a budget of its own."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from ootd.settings.ranges import Share, Weight, check_fields, within
+from ootd.settings.ranges import LARGEST, Share, Weight, check_fields, within
 
 Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
 Backup = Literal["mean", "sarsa", "max"]
@@ -27,9 +27,9 @@ class Incentives:
 class SearchSettings:
     """How a tree is searched."""
 
-    simulations: Annotated[int, within(0, 2**63 - 1)] = 64
+    simulations: Annotated[int, within(0, LARGEST)] = 64
     """Simulations for each root in one search. An agent allows 100,000."""
-    leaves: Annotated[int, within(1, 2**63 - 1)] = 8
+    leaves: Annotated[int, within(1, LARGEST)] = 8
     """The most leaves that each root sends to the model at once."""
     exploration: Annotated[float, within(0)] = 0.1
     """Weight of the bonus for rarely visited actions (c_puct of Eq. 2)."""
@@ -37,7 +37,7 @@ class SearchSettings:
     """What a reward is worth when it comes one step later. An agent's Q uses it too."""
     virtual_loss: Annotated[float, within(0)] = 1.0
     """How much worse a path looks while it waits for the model, which spreads the leaves."""
-    max_depth: Annotated[int, within(1, 2**63 - 1)] = 32
+    max_depth: Annotated[int, within(1, LARGEST)] = 32
     """The most actions in one simulation."""
     backup: Backup = "mean"
     """How values are updated: the running mean of discounted returns, Sarsa(lambda), or reward plus

@@ -5,6 +5,9 @@ from typing import Annotated, Any, get_type_hints
 
 import pydantic
 
+LARGEST = 2**63 - 1
+"""The end of a range that only the size of a native integer limits."""
+
 
 def within(least: float, most: float | None = None) -> Any:
     """For `Annotated`. Both ends are allowed, and infinity is not."""
@@ -43,7 +46,7 @@ def allowed(schema: dict[str, Any]) -> str:
         return f"a list, each {allowed(schema['items'])}"
     kinds = {"integer": "an integer", "number": "a number", "boolean": "true or false"}
     kind = kinds.get(schema["type"], "a string")
-    if "maximum" in schema:
+    if schema.get("maximum", LARGEST) < LARGEST:
         return f"{kind} from {schema['minimum']:,} to {schema['maximum']:,}"
     return f"{kind} of at least {schema['minimum']:,}" if "minimum" in schema else kind
 

@@ -115,11 +115,11 @@ class Belief:
 
     def _repr_svg_(self) -> str | None:
         """For notebooks. A model with no facts shows its goal."""
-        memory, constants = self._contents.memory, self._contents.reader.vocabulary.schema.constants
+        memory, schema = self._contents.memory, self._contents.reader.vocabulary.schema
         if not isinstance(memory, ObjectMemory):
             return None
         shown = self.facts if memory.has_facts else self.goal
-        return as_svg(shown, constants) if shown else None
+        return as_svg(shown, schema) if shown else None
 
 
 def contents(belief: Belief) -> Contents:

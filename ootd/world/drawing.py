@@ -5,10 +5,12 @@ from collections.abc import Collection
 from html import escape
 from typing import NamedTuple
 
-from ootd.text.schema import PLAYER, Graph
+from ootd.text.schema import PLAYER, Graph, Schema
 
 _LETTER, _LINE, _MARGIN, _GAP = 7.3, 15, 6, 130  # pixels, for monospace of size 12
-_STYLE = 'font-family="monospace" font-size="12" style="background:white"'
+_STYLE = (
+    'font-family="monospace" font-size="12" style="background:white;max-width:100%;height:auto"'
+)
 _ARROW = (
     '<marker id="ootd-arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="7" '
     'markerHeight="7" orient="auto"><path d="M0 0L8 4L0 8z" fill="#789"/></marker>'
@@ -22,19 +24,19 @@ class _Box(NamedTuple):
     height: float
 
 
-def as_svg(graph: Graph, constants: Collection[str]) -> str:
+def as_svg(graph: Graph, schema: Schema) -> str:
     """Things are boxes, in a tree that starts at the player. A fact that links two is an arrow.
 
-    A fact with one of the `constants`, such as "is open", is a line in its thing's box.
+    A fact with a constant, such as "is open", is a line in its thing's box. So is one of the goal.
     """
-    words = {*constants} - {PLAYER}
+    words = {*schema.constants} - {PLAYER}
     lines: dict[str, list[str]] = defaultdict(list)
     links: dict[tuple[str, str], list[str]] = defaultdict(list)
     for subject, relation, target in sorted(graph):
-        if target in words or subject == target:
+        if target in words or subject == target or relation in schema.goal_relations:
             lines[subject].append(f"{relation} {target}")
         elif subject in words:
-            lines[target].append(f"{subject} {relation}")
+            lines[target].append(f"{subject} {relation} it")
         else:
             links[subject, target].append(relation)
             for thing in subject, target:
@@ -93,11 +95,10 @@ def _arrow(start: _Box, end: _Box, label: str) -> str:
     x2, y2 = end.x + end.width * (arrives > 0), end.y + drop
     bends = f"{x1 + leaves * _GAP * 0.7:.0f} {y1} {x2 + arrives * _GAP * 0.3:.0f} {y2}"
     curve = f'<path d="M{x1:.0f} {y1}C{bends} {x2:.0f} {y2}" fill="none" stroke="#789" '
-    style = f'fill="#a33" font-size="10" text-anchor="{"start" if leaves > 0 else "end"}"'
-    below = 10 if start.x < end.x else -2
-    return (
-        curve + 'marker-end="url(#ootd-arrow)"/>' + _text(x1 + 4 * leaves, y1 + below, label, style)
-    )
+    # The label is at the end farther from the player, where no other arrow of the tree meets it.
+    x, y, side = (x2, y2 + 10, arrives) if start.x < end.x else (x1, y1 - 2, leaves)
+    style = f'fill="#a33" font-size="10" text-anchor="{"start" if side > 0 else "end"}"'
+    return curve + 'marker-end="url(#ootd-arrow)"/>' + _text(x + 8 * side, y, label, style)
 
 
 def _text(x: float, y: float, text: str, style: str) -> str:

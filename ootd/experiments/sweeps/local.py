@@ -33,7 +33,7 @@ class LocalProcesses:
                 if self._closed:
                     raise OotdError("The sweep was stopped.")
                 process = subprocess.Popen(
-                    [sys.executable, "-m", "ootd.experiments.sweeps.tied", *map(str, flags)],
+                    [sys.executable, "-m", "ootd.cli.tied", *map(str, flags)],
                     stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=output,

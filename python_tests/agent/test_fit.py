@@ -1,0 +1,68 @@
+"""`ootd.fit`, which is `ootd train` as a function."""
+
+import inspect
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from scripted import ScriptedGames
+from short_runs import BRIEF, transcript
+
+import ootd
+from ootd.cli.train import Train
+from ootd.experiments import game_sets
+
+
+@pytest.fixture(autouse=True)
+def scripted_benchmark(monkeypatch, tmp_path):
+    monkeypatch.setattr(game_sets, "benchmark_games", lambda *_: ScriptedGames(4, 1))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+
+
+def test_it_takes_every_flag_of_the_command():
+    assert {flag.name for flag in fields(Train)} <= inspect.signature(ootd.fit).parameters.keys()
+
+
+def test_it_returns_a_folder_that_loads_and_leaves_torch_as_it_was(capsys):
+    torch.set_num_threads(2)
+    random = torch.get_rng_state()
+    with torch.no_grad():
+        run = ootd.fit(seed=np.int64(7), env_steps=30, config=BRIEF, quiet=True)
+        assert not torch.is_grad_enabled()
+    assert run == Path("runs/level-0-ootd-smoke-7")
+    assert tomllib.loads((run / "config.toml").read_text())["env_steps"] == 30
+    assert capsys.readouterr().out == ""
+    assert torch.get_num_threads() == 2
+    assert torch.equal(torch.get_rng_state(), random)
+    assert torch.tensor(1e-39).mul(1).item()
+    assert len(transcript(ootd.load(run), 0, 2)[0]) == 2
+
+
+def test_it_takes_paths_as_users_type_them_and_resumes(tmp_path, capsys):
+    (tmp_path / "mine.toml").write_text('preset = "smoke"\nenv_steps = 10\ncheckpoints = 1')
+    arguments = {"agent": "random", "config": "~/mine.toml", "out": "~/run"}
+    assert ootd.fit(**arguments) == tmp_path / "run"
+    with pytest.raises(ootd.OotdError, match="holds a run"):
+        ootd.fit(**arguments)
+    ootd.fit(out=tmp_path / "run", resume=True)
+    assert "Going on from step 10 of 10" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"level": 9}, "level is 9"),
+        ({"seed": "1"}, "seed is '1'"),
+        ({"out": 3}, "out must be a path"),
+        ({"config": {"model": {"widht": 3}}}, "no setting 'model.widht'"),
+        ({"config": {"model": {"width": 1}}}, "model.width is 1"),
+    ],
+)
+def test_bad_input_is_refused_before_a_folder_is_made(arguments, cause, tmp_path):
+    with pytest.raises(ootd.OotdError, match=cause):
+        ootd.fit(**arguments)
+    assert not [*tmp_path.iterdir()]

@@ -1,0 +1,61 @@
+"""Write docs/settings.md from the dataclasses that declare the settings."""
+
+import ast
+import inspect
+from dataclasses import fields, is_dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import pydantic
+
+from ootd.experiments.presets import resolve
+from ootd.files import write_whole
+from ootd.settings.ranges import allowed
+from ootd.settings.tables import as_typed
+
+PAGE = Path(__file__).parent.parent / "docs" / "settings.md"
+_OPENING = """# Settings
+
+<!-- Written by scripts/settings_page.py. To change it, change the dataclasses. -->
+
+Give these in a [config file](commands.md#settings), or to [`ootd.fit`](python.md#training). The
+defaults are those of `ootd train` with no flags. A level, a preset, an agent or an objective may
+change them, and a run's `config.toml` shows the result. Equations and sections are the paper's,
+and the [glossary](glossary.md) explains the terms.
+"""
+
+
+def meanings(kind: type) -> dict[str, str]:
+    """The string that stands under each field."""
+    (declared,) = ast.parse(inspect.getsource(kind)).body
+    found = {}
+    for field, after in pairwise(ast.iter_child_nodes(declared)):
+        match field, after:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                found[name] = " ".join(text.split())
+    return found
+
+
+def section(title: str, settings: Any) -> str:
+    kind = type(settings)
+    hints, told = get_type_hints(kind, include_extras=True), meanings(kind)
+    lines = [f"## {title}", "", str(kind.__doc__), "", "| Setting | Default | Values | Meaning |"]
+    lines.append("|---|---|---|---|")
+    for name in (own.name for own in fields(kind) if not is_dataclass(hints[own.name])):
+        values = allowed(pydantic.TypeAdapter(hints[name]).json_schema())
+        lines.append(
+            f"| `{name}` | `{as_typed(getattr(settings, name))}` | {values} | {told[name]} |"
+        )
+    return "\n".join(lines) + "\n"
+
+
+def page() -> str:
+    config = resolve()
+    tables = {name: own for name, own in vars(config).items() if is_dataclass(own)}
+    sections = (section(f"`[{name}]`", own) for name, own in tables.items())
+    return "\n".join([_OPENING, section("The top level", config), *sections])
+
+
+if __name__ == "__main__":
+    write_whole(PAGE, page())
