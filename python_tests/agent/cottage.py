@@ -1,16 +1,23 @@
-"""A short episode in two rooms, with its graphs, and models to read it. Needs no TextWorld."""
+"""A short episode in two rooms, with its graphs, and networks to read it. Needs no TextWorld."""
+
+from dataclasses import replace
 
 import numpy as np
 import torch
 
-from ootd.envs.textworld.cooking import SCHEMA
+from ootd.agents.table import new_network
 from ootd.envs.episode import Step
-from ootd.settings.config import Config
+from ootd.envs.textworld.cooking import SCHEMA
+from ootd.experiments.learners import new_learner, new_objective
+from ootd.experiments.presets import resolve
+from ootd.learning.labels import FactLabels
 from ootd.learning.replay import Replay
-from ootd.world.network import WorldModel
-from ootd.text.vocabulary import Vocabulary
 from ootd.text.lexicon import Lexicon
+from ootd.text.vocabulary import Vocabulary
 
+FILTER = resolve().commands
+SMALL = {"text_encoder": "convolution", "graph_layers": 1, "vocabulary": 128}
+"""Settings of the model that make any agent quick."""
 NAMES = ("kitchen", "garden", "fridge", "cookbook", "carrot")
 OPENING = "You are hungry. " * 20 + "-= Kitchen =- A closed fridge, a cookbook, an exit north."
 START = {
@@ -49,22 +56,47 @@ def steps():
     return episode
 
 
-def language():
-    identities = (*SCHEMA.constants, *NAMES)
-    return Vocabulary(SCHEMA, Lexicon(NAMES), identities, frozenset({"carrot"}), SCHEMA.constants, 64)
+def vocabulary():
+    """It has the names, and no word or template of the episode."""
+    identities, varying = (*SCHEMA.constants, *NAMES), frozenset({"carrot"})
+    return Vocabulary(SCHEMA, Lexicon(NAMES), identities, varying, SCHEMA.constants, 64).started()
 
 
-def replay_of(known, config):
-    replay = Replay(known, config.commands)
+def replay():
+    filled = Replay(vocabulary(), FILTER)
     for step in steps():
-        replay.extend({0: step})
-    return replay
+        filled.extend({0: step})
+    return filled
 
 
-def untrained(preset="default", **tables):
-    """A model with random weights, its settings, and the episode's records in order."""
+def transitions():
+    return replay().episode(np.random.default_rng(0))
+
+
+def untrained(preset="smoke", **tables):
+    """A network with random weights and the episode's words, and its settings."""
     torch.manual_seed(0)
-    config = Config.resolve({"preset": preset, **tables})
-    model = WorldModel(config.model, language())
-    replay = replay_of(model.vocabulary, config)
-    return model, config, replay.episode(np.random.default_rng(0))
+    config = resolve({"preset": preset}, tables)
+    return new_network(config, replay().vocabulary), config
+
+
+def objective(network, config):
+    """One whose replay holds the episode."""
+    return replace(new_objective(network, config), replay=replay())
+
+
+def learner(network, config):
+    """One that has remembered the episode, and has made no update."""
+    made = new_learner(network, FactLabels(SCHEMA), config)
+    for step in steps():
+        made.remember({0: step})
+    return made
+
+
+def beliefs(model, correct=lambda belief, step: belief):
+    """After each step. The model goes on from what `correct` makes of each."""
+    opening, *moves = steps()
+    held = [correct(model.begin(opening.text, opening.commands), opening)]
+    for step in moves:
+        held.append(correct(model.observe(held[-1], step.action, step.text, step.commands), step))
+    return held

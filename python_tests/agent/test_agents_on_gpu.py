@@ -1,20 +1,21 @@
-"""Every agent on a GPU. Only the whole runs need TextWorld."""
+"""Every agent on a GPU."""
 
 import cottage
 import numpy as np
 import pytest
 import torch
+from short_runs import BRIEF, GAMES, Listener, interrupt, scores_by_game
 
 import ootd
 from ootd import ops
-from ootd.experiments import agents
-from ootd.experiments.training import train
+from ootd.agents.table import new_player, new_tracker
+from ootd.envs.protocol import Domain
 from ootd.envs.textworld.cooking import SCHEMA
-from ootd.envs.textworld.domains import Domain
-from ootd.settings.config import Config
-from ootd.experiments.presets import AGENTS
-from ootd.store.run_folder import RunFolder
+from ootd.experiments.learners import untrained_network
+from ootd.experiments.presets import AGENTS, resolve
+from ootd.experiments.training import train
 from ootd.progress import Reporter
+from ootd.store.run_folder import RunFolder
 
 pytestmark = pytest.mark.skipif(
     not (torch.cuda.is_available() and ops.build_info().cuda),
@@ -27,49 +28,44 @@ VARIANTS = {agent: {"agent": agent} for agent in AGENTS} | {
 }
 
 
-def values_along_the_episode(player):
+def values_along_the_episode(network, config):
+    player, values = new_player(new_tracker(network, config), config), []
     player.reset(0)
-    values = []
     for step in cottage.steps():
-        thought = player.think({0: (step.text, step.commands)})[0]
-        player.commit(0, thought, step.commands[0])
-        values.append(thought.values)
+        player.act({0: (step.text, step.commands)}, played={0: step.action})
+        values.append(player.outline(0).values)
     return np.concatenate(values)
 
 
 @pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "random"])
 def test_the_same_weights_give_the_same_values_on_both_devices(variant):
     torch.manual_seed(0)
-    config = Config.resolve({"preset": "smoke"}, VARIANTS[variant])
-    model = agents.new_model(config, Domain(SCHEMA, *[frozenset(cottage.NAMES)] * 2, frozenset()))
+    config, names = resolve({"preset": "smoke"}, VARIANTS[variant]), set(cottage.NAMES)
+    network = untrained_network(config, Domain(SCHEMA, names, names, set(), ("sliced",)))
     for step in cottage.steps():
-        model.vocabulary.learn(step.text, step.commands)
+        network.adopt(network.vocabulary.including(step.text, step.commands))
     on_cpu, on_gpu = (
-        values_along_the_episode(config.player(model.to(device), "dyna-q"))
-        for device in ("cpu", "cuda")
+        values_along_the_episode(network.to(device), config) for device in ("cpu", "cuda")
     )
     np.testing.assert_allclose(on_gpu, on_cpu, atol=2e-3)  # cuDNN's GRU computes in TF32
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_run_moves_between_the_devices_at_its_checkpoints(game_cache, tmp_path, variant):
-    pytest.importorskip("textworld")
-    from short_runs import BRIEF, Listener, interrupt, scores_by_game
-
+def test_a_run_moves_between_the_devices_at_its_checkpoints(tmp_path, variant):
     small = {
         "checkpoints": 3,
-        "games": {"train": 8, "held_out": 2},
         "labels": {"extractor_games": 2, "extractor_updates": 2},
         "learning": {"batch_size": 8},
         "search": {"simulations": 8},
     }
     folder = RunFolder(tmp_path / "run")
+    settings = [BRIEF, small, VARIANTS[variant], {"device": "cuda"}]
     with pytest.raises(KeyboardInterrupt):
-        settings = [BRIEF, small, VARIANTS[variant], {"device": "cuda"}]
-        train(settings, folder, False, Listener(60, interrupt))
+        train(settings, folder, False, Listener(60, interrupt), GAMES)
     with pytest.raises(KeyboardInterrupt):
-        train([{"device": "cpu"}], folder, True, Listener(100, interrupt))
-    results = train([{"device": "cuda"}], folder, True, Reporter())
+        train([{"device": "cpu"}], folder, True, Listener(100, interrupt), GAMES)
+    results = train([{"device": "cuda"}], folder, True, Reporter(), GAMES)
     assert results["env_steps"] == BRIEF["env_steps"]
 
     scores = scores_by_game(ootd.load(folder.path, "dyna-q", device="cuda"), 3)

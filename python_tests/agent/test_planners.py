@@ -1,20 +1,32 @@
-"""The planners on a scripted world model, where the right command is known."""
+"""The planners on a scripted network, where the right command is known."""
 
-from dataclasses import replace
+from types import SimpleNamespace
 
-import cottage
 import numpy as np
 import pytest
+import torch
 
+from ootd.agents.table import new_player
+from ootd.envs.textworld.cooking import SCHEMA
 from ootd.errors import OotdError
-from ootd.settings.config import Config
-from ootd.learning.exploration import Detours, Experience
-from ootd.world.belief import Belief
-from ootd.planning.repeats import Habits
+from ootd.experiments.presets import resolve
+from ootd.learning.exploration import Experience, random_choice
 from ootd.planning.lookahead import Lookahead
+from ootd.planning.objectives import Points, PointsWithoutQ
+from ootd.planning.repeats import FactKey, Repeats, TextKey, first_key
+from ootd.settings.model import ModelSettings
 from ootd.settings.playing import Incentives
+from ootd.text.commands import CommandFilter
+from ootd.text.lexicon import Lexicon
+from ootd.text.vocabulary import NO_TRIPLES, Vocabulary
+from ootd.world.belief import contents, supposing
+from ootd.world.memory import GraphMemory, LatentMemory
+from ootd.world.model import WorldModel
+from ootd.world.network import Network
+from ootd.world.scores import ReadyForecasts, Scores
 
-COMMANDS = ["go north", "go south"]
+COMMANDS = NORTH, SOUTH = "go north", "go south"
+THINGS = "cup", "hat", "pen", "mat"
 NOTHING, POINT, WIN, LOSS, NEWS = (
     (0, 0, 0, 0),
     (1, 0, 0, 0),
@@ -24,39 +36,68 @@ NOTHING, POINT, WIN, LOSS, NEWS = (
 )
 
 
-class Corridor:
-    """`world` gives each place's (next place, outcome, value) for north and south."""
+class Corridor(Network):
+    """`ways` gives each place's (next place, outcome, value) for north and south.
 
-    def __init__(self, world):
-        self.world, self.vocabulary, self.asked = world, cottage.vocabulary(), []
-        self.vocabulary.learn(" ".join(world), COMMANDS)
-        self.places = {self.vocabulary.words[place]: place for place in world}
+    A text is the name of a place. Without `facts`, the network can only observe.
+    """
 
-    def start(self, opening):
-        return self.at(opening)
+    heads = SimpleNamespace(scores=Scores)
 
-    def at(self, place):
-        _, outcomes, values = zip(*self.world[place], strict=True)
-        key, commands = (
-            np.array([[0, 0, self.vocabulary.words[place]]]),
-            np.array([[0, 1, 0], [0, 2, 0]]),
-        )
-        floats = np.array(values, np.float32), np.array(outcomes, np.float32)
-        return Belief(("player",), place, np.zeros(1, int), key, None, commands, *floats)
+    def __init__(self, ways, facts=True):
+        names = "player", *ways, *THINGS
+        vocabulary = Vocabulary(SCHEMA, Lexicon(names[1:]), names, frozenset(), names, 64)
+        super().__init__(ModelSettings(), vocabulary.started().including("", COMMANDS))
+        self.ways, self.facts, self.names, self.asked = dict(ways), facts, names, []
+        self.world = WorldModel(self, CommandFilter())
 
-    def observe(self, beliefs, observations):
-        return [self.at(self.places[observation.words[0]]) for observation in observations]
+    def at(self, place, command=NORTH, commands=COMMANDS):
+        """The belief that `command` has led to."""
+        return self.world.observe(self.world.begin(place, COMMANDS), command, place, commands)
 
-    def imagine(self, beliefs, choices):
-        self.asked += [belief.opening for belief in beliefs]
-        moves = [self.world[b.opening][choice] for b, choice in zip(beliefs, choices, strict=True)]
-        return [self.at(move[0]) for move in moves], np.array([move[1] for move in moves], "f")
+    def start(self):
+        return None
+
+    def observe(self, memories, observations):
+        places = [own.names[own.mentions[0]] for own in observations]
+        return self._arrive(places, [len(own.candidates) for own in observations])
+
+    def imagine(self, memories, commands, extra_templates):
+        places = [self.names[memory.edges[0, 2]] for memory in memories]
+        self.asked += places
+        moves = [
+            self.ways[place][way - 1] for place, way in zip(places, commands[:, 1], strict=True)
+        ]
+        return *self._arrive([move[0] for move in moves], [2] * len(moves)), None
+
+    def _arrive(self, places, counts):
+        memories, scores, names = [], [], self.names
+        for place, count in zip(places, counts, strict=True):
+            edges = self.vocabulary.edges({("player", "at", place)}, names)
+            objects = self.slots(names), torch.zeros(len(names), 1)
+            memories.append(
+                GraphMemory(edges, *objects) if self.facts else LatentMemory(NO_TRIPLES, *objects)
+            )
+            _, outcomes, values = zip(*self.ways[place][:count], strict=True)
+            commands = np.array([[0, 1, 0], [0, 2, 0]])[:count]
+            scores.append(Scores(commands, np.array(outcomes, "f"), np.array(values, "f")))
+        return memories, ReadyForecasts(scores)
 
 
-def player_in(model, planner, **tables):
-    player = Config.resolve(tables).player(model, planner)
+def player_in(corridor, planner, **tables):
+    player = new_player(corridor.world, resolve(tables), planner)
     player.reset(0)
     return lambda place: player.act({0: (place, COMMANDS)})[0]
+
+
+def searched_values(corridor, repeats):
+    config = resolve({"search": {"discount": 0.5}})
+    lookahead = Lookahead(corridor.world, Points(config.incentives), config.search, penalty=0.2)
+    return lookahead.values({0: repeats})[0]
+
+
+def counts_now(repeats):
+    return repeats.counts(repeats.belief, repeats.key).tolist()
 
 
 MISLEADING = {
@@ -68,8 +109,7 @@ MISLEADING = {
 
 
 @pytest.mark.parametrize(
-    ("planner", "command"),
-    [("dyna-q", "go north"), ("mcts", "go south"), ("dyna-q+mcts", "go south")],
+    ("planner", "command"), [("dyna-q", NORTH), ("mcts", SOUTH), ("dyna-q+mcts", SOUTH)]
 )
 def test_search_corrects_a_wrong_q(planner, command):
     assert player_in(Corridor(MISLEADING), planner)("hall") == command
@@ -79,98 +119,73 @@ def test_plain_mcts_never_reads_q():
     poisoned = {place: [(*way[:2], np.nan) for way in ways] for place, ways in MISLEADING.items()}
     poisoned["pit"][0] = ("pit", NEWS, np.nan)
     act = player_in(Corridor(poisoned), "mcts", incentives={"discovery_bonus": 0.1})
-    assert [act(place) for place in ("hall", "stairs", "attic")] == [*["go south"] * 2, "go north"]
+    assert [act(place) for place in ("hall", "stairs", "attic")] == [SOUTH, SOUTH, NORTH]
 
 
-@pytest.mark.parametrize(("q", "command"), [(0.4, "go south"), (1.5, "go north")])
+@pytest.mark.parametrize(("q", "command"), [(0.4, SOUTH), (1.5, NORTH)])
 def test_the_search_stops_at_what_cannot_be_known_and_takes_q(q, command):
-    model = Corridor(
+    corridor = Corridor(
         {
             "hall": [("dream", NEWS, q), ("hall", (2, 0, 1, 0), 0)],
             "dream": [("dream", POINT, 9), ("dream", POINT, 9)],
         }
     )
-    assert player_in(model, "dyna-q+mcts")("hall") == command
-    assert set(model.asked) == {"hall"}
+    assert player_in(corridor, "dyna-q+mcts")("hall") == command
+    assert set(corridor.asked) == {"hall"}
 
 
 @pytest.mark.parametrize(("penalty", "plays"), [(0.1, "nnnsn"), (0.0, "nnnnn")])
 def test_a_command_repeated_in_one_belief_loses_its_lead(penalty, plays):
-    model = Corridor({"hall": [("hall", NOTHING, 0.75), ("hall", NOTHING, 0.5)]})
-    act = player_in(model, "dyna-q", incentives={"repeat_penalty": penalty})
+    corridor = Corridor({"hall": [("hall", NOTHING, 0.75), ("hall", NOTHING, 0.5)]})
+    act = player_in(corridor, "dyna-q", incentives={"repeat_penalty": penalty})
     assert "".join(act("hall")[3] for _ in range(5)) == plays
 
 
 def test_an_idle_command_is_no_way_around_the_penalty_on_a_failed_plan():
-    model = Corridor(
+    corridor = Corridor(
         {
             "hall": [("nook", NOTHING, 0), ("porch", NOTHING, 0)],
             "nook": [("nook", NOTHING, 0), ("porch", NOTHING, 0)],
             "porch": [("hall", NEWS, 1), ("hall", NOTHING, 0)],
         }
     )
-    config, habits = Config.resolve({"search": {"discount": 0.5}}), Habits(at=0)
-
-    def values_in_hall():
-        lookahead = Lookahead(model, config.search, Incentives(repeat_penalty=0.2), use_q=True)
-        return lookahead.values({0: model.at("hall")}, {0: habits})[0]
-
-    assert values_in_hall() == pytest.approx([0.25, 0.5])
-    for _ in range(4):  # the porch's promise of news never comes true
-        habits.play(model.at("porch"), 0)
-    assert values_in_hall() == pytest.approx([0.05, 0.1])
+    assert searched_values(corridor, Repeats(corridor.at("hall"))) == pytest.approx([0.25, 0.5])
+    repeats = Repeats(corridor.at("porch"))
+    for place in ("porch", "porch", "porch", "hall"):  # the promise of news never comes true
+        repeats.advance(corridor.at(place))
+    assert searched_values(corridor, repeats) == pytest.approx([0.05, 0.1])
 
 
 def test_the_search_does_not_go_round_in_circles():
-    model = Corridor(
+    corridor = Corridor(
         {
             "hall": [("nook", NOTHING, 50), ("hall", WIN, 0)],
             "nook": [("nook", NOTHING, 50), ("hall", NOTHING, 50)],
         }
     )
-    assert player_in(model, "dyna-q+mcts", search={"simulations": 4})("hall") == "go south"
-    assert model.asked.count("nook") == 2
+    assert player_in(corridor, "dyna-q+mcts", search={"simulations": 4})("hall") == SOUTH
+    assert corridor.asked.count("nook") == 2
 
 
 def test_a_gamble_forfeits_what_would_follow_it():
-    model = Corridor(
+    corridor = Corridor(
         {
             "hall": [("attic", (0, 0, 0.25, 0), 0), ("hall", LOSS, 0)],
             "attic": [("attic", WIN, 0), ("attic", LOSS, 0)],
         }
     )
-    config = Config.resolve({"search": {"discount": 0.5}})
-    lookahead = Lookahead(model, config.search, config.incentives, use_q=True)
-    (values,) = lookahead.values({0: model.at("hall")}, {0: Habits(at=0)})
+    values = searched_values(corridor, Repeats(corridor.at("hall")))
     assert values[0] == pytest.approx(-0.25 + 0.75 * 0.5 * 2)
-
-
-def test_habits_see_through_new_beliefs_until_something_is_gained():
-    habits, hall = Habits(at=0), Corridor(MISLEADING).at("hall")
-
-    def tidied(number, outcome=NOTHING):
-        edges = np.vstack([hall.edges, [[1, 1, number]]])
-        return replace(hall, edges=edges, outcomes=np.array([outcome, NOTHING]))
-
-    for number, outcome in enumerate([NOTHING, NOTHING, POINT]):
-        habits.arrive(tidied(number))
-        assert habits.repeats(tidied(number)).tolist() == [number, 0]
-        habits.play(tidied(number, outcome), 0)
-    assert habits.repeats(Corridor(MISLEADING).at("pit")).tolist() == [0, 0]
-    habits.arrive(tidied(0))  # the point that was expected led to nothing new
-    assert habits.repeats(tidied(9)).tolist() == [3, 0]
-    habits.arrive(tidied(9))
-    assert habits.repeats(tidied(9)).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize(("arrival", "kept"), [("stairs", True), ("attic", False)])
 def test_the_subtree_is_kept_only_while_the_game_agrees(arrival, kept):
-    model = Corridor(MISLEADING)
-    act = player_in(model, "dyna-q+mcts", search={"simulations": 200, "max_depth": 3})
-    assert act("hall") == "go south"
-    model.asked.clear()
+    corridor = Corridor(MISLEADING)
+    act = player_in(corridor, "dyna-q+mcts", search={"simulations": 200, "max_depth": 3})
+    assert act("hall") == SOUTH
+    corridor.asked.clear()
     act(arrival)
-    assert (arrival not in model.asked[:1]) == kept
+    assert (arrival not in corridor.asked[:1]) == kept
 
 
 def test_an_unknown_planner_is_refused():
@@ -178,25 +193,102 @@ def test_an_unknown_planner_is_refused():
         player_in(Corridor(MISLEADING), "alphazero")
 
 
-def test_detours_favour_what_is_new_and_avoid_what_the_model_expects_to_lose():
-    # Each command names object 1, and a fact about that object is an edge to object 0.
-    commands, facts = np.array([[1, 1, 0], [1, 2, 0]]), np.array([[1, 0, 0]])
-    belief = replace(Corridor(MISLEADING).at("hall"), slots=np.arange(2), commands=commands)
-    belief, experience = replace(belief, edges=facts), Experience()
+INCENTIVES = Incentives(discovery_bonus=0.5, winning_bonus=2, losing_penalty=4)
+OUTCOMES = np.array([POINT, WIN, LOSS, (0, 0, 0, 0.1), NEWS], "f")
+GAMBLE_OR_NEWS = {"hall": [("hall", (1, 0, 0.5, 0), 6), ("hall", NEWS, 7)]}
 
-    def share_of_second(belief, experience):
-        detours = Detours(np.random.default_rng(0), 1.0, experience)
-        return np.mean([detours(belief) for _ in range(300)])
 
-    def wear_out(command, edges):
+def test_points_add_q_while_the_game_goes_on_and_take_it_for_what_cannot_be_known():
+    points = Points(INCENTIVES)
+    assert points.estimates(Corridor(GAMBLE_OR_NEWS).at("hall")).tolist() == [1 - 2 + 3, 7]
+    assert points.rewards(OUTCOMES, np.full(5, 9)) == pytest.approx([1, 3, -4, 0.05, 9])
+
+
+@pytest.mark.parametrize(("discount", "news"), [(0.75, 2), (1, 50)])
+def test_without_q_a_discovery_is_worth_a_discounted_run_of_them(discount, news):
+    points = PointsWithoutQ(INCENTIVES, discount)
+    assert points.estimates(Corridor(GAMBLE_OR_NEWS).at("hall")).tolist() == [1 - 2, news]
+    assert points.rewards(OUTCOMES, np.full(5, 9)) == pytest.approx([1, 3, -4, news / 10, news])
+
+
+def hall_with(thing, outcome=NOTHING):
+    """A belief in which `thing` lies in the hall, and going north is expected to give `outcome`."""
+    corridor = Corridor(MISLEADING | {"hall": [("hall", outcome, 0), ("hall", NOTHING, 0)]})
+    return supposing(corridor.at("hall"), {("player", "at", "hall"), (thing, "at", "hall")})
+
+
+@pytest.mark.parametrize(("facts", "kind"), [(True, FactKey), (False, TextKey)])
+def test_repeats_are_told_apart_by_facts_where_a_belief_has_them(facts, kind):
+    assert type(first_key(Corridor(MISLEADING, facts).at("hall"))) is kind
+
+
+def test_a_fact_keys_state_is_all_the_facts_and_its_room_only_the_players_place():
+    beliefs = hall_with("cup"), hall_with("cup"), hall_with("hat"), Corridor(MISLEADING).at("pit")
+    first, *others = map(FactKey.of, beliefs)
+    assert [key.state == first.state for key in others] == [True, False, False]
+    assert [key.room == first.room for key in others] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "arrival", "count"),
+    [(NOTHING, "mat", 3), (POINT, "cup", 3), (POINT, "mat", 0), (NEWS, "mat", 0)],
+)
+def test_repeats_see_through_new_beliefs_until_a_promise_leads_somewhere_new(
+    outcome, arrival, count
+):
+    repeats, pit = Repeats(hall_with("cup")), Corridor(MISLEADING).at("pit")
+    for belief in (hall_with("hat"), hall_with("pen", outcome)):
+        repeats.advance(belief)
+    assert counts_now(repeats) == [2, 0]
+    assert repeats.counts(pit, FactKey.of(pit)).tolist() == [0, 0]
+    repeats.advance(hall_with(arrival))
+    assert counts_now(repeats) == [count, 0]
+
+
+def test_a_text_keys_landmark_is_what_the_text_names_first_after_a_move_in_a_direction():
+    corridor = Corridor(MISLEADING, facts=False)
+    repeats, landmarks = Repeats(corridor.at("hall")), []
+    for command, text in [("wait", "pit"), (SOUTH, "stairs, attic"), ("wait", "hall")]:
+        repeats.advance(corridor.at(text, command))
+        landmarks.append(corridor.names[repeats.key.landmark])
+    assert landmarks == ["player", "stairs", "stairs"]
+
+
+def test_without_facts_repeats_are_counted_by_place_until_a_command_first_pays():
+    corridor = Corridor(MISLEADING | {"hall": [("hall", NEWS, 0), ("hall", POINT, 0)]}, facts=False)
+    repeats = Repeats(corridor.at("pit"))
+    for _ in range(2):
+        repeats.advance(corridor.at("hall"))
+    repeats.advance(corridor.at("hall", commands=[NORTH]))
+    assert counts_now(repeats) == [2]
+    repeats.advance(corridor.at("stairs"))
+    assert counts_now(repeats) == [0, 0]
+    repeats.advance(corridor.at("hall"))
+    assert counts_now(repeats) == [3, 0]
+    for counts in ([0, 0], [0, 1]):
+        repeats.advance(corridor.at("hall", SOUTH))
+        assert counts_now(repeats) == counts
+
+
+def test_exploration_favours_what_is_new_and_avoids_what_the_model_expects_to_lose():
+    # Each command names object 0, the player, so a fact about that object is where it is.
+    corridor = Corridor(MISLEADING | {"stairs": [("hall", NOTHING, 0), ("hall", LOSS, 0)]})
+    hall, pit, stairs = map(corridor.at, ("hall", "pit", "stairs"))
+    experience, random = Experience(), np.random.default_rng(0)
+
+    def share_of_south(belief, experience):
+        return np.mean([random_choice(belief, 1.0, random, experience) for _ in range(300)])
+
+    def wear_out(choice, belief):
+        memory, command = contents(belief).memory, contents(belief).scores.commands[choice]
         for _ in range(200):
-            experience.add(belief.slots, edges, command, eventful=True)
+            experience.add(memory.slots, memory.edges, command, eventful=True)
 
-    wear_out(commands[0], facts)
-    wear_out(commands[0], facts)
-    wear_out(commands[1], facts + np.array([0, 1, 0]))
-    assert share_of_second(belief, None) == pytest.approx(0.5, abs=0.1)
-    assert share_of_second(belief, experience) > 0.95
-    wear_out(commands[1], facts)
-    assert share_of_second(belief, experience) == pytest.approx(0.5, abs=0.1)
-    assert share_of_second(replace(belief, outcomes=np.array([NOTHING, LOSS])), experience) < 0.05
+    for choice, belief in [(0, hall), (0, stairs), (0, stairs), (1, pit), (1, stairs)]:
+        wear_out(choice, belief)
+    assert random_choice(hall, 0.0, random, experience) is None
+    assert share_of_south(hall, None) == pytest.approx(0.5, abs=0.1)
+    assert share_of_south(hall, experience) > 0.95
+    wear_out(1, hall)
+    assert share_of_south(hall, experience) == pytest.approx(0.5, abs=0.1)
+    assert share_of_south(stairs, experience) < 0.05

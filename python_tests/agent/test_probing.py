@@ -7,20 +7,21 @@ import cottage
 import numpy as np
 import pytest
 import torch
-from short_runs import BRIEF
 
 from ootd.cli import main
-from ootd.experiments.probing.fitting import MEASURES, Example, fit, score
-from ootd.experiments.probing.traces import trace
-from ootd.experiments.training import train
 from ootd.envs.episode import Episode
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.cooking import SCHEMA
+from ootd.experiments.probing.fitting import MEASURES, Example, fit, labelling, score
+from ootd.experiments.probing.traces import trace
 from ootd.store.run_folder import RunFolder
-from ootd.progress import Reporter
+
+LABELS = labelling(SCHEMA)
 
 
 def views_of(steps, control=None, **tables):
-    model, config, _ = cottage.untrained("smoke", **tables)
-    return trace(model, config.commands, [Episode(None, steps)], 0, control)[0]
+    network, config = cottage.untrained(**tables)
+    return trace(network, config.commands, [Episode(None, steps)], 0, control)[0]
 
 
 @pytest.mark.parametrize("objective", ["os", "ss"])
@@ -44,8 +45,8 @@ def test_a_control_replaces_the_models_own_graph(control):
 
 def test_an_edge_to_an_object_that_the_prior_has_not_met_is_missed():
     opening_the_fridge = views_of(cottage.steps())[0]
-    examples = [Example.of(opening_the_fridge, opening_the_fridge.prior)] * 2
-    assert fit([examples] * 3, 80, 0)["g_upt"] == pytest.approx(200 / 3)
+    examples = [Example.of(opening_the_fridge, opening_the_fridge.prior, LABELS)] * 2
+    assert fit([examples] * 3, SCHEMA, 80, 0)["g_upt"] == pytest.approx(200 / 3)
 
 
 def test_the_scores_of_a_worked_example():
@@ -62,31 +63,45 @@ def test_the_heads_find_what_states_hold_and_nothing_in_noise():
     views, torch_noise = views_of(cottage.steps()), torch.Generator().manual_seed(0)
 
     def examples():
-        size = (len(view.after.names) for view in views)
+        size = (len(view.after.objects) for view in views)
         return [
-            Example.of(v, torch.randn(n, 8, generator=torch_noise))
+            Example.of(v, torch.randn(n, 8, generator=torch_noise), LABELS)
             for v, n in zip(views, size, strict=True)
         ]
 
     same = examples()
-    assert fit([same] * 3, 150, 0) == dict.fromkeys(MEASURES, 100)
-    assert fit([same, examples(), examples()], 50, 0)["exact_graphs"] == 0
+    assert fit([same] * 3, SCHEMA, 150, 0) == dict.fromkeys(MEASURES, 100)
+    assert fit([same, examples(), examples()], SCHEMA, 50, 0)["exact_graphs"] == 0
 
 
-def test_probing_writes_the_table_and_both_pictures(smoke_run, tmp_path, capsys):
-    unlabelled = RunFolder(tmp_path / "$s^s$")
-    settings = {"objective": "ss", "env_steps": 12, "scored": ["dyna-q"]}
-    train([BRIEF, settings], unlabelled, False, Reporter())
-    before = (smoke_run / "weights.safetensors").read_bytes()
-    flags = ["--games", "10", "--updates", "20", "--out", str(tmp_path / "out")]
-    main(["probe", str(smoke_run), str(unlabelled.path), *flags])
-    table = json.loads((tmp_path / "out" / "probe.json").read_text())
-    assert list(table["runs"]) == [smoke_run.name, "$s^s$"]
+def untrained_run(path, objective):
+    (network, config), run = cottage.untrained(level=0, objective=objective), RunFolder(path)
+    path.mkdir()
+    run.write_config(config)
+    run.write_weights(network.state_dict(), config, network.vocabulary)
+    return run
+
+
+def test_probing_writes_the_table_and_both_pictures(game_cache, tmp_path, capsys, monkeypatch):
+    def copies_of_one_game(specs, report):  # each takes seconds to compile
+        return obtain(specs[:1], report) * len(specs)
+
+    monkeypatch.setattr("ootd.envs.textworld.game_set.obtain", copies_of_one_game)
+    monkeypatch.setattr("ootd.experiments.probing.study._WANDERING", (1, 4))
+    runs = untrained_run(tmp_path / "$s^s$", "ss"), untrained_run(tmp_path / "supervised", "os")
+    before, out = [run.weights.read_bytes() for run in runs], tmp_path / "out"
+    flags = ["--games", "10", "--updates", "1", "--out", str(out)]
+    main(["probe", *(str(run.path) for run in runs), *flags])
+    table = json.loads((out / "probe.json").read_text())
+    assert list(table["runs"]) == ["$s^s$", "supervised"]
     assert list(table["controls"]) == ["Random", "Real"]
     assert list(table["runs"]["$s^s$"]["posterior"]) == list(MEASURES)
     for picture in ("states.png", "graphs.png"):
-        assert (tmp_path / "out" / picture).read_bytes().startswith(b"\x89PNG")
+        assert (out / picture).read_bytes().startswith(b"\x89PNG")
     assert "G-upt" in capsys.readouterr().out
-    assert (smoke_run / "weights.safetensors").read_bytes() == before
-    with pytest.raises(SystemExit, match="--games must be from 10"):
+    assert [run.weights.read_bytes() for run in runs] == before
+
+
+def test_fewer_games_than_can_be_divided_are_refused():
+    with pytest.raises(SystemExit, match=r"--games must be .*from 10 to"):
         main(["probe", "cooking", "--games", "9"])

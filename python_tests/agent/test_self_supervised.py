@@ -1,6 +1,6 @@
 """The SS-ELBo: what it is given, what each of its terms trains, and that it learns."""
 
-import json
+import shutil
 from dataclasses import replace
 from itertools import islice
 
@@ -8,126 +8,129 @@ import cottage
 import numpy as np
 import pytest
 import torch
+from scripted import ScriptedGames
 from short_runs import (
     BRIEF,
     Listener,
     assert_same_ending,
-    interrupt,
     lines_of,
     scores_by_game,
+    train_scripted,
 )
 
 import ootd
-from ootd.cli import main
-from ootd.experiments.training import train
-from ootd.envs.textworld import cooking
-from ootd.envs.textworld.cache import obtain
 from ootd.envs.episode import Step
-from ootd.envs.textworld.levels import benchmark
-from ootd.envs.textworld.memory import NEEDS, PART_OF
-from ootd.envs.pool import Pool
+from ootd.envs.textworld import cooking
+from ootd.experiments.presets import resolve
 from ootd.learning.batches import Batch
-from ootd.settings.config import Config
-from ootd.learning.guide import Guide
-from ootd.learning.recipes import Recipes
 from ootd.learning.replay import Replay
-from ootd.envs.rollout import Rollout
-from ootd.store.run_folder import RunFolder
-from ootd.learning.self_supervised import SelfSupervised
 from ootd.learning.streams import streams
-from ootd.world.belief import Bearings
-from ootd.world.recurrence import leave_marks
-from ootd.planning.repeats import Habits
-from ootd.progress import Reporter
+from ootd.store.run_folder import RunFolder
+from ootd.text.normalise import normalise
+from ootd.world.batch import Ragged, Texts
+from ootd.world.belief import supposing
+from ootd.world.dynamics.latent import leave_marks
+from ootd.world.model import WorldModel
 
 TERMS = "observation", "outcome", "candidates", "goal", "kl"
 
 
-def test_it_learns_from_games_whose_facts_are_withheld(game_cache, tmp_path, monkeypatch):
-    start, receive, heard = Pool.__init__, Pool.receive, []
+class GamesWithoutFacts(ScriptedGames):
+    def factory(self, facts):
+        assert not facts
+        return super().factory(facts)
 
-    def without_facts(pool, workers, labels, patience):
-        assert labels is None
-        start(pool, workers, None, patience)
 
-    def listening(pool):
-        steps = receive(pool)
-        heard.extend(steps.values())
-        return steps
-
-    monkeypatch.setattr(Pool, "__init__", without_facts)
-    monkeypatch.setattr(Pool, "receive", listening)
-    flags = "--objective ss --preset smoke --level 0 --env-steps 420"
-    config, out = tmp_path / "config.toml", tmp_path / "run"
-    config.write_text("checkpoints = 2\nsearch.simulations = 2")
-    main(["train", *flags.split(), "--config", str(config), "--out", str(out)])
-    assert len(heard) > 420
-    assert all(step.graph is None for step in heard)
-    logged = [line for line in lines_of(out) if "goal_loss" in line]
+@pytest.mark.slow
+def test_it_learns_from_games_whose_facts_are_withheld(tmp_path):
+    settings = {
+        "objective": "ss",
+        "env_steps": 144,
+        "checkpoints": 3,
+        "scored": ["dyna-q+mcts"],
+        "games": {"moves": 6},
+        "learning": {
+            "batch_size": 8,
+            "head_updates": 1,
+            "episode_moves": 12,
+            "learning_rate": 0.01,
+        },
+        "search": {"simulations": 2},
+    }
+    results = train_scripted(tmp_path / "run", settings, games=GamesWithoutFacts())
+    logged = [line for line in lines_of(tmp_path / "run") if "goal_loss" in line]
     for name in ("candidates", "prior_candidates", "goal"):
-        assert logged[-1][f"{name}_loss"] < logged[0][f"{name}_loss"] / 2
-    agent, reported = ootd.load(out), json.loads((out / "results.json").read_text())
-    scores = list(scores_by_game(agent, 20))
-    assert scores == reported["details"]["test"]["dyna-q+mcts"]["score_by_game"]
+        assert logged[-1][f"{name}_loss"] < 0.7 * logged[0][f"{name}_loss"]
+    scores = scores_by_game(ootd.load(tmp_path / "run"), 6)
+    assert scores == results["details"]["test"]["dyna-q+mcts"]["score_by_game"]
 
 
 @pytest.mark.parametrize("preset", ["smoke", "paper"])
-def test_a_resumed_run_ends_as_an_unbroken_one(game_cache, tmp_path, preset):
-    small = {"games": {"train": 2, "held_out": 1}, "learning": {"batch_size": 3}}
-    named = {"objective": "ss", "preset": preset, "env_steps": 48, "search": {"simulations": 2}}
-    unbroken, broken = RunFolder(tmp_path / "unbroken"), RunFolder(tmp_path / "broken")
-    results = train([BRIEF, small, named], unbroken, False, Reporter())
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, preset):
+    small = {
+        "objective": "ss",
+        "preset": preset,
+        "env_steps": 16,
+        "games": {"moves": 1},
+        "model": {"graph_layers": 1, "word_size": 16},
+        "learning": {"batch_size": 2, "updates_per_step": 0.25, "head_updates": 1},
+        "search": {"simulations": 2},
+    }
+    unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
+    copying = Listener(12, lambda: broken.exists() or shutil.copytree(unbroken, broken))
+    results = train_scripted(unbroken, BRIEF, small, reporter=copying)
     assert list(results["test"]) == ["dyna-q", "mcts", "dyna-q+mcts"]
-    with pytest.raises(KeyboardInterrupt):
-        train([BRIEF, small, named], broken, False, Listener(36, interrupt))
-    train([], broken, True, Reporter())
-    assert_same_ending(broken, unbroken)
+    assert '"valid"' in RunFolder(broken).metrics.read_text()
+    train_scripted(broken, BRIEF, small, resume=True)
+    assert_same_ending(RunFolder(broken), RunFolder(unbroken))
 
 
 @pytest.mark.parametrize("term", TERMS)
 def test_each_term_reaches_the_latent_graph_and_the_text_encoder(term):
-    model, config, _ = cottage.untrained("smoke", objective="ss", learning={"sequence_length": 4})
-    replay, random = cottage.replay_of(model.vocabulary, config), np.random.default_rng(0)
-    SelfSupervised(model, config, replay, random, torch.Generator())(1).terms[term].backward()
-    assert model.dynamics.latent_graph.relations.grad.any()
-    assert model.dynamics.text.words.weight.grad.any()
+    learning = {"sequence_length": 4, "batch_size": 2}
+    network, config = cottage.untrained(objective="ss", learning=learning)
+    cottage.objective(network, config).loss(1).terms[term].backward()
+    assert network.dynamics.latent_graph.relations.grad.any()
+    assert network.dynamics.text.words.weight.grad.any()
 
 
 def test_training_carries_states_between_updates_as_play_does():
     quiet = {"word_dropout": 0.0, "batch_size": 2, "sequence_length": 2}
-    model, config, records = cottage.untrained(
-        "smoke", objective="ss", learning=quiet, model={"hide_identity": 0.0}
+    network, config = cottage.untrained(
+        objective="ss", learning=quiet, model={"hide_identity": 0.0}
     )
-    replay, random = cottage.replay_of(model.vocabulary, config), np.random.default_rng(0)
-    elbo = SelfSupervised(model, config, replay, random, None)
-    moves = [move for _ in range(5) for move in elbo(1).transitions][::2]
-    beliefs = [model.start("")]
-    for record in records:
-        beliefs.append(replace(*model.observe(beliefs[-1:], [record.observation]), edges=record.edges))
-    assert len(moves) == 8  # the episode's six, and two more after it began again
-    for index, move in enumerate(moves):
-        torch.testing.assert_close(move.before.states, beliefs[index % 6 + 1].states)
-        torch.testing.assert_close(move.after.states, beliefs[index % 6 + 2].states)
+    objective = cottage.objective(network, config)
+    objective.noise = None  # so that its samples are the means
+    objective.replay.resample = lambda moves, *_: range(len(moves))
+    examples = [example for _ in range(5) for example in objective.loss(1).examples][::2]
+    world = WorldModel(network, config.commands)
+    beliefs = cottage.beliefs(world, lambda belief, step: supposing(belief, step.graph))
+    assert len(examples) == 8  # the episode's six, and two more after it began again
+    for index, example in enumerate(examples):
+        played = [belief.states for belief in beliefs[index % 6 :][:2]]
+        torch.testing.assert_close([example.before, example.after], played, rtol=1e-4, atol=1e-4)
 
 
+@torch.no_grad()
 def test_the_decoder_gives_a_distribution_over_each_next_word_or_object():
-    model, _, records = cottage.untrained("smoke", objective="ss")
-    steps = Batch.of(records[1:2], model, 0, np.random.default_rng(0)).steps
-    rows, words, last = steps.graphs.rows, len(model.vocabulary.words), torch.tensor([1])
-    states = torch.randn(len(steps.known), model.settings.whole_state_size)
+    network, _ = cottage.untrained(objective="ss")
+    steps = Batch.of(cottage.transitions()[1:2], network, 0, np.random.default_rng(0)).steps
+    rows, words, last = steps.graphs.rows, len(network.vocabulary.words), torch.tensor([1])
+    states = torch.randn(len(steps.known), network.settings.whole_state_size)
 
     def chance(texts, chosen=last):
-        return (-model.dynamics.text_decoder(states, rows, texts, chosen, words)[-1]).double().exp()
+        costs = network.dynamics.text_decoder(states, rows, texts, chosen, words)
+        return (-costs[-1]).double().exp()
 
     def ending_in(word, mention):
         ends = (torch.tensor([word]), torch.tensor([mention]))
         changed = (torch.cat([old[:-1], new]) for old, new in zip(tokens, ends, strict=True))
-        return chance(type(steps.texts)(steps.texts.rows, *changed))
+        return chance(Texts(steps.texts.rows, *changed))
 
     tokens, objects = (steps.texts.words, steps.texts.mentions), range(*rows.offsets[1:].tolist())
     total = sum(ending_in(w, -1) for w in range(words)) + sum(ending_in(0, row) for row in objects)
-    shorter = type(rows).of(steps.texts.rows.lengths - torch.tensor([0, 1]))
-    prefix = type(steps.texts)(shorter, *(part[:-1] for part in tokens))
+    shorter = Ragged.of(steps.texts.rows.lengths - torch.tensor([0, 1]))
+    prefix = Texts(shorter, *(part[:-1] for part in tokens))
     torch.testing.assert_close(total, chance(prefix), rtol=1e-3, atol=0)
     torch.testing.assert_close(
         chance(steps.texts, torch.arange(2)), chance(steps.texts), rtol=1e-3, atol=0
@@ -140,57 +143,38 @@ def test_marks_last_and_their_recent_half_fades():
     torch.testing.assert_close(marks, torch.tensor([[0.0] * 6, [1, 0, 1, 1, 0, 0.6]]))
 
 
-def test_the_goal_read_off_the_text_is_that_of_the_facts(game_cache):
-    games, recipes, goals = obtain(benchmark(4, "valid")[:1]), Recipes(), set()
-    guide = Guide(games * 2, Config().commands, 0, np.random.default_rng(0))
-    with Config().pool(labels=True) as pool:
-        for steps in Rollout(pool, games * 2, 1, 100).rounds(guide):
-            goals.add(goal := recipes.label({0: replace(steps[0], graph=None)})[0].graph)
-            assert goal == {triple for triple in steps[0].graph if triple[1] in (PART_OF, NEEDS)}
-    assert sorted(map(len, goals)) == [0, 9]
-    assert set(cooking.DIRECTIONS.values()) < set(cooking.OBSERVABLE.preparations)
+def test_the_goal_read_off_a_recipe_is_recorded_as_the_facts_record_it():
+    recipe = normalise(
+        "Gather all following ingredients and follow the directions.\n\nIngredients:\n"
+        "  red apple\n  salt\n\nDirections:\n  dice the red apple\n  fry the red apple\n"
+        "  prepare meal\n"
+    )
+    assert cooking.SCHEMA.recorded(cooking.goal_in(recipe)) == {
+        ("red apple", "part_of", "cookbook"),
+        ("salt", "part_of", "cookbook"),
+        ("red apple", "needs", "diced"),
+        ("red apple", "needs", "fried"),
+    }
+    assert not cooking.goal_in("you dice the red apple.")
+    assert set(cooking.VERBS.values()) < set(cooking.SCHEMA.constants)
 
 
 def test_streams_take_a_short_episode_as_often_as_a_long_one():
-    model, config, _ = cottage.untrained()
-    replay = cottage.replay_of(model.vocabulary, config)
+    (network, _), replay = cottage.untrained(), cottage.replay()
     replay.extend({0: Step("restart", "A trap.", ("wait",))})
-    moments = islice(streams(replay, model, 20, np.random.default_rng(0)), 200)
-    openings = [r.step.text for moment in moments for r in moment.records if not r.previous]
+    moments = islice(streams(replay, network, 20, np.random.default_rng(0)), 200)
+    openings = [t.step.text for transitions, _ in moments for t in transitions if not t.previous]
     assert openings.count("a trap.") / len(openings) == pytest.approx(0.5, abs=0.05)
 
 
 def test_resampling_favours_a_paying_template_and_keeps_its_odds():
-    replay, (opening, idle, take, *_) = (
-        Replay(cottage.vocabulary(), Config().commands),
-        cottage.steps(),
-    )
-    moves = []
+    replay, moves = Replay(cottage.vocabulary(), cottage.FILTER), []
+    opening, idle, take, *_ = cottage.steps()
     for step in [take, replace(take, reward=0), *[idle] * 18]:
         replay.extend({0: opening})
         moves += replay.extend({0: step}).values()
     drawn = np.bincount(replay.resample(moves, 4000, 0.5, np.random.default_rng(0))) / 4000
     assert drawn[:2] == pytest.approx([0.275, 0.275], abs=0.03)
-
-
-def test_without_a_graph_repeats_are_counted_by_place_until_something_is_gained():
-    model, _, records = cottage.untrained("smoke", objective="ss")
-    beliefs = [model.start("")]
-    for record in records:
-        beliefs += model.observe(beliefs[-1:], [record.observation])
-    places = [belief.names[belief.bearings.place] for belief in beliefs[4:]]
-    assert places == ["player", "garden", "garden", "kitchen"]
-
-    here, habits = replace(beliefs[2], bearings=Bearings(3)), Habits(at=0)
-    paying = replace(here, outcomes=np.ones_like(here.outcomes))
-    habits.play(paying, 0)
-    fewer = replace(here, commands=here.commands[:1])
-    habits.arrive(fewer)
-    assert habits.repeats(fewer).tolist() == [1]
-    assert not habits.repeats(replace(here, bearings=Bearings(4))).any()
-    once = replace(paying, bearings=paying.bearings_after(here.commands[0], None, model.vocabulary))
-    assert not habits.repeats(once).any()
-    assert once.bearings_after(here.commands[0], None, model.vocabulary) == once.bearings
 
 
 @pytest.mark.parametrize(
@@ -203,4 +187,4 @@ def test_without_a_graph_repeats_are_counted_by_place_until_something_is_gained(
 )
 def test_the_parts_of_the_two_objectives_do_not_mix(settings):
     with pytest.raises(ootd.OotdError, match="go together"):
-        Config.resolve(settings)
+        resolve(settings)

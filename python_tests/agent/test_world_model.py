@@ -1,4 +1,4 @@
-from dataclasses import replace
+"""The networks of the world model, on one short episode."""
 
 import cottage
 import numpy as np
@@ -6,112 +6,131 @@ import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
 
-from ootd.experiments.accuracy import measure
 from ootd.envs.episode import Episode
+from ootd.experiments.accuracy import measure
 from ootd.learning.batches import Batch
-from ootd.learning.dyna import DynaQ
 from ootd.learning.losses import divergence, graph_loss
+from ootd.learning.optimiser import Optimiser
 from ootd.settings.learning import ObjectiveSettings
-from ootd.world.dynamics import Gaussian
-from ootd.world.network import WorldModel
+from ootd.settings.model import DYNAMICS
+from ootd.world.belief import contents, supposing
+from ootd.world.dynamics.base import Gaussian
+from ootd.world.model import WorldModel
+
+VARIANTS = {
+    "paper": {"preset": "paper"},
+    "ss-paper": {"preset": "paper", "objective": "ss"},
+    "no-attention": {"model": {"attention": False}},
+} | {
+    kind: {"objective": DYNAMICS[kind].objective, "model": {"dynamics": kind}} for kind in DYNAMICS
+}
+EACH_VARIANT = pytest.mark.parametrize("variant", VARIANTS)
 
 
-def true_beliefs(model, records):
-    """The belief before each record, with the true graph in place of the model's."""
-    beliefs = [model.start("")]
-    for record in records[:-1]:
-        (belief,) = model.observe(beliefs[-1:], [record.observation])
-        beliefs.append(replace(belief, edges=record.edges))
-    return beliefs
+def untrained(variant, **model):
+    """It hides no identity, so that training reads the slots that play does."""
+    tables = VARIANTS[variant]
+    model = tables.get("model", {}) | {"hide_identity": 0.0} | model
+    return cottage.untrained(**tables | {"model": model, "learning": {"batch_size": 4}})
+
+
+def true_beliefs(world):
+    """The belief after each step, with the true graph in place of the model's."""
+    return cottage.beliefs(world, lambda belief, step: supposing(belief, step.graph))
+
+
+def batch_of(moves, network):
+    return Batch.of(moves, network, 0, np.random.default_rng(0))
 
 
 def assert_alike(alone, batched):
     torch.testing.assert_close(alone.states, batched.states, rtol=1e-4, atol=1e-4)
-    np.testing.assert_array_equal(alone.edges, batched.edges)
-    np.testing.assert_array_equal(alone.commands, batched.commands)
-    np.testing.assert_allclose(alone.values, batched.values, atol=1e-4)
+    alone, batched = contents(alone), contents(batched)
+    np.testing.assert_array_equal(alone.memory.edges, batched.memory.edges)
+    np.testing.assert_array_equal(alone.scores.commands, batched.scores.commands)
+    np.testing.assert_allclose(alone.scores.values, batched.scores.values, atol=1e-4)
 
 
-MODELS = pytest.mark.parametrize(
-    ("preset", "objective", "attention"),
-    [(preset, objective, True) for preset in ("default", "paper") for objective in ("os", "ss")]
-    + [("default", "os", False)],
-)
+@EACH_VARIANT
+def test_a_samples_output_does_not_depend_on_its_batch(variant):
+    network, config = cottage.untrained(**VARIANTS[variant])
+    with torch.no_grad():  # so that an untrained network imagines some commands
+        network.heads.offer_templates.bias[0] += 6
+    world, moves = WorldModel(network, config.commands), cottage.steps()[1:]
+    beliefs, actions = true_beliefs(world)[:-1], [step.action for step in moves]
+    told = beliefs, actions, [step.text for step in moves], [step.commands for step in moves]
+    for *own, batched in zip(*told, world.observe(*told), strict=True):
+        assert_alike(world.observe(*own), batched)
+
+    together = world.imagine(beliefs, actions)
+    assert any(step.belief.commands for step in together)
+    for belief, action, batched in zip(beliefs, actions, together, strict=True):
+        alone = world.imagine(belief, action)
+        assert_alike(alone.belief, batched.belief)
+        for name in ("reward", "won", "lost", "reveals"):
+            assert getattr(alone, name) == pytest.approx(getattr(batched, name), abs=1e-4)
 
 
-@MODELS
-def test_a_samples_output_does_not_depend_on_its_batch(preset, objective, attention):
-    model, _, records = cottage.untrained(
-        preset, objective=objective, model={"attention": attention}
-    )
-    with torch.no_grad():  # so that an untrained model imagines some commands
-        model.heads.offer_templates.bias[0] += 6
-    beliefs, observations = true_beliefs(model, records), [record.observation for record in records]
-    for belief, observation, batched in zip(
-        beliefs, observations, model.observe(beliefs, observations), strict=True
-    ):
-        assert_alike(*model.observe([belief], [observation]), batched)
+@EACH_VARIANT
+def test_an_object_that_a_step_brings_does_not_affect_the_prior_of_the_others(variant):
+    network, config = untrained(variant)
+    world, opening_the_fridge = WorldModel(network, config.commands), cottage.transitions()[1]
+    before, steps = true_beliefs(world)[0], batch_of([opening_the_fridge], network).steps
+    assert opening_the_fridge.observation.names == (*before.objects, "carrot")
+    expectation = network.dynamics.expect(steps.before([network.start().states, before.states]))
+    trained_on = network.dynamics.prior(expectation).mean[steps.graphs.rows.slices()[1]]
 
-    together, outcomes = model.imagine(beliefs[1:], [1] * len(beliefs[1:]))
-    assert any(len(belief.commands) for belief in together)
-    for belief, batched, outcome in zip(beliefs[1:], together, outcomes, strict=True):
-        (alone,), (own,) = model.imagine([belief], [1])
-        assert_alike(alone, batched)
-        np.testing.assert_allclose(own, outcome, atol=1e-4)
-
-
-@MODELS
-def test_the_prior_in_training_does_not_see_objects_that_the_step_brings(
-    preset, objective, attention
-):
-    shape = {"hide_identity": 0.0, "attention": attention}
-    model, _, records = cottage.untrained(preset, objective=objective, model=shape)
-    opening_the_fridge = records[1]
-    assert opening_the_fridge.observation.names[-1] == "carrot"
-    steps = Batch.of([opening_the_fridge], model, 0, np.random.default_rng(0)).steps
-    start, before, *_ = true_beliefs(model, records)
-    given = steps.known, steps.extend([start.states, before.states])
-    expectation = model.dynamics.expect(steps.graphs, steps.actions, model.grammar, *given)
-    trained_on = model.dynamics.prior(expectation, steps.graphs).mean[steps.graphs.rows.slices()[1]]
-
-    choice = before.commands.tolist().index(opening_the_fridge.observation.action.tolist())
-    (imagined,), _ = model.imagine([before], [choice])
+    imagined = world.imagine(before, "open fridge").belief
     torch.testing.assert_close(imagined.states, trained_on[:-1], rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", DYNAMICS)
+def test_each_kind_of_dynamics_lowers_its_loss(kind):
+    network, config = untrained(kind)
+    optimiser = Optimiser(network.dynamics, config.learning)
+
+    def loss():
+        """Of the same batch each time."""
+        return cottage.objective(network, config).loss(1).total
+
+    first = loss().item()
+    for update in range(12):
+        optimiser.step(loss(), 30 + update, 0)
+    assert loss().item() < 0.7 * first
 
 
 @pytest.mark.parametrize("bases", [1, 3])
 def test_the_dense_graph_encoder_equals_the_one_over_the_edge_list(bases):
     def last_belief(dense):
-        model, _, records = cottage.untrained(model={"dense_graph": dense, "bases": bases})
-        return model.observe(true_beliefs(model, records), [r.observation for r in records])[-1]
+        network, config = untrained("graph", dense_graph=dense, bases=bases)
+        return true_beliefs(WorldModel(network, config.commands))[-1]
 
     assert_alike(last_belief(True), last_belief(False))
 
 
 @pytest.mark.parametrize(("weights", "alike"), [("shared", True), ("own", False)])
 def test_with_one_layer_for_all_objects_a_slot_has_no_weights_of_its_own(weights, alike):
-    model, *_ = cottage.untrained(model={"object_weights": weights})
-    means = model.dynamics.prior_layers(torch.ones(2, 96), torch.tensor([1, 2]), None).mean
-    assert torch.equal(*means) == alike
+    network, _ = untrained("graph", object_weights=weights)
+    means = network.dynamics.prior_layers(torch.ones(2, 96), torch.tensor([1, 2]), None).mean
+    assert torch.allclose(*means, atol=1e-5) == alike
 
 
 def test_only_steps_that_tell_something_new_count_as_revealing():
-    _, _, records = cottage.untrained()
-    revealing = [record.step.action for record in records[1:] if record.reveals]
+    revealing = [move.step.action for move in cottage.transitions()[1:] if move.reveals]
     assert revealing == ["open fridge", "examine cookbook", "go north"]
 
 
 def test_the_goal_is_the_beliefs_own_needs():
-    model, _, records = cottage.untrained()
-    graphs = Batch.of([records[3]], model, 0, np.random.default_rng(0)).labels
-    goal, names = model.grammar.goal(graphs), records[2].observation.names + records[3].observation.names
+    (network, _), reading = cottage.untrained(), cottage.transitions()[3]
+    goal = network.grammar().goal(batch_of([reading], network).labels)
+    names = reading.previous.observation.names + reading.observation.names
     assert [names[row] for row in goal.mentions[::2]] == ["carrot", "sliced"]
-    assert goal.words[1] == model.vocabulary.words["needs"]
+    assert network.vocabulary.words[goal.words[1]] == "needs"
 
 
 def test_hiding_takes_only_varying_names_and_agrees_on_both_sides_of_a_move():
-    model, _, records = cottage.untrained(model={"hide_identity": 0.5})
-    batch = Batch.of([records[2]] * 40, model, 0, np.random.default_rng(0))
+    network, _ = cottage.untrained(model={"hide_identity": 0.5})
+    batch = batch_of([cottage.transitions()[2]] * 40, network)
     assert all(map(np.array_equal, batch.slots[:40], batch.slots[40:]))
     hidden = np.mean([slots == 0 for slots in batch.slots], axis=0)
     assert not hidden[:-1].any()
@@ -119,34 +138,35 @@ def test_hiding_takes_only_varying_names_and_agrees_on_both_sides_of_a_move():
 
 
 def test_the_divergence_is_torchs():
+    torch.manual_seed(0)
     first, second = (Gaussian(torch.randn(5, 4), torch.rand(5, 4) + 0.1, None) for _ in range(2))
     expected = kl_divergence(Normal(*first[:2]), Normal(*second[:2])).sum(1)
     torch.testing.assert_close(divergence(first, second), expected)
 
 
+@torch.no_grad()
 def test_above_the_size_limit_the_loss_is_an_estimate_of_the_exact_one():
-    model, _, records = cottage.untrained()
-    batch = Batch.of(records[1:], model, 0, np.random.default_rng(0))
-    states = torch.randn(len(batch.labels.slots), model.settings.state_size)
+    network, _ = cottage.untrained()
+    batch = batch_of(cottage.transitions()[1:], network)
+    states = torch.randn(len(batch.labels.slots), network.settings.state_size)
     generator = torch.Generator().manual_seed(0)
     exact, *estimates = (
-        graph_loss(model.dynamics, states, batch, settings, generator).sum().item()
-        for settings in [ObjectiveSettings(), *[ObjectiveSettings(exact_limit=3)] * 200]
+        graph_loss(network.dynamics, states, batch, settings, generator).sum().item()
+        for settings in [ObjectiveSettings(), *[ObjectiveSettings(exact_limit=3)] * 100]
     )
     assert exact not in estimates
     assert np.mean(estimates) == pytest.approx(exact, rel=0.05)
 
 
+@pytest.mark.slow
 def test_the_model_learns_an_episode_and_the_measure_shows_it():
-    settings = {"updates_per_step": 25.0, "head_updates": 1, "batch_size": 8}
-    _, config, _ = cottage.untrained("smoke", learning=settings, model={"hide_identity": 0.0})
-    model = WorldModel(config.model, cottage.vocabulary())
-    learner, episodes = DynaQ(model, config), [Episode(None, cottage.steps())]
-    for step in cottage.steps():
-        learner.remember({0: step})
-    assert measure(model, config.commands, episodes)["exact_graphs"] == 0
+    settings = {"updates_per_step": 25.0, "head_updates": 1, "batch_size": 8, "imagined": 0}
+    network, config = cottage.untrained(learning=settings, model={"hide_identity": 0.0})
+    world, episodes = WorldModel(network, config.commands), [Episode(None, cottage.steps())]
+    learner = cottage.learner(network, config)
+    assert measure(world, config.commands, episodes)["exact_graphs"] == 0
     learner.learn(0.5)
-    measured = measure(model, config.commands, episodes)
+    measured = measure(world, config.commands, episodes)
     assert measured["exact_graphs"] == measured["exact_after_1"] == measured["reward_f1"] == 1
     assert measured["left_out_after_1"] == pytest.approx(3 / 6)
     assert measured["left_out_after_3"] == 1

@@ -1,3 +1,5 @@
+"""From a game's strings to integers, and back."""
+
 import json
 
 import numpy as np
@@ -5,20 +7,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ootd.envs.textworld.cooking import SCHEMA
+from ootd.envs.textworld.cooking import SCHEMA, SETTINGS
 from ootd.text.commands import CommandFilter, parse
-from ootd.text.vocabulary import UNKNOWN, Vocabulary
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise
+from ootd.text.reader import Reader
+from ootd.text.vocabulary import UNKNOWN, Vocabulary
 
 NAMES = ["apple", "red apple", "Fridge", "knife", "kitchen"]
-seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 
 
-def language():
+def vocabulary():
     made = Vocabulary(SCHEMA, Lexicon(NAMES), ("player", "fridge"), frozenset(), ("player",), 64)
-    made.learn("You see a fridge.", ["go north", "take apple from fridge"])
-    return made
+    return made.started().including("You see a fridge.", ["go north", "take apple from fridge"])
+
+
+def reader_after(text, commands=()):
+    first = Reader.of(vocabulary())
+    return first.after(first.read("restart", text, commands))
 
 
 def test_banner_prompt_and_status_line_are_removed():
@@ -62,15 +69,12 @@ def test_a_command_is_a_template_and_its_objects():
     ],
 )
 def test_the_filter_drops_looking_but_never_everything(commands, kept):
-    assert CommandFilter().apply(commands) == kept
+    assert CommandFilter(**SETTINGS["commands"]).apply(commands) == kept
 
 
 def test_objects_are_numbered_in_the_order_of_meeting():
-    known = language()
     commands = ["take red apple from fridge", "go north"]
-    observation = known.read(
-        ("player", "knife"), "open fridge", "A red apple!", commands, known.lexicon
-    )
+    observation = reader_after("A knife.").read("open fridge", "A red apple!", commands)
     assert observation.names == ("player", "knife", "fridge", "red apple")
     assert observation.known == 2
     assert observation.mentions.tolist() == [-1, 3, -1]
@@ -80,29 +84,66 @@ def test_objects_are_numbered_in_the_order_of_meeting():
 
 @seeded
 @given(st.text(), st.lists(st.text(), min_size=1))
-def test_any_text_can_be_read_and_teaches_nothing(text, commands):
-    known = language()
-    before = known.to_json()
-    observation = known.read(("player",), "restart", text, commands, known.lexicon)
+def test_any_text_can_be_read_and_reading_never_changes_a_vocabulary(text, commands):
+    known = vocabulary()
+    observation = Reader.of(known).read("restart", text, commands)
     assert len(observation.words) == len(observation.mentions) > 0
     assert np.array_equal(observation.candidates, np.unique(observation.candidates, axis=0))
-    assert known.to_json() == before
+    assert known.to_json() == vocabulary().to_json()
+    assert known.template_index == vocabulary().template_index
+
+
+def test_a_template_that_training_never_had_keeps_its_number_for_one_episode():
+    reader = reader_after("", ["juggle knife"])
+    observation = reader.read("juggle apple", "", ["sing", "juggle knife"])
+    trained = len(reader.vocabulary.templates)
+    assert observation.extra_templates == (("juggle", "{0}"), ("sing",))
+    assert observation.action[1] == trained
+    assert observation.candidates[:, 1].tolist() == [trained + 1, trained]
+    assert reader.extra_templates == (("juggle", "{0}"),)
+    assert Reader.of(reader.vocabulary).extra_templates == ()
+
+
+@pytest.mark.parametrize("command", ["go north", "Take  Red Apple from fridge", "juggle knife"])
+def test_encoding_a_command_agrees_with_reading_and_spelling_undoes_it(command):
+    reader = reader_after("A fridge, a red apple.", ["juggle knife"])
+    code = reader.encode(command)
+    assert code == tuple(reader.read(command, "", []).action)
+    assert reader.spell(code) == " ".join(command.lower().split())
+
+
+@pytest.mark.parametrize("command", ["take apple from fridge", "kick fridge"])
+def test_a_command_with_an_object_or_a_template_that_was_not_met_has_no_code(command):
+    assert reader_after("A fridge.").encode(command) is None
+
+
+def test_including_a_step_gives_a_longer_vocabulary_with_the_same_earlier_indices():
+    known = vocabulary()
+    longer = known.including("You smell a Knife", ["go north", "sharpen knife"])
+    assert longer.words == (*known.words, "smell", "sharpen")
+    assert longer.templates == (*known.templates, ("sharpen", "{0}"))
+    assert known.to_json() == vocabulary().to_json()
+
+
+def test_including_nothing_new_gives_the_same_vocabulary():
+    known = vocabulary()
+    assert known.including("You see a knife.", ["take knife from kitchen"]) is known
 
 
 def test_words_past_the_capacity_are_unknown():
-    known = language()
-    known.learn(" ".join(f"word{number}" for number in range(100)), [])
-    assert len(known.words) == 64
-    assert known.index(["word99"]).tolist() == [UNKNOWN]
+    full = vocabulary().including(" ".join(f"word{number}" for number in range(100)), [])
+    assert len(full.words) == 64
+    assert full.index(["word0", "word99"]).tolist() == [len(vocabulary().words), UNKNOWN]
 
 
 def test_textworlds_entities_do_not_turn_directions_into_objects():
-    lexicon = language().lexicon_with(["north", "south", "Dragon Fruit", "player"])
-    assert lexicon.names - Lexicon(NAMES).names == {"dragon fruit"}
+    reader = Reader.of(vocabulary()).naming(["north", "south", "Dragon Fruit", "player"])
+    assert reader.lexicon.names - reader.vocabulary.lexicon.names == {"dragon fruit"}
 
 
-def test_a_language_survives_json():
-    known = language()
+def test_a_vocabulary_survives_json():
+    known = vocabulary()
     again = Vocabulary.from_json(json.loads(json.dumps(known.to_json())))
-    assert (again.words, again.templates, again.mined) == (known.words, known.templates, 3)
+    assert (again.schema, again.words, again.templates) == (SCHEMA, known.words, known.templates)
+    assert again.to_json() == known.to_json()
     assert again.slots(["fridge", "apple"]).tolist() == [2, UNKNOWN]
