@@ -8,21 +8,20 @@ import ootd
 
 world = ootd.load_world("cooking")
 game = textworld.start(sys.argv[1], textworld.EnvInfos(admissible_commands=True))
-state, done, seen = game.reset(), False, list[tuple[str, str, str]]()
+state, done, played = game.reset(), False, list[str]()
 belief = world.begin(state.feedback, state.admissible_commands)
 
 
-def value(step: ootd.ImaginedStep) -> float:
-    """Seek points, news, things to hold and facts that were seldom seen. Avoid losing."""
-    novelty = max((1 / (1 + seen.count(f)) for f in step.belief.facts - belief.facts), default=0)
+def value(command: str, step: ootd.ImaginedStep) -> float:
+    """Seek points, news and things to hold. Avoid losing, and tire of repeats."""
     held = sum(fact[1:] == ("in", "player") for fact in step.belief.facts)
-    return 5 * step.reward - 50 * step.lost + 2 * step.reveals + held + novelty
+    return 5 * step.reward - 50 * step.lost + 2 * step.reveals + held - played.count(command) / 4
 
 
 while not done and state.moves < 100:
     steps = world.imagine([belief] * len(belief.commands), belief.commands)
-    step, command = max(zip(steps, belief.commands, strict=True), key=lambda own: value(own[0]))
-    seen += step.belief.facts - belief.facts
+    _, command = max(zip(map(value, belief.commands, steps), belief.commands, strict=True))
+    played.append(command)
     state, _, done = game.step(command)
     belief = world.observe(belief, command, state.feedback, state.admissible_commands)
 print(f"{state.score} of {state.max_score} points in {state.moves} moves")
