@@ -4,20 +4,26 @@ import re
 import runpy
 import shutil
 import sys
+import types
 
 import pytest
 import settings_page
+import torch
 from scores_page import DOCS, IMAGES, PAGES, RESULTS, filled
+from short_runs import lines_of, train_scripted
 
+import ootd
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import benchmark
 from ootd.experiments.reports.writing import Report
 from ootd.settings.config import Config
+from ootd.settings.model import DYNAMICS, DynamicsKind
 from ootd.settings.tables import flatten
+from ootd.world.dynamics.base import Gaussian
 
 ROOT = DOCS.parent
 EXAMPLES = {
-    "watch_a_belief.py": r"(?s)> examine cookbook\n.*goal: .* is .*> prepare meal\n.*\+ meal in player",
+    "watch_a_belief.py": r"(?s)goal: .* is .*> prepare meal\n.*\+ meal in player",
     "two_futures.py": r"(?s)reward 1\.\d, chance of losing \d%.*chance of losing (9\d|100)%",
     "own_policy.py": r"11 of 11 points",
     "own_head.py": r"F1 on later episodes: (0\.[89]|1)",
@@ -80,6 +86,45 @@ def test_an_example_is_short_and_shows_what_it_says(path, game, monkeypatch, cap
     assert re.search(EXAMPLES[path.name], capsys.readouterr().out)
 
 
+@pytest.fixture
+def simple_dynamics(monkeypatch):
+    """The manual's file and its line, added for one test."""
+    manual = (DOCS / "own-dynamics.md").read_text(encoding="utf-8")
+    code, line = re.findall(r"```python\n(.*?)```", manual, re.S)
+    module = types.ModuleType("ootd.world.dynamics.simple")
+    exec(code, vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    ((name, kind),) = eval(f"{{{line}}}", {"DynamicsKind": DynamicsKind}).items()
+    monkeypatch.setitem(DYNAMICS, name, kind)
+    return module.SimpleDynamics
+
+
+def test_the_manuals_dynamics_learns_and_plays_without_dropout(simple_dynamics, tmp_path):
+    class Dropping(simple_dynamics):
+        def read(self, *given):
+            return torch.nn.functional.dropout(super().read(*given), 0.05, self.training)
+
+    sys.modules["ootd.world.dynamics.simple"].SimpleDynamics = Dropping
+    brief = {"env_steps": 160, "scored": ["dyna-q"], "games": {"moves": 6}}
+    train_scripted(tmp_path, brief, {"model": {"dynamics": "simple"}})
+    first, last = (line["graph_loss"] for line in lines_of(tmp_path) if "graph_loss" in line)
+    assert last < first / 2
+    world = ootd.load_world(tmp_path)
+    belief = world.begin("-= Hall =- You see a note.", ["read note"])
+    assert world.imagine(belief, "read note").belief == world.imagine(belief, "read note").belief
+
+
+def test_a_kind_of_dynamics_is_told_what_is_wrong_with_it(simple_dynamics, tmp_path, monkeypatch):
+    chosen = {"env_steps": 20, "model": {"dynamics": "simple"}}
+    narrow = Gaussian.point(torch.zeros(1, 2))
+    monkeypatch.setattr(simple_dynamics, "posterior", lambda *_: narrow)
+    with pytest.raises(ValueError, match=r"SimpleDynamics gave states of shape \(1, 2\)"):
+        train_scripted(tmp_path / "os", chosen)
+    DYNAMICS["simple"] = DYNAMICS["simple"]._replace(objective="ss")
+    with pytest.raises(ootd.OotdError, match="SimpleDynamics is none"):
+        train_scripted(tmp_path / "ss", chosen, {"objective": "ss"})
+
+
 @every_page
 def test_links_lead_somewhere(path):
     for file, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", path.read_text(encoding="utf-8")):
@@ -93,4 +138,5 @@ def test_links_lead_somewhere(path):
 @every_page
 def test_the_source_files_that_a_page_names_exist(path):
     for name in re.findall(r"`([\w/]+/\w+\.py)`", path.read_text(encoding="utf-8")):
-        assert (ROOT / name).exists() or (ROOT / "ootd" / name).exists()
+        is_to_be_written = name.endswith("/simple.py")
+        assert is_to_be_written or (ROOT / name).exists() or (ROOT / "ootd" / name).exists()

@@ -3,13 +3,16 @@
 import copy
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ootd.agents.player import Player
 from ootd.errors import OotdError
 from ootd.world import arguments
 from ootd.world.belief import Belief
 from ootd.world.model import WorldModel
+
+if TYPE_CHECKING:
+    import textworld
 
 
 class Agent:
@@ -60,8 +63,8 @@ class Agent:
         told = {} if played is None else {0: arguments.command(played, "played")}
         return self._player.act({0: (text, commands)}, told)[0]
 
-    def for_textworld(self) -> Any:
-        """This agent as a `textworld.Agent`, which is the form that `textworld.play` takes."""
+    def for_textworld(self) -> "textworld.Agent":
+        """This agent in the form that `textworld.play` takes."""
         from ootd.envs.textworld.stories import require_textworld
 
         require_textworld()

@@ -47,7 +47,7 @@ def load_network(folder: RunFolder, device: str = "cpu") -> tuple[Network, Confi
     with fitting(folder.weights):
         network.load_state_dict(stored.tensors)
     network.fingerprint = stored.fingerprint
-    return network.to(usable_device(device)).requires_grad_(False), stored.config
+    return network.to(usable_device(device)).requires_grad_(False).eval(), stored.config
 
 
 def load_world_network(folder: RunFolder, device: str = "cpu") -> tuple[WorldNetwork, Config]:

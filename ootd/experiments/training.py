@@ -147,7 +147,10 @@ def _run(
     learning = config.learning
 
     def validate() -> Sequence[float]:
-        return Scores.of(play(player(), pool, splits["valid"], config.games.moves)).score_by_game
+        network.eval()
+        episodes = play(player(), pool, splits["valid"], config.games.moves)
+        network.train()
+        return Scores.of(episodes).score_by_game
 
     loop = Loop(
         learners.new_learner(network, labeller, config),

@@ -74,7 +74,7 @@ class Watch:
         self._player.act({0: (step.text, step.commands)}, played={0: step.action})
         belief = self._player.belief(0)
         assert belief
-        self._belief, graph = belief, _triples(belief)
+        self._belief, graph = belief, contents(belief).triples
         changes = _changes(frozenset(last.graph if last else ()), graph)
         self.steps.append(
             ShownStep(
@@ -107,13 +107,8 @@ def _options(branch: Branch, real: Belief | None = None) -> list[Option]:
     return options
 
 
-def _triples(belief: Belief) -> Graph:
-    """What there is to show. A self-supervised model has only its goal."""
-    return belief.facts if contents(belief).memory.has_facts else belief.goal
-
-
 def _imagined(before: Belief, step: ImaginedStep) -> Outcome:
-    changes = _changes(_triples(before), _triples(step.belief))
+    changes = _changes(contents(before).triples, contents(step.belief).triples)
     return Outcome(*changes, step.reward, step.won, step.lost, step.reveals)
 
 

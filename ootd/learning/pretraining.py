@@ -45,7 +45,7 @@ def _extractor_losses(
     while True:
         moves = replay.sample(settings, random)
         batch = Batch.of(moves, extractor, settings.word_dropout, random)
-        states = dynamics.posterior(dynamics.expect(batch.steps.before()), batch.steps).mean
+        states = dynamics.posterior(dynamics.encode(batch.steps.before()), batch.steps).mean
         errors = graph_loss(dynamics, states, batch, ObjectiveSettings(), noise)
         replay.note_mistake(moves, batch.by_move(errors))
         yield errors.mean()

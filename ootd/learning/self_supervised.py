@@ -1,11 +1,13 @@
 """The SS-ELBo (Eq. 7), by truncated backpropagation through the replay's episodes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 
 import torch
 from torch import Tensor
 
+from ootd.errors import OotdError
 from ootd.learning.batches import Batch
 from ootd.learning.losses import divergence, graph_loss, outcome_losses, outcomes_of
 from ootd.learning.objective import Example, Loss, Objective
@@ -16,12 +18,20 @@ from ootd.world.dynamics.latent import LatentDynamics
 from ootd.world.heads.base import Reading
 
 
+@dataclass
 class SelfSupervised(Objective):
     """Each call reads a few more steps of `batch_size` episodes. It needs `LatentDynamics`."""
 
     _streams: Iterator[Steps] | None = None
     _last: Sequence[Tensor] = ()
     """Each stream's states at the end of the last call."""
+
+    def __post_init__(self) -> None:
+        dynamics = self.network.dynamics
+        if not isinstance(dynamics, LatentDynamics):
+            name = type(dynamics).__name__
+            raise OotdError(f'The objective "ss" trains a LatentDynamics, and {name} is none.')
+        self._text_decoder = dynamics.text_decoder
 
     def forget(self) -> None:
         self._streams, self._last = None, ()
@@ -79,18 +89,17 @@ class SelfSupervised(Objective):
         for transitions, slots in sequence:
             steps = Batch.of_steps(transitions, slots, network, dropout, self.random).steps
             last = [states[n] if own.previous else empty for n, own in enumerate(transitions)]
-            expectation = dynamics.expect(steps.before(last))
-            priors.append(dynamics.prior(expectation, self.noise))
-            posteriors.append(dynamics.posterior(expectation, steps, self.noise))
+            encoding = dynamics.encode(steps.before(last))
+            priors.append(dynamics.prior(encoding, self.noise))
+            posteriors.append(dynamics.posterior(encoding, steps, self.noise))
             states = posteriors[-1].sample.split(steps.graphs.rows.lengths.tolist())
         return Gaussian.joined(priors), Gaussian.joined(posteriors)
 
     def _observation_loss(self, states: Tensor, batch: Batch) -> Tensor:
-        network, dynamics, steps = self.network, self.network.dynamics, batch.steps
-        assert isinstance(dynamics, LatentDynamics)
+        network, steps = self.network, batch.steps
         drawn = self.random.permutation(len(batch.transitions))[: self.settings.decoded_steps]
         chosen, words = torch.from_numpy(drawn).to(network.device), len(network.vocabulary.words)
-        return dynamics.text_decoder(states, steps.graphs.rows, steps.texts, chosen, words).mean()
+        return self._text_decoder(states, steps.graphs.rows, steps.texts, chosen, words).mean()
 
     def _outcome_loss(self, reading: Reading, batch: Batch, states: Tensor) -> Tensor:
         """The reward term, with the ending, of each move that starts from states in the batch."""

@@ -10,9 +10,9 @@ class Supervised(Objective):
         dynamics, settings, noise = self.network.dynamics, self.settings, self.noise
         moves = self.replay.sample(self.learning, self.random)
         batch = Batch.of(moves, self.network, self.learning.word_dropout, self.random)
-        expectation = dynamics.expect(batch.steps.before())
-        prior = dynamics.prior(expectation, noise)
-        posterior = dynamics.posterior(expectation, batch.steps, noise)
+        encoding = dynamics.encode(batch.steps.before())
+        prior = dynamics.prior(encoding, noise)
+        posterior = dynamics.posterior(encoding, batch.steps, noise)
         errors = graph_loss(dynamics, posterior.sample, batch, settings, noise)
         terms = {"graph": errors.mean(), "kl": divergence(posterior, prior).sum() / len(errors)}
         total = terms["graph"] + self.kl_weight(progress) * terms["kl"]

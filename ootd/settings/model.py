@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
-import pydantic
-
 from ootd.settings.learning import Objective
 from ootd.settings.ranges import Share, within
 
@@ -13,26 +11,26 @@ class DynamicsKind(NamedTuple):
     path: str
     """`module:Class`, of a subclass of `ootd.world.dynamics.base.Dynamics`."""
     objective: Objective
-    """The objective that trains it."""
+    """The objective that trains it. `ss` needs a subclass of `LatentDynamics`."""
 
 
 DYNAMICS = {
     "graph": DynamicsKind("ootd.world.dynamics.graph:GraphDynamics", "os"),
     "latent": DynamicsKind("ootd.world.dynamics.latent:LatentDynamics", "ss"),
 }
-"""The values of `model.dynamics`. docs/architecture.md shows how to add one."""
+"""The values of `model.dynamics`. docs/own-dynamics.md shows how to add one."""
 
 _Size = Annotated[int, within(2, 4096)]
 _Layers = Annotated[int, within(0, 32)]
-_Kind = Annotated[str, pydantic.WithJsonSchema({"enum": [*DYNAMICS]})]
 
 
 @dataclass(frozen=True)
 class ModelSettings:
     """The networks. Each switch is one of the departures from the paper in method.md."""
 
-    dynamics: _Kind = "graph"
-    """The kind of dynamics. `graph` remembers facts, and `latent` goes with the objective `ss`."""
+    dynamics: str = "graph"
+    """`graph`, which remembers facts; `latent`, which goes with the objective `ss`; or
+    [one of your own](own-dynamics.md)."""
     width: _Size = 64
     """Size of every hidden layer. It must be even."""
     state_size: _Size = 48
@@ -52,8 +50,8 @@ class ModelSettings:
     all_objects: bool = False
     """Every belief holds all the training games' names, not only those met so far."""
     hide_identity: Share = 1.0
-    """How often training hides which object it is, where its name says nothing of its part in a
-    game. At 1, playing hides it too."""
+    """How often training makes an object anonymous if any other of its kind could take its place,
+    as with most rooms and things to carry. At 1, playing does so too."""
     mentions: bool = True
     """An object also reads the tokens that name it, and the candidates that it is in."""
     mixing_size: Annotated[int, within(0, 4096)] = 96

@@ -33,6 +33,11 @@ class Contents(NamedTuple):
     def scores(self) -> Scores:
         return self.forecasts.scores()[self.place]
 
+    @property
+    def triples(self) -> Graph:
+        """All that its memory keeps, to be shown: the facts, or only the goal as it is recorded."""
+        return self.reader.vocabulary.graph(self.memory.edges, self.reader.names)
+
     def command(self, choice: int) -> str:
         if self.offered is not None:
             return self.offered[choice]
@@ -110,16 +115,12 @@ class Belief:
     def __repr__(self) -> str:
         own = self._contents
         kind = "imagined" if own.observation is None else "observed"
-        facts = f", {len(own.memory.edges)} facts" if own.memory.has_facts else ""
-        return f"<Belief, {kind}: {len(self.objects)} objects{facts}>"
+        return f"<Belief, {kind}: {len(self.objects)} objects, {len(own.memory.edges)} triples>"
 
     def _repr_svg_(self) -> str | None:
-        """For notebooks. A model with no facts shows its goal."""
-        memory, schema = self._contents.memory, self._contents.reader.vocabulary.schema
-        if not isinstance(memory, ObjectMemory):
-            return None
-        shown = self.facts if memory.has_facts else self.goal
-        return as_svg(shown, schema) if shown else None
+        """For notebooks."""
+        triples, schema = self._contents.triples, self._contents.reader.vocabulary.schema
+        return as_svg(triples, schema) if triples else None
 
 
 def contents(belief: Belief) -> Contents:

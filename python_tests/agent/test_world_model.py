@@ -77,8 +77,8 @@ def test_an_object_that_a_step_brings_does_not_affect_the_prior_of_the_others(va
     world, opening_the_fridge = WorldModel(network, config.commands), cottage.transitions()[1]
     before, steps = true_beliefs(world)[0], batch_of([opening_the_fridge], network).steps
     assert opening_the_fridge.observation.names == (*before.objects, "carrot")
-    expectation = network.dynamics.expect(steps.before([network.start().states, before.states]))
-    trained_on = network.dynamics.prior(expectation).mean[steps.graphs.rows.slices()[1]]
+    encoding = network.dynamics.encode(steps.before([network.start().states, before.states]))
+    trained_on = network.dynamics.prior(encoding).mean[steps.graphs.rows.slices()[1]]
 
     imagined = world.imagine(before, "open fridge").belief
     torch.testing.assert_close(imagined.states, trained_on[:-1], rtol=1e-4, atol=1e-4)

@@ -20,14 +20,19 @@ _KEPT = 24.0  # the first bonus for a previous edge: enough to keep one that tra
 
 
 class Gaussian(NamedTuple):
-    """Each `[objects, state]`. The scale is positive, and with no generator the sample is the mean.
+    """Each `[objects, settings.state_size]`. With no generator, the sample is the mean.
 
-    Training takes the KL divergence of two of these, and decodes the graph from the sample.
+    Training decodes the graph from the sample. Its KL term divides by the scale, which is above 0.
     """
 
     mean: Tensor
     scale: Tensor
     sample: Tensor
+
+    @staticmethod
+    def point(mean: Tensor) -> "Gaussian":
+        """For states with no noise. The KL term is then half the squared distance of the means."""
+        return Gaussian(mean, torch.ones_like(mean), mean)
 
     @staticmethod
     def joined(parts: Sequence["Gaussian"]) -> "Gaussian":
@@ -50,8 +55,8 @@ class StateLayer(Linear):
 class Dynamics(nn.Module, ABC):
     """From a belief and a command, with or without the game's answer, to each object's new state.
 
-    A kind of dynamics writes the four abstract methods. The objects of all the steps of a batch
-    are the rows of one tensor, and `graphs.rows` says which rows belong to which step.
+    A kind of dynamics writes the four abstract methods, and inherits the graph decoder.
+    docs/own-dynamics.md has an example, and the inputs with their shapes.
     """
 
     memory: ClassVar[type[ObjectMemory]] = GraphMemory
@@ -72,19 +77,19 @@ class Dynamics(nn.Module, ABC):
         """Make the layers, for graphs with that many kinds of object and of edge."""
 
     @abstractmethod
-    def expect(self, before: Before) -> Any:
+    def encode(self, before: Before) -> Any:
         """Whatever the prior and the posterior share. Only they get the result.
 
         An object that is not `before.known` must affect no other, or it would give the answer away.
         """
 
     @abstractmethod
-    def prior(self, expectation: Any, generator: torch.Generator | None = None) -> Gaussian:
+    def prior(self, encoding: Any, generator: torch.Generator | None = None) -> Gaussian:
         """The states that the command is expected to lead to (Eq. 3)."""
 
     @abstractmethod
     def posterior(
-        self, expectation: Any, steps: ObservationBatch, generator: torch.Generator | None = None
+        self, encoding: Any, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> Gaussian:
         """The states once the game has answered (Eq. 8)."""
 
@@ -92,14 +97,14 @@ class Dynamics(nn.Module, ABC):
         self, before: Before, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> tuple[Tensor, Graphs]:
         """States from the posterior, and their graphs."""
-        states = self.posterior(self.expect(before), steps, generator).sample
+        states = self.posterior(self.encode(before), steps, generator).sample
         return states, self.decode(states, before.graphs)
 
     def imagine(
         self, before: Before, generator: torch.Generator | None = None
     ) -> tuple[Tensor, Graphs]:
         """States from the prior, and their graphs."""
-        states = self.prior(self.expect(before), generator).sample
+        states = self.prior(self.encode(before), generator).sample
         return states, self.decode(states, before.graphs)
 
     def decode(self, states: Tensor, previous: Graphs) -> Graphs:
@@ -111,6 +116,10 @@ class Dynamics(nn.Module, ABC):
 
     def decoder(self, states: Tensor, previous: Graphs) -> dict[str, Any]:
         """The arguments of the ComplEx operators."""
+        expected = len(previous.slots), self.settings.whole_state_size
+        if states.shape != expected:
+            name, shape = type(self).__name__, tuple(states.shape)
+            raise ValueError(f"{name} gave states of shape {shape}, where {expected} is needed")
         return {
             "states": states[:, : self.settings.state_size].contiguous(),
             "offsets": previous.rows.offsets,

@@ -24,7 +24,7 @@ _ADJECTIVES = 2  # enough for two adjectives, or for a verb and an article
 _ADJECTIVE_GAIN = 20.0  # lets them learn their part before the layers learn it by heart
 
 
-class Expectation(NamedTuple):
+class Encoding(NamedTuple):
     """What is worked out before the observation arrives."""
 
     before: Before
@@ -92,7 +92,7 @@ class GraphDynamics(Dynamics):
         )
         return self.graph(identities, edges)
 
-    def expect(self, before: Before) -> Expectation:
+    def encode(self, before: Before) -> Encoding:
         graphs, actions, grammar, known, _ = before
         rows, identities = graphs.rows, self.identity(graphs.slots)
         objects = self.encode_graph(identities, before)
@@ -105,22 +105,22 @@ class GraphDynamics(Dynamics):
             ahead = subject[relation == grammar.direction[actions[rows.owner[subject], 1]]]
             pointer = gather(self.pointed(texts.rows.mean(tokens)), rows.owner[ahead])
             parts.append(_at_mentions(tokens, texts, len(objects)).index_add(0, ahead, pointer))
-        return Expectation(before, identities, objects, self.prior_mixing(torch.cat(parts, 1)))
+        return Encoding(before, identities, objects, self.prior_mixing(torch.cat(parts, 1)))
 
-    def prior(self, expectation: Expectation, generator: torch.Generator | None = None) -> Gaussian:
-        return self.prior_layers(expectation.features, expectation.before.graphs.slots, generator)
+    def prior(self, encoding: Encoding, generator: torch.Generator | None = None) -> Gaussian:
+        return self.prior_layers(encoding.features, encoding.before.graphs.slots, generator)
 
     def posterior(
         self,
-        expectation: Expectation,
+        encoding: Encoding,
         steps: ObservationBatch,
         generator: torch.Generator | None = None,
     ) -> Gaussian:
-        return self.infer(self.read_answer(expectation, steps), steps, generator)
+        return self.infer(self.read_answer(encoding, steps), steps, generator)
 
-    def read_answer(self, expectation: Expectation, steps: ObservationBatch) -> Tensor:
+    def read_answer(self, encoding: Encoding, steps: ObservationBatch) -> Tensor:
         """`[objects, posterior_inputs]`: the input of the posterior's layers."""
-        _, identities, objects, features = expectation
+        _, identities, objects, features = encoding
         rows, texts, grammar = steps.graphs.rows, steps.texts, steps.grammar
         tokens = self.text(texts, identities)
         everything = torch.ones_like(steps.known)

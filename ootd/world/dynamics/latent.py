@@ -96,22 +96,22 @@ class LatentDynamics(GraphDynamics):
         nodes = identities + self.last_state(before.states) if self.settings.carry else identities
         return self.graph(nodes, self.latent_graph(before.states, before.graphs.rows, before.known))
 
-    def expect(self, before: Before) -> Any:
+    def encode(self, before: Before) -> Any:
         """With the last states, newly marked."""
         assert before.states is not None
         learned, marks = before.states.tensor_split([self.settings.state_size], 1)
         carried = torch.cat([learned, leave_marks(marks.detach(), before.actions)], 1)
-        return super().expect(before), carried
+        return super().encode(before), carried
 
-    def prior(self, expectation: Any, generator: torch.Generator | None = None) -> Gaussian:
-        expected, carried = expectation
-        return self._carry(super().prior(expected, generator), carried, expected.features, gate=0)
+    def prior(self, encoding: Any, generator: torch.Generator | None = None) -> Gaussian:
+        shared, carried = encoding
+        return self._carry(super().prior(shared, generator), carried, shared.features, gate=0)
 
     def posterior(
-        self, expectation: Any, steps: ObservationBatch, generator: torch.Generator | None = None
+        self, encoding: Any, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> Gaussian:
-        expected, carried = expectation
-        features = self.read_answer(expected, steps)
+        shared, carried = encoding
+        features = self.read_answer(shared, steps)
         return self._carry(self.infer(features, steps, generator), carried, features, gate=1)
 
     def _carry(self, proposed: Gaussian, carried: Tensor, features: Tensor, gate: int) -> Gaussian:
@@ -127,7 +127,7 @@ class LatentDynamics(GraphDynamics):
         self, before: Before, generator: torch.Generator | None = None
     ) -> tuple[Tensor, Graphs]:
         """Only a real text can change the goal."""
-        return self.prior(self.expect(before), generator).sample, before.graphs
+        return self.prior(self.encode(before), generator).sample, before.graphs
 
     def adjacency(self, states: Tensor, previous: Graphs) -> Tensor:
         return self.latent_graph(states, previous.rows).adjacency
