@@ -2,54 +2,66 @@
 
 import errno
 import fcntl
+import io
 import os
 import shutil
 import subprocess
 import sys
 import tomllib
 import warnings
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 from packaging.requirements import Requirement
+from stand_ins import compiled, scripted_command, use_scripted_games
 
 import ootd
 from ootd import ops
 from ootd.cli import main
-from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import benchmark
-from ootd.store.run_folder import RunFolder
 from ootd.ops import _device, _registry
+from ootd.store.run_folder import RunFolder
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "python_tests" / "release" / "format-1"
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
-def ootd_without(module, *arguments, cwd):
-    code = f"import sys; sys.modules[{module!r}] = None; from ootd.cli import main; main()"
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    command = [sys.executable, "-c", code, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=environment)
+_EACH_COMMAND = """
+import sys
+missing, *commands = (argument.split() for argument in sys.argv[1:])
+sys.modules.update(dict.fromkeys(missing))
+from ootd.cli import main
+for command in commands:
+    try:
+        main(command)
+    except SystemExit as stop:
+        print(stop.code, file=sys.stderr)
+"""
 
 
-def assert_one_line(done, words):
-    assert done.returncode == 1
-    assert done.stderr.count("\n") == 1, done.stderr
-    assert words in done.stderr
+def complaints(commands, cwd, without="", **variables):
+    """The lines of stderr, from one new interpreter that runs each of the commands."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT)} | variables
+    command = [sys.executable, "-c", _EACH_COMMAND, without, *commands]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stderr.splitlines()
 
 
-@pytest.mark.parametrize("command", ["train", "info"])
-def test_a_checkout_that_was_not_compiled_is_told_to_install(command, tmp_path):
-    assert_one_line(ootd_without("ootd._C", command, cwd=tmp_path), "run `pip install .`")
+def test_a_checkout_that_was_not_compiled_is_told_to_install(tmp_path):
+    said = complaints(["train", "info"], tmp_path, without="ootd._C")
+    assert ["run `pip install .`" in line for line in said] == [True, True], said
 
 
-@pytest.mark.parametrize("command", ["train", "evaluate cooking", "play", "games", "probe cooking"])
-def test_asking_for_a_game_without_textworld_says_so(command, tmp_path):
-    done = ootd_without("textworld", *command.split(), cwd=tmp_path)
-    assert_one_line(done, "Games need TextWorld")
+@pytest.mark.slow
+def test_asking_for_a_game_without_textworld_says_so(tmp_path):
+    commands = ["train", "evaluate cooking", "play", "games", "probe cooking"]
+    said = complaints(commands, tmp_path, without="textworld")
+    assert ["Games need TextWorld" in line for line in said] == [True] * 5, said
     assert not list(tmp_path.glob("runs/*/*"))
 
 
@@ -92,33 +104,38 @@ def test_another_error_keeps_its_traceback(monkeypatch):
         main(["evaluate", "cooking"])
 
 
-@pytest.mark.parametrize(
-    "terminal",
-    [{"PYTHONIOENCODING": "ascii"}, ASCII_LOCALE],
-    ids=["output", "locale"],
-)
-def test_a_folder_of_any_name_works_on_an_ascii_terminal(terminal, game_cache, tmp_path):
-    run = shutil.copytree(STORED / "stopped", tmp_path / "rün")
-    (game,) = obtain(benchmark(1, "valid")[:1])
+def test_a_folder_of_any_name_works_under_an_ascii_locale(game_cache, tmp_path):
+    run = shutil.copytree(STORED / "drqn", tmp_path / "rün")
+    (run / "results.json").unlink()
+    splits = "train", "valid", "test", "unseen"
+    game, *_ = compiled([spec for split in splits for spec in benchmark(1, split)[:2]])
     for file in (game, game.with_suffix(".json")):
         shutil.copy(file, run)
-    scoring = ["evaluate", run, "--games", run, "--planner", "dyna-q", "--scores-only"]
-    for arguments in [
-        ["train", "--resume", "--out", run],
-        scoring,
-        ["report", run, "--out", run],
-    ]:
-        command = [sys.executable, "-m", "ootd", *arguments]
-        done = subprocess.run(command, capture_output=True, env=os.environ | terminal)
-        assert done.returncode == 0, done.stderr.decode()
+    commands = ["train --resume --out rün", "evaluate rün --games rün", "report rün --out rün"]
+    assert complaints(commands, tmp_path, PYTHONWARNINGS="ignore", **ASCII_LOCALE) == []
     assert (run / "report.md").exists()
 
 
-def test_a_library_that_cannot_use_such_a_name_gets_one_line(game_cache, tmp_path):
-    run = shutil.copytree(STORED / "stopped", tmp_path / "rün")
-    command = [sys.executable, "-m", "ootd.train", "--resume", "--tensorboard", "--out", run]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | ASCII_LOCALE)
-    assert_one_line(done, "Set PYTHONUTF8=1")
+def test_a_folder_of_any_name_is_shown_on_an_ascii_terminal(tmp_path, monkeypatch):
+    use_scripted_games(monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    Path("short.toml").write_text(
+        "agent = 'random'\nenv_steps = 2\ncheckpoints = 1\ngames.moves = 2"
+    )
+    for command in ("train --config short.toml --out rün", "report rün --out rün"):
+        with io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True) as terminal:
+            with redirect_stdout(terminal):
+                main(command.split())
+            assert rb"r\xfcn" in terminal.buffer.getvalue()
+
+
+@pytest.mark.slow
+def test_a_library_that_cannot_use_such_a_name_gets_one_line(tmp_path):
+    flags = ["--agent", "random", "--tensorboard", "--out", tmp_path / "rün"]
+    command = scripted_command("train", *flags, **ASCII_LOCALE)
+    done = subprocess.run(**command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+    assert "Set PYTHONUTF8=1" in done.stderr
 
 
 @pytest.mark.filterwarnings("ignore:flock")

@@ -1,25 +1,31 @@
 """Settings and the command line, where no training is needed."""
 
 import json
+import math
 import subprocess
 import sys
 
 import pytest
 import torch
+from stand_ins import use_scripted_games
 
 from ootd import ops
 from ootd.cli import main
-from ootd.settings.config import Config, read_toml
+from ootd.errors import OotdError
+from ootd.experiments.presets import resolve
+from ootd.settings.config import Config
+from ootd.settings.playing import SearchSettings
+from ootd.settings.tables import read_toml
 
 
 def test_later_layers_override_the_preset_and_leave_the_rest_of_its_tables():
-    config = Config.resolve({"preset": "paper", "seed": 1, "model": {"bases": 5}}, {"seed": 2})
+    config = resolve({"preset": "paper", "seed": 1, "model": {"bases": 5}}, {"seed": 2})
     assert (config.seed, config.model.bases, config.model.graph_layers) == (2, 5, 6)
 
 
 @pytest.mark.parametrize("preset", ["default", "paper", "smoke"])
 def test_a_config_survives_being_saved_on_windows(preset, tmp_path):
-    config, path = Config.resolve({"preset": preset, "level": "general"}), tmp_path / "é x.toml"
+    config, path = resolve({"preset": preset, "level": "general"}), tmp_path / "é x.toml"
     path.write_text(config.to_toml(), encoding="utf-8-sig", newline="\r\n")
     assert Config.parse(read_toml(path)) == config
 
@@ -29,9 +35,12 @@ def test_a_config_survives_being_saved_on_windows(preset, tmp_path):
     [
         (b"[model]\nwidht = 3", "no setting 'model.widht'"),
         (b"[model]\nwidth = 'wide'", "model.width is 'wide'"),
-        (b"[learning]\nbatch_size = 0", "batch_size must be"),
+        (b"[learning]\nbatch_size = 0", "learning.batch_size is 0: .* greater than or equal to 1"),
         (b"[learning]\npaying_share = 0.9", "must add up to 1 at most"),
-        (b"[search]\nsimulations = 100001", "simulations must be from 0 to 100,000"),
+        (b"[search]\nsimulations = 100001", "search.simulations must be at most 100,000"),
+        (b"[model]\ndynamics = 'tree'", "model.dynamics is 'tree'. Use one of graph, latent"),
+        (b"[model]\ndynamics = 'latent'", 'model.dynamics "latent" needs objective "ss"'),
+        (b"objective = 'ss'\nmodel.dynamics = 'graph'", 'dynamics "graph" needs objective "os"'),
         (b"level = 9", "level is 9"),
         (b"level = ", "not valid TOML"),
         ("level = 1".encode("utf-16"), "Save it as UTF-8"),
@@ -45,6 +54,40 @@ def test_a_bad_config_gets_one_line_and_leaves_no_folder(content, message, tmp_p
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.parametrize(
+    ("layer", "message"),
+    [
+        ({"seed": -1}, "^seed is -1: .* greater than or equal to 0"),
+        ({"model": {"width": 5000}}, "^model.width is 5000: .* less than or equal to 4096"),
+        ({"search": {"discount": 1.5}}, "^search.discount is 1.5: .* less than or equal to 1"),
+        ({"search": {"exploration": math.inf}}, "^search.exploration is inf"),
+        ({"learning": {"learning_rate": math.nan}}, "^learning.learning_rate is nan"),
+        ({"threads": 0, "games": {"moves": 0}}, "^threads is 0: .*; games.moves is 0: "),
+    ],
+)
+def test_a_value_out_of_range_is_refused_by_its_settings_name(layer, message):
+    with pytest.raises(OotdError, match=message):
+        resolve(layer)
+
+
+def test_the_ends_of_a_range_are_allowed():
+    config = resolve({"seed": 0, "model": {"width": 4096}, "search": {"discount": 1}})
+    assert (config.seed, config.model.width, config.search.discount) == (0, 4096, 1)
+
+
+def test_settings_that_are_made_directly_and_flags_are_held_to_their_ranges():
+    with pytest.raises(ValueError, match="discount must be a number from 0 to 1, got 2"):
+        SearchSettings(discount=2)
+    with pytest.raises(SystemExit, match="--jobs must be an integer from 1 to 4,096, got 0"):
+        main(["sweep", "sweep.toml", "--jobs", "0"])
+
+
+@pytest.mark.parametrize("preset", ["default", "paper", "smoke"])
+@pytest.mark.parametrize(("objective", "dynamics"), [("os", "graph"), ("ss", "latent")])
+def test_an_objective_brings_its_dynamics(preset, objective, dynamics):
+    assert resolve({"preset": preset, "objective": objective}).model.dynamics == dynamics
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
 def test_cuda_without_a_gpu_is_refused_without_a_traceback(tmp_path):
     command = [sys.executable, "-m", "ootd.train", "--device", "cuda", "--out", tmp_path / "run"]
@@ -54,12 +97,20 @@ def test_cuda_without_a_gpu_is_refused_without_a_traceback(tmp_path):
     assert done.stderr.count("\n") == 1
 
 
-def test_a_home_folder_is_expanded_in_every_path(game_cache, tmp_path, monkeypatch):
+def test_a_home_folder_is_expanded_in_every_path(tmp_path, monkeypatch):
+    use_scripted_games(monkeypatch)
     monkeypatch.setenv("HOME", str(tmp_path))
-    (tmp_path / "a.toml").write_text("[games]\nheld_out = 1\nmoves = 1")
-    flags = ["--config=~/a.toml", "--json=~/a.json", "--level=0", "--split=test", "--scores-only"]
+    (tmp_path / "a.toml").write_text("[games]\nmoves = 1")
+    flags = [
+        "--config=~/a.toml",
+        "--json=~/a.json",
+        "--planner=dyna-q",
+        "--split=test",
+        "--scores-only",
+    ]
     main(["evaluate", "cooking", *flags])
-    assert json.loads((tmp_path / "a.json").read_text())["details"]["test"]["mcts"]["games"] == 1
+    played = json.loads((tmp_path / "a.json").read_text())["details"]["test"]["dyna-q"]
+    assert len(played["score_by_move"]) == 2
     with pytest.raises(SystemExit, match=f"{tmp_path}/runs holds no run"):
         main(["report", "~/runs"])
     with pytest.raises(SystemExit, match=f"{tmp_path}/a.txt must end in"):

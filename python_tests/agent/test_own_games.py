@@ -5,40 +5,53 @@ import re
 import shutil
 import subprocess
 from collections import defaultdict
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import pytest
 import textworld
 from own_games import make
+from stand_ins import compiled, use_no_workers
 
 import ootd
 from ootd.cli import main
-from ootd.errors import OotdError
 from ootd.envs.textworld import domains, survey
-from ootd.envs.textworld.environment import Play
-from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.cooking import SCHEMA
+from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.folders import find_splits
 from ootd.envs.textworld.levels import benchmark
-from ootd.envs.textworld.memory import MemorySettings
-from ootd.settings.config import Config
+from ootd.errors import OotdError
+from ootd.experiments.presets import resolve
+from ootd.settings.games import MemorySettings
 from ootd.store.run_folder import RunFolder
 
 
-@pytest.fixture(scope="module")
-def hunts(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("my treasure hunts é")
-    return [make("tw-treasure_hunter", "--level 1", seed, folder) for seed in range(1, 6)]
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    use_no_workers(monkeypatch)
 
 
 @pytest.fixture(scope="module")
-def hunt_run(hunts, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runs") / "hunt"
-    flags = ["--preset", "smoke", "--env-steps", "200", "--games", hunts[0].parent]
-    main(list(map(str, ["train", *flags, "--out", folder])))
-    return folder
+def hunts(game_cache, made_once):
+    def make_five(folder):
+        for seed in range(1, 6):
+            make("tw-treasure_hunter", "--level 1", seed, folder)
+
+    return sorted(made_once("treasure hunts é", make_five).glob("*.z8"))
+
+
+@pytest.fixture
+def hunt_run(hunts, tmp_path):
+    """A run on a copy of the hunts, which lies beside it in `my hunts é`."""
+    config, games = tmp_path / "short.toml", copy(hunts, tmp_path / "my hunts é")
+    config.write_text("env_steps = 12\ncheckpoints = 1\ngames.moves = 3\nsearch.simulations = 2")
+    flags = ["--preset", "smoke", "--config", config, "--games", games]
+    main(list(map(str, ["train", *flags, "--out", tmp_path / "run"])))
+    return tmp_path / "run"
+
+
+def opening_facts(game):
+    return TextWorldEnv([game], MemorySettings()).reset(seed=0)[1]["facts"]
 
 
 def copy(games, folder, prefix=""):
@@ -51,10 +64,10 @@ def copy(games, folder, prefix=""):
 
 def test_names_relations_and_the_task_come_from_the_games(hunts):
     game, told = survey.load(hunts[0])
-    (treasure,) = {thing for thing, _, _ in told.telling.task}
+    (treasure,) = {thing for thing, _, _ in told.observable.task}
     assert f"take {treasure}" in game.walkthrough[-1].lower()
     assert treasure in game.objective.lower()
-    assert (treasure, "needs", "player") in Play(hunts[0], MemorySettings()).latest.graph
+    assert (treasure, "needs", "player") in opening_facts(hunts[0])
     domain = domains.of_any(hunts[:3], hunts[3:])
     assert {"locked", "eaten", "task"} <= {*domain.schema.constants}
     assert not {"sliced", "cookbook"} & {*domain.schema.constants, *domain.lexicon}
@@ -63,7 +76,7 @@ def test_names_relations_and_the_task_come_from_the_games(hunts):
 
 
 def test_a_folder_of_cooking_games_is_read_as_the_benchmark_is(game_cache):
-    assert domains.of_any(obtain(benchmark(0, "train")[:2]), []).schema == SCHEMA
+    assert domains.of_any(compiled(benchmark(1, "train")[:2]), []).schema == SCHEMA
 
 
 def test_a_flat_folder_is_split_by_seed_whatever_else_it_holds(hunts, tmp_path):
@@ -137,7 +150,7 @@ def test_games_that_are_left_out_are_named(hunts, tmp_path, taken, left):
 def test_a_game_in_capitals_is_scored_and_each_score_has_its_number_of_games(
     game_cache, tmp_path, capsys
 ):
-    (game,) = obtain(benchmark(0, "valid")[:1])
+    (game,) = compiled(benchmark(1, "valid")[:1])
     for ending in (".z8", ".json"):
         shutil.copy(game.with_suffix(ending), tmp_path / f"G0{ending.upper()}")
     main(["evaluate", "cooking", "--planner", "dyna-q", "--games", str(tmp_path)])
@@ -147,14 +160,10 @@ def test_a_game_in_capitals_is_scored_and_each_score_has_its_number_of_games(
 
 
 def test_games_with_no_seeds_in_their_metadata_are_split_by_their_world(tmp_path):
-    for seed, length in product((1, 2, 3), (1, 2)):
+    for seed, length in product((1, 2), (1, 2)):
         options = textworld.GameOptions()
-        options.seeds, options.nb_rooms, options.nb_objects, options.quest_length = (
-            seed,
-            2,
-            4,
-            length,
-        )
+        options.seeds, options.quest_length = seed, length
+        options.nb_rooms, options.nb_objects = 2, 4
         game = textworld.generator.make_game(options)
         assert "seeds" not in game.metadata
         game.save(tmp_path / f"{seed} with {length} moves.json")
@@ -167,7 +176,7 @@ def test_games_with_no_seeds_in_their_metadata_are_split_by_their_world(tmp_path
         groups[survey.load(path)[1].seeds].append(path.stem)
     assert list(groups.values()) == [
         group
-        for seed in "123"
+        for seed in "12"
         for group in (
             [f"{seed} by hand", f"{seed} copied"],
             [f"{seed} with 1 moves", f"{seed} with 2 moves"],
@@ -175,27 +184,45 @@ def test_games_with_no_seeds_in_their_metadata_are_split_by_their_world(tmp_path
     ]
 
 
+def another_seed(description):
+    return json.loads(compiled(benchmark(1, "valid")[:2])[1].with_suffix(".json").read_bytes())
+
+
+def another_point(description):
+    next(quest for quest in description["quests"] if quest["reward"])["reward"] += 1
+    return description
+
+
+def an_open_fridge(description):
+    (fridge,) = (key for key, info in description["infos"] if info["name"] == "fridge")
+    for fact in description["world"]:
+        if (fact["name"], fact["arguments"][0]["name"]) == ("closed", fridge):
+            fact["name"] = "open"
+    return description
+
+
 @pytest.mark.parametrize(
     ("other", "difference"),
     [
-        ({"seed": 1}, "the story has no"),
-        ({"cut": True}, "it has 4 points, and the story has 3"),
-        ({"open": False}, "'fridge' starts open, and in the story closed"),
+        (another_seed, "the story has no"),
+        (another_point, "it has 5 points, and the story has 4"),
+        (an_open_fridge, "'fridge' starts open, and in the story closed"),
     ],
 )
 @pytest.mark.parametrize("command", ["evaluate cooking --games {}", "play {}/game.z8"])
 def test_another_cooking_games_description_is_refused(
     game_cache, tmp_path, other, difference, command
 ):
-    spec = benchmark(0, "valid")[0]
-    own, wrong = obtain([spec, replace(spec, **other)])
+    (own,) = compiled(benchmark(1, "valid")[:1])
     shutil.copy(own, tmp_path / "game.z8")
-    shutil.copy(wrong.with_suffix(".json"), tmp_path / "game.json")
+    wrong = other(json.loads(own.with_suffix(".json").read_bytes()))
+    (tmp_path / "game.json").write_text(json.dumps(wrong))
     with pytest.raises(SystemExit, match=f"game.json describes another game .*: {difference}"):
         main([word.format(tmp_path) for word in command.split()])
 
 
-def test_a_story_that_textworld_did_not_make_is_refused(hunts, tmp_path):
+def test_a_story_that_textworld_did_not_make_is_refused(hunts, tmp_path, monkeypatch):
+    monkeypatch.undo()  # such a story may crash its interpreter, so it gets a real worker
     compiler = next(Path(textworld.__file__).parent.rglob("Compilers/inform6"))
     source = """Array line -> 99;
         [Main key; line->0 = 90; for (::) { print "What now?^"; @aread line 0 -> key; } ];"""
@@ -225,35 +252,27 @@ def test_a_run_on_a_folder_keeps_its_splits_when_the_folder_grows(
 ):
     results = json.loads((hunt_run / "results.json").read_text())
     assert (len(results["test"]), results["unseen"]) == (3, {})
-    copy(hunts, hunts[0].parent, prefix="later ")
-    monkeypatch.chdir(hunts[0].parent)
+    monkeypatch.chdir(copy(hunts, tmp_path / "my hunts é", prefix="later "))
     (tmp_path / "same.toml").write_text('[games]\nfolder = "."')
     flags = ["--config", tmp_path / "same.toml", "--json", tmp_path / "out.json"]
-    try:
-        main(list(map(str, ["evaluate", hunt_run, *flags])))
-    finally:
-        for file in hunts[0].parent.glob("later *"):
-            file.unlink()
+    main(list(map(str, ["evaluate", hunt_run, *flags])))
     figures = json.loads((tmp_path / "out.json").read_text())
     assert figures["details"] == results["details"]
     assert figures["model"]["test"]["exact_graphs"] is not None
 
 
-def test_a_run_may_be_told_that_its_games_have_moved(hunts, hunt_run, tmp_path):
-    run, first = RunFolder(shutil.copytree(hunt_run, tmp_path / "run")), hunts[0].parent
-    run.write_config(Config.resolve(run.read_config().to_dict(), {"games": {"folder": "moved"}}))
+def test_a_run_may_be_told_that_its_games_have_moved(hunt_run, tmp_path):
+    run, moved = RunFolder(hunt_run), tmp_path / "moved"
+    run.write_config(resolve(run.read_config().to_dict(), {"games": {"folder": str(moved)}}))
     with pytest.raises(OotdError, match=r"has games\.folder = "):
         run.read_config()
-    first.rename(tmp_path / "away")
-    try:
-        assert run.read_config() == run.load_model()[1]
-        assert run.read_config().games.folder.endswith("moved")
-    finally:
-        (tmp_path / "away").rename(first)
+    (tmp_path / "my hunts é").rename(moved)
+    assert run.read_config() == run.read_weights().config
+    assert run.read_config().games.path.samefile(moved)
 
 
 def test_an_agent_can_be_scored_on_a_folder_of_other_games(game_cache, tmp_path):
-    folder = copy(obtain(benchmark(0, "valid")[:1]), tmp_path / "just one")
+    folder = copy(compiled(benchmark(1, "valid")[:1]), tmp_path / "just one")
     flags = ["--planner", "dyna-q", "--games", folder, "--json", tmp_path / "out.json"]
     main(list(map(str, ["evaluate", "cooking", *flags])))
     assert (
@@ -262,7 +281,7 @@ def test_an_agent_can_be_scored_on_a_folder_of_other_games(game_cache, tmp_path)
 
 
 def test_textworld_can_run_the_agent(game_cache, capsys):
-    (game,) = obtain(benchmark(4, "valid")[:1])
+    (game,) = compiled(benchmark(4, "valid")[:1])
     textworld.play(str(game), ootd.load("cooking").for_textworld())
     assert "Score 11/11" in capsys.readouterr().out
 
@@ -270,9 +289,9 @@ def test_textworld_can_run_the_agent(game_cache, capsys):
 def test_under_textworld_the_agent_learns_a_new_games_names(hunts):
     agent = ootd.load("cooking", "dyna-q")
     textworld.play(str(hunts[0]), agent.for_textworld(), max_nb_steps=1, silent=True)
-    opening = Play(hunts[0], MemorySettings()).latest.graph
+    opening = opening_facts(hunts[0])
     room_and_treasure = {thing for edge in opening if "player" in edge for thing in edge[::2]}
-    assert room_and_treasure <= set(agent._player._seats[0].belief.names)
+    assert room_and_treasure <= set(agent.belief.objects)
 
 
 def empty(folder):

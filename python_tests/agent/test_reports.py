@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 from ootd.cli import main
+from ootd.experiments.presets import resolve
 from ootd.experiments.reports.writing import Report
-from ootd.settings.config import Config
 from ootd.store.run_folder import RunFolder
 
 
 @pytest.fixture
 def run(tmp_path):
     def make(by_game, **settings):
-        config = Config.resolve(settings)
+        config = resolve(settings)
         folder = RunFolder(tmp_path / "runs" / str(len(list(tmp_path.glob("runs/*")))))
         folder.path.mkdir(parents=True)
         folder.write_config(config)

@@ -6,40 +6,52 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
 import tomli_w
 import torch
-from short_runs import BRIEF, Listener, assert_same_ending, interrupt, lines_of
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from short_runs import BRIEF, GAMES, Listener, assert_same_ending, interrupt, lines_of
+from stand_ins import compiled, scripted_command, use_no_workers, use_scripted_games
 
 import ootd
 from ootd.cli import main
+from ootd.envs.textworld.game_set import TextWorldGames
+from ootd.envs.textworld.levels import benchmark
 from ootd.errors import OotdError
+from ootd.experiments.presets import resolve
 from ootd.experiments.training import train
-from ootd.learning import dyna
-from ootd.settings.config import Config
+from ootd.learning.supervised import Supervised
+from ootd.progress import Reporter
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
-from ootd.progress import Reporter
 
-RUN = BRIEF | {"checkpoints": 3, "search": {"simulations": 2}}
+RUN = BRIEF | {"env_steps": 48, "checkpoints": 3, "scored": ["dyna-q"]}
 FORMAT_1 = Path(__file__).parent / "format-1"
 
 
 @pytest.fixture(scope="module")
-def unbroken(game_cache, tmp_path_factory):
-    folder = RunFolder(tmp_path_factory.mktemp("unbroken"))
-    train([RUN], folder, False, Reporter())
-    return folder
+def unbroken(made_once):
+    def make(path):
+        train([RUN], RunFolder(path), False, Reporter(), GAMES)
+
+    return RunFolder(made_once("unbroken scripted run", make))
+
+
+@pytest.fixture
+def finished(unbroken, tmp_path):
+    """A copy that a test may change."""
+    return RunFolder(shutil.copytree(unbroken.path, tmp_path / "run"))
+
+
+def files_of(folder):
+    return {file: file.read_bytes() for file in folder.path.glob("[!.]*")}
 
 
 def assert_resumes(folder, unbroken, message):
     listener = Listener()
-    train([], folder, True, listener)
+    train([], folder, True, listener, GAMES)
     assert message in listener.said[0]
     assert_same_ending(folder, unbroken)
 
@@ -54,17 +66,16 @@ def processes_of(leader):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_after_a_signal_a_run_ends_as_an_unbroken_one(unbroken, tmp_path, number):
     folder, config = RunFolder(tmp_path / "run"), tmp_path / "config.toml"
     config.write_text(tomli_w.dumps(RUN))
-    command = [sys.executable, "-m", "ootd.train", "--config", config, "--out", folder.path]
     with subprocess.Popen(
-        command,
+        **scripted_command("train", "--config", config, "--out", folder.path),
         stderr=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background job's is off
+        # A background job ignores SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
         while not folder.checkpoint.exists() and run.poll() is None:
             time.sleep(0.005)
@@ -75,18 +86,18 @@ def test_after_a_signal_a_run_ends_as_an_unbroken_one(unbroken, tmp_path, number
     deadline = time.monotonic() + 30
     while processes_of(run.pid):
         assert time.monotonic() < deadline
-    assert_resumes(folder, unbroken, f"Going on from step {step_of(folder)} of 120")
+    assert_resumes(folder, unbroken, f"Going on from step {step_of(folder)} of 48")
 
 
 def test_a_run_starts_afresh_only_if_it_reached_no_checkpoint(unbroken, tmp_path):
     folder = RunFolder(tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        train([RUN], folder, False, Listener(10, interrupt))
+        train([RUN], folder, False, Listener(4, interrupt), GAMES)
     assert_resumes(folder, unbroken, "No checkpoint was reached")
     folder.checkpoint.unlink()
     folder.results.unlink()
     with pytest.raises(OotdError, match="is missing, although the run saved one"):
-        train([], folder, True, Reporter())
+        train([], folder, True, Reporter(), GAMES)
     assert folder.weights.read_bytes() == unbroken.weights.read_bytes()
 
 
@@ -97,21 +108,21 @@ def test_a_full_disk_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
 
     folder = RunFolder(tmp_path)
     with pytest.raises(OotdError, match=r"No space left.*--resume"), monkeypatch.context() as patch:
-        train([RUN], folder, False, Listener(50, lambda: patch.setattr(os, "fsync", full)))
+        train([RUN], folder, False, Listener(20, lambda: patch.setattr(os, "fsync", full)), GAMES)
     assert not list(tmp_path.glob("*.partial"))
-    assert_resumes(folder, unbroken, "Going on from step 40")
+    assert_resumes(folder, unbroken, "Going on from step 16")
 
 
 def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
-    def spoilt(*given, real=dyna.supervised_elbo):
-        elbo = real(*given)
-        return elbo._replace(loss=elbo.loss * torch.nan)
+    def spoilt(*given, real=Supervised.loss):
+        loss = real(*given)
+        return loss._replace(total=loss.total * torch.nan)
 
     folder = RunFolder(tmp_path)
     with pytest.raises(OotdError, match="stopped being finite"), monkeypatch.context() as patch:
-        spoil = Listener(50, lambda: patch.setattr(dyna, "supervised_elbo", spoilt))
-        train([RUN], folder, False, spoil)
-    assert_resumes(folder, unbroken, "Going on from step 40")
+        spoil = Listener(20, lambda: patch.setattr(Supervised, "loss", spoilt))
+        train([RUN], folder, False, spoil, GAMES)
+    assert_resumes(folder, unbroken, "Going on from step 16")
 
 
 @pytest.mark.parametrize(
@@ -122,24 +133,23 @@ def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(unbroken, tmp_path,
         (lambda content: content.replace(b'version":"1"', b'version":"7"'), "format version 7"),
     ],
 )
-def test_a_checkpoint_that_cannot_be_read_loses_nothing(unbroken, tmp_path, change, message):
-    folder = RunFolder(shutil.copytree(unbroken.path, tmp_path / "run"))
-    folder.checkpoint.write_bytes(change(folder.checkpoint.read_bytes()))
-    before = {file: file.read_bytes() for file in folder.path.glob("[!.]*")}
+def test_a_checkpoint_that_cannot_be_read_loses_nothing(finished, change, message):
+    finished.checkpoint.write_bytes(change(finished.checkpoint.read_bytes()))
+    before = files_of(finished)
     with pytest.raises(OotdError, match=message):
-        train([], folder, True, Reporter())
-    assert {file: file.read_bytes() for file in folder.path.glob("[!.]*")} == before
+        train([], finished, True, Reporter(), GAMES)
+    assert files_of(finished) == before
 
 
 @pytest.mark.parametrize(
     ("layer", "resume", "message"),
     [({}, False, "holds a run. Add --resume"), ({"seed": 5}, True, "another 'seed'")],
 )
-def test_a_run_is_never_overwritten(unbroken, layer, resume, message):
-    before = {file: file.read_bytes() for file in unbroken.path.glob("[!.]*")}
+def test_a_run_is_never_overwritten(finished, layer, resume, message):
+    before = files_of(finished)
     with pytest.raises(OotdError, match=message):
-        train([layer], unbroken, resume, Reporter())
-    assert {file: file.read_bytes() for file in unbroken.path.glob("[!.]*")} == before
+        train([layer], finished, resume, Reporter(), GAMES)
+    assert files_of(finished) == before
 
 
 def edit(folder, old, new):
@@ -155,34 +165,31 @@ def edit(folder, old, new):
         ("seats = 8", "seats = 2", "has learning.seats = 2, but the run was trained with 8"),
     ],
 )
-def test_an_edited_config_is_neither_resumed_nor_reported(
-    unbroken, tmp_path, kept, old, new, message
-):
-    folder = RunFolder(shutil.copytree(unbroken.path, tmp_path / "run"))
+def test_an_edited_config_is_neither_resumed_nor_reported(finished, kept, old, new, message):
     if kept == "checkpoint":  # as after pre-training
-        folder.weights.unlink()
+        finished.weights.unlink()
     else:  # as the first release saved it
-        state = State.load(folder.checkpoint)
+        state = State.load(finished.checkpoint)
         del state.data["config"]
-        state.save(folder.checkpoint)
-    edit(folder, old, new)
-    before = {file: file.read_bytes() for file in folder.path.glob("[!.]*")}
+        state.save(finished.checkpoint)
+    edit(finished, old, new)
+    before = files_of(finished)
     for command in (["train", "--resume", "--out"], ["report"]):
         with pytest.raises(SystemExit, match=message):
-            main([*command, str(folder.path)])
-    assert {file: file.read_bytes() for file in folder.path.glob("[!.]*")} == before
+            main([*command, str(finished.path)])
+    assert files_of(finished) == before
 
 
-def test_the_settings_of_the_machine_may_be_edited(unbroken, tmp_path):
-    folder = RunFolder(shutil.copytree(unbroken.path, tmp_path / "run"))
-    edit(folder, "patience = 120", "patience = 500")
-    assert folder.read_config().patience == 500
+def test_the_settings_of_the_machine_may_be_edited(finished):
+    edit(finished, "patience = 120", "patience = 500")
+    assert finished.read_config().patience == 500
 
 
 @pytest.mark.parametrize("exists", [True, False])
 def test_resuming_a_folder_that_is_not_there_starts_a_run_and_warns(
-    game_cache, tmp_path, exists, capsys
+    tmp_path, exists, capsys, monkeypatch
 ):
+    use_scripted_games(monkeypatch)
     config, folder = tmp_path / "config.toml", tmp_path / "rnu"
     config.write_text(tomli_w.dumps(RUN | {"agent": "random", "env_steps": 3}))
     if exists:
@@ -200,32 +207,34 @@ def test_weights_of_another_model_get_one_line(unbroken, tmp_path):
         ootd.load(tmp_path)
 
 
-def test_the_extractors_training_is_not_lost(game_cache, tmp_path):
+def test_the_extractors_training_is_not_lost(tmp_path):
     labels = {"source": "extractor", "extractor_games": 1, "extractor_updates": 2}
     folder = RunFolder(tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        train([RUN, {"labels": labels}], folder, False, Listener(0, interrupt))
+        train([RUN, {"labels": labels}], folder, False, Listener(0, interrupt), GAMES)
     listener = Listener(0, interrupt)
     with pytest.raises(KeyboardInterrupt):
-        train([{"patience": 500}], folder, True, listener)
-    assert listener.said == ["Going on from step 30 of 120."]
+        train([{"patience": 500}], folder, True, listener, GAMES)
+    assert listener.said == ["Going on from step 12 of 48."]
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with RunFolder(tmp_path).claim(False), pytest.raises(OotdError, match="Another run is using"):
-        train([RUN], RunFolder(tmp_path), True, Reporter())
+        train([RUN], RunFolder(tmp_path), True, Reporter(), GAMES)
 
 
 @pytest.mark.parametrize("preset", ["default", "paper", "smoke"])
 def test_each_preset_saves_after_each_tenth_of_a_run(preset):
-    assert Config.resolve({"preset": preset}).checkpoints >= 10
+    assert resolve({"preset": preset}).checkpoints >= 10
 
 
-def test_tensorboard_gets_each_figure_once_although_the_run_was_resumed(game_cache, tmp_path):
+def test_tensorboard_gets_each_figure_once_although_the_run_was_resumed(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
     folder = RunFolder(tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        train([RUN, {"tensorboard": True}], folder, False, Listener(79, interrupt))
-    train([], folder, True, Reporter())
+        train([RUN, {"tensorboard": True}], folder, False, Listener(31, interrupt), GAMES)
+    train([], folder, True, Reporter(), GAMES)
     board = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     for name in ("valid", "graph_loss"):
         logged = [(line["env_steps"], line[name]) for line in lines_of(tmp_path) if name in line]
@@ -234,15 +243,23 @@ def test_tensorboard_gets_each_figure_once_although_the_run_was_resumed(game_cac
         assert logged == shown
 
 
-def test_a_run_of_format_1_still_loads_and_resumes_without_unpickling(game_cache, tmp_path):
+def test_a_run_of_format_1_still_loads_and_resumes_without_unpickling(
+    game_cache, tmp_path, monkeypatch
+):
     """The folder was stopped after its first checkpoint. Never write it again."""
     folder = RunFolder(shutil.copytree(FORMAT_1, tmp_path / "run"))
     with pytest.MonkeyPatch.context() as patch:
         for name in ("torch.load", "pickle.load", "pickle.loads"):
             patch.delattr(name)
-        player = ootd.load(folder.path, "dyna-q")._player
+        agent = ootd.load(folder.path, "dyna-q")
         assert step_of(folder) == 20
     text, commands, values = json.loads((FORMAT_1 / ".expected.json").read_text())
-    assert player.think({0: (text, commands)})[0].values == pytest.approx(values, abs=1e-4)
-    assert train([], folder, True, Reporter())["env_steps"] == 40
+    agent.act(text, commands)
+    assert agent._player.outline(0).values == pytest.approx(values, abs=1e-4)
+    # Level 1 has the kitchens of this run's level 0, and other tests compile its games too.
+    games = TextWorldGames(
+        {split: compiled(benchmark(1, split)[:1]) for split in ("train", "valid")}
+    )
+    use_no_workers(monkeypatch)
+    assert train([], folder, True, Reporter(), games)["env_steps"] == 40
     assert lines_of(folder.path)[:2] == lines_of(FORMAT_1)

@@ -12,20 +12,24 @@ from pathlib import Path
 import filelock
 import pytest
 import tomli_w
-from short_runs import BRIEF, assert_same_ending
+from short_runs import BRIEF, Listener, assert_same_ending
+from stand_ins import compiled, use_no_workers
 
 from ootd.cli import main
+from ootd.envs.textworld.levels import benchmark
 from ootd.errors import OotdError
+from ootd.experiments.presets import resolve
 from ootd.experiments.sweeps.grid import read_sweep
 from ootd.experiments.sweeps.local import LocalProcesses
 from ootd.experiments.sweeps.schedule import WorkerDied, sweep
 from ootd.experiments.training import train
+from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.store.run_folder import RunFolder
-from ootd.progress import Reporter
 
-SHARED = BRIEF | {"agent": "dqn", "checkpoints": 4}
-RUN = "level-0-dqn-smoke-123"
+GAMES = {"train": 1, "held_out": 1, "moves": 3}
+SHARED = BRIEF | {"agent": "dqn", "level": 1, "env_steps": 80, "checkpoints": 4, "games": GAMES}
+RUN = "level-1-dqn-smoke-123"
 
 
 def listed(tmp_path, text):
@@ -54,7 +58,7 @@ def test_a_grid_is_the_product_of_its_lists_over_the_shared_settings(tmp_path):
         "level-1-drqn+-default-123-commands.drop=%5B%27..%2Flook%27%5D",
     ]
     settings = {"objective": "ss", "level": 2, "env_steps": 50, "model": {"width": 16}}
-    assert list(runs.values())[3] == Config.resolve(settings)
+    assert list(runs.values())[3] == resolve(settings)
 
 
 @pytest.mark.parametrize(
@@ -104,11 +108,30 @@ def test_retries_are_bounded_and_a_finished_run_of_other_settings_is_no_success(
     assert "started with another 'env_steps'" in failures["6"]
 
 
+def test_a_sweep_goes_on_with_an_unfinished_run_and_skips_a_finished_one(tmp_path):
+    runs, backend, listener = (
+        {str(seed): Config(seed=seed) for seed in (0, 1)},
+        Scripted(),
+        Listener(),
+    )
+    for name, config in runs.items():
+        (tmp_path / name).mkdir()
+        RunFolder(tmp_path / name).write_config(config)
+    RunFolder(tmp_path / "1").write_results({})
+    assert sweep(runs, tmp_path, backend, 1, 0, listener) == {}
+    assert backend.tries == [0]
+    assert sorted(listener.said) == ["0 finished", "1 was finished before"]
+
+
 @pytest.fixture(scope="module")
-def unbroken(game_cache, tmp_path_factory):
-    folder = RunFolder(tmp_path_factory.mktemp("unbroken"))
-    train([SHARED], folder, False, Reporter())
-    return folder
+def unbroken(game_cache, made_once):
+    def make(path):
+        compiled([benchmark(1, split)[0] for split in ("train", "valid", "test", "unseen")])
+        with pytest.MonkeyPatch.context() as patch:
+            use_no_workers(patch)
+            train([SHARED], RunFolder(path), False, Reporter())
+
+    return RunFolder(made_once("unbroken run of a sweep", make))
 
 
 @pytest.fixture
@@ -140,26 +163,27 @@ def test_local_runs_outlive_a_failing_one_and_a_killed_process(
         backends[0]._started[-1].kill()
 
     threading.Thread(target=kill, daemon=True).start()
-    for said in ("ended by signal 9. It goes on", f"{RUN} was finished before"):
-        with pytest.raises(SystemExit, match="1 of 2 runs failed"):
-            main(["sweep", str(sweep_file), "--out", str(tmp_path / "out"), "--jobs", "1"])
-        assert said in capsys.readouterr().out
-    assert "Going on from step" in (tmp_path / "out" / f"{RUN}.log").read_text()
+    with pytest.raises(SystemExit, match="1 of 2 runs failed"):
+        main(["sweep", str(sweep_file), "--out", str(tmp_path / "out"), "--jobs", "1"])
+    assert "ended by signal 9. It goes on" in capsys.readouterr().out
+    log = (tmp_path / "out" / f"{RUN}.log").read_text()
+    assert "Going on from step" in log
+    assert "warning" not in log
     assert_same_ending(folder, unbroken)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_sweep_stops_its_runs_and_can_go_on(unbroken, tmp_path, number):
+def test_a_stopped_sweep_stops_its_runs_and_they_can_go_on(unbroken, tmp_path, number, monkeypatch):
     (tmp_path / "sweep.toml").write_text(tomli_w.dumps(SHARED | {"grid": {"seed": [123]}}))
     flags = ["sweep", str(tmp_path / "sweep.toml"), "--out", str(tmp_path / "out")]
     folder = RunFolder(tmp_path / "out" / RUN)
     with subprocess.Popen([sys.executable, "-m", "ootd", *flags]) as process:
-        wait_for(folder.checkpoint, lambda: process.poll() is None)
+        wait_for(folder.config, lambda: process.poll() is None)
         process.send_signal(number)
     with filelock.FileLock(folder.path / ".lock", timeout=300):  # which the run holds as it lives
         assert not folder.results.exists()
-    main(flags)
-    assert "warning" not in (tmp_path / "out" / f"{RUN}.log").read_text()
+    use_no_workers(monkeypatch)
+    train([], folder, True, Reporter())
     assert_same_ending(folder, unbroken)
 
 

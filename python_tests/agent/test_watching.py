@@ -5,27 +5,29 @@ import io
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import textworld
 from rich.console import Console
+from stand_ins import compiled, use_no_workers
 
 from ootd.cli import main, page
 from ootd.cli.transcript import Transcript
-from ootd.experiments.watching import Frame, Option, Outcome
-from ootd.envs.textworld.cache import obtain
 from ootd.envs.episode import Step
 from ootd.envs.textworld.levels import benchmark
+from ootd.experiments.watching import Option, Outcome, ShownStep
 
+SHORT_GAMES = Path(__file__).parents[1] / "release" / "format-1" / "os"  # a run of 10 moves a game
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 ODD = "</script><b id=odd>[bold]x[/bold] \x1b[2J /* page.js */ :smile:"
 
 
-def odd_frame():
+def odd_step():
     triples = [(ODD, "at", "room"), (ODD, "needs", ODD)]
     outcome = Outcome(triples, [], 0, 0, 0, 0)
     options = [Option(ODD, 1.0, 2, outcome, [Option(ODD, 0.5, 1, None, [])])]
-    return Frame(Step(ODD, ODD, (ODD,)), 0, triples, triples[1:], outcome, outcome, options)
+    return ShownStep(Step(ODD, ODD, (ODD,)), 0, triples, triples[1:], outcome, outcome, options)
 
 
 def rendered(path, step, script=""):
@@ -47,16 +49,23 @@ def words(markup):
     return html.unescape(re.sub("<[^>]*>", "", markup))
 
 
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    use_no_workers(monkeypatch)
+
+
 @pytest.fixture(scope="module")
 def game(game_cache):
-    return str(obtain(benchmark(0, "valid")[:1])[0])
+    return str(compiled(benchmark(1, "valid")[:1])[0])
 
 
 def test_with_no_arguments_the_shipped_agent_wins_and_shows_its_mind(game_cache, capsys):
     main(["play"])
     shown = capsys.readouterr().out
     assert re.search(r"Won after \d+ moves, with 11 of 11 points", shown)
-    assert re.search(r"> examine cookbook\n.*?goal: [^\n]*needs", shown, re.DOTALL)
+    assert re.search(
+        r"> examine cookbook\n.*?goal: [^\n]* is (sliced|diced|chopped)", shown, re.DOTALL
+    )
     assert re.search(r"value +\d\.\d\d +\d+ visits  eat meal\n", shown)
     assert "belief + meal in player" in shown
     assert "belief - meal in player" in shown
@@ -75,13 +84,13 @@ def test_a_human_types_and_is_shown_what_the_model_expects(game, capsys, monkeyp
     main(["play", game, "--human", "--planner", "dyna-q"])
     shown = capsys.readouterr().out
     assert shown.count("The game offers: ") == 2
-    assert "> look\n-= Kitchen =-" in shown
+    assert re.search(r"> look\n(  expected.*\n)*-= Kitchen =-", shown)
     assert re.search(r"expected \+ cookbook in player.*\n.*\nYou take the cookbook", shown)
     assert "Stopped after 3 moves" in shown
 
 
 @pytest.mark.parametrize("repeats", [False, True], ids=["no points", "endless points"])
-def test_a_game_that_cannot_be_scored_can_be_watched(repeats, tmp_path, capsys):
+def test_a_game_that_cannot_be_scored_can_be_watched(game_cache, repeats, tmp_path, capsys):
     maker, options = textworld.GameMaker(), textworld.GameOptions()
     maker.set_player(room := maker.new_room("attic"))
     room.add(coin := maker.new("o", "coin"))
@@ -91,17 +100,18 @@ def test_a_game_that_cannot_be_scored_can_be_watched(repeats, tmp_path, capsys):
     ] * repeats
     options.path = str(tmp_path / "attic.z8")
     textworld.generator.compile_game(maker.build(), options)
-    main(["play", options.path, "--planner", "dyna-q", "--html", str(tmp_path / "page.html")])
-    assert re.search(r"Stopped after 100 moves, with \d+ points", capsys.readouterr().out)
+    flags = ["--planner", "dyna-q", "--html", str(tmp_path / "page.html")]
+    main(["play", str(SHORT_GAMES), options.path, *flags])
+    assert re.search(r"Stopped after 10 moves, with \d+ points", capsys.readouterr().out)
     assert "Infinity" not in (tmp_path / "page.html").read_text(encoding="utf-8").split("frames")[1]
 
 
 def test_a_games_text_stays_text_in_the_terminal():
     console = Console(file=io.StringIO(), force_terminal=True, width=500)
-    show, frame = Transcript(console), odd_frame()
-    show.arrival(frame)
-    show.options(frame)
-    show.command(ODD, frame.expected)
+    show, step = Transcript(console), odd_step()
+    show.arrival(step)
+    show.options(step)
+    show.command(ODD, step.expected)
     shown = console.file.getvalue()
     assert "\x1b[32m" in shown
     assert "\x1b[2J" not in shown
@@ -116,7 +126,7 @@ def test_the_page_steps_through_text_graph_tree_and_outcomes(game, tmp_path, cap
     assert not re.search(r"\b(src|href)=", path.read_text(encoding="utf-8"))
     at = played.index("prepare meal") + 1
     markup = rendered(path, at - 1, 'byId("next").click()')
-    assert f"step {at} of {len(played)}, 2 of 3 points" in words(part(markup, "position"))
+    assert f"step {at} of {len(played)}, 3 of 4 points" in words(part(markup, "position"))
     assert "Adding the meal to your inventory" in part(markup, "text")
     assert '<tspan class="added">meal</tspan>' in part(markup, "graph")
     assert '<tspan class="removed">' in part(markup, "graph")
@@ -126,7 +136,7 @@ def test_the_page_steps_through_text_graph_tree_and_outcomes(game, tmp_path, cap
 
 @needs_chromium
 def test_a_games_text_stays_text_in_the_page(tmp_path):
-    page.write(tmp_path / "odd.html", ODD, [odd_frame()] * 2)
+    page.write(tmp_path / "odd.html", ODD, [odd_step()] * 2)
     markup = rendered(tmp_path / "odd.html", 1)
     assert "<b id" not in markup
     for name in ("title", "command", "text", "outcome", "tree", "goal", "graph"):

@@ -7,11 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from cooking_games import walkthrough
+from stand_ins import compiled
 
+from ootd.envs.textworld import cache
+from ootd.envs.textworld.cooking import GameSpec
+from ootd.envs.textworld.environment import TextWorldEnv
+from ootd.envs.textworld.levels import benchmark, spare
 from ootd.errors import OotdError
-from ootd.envs.textworld import cache, cooking
-from ootd.envs.textworld.environment import Play
-from ootd.envs.textworld.levels import GameSpec, benchmark, spare
 from ootd.text.normalise import normalise
 
 
@@ -52,13 +55,13 @@ def test_a_game_plays_as_the_one_that_tw_make_makes(game_cache, tmp_path):
     subprocess.run(
         [sys.executable, maker, "tw-cooking", *flags.split(), "--output", stock], check=True
     )
-    (ours,) = cache.obtain([spec])
+    (ours,) = compiled([spec])
     assert ours.is_relative_to(game_cache)
 
     def transcript(path):
         env = textworld.start(str(path), textworld.EnvInfos(admissible_commands=True))
         draw, seen = random.Random(0), []
-        for planned in [cooking.walkthrough(stock), [None] * 40]:
+        for planned in [walkthrough(stock), [None] * 40]:
             state = env.reset()
             for command in planned:
                 state, score, done = env.step(command or draw.choice(state.admissible_commands))
@@ -73,19 +76,35 @@ def test_a_game_plays_as_the_one_that_tw_make_makes(game_cache, tmp_path):
 
 def test_this_textworld_makes_the_games_that_the_results_were_measured_on(game_cache):
     """The digest is of a game that TextWorld 1.7 made."""
-    (game,) = cache.obtain(benchmark(4, "valid")[:1])
-    play = Play(game, None)
-    steps = [play.latest, *map(play.step, cooking.walkthrough(game))]
-    told = json.dumps([(normalise(step.text), step.commands, step.reward) for step in steps])
+    (game,) = compiled(benchmark(4, "valid")[:1])
+    env = TextWorldEnv([game])
+    text, info = env.reset(seed=0)
+    steps = [(text, 0, False, False, info), *map(env.step, walkthrough(game))]
+    told = json.dumps(
+        [(normalise(text), info["admissible_commands"], reward) for text, reward, *_, info in steps]
+    )
     assert zlib.crc32(told.encode()) == 4150096991
 
 
-def test_two_callers_at_once_leave_one_whole_game(game_cache):
+@pytest.mark.slow
+def test_two_callers_at_once_leave_one_whole_game(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     with ThreadPoolExecutor(2) as threads:
         (first,), (second,) = threads.map(cache.obtain, [[GameSpec(seed=7)]] * 2)
     assert first == second
-    assert cooking.walkthrough(first)[-1] == "eat meal"
+    assert first.is_relative_to(tmp_path)
+    assert walkthrough(first)[-1] == "eat meal"
     assert not list(cache.cache_folder().glob(".partial-*"))
+
+
+@pytest.mark.slow
+def test_games_can_be_made_under_an_ascii_locale(tmp_path, monkeypatch):
+    """TextWorld reads its rules, which are UTF-8, in the locale's encoding."""
+    variables = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    for name, value in (variables | {"XDG_CACHE_HOME": str(tmp_path)}).items():
+        monkeypatch.setenv(name, value)
+    (game,) = cache.obtain([GameSpec()])
+    assert walkthrough(game)[-1] == "eat meal"
 
 
 def test_a_failure_while_compiling_leaves_no_game(tmp_path, monkeypatch):

@@ -1,14 +1,18 @@
 import shutil
-from contextlib import closing
 
 import pytest
 import textworld
+from cooking_games import walkthrough
+from stand_ins import compiled
 
-from ootd.envs.textworld import cache, cooking
-from ootd.envs.textworld.environment import Play
-from ootd.envs.textworld.levels import benchmark
-from ootd.envs.textworld.memory import MemorySettings, TrueMemory
+from ootd.envs.episode import Step
 from ootd.envs.pool import Pool
+from ootd.envs.textworld import cooking
+from ootd.envs.textworld.environment import TextWorldEnv
+from ootd.envs.textworld.game_set import TextWorldGames
+from ootd.envs.textworld.levels import benchmark
+from ootd.envs.textworld.memory import TrueMemory
+from ootd.settings.games import MemorySettings
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise
 
@@ -79,10 +83,11 @@ def test_a_failed_take_marks_the_player_as_full_until_it_lets_go():
 
 
 def test_a_real_games_graphs_name_only_what_its_text_has_named(game_cache):
-    (game,) = cache.obtain(benchmark(4, "valid")[:1])
+    (game,) = compiled(benchmark(4, "valid")[:1])
     lexicon, named, steps = Lexicon(cooking.generator_names()[0]), {*cooking.SCHEMA.constants}, []
-    with closing(Pool(1, MemorySettings())) as pool:
-        for request in [game, *cooking.walkthrough(game)]:
+    games = TextWorldGames({"valid": [game]})
+    with Pool(games.factory(facts=True), "valid") as pool:
+        for request in [*games.splits["valid"], *walkthrough(game)]:
             pool.send({5: request})
             steps.append(step := pool.receive()[5])
             named.update(lexicon.split(normalise("\n".join([step.text, *step.commands]))))
@@ -94,13 +99,14 @@ def test_a_real_games_graphs_name_only_what_its_text_has_named(game_cache):
 
 def test_an_oven_with_no_fact_about_its_door_is_closed_as_the_text_says(game_cache, tmp_path):
     """The games of `rl.0.2` are like that."""
-    (made,) = cache.obtain(benchmark(0, "valid")[:1])
+    (made,) = compiled(benchmark(1, "valid")[:1])
     game, path = textworld.Game.load(made.with_suffix(".json")), tmp_path / "old.z8"
     facts = [f for f in game.world.facts if (f.name, f.arguments[0].type) != ("closed", "oven")]
     assert len(facts) == len(game.world.facts) - 1
     game.world = textworld.generator.World.from_facts(facts, game.kb)
     game.save(path.with_suffix(".json"))
     shutil.copy(made, path)
-    old, usual = (Play(each, MemorySettings()).latest for each in (path, made))
+    env = TextWorldEnv([path, made], MemorySettings())
+    old, usual = (Step.opening(*env.reset(seed=seed)) for seed in (0, 1))
     assert "open oven" not in old.commands
     assert ("oven", "is", "closed") in old.graph == usual.graph

@@ -5,14 +5,13 @@ import os
 import signal
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
+from scripted import ScriptedGames
 
-from ootd.errors import OotdError
-from ootd.envs.textworld import cache, workers
-from ootd.envs.textworld.levels import benchmark
+from ootd.envs import workers
 from ootd.envs.pool import Pool
+from ootd.errors import OotdError
 
 
 def calling(function, patience):
@@ -27,7 +26,7 @@ def is_gone(process):
 
 def test_the_game_on_which_a_worker_hangs_is_named():
     with calling(time.sleep, patience=1) as worker:
-        worker.send([(Path("hall.z8"), 0), (Path("attic.z8"), 600)])
+        worker.send([("hall.z8", 0), ("attic.z8", 600)])
         worker.receive()
         with pytest.raises(OotdError, match="no answer in 1 s on attic"):
             worker.receive()
@@ -36,7 +35,7 @@ def test_the_game_on_which_a_worker_hangs_is_named():
 
 def test_a_worker_that_is_frozen_is_ended(monkeypatch):
     with calling(signal.raise_signal, patience=1) as worker:
-        worker.send([(Path("hall.z8"), signal.SIGCONT), (Path("attic.z8"), signal.SIGSTOP)])
+        worker.send([("hall.z8", signal.SIGCONT), ("attic.z8", signal.SIGSTOP)])
         worker.receive()
         monkeypatch.setattr(workers, "_GRACE", 0)
         with pytest.raises(OotdError, match="no answer in 1 s on attic"):
@@ -44,21 +43,23 @@ def test_a_worker_that_is_frozen_is_ended(monkeypatch):
     assert is_gone(worker._process)
 
 
-def test_a_failure_inside_textworld_is_one_line():
+def test_a_failure_inside_an_environment_is_one_line():
     with calling(int, patience=5) as worker:
-        worker.send([(Path("attic.z8"), "x\ny")])
-        with pytest.raises(OotdError, match=r"^TextWorld failed on attic.z8 \(ValueError.*\.$"):
+        worker.send([("attic.z8", "x\ny")])
+        with pytest.raises(
+            OotdError, match=r"^The environment failed on attic.z8 \(ValueError.*\.$"
+        ):
             worker.receive()
 
 
-def test_the_game_that_a_dead_worker_was_playing_is_named(game_cache):
-    games = cache.obtain(benchmark(0, "valid")[:2])
-    with closing(Pool(workers=2)) as pool:
+def test_the_game_that_a_dead_worker_was_playing_is_named():
+    games = ScriptedGames().splits["valid"][:2]
+    with Pool(ScriptedGames().factory(facts=False), "valid", workers=2) as pool:
         pool.send(dict(enumerate(games)))
         pool.receive()
         pool._workers[1]._process.kill()
         pool._workers[1]._process.wait()
         pool.send({0: "look", 1: "look"})
-        with pytest.raises(OotdError, match=f"status -9 on .*{games[1].name}"):
+        with pytest.raises(OotdError, match=f"status -9 on {games[1].name}"):
             pool.receive()
     assert all(is_gone(worker._process) for worker in pool._workers)

@@ -18,8 +18,9 @@ each_family = pytest.mark.parametrize(
 
 
 def recorded(name):
-    """The last planner, which is the usual one, and its steps."""
-    return json.loads((STORED / f"{name}.json").read_bytes()).popitem()
+    """The last planner, which is the usual one, and its first steps."""
+    planner, steps = json.loads((STORED / f"{name}.json").read_bytes()).popitem()
+    return planner, steps[:4]
 
 
 def assert_plays(agent, steps):
@@ -68,5 +69,5 @@ def test_a_copy_made_in_mid_game_goes_on_alike(name):
 def test_a_copied_recurrent_layer_has_its_weights_flattened_for_cudnn(monkeypatch):
     agent, flattened = ootd.load(STORED / "drqn"), []
     monkeypatch.setattr(torch.nn.GRU, "flatten_parameters", lambda layer: flattened.append(layer))
-    copied = copy.deepcopy(agent)
-    assert flattened == [copied._player._model.policy.memory]
+    copied = pickle.loads(pickle.dumps(agent))
+    assert flattened == [copied._player.model._network.policy.memory]

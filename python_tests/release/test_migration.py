@@ -2,14 +2,25 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import pytest
 
-from ootd.learning import migration, presets
-from ootd.settings.config import Config, flatten
+from ootd.envs.textworld import cooking
+from ootd.envs.textworld.memory import TASK, Observable
+from ootd.experiments import presets
+from ootd.settings.config import Config
+from ootd.settings.tables import flatten, read_toml
+from ootd.store import migration
 from ootd.store.run_folder import RunFolder
+from ootd.store.state import load_data
+from ootd.text.lexicon import Lexicon
+from ootd.text.schema import Schema
+from ootd.text.vocabulary import Vocabulary
 
+STORED = Path(__file__).parent / "format-1"
 LEVELS = [0, 1, 2, 3, 4, 5, "general"]
 BASELINES = ["dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"]
 
@@ -21,7 +32,7 @@ def test_the_frozen_presets_are_those_of_the_first_release():
     )
     resolved = [
         flatten(
-            migration.upgraded(
+            migration.in_format_1(
                 {"level": level, "preset": preset, "agent": agent, "objective": kind}
             )
         )
@@ -41,11 +52,11 @@ def test_an_old_file_gets_every_setting_from_the_migration():
 def other_presets(monkeypatch):
     changed = {"model": {"attention": False, "width": 2}, "search": {"simulations": 1}}
     monkeypatch.setitem(presets.PRESETS, "default", changed)
-    assert not Config.resolve({}).model.attention
+    assert not presets.resolve({}).model.attention
 
 
 def test_weights_that_lack_a_setting_do_not_follow_todays_preset(other_presets):
-    _, config = RunFolder.named("cooking").load_model()  # whose file has no `attention`
+    config = RunFolder.named("cooking").read_weights().config  # whose file has no `attention`
     assert config.model.attention
 
 
@@ -54,3 +65,46 @@ def test_a_config_that_lacks_a_setting_does_not_follow_todays_preset(other_prese
     config = RunFolder(tmp_path).read_config()
     assert (config.env_steps, config.search.simulations) == (10_000, 48)
     assert (config.model.width, config.model.marks, config.model.bases) == (64, 24, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "dynamics"), [("os", "graph"), ("paper", "graph"), ("drqn", "graph"), ("ss", "latent")]
+)
+def test_a_stored_run_gets_the_dynamics_of_its_objective(name, dynamics):
+    run = RunFolder(STORED / name)
+    assert "dynamics" not in read_toml(run.config)["model"]
+    assert run.read_config().model.dynamics == run.read_weights().config.model.dynamics == dynamics
+
+
+@pytest.mark.parametrize("name", ["os", "paper", "oo-dqn", "kg-a2c"])
+def test_a_stored_run_gets_todays_schema(name):
+    run = RunFolder(STORED / name)
+    assert "goal_forms" not in load_data(run.weights)["language"]["schema"]
+    assert run.read_weights().vocabulary.schema == cooking.SCHEMA
+
+
+def test_a_stored_run_with_no_facts_gets_todays_goal_forms_for_the_states_that_it_has():
+    stored = RunFolder(STORED / "ss").read_weights().vocabulary.schema
+    today = cooking.SCHEMA.without_facts(cooking.VERBS.values())
+    absent = {*cooking.SCHEMA.constants} - {*today.constants}
+    forms = tuple(form for form in today.goal_forms if form[0][1] not in absent)
+    assert stored == replace(today, goal_forms=forms)
+
+
+def as_stored(schema):
+    return json.loads(
+        json.dumps(Vocabulary(schema, Lexicon([]), (), frozenset(), (), 64).to_json())
+    )
+
+
+def test_a_stored_run_on_a_users_games_gets_todays_schema():
+    observable = Observable(("at", "in"), ("eaten", "locked"), ("north_of",))
+    today = observable.schema(TASK, goal_forms=cooking.GOAL_FORMS)
+    stored = as_stored(today)
+    del stored["schema"]["goal_forms"], stored["schema"]["gain_words"]
+    assert migration.stored_vocabulary(stored).schema == today
+
+
+def test_a_schema_that_has_its_goal_forms_keeps_them():
+    schema = Schema(("at", "wants"), ("player",), ("wants",), ((("wants", ""), ("at", "")),))
+    assert migration.stored_vocabulary(as_stored(schema)).schema == schema
