@@ -19,7 +19,7 @@ from ootd.experiments.presets import LEVELS as BUDGETS
 from ootd.experiments.presets import PRESETS, resolve
 from ootd.files import write_whole
 from ootd.settings.config import AgentName
-from ootd.settings.learning import LearningSettings
+from ootd.settings.training import LearningSettings
 
 RESULTS = Path(__file__).parent / "results" / "runs"
 DOCS = Path(__file__).parent.parent / "docs"

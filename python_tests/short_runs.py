@@ -1,6 +1,7 @@
 """Runs that take a few seconds, and ways to play their agents."""
 
 import json
+from contextlib import contextmanager
 
 import torch
 from scripted import ScriptedGames, Workshop
@@ -43,6 +44,15 @@ class Listener(Reporter):
 
     def say(self, message):
         self.said.append(message)
+
+
+@contextmanager
+def double_precision():
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(torch.float32)
 
 
 def interrupt():

@@ -23,6 +23,6 @@ def with_home_expanded(command: Any) -> Any:
 def check_flags(command: object) -> None:
     """Against the ranges in their annotations."""
     try:
-        check_fields(command)
+        check_fields(command, type(command))
     except ValueError as error:
         raise OotdError(f"--{error}.") from None

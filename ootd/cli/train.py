@@ -8,7 +8,7 @@ from tyro.conf import DisallowNone
 
 from ootd.settings.config import AgentName, Preset
 from ootd.settings.games import Level
-from ootd.settings.learning import Objective
+from ootd.settings.training import Objective
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ _BOOT = (
     "import sys; sys.path[:] = sys.argv[2:]; "
     "from ootd.envs.workers import _serve; _serve(int(sys.argv[1]))"
 )
+# TextWorld reads its UTF-8 files in the locale's encoding. Paths must keep the parent's bytes.
+_UTF8 = ["-X", "utf8"] if sys.getfilesystemencoding() in ("ascii", "utf-8") else []
 
 
 class Worker:
@@ -36,7 +38,7 @@ class Worker:
         self._awaited: deque[str] = deque()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, str(theirs.fileno()), *sys.path],
+                [sys.executable, *_UTF8, "-c", _BOOT, str(theirs.fileno()), *sys.path],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C goes to the parent alone, which then closes the pipe
@@ -99,6 +101,6 @@ def _answer(handle: Callable[[Any], Any], request: Any, timeout: int) -> Any:
     except _OURS as error:
         return error
     except Exception as error:  # a game's own errors do not all survive pickling
-        return RuntimeError(repr(error))
+        return RuntimeError(repr(error)[:500])
     finally:
         signal.alarm(0)

@@ -12,8 +12,8 @@ from ootd.experiments.training import train
 from ootd.screen import Screen, score_table
 from ootd.settings.config import AgentName, Preset
 from ootd.settings.games import Level
-from ootd.settings.learning import Objective
 from ootd.settings.tables import Tables, read_toml
+from ootd.settings.training import Objective
 from ootd.store.run_folder import RunFolder
 
 _Path = str | os.PathLike[str]
@@ -51,14 +51,18 @@ def fit(
         "device": device,
         "tensorboard": tensorboard or None,
     }
-    if config is not None and not isinstance(config, Mapping):
-        config = read_toml(_path(config, "config"))
-    layers = [dict(config or {}), {name: own for name, own in given.items() if own is not None}]
-    name = _folder_name(layers)
-    path = _numbered_folder(name, resume) if out is None else _path(out, "out")
-    with Screen(quiet) as screen:
-        screen.say(f"Run folder: {path}")
-        results = train(layers, RunFolder(path), resume, screen)
+    flags = {name: value for name, value in given.items() if value is not None}
+    try:
+        if config is not None and not isinstance(config, Mapping):
+            config = read_toml(_path(config, "config"))
+        layers = [dict(config or {}), flags]
+        name = _folder_name(layers)
+        path = _numbered_folder(name, bool(resume)) if out is None else _path(out, "out")
+        with Screen(quiet) as screen:
+            screen.say(f"Run folder: {path}")
+            results = train(layers, RunFolder(path), resume, screen)
+    except OSError as error:
+        raise OotdError(error) from error
     screen.console.print(score_table(results["details"]))
     screen.say(f"{results['env_steps']:,} real steps in {results['wall_seconds']:.0f} s.")
     return path

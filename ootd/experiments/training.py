@@ -74,16 +74,23 @@ def train(
 
 @contextmanager
 def _torch_for_training(config: Config) -> Iterator[None]:
-    """The caller gets its threads, its random numbers and its arithmetic back."""
-    threads, flushed = torch.get_num_threads(), not torch.tensor(1e-39).mul(1).item()
+    """What the caller has told Torch does not reach training, and holds again afterwards."""
+    threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
+    flushed = not torch.tensor(1e-39, dtype=torch.float32, device="cpu").mul(1).item()
     torch.set_num_threads(config.threads)
+    torch.set_default_dtype(torch.float32)
     torch.set_flush_denormal(True)  # Adam's moments for rare words decay into slow numbers
     try:
-        with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+        with (
+            torch.random.fork_rng(devices=[]),
+            torch.inference_mode(False),
+            torch.autocast(config.device, enabled=False),
+        ):
             torch.default_generator.manual_seed(config.seed)
             yield
     finally:
         torch.set_num_threads(threads)
+        torch.set_default_dtype(dtype)
         torch.set_flush_denormal(flushed)
 
 

@@ -45,7 +45,7 @@ class ShownStep:
     graph: list[Triple]
     goal: list[Triple]
     expected: Outcome | None
-    """Of the command that led here. None for the opening."""
+    """Of the command that led here. None for the opening, and for one that the agent ignores."""
     real: Outcome
     """The reward and the ending are the game's. The changes are those of the agent's belief."""
     options: list[Option]
@@ -61,8 +61,10 @@ class Watch:
         player.reset(0)
         self._advance(game, None)
 
-    def expect(self, command: str) -> Outcome:
-        """What the model expects of a command now."""
+    def expect(self, command: str) -> Outcome | None:
+        """What the model expects of a command now, unless the agent never considers it."""
+        if command not in self._belief.commands:
+            return None
         return _imagined(self._belief, self._world.imagine(self._belief, command))
 
     def play(self, command: str) -> None:

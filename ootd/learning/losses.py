@@ -9,7 +9,7 @@ from torch.nn import functional
 from ootd import ops
 from ootd.learning.batches import Batch
 from ootd.learning.transitions import Transition
-from ootd.settings.learning import ObjectiveSettings
+from ootd.settings.training import ObjectiveSettings
 from ootd.world.dynamics.base import Dynamics, Gaussian
 from ootd.world.heads.base import activate
 from ootd.world.scores import REWARD, WON

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
-from ootd.settings.learning import LearningSettings, ObjectiveSettings
+from ootd.settings.training import LearningSettings, ObjectiveSettings
 from ootd.text.vocabulary import Indices
 from ootd.world.world_network import WorldNetwork
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ootd.errors import OotdError
-from ootd.settings.learning import LearningSettings
+from ootd.settings.training import LearningSettings
 
 _WARM_UP = 30  # updates
 _LARGEST_GRADIENT = 5.0

@@ -13,7 +13,7 @@ from ootd.learning.losses import graph_loss
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
 from ootd.learning.streams import streams
-from ootd.settings.learning import LearningSettings, ObjectiveSettings
+from ootd.settings.training import LearningSettings, ObjectiveSettings
 from ootd.world.world_network import DynamicsNetwork
 
 _STREAMS, _UNROLLED = 8, 5

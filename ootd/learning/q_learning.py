@@ -10,8 +10,8 @@ from torch.nn import functional
 from ootd.learning.losses import outcome_losses, outcomes_of
 from ootd.learning.objective import Example
 from ootd.learning.transitions import Transition
-from ootd.settings.learning import LearningSettings
 from ootd.settings.playing import Incentives
+from ootd.settings.training import LearningSettings
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, group, moved, place
 from ootd.world.heads.base import Reading, activate

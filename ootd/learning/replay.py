@@ -15,7 +15,7 @@ from torch import Tensor
 from ootd.envs.episode import Step, as_graph
 from ootd.learning.exploration import Experience
 from ootd.learning.transitions import Transition
-from ootd.settings.learning import LearningSettings
+from ootd.settings.training import LearningSettings
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.normalise import normalise
 from ootd.text.vocabulary import Vocabulary

@@ -10,16 +10,16 @@ import tomli_w
 
 from ootd.errors import OotdError
 from ootd.settings.games import GameSettings, Level, MemorySettings
-from ootd.settings.learning import (
+from ootd.settings.model import DYNAMICS, ModelSettings
+from ootd.settings.playing import Incentives, Planner, SearchSettings
+from ootd.settings.ranges import LARGEST, Count, plain, within
+from ootd.settings.tables import Tables, as_typed, flatten
+from ootd.settings.training import (
     BaselineSettings,
     LabelSettings,
     LearningSettings,
     ObjectiveSettings,
 )
-from ootd.settings.model import DYNAMICS, ModelSettings
-from ootd.settings.playing import Incentives, Planner, SearchSettings
-from ootd.settings.ranges import LARGEST, Count, plain, within
-from ootd.settings.tables import Tables, as_typed, flatten
 from ootd.text import limits
 from ootd.text.commands import CommandFilter
 

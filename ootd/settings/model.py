@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
-from ootd.settings.learning import Objective
 from ootd.settings.ranges import Share, within
+from ootd.settings.training import Objective
 
 
 class DynamicsKind(NamedTuple):

@@ -51,4 +51,4 @@ class SearchSettings:
     """Scale each node's values to 0..1 before selecting among them."""
 
     def __post_init__(self) -> None:
-        check_fields(self)
+        check_fields(self, SearchSettings)

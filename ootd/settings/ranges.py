@@ -1,6 +1,7 @@
 """The values that a setting may take. They stand in its annotation, and pydantic checks them."""
 
 import functools
+from numbers import Integral, Real
 from typing import Annotated, Any, get_type_hints
 
 import pydantic
@@ -20,15 +21,17 @@ Weight = Annotated[float, within(0, 1000)]
 Count = Annotated[int, within(1, 100_000)]
 
 
-def check_fields(settings: Any) -> None:
-    """For a dataclass that is made directly, and not parsed from a config."""
-    for name, adapter in _adapters(settings.__class__).items():
-        value = getattr(settings, name)
+def check_fields(settings: object, kind: Any) -> None:
+    """Those that `kind` declares, for a dataclass that is made directly and not from a config."""
+    for name, adapter in _adapters(kind).items():
+        given = value = getattr(settings, name)
+        if isinstance(value, Real) and adapter.core_schema["type"] != "bool":
+            value = int(value) if isinstance(value, Integral) else float(value)
         try:
             adapter.validate_python(plain(value), strict=True)
         except pydantic.ValidationError:
             wanted = allowed(adapter.json_schema())
-            raise ValueError(f"{name} must be {wanted}, got {value!r}") from None
+            raise ValueError(f"{name} must be {wanted}, got {given!r}") from None
 
 
 def plain(value: Any) -> Any:

@@ -48,8 +48,8 @@ def merge(*layers: Tables) -> Tables:
 def with_whole_path(tables: Tables) -> Tables:
     """With a `games.folder` that leads to the same games from any working directory."""
     match tables:
-        case {"games": {"folder": str(folder)}} if folder:
-            whole = os.path.realpath(os.path.expanduser(as_path(folder)))
+        case {"games": {"folder": str() | os.PathLike() as folder}} if folder:
+            whole = os.path.realpath(os.path.expanduser(as_path(os.fsdecode(folder))))
             return _merge(tables, {"games": {"folder": as_text(whole)}})
     return tables
 

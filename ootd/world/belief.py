@@ -47,7 +47,7 @@ class Contents(NamedTuple):
 class Belief:
     """What a model holds true at one step, real or imagined. Get one from a `WorldModel`.
 
-    It is an immutable value. Two are equal if one model made them from the same history.
+    It is an immutable value. Two are equal if all that they hold is, to the states' last digit.
     """
 
     __slots__ = ("_contents",)

@@ -76,12 +76,14 @@ class Tracker:
         names: Any,
     ) -> list[Belief]:
         size, network = len(before), self._network
+        if names is None or (isinstance(names, tuple | list) and not names):
+            names = [()] * size
         given = zip(
             before,
             map(arguments.command, arguments.batch(actions, "command", size)),
             map(arguments.text, arguments.batch(texts, "text", size)),
             map(arguments.candidates, arguments.batch(commands, "commands", size)),
-            map(arguments.names, arguments.batch(names or [()] * size, "names", size)),
+            map(arguments.names, arguments.batch(names, "names", size)),
             strict=True,
         )
         readers, observations, offered = [], [], []

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 import torch
 from scripted import ScriptedGames
-from short_runs import BRIEF, transcript
+from short_runs import BRIEF, double_precision, transcript
 
 import ootd
 from ootd.cli.train import Train
 from ootd.experiments import game_sets
+from ootd.experiments.presets import resolve
 
 
 @pytest.fixture(autouse=True)
@@ -30,9 +31,10 @@ def test_it_takes_every_flag_of_the_command():
 def test_it_returns_a_folder_that_loads_and_leaves_torch_as_it_was(capsys):
     torch.set_num_threads(2)
     random = torch.get_rng_state()
-    with torch.no_grad():
-        run = ootd.fit(seed=np.int64(7), env_steps=30, config=BRIEF, quiet=True)
+    with torch.no_grad(), torch.autocast("cpu"), double_precision():
+        run = ootd.fit(seed=np.int64(7), env_steps=30, config=BRIEF, resume=None, quiet=True)
         assert not torch.is_grad_enabled()
+        assert torch.get_default_dtype() == torch.float64
     assert run == Path("runs/level-0-ootd-smoke-7")
     assert tomllib.loads((run / "config.toml").read_text())["env_steps"] == 30
     assert capsys.readouterr().out == ""
@@ -52,11 +54,16 @@ def test_it_takes_paths_as_users_type_them_and_resumes(tmp_path, capsys):
     assert "Going on from step 10 of 10" in capsys.readouterr().out
 
 
+def test_a_folder_of_games_is_stored_so_that_it_is_found_from_anywhere(tmp_path):
+    assert resolve({"games": {"folder": Path("games")}}).games.folder == str(tmp_path / "games")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ({"level": 9}, "level is 9"),
         ({"seed": "1"}, "seed is '1'"),
+        ({"config": "none.toml"}, "No such file.*none.toml"),
         ({"out": 3}, "out must be a path"),
         ({"config": {"model": {"widht": 3}}}, "no setting 'model.widht'"),
         ({"config": {"model": {"width": 1}}}, "model.width is 1"),

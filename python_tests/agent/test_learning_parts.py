@@ -22,7 +22,7 @@ from ootd.learning.optimiser import Optimiser
 from ootd.learning.q_learning import QLearning
 from ootd.learning.replay import Replay
 from ootd.progress import Reporter
-from ootd.settings.learning import LearningSettings
+from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.world.belief import contents

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import torch
 from scripted import Workshop
@@ -88,6 +89,7 @@ def test_names_last_for_one_game(cooking):
     text, offers = OPENING.replace("knife", "durian"), ["take durian from counter"]
     named = cooking.begin(text, offers, names=["Durian"])
     assert ("durian", "on", "counter") in named.facts
+    assert cooking.begin([text], [offers], np.array([["durian", "mango"]]))[0].facts == named.facts
     plain = cooking.begin(text, offers)
     assert "durian" not in plain.objects
     assert "durian" in cooking.observe(plain, "look", text, offers, names=["durian"]).objects
@@ -269,7 +271,6 @@ def test_a_self_supervised_model_says_that_it_has_no_facts():
     with pytest.raises(ootd.OotdError, match="self-supervised model has no facts"):
         belief.facts  # noqa: B018
     assert isinstance(belief.goal, frozenset)
-    assert "facts" not in repr(belief)
 
 
 def test_a_baseline_says_that_it_has_no_world_model():

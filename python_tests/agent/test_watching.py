@@ -84,7 +84,7 @@ def test_a_human_types_and_is_shown_what_the_model_expects(game, capsys, monkeyp
     main(["play", game, "--human", "--planner", "dyna-q"])
     shown = capsys.readouterr().out
     assert shown.count("The game offers: ") == 2
-    assert re.search(r"> look\n(  expected.*\n)*-= Kitchen =-", shown)
+    assert "> look\n-= Kitchen =-" in shown
     assert re.search(r"expected \+ cookbook in player.*\n.*\nYou take the cookbook", shown)
     assert "Stopped after 3 moves" in shown
 

@@ -11,8 +11,8 @@ from ootd.experiments.accuracy import measure
 from ootd.learning.batches import Batch
 from ootd.learning.losses import divergence, graph_loss
 from ootd.learning.optimiser import Optimiser
-from ootd.settings.learning import ObjectiveSettings
 from ootd.settings.model import DYNAMICS
+from ootd.settings.training import ObjectiveSettings
 from ootd.world.belief import contents, supposing
 from ootd.world.dynamics.base import Gaussian
 from ootd.world.model import WorldModel

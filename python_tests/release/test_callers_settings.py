@@ -3,11 +3,11 @@
 import copy
 import json
 import pickle
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import torch
+from short_runs import double_precision
 
 import ootd
 
@@ -25,15 +25,6 @@ def recorded(name):
 
 def assert_plays(agent, steps):
     assert [agent.act(text, commands) for text, commands, _ in steps] == [s[2] for s in steps]
-
-
-@contextmanager
-def double_precision():
-    torch.set_default_dtype(torch.float64)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(torch.float32)
 
 
 @each_family

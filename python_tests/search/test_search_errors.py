@@ -3,6 +3,8 @@
 import copy
 import signal
 import threading
+from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -162,3 +164,14 @@ def test_a_tree_is_not_copied_with_the_virtual_losses_of_a_search():
     tree = two_action_tree()
     with pytest.raises(RuntimeError, match="while it is being searched"):
         search([tree], lambda parents, actions: copy.copy(tree))
+
+
+def test_settings_take_any_kind_of_number_and_a_subclass_any_field():
+    @dataclass(frozen=True)
+    class Mine(SearchSettings):
+        noise: np.ndarray | None = None
+
+    settings = Mine(np.int32(2), True, Fraction(1, 2), np.float32(0.5), normalise=np.True_)
+    tree = Tree(0, [0.5, 0.0], settings)
+    search([tree], lambda parents, actions: Expansion([1], [0.0], [True], [0.0], [0], []))
+    assert tree.visits.sum() == 2

@@ -12,7 +12,7 @@ from ootd import ops
 from ootd.experiments.accuracy import Tally
 from ootd.experiments.probing.traces import View
 from ootd.learning.optimiser import Optimiser
-from ootd.settings.learning import LearningSettings
+from ootd.settings.training import LearningSettings
 from ootd.text.lexicon import Lexicon
 from ootd.text.schema import Schema
 from ootd.text.vocabulary import Indices, Vocabulary

@@ -1,5 +1,6 @@
 """The training curves of Figure 3 and the planning curves of Figure 8."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ootd.experiments.reports.table import details_of
 
 _POINTS = 20  # of a training curve
 _COLUMNS = 3
+_LINE, _LETTERS = 0.2, 36  # the inches of a line of text, and the most letters in one
 _LINES = "-", "--", ":", "-."
 
 
@@ -53,13 +55,23 @@ def planning_curves(rows: Sequence[Row], columns: Sequence[Games], split: str) -
     return curves
 
 
+def _wrapped(text: str) -> str:
+    """A label names every setting that its runs changed, and so may be long."""
+    return "\n".join(textwrap.fill(line, _LETTERS) for line in text.splitlines())
+
+
 def picture(curves: Sequence[Curve], across: str) -> Figure:
     """Each line is a mean over seeds, in a band of one standard deviation."""
     titles = list(dict.fromkeys(curve.panel for curve in curves))
     labels = list(dict.fromkeys(curve.label for curve in curves))
     columns = min(len(titles), _COLUMNS)
     rows = -(-len(titles) // columns)
-    figure = Figure(figsize=(3.4 * columns + 2, 2.6 * rows + 0.3), layout="constrained")
+    shown = {text: _wrapped(text) for text in (*titles, *labels)}
+    title_lines = max(shown[title].count("\n") - title.count("\n") for title in titles)
+    legend_lines = sum(1 + shown[label].count("\n") for label in labels)
+    height = max((2.6 + _LINE * title_lines) * rows, _LINE * legend_lines) + 0.3
+    width = 3.4 * columns + (2 if list(map(shown.get, labels)) == labels else 3.6)
+    figure = Figure(figsize=(width, height), layout="constrained")
     panels = {title: figure.add_subplot(rows, columns, n) for n, title in enumerate(titles, 1)}
     handles = {}
     for title, label, steps, scores in curves:
@@ -70,9 +82,14 @@ def picture(curves: Sequence[Curve], across: str) -> Figure:
             steps, mean - scores.std(0), mean + scores.std(0), color=colour, alpha=0.15
         )
         axes.set(xlabel=across, ylabel="score", ylim=(0, 103))
-        axes.set_title(title, parse_math=False, fontsize=10)
+        axes.set_title(shown[title], parse_math=False, fontsize=10)
         axes.locator_params("x", nbins=5)
-    legend = figure.legend(handles.values(), labels, loc="outside right center", frameon=False)
+    legend = figure.legend(
+        handles.values(),
+        [shown[label] for label in labels],
+        loc="outside right center",
+        frameon=False,
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure

@@ -13,8 +13,8 @@ from ootd.learning.labels import NoLabels
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
-from ootd.settings.learning import BaselineSettings, LearningSettings
 from ootd.settings.playing import Incentives
+from ootd.settings.training import BaselineSettings, LearningSettings
 from ootd.store.state import State, as_tensor, restore_parts, save_parts
 from ootd.text.vocabulary import NO_TRIPLES
 from ootd.world.batch import join
