@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ootd.envs.rollout import Turns
 from ootd.planning.planners import Branch, Planner
 from ootd.planning.repeats import Repeats
+from ootd.text.commands import RESTART
 from ootd.world.belief import Belief
-from ootd.world.tracker import Tracker
+from ootd.world.tracker import Tracker, before_opening
 
 Explorer = Callable[[Belief], int | None]
 """May choose one of a belief's commands in place of the planner."""
@@ -22,7 +23,7 @@ class _Seat:
     """Those that its next belief is to be told of."""
     game: Repeats | None = None
     values: NDArray = field(default_factory=lambda: np.zeros(0))
-    choice: str = ""
+    choice: str = RESTART
 
 
 class Player:
@@ -72,15 +73,12 @@ class Player:
 
     def _observe(self, turns: Turns, played: Mapping[int, str]) -> dict[int, Belief]:
         """This changes nothing, so a text that is refused leaves each game as it was."""
-        last = {number: belief for number in turns if (belief := self.belief(number))}
-        opening = [number for number in turns if number not in last]
-
-        def told(numbers: Sequence[int]) -> tuple[list[str], list[Sequence[str]], list[list[str]]]:
-            names = [self._seats[number].names for number in numbers]
-            return [turns[n][0] for n in numbers], [turns[n][1] for n in numbers], names
-
-        actions = [played.get(number, self._seats[number].choice) for number in last]
-        beliefs = self.model.begin(*told(opening))
-        beliefs += self.model.observe([*last.values()], actions, *told([*last]))
-        by_seat = dict(zip([*opening, *last], beliefs, strict=True))
-        return {number: by_seat[number] for number in turns}
+        seats = [self._seats[number] for number in turns]
+        beliefs = self.model.observe(
+            [seat.game.belief if seat.game else before_opening(self.model) for seat in seats],
+            [played.get(number, self._seats[number].choice) for number in turns],
+            [text for text, _ in turns.values()],
+            [commands for _, commands in turns.values()],
+            [seat.names for seat in seats],
+        )
+        return dict(zip(turns, beliefs, strict=True))

@@ -47,6 +47,11 @@ class Pool:
         return {seat: self._workers[seat % len(self._workers)].receive() for seat in self._awaited}
 
 
+def by_split(factories: Mapping[Split, Factory], split: Split) -> Environment:
+    """Given a factory for each split, one for all."""
+    return factories[split](split)
+
+
 class _Seats:
     """A worker's share of the games. Each seat has an environment for each split."""
 

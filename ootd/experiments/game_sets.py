@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from ootd.envs.pool import Pool
+from ootd.envs.pool import Pool, by_split
 from ootd.envs.protocol import GameSet
 from ootd.envs.textworld import folders, stories
 from ootd.envs.textworld.cache import obtain
@@ -20,8 +20,11 @@ from ootd.settings.games import Split
 from ootd.store.run_folder import RunFolder
 
 
-def open_pool(games: GameSet, config: Config, facts: bool) -> Pool:
-    return Pool(games.factory(facts), next(iter(games.splits)), config.workers, config.patience)
+def open_pool(games: GameSet, config: Config, facts: bool, only: Split | None = None) -> Pool:
+    """With `facts`, the steps of every split carry their true facts, or those of the `only` one."""
+    factories = {split: games.factory(facts and only in (None, split)) for split in games.splits}
+    factory, first = functools.partial(by_split, factories), next(iter(factories))
+    return Pool(factory, first, config.workers, config.patience)
 
 
 def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter) -> TextWorldGames:

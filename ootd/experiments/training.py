@@ -66,7 +66,7 @@ def train(
         with position.timing("making games"):
             games = games or own or game_sets.benchmark_games(config, get_args(Split), reporter)
         facts = config.has_world_model and config.labels.source == "facts"
-        with game_sets.open_pool(games, config, facts) as pool:
+        with game_sets.open_pool(games, config, facts, only="train") as pool:
             results = _run(config, games, domain, pool, folder, position, reporter)
         folder.write_results(results)
     return results

@@ -9,7 +9,7 @@ from ootd.store.state import State, restore_parts, save_parts
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.schema import Schema
 from ootd.world.belief import Belief
-from ootd.world.tracker import Tracker
+from ootd.world.tracker import Tracker, before_opening
 from ootd.world.world_network import DynamicsNetwork
 
 
@@ -70,18 +70,14 @@ class ExtractedLabels(Labeller):
         self._beliefs: dict[int, Belief] = {}
 
     def label(self, steps: Mapping[int, Step]) -> dict[int, Step]:
-        openings = {seat: step for seat, step in steps.items() if step.action == RESTART}
-        moves = {seat: step for seat, step in steps.items() if seat not in openings}
-        beliefs = self._tracker.begin(
-            [step.text for step in openings.values()], [step.commands for step in openings.values()]
+        empty = before_opening(self._tracker)
+        beliefs = self._tracker.observe(
+            [empty if step.action == RESTART else self._beliefs[n] for n, step in steps.items()],
+            [step.action for step in steps.values()],
+            [step.text for step in steps.values()],
+            [step.commands for step in steps.values()],
         )
-        beliefs += self._tracker.observe(
-            [self._beliefs[seat] for seat in moves],
-            [step.action for step in moves.values()],
-            [step.text for step in moves.values()],
-            [step.commands for step in moves.values()],
-        )
-        self._beliefs |= zip([*openings, *moves], beliefs, strict=True)
+        self._beliefs |= zip(steps, beliefs, strict=True)
         return {
             seat: replace(step, graph=self._beliefs[seat].facts) for seat, step in steps.items()
         }

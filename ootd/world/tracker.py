@@ -9,8 +9,8 @@ from ootd.text.commands import RESTART, CommandFilter, Template
 from ootd.text.reader import Reader
 from ootd.world import arguments
 from ootd.world.belief import Belief, Contents, contents
-from ootd.world.memory import Memory
 from ootd.world.network import Network, running
+from ootd.world.scores import ReadyForecasts
 
 Strings = Iterable[str]
 
@@ -41,9 +41,10 @@ class Tracker:
         if not arguments.is_list(opening):
             return self.begin([opening], [commands], [names])[0]
         openings = list(opening)
-        size, network = len(openings), self._network
-        before = [(Reader.of(network.vocabulary), network.start())] * size
-        return self._follow(before, [RESTART] * size, openings, commands, names)
+        size = len(openings)
+        return self.observe(
+            [before_opening(self)] * size, [RESTART] * size, openings, commands, names
+        )
 
     @overload
     def observe(
@@ -64,32 +65,22 @@ class Tracker:
         """The belief after `command` was played, and the game answered `text` and `commands`."""
         if not arguments.is_list(belief):
             return self.observe([belief], [command], [text], [commands], [names])[0]
-        before = [(own.reader, own.memory) for own in map(self._contents, belief)]
-        return self._follow(before, command, text, commands, names)
-
-    def _follow(
-        self,
-        before: Sequence[tuple[Reader, Memory]],
-        actions: Any,
-        texts: Any,
-        commands: Any,
-        names: Any,
-    ) -> list[Belief]:
+        before = list(map(self._contents, belief))
         size, network = len(before), self._network
         if names is None or (isinstance(names, tuple | list) and not names):
             names = [()] * size
         given = zip(
             before,
-            map(arguments.command, arguments.batch(actions, "command", size)),
-            map(arguments.text, arguments.batch(texts, "text", size)),
+            map(arguments.command, arguments.batch(command, "command", size)),
+            map(arguments.text, arguments.batch(text, "text", size)),
             map(arguments.candidates, arguments.batch(commands, "commands", size)),
             map(arguments.names, arguments.batch(names, "names", size)),
             strict=True,
         )
         readers, observations, offered = [], [], []
-        for (reader, _), action, text, candidates, new_names in given:
-            reader, kept = reader.naming(new_names), self._filter.apply(candidates)
-            observation = reader.read(action, text, kept)
+        for own, action, answer, candidates, new_names in given:
+            reader, kept = own.reader.naming(new_names), self._filter.apply(candidates)
+            observation = reader.read(action, answer, kept)
             readers.append(reader.after(observation))
             observations.append(observation)
             offered.append(tuple(kept[source] for source in observation.sources.tolist()))
@@ -97,7 +88,7 @@ class Tracker:
         for group in alike(enumerate(readers)):
             with running(network):
                 memories, forecasts = network.observe(
-                    [before[n][1] for n in group], [observations[n] for n in group]
+                    [before[n].memory for n in group], [observations[n] for n in group]
                 )
             for place, (n, memory) in enumerate(zip(group, memories, strict=True)):
                 told = readers[n], memory, observations[n], offered[n]
@@ -120,6 +111,16 @@ class Tracker:
             return own
         # It was unpickled, or training has since made the vocabulary longer.
         return own._replace(reader=own.reader._replace(vocabulary=network.vocabulary))
+
+
+def before_opening(model: Tracker) -> Belief:
+    """The empty belief, from which `RESTART` leads to a game's opening. This is not public.
+
+    With it, one batch of `observe` can hold games that begin and games that go on.
+    """
+    network = model._network
+    reader, memory = Reader.of(network.vocabulary), network.start()
+    return Belief(Contents(network.fingerprint, reader, memory, None, (), ReadyForecasts([]), 0))
 
 
 def alike(readers: Iterable[tuple[int, Reader]]) -> Iterator[list[int]]:
