@@ -21,6 +21,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(autouse=True)
 def one_thread():
+    """Small tensors run faster so, above all on a busy machine."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     yield

@@ -1,5 +1,4 @@
 import pytest
-import torch
 from ops_samples import needs_gpu
 
 from ootd import ops
@@ -14,12 +13,3 @@ def device(request):
     else:
         with forced_instruction_set(request.param):
             yield "cpu"
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    """Small references run faster so, above all on a busy machine."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
