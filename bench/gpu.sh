@@ -31,7 +31,7 @@ for tool in memcheck racecheck synccheck; do
     --kernel-name kns=ootd "${tests[@]}" -k "(cuda and float64) or test_a_bad"
 done
 
-"$python" -m pytest -q -o pythonpath=bench python_tests/agent/test_agents_on_gpu.py
+"$python" -m pytest -q -o "pythonpath=bench python_tests" python_tests/agent/test_agents_on_gpu.py
 
 export PYTHONSAFEPATH=
 "$python" bench/train_recorded.py --device cuda
