@@ -6,7 +6,7 @@ import json
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -24,51 +24,56 @@ from ootd.files import write_whole
 from ootd.ops._device import usable_device
 from ootd.ops._linear import linear, reference
 
-FEWEST_ROUNDS = 3
 HEADING = "name               shape   ours, ms baseline, ms  ratio    of rate of bandw.  baseline"
 SHARES = ("share_of_rate", "share_of_bandwidth")
 
 
-def medians(contenders: Sequence[Callable[[], Any]], seconds: float, device: str) -> list[float]:
-    """Take turns, so that a change in the machine's load falls on every contender alike."""
+@dataclass(frozen=True)
+class Timer:
+    device: str
+    seconds: float
+    fewest_rounds: int
 
-    def timed(work: Callable[[], Any], repeats: int) -> float:
+    def medians(self, contenders: Sequence[Callable[[], Any]]) -> list[float]:
+        """Take turns, so that a change in the machine's load falls on every contender alike."""
+        # A turn lasts some milliseconds, or it mostly measures the other's effect on the cache.
+        first = [self._timed(work, 1) for work in contenders]
+        repeats = [max(1, round(0.005 / once)) for once in first]
+        rounds = [first] if max(repeats) == 1 else []
+        deadline = time.perf_counter() + self.seconds
+        while len(rounds) < self.fewest_rounds or time.perf_counter() < deadline:
+            rounds.append(list(map(self._timed, contenders, repeats)))
+        return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+    def _timed(self, work: Callable[[], Any], repeats: int) -> float:
         start = time.perf_counter()
         for _ in range(repeats):
             work()
-        if device == "cuda":
+        if self.device == "cuda":
             torch.cuda.synchronize()
         return (time.perf_counter() - start) / repeats
 
-    # A turn lasts some milliseconds, or it would mostly measure the other's effect on the cache.
-    first = [timed(work, 1) for work in contenders]
-    repeats = [max(1, round(0.005 / once)) for once in first]
-    rounds = [first] if max(repeats) == 1 else []
-    deadline = time.perf_counter() + seconds
-    while len(rounds) < FEWEST_ROUNDS or time.perf_counter() < deadline:
-        rounds.append(list(map(timed, contenders, repeats)))
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
-
-def peak_rate(seconds: float, device: str) -> float:
+def peak_rate(timer: Timer) -> float:
     """Of the fastest matrix product at hand. On some processors, ours is faster than Torch's."""
-    rows, side = (8192, 4096) if device == "cuda" else (1536, 128)
-    left, right = torch.randn(rows, side, device=device), torch.randn(side, side, device=device)
+    rows, side = (8192, 4096) if timer.device == "cuda" else (1536, 128)
+    left, right = (torch.randn(size, side, device=timer.device) for size in (rows, side))
     products = [partial(form, left, right, None, False) for form in (linear, reference)]
-    return 2 * rows * side**2 / min(medians(products, seconds, device))
+    return 2 * rows * side**2 / min(timer.medians(products))
 
 
-def measure(case: Case, seconds: float, device: str, rate: float) -> dict[str, Any]:
+def measure(case: Case, timer: Timer, rate: float) -> dict[str, Any]:
     result = case.ours()
     for baseline in case.baselines.values():
         case.check(result, baseline())
-    ours, *others = medians([case.ours, *case.baselines.values()], seconds, device)
+    ours, *others = timer.medians([case.ours, *case.baselines.values()])
     fastest, name = min(zip(others, case.baselines, strict=True))
     row = {"name": case.name, "shape": case.shape, "ours_s": ours, "baseline_s": fastest}
     row |= {"baseline": name, "ratio": fastest / ours}
     if case.flops:
-        source, target = torch.ones(2, case.traffic // 8, device=device)
-        (copying,) = medians([partial(target.copy_, source)], seconds / 10, device)
+        source, target = torch.ones(2, case.traffic // 8, device=timer.device)
+        brief = replace(timer, seconds=timer.seconds / 10)
+        (copying,) = brief.medians([partial(target.copy_, source)])
         row |= {"share_of_rate": case.flops / ours / rate, "share_of_bandwidth": copying / ours}
     return row
 
@@ -87,34 +92,36 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     add_json_flag(parser)
     parser.add_argument("--seconds", type=float, default=1.0, help="time for each row")
+    parser.add_argument("--rounds", type=int, default=3, help="the fewest turns for each row")
     parser.add_argument("--threads", type=int, default=1, help="1, as in training, unless given")
     parser.add_argument("--only", nargs="+", default=[], metavar="WORD", help="names and shapes")
     parser.add_argument("--no-compile", action="store_true", help=f"skip {COMPILED}, which is slow")
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     torch.set_flush_denormal(True)  # as in training
-    device, seconds = arguments.device, arguments.seconds
+    device = arguments.device
+    timer = Timer(device, arguments.seconds, max(1, arguments.rounds))
     try:
         usable_device(device)
     except OotdError as error:
         parser.error(str(error))
 
-    rate = peak_rate(seconds, device)
+    rate = peak_rate(timer)
     cpu = f"{ops.build_info().instruction_set}, threads: {torch.get_num_threads()}"
     hardware = torch.cuda.get_device_name() if device == "cuda" else cpu
     print(f"torch {torch.__version__}, {hardware}, peak: {rate / 1e9:.0f} GFLOP/s")
     print(HEADING)
     rows = []
-    shapes = kernels.SHAPES.keys() & arguments.only
-    names = {*arguments.only} - shapes
+    shapes = [shape for shape in kernels.SHAPES if shape in arguments.only] or [*kernels.SHAPES]
+    names = {*arguments.only} - {*shapes}
     on_cpu = itertools.chain(layers.cases(), tree.cases()) if device == "cpu" else ()
-    for case in itertools.chain(kernels.cases(device), on_cpu, whole.cases(device)):
-        if (names and case.name not in names) or (shapes and case.shape not in shapes):
+    for case in itertools.chain(kernels.cases(device), on_cpu, whole.cases(device, shapes)):
+        if (names and case.name not in names) or case.shape not in shapes:
             continue
         if arguments.no_compile:
             kept = {key: work for key, work in case.baselines.items() if COMPILED not in key}
             case = replace(case, baselines=kept)
-        rows.append(measure(case, seconds, device, rate))
+        rows.append(measure(case, timer, rate))
         print(describe(rows[-1]), flush=True)
     if arguments.json:
         write_whole(arguments.json, json.dumps(rows, indent=2) + "\n")

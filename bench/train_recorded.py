@@ -21,8 +21,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--preset", choices=["default", "smoke"], default="default")
+    parser.add_argument("--updates", type=int, default=150)
     arguments = parser.parse_args()
-    config = resolve({"preset": arguments.preset, "learning": {"updates_per_step": 0.25}})
+    learning = {"updates_per_step": arguments.updates / recording.MOVES}
+    config = resolve({"preset": arguments.preset, "learning": learning})
     torch.set_num_threads(config.threads)
     torch.manual_seed(config.seed)
     network = WorldNetwork(config.model, recording.shipped()[0].vocabulary)

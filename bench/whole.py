@@ -1,7 +1,7 @@
 """A whole update and a whole move, beside the same model on the Torch references."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -121,7 +121,7 @@ def move_case(shape: str, device: str) -> Case:
     return Case("move", shape, partial(move, LEAVES), baselines, check)
 
 
-def cases(device: str) -> Iterator[Case]:
-    for shape in SHAPES:
+def cases(device: str, shapes: Iterable[str]) -> Iterator[Case]:
+    for shape in shapes:
         yield update_case(shape, device)
         yield move_case(shape, device)

@@ -17,8 +17,8 @@ WITHOUT_TEXTWORLD = (
 @pytest.mark.parametrize(
     ("command", "printed"),
     [
-        ("train_recorded.py --preset smoke", "150 updates"),
-        ("run.py --only update move run --seconds 0", "one leaf a call"),
+        ("train_recorded.py --preset smoke --updates 30", "30 updates"),
+        ("run.py --only update move run --seconds 0 --rounds 1", "one leaf a call"),
     ],
 )
 def test_a_script_passes_its_own_checks_without_textworld(command, printed, monkeypatch):

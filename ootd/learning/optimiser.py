@@ -1,9 +1,8 @@
 """AdamW with a schedule, for one network."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from ootd.errors import OotdError
 from ootd.settings.training import LearningSettings
@@ -13,23 +12,17 @@ _LARGEST_GRADIENT = 5.0
 
 
 class Optimiser:
+    """It calls Torch's function, since making a `torch.optim.AdamW` imports the whole compiler."""
+
     def __init__(self, network: nn.Module, settings: LearningSettings) -> None:
         self._settings = settings
         self._parameters = dict(network.named_parameters())
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in network.parameters() if p.dim() > 1]},
-            {"params": [p for p in network.parameters() if p.dim() <= 1], "weight_decay": 0},
-        ]
-        self._adam = torch.optim.AdamW(
-            groups,
-            betas=(0.9, 0.99),
-            weight_decay=settings.weight_decay,
-            fused=True,
-        )
+        self._state: dict[str, Tensor] = {}
 
     def step(self, loss: Tensor, updates: int, progress: float) -> None:
         """Make update number `updates`, `progress` of the way through the run."""
-        self._adam.zero_grad()
+        for parameter in self._parameters.values():
+            parameter.grad = None
         loss.backward()
         norm = nn.utils.clip_grad_norm_(self._parameters.values(), _LARGEST_GRADIENT, foreach=True)
         if not (norm + loss).isfinite():
@@ -38,19 +31,42 @@ class Optimiser:
                 "intact. Train again with a lower learning.learning_rate."
             )
         decay = max(0.0, 2 * progress - 1) * (1 - self._settings.final_rate_share)
-        for group in self._adam.param_groups:
-            group["lr"] = self._settings.learning_rate * min(1, updates / _WARM_UP) * (1 - decay)
-        self._adam.step()
+        rate = self._settings.learning_rate * min(1, updates / _WARM_UP) * (1 - decay)
+        used = {name: p for name, p in self._parameters.items() if p.grad is not None}
+        matrices = {name: p for name, p in used.items() if p.dim() > 1}
+        self._descend(matrices, rate, self._settings.weight_decay)
+        self._descend({name: p for name, p in used.items() if name not in matrices}, rate, 0)
+
+    @torch.no_grad()
+    def _descend(self, parameters: dict[str, nn.Parameter], rate: float, decay: float) -> None:
+        for name, parameter in parameters.items():
+            if f"{name}/step" not in self._state:
+                self._state[f"{name}/step"] = torch.zeros((), device=parameter.device)
+                self._state[f"{name}/exp_avg"] = torch.zeros_like(parameter)
+                self._state[f"{name}/exp_avg_sq"] = torch.zeros_like(parameter)
+        means, squares, steps = (
+            [self._state[f"{name}/{key}"] for name in parameters]
+            for key in ("exp_avg", "exp_avg_sq", "step")
+        )
+        weights: list[Tensor] = [*parameters.values()]
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        adamw(
+            *(weights, gradients, means, squares, [], steps),
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            beta1=0.9,
+            beta2=0.99,
+            eps=1e-8,
+            lr=rate,
+            weight_decay=decay,
+        )
 
     def state_dict(self) -> dict[str, Tensor]:
-        return {
-            f"{name}/{key}": value
-            for name, parameter in self._parameters.items()
-            for key, value in self._adam.state.get(parameter, {}).items()
-        }
+        return dict(self._state)
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
-        for path, value in state.items():
-            name, key = path.split("/")
-            parameter = self._parameters[name]
-            self._adam.state[parameter][key] = value.to(parameter.device, copy=True)
+        self._state = {
+            path: value.to(self._parameters[path.split("/")[0]].device, copy=True)
+            for path, value in state.items()
+        }

@@ -188,6 +188,27 @@ def test_a_loss_that_is_not_finite_stops_before_it_spoils_the_weights():
     assert network.weight.isfinite().all()
 
 
+def test_the_optimiser_makes_the_steps_of_torchs_class_and_leaves_unused_weights_alone():
+    torch.manual_seed(0)
+    ours = torch.nn.ModuleList(torch.nn.Linear(3, 3) for _ in range(2))
+    theirs, settings = copy.deepcopy(ours), LearningSettings(weight_decay=0.3)
+    groups = [
+        {"params": [layer.weight for layer in theirs], "weight_decay": 0.3},
+        {"params": [layer.bias for layer in theirs], "weight_decay": 0},
+    ]
+    adam = torch.optim.AdamW(groups, settings.learning_rate, (0.9, 0.99), fused=True)
+    optimiser = Optimiser(ours, settings)
+    for used in (0, 0, 1, 0, 1):
+        rows = torch.randn(4, 3) / 2  # so small that no gradient is clipped
+        optimiser.step(ours[used](rows).square().mean(), 100, 0)
+        adam.zero_grad()
+        theirs[used](rows).square().mean().backward()
+        adam.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=0)
+    stored = {key: optimiser.state_dict()[f"1.bias/{key}"] for key in adam.state[theirs[1].bias]}
+    torch.testing.assert_close(stored, adam.state[theirs[1].bias], rtol=0, atol=0)
+
+
 def test_a_restored_learner_goes_on_alike_when_a_state_was_first_named_after_the_last_template():
     """Words that name a state are never dropped, from the step on which they are first read."""
 
