@@ -1,5 +1,6 @@
 """Objects that live in processes of their own, so that games run beside the learner."""
 
+import gc
 import pickle
 import signal
 import subprocess
@@ -87,6 +88,7 @@ def _serve(descriptor: int) -> None:
     try:
         make, timeout = connection.recv()
         handle = make()
+        gc.freeze()  # or the parent would wait while all that was imported is collected at exit
         while True:
             for request in connection.recv():
                 connection.send(_answer(handle, request, timeout))
