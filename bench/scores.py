@@ -16,9 +16,10 @@ import own_games
 import tomli_w
 
 from ootd.experiments.presets import LEVELS as BUDGETS
-from ootd.experiments.presets import PRESETS, resolve
+from ootd.experiments.presets import resolve
 from ootd.files import write_whole
 from ootd.settings.config import AgentName
+from ootd.settings.playing import Incentives
 from ootd.settings.training import LearningSettings
 
 RESULTS = Path(__file__).parent / "results" / "runs"
@@ -43,15 +44,7 @@ BACKUPS: dict[str, dict[str, Any]] = {
 }
 
 
-def _as_printed(*paths: str) -> dict[str, Any]:
-    """The values that the preset `paper` gives these settings, or whole tables."""
-    settings: dict[str, Any] = {}
-    for table, _, key in (path.partition(".") for path in paths):
-        printed = PRESETS["paper"][table]
-        settings.setdefault(table, {}).update({key: printed[key]} if key else printed)
-    return settings
-
-
+UNLABELLED_LEVELS = 2, 4
 RIVALS = [agent for agent in get_args(AgentName) if agent != "ootd"]
 RIVAL_STEPS = 10_000
 """A baseline has this many, or the main agent's budget where that is larger."""
@@ -60,29 +53,43 @@ RATES, RATES_LEVEL = (3e-4, 1e-3, 3e-3), 1
 RATED = [agent for agent in RIVALS if agent not in ("oo-dqn", "random")]
 ABLATION_STEPS = 5_000
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "paper": {"preset": "paper"},
-    "objects": _as_printed("model.all_objects"),
-    "per-object-layers": _as_printed("model.object_weights", "model.mixing_size"),
-    "identity": _as_printed("model.hide_identity"),
-    "text": _as_printed("model.text_encoder", "model.mentions"),
+    "objects": {"model": {"all_objects": True}},
+    "per-object-layers": {"model": {"object_weights": "own", "mixing_size": 0}},
+    "identity": {"model": {"hide_identity": 0.0}},
+    "text": {"model": {"text_encoder": "transformer", "mentions": False}},
     "graph-encoder": {"model": {"dense_graph": True}},
-    "decoder": _as_printed("model.previous_bonus"),
-    "graph-loss": _as_printed("objective.graph_loss"),
-    "prior": _as_printed("objective.kl_weight", "objective.prior_graph_weight"),
-    "memory-graph": _as_printed("memory"),
-    "labels": _as_printed("labels"),
-    "input-of-the-heads": _as_printed("model.head_layers"),
-    "reward-and-Q": _as_printed("model.named_objects"),
-    "exploration": _as_printed("incentives", "learning.curious"),
-    "sizes": _as_printed(
-        *(f"model.{size}" for size in ("width", "state_size", "word_size", "node_size")),
-        *("model.graph_layers", "model.bases"),
-    ),
-    "NAt": {"model": {"attention": False}},
-    "SLa": {"model": {"object_weights": "shared"}},
+    "decoder": {"model": {"previous_bonus": False}},
+    "graph-loss": {"objective": {"graph_loss": "resampled"}},
+    "prior": {"objective": {"kl_weight": 1.0, "prior_graph_weight": 0.0}},
+    "memory-graph": {"memory": {"link_rooms": False, "marks": False}},
+    "labels": {"labels": {"source": "extractor"}},
+    "input-of-the-heads": {"model": {"head_layers": 0}},
+    "reward-and-Q": {"model": {"named_objects": False}},
+    "exploration": {
+        "incentives": dict.fromkeys(vars(Incentives()), 0.0),
+        "learning": {"curious": False},
+    },
+    "sizes": {
+        "model": {"width": 32, "state_size": 32, "word_size": 300, "node_size": 100}
+        | {"graph_layers": 6, "bases": 3}
+    },
     "default": {},
 }
-PROBED = {"OS": "ablation-default", "SLa": "ablation-SLa", "NAt": "ablation-NAt", "SS": "ss-4"}
+"""Each is `default` with one part as the paper prints it."""
+PAPER_LEVELS = range(3)
+PAPER_VARIANTS: dict[str, dict[str, Any]] = {
+    "NAt": {"model": {"attention": False}},
+    "SLa": {"model": {"object_weights": "shared"}},
+    "oo-dqn": {"agent": "oo-dqn"},
+    "no-bonus": {"incentives": {"discovery_bonus": 0.0}},
+}
+"""Of the preset `paper`, on the last of those levels."""
+PROBES = {
+    "probe": {"OS": "paper-os-2", "SLa": "paper-SLa", "NAt": "paper-NAt", "SS": "paper-ss-2"},
+    "probe-default": {"OS": "short-default"},
+    "probe-no-previous-bonus": {"OS": "short-no-previous-bonus"},
+}
+"""The runs of each `ootd probe`. The first of each also gives the controls."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +154,7 @@ def jobs() -> dict[str, Job]:
         "no-repeat-penalty": _rescore("dyna-q", incentives={"repeat_penalty": 0.0}),
     }
     backups = {name: _rescore("mcts", search=search) for name, search in BACKUPS.items()}
+    measured = {"model": Command("--planner dyna-q --split test")}
     listed = {}
     for level, seed in product(LEVELS, SEEDS):
         evaluations = checks | (backups if level == 4 else {}) if seed == SEEDS[0] else {}
@@ -155,6 +163,18 @@ def jobs() -> dict[str, Job]:
     for level in LEVELS:
         flags = f"--level {level} --objective ss"
         listed[f"ss-{level}"] = Job(Command(flags), {"model": checks["model"]}, reported=True)
+    for objective, level in product(("os", "ss"), PAPER_LEVELS):
+        paper = Command(f"--level {level} --preset paper --objective {objective}")
+        listed[f"paper-{objective}-{level}"] = Job(paper, measured, reported=True)
+    for name, settings in PAPER_VARIANTS.items():
+        variant = Command("--level 2 --preset paper", settings | {"scored": ["dyna-q"]})
+        listed[f"paper-{name}"] = Job(variant, measured)
+    for name, bonus in {"default": True, "no-previous-bonus": False}.items():
+        settings = {"scored": ["dyna-q"], "checkpoints": 1, "model": {"previous_bonus": bonus}}
+        listed[f"short-{name}"] = Job(Command("--level 2 --env-steps 3000", settings))
+    for level in UNLABELLED_LEVELS:
+        unlabelled = Command(f"--level {level} --objective ss", {"labels": {"source": "none"}})
+        listed[f"ss-unlabelled-{level}"] = Job(unlabelled, reported=True)
     for agent, level in product(RIVALS, LEVELS):
         steps = max(RIVAL_STEPS, BUDGETS[level]["env_steps"])
         flags = f"--level {level} --agent {agent} --env-steps {steps}"
@@ -167,7 +187,6 @@ def jobs() -> dict[str, Job]:
             f"--level 4 --env-steps {ABLATION_STEPS}",
             {"scored": ["dyna-q"], "checkpoints": 4},
         )
-        measured = {"model": Command("--planner dyna-q --split test")}
         listed[f"ablation-{name}"] = Job(Command(flags, brief | settings), measured)
     for name in (*LEVELS, "general"):
         flags = f"--level {name} --planner dyna-q+mcts"
@@ -228,30 +247,32 @@ def keep_outputs(made: Path, data: Path) -> None:
             write_whole(folder / path.name, path.read_bytes())
 
 
-def probe(runs: Path) -> None:
-    """Needs the folders of `PROBED` in `runs`."""
+def probe(name: str, runs: Path) -> None:
+    """Needs its runs' folders in `runs`. Only the pictures of the first are kept."""
     with tempfile.TemporaryDirectory() as scratch:
-        links = [Path(scratch, label) for label in PROBED]
-        for link, name in zip(links, PROBED.values(), strict=True):
-            link.symlink_to((runs / name).resolve())
+        links = [Path(scratch, label) for label in PROBES[name]]
+        for link, run in zip(links, PROBES[name].values(), strict=True):
+            link.symlink_to((runs / run).resolve())
         out = ["--out", scratch]
         subprocess.run([sys.executable, "-m", "ootd", "probe", *map(str, links), *out], check=True)
-        keep_outputs(Path(scratch), RESULTS.parent / "probe")
+        for picture in Path(scratch).glob("*.png") if name != next(iter(PROBES)) else ():
+            picture.unlink()
+        keep_outputs(Path(scratch), RESULTS.parent / name)
 
 
 def main() -> None:
     listed = jobs()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="+", choices=["all", "probe", *sorted(listed)], metavar="NAME"
+        "names", nargs="+", choices=["all", *PROBES, *sorted(listed)], metavar="NAME"
     )
     fresh = Path(time.strftime("runs/scores-%Y%m%d-%H%M%S"))
     parser.add_argument("--runs", type=Path, default=fresh, help="a new folder for the runs")
-    parser.epilog = f"The names are all, probe, {', '.join(sorted(listed))}."
+    parser.epilog = f"The names are all, {', '.join([*PROBES, *sorted(listed)])}."
     arguments = parser.parse_args()
-    for name in [*listed, "probe"] if "all" in arguments.names else arguments.names:
-        if name == "probe":
-            probe(arguments.runs)
+    for name in [*listed, *PROBES] if "all" in arguments.names else arguments.names:
+        if name in PROBES:
+            probe(name, arguments.runs)
         else:
             run(name, listed[name], arguments.runs)
 

@@ -27,6 +27,7 @@ from ootd.planning import lookahead, reference
 from ootd.planning.objectives import Points
 from ootd.planning.repeats import Repeats
 from ootd.settings.config import Config
+from ootd.store.migration import stored_config
 from ootd.world.belief import Belief
 from ootd.world.model import WorldModel
 from ootd.world.world_network import WorldNetwork
@@ -72,7 +73,9 @@ def updater(network: WorldNetwork, config: Config) -> Callable[[], float]:
 def update_case(shape: str, device: str) -> Case:
     preset, objects = SHAPES[shape]
     learning = {"batch_size": STEPS // 2, "mistaken_share": 0.0}  # a move brings the step before it
-    config = resolve({"preset": preset, "seed": 0, "learning": learning})
+    # Format 1 fixes the preset `paper` at the printed sizes and losses.
+    read = stored_config if preset == "paper" else resolve
+    config = read({"preset": preset, "seed": 0, "learning": learning})
     vocabulary = recording.shipped(objects)[0].vocabulary
     torch.manual_seed(0)
     network = WorldNetwork(config.model, vocabulary).to(device)

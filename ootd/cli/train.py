@@ -20,9 +20,9 @@ class Train:
     games: DisallowNone[Path | None] = None
     """A folder of your own TextWorld games. For GATA's rl.0.2 folder, also give --level."""
     objective: DisallowNone[Objective | None] = None
-    """Unless given, os, which learns from the training games' facts. ss has only goal labels."""
+    """Unless given, os, which learns from the training games' facts. ss learns without them."""
     preset: DisallowNone[Preset | None] = None
-    """default scores best. paper, the model as printed, does not learn. smoke takes seconds."""
+    """default scores best. paper is the published system. smoke takes seconds."""
     agent: DisallowNone[AgentName | None] = None
     """Unless given, ootd. oo-dqn is its network without imagination; the rest are baselines."""
     seed: DisallowNone[int | None] = None

@@ -57,15 +57,18 @@ def measure(
     """Shares from 0 to 1, or None where nothing could be counted. docs/results.md defines them."""
     tally, followed = Tally(), follow(world, episodes)
     first = contents(followed[0][0])
-    has_facts = first.memory.has_facts
+    has_facts, has_goals = (
+        first.memory.has_facts,
+        bool(first.reader.vocabulary.schema.goal_relations),
+    )
     for episode, beliefs in zip(episodes, followed, strict=True):
         for belief, step in zip(beliefs, episode.steps, strict=True):
-            tally.check("exact_goals", belief.goal == step.goal)
+            tally.check("exact_goals", has_goals and belief.goal == step.goal)
             tally.check("exact_graphs", has_facts and belief.facts == step.graph)
         reveals = _reveals(episode, first.reader.vocabulary, commands)
         _imagine_ahead(world, episode, reveals, beliefs, HORIZONS if has_facts else (), tally)
     ahead = (f"{kind}_after_{steps}" for steps in HORIZONS for kind in ("exact", "left_out"))
-    names = ["exact_graphs", *ahead] if has_facts else ["exact_goals"]
+    names = ["exact_graphs", *ahead] if has_facts else ["exact_goals"] * has_goals
     return {name: tally.share(name) for name in [*names, *_HEADS]}
 
 

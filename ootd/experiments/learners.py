@@ -28,6 +28,7 @@ from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.store.migration import extractor_settings
 from ootd.text.schema import Schema
+from ootd.world.dynamics.graph import GraphDynamics
 from ootd.world.network import Network
 from ootd.world.world_network import DynamicsNetwork, WorldNetwork
 
@@ -39,12 +40,16 @@ def untrained_network(config: Config, domain: Domain) -> Network:
     facts = config.objective.kind == "os"
     if not config.has_world_model:
         facts = METHODS[config.agent].graph in ("rules", "extractor")
+    if config.labels.source == "none":
+        domain = domain._replace(schema=domain.schema.without_goals(), goal_states=())
     vocabulary = table.new_vocabulary(domain, config.model, facts)
     return table.new_network(config, vocabulary).to(config.device)
 
 
 def true_labels(config: Config, schema: Schema) -> Labeller:
     """What the environment says of the triples that such a model keeps."""
+    if config.labels.source == "none":
+        return NoLabels()
     return (GoalLabels if config.labels.source == "recipes" else FactLabels)(schema)
 
 
@@ -61,6 +66,8 @@ def new_labeller(network: Network, config: Config, games: GameSet, reporter: Rep
 def new_objective(network: WorldNetwork, config: Config) -> Objective:
     replay, random = _replay_and_random(network, config)
     noise = torch.Generator().manual_seed(config.seed)
+    if config.labels.freezes_encoder and isinstance(network.dynamics, GraphDynamics):
+        network.dynamics.freeze_encoder()
     kind = _OBJECTIVES[config.objective.kind]
     return kind(network, config.objective, config.learning, replay, random, noise)
 
@@ -100,6 +107,9 @@ def pretrain(
     report = functools.partial(reporter.advance, "Pre-training")
     updates = config.labels.extractor_updates
     pretraining.pretrain(updater, replay, updates, random, config.seed, report)
+    if config.labels.freezes_encoder and isinstance(network, WorldNetwork):
+        report = functools.partial(reporter.advance, "Pre-training the R-GCN")
+        pretraining.pretrain_encoder(network, replay, config.labels.encoder_updates, random, report)
     return moves
 
 

@@ -50,7 +50,6 @@ MODEL_FREE: Tables = {
         "final_epsilon": 0.1,
     },
     "incentives": dict.fromkeys(["discovery_bonus", "winning_bonus", "losing_penalty"], 0.0),
-    "search": {"discount": 0.9},
 }
 """What those agents lay over `default`. They learn from the game's points alone."""
 _RECURRENT = {"learning": {"batch_size": 8}}  # sequences of four moves
@@ -81,62 +80,65 @@ SELF_SUPERVISED: dict[Preset, Tables] = {
         "learning": {"updates_per_step": 0.1, "head_updates": 4},
     },
     "paper": {
-        "labels": {"source": "recipes"},
-        "model": {"latent_relations": 10, "carry": False, "marks": 0, "previous_bonus": True},
-        "objective": {
-            "graph_loss": "exact",
-            "kl_weight": 0.2,
-            "observation_weight": 1.0,
-            "reward_weight": 1.0,
-        },
+        "labels": {"source": "none"},
+        "model": {"carry": False, "marks": 0, "word_marks": 0, "previous_bonus": True},
+        "objective": {"graph_loss": "exact"},
+        "learning": {"updates_per_step": 0.04, "head_updates": 4},
     },
     "smoke": {"learning": {"head_updates": 2}},
 }
 """What `--objective ss` lays over each preset."""
+WITHOUT_LABELS: Tables = {"model": {"word_marks": 127}}
+"""What `labels.source = "none"` lays over that of `default`."""
 
 PRESETS: dict[Preset, Tables] = {
     "default": {
         "search": {"simulations": 48, "exploration": 0.5, "discount": 0.8, "backup": "max"}
     },
     "paper": {
+        "env_steps": 48_000,
         "memory": {"link_rooms": False, "marks": False},
-        "labels": {"source": "extractor"},
+        "labels": {
+            "source": "extractor",
+            "extractor_share": 0.1,
+            "extractor_updates": 1200,
+            "encoder_updates": 1500,
+        },
         "model": {
             "width": 32,
             "state_size": 32,
-            "word_size": 300,
-            "node_size": 100,
+            "word_size": 32,
+            "node_size": 32,
             "text_encoder": "transformer",
-            "graph_layers": 6,
-            "bases": 3,
             "all_objects": True,
             "hide_identity": 0.0,
             "mentions": False,
             "mixing_size": 0,
             "object_weights": "own",
             "previous_bonus": False,
-            "head_layers": 0,
+            "masked": True,
+            "head_layers": 2,
             "named_objects": False,
         },
-        "objective": {"graph_loss": "resampled", "kl_weight": 1.0, "prior_graph_weight": 0.0},
+        "objective": {
+            "graph_loss": "resampled",
+            "hard_negatives": 100,
+            "change_weight": 2.0,
+            "kl_weight": 0.002,
+            "prior_graph_weight": 0.0,
+        },
         "learning": {
-            "batch_size": 64,
-            "mistaken_share": 0.0,
-            "learning_rate": 1e-4,
-            "final_rate_share": 1.0,
-            "weight_decay": 0.0,
-            "word_dropout": 0.0,
+            "updates_per_step": 0.06,
+            "head_updates": 3,
+            "word_dropout": 0.1,
             "imagined": 1,
-            "head_updates": 1,
-            "curious": False,
             "imagine_best": False,
             "first_epsilon": 1.0,
-            "final_epsilon": 0.1,
+            "exploring_share": 0.25,
+            "seats": 16,
         },
-        "incentives": dict.fromkeys(
-            ["discovery_bonus", "winning_bonus", "losing_penalty", "repeat_penalty"], 0.0
-        ),
-        "search": {"simulations": 300, "exploration": 0.1, "discount": 0.9, "backup": "mean"},
+        "incentives": dict.fromkeys(["winning_bonus", "losing_penalty", "repeat_penalty"], 0.0),
+        "search": {"simulations": 300, "exploration": 0.1, "discount": 0.65, "backup": "mean"},
     },
     "smoke": {
         "env_steps": 600,
@@ -155,10 +157,11 @@ def resolve(*layers: Tables) -> Config:
     named = Config.parse({key: given[key] for key in given.keys() & {"level", "preset", "agent"}})
     flat = flatten(given)
     budget = OWN_GAMES if flat.get("games.folder") and "level" not in given else LEVELS[named.level]
-    overlays = [PRESETS["default"], PRESETS[named.preset]]
+    overlays = [PRESETS["default"], {} if named.preset == "default" else PRESETS[named.preset]]
     if not named.has_world_model:
         overlays[1:1] = [MODEL_FREE, {"learning": {"learning_rate": LEARNING_RATES[named.agent]}}]
     if flat.get("objective.kind") == "ss":
-        overlays.insert(1, SELF_SUPERVISED["default"])
+        unlabelled = [WITHOUT_LABELS] if flat.get("labels.source") == "none" else []
+        overlays[1:1] = [SELF_SUPERVISED["default"], *unlabelled]
         overlays.append(SELF_SUPERVISED[named.preset])
     return Config.parse(merge(cooking.SETTINGS, budget, *overlays, AGENTS[named.agent], given))

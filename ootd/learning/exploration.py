@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from ootd.text.vocabulary import Indices
+from ootd.text.vocabulary import NO_TRIPLES, Indices
 from ootd.world.belief import Belief, contents
 from ootd.world.memory import ObjectMemory
 from ootd.world.scores import LOST
@@ -33,13 +33,12 @@ class Experience:
 
     def weights(self, belief: Belief) -> NDArray[np.float64]:
         """`[commands]`: high for the new, and otherwise for safe commands that are seldom used."""
-        memory, scores = contents(belief).memory, contents(belief).scores
-        assert isinstance(memory, ObjectMemory)
-        kinds, templates = (
-            _kinds(memory.slots, memory.edges, scores.commands),
-            scores.commands[:, 1],
-        )
-        tries = np.array([min(self._tries[kind] for kind in own) for own in kinds])
+        own, scores = contents(belief), contents(belief).scores
+        # A baseline's replay has no graphs, so none of its facts were counted.
+        edges = own.memory.edges if isinstance(own.memory, ObjectMemory) else NO_TRIPLES
+        kinds = _kinds(own.reader.vocabulary.slots(own.reader.names), edges, scores.commands)
+        templates = scores.commands[:, 1]
+        tries = np.array([min(self._tries[kind] for kind in each) for each in kinds])
         uses = 1 + np.array([self._uses[template] for template in templates.tolist()])
         events = 1 + np.array([self._events[template] for template in templates.tolist()])
         safety = (1 - scores.outcomes[:, LOST]) ** 4

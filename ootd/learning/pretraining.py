@@ -1,19 +1,24 @@
-"""Fitting the object extractor (A.4), or GATA's graph updater, to games that are in no split."""
+"""Fitting parts to games that are in no split: the extractor (A.4), an R-GCN, GATA's updater."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from ootd import ops
 from ootd.agents.baselines.updaters import ContinuousUpdater
+from ootd.errors import OotdError
 from ootd.learning.batches import Batch
 from ootd.learning.losses import graph_loss
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
 from ootd.learning.streams import streams
 from ootd.settings.training import LearningSettings, ObjectiveSettings
+from ootd.world.batch import Graphs
+from ootd.world.dynamics.graph import GraphDynamics
+from ootd.world.encoders import Linear
 from ootd.world.world_network import DynamicsNetwork
 
 _STREAMS, _UNROLLED = 8, 5
@@ -27,11 +32,47 @@ def pretrain(
     seed: int,
     report: Callable[[int, int], None],
 ) -> None:
-    optimiser = Optimiser(updater, LearningSettings())
     if isinstance(updater, DynamicsNetwork):
         losses = _extractor_losses(updater, replay, random, torch.Generator().manual_seed(seed))
     else:
         losses = _updater_losses(updater, replay, random)
+    _descend(updater, losses, updates, report)
+
+
+def pretrain_encoder(
+    network: DynamicsNetwork,
+    replay: Replay,
+    updates: int,
+    random: np.random.Generator,
+    report: Callable[[int, int], None],
+) -> None:
+    """Fit the R-GCN of graph dynamics as an auto-encoder of the true graphs that `replay` holds."""
+    dynamics, vocabulary, settings = network.dynamics, network.vocabulary, network.settings
+    if not isinstance(dynamics, GraphDynamics):
+        name = type(dynamics).__name__
+        raise OotdError(f"{name} has no R-GCN to pre-train. Set labels.encoder_updates to 0.")
+    readout = Linear(settings.width, settings.state_size).to(network.device)
+
+    def losses() -> Iterator[Tensor]:
+        while True:
+            moves = replay.sample(LearningSettings(), random)
+            names = [
+                [*dict.fromkeys(vocabulary.initial_names + m.observation.names)] for m in moves
+            ]
+            facts = (move.graph(replay.vocabulary) for move in moves)
+            edges = list(map(vocabulary.edges, facts, names))
+            graphs = Graphs.collate(list(map(network.slots, names)), edges, network.device)
+            states = readout(dynamics.graph(dynamics.identity(graphs.slots), graphs.edges))
+            decoder = dynamics.decoder(states, graphs.with_edges(graphs.edges[:0]))
+            yield ops.complex_exact_loss(**decoder, edges=graphs.edges).mean()
+
+    _descend(nn.ModuleList([dynamics, readout]), losses(), updates, report)
+
+
+def _descend(
+    network: nn.Module, losses: Iterator[Tensor], updates: int, report: Callable[[int, int], None]
+) -> None:
+    optimiser = Optimiser(network, LearningSettings())
     for update, loss in enumerate(islice(losses, updates), start=1):
         optimiser.step(loss, update, update / updates)
         report(update, updates)

@@ -38,6 +38,7 @@ class Replay:
         self._episodes: list[list[Transition]] = []
         self._moves: list[Transition] = []
         self._by_template: dict[int, list[Transition]] = defaultdict(list)
+        self._rewarded: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._paying: list[int] = []
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
@@ -61,6 +62,7 @@ class Replay:
             episode = self._latest[seat]
             episode.append(Transition.of(step, episode[-1] if episode else None, self.vocabulary))
             if len(episode) > 1:
+                episode[-2].next = episode[-1]
                 self._add_move(episode[-1])
         return {seat: self._latest[seat][-1] for seat in steps}
 
@@ -69,6 +71,8 @@ class Replay:
         self._moves.append(move)
         template = int(move.observation.action[1])
         self._by_template[template].append(move)
+        if move.step.reward > 0:
+            self._rewarded[template].append(move)
         if pays and template not in self._paying:
             self._paying.append(template)
         if move.reveals:
@@ -77,16 +81,18 @@ class Replay:
         self.experience.add(slots, edges, move.observation.action, pays or move.reveals)
 
     def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Transition]:
-        """A batch of moves: first mistakes, then paying templates, revealing steps and any.
+        """A batch of moves: first mistakes, then paying templates, revealing, rewarded and any.
 
-        Drawing by the reward itself would teach the model that a gamble pays more than it does.
+        Only `rewarded_share` draws by the reward itself, which makes a gamble look better.
         """
         count = settings.batch_size
         paying = [self._by_template[template] for template in self._paying] or [self._moves]
+        rewarded = [*self._rewarded.values()] or [self._moves]
         pools: list[Sequence[Transition]] = [
             *[self._mistaken] * settings.mistaken_moves,
             *_draw(paying, int(count * settings.paying_share), random),
             *[self._revealing] * int(count * settings.revealing_share),
+            *_draw(rewarded, int(count * settings.rewarded_share), random),
         ]
         pools = [pool or self._moves for pool in pools] + [self._moves] * (count - len(pools))
         return [

@@ -47,12 +47,16 @@ class SelfSupervised(Objective):
         batch = Batch.of_steps(transitions, slots, network, 0, self.random)
         rows, offered, grammar = batch.labels.rows, batch.steps.candidates, batch.steps.grammar
         reading = heads.read(batch.labels, posterior.sample, grammar)
-        goal = graph_loss(network.dynamics, posterior.sample, batch, settings, self.noise)
+        goal = {}
+        if grammar.has_goals:
+            network.dynamics.allow(batch.labels)
+            errors = graph_loss(network.dynamics, posterior.sample, batch, settings, self.noise)
+            goal["goal"] = errors.mean()
         terms = {
             "observation": self._observation_loss(posterior.sample, batch),
             "outcome": self._outcome_loss(reading, batch, posterior.sample),
             "candidates": heads.commands_loss(reading, offered).mean(),
-            "goal": goal.mean(),
+            **goal,
             "kl": divergence(posterior, prior).sum() / len(transitions),
         }
         weights = {

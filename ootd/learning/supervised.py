@@ -10,6 +10,7 @@ class Supervised(Objective):
         dynamics, settings, noise = self.network.dynamics, self.settings, self.noise
         moves = self.replay.sample(self.learning, self.random)
         batch = Batch.of(moves, self.network, self.learning.word_dropout, self.random)
+        dynamics.allow(batch.labels)
         encoding = dynamics.encode(batch.steps.before())
         prior = dynamics.prior(encoding, noise)
         posterior = dynamics.posterior(encoding, batch.steps, noise)

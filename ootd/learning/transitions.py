@@ -23,6 +23,8 @@ class Transition:
     """The step tells a fact that could not be known before it."""
     discovers: bool = False
     """It reveals a fact that its episode never held, so that it cannot be repeated for a bonus."""
+    next: "Transition | None" = None
+    """The replay sets it."""
 
     @staticmethod
     def of(step: Step, previous: "Transition | None", vocabulary: Vocabulary) -> "Transition":
@@ -35,6 +37,7 @@ class Transition:
         if previous:
             news = _news(transition, previous, vocabulary)
             met = len(observation.names) > observation.known
+            met = met or (step.graph is None and _tells_of_others(transition, previous))
             transition.reveals = met or bool(news)
             for earlier in previous.history() if news and not met else ():
                 news -= earlier.graph(vocabulary)
@@ -65,3 +68,11 @@ def _news(move: Transition, previous: Transition, vocabulary: Vocabulary) -> Gra
     about = {*schema.constants, *here, *(told.names[row] for row in told.action[::2])}
     about |= {thing for thing, way, room in before if way in ways and room in here}
     return frozenset(e for e in move.graph(vocabulary) - before if not about.issuperset(e[::2]))
+
+
+def _tells_of_others(move: Transition, previous: Transition) -> bool:
+    """With no labels to say what is new: a command's first use, whose answer names other things."""
+    told = move.observation
+    if not set(told.mentions.tolist()) - {-1, *told.action[::2].tolist()}:
+        return False
+    return all(earlier.step.action != move.step.action for earlier in previous.history())

@@ -85,20 +85,13 @@ def complex_resampled_loss(
     """See `ootd.ops.complex_resampled_loss`."""
     negatives, weights = _draw_non_edges(edges, offsets, len(relations), seed, ratio)
     entries = torch.cat([edges, negatives])
-    subject, relation, target = entries.unbind(1)
-    queries = _multiply(relations.index_select(0, relation), states.index_select(0, subject))
-    logits = (queries * states.index_select(0, target)).sum(1) + bias.index_select(0, relation)
-    if previous is not None and bonus is not None:
-        digits = entries.new_tensor([len(relations) * len(states), len(states), 1])
-        remembered = torch.isin((entries * digits).sum(1), (previous * digits).sum(1))
-        logits = logits + bonus.index_select(0, relation) * remembered
-
+    logits = _logits_at(entries, states, relations, bias, previous, bonus)
     hits = functional.softplus(-logits[: len(edges)])
     misses = functional.softplus(logits[len(edges) :])
     if importance:
         misses = misses * weights.to(misses.dtype)
     totals = states.new_zeros(len(offsets) - 1)
-    return totals.index_add(0, _graph_of(subject, offsets), torch.cat([hits, misses]))
+    return totals.index_add(0, _graph_of(entries[:, 0], offsets), torch.cat([hits, misses]))
 
 
 def complex_decode(
@@ -116,6 +109,29 @@ def complex_decode(
     found = (logits > threshold) & _pairs(_present(offsets))
     graph, subject, relation, target = found.transpose(1, 2).nonzero().unbind(1)
     return torch.stack([subject + offsets[graph], relation, target + offsets[graph]], dim=1)
+
+
+def _logits_at(
+    entries: Tensor,
+    states: Tensor,
+    relations: Tensor,
+    bias: Tensor,
+    previous: Tensor | None,
+    bonus: Tensor | None,
+) -> Tensor:
+    """`[entries]`, for a list of triples in any order."""
+    subject, relation, target = entries.unbind(1)
+    queries = _multiply(relations.index_select(0, relation), states.index_select(0, subject))
+    logits = (queries * states.index_select(0, target)).sum(1) + bias.index_select(0, relation)
+    if previous is None or bonus is None:
+        return logits
+    remembered = _is_among(entries, previous, len(states), len(relations))
+    return logits + bonus.index_select(0, relation) * remembered
+
+
+def _is_among(entries: Tensor, edges: Tensor, rows: int, relations: int) -> Tensor:
+    digits = entries.new_tensor([relations * rows, rows, 1])
+    return torch.isin((entries * digits).sum(1), (edges * digits).sum(1))
 
 
 def _multiply(left: Tensor, right: Tensor) -> Tensor:

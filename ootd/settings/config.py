@@ -81,11 +81,13 @@ class Config:
             raise ValueError(f"scored may hold only {', '.join(self.planners)} for {self.agent}")
         if kind == "ss" and not self.has_world_model:
             raise ValueError(f'objective "ss" trains a world model, and {self.agent} has none')
-        parts = self.labels.source == "recipes", self.model.latent_relations > 0
+        if self.agent == "kg-a2c" and self.baseline.outcome_heads:
+            raise ValueError("baseline.outcome_heads are a part of Q, and kg-a2c has no Q")
+        parts = self.labels.source in ("recipes", "none"), self.model.latent_relations > 0
         if any(part != (kind == "ss") for part in parts):
             raise ValueError(
-                'objective "ss", labels.source "recipes" and model.latent_relations above 0 go '
-                "together. Set only the objective"
+                'objective "ss", labels.source "recipes" or "none", and model.latent_relations '
+                "above 0 go together. Set the objective, which sets the others"
             )
         if (needed := DYNAMICS[dynamics].objective) != kind:
             raise ValueError(f'model.dynamics "{dynamics}" needs objective "{needed}"')

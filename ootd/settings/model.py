@@ -62,6 +62,9 @@ class ModelSettings:
     """The least standard deviation of a state."""
     previous_bonus: bool = True
     """The graph decoder adds a learned bonus to the edges of the previous graph."""
+    masked: bool = False
+    """The decoder gives a triple only if labels have had its subject, and its object, in that
+    place of its relation."""
     head_layers: _Layers = 4
     """R-GCN layers between the states and the heads. With 0, the heads read the states alone."""
     named_objects: bool = True
@@ -79,15 +82,17 @@ class ModelSettings:
     """With latent dynamics, an object also reads its last state, and a gate keeps part of it."""
     marks: Annotated[int, within(0, 4096)] = 0
     """With latent dynamics, a state also records which of this many templates were played on it."""
+    word_marks: Annotated[int, within(0, 4096)] = 0
+    """With latent dynamics, this much more of a state records the words before its name."""
 
     @property
     def whole_state_size(self) -> int:
-        return self.state_size + 2 * self.marks
+        return self.state_size + 2 * self.marks + self.word_marks
 
     def __post_init__(self) -> None:
         if self.dynamics not in DYNAMICS:
             raise ValueError(f"dynamics is {self.dynamics!r}. Use one of {', '.join(DYNAMICS)}")
-        if self.marks and not self.latent_relations:
+        if (self.marks or self.word_marks) and not self.latent_relations:
             raise ValueError("marks are part of the self-supervised model. Add --objective ss")
         if self.width % 2 or self.state_size % 2:
             raise ValueError("width and state_size must be even, as they hold complex numbers")

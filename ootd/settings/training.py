@@ -19,6 +19,10 @@ class ObjectiveSettings:
     """`resampled` is A.2: every true edge, and as many others drawn at random."""
     exact_limit: Annotated[int, within(0, 10**6)] = 128
     """With more objects in a graph, the exact loss is estimated by importance sampling."""
+    hard_negatives: Annotated[int, within(0, 10**6)] = 0
+    """The graph loss also takes up to this many false triples that the decoder finds likely."""
+    change_weight: _LossWeight = 0.0
+    """Weight of a further graph loss, on the triples that a step adds or removes."""
     kl_weight: _LossWeight = 0.0005
     """Weight of the KL term between the posterior and the prior."""
     kl_ramp: Share = 0.2
@@ -45,13 +49,15 @@ class LearningSettings:
     batch_size: Count = 32
     """Transitions in an update. The dynamics also train on the step before each."""
     sequence_length: Annotated[int, within(2, 1000)] = 3
-    """A recurrent network trains on this many steps of `batch_size` episodes in an update."""
+    """`ss` and the baselines train on this many steps of `batch_size` episodes in an update."""
     paying_share: Share = 0.375
     """The share of a batch kept for the templates that have ever paid or ended a game."""
     revealing_share: Share = 0.1875
     """The share kept for steps that reveal something."""
     mistaken_share: Share = 0.1875
     """The share kept for steps whose text the posterior lately misread most."""
+    rewarded_share: Share = 0.0
+    """The share kept for steps that earned points. It makes Q hopeful, and the odds wrong."""
     learning_rate: Share = 2e-3
     """Of AdamW."""
     final_rate_share: Share = 0.05
@@ -84,8 +90,8 @@ class LearningSettings:
     """The most moves of a training episode."""
 
     def __post_init__(self) -> None:
-        if self.paying_share + self.revealing_share + self.mistaken_share > 1:
-            raise ValueError("paying, revealing and mistaken shares must add up to 1 at most")
+        if self.paying_share + self.revealing_share + self.mistaken_share + self.rewarded_share > 1:
+            raise ValueError("the shares of a batch must add up to 1 at most")
 
     def epsilon(self, progress: float) -> float:
         share = progress / self.exploring_share if progress < self.exploring_share else 1
@@ -101,15 +107,22 @@ class LearningSettings:
 class LabelSettings:
     """Where the training labels come from. GATA's updaters are pre-trained as the extractor is."""
 
-    source: Literal["facts", "extractor", "recipes"] = "facts"
-    """The training games' facts; the object extractor (A.4), which is pre-trained on other games;
-    or, for the objective `ss`, only the goals that the environment reads off its text."""
+    source: Literal["facts", "extractor", "recipes", "none"] = "facts"
+    """The training games' `facts`, or the object `extractor` (A.4), which is pre-trained on other
+    games. The objective `ss` takes `recipes`, the goals that a rule reads off a text, or `none`."""
     extractor_games: Annotated[int, within(1, 10**7)] = 100
     """Games to pre-train on."""
     extractor_share: Annotated[float, within(0.01, 0.9)] = 0.25
     """The share of the run's real steps that pre-training takes."""
     extractor_updates: Annotated[int, within(1, 10**7)] = 2000
     """Updates of pre-training."""
+    encoder_updates: Annotated[int, within(0, 10**7)] = 0
+    """With the extractor, updates that pre-train the dynamics' R-GCN as a graph auto-encoder. It is
+    frozen after them. With 0, it learns with the rest of the dynamics."""
+
+    @property
+    def freezes_encoder(self) -> bool:
+        return self.source == "extractor" and self.encoder_updates > 0
 
 
 @dataclass(frozen=True)
@@ -117,7 +130,7 @@ class BaselineSettings:
     """What only the model-free agents have."""
 
     steps_ahead: Annotated[int, within(1, 100)] = 1
-    """Without a recurrent layer, a target sums the rewards of up to this many moves."""
+    """A target of Q sums the rewards of up to this many moves, within a training sequence."""
     burn_in: Annotated[int, within(0, 1000)] = 4
     """Steps that a recurrent network reads before those that it trains on."""
     count_bonus: Weight = 0.0
@@ -126,3 +139,7 @@ class BaselineSettings:
     """Weight of the actor's entropy."""
     relations: Annotated[int, within(1, 100)] = 5
     """Relations of GATA's continuous graph, each with its inverse."""
+    mentions: bool = False
+    """A command also reads the objects that it names: their tokens in the text, and their nodes."""
+    outcome_heads: bool = False
+    """Q is a supervised reward and ending, plus a value of what follows. Not for `kg-a2c`."""

@@ -16,6 +16,14 @@ from ootd.settings.tables import Tables, flatten, merge, with_whole_path
 from ootd.text.vocabulary import Vocabulary
 
 _MARKS = 6  # constants of format 1 before its states: the player, `exit` and the marks
+_ADDED: Tables = {
+    "baseline": {"mentions": False, "outcome_heads": False},
+    "labels": {"encoder_updates": 0},
+    "learning": {"rewarded_share": 0.0},
+    "model": {"masked": False, "word_marks": 0},
+    "objective": {"hard_negatives": 0, "change_weight": 0.0},
+}
+"""Settings that a file may lack, with the values that leave its run as it was."""
 
 
 def stored_config(stored: Tables) -> Config:
@@ -26,7 +34,7 @@ def upgraded(stored: Tables) -> Tables:
     """Every one of today's settings."""
     full = in_format_1(stored)
     dynamics = "latent" if flatten(full).get("objective.kind") == "ss" else "graph"
-    return merge({"model": {"dynamics": dynamics}}, full)
+    return merge(_ADDED, {"model": {"dynamics": dynamics}}, full)
 
 
 def in_format_1(stored: Tables) -> Tables:

@@ -45,6 +45,11 @@ class Schema:
         """The inverse of `goal_in`."""
         return _reworded(goal, [form[::-1] for form in self.goal_forms])
 
+    def without_goals(self) -> "Schema":
+        """For a model that has no goal labels."""
+        relations = tuple(own for own in self.relations if own not in self.goal_relations)
+        return replace(self, relations=relations, goal_relations=(), goal_forms=())
+
     def without_facts(self, goal_states: Iterable[str]) -> "Schema":
         """For a model that keeps no facts: the directions, and what a goal's triples need."""
         ways = (self.relations[index] for index in self.directions.values())

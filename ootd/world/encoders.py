@@ -7,6 +7,8 @@ from ootd.ops import _attention, _graph_layer, _linear
 from ootd.settings.model import ModelSettings
 from ootd.world.batch import REACH, DenseEdges, Ragged, Texts
 
+_MATCHING = 12.0  # the first similarity of two equal vectors whose entries have variance 1
+
 
 def embedding(count: int, size: int, width: int) -> nn.Module:
     table = nn.Embedding(count, size)
@@ -88,25 +90,38 @@ class _Convolution(nn.Module):
 
 
 class _Transformer(nn.Module):
-    """One block, with sinusoidal positions."""
+    """One block with one head and sinusoidal positions. `block` only holds the weights.
+
+    It gives what `block` would, but on unpadded rows. With one head, the keys' weights can move to
+    the queries and the values' to the output, and what is left is the attention of BiDAF.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.block = nn.TransformerEncoderLayer(width, 1, 2 * width, dropout=0.0, batch_first=True)
+        dot_product = torch.tensor([0, 0, width**-0.5])[:, None].repeat(1, width)
+        self.dot_product: Tensor
+        self.register_buffer("dot_product", dot_product, persistent=False)
+        self.rates: Tensor
+        self.register_buffer("rates", torch.logspace(0, -4, width // 2), persistent=False)
 
     def forward(self, tokens: Tensor, rows: Ragged) -> Tensor:
+        block, weights, linear = self.block, self.block.self_attn, _linear.linear
         places = torch.arange(len(tokens), device=tokens.device) - rows.spread(rows.starts)
-        rates = torch.logspace(
-            0, -4, tokens.shape[1] // 2, dtype=tokens.dtype, device=tokens.device
-        )
-        angles = places[:, None] * rates
+        angles = places[:, None] * self.rates
         tokens = tokens + torch.cat([angles.sin(), angles.cos()], 1)
-        encoded = torch.zeros_like(tokens)
-        for chosen in rows.by_length():
-            padded, real = rows.pad(chosen)
-            states = self.block(gather(tokens, padded), src_key_padding_mask=~real)
-            encoded = encoded.index_add(0, padded[real], states[real])
-        return encoded
+
+        (query, key, value), output = weights.in_proj_weight.chunk(3), weights.out_proj
+        query_bias, _, value_bias = weights.in_proj_bias.chunk(3)
+        queries = linear(tokens, key.T @ query, query_bias @ key, False)
+        read, _ = _attention.attention(
+            queries, rows.offsets, torch.ones_like(places), tokens, rows.offsets, self.dot_product
+        )
+        tokens = block.norm1(
+            tokens + linear(read, output.weight @ value, output(value_bias), False)
+        )
+        hidden = linear(tokens, block.linear1.weight, block.linear1.bias, True)
+        return block.norm2(tokens + linear(hidden, block.linear2.weight, block.linear2.bias, False))
 
 
 class TextEncoder(nn.Module):
@@ -133,9 +148,13 @@ class TextEncoder(nn.Module):
 class Bidaf(nn.Module):
     """Attention in both directions between a sample's objects and its text (Eq. 3 and 8)."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, matching: bool = False) -> None:
+        """If `matching`, it starts as a dot product, by which an object finds its own name."""
         super().__init__()
-        self.similarity = nn.Parameter(torch.randn(3, width) / width**0.5)
+        similarity = torch.randn(3, width) / width**0.5
+        if matching:
+            similarity[2] = _MATCHING / width
+        self.similarity = nn.Parameter(similarity)
 
     def forward(
         self, objects: Tensor, object_rows: Ragged, known: Tensor, tokens: Tensor, rows: Ragged

@@ -25,6 +25,7 @@ class Grammar:
     relations: int
     at: int
     in_goal: Tensor  # [relations], bool
+    has_goals: bool
 
     @staticmethod
     @functools.lru_cache(64)
@@ -49,6 +50,7 @@ class Grammar:
             relations,
             schema.relations.index(AT),
             torch.tensor([r in schema.goal_relations for r in schema.relations], device=device),
+            bool(schema.goal_relations),
         )
 
     def spell(self, commands: Tensor) -> Texts:

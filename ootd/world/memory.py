@@ -77,5 +77,14 @@ class LatentMemory(ObjectMemory):
     def facts(self, reader: Reader) -> Graph:
         raise OotdError(
             "A self-supervised model has no facts, as it never trained on any. Its beliefs have "
-            "goal, commands and states. For facts, train with --objective os."
+            "commands and states, and a goal if it had goal labels. For facts, train with "
+            "--objective os."
         )
+
+    def goal(self, reader: Reader) -> Graph:
+        if not reader.vocabulary.schema.goal_relations:
+            raise OotdError(
+                "This model reads no goal, as it had no labels of any. For goals, train with "
+                'labels.source = "recipes".'
+            )
+        return super().goal(reader)

@@ -28,9 +28,11 @@ from ootd.learning.labels import NoLabels
 from ootd.learning.pretraining import pretrain
 from ootd.learning.replay import Replay
 from ootd.planning.repeats import Repeats
+from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder
 from ootd.text.vocabulary import NO_TRIPLES
 from ootd.world.belief import contents
+from ootd.world.scores import REWARD
 
 NETWORKS = [name for name in METHODS if name != "random"]
 TINY = {
@@ -103,7 +105,8 @@ def teach(agent, cues, rounds, **tables):
 
     for _ in range(rounds):
         episodes(player_of(network, config, lambda belief: learner.explore(belief, 0.2)), learn)
-    return episodes(player_of(network, config), list)
+    player = player_of(network, config)
+    return episodes(player, list), player
 
 
 @pytest.mark.parametrize(
@@ -119,15 +122,40 @@ def teach(agent, cues, rounds, **tables):
 def test_each_learns_to_follow_a_sign_but_only_a_memory_keeps_it(agent, cues, score):
     rounds, updates = {"drqn": (24, 0.25), "kg-a2c": (50, 0)}.get(agent, (20, 0.125))
     learning = {"sequence_length": 3, "learning_rate": 5e-3, "updates_per_step": updates}
-    assert teach(agent, cues, rounds, learning=learning, model=cottage.SMALL) == score
+    assert teach(agent, cues, rounds, learning=learning, model=cottage.SMALL)[0] == score
+
+
+def test_with_our_helps_a_baseline_learns_and_foresees_which_way_pays():
+    helps = {"mentions": True, "outcome_heads": True}
+    learning = {"learning_rate": 5e-3, "updates_per_step": 0.25, "batch_size": 8, "curious": True}
+    score, player = teach("dqn", 2, 20, baseline=helps, learning=learning, model=cottage.SMALL)
+    assert score == 1
+    scores = contents(player.belief(0)).scores  # where the sign says north
+    assert scores.outcomes[:, REWARD].round().tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("mentions", [False, True])
+def test_only_mentions_tell_a_baseline_which_anonymous_thing_a_command_names(mentions):
+    network, config = cottage.untrained(
+        agent="dqn", model={"hide_identity": 1.0}, baseline={"mentions": mentions}
+    )
+    text, commands = "Slice the carrot. A pear.", ["drop carrot", "drop pear"]
+    values = contents(new_tracker(network, config).begin(text, commands, ["pear"])).scores.values
+    assert (values[0] != pytest.approx(values[1], abs=1e-6)) == mentions
+
+
+def test_a_rewarded_share_draws_the_steps_that_paid():
+    settings = LearningSettings(paying_share=0, revealing_share=0, rewarded_share=0.75)
+    drawn = cottage.replay().sample(settings, np.random.default_rng(0))
+    assert 24 <= sum(move.step.reward for move in drawn) < 32
 
 
 @pytest.mark.parametrize("agent", NETWORKS)
 def test_training_reads_a_step_as_play_does_whatever_its_batch(agent):
     network, config = cottage.untrained(agent=agent)
     inputs = list(cottage.learner(network, config)._inputs.values())
-    states = network.encode([inputs[:2], inputs])[2:]
-    together = network.candidates(states, [step.observation for step in inputs])
+    batch = network.batch([inputs[:2], inputs])
+    together = batch.by_step(network.policy(batch).values)[2:]
     together = together.softmax(1) if network.method.actor_critic else together
     beliefs = cottage.beliefs(new_tracker(network, config))
     for belief, values in zip(beliefs, together.detach(), strict=True):
@@ -207,9 +235,9 @@ def test_the_games_filter_and_repeat_penalty_are_the_default_agents(agent):
 
 
 def test_a_baseline_has_its_own_learning_rate_unless_a_preset_or_the_user_gives_one():
-    layers = {}, {"preset": "paper"}, {"learning": {"learning_rate": 0.5}}
+    layers = {}, {"preset": "smoke"}, {"learning": {"learning_rate": 0.5}}
     configs = (resolve({"agent": "kg-a2c"}, layer) for layer in layers)
-    assert [config.learning.learning_rate for config in configs] == [3e-3, 1e-4, 0.5]
+    assert [config.learning.learning_rate for config in configs] == [3e-3, 5e-3, 0.5]
 
 
 def test_a_baseline_has_no_self_supervised_objective():

@@ -20,7 +20,7 @@ from ootd.settings.tables import read_toml
 
 def test_later_layers_override_the_preset_and_leave_the_rest_of_its_tables():
     config = resolve({"preset": "paper", "seed": 1, "model": {"bases": 5}}, {"seed": 2})
-    assert (config.seed, config.model.bases, config.model.graph_layers) == (2, 5, 6)
+    assert (config.seed, config.model.bases, config.model.state_size) == (2, 5, 32)
 
 
 @pytest.mark.parametrize("preset", ["default", "paper", "smoke"])

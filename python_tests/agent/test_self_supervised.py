@@ -1,5 +1,6 @@
 """The SS-ELBo: what it is given, what each of its terms trains, and that it learns."""
 
+import gzip
 import shutil
 from dataclasses import replace
 from itertools import islice
@@ -8,7 +9,7 @@ import cottage
 import numpy as np
 import pytest
 import torch
-from scripted import ScriptedGames
+from scripted import ScriptedGames, Workshop
 from short_runs import (
     BRIEF,
     Listener,
@@ -26,10 +27,11 @@ from ootd.learning.batches import Batch
 from ootd.learning.replay import Replay
 from ootd.learning.streams import streams
 from ootd.store.run_folder import RunFolder
+from ootd.store.state import State
 from ootd.text.normalise import normalise
 from ootd.world.batch import Ragged, Texts
 from ootd.world.belief import supposing
-from ootd.world.dynamics.latent import leave_marks
+from ootd.world.dynamics.latent import leave_marks, note_words
 from ootd.world.model import WorldModel
 
 TERMS = "observation", "outcome", "candidates", "goal", "kl"
@@ -143,6 +145,54 @@ def test_marks_last_and_their_recent_half_fades():
     torch.testing.assert_close(marks, torch.tensor([[0.0] * 6, [1, 0, 1, 1, 0, 0.6]]))
 
 
+def test_word_marks_last_and_tell_apart_words_that_share_a_column():
+    def marks_after(marks, *words):
+        """The text ends with the name of the second object."""
+        mentions = torch.tensor([*[-1] * len(words), 1])
+        rows = Ragged.of(torch.tensor([len(mentions)]))
+        return note_words(marks, Texts(rows, torch.tensor([*words, 0]), mentions))
+
+    blank = torch.zeros(2, 9)
+    alone = [marks_after(blank, word) for word in range(20)]
+    assert len({tuple(marks.flatten().tolist()) for marks in alone}) == 20
+    assert not any(marks[0].any() for marks in alone)
+    both = marks_after(marks_after(blank, 7, 5, 3), 3)
+    torch.testing.assert_close(both, alone[5].maximum(alone[3]))
+
+
+def test_with_no_labels_a_step_reveals_if_it_first_tells_of_other_things():
+    replay, (opening, *moves) = Replay(cottage.vocabulary(), cottage.FILTER), cottage.steps()
+    steps = [replace(step, graph=None) for step in (opening, *moves[:3], moves[2])]
+    reveals = [replay.extend({0: step})[0].reveals for step in steps]
+    assert reveals[1:] == [True, False, True, False]  # only the first reading of the cookbook
+
+
+class Aimless(Workshop):
+    def _info(self):
+        return super()._info() | {"goal": []}
+
+
+@pytest.mark.parametrize("preset", ["smoke", "paper"])
+def test_with_no_labels_the_games_goals_change_nothing(tmp_path, preset):
+    settings = {
+        "objective": "ss",
+        "preset": preset,
+        "env_steps": 16,
+        "checkpoints": 1,
+        "scored": ["dyna-q"],
+        "games": {"moves": 1},
+        "learning": {"batch_size": 2, "updates_per_step": 0.25, "head_updates": 1},
+    } | ({} if preset == "paper" else {"labels": {"source": "none"}})
+    runs = [RunFolder(tmp_path / kind.__name__) for kind in (Workshop, Aimless)]
+    for run, kind in zip(runs, (Workshop, Aimless), strict=True):
+        train_scripted(run.path, BRIEF, settings, games=GamesWithoutFacts(kind=kind))
+    assert b"read note" in gzip.decompress(State.load(runs[0].checkpoint).tensors["replay"].numpy())
+    assert_same_ending(*runs)
+    belief = ootd.load_world(runs[0].path).begin("-= Hall =-", ["read note"])
+    with pytest.raises(ootd.OotdError, match="reads no goal"):
+        _ = belief.goal
+
+
 def test_the_goal_read_off_a_recipe_is_recorded_as_the_facts_record_it():
     recipe = normalise(
         "Gather all following ingredients and follow the directions.\n\nIngredients:\n"
@@ -182,6 +232,7 @@ def test_resampling_favours_a_paying_template_and_keeps_its_odds():
     [
         {"objective": "ss", "labels": {"source": "facts"}},
         {"labels": {"source": "recipes"}},
+        {"labels": {"source": "none"}},
         {"model": {"latent_relations": 3}},
     ],
 )

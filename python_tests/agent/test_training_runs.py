@@ -114,8 +114,13 @@ def test_the_paper_preset_trains_on_the_extractors_labels(tmp_path, monkeypatch)
         "scored": ["dyna-q"],
         "checkpoints": 1,
         "games": {"moves": 2},
-        "labels": {"extractor_games": 1, "extractor_updates": 3},
-        "learning": {"batch_size": 8, "imagine_after": 2},
+        "labels": {
+            "extractor_games": 1,
+            "extractor_share": 0.25,
+            "extractor_updates": 3,
+            "encoder_updates": 2,
+        },
+        "learning": {"batch_size": 8, "imagine_after": 2, "updates_per_step": 0.2},
     }
     with Operators() as operators:
         results = train_scripted(tmp_path, small)

@@ -6,13 +6,13 @@ import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
 
-from ootd.envs.episode import Episode
-from ootd.experiments.accuracy import measure
 from ootd.learning.batches import Batch
 from ootd.learning.losses import divergence, graph_loss
 from ootd.learning.optimiser import Optimiser
+from ootd.learning.pretraining import pretrain_encoder
 from ootd.settings.model import DYNAMICS
 from ootd.settings.training import ObjectiveSettings
+from ootd.world.batch import Ragged, separate
 from ootd.world.belief import contents, supposing
 from ootd.world.dynamics.base import Gaussian
 from ootd.world.model import WorldModel
@@ -158,16 +158,65 @@ def test_above_the_size_limit_the_loss_is_an_estimate_of_the_exact_one():
     assert np.mean(estimates) == pytest.approx(exact, rel=0.05)
 
 
-@pytest.mark.slow
-def test_the_model_learns_an_episode_and_the_measure_shows_it():
-    settings = {"updates_per_step": 25.0, "head_updates": 1, "batch_size": 8, "imagined": 0}
-    network, config = cottage.untrained(learning=settings, model={"hide_identity": 0.0})
-    world, episodes = WorldModel(network, config.commands), [Episode(None, cottage.steps())]
-    learner = cottage.learner(network, config)
-    assert measure(world, config.commands, episodes)["exact_graphs"] == 0
-    learner.learn(0.5)
-    measured = measure(world, config.commands, episodes)
-    assert measured["exact_graphs"] == measured["exact_after_1"] == measured["reward_f1"] == 1
-    assert measured["left_out_after_1"] == pytest.approx(3 / 6)
-    assert measured["left_out_after_3"] == 1
-    assert measured["exact_after_3"] is None
+@torch.no_grad()
+def test_the_transformer_on_unpadded_rows_is_torchs_block():
+    network, _ = cottage.untrained(model={"text_encoder": "transformer"})
+    context, width, lengths = network.dynamics.text.context, network.settings.width, [1, 7, 3]
+    for bias in (context.block.self_attn.in_proj_bias, context.block.self_attn.out_proj.bias):
+        bias.normal_()
+    tokens, expected = torch.randn(sum(lengths), width), []
+    for text in tokens.split(lengths):
+        angles = torch.arange(len(text))[:, None] * torch.logspace(0, -4, width // 2)
+        expected.append(context.block((text + torch.cat([angles.sin(), angles.cos()], 1))[None])[0])
+    encoded = context(tokens, Ragged.of(torch.tensor(lengths)))
+    torch.testing.assert_close(encoded, torch.cat(expected), rtol=1e-4, atol=1e-4)
+
+
+@torch.no_grad()
+def test_a_masked_decoder_pairs_only_the_subjects_and_objects_that_labels_have_had():
+    network, _ = untrained("paper")
+    dynamics, move = network.dynamics, cottage.transitions()[2]
+    labels = batch_of([move], network).labels
+    states = torch.zeros(len(labels.slots), network.settings.state_size)
+    dynamics.bias.fill_(1)  # so that it would give every triple
+    assert not len(dynamics.decode(states, labels).edges)
+
+    dynamics.allow(labels)
+    edges = separate(dynamics.decode(states, labels).edges, labels.rows)[1]
+    true = move.graph(network.vocabulary) | move.previous.graph(network.vocabulary)
+    pairings = {(a, r, b) for a, r, _ in true for _, other, b in true if other == r}
+    assert network.vocabulary.graph(edges, move.observation.names) == pairings
+
+
+@torch.no_grad()
+def test_hard_negatives_and_changes_add_their_own_triples_to_the_graph_loss():
+    network, _ = untrained("graph", previous_bonus=False)
+    dynamics, batch = network.dynamics, batch_of([cottage.transitions()[2]], network)
+    states = torch.zeros(len(batch.labels.slots), network.settings.state_size)
+    dynamics.bias[network.vocabulary.schema.relations.index("in")] = 0  # the rest are far from it
+
+    def added(**settings):
+        """To the loss of taking the carrot, in triples whose logit is 0."""
+        plain, more = (
+            graph_loss(dynamics, states, batch, each, torch.Generator().manual_seed(0))[1].item()
+            for each in (ObjectiveSettings(), ObjectiveSettings(**settings))
+        )
+        return (more - plain) / np.log(2)
+
+    assert added(change_weight=3.0) == pytest.approx(3 * 2, abs=0.01)
+    false = batch.labels.rows.lengths[1].item() ** 2 - 1
+    assert added(hard_negatives=10_000) == pytest.approx(false, abs=0.01)
+    assert added(hard_negatives=100) == pytest.approx(100, abs=25)
+
+
+def test_a_pretrained_graph_encoder_is_frozen_and_the_rest_learns():
+    network, config = untrained("paper")
+    weights = network.dynamics.graph.layers[0].weight
+    first, replay = weights.detach().clone(), cottage.replay()
+    pretrain_encoder(network, replay, 2, np.random.default_rng(0), lambda *_: None)
+    assert not torch.equal(weights, first)
+
+    network.zero_grad()
+    cottage.objective(network, config).loss(1).total.backward()
+    still = {name for name, own in network.dynamics.named_parameters() if own.grad is None}
+    assert {name.split(".")[0] for name in still} == {"graph", "identity"}

@@ -9,4 +9,4 @@ from ootd.text.vocabulary import Vocabulary
 def new_network(config: Config, vocabulary: Vocabulary) -> Chance | ModelFree:
     if config.agent == "random":
         return Chance(config.model, vocabulary, config.seed)
-    return ModelFree(config.model, vocabulary, METHODS[config.agent], config.baseline.relations)
+    return ModelFree(config.model, vocabulary, METHODS[config.agent], config.baseline)

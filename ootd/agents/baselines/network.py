@@ -2,33 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from ootd.agents.baselines.policy import Method, Policy, PolicyBatch
 from ootd.agents.baselines.rule_graph import by_rules
-from ootd.agents.baselines.updaters import ContinuousUpdater, GraphReader
+from ootd.agents.baselines.updaters import ContinuousUpdater
 from ootd.settings.model import ModelSettings
+from ootd.settings.training import BaselineSettings
 from ootd.store.migration import extractor_settings
 from ootd.text.reader import Observation
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
-from ootd.world.batch import Ragged, group, separate
-from ootd.world.encoders import Linear, TextEncoder, embedding, gather, two_layers
+from ootd.world.batch import DenseEdges, Ragged, separate
+from ootd.world.heads.base import activate
 from ootd.world.memory import Memory
 from ootd.world.network import Network
-from ootd.world.scores import Forecasts, ReadyForecasts, ValueScores
+from ootd.world.scores import Forecasts, ReadyForecasts, Scores, ValueScores
 from ootd.world.world_network import DynamicsNetwork
-
-
-class Method(NamedTuple):
-    """The parts of an agent that has no world model."""
-
-    recurrent: bool = False
-    graph: Literal["rules", "extractor", "generation", "contrast"] | None = None
-    actor_critic: bool = False
-
 
 METHODS = {
     "dqn": Method(),
@@ -62,9 +54,12 @@ class ModelFree(Network):
     """Gives beliefs as a world model does, and so has the same filter and repeat penalty."""
 
     def __init__(
-        self, settings: ModelSettings, vocabulary: Vocabulary, method: Method, continuous: int
+        self,
+        settings: ModelSettings,
+        vocabulary: Vocabulary,
+        method: Method,
+        baseline: BaselineSettings,
     ) -> None:
-        """A continuous graph has that many relations."""
         super().__init__(settings, vocabulary)
         self.method = method
         slots, relations = self.sizes
@@ -72,9 +67,9 @@ class ModelFree(Network):
         if method.graph == "extractor":
             self.updater = DynamicsNetwork(extractor_settings(), vocabulary)
         elif method.graph in ("generation", "contrast"):
-            relations, generates = continuous, method.graph == "generation"
+            relations, generates = baseline.relations, method.graph == "generation"
             self.updater = ContinuousUpdater(settings, vocabulary, relations, generates)
-        self.policy = Policy(settings, method, slots, relations)
+        self.policy = Policy(settings, baseline, method, slots, relations)
 
     def start(self) -> BaselineMemory:
         nothing = self._anchor.new_zeros(self.settings.width)
@@ -103,103 +98,27 @@ class ModelFree(Network):
         codes = torch.stack([memory.code.to(self.device) for memory in memories])
         hidden = torch.stack([memory.hidden.to(self.device) for memory in memories])
         inputs = self.track(observations, [memory.edges for memory in memories], codes)
-        states = self.encode([[step] for step in inputs], hidden)
-        values = self.candidates(states, observations)
-        if self.method.actor_critic:
-            values = values.softmax(1)
+        batch = self.batch([[step] for step in inputs])
+        states, values, logits = self.policy(batch, hidden)
         after = [
             BaselineMemory(s.edges, s.code, own) for s, own in zip(inputs, states, strict=True)
         ]
-        return after, ReadyForecasts(
-            [
-                ValueScores.of(observation.candidates, own[: len(observation.candidates)])
-                for observation, own in zip(observations, values.cpu().numpy(), strict=True)
-            ]
-        )
+        if self.method.actor_critic:
+            values = batch.by_step(values).softmax(1)[batch.places[1]]
+        offered = [observation.candidates for observation in observations]
+        spans, numbers = zip(offered, batch.offers.slices(), strict=True), values.cpu().numpy()
+        if logits is None:
+            return after, ReadyForecasts([ValueScores.of(own, numbers[at]) for own, at in spans])
+        outcomes = activate(logits).cpu().numpy()
+        return after, ReadyForecasts([Scores(own, outcomes[at], numbers[at]) for own, at in spans])
 
-    def encode(
-        self,
-        runs: Sequence[Sequence[PolicyInput]],
-        hidden: Tensor | None = None,
-        policy: "Policy | None" = None,
-    ) -> Tensor:
-        """`[steps, width]`, for runs of steps that follow `hidden`, `[runs, width]`, or zeros."""
-        policy = policy or self.policy
+    @torch.no_grad()
+    def batch(self, runs: Sequence[Sequence[PolicyInput]]) -> PolicyBatch:
+        """For runs of consecutive steps."""
         observations, edges, codes = zip(*(step for run in runs for step in run), strict=True)
         steps = self.collate(observations, edges)
-        identities = policy.identity(steps.graphs.slots)
-        tokens = policy.text(steps.texts, identities)
-        offered = self._commands([p.candidates for p in observations], observations, policy)
-        offers = group(steps.candidates, steps.graphs.rows)
-        parts = [steps.texts.rows.mean(tokens), steps.texts.rows.most(tokens), offers.most(offered)]
-        if policy.graph:
-            dense = None
-            if isinstance(self.updater, ContinuousUpdater):
-                with torch.no_grad():
-                    dense = self.updater.graph(steps.graphs, torch.stack(codes))
-            parts.append(policy.graph(identities, dense or steps.graphs.edges, steps, tokens))
-        if not policy.memory:
-            return policy.state(torch.cat(parts, 1))
-        parts.append(self._commands([p.action[None] for p in observations], observations, policy))
+        graph: Tensor | DenseEdges = steps.graphs.edges
+        if isinstance(self.updater, ContinuousUpdater):
+            graph = self.updater.graph(steps.graphs, torch.stack(codes))
         lengths = torch.tensor([*map(len, runs)], device=self.device)
-        places, real = Ragged.of(lengths).pad(torch.arange(len(runs), device=self.device))
-        inputs = gather(policy.state(torch.cat(parts, 1)), places)
-        return policy.memory(inputs, None if hidden is None else hidden[None].contiguous())[0][real]
-
-    def score(
-        self,
-        states: Tensor,
-        commands: Sequence[Indices],
-        observations: Sequence[Observation],
-        policy: "Policy | None" = None,
-    ) -> Tensor:
-        """`[steps, most commands]`: Q, or an actor's logits, padded with minus infinity."""
-        policy = policy or self.policy
-        rows = Ragged.of(torch.tensor([*map(len, commands)], device=self.device))
-        states, encoded = rows.spread(states), self._commands(commands, observations, policy)
-        inputs = torch.cat([states, encoded, states * encoded], 1)
-        places, real = rows.pad(torch.arange(len(rows), device=self.device))
-        return gather(policy.scorer(inputs)[:, 0], places).masked_fill(~real, -torch.inf)
-
-    def candidates(self, states: Tensor, observations: Sequence[Observation]) -> Tensor:
-        return self.score(
-            states, [observation.candidates for observation in observations], observations
-        )
-
-    def _commands(
-        self, commands: Sequence[Indices], observations: Sequence[Observation], policy: "Policy"
-    ) -> Tensor:
-        """`[commands, width]`. Equal wordings are read once."""
-        worded = np.concatenate(commands)
-        slots = [
-            self.slots(p.names)[own[:, ::2]] for own, p in zip(commands, observations, strict=True)
-        ]
-        worded[:, ::2] = np.concatenate(slots)
-        grammar = self.grammar(observations[0].extra_templates)
-        shape = self.sizes[0], len(grammar.arity), self.sizes[0]
-        _, firsts, places = np.unique(np.ravel_multi_index([*worded.T], shape), True, True)
-        texts = grammar.spell(torch.from_numpy(worded[firsts]).to(self.device))
-        identities = policy.identity(torch.arange(self.sizes[0], device=self.device))
-        encoded = texts.rows.mean(policy.text(texts, identities))
-        return gather(encoded, torch.from_numpy(places).to(self.device))
-
-
-class Policy(nn.Module):
-    """The weights that rewards train."""
-
-    def __init__(self, settings: ModelSettings, method: Method, slots: int, relations: int) -> None:
-        super().__init__()
-        width = settings.width
-        self.identity = embedding(slots, settings.node_size, width)
-        self.text = TextEncoder(settings, layers=2)
-        self.graph = GraphReader(settings, relations) if method.graph else None
-        self.state = Linear((3 + bool(method.graph) + method.recurrent) * width, width)
-        self.memory = nn.GRU(width, width, batch_first=True) if method.recurrent else None
-        self.scorer = two_layers(3 * width, 2 * width, 1)
-        self.critic = two_layers(width, width, 1) if method.actor_critic else None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A copy's weights lie apart, and cuDNN would gather them again at every call."""
-        super().__setstate__(state)
-        if self.memory:
-            self.memory.flatten_parameters()
+        return PolicyBatch.of(steps, graph, Ragged.of(lengths), self.sizes[0])

@@ -38,12 +38,12 @@ class GraphReader(nn.Module):
         edges: Tensor | DenseEdges,
         steps: ObservationBatch,
         tokens: Tensor,
-    ) -> Tensor:
-        """`[steps, width]`."""
+    ) -> tuple[Tensor, Tensor]:
+        """The pooled graphs, `[steps, width]`, and their nodes, `[objects, width]`."""
         nodes, rows = self.encoder(identities, edges), steps.graphs.rows
         everything = torch.ones_like(steps.known)
         read, attended = self.attention(nodes, rows, everything, tokens, steps.texts.rows)
-        return attended + rows.mean(self.mixing(torch.cat([nodes, read, nodes * read], 1)))
+        return attended + rows.mean(self.mixing(torch.cat([nodes, read, nodes * read], 1))), nodes
 
 
 class ContinuousUpdater(ReadingModule):
@@ -74,7 +74,7 @@ class ContinuousUpdater(ReadingModule):
         """`[steps, width]`: the codes after these steps."""
         identities = self.identity(steps.graphs.slots)
         tokens = self.text(steps.texts, identities)
-        read = self.reader(identities, self.graph(steps.graphs, codes), steps, tokens)
+        read, _ = self.reader(identities, self.graph(steps.graphs, codes), steps, tokens)
         told = steps.texts.rows.mean(tokens), self._actions(steps, identities)
         return self.cell(torch.cat([read, *told], 1), codes)
 

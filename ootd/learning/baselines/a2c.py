@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ootd.agents.baselines.network import ModelFree
 from ootd.envs.episode import Step
-from ootd.learning.baselines.learner import BaselineLearner, Settings
+from ootd.learning.baselines.learner import BaselineLearner, Settings, choice_of
 from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
 from ootd.store.state import State
@@ -52,7 +52,8 @@ class ActorCritic(BaselineLearner):
             return []
         network, settings = self._network, self._settings.baseline
         inputs = [[self._inputs[transition] for transition in run.transitions] for run in runs]
-        states = network.encode(inputs, torch.stack([run.hidden for run in runs]))
+        batch = network.batch(inputs)
+        states, scores, _ = network.policy(batch, torch.stack([run.hidden for run in runs]))
         assert network.policy.critic
         values = network.policy.critic(states)[:, 0]
         rows, returns, moves, stop = [], [], [], 0
@@ -66,12 +67,8 @@ class ActorCritic(BaselineLearner):
                 moves.append(move)
             run.hidden, run.transitions = states[stop - 2].detach(), run.transitions[-1:]
 
-        observations = [move.previous.observation for move in moves if move.previous]
-        logits = network.candidates(states[rows], observations).clamp(min=-1e9).log_softmax(1)
-        played = [
-            (observation.candidates == move.observation.action).all(1).argmax()
-            for observation, move in zip(observations, moves, strict=True)
-        ]
+        logits = batch.by_step(scores)[rows].clamp(min=-1e9).log_softmax(1)
+        played = list(map(choice_of, moves))
         advantages = values.new_tensor(returns) - values[rows]
         surprise = functional.nll_loss(
             logits, torch.tensor(played, device=network.device), reduction="none"

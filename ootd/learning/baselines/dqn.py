@@ -9,13 +9,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ootd.agents.baselines.network import ModelFree, Policy
-from ootd.learning.baselines.learner import BaselineLearner, Settings
+from ootd.agents.baselines.network import ModelFree
+from ootd.agents.baselines.policy import Judgement
+from ootd.learning.baselines.learner import BaselineLearner, Settings, choice_of
 from ootd.learning.exploration import random_choice
+from ootd.learning.losses import outcome_losses, outcomes_of
 from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
 from ootd.store.state import State
 from ootd.world.belief import Belief
+from ootd.world.heads.base import activate
+from ootd.world.scores import gain, goes_on, q_values
 
 
 class DoubleDqn(BaselineLearner):
@@ -28,7 +32,8 @@ class DoubleDqn(BaselineLearner):
     def explore(self, belief: Belief, progress: float) -> int | None:
         start = self._settings.pretrained
         epsilon = self._settings.learning.epsilon(max(0, progress - start) / (1 - start))
-        return random_choice(belief, epsilon, self._random)
+        experience = self._replay.experience if self._settings.learning.curious else None
+        return random_choice(belief, epsilon, self._random, experience)
 
     def learn(self, progress: float) -> list[dict[str, float]]:
         settings, losses = self._settings.learning, []
@@ -36,66 +41,62 @@ class DoubleDqn(BaselineLearner):
         pairs = list(self._target.parameters()), list(self._network.policy.parameters())
         while self._updates < int(len(self._replay) * settings.updates_per_step):
             self._updates += 1
-            loss = self._loss(self._replay.sample(settings, self._random))
-            self._optimiser.step(loss, self._updates, progress)
+            terms = self._losses(self._replay.sample(settings, self._random))
+            self._optimiser.step(torch.stack([*terms.values()]).sum(), self._updates, progress)
             with torch.no_grad():
                 torch._foreach_lerp_(*pairs, settings.target_rate)
-            losses.append({"td": loss.item()})
+            losses.append({name: term.item() for name, term in terms.items()})
         return losses
 
-    def _loss(self, ends: Sequence[Transition]) -> Tensor:
-        """A recurrent network trains on a few moves up to each of `ends`, after a burn-in."""
-        network, settings, discount = (
-            self._network,
-            self._settings.baseline,
-            self._settings.discount,
-        )
-        recurrent = network.method.recurrent
-        trained = self._settings.learning.sequence_length if recurrent else 1
-        before, after = [], []
-        paths: list[
-            list[Transition]
-        ] = []  # each is a step, and the moves after it that a target sums
-        owners: list[int] = []
-        rows: list[int] = []  # counted back from the end of the owner's run
-        for index, end in enumerate(ends):
-            ahead = int(self._random.integers(settings.steps_ahead)) + 1
-            length = trained + settings.burn_in if recurrent else ahead
-            run = list(islice(end.history(), length + 1))[::-1]
-            before.append(run[:-1] if recurrent else run[:1])
-            after.append(run if recurrent else run[-1:])
-            own = (
-                [run[at : at + 2] for at in range(len(run) - 1)][-trained:] if recurrent else [run]
-            )
-            paths += own
-            owners += [index] * len(own)
-            rows += range(-len(own), 0)
+    def _losses(self, drawn: Sequence[Transition]) -> dict[str, Tensor]:
+        """Of each drawn move and a few after it. A recurrent network first reads some before it.
 
-        def states(runs: list[list[Transition]], policy: Policy | None = None) -> Tensor:
-            """`[paths, width]`: the last steps of each run."""
-            stops = torch.tensor([*map(len, runs)]).cumsum(0)
-            inputs = [[self._inputs[transition] for transition in run] for run in runs]
-            return network.encode(inputs, None, policy)[stops[owners] + torch.tensor(rows)]
+        Moves before it would be those that a player survived, and would look safer than they are.
+        """
+        network, settings, discount = self._network, self._settings, self._settings.discount
+        burn_in = settings.baseline.burn_in * network.method.recurrent
+        runs: list[list[Transition]] = []
+        paths: list[list[Transition]] = []  # each is the moves whose rewards a target sums
+        rows, ends, count = [], [], 0  # the steps before and after each path
+        for move in drawn:
+            runs.append(run := list(islice(move.history(), 2 + burn_in))[::-1])
+            first = len(run) - 1
+            while len(run) - first < settings.learning.sequence_length and run[-1].next:
+                run.append(run[-1].next)
+            for at in range(first, len(run)):
+                ahead = 1 + int(self._random.integers(settings.baseline.steps_ahead))
+                paths.append(run[at : at + ahead])
+                rows.append(count + at - 1)
+                ends.append(rows[-1] + len(paths[-1]))
+            count += len(run)
 
-        firsts, lasts = (
-            [path[1].observation for path in paths],
-            [path[-1].observation for path in paths],
-        )
-        values = network.score(states(before), [p.action[None] for p in firsts], firsts)[:, 0]
+        batch = network.batch([[self._inputs[step] for step in run] for run in runs])
+        judged, moves = network.policy(batch), [path[0] for path in paths]
+        played = batch.offers.starts[rows] + batch.wordings.new_tensor([*map(choice_of, moves)])
         with torch.no_grad():
-            # A finished game may offer nothing, and what it offers is not counted.
-            offered = [p.candidates if len(p.candidates) else p.action[None] for p in lasts]
-            choices = network.score(states(after), offered, lasts).argmax(1).tolist()
-            best = [own[choice, None] for own, choice in zip(offered, choices, strict=True)]
-            futures = network.score(states(after, self._target), best, lasts, self._target)
-        rewards = [
-            sum(discount**n * self.reward_of(move) for n, move in enumerate(p[1:])) for p in paths
-        ]
-        kept = [0 if path[-1].step.ended else discount ** (len(path) - 1) for path in paths]
-        targets = values.new_tensor(rewards) + values.new_tensor(kept) * futures[:, 0]
-        errors = functional.smooth_l1_loss(values, targets, reduction="none")
-        self._replay.note_mistake([ends[owner] for owner in owners], errors)
-        return errors.mean()
+            best = batch.by_step(self._q(judged)).argmax(1, keepdim=True)
+            futures = batch.by_step(self._q(self._target(batch))).gather(1, best)[:, 0]
+            # A finished game may offer nothing, which gives minus infinity.
+            futures = futures.nan_to_num(neginf=0)[ends]
+        kept = [0 if path[-1].step.ended else discount ** len(path) for path in paths]
+        rewards = [sum(discount**n * self.reward_of(m) for n, m in enumerate(p)) for p in paths]
+        targets = futures.new_tensor(rewards) + futures.new_tensor(kept) * futures
+        losses, weights = {}, torch.ones_like(targets)
+        if judged.outcomes is not None:  # only what follows the outcome is left to the values
+            outcomes = outcomes_of(moves, targets)
+            losses = outcome_losses(judged.outcomes[played], outcomes)
+            targets, weights = targets - gain(outcomes, settings.incentives), goes_on(outcomes)
+        errors = weights * functional.smooth_l1_loss(
+            judged.values[played], targets, reduction="none"
+        )
+        self._replay.note_mistake(moves, errors)
+        return losses | {"td": errors.mean()}
+
+    def _q(self, judged: Judgement) -> Tensor:
+        """`[candidates]`."""
+        if judged.outcomes is None:
+            return judged.values
+        return q_values(activate(judged.outcomes), judged.values, self._settings.incentives)
 
     def state(self) -> State:
         self._replay.forget_mistakes()  # they are not saved

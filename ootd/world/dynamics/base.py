@@ -71,6 +71,9 @@ class Dynamics(nn.Module, ABC):
         self.bias = nn.Parameter(torch.full((relations,), SPARSE))
         bonus = nn.Parameter(torch.full((relations,), _KEPT))
         self.bonus = bonus if settings.previous_bonus else None
+        self.places: Tensor | None  # [2, relations, slots], those had as subjects and as objects
+        places = torch.zeros(2, relations, slots, dtype=torch.bool) if settings.masked else None
+        self.register_buffer("places", places)
 
     @abstractmethod
     def build(self, slots: int, relations: int) -> None:
@@ -107,8 +110,17 @@ class Dynamics(nn.Module, ABC):
         states = self.prior(self.encode(before), generator).sample
         return states, self.decode(states, before.graphs)
 
-    def decode(self, states: Tensor, previous: Graphs) -> Graphs:
-        return previous.with_edges(ops.complex_decode(**self.decoder(states, previous)))
+    def decode(self, states: Tensor, previous: Graphs, threshold: float = 0.0) -> Graphs:
+        """The possible triples whose logit is above `threshold`."""
+        edges = ops.complex_decode(**self.decoder(states, previous), threshold=threshold)
+        if self.places is not None:
+            edges = edges[self.places[_places(edges, previous.slots)].all(1)]
+        return previous.with_edges(edges)
+
+    def allow(self, labels: Graphs) -> None:
+        """Count triples like these as possible, if the decoder is `masked`."""
+        if self.places is not None:
+            self.places[_places(labels.edges, labels.slots)] = True
 
     def adjacency(self, states: Tensor, previous: Graphs) -> Tensor:
         """`[samples, relations, subject, object]`: the weights of the graph that is read next."""
@@ -128,3 +140,8 @@ class Dynamics(nn.Module, ABC):
             "previous": previous.edges,
             "bonus": self.bonus,
         }
+
+
+def _places(edges: Tensor, slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """An index of `Dynamics.places`, which gives `[edges, 2]`."""
+    return torch.arange(2, device=edges.device), edges[:, 1:2], slots[edges[:, ::2]]

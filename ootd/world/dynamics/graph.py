@@ -1,5 +1,6 @@
 """The paper's dynamics: the transition model (Eq. 3) and the observation encoder (Eq. 8)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -39,18 +40,18 @@ def _mixing(inputs: int, size: int) -> tuple[nn.Module, int]:
     return nn.Sequential(Linear(inputs, size, rectify=True), nn.LayerNorm(size)), size
 
 
-def _at_mentions(tokens: Tensor, texts: Texts, objects: int) -> Tensor:
+def at_mentions(tokens: Tensor, texts: Texts, objects: int) -> Tensor:
     """`[objects, width]`: the sum of the tokens that name each object."""
     naming, named = texts.names
     return add_rows(gather(tokens, naming), named, objects)
 
 
-def _before_mentions(words: nn.Module, texts: Texts, objects: int) -> Tensor:
+def before_mentions(embed: Callable[[Tensor], Tensor], texts: Texts, objects: int) -> Tensor:
     """`[objects, width]`: the sum of the words just before each object's names, in any order."""
     naming, named = texts.names
     places = naming[:, None] - torch.arange(1, 1 + _ADJECTIVES, device=naming.device)
     within = places >= texts.rows.starts[texts.rows.owner[naming], None]
-    bags = (words(texts.words[places * within]) * within[..., None]).sum(1)
+    bags = (embed(texts.words[places * within]) * within[..., None]).sum(1)
     return add_rows(bags, named, objects)
 
 
@@ -63,7 +64,8 @@ class GraphDynamics(Dynamics):
         self.text = TextEncoder(settings, layers=2)
         self.graph = self.build_graph_encoder(relations)
         self.action_attention, self.observation_attention = (
-            Bidaf(width) if settings.attention else NoAttention() for _ in range(2)
+            Bidaf(width, matching=not settings.mentions) if settings.attention else NoAttention()
+            for _ in range(2)
         )
         if settings.mentions:
             self.pointed = nn.Linear(width, width)
@@ -83,6 +85,11 @@ class GraphDynamics(Dynamics):
     def build_graph_encoder(self, relations: int) -> nn.Module:
         settings = self.settings
         return GraphEncoder(settings.width, settings.bases, relations, settings.graph_layers)
+
+    def freeze_encoder(self) -> None:
+        """Stop the R-GCN from learning, and the embeddings that it starts from."""
+        self.identity.requires_grad_(False)
+        self.graph.requires_grad_(False)
 
     def encode_graph(self, identities: Tensor, before: Before) -> Tensor:
         """`[objects, width]`: each object in the light of the others (§3.1 b)."""
@@ -104,7 +111,7 @@ class GraphDynamics(Dynamics):
             subject, relation, _ = grammar.surroundings(graphs).unbind(1)
             ahead = subject[relation == grammar.direction[actions[rows.owner[subject], 1]]]
             pointer = gather(self.pointed(texts.rows.mean(tokens)), rows.owner[ahead])
-            parts.append(_at_mentions(tokens, texts, len(objects)).index_add(0, ahead, pointer))
+            parts.append(at_mentions(tokens, texts, len(objects)).index_add(0, ahead, pointer))
         return Encoding(before, identities, objects, self.prior_mixing(torch.cat(parts, 1)))
 
     def prior(self, encoding: Encoding, generator: torch.Generator | None = None) -> Gaussian:
@@ -127,7 +134,7 @@ class GraphDynamics(Dynamics):
         read, attended = self.observation_attention(objects, rows, everything, tokens, texts.rows)
         parts = [features, read]
         if self.settings.mentions:
-            mentioned = _at_mentions(tokens, texts, len(objects))
+            mentioned = at_mentions(tokens, texts, len(objects))
             templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
             weights = self.candidate_weights(templates).unflatten(1, (2, -1))
             offered = self.candidate_layer(identities + mentioned, steps.candidates, weights)
@@ -144,6 +151,6 @@ class GraphDynamics(Dynamics):
         mean, scale, sample = self.posterior_layers(features, steps.graphs.slots, generator)
         if self.settings.mentions:
             # Added after every layer, so that each word keeps its meaning in a pairing never seen.
-            told = _ADJECTIVE_GAIN * _before_mentions(self.adjectives, steps.texts, len(features))
+            told = _ADJECTIVE_GAIN * before_mentions(self.adjectives, steps.texts, len(features))
             mean, sample = mean + told, sample + told
         return Gaussian(mean, scale, sample)

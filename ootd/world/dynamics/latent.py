@@ -1,15 +1,15 @@
 """Dynamics with no labelled graph, whose states last from step to step (§3.1 a and b, C.1)."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ootd import ops
 from ootd.settings.model import ModelSettings
-from ootd.world.batch import DenseEdges, Graphs, Ragged
+from ootd.world.batch import DenseEdges, Graphs, Ragged, Texts
 from ootd.world.dynamics.base import Gaussian
-from ootd.world.dynamics.graph import GraphDynamics
+from ootd.world.dynamics.graph import GraphDynamics, before_mentions
 from ootd.world.encoders import Linear
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.memory import LatentMemory
@@ -31,6 +31,23 @@ def leave_marks(marks: Tensor, actions: Tensor) -> Tensor:
     played = torch.zeros_like(ever)
     played[actions[:, 0], actions[:, 1] % ever.shape[1]] = 1
     return torch.cat([ever.maximum(played), (_FADING * lately).maximum(played)], 1)
+
+
+def note_words(marks: Tensor, texts: Texts) -> Tensor:
+    """`[objects, columns]`: the words that have ever stood just before each object's name.
+
+    A word sets a column in each half. The halves have different lengths, so that two words which
+    share one column differ in the other.
+    """
+    if not (columns := marks.shape[1]):
+        return marks
+    first = max(1, (columns - 1) // 2)
+
+    def embed(words: Tensor) -> Tensor:
+        places = torch.stack([words % first, columns - 1 - words % max(1, columns - first)], -1)
+        return marks.new_zeros(*words.shape, columns).scatter_(-1, places, 1)
+
+    return (marks + before_mentions(embed, texts, len(marks))).clamp(max=1)
 
 
 class LatentStateLayer(nn.Module):
@@ -68,6 +85,14 @@ class LatentGraph(nn.Module):
         return DenseEdges.of(logits.sigmoid(), rows, known)
 
 
+class _Carried(NamedTuple):
+    """The parts of the last states, each `[objects, its size]`."""
+
+    learned: Tensor
+    marks: Tensor
+    words: Tensor
+
+
 class LatentDynamics(GraphDynamics):
     """Its R-GCN reads the soft graph of the last states. The triples that it decodes are the goal.
 
@@ -99,8 +124,11 @@ class LatentDynamics(GraphDynamics):
     def encode(self, before: Before) -> Any:
         """With the last states, newly marked."""
         assert before.states is not None
-        learned, marks = before.states.tensor_split([self.settings.state_size], 1)
-        carried = torch.cat([learned, leave_marks(marks.detach(), before.actions)], 1)
+        size = self.settings.state_size
+        learned, marks, words = before.states.tensor_split(
+            [size, size + 2 * self.settings.marks], 1
+        )
+        carried = _Carried(learned, leave_marks(marks.detach(), before.actions), words.detach())
         return super().encode(before), carried
 
     def prior(self, encoding: Any, generator: torch.Generator | None = None) -> Gaussian:
@@ -112,16 +140,26 @@ class LatentDynamics(GraphDynamics):
     ) -> Gaussian:
         shared, carried = encoding
         features = self.read_answer(shared, steps)
+        carried = carried._replace(words=note_words(carried.words, steps.texts))
         return self._carry(self.infer(features, steps, generator), carried, features, gate=1)
 
-    def _carry(self, proposed: Gaussian, carried: Tensor, features: Tensor, gate: int) -> Gaussian:
+    def _carry(
+        self, proposed: Gaussian, carried: _Carried, features: Tensor, gate: int
+    ) -> Gaussian:
         """Blend the last states in."""
         mean, scale, sample = proposed
-        last, marks = carried.tensor_split([self.settings.state_size], 1)
+        last, *marks = carried
         if self.settings.carry:
             kept = self.gates[gate](features).sigmoid() * (last - mean)
             mean, sample = mean + kept, sample + kept
-        return Gaussian(torch.cat([mean, marks], 1), scale, torch.cat([sample, marks], 1))
+        return Gaussian(torch.cat([mean, *marks], 1), scale, torch.cat([sample, *marks], 1))
+
+    def observe(
+        self, before: Before, steps: ObservationBatch, generator: torch.Generator | None = None
+    ) -> tuple[Tensor, Graphs]:
+        if before.grammar.has_goals:
+            return super().observe(before, steps, generator)
+        return self.posterior(self.encode(before), steps, generator).sample, before.graphs
 
     def imagine(
         self, before: Before, generator: torch.Generator | None = None
