@@ -119,6 +119,7 @@ PRESETS: dict[Preset, Tables] = {
             "masked": True,
             "head_layers": 2,
             "named_objects": False,
+            "reward_context": True,
         },
         "objective": {
             "graph_loss": "resampled",

@@ -70,6 +70,8 @@ class ModelSettings:
     named_objects: bool = True
     """The heads multiply a command's encoding by the objects that it names, and Q is the expected
     outcome plus what follows. Without this, they pool the states (Eq. 4) and Q stands alone."""
+    reward_context: bool = False
+    """Without `named_objects`, the reward model also reads the pooled belief that Q reads."""
     goal: bool = True
     """Q and the reward model read the extracted goal (A.3)."""
     attention: bool = True

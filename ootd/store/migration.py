@@ -20,7 +20,7 @@ _ADDED: Tables = {
     "baseline": {"mentions": False, "outcome_heads": False},
     "labels": {"encoder_updates": 0},
     "learning": {"rewarded_share": 0.0},
-    "model": {"masked": False, "word_marks": 0},
+    "model": {"masked": False, "reward_context": False, "word_marks": 0},
     "objective": {"hard_negatives": 0, "change_weight": 0.0},
 }
 """Settings that a file may lack, with the values that leave its run as it was."""

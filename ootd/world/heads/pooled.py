@@ -16,7 +16,8 @@ class PooledHeads(Heads):
 
     def build(self, slots: int, relations: int) -> None:
         width = self.settings.width
-        self.reward_model = two_layers(self.settings.whole_state_size + 2 * width, 2 * width, 4)
+        inputs = self.settings.whole_state_size + (2 + 2 * self.settings.reward_context) * width
+        self.reward_model = two_layers(inputs, 2 * width, 4)
 
     def summarise(self, objects: Objects) -> tuple[list[Tensor], Any]:
         return [], (self.as_first(objects.identities), self.as_second(objects.identities))
@@ -34,9 +35,11 @@ class PooledHeads(Heads):
         self, reading: Reading, commands: Tensor, next_states: Tensor
     ) -> tuple[Tensor, Tensor]:
         values, _ = self.appraise(reading, commands)
-        goal = gather(reading.goal, reading.graphs.rows.owner[commands[:, 0]])
-        inputs = torch.cat([next_states, goal, self.encode(reading, commands)], 1)
-        return values, self.reward_model(inputs)
+        owner = reading.graphs.rows.owner[commands[:, 0]]
+        inputs = [next_states, gather(reading.goal, owner), self.encode(reading, commands)]
+        if self.settings.reward_context:
+            inputs.append(gather(reading.context, owner))
+        return values, self.reward_model(torch.cat(inputs, 1))
 
     def value_targets(
         self, outcomes: Tensor, futures: Tensor, incentives: Incentives
