@@ -7,12 +7,17 @@ import cottage
 import numpy as np
 import pytest
 import torch
+from scripted import ScriptedGames
 
 from ootd.cli import main
 from ootd.envs.episode import Episode
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.cooking import SCHEMA
+from ootd.envs.textworld.domains import of_benchmark
+from ootd.experiments.learners import untrained_network
+from ootd.experiments.presets import resolve
 from ootd.experiments.probing.fitting import MEASURES, Example, fit, labelling, score
+from ootd.experiments.probing.study import is_of_domain
 from ootd.experiments.probing.traces import trace
 from ootd.store.run_folder import RunFolder
 
@@ -100,6 +105,17 @@ def test_probing_writes_the_table_and_both_pictures(game_cache, tmp_path, capsys
         assert (out / picture).read_bytes().startswith(b"\x89PNG")
     assert "G-upt" in capsys.readouterr().out
     assert [run.weights.read_bytes() for run in runs] == before
+
+
+@pytest.mark.parametrize("source", ["facts", "recipes", "none"])
+def test_a_model_is_known_by_its_games_whatever_labels_it_had(source):
+    config = resolve(
+        {"objective": "os" if source == "facts" else "ss", "labels": {"source": source}}
+    )
+    own, other = of_benchmark([]), ScriptedGames().domain()
+    vocabulary = untrained_network(config, own).vocabulary
+    assert is_of_domain(vocabulary, own)
+    assert not is_of_domain(vocabulary, other)
 
 
 def test_fewer_games_than_can_be_divided_are_refused():

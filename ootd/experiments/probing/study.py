@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from ootd.envs.episode import Episode
-from ootd.envs.protocol import Game, GameSet
+from ootd.envs.protocol import Domain, Game, GameSet
 from ootd.errors import OotdError
 from ootd.experiments.evaluation import play
 from ootd.experiments.game_sets import open_pool
@@ -23,6 +23,7 @@ from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.games import Level
 from ootd.text.schema import Schema
+from ootd.text.vocabulary import Vocabulary
 from ootd.world.world_network import WorldNetwork
 
 Runs = Mapping[str, tuple[WorldNetwork, Config]]
@@ -44,9 +45,9 @@ class Study:
     def run(self, runs: Runs, out: Path) -> dict[str, Any]:
         """Write `probe.json` and the pictures. The first supervised run gives the controls."""
         domain = self.kind.domain()
-        schema, readable = domain.schema, domain.schema.without_facts(domain.goal_states)
+        schema = domain.schema
         for name, (network, _) in runs.items():
-            if network.vocabulary.schema.constants not in (schema.constants, readable.constants):
+            if not is_of_domain(network.vocabulary, domain):
                 raise OotdError(f"{name} was not trained on cooking games, which the probe plays.")
         out.mkdir(parents=True, exist_ok=True)
         check_output(out / "probe.json")
@@ -113,6 +114,14 @@ class Study:
             ]
             scores[source] = fit(examples, schema, self.updates, self.seed)
         return scores
+
+
+def is_of_domain(vocabulary: Vocabulary, domain: Domain) -> bool:
+    """A model that had no labels has no states to be told by, but it has the names."""
+    own, schema = vocabulary.schema, domain.schema
+    if not own.goal_relations:
+        return vocabulary.lexicon.names >= domain.lexicon
+    return own.constants in (schema.constants, schema.without_facts(domain.goal_states).constants)
 
 
 def leading_config(runs: Runs) -> Config:
