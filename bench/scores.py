@@ -81,7 +81,6 @@ PAPER_VARIANTS: dict[str, dict[str, Any]] = {
     "NAt": {"model": {"attention": False}},
     "SLa": {"model": {"object_weights": "shared"}},
     "oo-dqn": {"agent": "oo-dqn"},
-    "no-bonus": {"incentives": {"discovery_bonus": 0.0}},
 }
 """Of the preset `paper`, on the last of those levels."""
 PROBES = {
@@ -165,7 +164,7 @@ def jobs() -> dict[str, Job]:
         listed[f"ss-{level}"] = Job(Command(flags), {"model": checks["model"]}, reported=True)
     for objective, level in product(("os", "ss"), PAPER_LEVELS):
         paper = Command(f"--level {level} --preset paper --objective {objective}")
-        listed[f"paper-{objective}-{level}"] = Job(paper, measured, reported=True)
+        listed[f"paper-{objective}-{level}"] = Job(paper, measured)
     for name, settings in PAPER_VARIANTS.items():
         variant = Command("--level 2 --preset paper", settings | {"scored": ["dyna-q"]})
         listed[f"paper-{name}"] = Job(variant, measured)
@@ -174,7 +173,7 @@ def jobs() -> dict[str, Job]:
         listed[f"short-{name}"] = Job(Command("--level 2 --env-steps 3000", settings))
     for level in UNLABELLED_LEVELS:
         unlabelled = Command(f"--level {level} --objective ss", {"labels": {"source": "none"}})
-        listed[f"ss-unlabelled-{level}"] = Job(unlabelled, reported=True)
+        listed[f"ss-unlabelled-{level}"] = Job(unlabelled)
     for agent, level in product(RIVALS, LEVELS):
         steps = max(RIVAL_STEPS, BUDGETS[level]["env_steps"])
         flags = f"--level {level} --agent {agent} --env-steps {steps}"
@@ -217,6 +216,8 @@ def run(name: str, job: Job, runs: Path) -> None:
         memory = job.train.run(arguments, config)
         result = vars(job.train) | json.loads((folder / "results.json").read_text())
         result["memory_gb"] = memory
+        logged = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+        result["valid"] = [[line["env_steps"], line["valid"]] for line in logged if "valid" in line]
     agent = str(folder) if job.train else "cooking"
     for label, command in job.evaluations.items():
         command.run(["evaluate", agent, "--json", str(figures)], config)

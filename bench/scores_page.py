@@ -18,12 +18,15 @@ from scores import (
     DOCS,
     IMAGES,
     LEVELS,
+    PAPER_LEVELS,
+    PAPER_VARIANTS,
     RATED,
     RATES,
     RESULTS,
     SEEDS,
     TUNED,
     TUNING,
+    UNLABELLED_LEVELS,
     curve_name,
     keep_outputs,
     level_name,
@@ -130,7 +133,7 @@ def curves() -> dict[str, dict[int, list[float]]]:
     }
 
 
-def unlabelled() -> list[dict[str, Any]]:
+def self_supervised() -> list[dict[str, Any]]:
     return [read(f"ss-{level}") for level in LEVELS]
 
 
@@ -142,9 +145,6 @@ def scores_table(runs: list[list[dict[str, Any]]]) -> str:
             pair(fmean(run["details"][split][BEST][figure] for run in own) for split in SPLITS)
             for own in runs
         ]
-
-    def minutes(run: dict[str, Any]) -> float:
-        return (run["wall_seconds"] - run["seconds"]["making games"]) / 60
 
     return by_level(
         {
@@ -201,7 +201,7 @@ def rates_table() -> str:
 
 
 def ss_accuracy_table() -> str:
-    shares = [run["model"]["model"] for run in unlabelled()]
+    shares = [run["model"]["model"] for run in self_supervised()]
     rows = {"exact_goals": "Goal exactly right"} | {f"{n}_f1": f"{n.title()} F1" for n in HEADS}
     return by_level(
         {
@@ -211,15 +211,57 @@ def ss_accuracy_table() -> str:
     )
 
 
+def minutes(run: dict[str, Any]) -> float:
+    return (run["wall_seconds"] - run["seconds"]["making games"]) / 60
+
+
+def unlabelled_table() -> str:
+    runs = [read(f"ss-unlabelled-{level}") for level in UNLABELLED_LEVELS]
+    rows = {f"`{name}`": [both(run, name) for run in runs] for name in PLANNERS}
+    return by_level(rows, UNLABELLED_LEVELS)
+
+
+def paper_table() -> str:
+    rows = {}
+    for objective in ("os", "ss"):
+        runs = [read(f"paper-{objective}-{level}") for level in PAPER_LEVELS]
+        for name in PLANNERS:
+            printed = zip(runs, PAPER[objective, name], strict=False)
+            cells = [f"{both(run, name)} [{theirs}]" for run, theirs in printed]
+            rows[f"{objective.upper()}: `{name}`"] = cells
+        rows[f"{objective.upper()}: minutes"] = [f"{minutes(run):.1f}" for run in runs]
+    return by_level(rows, PAPER_LEVELS)
+
+
+def paper_variants_table() -> str:
+    rows = []
+    for name in ("os-2", *PAPER_VARIANTS):
+        run = read(f"paper-{name}")
+        shares = (100.0 * run["model"]["model"]["test"][k] for k in ("exact_graphs", "reward_f1"))
+        rows.append(
+            [name.replace("os-2", "`paper`"), run["chosen"]["valid"], both(run, "dyna-q"), *shares]
+        )
+    return table(["Level 2", "`valid`", "`dyna-q`", "Closed loop", "Reward F1"], rows)
+
+
+def previous_bonus_table() -> str:
+    rows = []
+    for name, folder in {"with": "probe-default", "without": "probe-no-previous-bonus"}.items():
+        figures = measured(f"{folder}/probe")
+        probed = figures["runs"]["OS"], figures["controls"]["Real"]
+        rows.append([name, *(own["prior"]["g_gen"] for own in probed)])
+    return table(["`previous_bonus`", "G-gen of OS", "G-gen of Real"], rows)
+
+
 def ablations_table() -> str:
     rows = []
     for name, settings in ABLATIONS.items():
         run, keys = read(f"ablation-{name}"), flatten(settings)
-        changed = ", ".join(f"`{key.split('.')[-1]}`" for key in keys if key != "preset")
-        minutes = (run["seconds"]["learning"] + run["seconds"].get("pre-training", 0)) / 60
+        changed = ", ".join(f"`{key.split('.')[-1]}`" for key in keys)
+        learning = (run["seconds"]["learning"] + run["seconds"].get("pre-training", 0)) / 60
         graphs = 100.0 * run["model"]["model"]["test"]["exact_graphs"]
         label = name.replace("-", " ") if changed else f"**`{name}`**"
-        rows.append([label, changed, both(run, "dyna-q"), graphs, minutes])
+        rows.append([label, changed, both(run, "dyna-q"), graphs, learning])
     return table(["Run", "Settings", "`dyna-q`", "Closed loop", "Minutes of learning"], rows)
 
 
@@ -327,8 +369,12 @@ def random_play_table() -> str:
 
 TABLES: dict[str, Callable[[], str]] = {
     "scores": lambda: scores_table([list(seeds_of(level).values()) for level in LEVELS]),
-    "ss-scores": lambda: scores_table([[run] for run in unlabelled()]),
+    "ss-scores": lambda: scores_table([[run] for run in self_supervised()]),
     "ss-accuracy": ss_accuracy_table,
+    "unlabelled": unlabelled_table,
+    "paper": paper_table,
+    "paper-variants": paper_variants_table,
+    "previous-bonus": previous_bonus_table,
     "ablations": ablations_table,
     "probes": probes_table,
     "curves": curves_table,
