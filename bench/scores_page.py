@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -85,7 +85,7 @@ def both(run: dict[str, Any], planner: str = BEST, figure: str = "score") -> str
     return pair(run["details"][split][planner][figure] for split in SPLITS)
 
 
-def by_level(rows: dict[str, Iterable[Any]], levels: Iterable[Any] = LEVELS) -> str:
+def by_level(rows: Mapping[str, Iterable[Any]], levels: Iterable[Any] = LEVELS) -> str:
     return table(["Level", *levels], ([name, *row] for name, row in rows.items()))
 
 
