@@ -92,7 +92,8 @@ class BucketedAttention:
 
     def __init__(self, object_offsets: Tensor, token_offsets: Tensor) -> None:
         objects, tokens = Ragged.of(object_offsets.diff()), Ragged.of(token_offsets.diff())
-        buckets = list(tokens.by_length())
+        sizes = (tokens.lengths.clamp(min=32) - 1).float().log2().floor().long() // 2
+        buckets = [(sizes == size).nonzero()[:, 0] for size in sizes.unique()]
         self.pads = [(*objects.pad(chosen), *tokens.pad(chosen)) for chosen in buckets]
         self.samples = torch.cat(buckets).argsort()
         rows = torch.cat(

@@ -57,10 +57,7 @@ def measure(
     """Shares from 0 to 1, or None where nothing could be counted. docs/results.md defines them."""
     tally, followed = Tally(), follow(world, episodes)
     first = contents(followed[0][0])
-    has_facts, has_goals = (
-        first.memory.has_facts,
-        bool(first.reader.vocabulary.schema.goal_relations),
-    )
+    has_facts, has_goals = first.memory.has_facts, first.reader.vocabulary.schema.has_goals
     for episode, beliefs in zip(episodes, followed, strict=True):
         for belief, step in zip(beliefs, episode.steps, strict=True):
             tally.check("exact_goals", has_goals and belief.goal == step.goal)

@@ -158,7 +158,7 @@ def resolve(*layers: Tables) -> Config:
     named = Config.parse({key: given[key] for key in given.keys() & {"level", "preset", "agent"}})
     flat = flatten(given)
     budget = OWN_GAMES if flat.get("games.folder") and "level" not in given else LEVELS[named.level]
-    overlays = [PRESETS["default"], {} if named.preset == "default" else PRESETS[named.preset]]
+    overlays = [PRESETS["default"], PRESETS[named.preset]]
     if not named.has_world_model:
         overlays[1:1] = [MODEL_FREE, {"learning": {"learning_rate": LEARNING_RATES[named.agent]}}]
     if flat.get("objective.kind") == "ss":

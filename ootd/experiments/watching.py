@@ -83,7 +83,7 @@ class Watch:
                 step,
                 step.reward + (last.score if last else 0),
                 sorted(graph),
-                sorted(contents(belief).reader.vocabulary.schema.goal_in(graph)),
+                sorted(belief.goal) if contents(belief).reader.vocabulary.schema.has_goals else [],
                 expected,
                 Outcome(*changes, step.reward, float(step.won), float(step.lost)),
                 [] if step.ended else _options(self._player.outline(0), belief),

@@ -37,6 +37,10 @@ class Schema:
             if relation.endswith("_of") and relation not in self.goal_relations
         }
 
+    @property
+    def has_goals(self) -> bool:
+        return bool(self.goal_relations)
+
     def goal_in(self, graph: Graph) -> Graph:
         """The facts that a graph's goal triples ask for."""
         return _reworded(graph, self.goal_forms)

@@ -4,7 +4,7 @@ Edges and commands are both triples (row, relation or template, row), whose rows
 whole batch.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -107,12 +107,6 @@ class Ragged:
         places = torch.arange(int(lengths.max()), device=chosen.device)
         real = places < lengths[:, None]
         return (self.starts[chosen, None] + places) * real, real
-
-    def by_length(self) -> Iterator[Tensor]:
-        """Groups of samples that can be padded together with little waste."""
-        sizes = (self.lengths.clamp(min=32) - 1).float().log2().floor().long() // 2
-        for size in sizes.unique():
-            yield (sizes == size).nonzero()[:, 0]
 
 
 @dataclass(frozen=True)

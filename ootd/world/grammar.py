@@ -50,7 +50,7 @@ class Grammar:
             relations,
             schema.relations.index(AT),
             torch.tensor([r in schema.goal_relations for r in schema.relations], device=device),
-            bool(schema.goal_relations),
+            schema.has_goals,
         )
 
     def spell(self, commands: Tensor) -> Texts:

@@ -82,7 +82,7 @@ class LatentMemory(ObjectMemory):
         )
 
     def goal(self, reader: Reader) -> Graph:
-        if not reader.vocabulary.schema.goal_relations:
+        if not reader.vocabulary.schema.has_goals:
             raise OotdError(
                 "This model reads no goal, as it had no labels of any. For goals, train with "
                 'labels.source = "recipes".'

@@ -35,6 +35,12 @@ from ootd.world.dynamics.latent import leave_marks, note_words
 from ootd.world.model import WorldModel
 
 TERMS = "observation", "outcome", "candidates", "goal", "kl"
+TINY = {
+    "objective": "ss",
+    "env_steps": 16,
+    "games": {"moves": 1},
+    "learning": {"batch_size": 2, "updates_per_step": 0.25, "head_updates": 1},
+}
 
 
 class GamesWithoutFacts(ScriptedGames):
@@ -69,13 +75,9 @@ def test_it_learns_from_games_whose_facts_are_withheld(tmp_path):
 
 @pytest.mark.parametrize("preset", ["smoke", "paper"])
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, preset):
-    small = {
-        "objective": "ss",
+    small = TINY | {
         "preset": preset,
-        "env_steps": 16,
-        "games": {"moves": 1},
         "model": {"graph_layers": 1, "word_size": 16},
-        "learning": {"batch_size": 2, "updates_per_step": 0.25, "head_updates": 1},
         "search": {"simulations": 2},
     }
     unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
@@ -174,15 +176,8 @@ class Aimless(Workshop):
 
 @pytest.mark.parametrize("preset", ["smoke", "paper"])
 def test_with_no_labels_the_games_goals_change_nothing(tmp_path, preset):
-    settings = {
-        "objective": "ss",
-        "preset": preset,
-        "env_steps": 16,
-        "checkpoints": 1,
-        "scored": ["dyna-q"],
-        "games": {"moves": 1},
-        "learning": {"batch_size": 2, "updates_per_step": 0.25, "head_updates": 1},
-    } | ({} if preset == "paper" else {"labels": {"source": "none"}})
+    settings = TINY | {"preset": preset, "checkpoints": 1, "scored": ["dyna-q"]}
+    settings |= {} if preset == "paper" else {"labels": {"source": "none"}}
     runs = [RunFolder(tmp_path / kind.__name__) for kind in (Workshop, Aimless)]
     for run, kind in zip(runs, (Workshop, Aimless), strict=True):
         train_scripted(run.path, BRIEF, settings, games=GamesWithoutFacts(kind=kind))

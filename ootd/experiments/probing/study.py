@@ -119,7 +119,7 @@ class Study:
 def is_of_domain(vocabulary: Vocabulary, domain: Domain) -> bool:
     """A model that had no labels has no states to be told by, but it has the names."""
     own, schema = vocabulary.schema, domain.schema
-    if not own.goal_relations:
+    if not own.has_goals:
         return vocabulary.lexicon.names >= domain.lexicon
     return own.constants in (schema.constants, schema.without_facts(domain.goal_states).constants)
 

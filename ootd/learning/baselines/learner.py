@@ -59,17 +59,13 @@ class BaselineLearner:
         return kept
 
     def reward_of(self, move: Transition) -> float:
-        """The points, with any incentives."""
-        step = move.step
-        outcome = np.array([[step.reward, step.won, step.lost]], np.float32)
-        return gain(outcome, self._settings.incentives).item() + self.bonus_of(move)
-
-    def bonus_of(self, move: Transition) -> float:
-        """For a discovery, and DRQN+'s for a text's first sight (Yuan et al., 2018)."""
+        """With any incentives, and DRQN+'s bonus for a text's first sight (Yuan et al., 2018)."""
+        step, incentives = move.step, self._settings.incentives
         bonus = self._settings.baseline.count_bonus
+        earned = gain(np.array([[step.reward, step.won, step.lost]], np.float32), incentives).item()
         earlier = (own.step.text for own in islice(move.history(), 1, None))
-        first = bool(bonus) and move.step.text not in earlier
-        return self._settings.incentives.discovery_bonus * move.discovers + bonus * first
+        first = bool(bonus) and step.text not in earlier
+        return earned + incentives.discovery_bonus * move.discovers + bonus * first
 
     def state(self) -> State:
         edges = [step.edges for step in self._inputs.values()]
