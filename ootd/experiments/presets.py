@@ -22,48 +22,51 @@ LEVELS: dict[Level, Tables] = {
 OWN_GAMES = {"env_steps": 10_000}
 """In place of those, for a folder of games that is given no level."""
 
-LEARNING_RATES: dict[AgentName, float] = {
-    "dqn": 1e-3,
-    "drqn": 3e-4,
-    "drqn+": 1e-3,
-    "kg-a2c": 3e-3,
-    "gata-gtp": 3e-4,
-    "gata-og": 3e-4,
-    "gata-coc": 3e-3,
-    "random": 1e-3,
-}
-"""Of the agents that have no world model, as chosen on `valid`."""
+_NARROW = {"width": 32, "word_size": 32, "node_size": 32}
 MODEL_FREE: Tables = {
-    "model": {"text_encoder": "transformer", "hide_identity": 0.0},
-    "labels": {"extractor_updates": 600},
+    "model": _NARROW | {"text_encoder": "transformer", "hide_identity": 0.0},
+    "labels": {"extractor_share": 0.1, "extractor_updates": 600},
     "learning": {
-        "updates_per_step": 0.2,
-        "sequence_length": 4,
-        "paying_share": 0.25,
+        "updates_per_step": 0.08,
+        "batch_size": 16,
+        "sequence_length": 2,
+        "paying_share": 0.375,
         "revealing_share": 0.0,
         "mistaken_share": 0.125,
-        "weight_decay": 0.0,
+        "rewarded_share": 0.125,
+        "weight_decay": 0.1,
         "word_dropout": 0.0,
         "curious": False,
         "target_rate": 0.02,
         "first_epsilon": 1.0,
-        "final_epsilon": 0.1,
+        "exploring_share": 0.3,
+        "seats": 32,
     },
     "incentives": dict.fromkeys(["discovery_bonus", "winning_bonus", "losing_penalty"], 0.0),
 }
-"""What those agents lay over `default`. They learn from the game's points alone."""
-_RECURRENT = {"learning": {"batch_size": 8}}  # sequences of four moves
-_GATA = {"baseline": {"steps_ahead": 3}}
+"""What agents with no world model lay over `default`. They learn from the game's points alone."""
+MODEL_FREE_STEPS = 60_000
+"""The least budget of those that learn. Their score on level 1's `valid` is flat by then."""
+# With the main agent's discount, a wasted move costs too little for Q-learners to tell.
+_RECURRENT: Tables = {"search": {"discount": 0.7}}
+_REACTIVE: Tables = {"search": {"discount": 0.6}}
+_GATA = _REACTIVE | {"baseline": {"steps_ahead": 2}}
+_CONTINUOUS = merge(  # with a width of 32, the graph is slow to learn the recipe
+    _GATA, {"model": {"width": 64, "graph_layers": 1}, "baseline": {"recall": True}}
+)
 AGENTS: dict[AgentName, Tables] = {
     "ootd": {},
     "oo-dqn": {"learning": {"imagined": 0}},
-    "dqn": {},
+    "dqn": _REACTIVE,
     "drqn": _RECURRENT,
     "drqn+": _RECURRENT | {"baseline": {"count_bonus": 0.1}},
-    "kg-a2c": {"model": {"attention": False}},
+    "kg-a2c": {
+        "model": {"attention": False},
+        "learning": {"sequence_length": 4, "learning_rate": 3e-3, "weight_decay": 0.0},
+    },
     "gata-gtp": _GATA,
-    "gata-og": _GATA,
-    "gata-coc": _GATA,
+    "gata-og": _CONTINUOUS,
+    "gata-coc": _CONTINUOUS,
     "random": {"incentives": {"repeat_penalty": 0.0}},
 }
 
@@ -158,11 +161,15 @@ def resolve(*layers: Tables) -> Config:
     named = Config.parse({key: given[key] for key in given.keys() & {"level", "preset", "agent"}})
     flat = flatten(given)
     budget = OWN_GAMES if flat.get("games.folder") and "level" not in given else LEVELS[named.level]
-    overlays = [PRESETS["default"], PRESETS[named.preset]]
-    if not named.has_world_model:
-        overlays[1:1] = [MODEL_FREE, {"learning": {"learning_rate": LEARNING_RATES[named.agent]}}]
+    overlays = [PRESETS["default"], {} if named.preset == "default" else PRESETS[named.preset]]
+    if named.has_world_model:
+        overlays.append(AGENTS[named.agent])
+    else:  # a preset sets the sizes and rates of these too
+        overlays[1:1] = [MODEL_FREE, AGENTS[named.agent]]
+        if named.agent != "random":
+            budget = budget | {"env_steps": max(budget["env_steps"], MODEL_FREE_STEPS)}
     if flat.get("objective.kind") == "ss":
         unlabelled = [WITHOUT_LABELS] if flat.get("labels.source") == "none" else []
         overlays[1:1] = [SELF_SUPERVISED["default"], *unlabelled]
         overlays.append(SELF_SUPERVISED[named.preset])
-    return Config.parse(merge(cooking.SETTINGS, budget, *overlays, AGENTS[named.agent], given))
+    return Config.parse(merge(cooking.SETTINGS, budget, *overlays, given))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ootd import ops
-from ootd.agents.baselines.updaters import ContinuousUpdater
+from ootd.agents.baselines.updaters import ContinuousUpdater, Recall
 from ootd.errors import OotdError
 from ootd.learning.batches import Batch
 from ootd.learning.losses import graph_loss
@@ -34,9 +34,10 @@ def pretrain(
 ) -> None:
     if isinstance(updater, DynamicsNetwork):
         losses = _extractor_losses(updater, replay, random, torch.Generator().manual_seed(seed))
-    else:
-        losses = _updater_losses(updater, replay, random)
-    _descend(updater, losses, updates, report)
+        return _descend(updater, losses, updates, report)
+    recall = Recall(updater.settings.width, len(updater.grammar().kept_words)).to(updater.device)
+    losses = _updater_losses(updater, recall, replay, random)
+    _descend(nn.ModuleList([updater, recall]), losses, updates, report)
 
 
 def pretrain_encoder(
@@ -93,15 +94,22 @@ def _extractor_losses(
 
 
 def _updater_losses(
-    updater: ContinuousUpdater, replay: Replay, random: np.random.Generator
+    updater: ContinuousUpdater, recall: Recall, replay: Replay, random: np.random.Generator
 ) -> Iterator[Tensor]:
-    read = streams(replay, updater, _STREAMS, random)
+    """The published loss is the dearest, and is taken only at the last of the unrolled steps."""
+    read, words = streams(replay, updater, _STREAMS, random), updater.grammar().kept_words
     codes = torch.zeros(_STREAMS, updater.settings.width, device=updater.device)
+    said = codes.new_zeros(_STREAMS, len(words))
     while True:
         loss, codes = codes.new_zeros(()), codes.detach()
         for transitions, slots in islice(read, _UNROLLED):
             steps = Batch.of_steps(transitions, slots, updater, 0, random).steps
-            going_on = codes.new_tensor([bool(own.previous) for own in transitions])
-            codes = updater.update(steps, codes * going_on[:, None])
-            loss = loss + updater.loss(steps, codes) / _UNROLLED
-        yield loss
+            going_on = codes.new_tensor([bool(own.previous) for own in transitions])[:, None]
+            codes = updater.update(steps, codes * going_on)
+            nodes, saturation = updater.encode(steps.graphs, codes)
+            loss = loss + saturation
+            if updater.recalls:
+                now = steps.texts.rows.most((steps.texts.words[:, None] == words).to(codes))
+                said = torch.maximum(said * going_on, now)
+                loss = loss + recall(codes, steps.graphs.rows.mean(nodes), said)
+        yield loss / _UNROLLED + updater.loss(steps, nodes)

@@ -139,6 +139,8 @@ class BaselineSettings:
     """Weight of the actor's entropy."""
     relations: Annotated[int, within(1, 100)] = 5
     """Relations of GATA's continuous graph, each with its inverse."""
+    recall: bool = False
+    """That graph is also pre-trained to recall earlier texts, and their maxima update it."""
     mentions: bool = False
     """A command also reads the objects that it names: their tokens in the text, and their nodes."""
     outcome_heads: bool = False

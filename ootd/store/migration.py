@@ -17,7 +17,7 @@ from ootd.text.vocabulary import Vocabulary
 
 _MARKS = 6  # constants of format 1 before its states: the player, `exit` and the marks
 _ADDED: Tables = {
-    "baseline": {"mentions": False, "outcome_heads": False},
+    "baseline": {"mentions": False, "outcome_heads": False, "recall": False},
     "labels": {"encoder_updates": 0},
     "learning": {"rewarded_share": 0.0},
     "model": {"masked": False, "reward_context": False, "word_marks": 0},

@@ -200,24 +200,41 @@ def test_the_rules_build_a_graph_from_text_and_candidates():
     }
 
 
+def pretrained_on(episodes, updates, **settings):
+    """The updater, and the batch of the episodes' last steps with its codes."""
+    network, config = cottage.untrained(model=cottage.SMALL, **settings)
+    replay, updater = Replay(network.vocabulary, config.commands), network.updater
+    commands, moments = ("wait", "slice carrot", "dice carrot"), []
+    for texts in zip(*episodes, strict=True):
+        action = "wait" if moments else "restart"
+        moments.append(replay.extend(dict(enumerate(Step(action, t, commands) for t in texts))))
+    network.adopt(replay.vocabulary)
+    pretrain(updater, replay, updates, np.random.default_rng(0), 0, lambda *_: None)
+    codes = torch.zeros(len(episodes), config.model.width)
+    for moment in moments:
+        observations = [own.observation for own in moment.values()]
+        steps = network.collate(observations, [NO_TRIPLES] * len(episodes))
+        codes = updater.update(steps, codes)
+    return updater, steps, codes
+
+
 @pytest.mark.parametrize("agent", ["gata-og", "gata-coc"])
 def test_pretraining_makes_the_continuous_graph_tell_of_the_text(agent, monkeypatch):
     monkeypatch.setattr("ootd.learning.pretraining._UNROLLED", 2)  # an episode here
-    network, config = cottage.untrained(agent=agent, model=cottage.SMALL)
-    replay, updater = Replay(network.vocabulary, config.commands), network.updater
-    opening = Step("restart", "The kitchen: a carrot, a cookbook.", ("wait",))
     texts = "A carrot lies here.", "Nothing but a cookbook."
-    moments = [
-        replay.extend({0: opening, 1: opening}),
-        replay.extend({seat: Step("wait", text, ("wait",)) for seat, text in enumerate(texts)}),
-    ]
-    network.adopt(replay.vocabulary)
-    pretrain(updater, replay, 70, np.random.default_rng(0), 0, lambda *_: None)
-    codes = torch.zeros(2, config.model.width)
-    for transitions in moments:
-        steps = network.collate([own.observation for own in transitions.values()], [NO_TRIPLES] * 2)
-        codes = updater.update(steps, codes)
-    assert updater.loss(steps, codes) < updater.loss(steps, codes.flip(0)) - 0.5
+    episodes = [("The kitchen: a carrot, a cookbook.", text) for text in texts]
+    updater, steps, codes = pretrained_on(episodes, 70, agent=agent, baseline={"recall": False})
+    right, swapped = (updater.encode(steps.graphs, own)[0] for own in (codes, codes.flip(0)))
+    assert updater.loss(steps, right) < updater.loss(steps, swapped) - 0.1
+
+
+@pytest.mark.slow
+def test_the_continuous_graph_keeps_the_recipes_verb_and_lets_the_rest_go():
+    recipes = "Slice the carrot today.", "Dice the carrot today.", "Slice the carrot gently."
+    episodes = [("A carrot.", recipe, *["Time passes."] * 9) for recipe in recipes]
+    updater, steps, codes = pretrained_on(episodes, 140, agent="gata-og")
+    graph, other_verb, same_verb = updater.graph(steps.graphs, codes).weights
+    assert (graph - other_verb).norm() > max(0.15, 4 * (graph - same_verb).norm())
 
 
 def test_the_random_agent_draws_evenly_from_what_the_filter_leaves():
@@ -230,7 +247,8 @@ def test_the_random_agent_draws_evenly_from_what_the_filter_leaves():
 @pytest.mark.parametrize("agent", NETWORKS)
 def test_the_games_filter_and_repeat_penalty_are_the_default_agents(agent):
     ours, theirs = resolve({"level": 4}), resolve({"level": 4, "agent": agent})
-    assert (theirs.games, theirs.commands, theirs.env_steps) == (ours.games, ours.commands, 10_000)
+    assert (theirs.games, theirs.commands) == (ours.games, ours.commands)
+    assert theirs.env_steps >= ours.env_steps
     assert theirs.incentives.repeat_penalty == ours.incentives.repeat_penalty
 
 

@@ -68,7 +68,7 @@ class ModelFree(Network):
             self.updater = DynamicsNetwork(extractor_settings(), vocabulary)
         elif method.graph in ("generation", "contrast"):
             relations, generates = baseline.relations, method.graph == "generation"
-            self.updater = ContinuousUpdater(settings, vocabulary, relations, generates)
+            self.updater = ContinuousUpdater(settings, vocabulary, baseline, generates)
         self.policy = Policy(settings, baseline, method, slots, relations)
 
     def start(self) -> BaselineMemory:
