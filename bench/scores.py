@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -16,7 +17,6 @@ import own_games
 import tomli_w
 
 from ootd.experiments.presets import LEVELS as BUDGETS
-from ootd.experiments.presets import resolve
 from ootd.files import write_whole
 from ootd.settings.config import AgentName
 from ootd.settings.playing import Incentives
@@ -45,12 +45,19 @@ BACKUPS: dict[str, dict[str, Any]] = {
 
 
 UNLABELLED_LEVELS = 2, 4
-RIVALS = [agent for agent in get_args(AgentName) if agent != "ootd"]
-RIVAL_STEPS = 10_000
-"""A baseline has this many, or the main agent's budget where that is larger."""
-RATES, RATES_LEVEL = (3e-4, 1e-3, 3e-3), 1
-"""The learning rates that each baseline tried, and where."""
-RATED = [agent for agent in RIVALS if agent not in ("oo-dqn", "random")]
+PUBLISHED = [agent for agent in get_args(AgentName) if agent not in ("ootd", "oo-dqn", "random")]
+"""The baselines of the paper."""
+BASELINE_LEVEL, BASELINE_SEEDS = 1, SEEDS[:2]
+"""Where their settings were chosen. On the other levels they have one seed."""
+_LEVEL_0_STEPS = 15_000  # by which they all win it
+HELPED, HELPED_LEVELS = "drqn+", (1, 2, 4)
+HELPS: dict[str, Any] = {
+    "incentives": vars(Incentives()),
+    "learning": {"curious": True},
+    "model": {"hide_identity": 1.0},
+    "baseline": {"mentions": True, "outcome_heads": True},
+}
+"""All that a baseline can take of the main agent's."""
 ABLATION_STEPS = 5_000
 ABLATIONS: dict[str, dict[str, Any]] = {
     "objects": {"model": {"all_objects": True}},
@@ -133,9 +140,29 @@ def curve_name(agent: str, steps: int) -> str:
     return level_name(4) if is_default else f"{agent}-{steps}"
 
 
-def rate_name(agent: str, rate: float) -> str:
-    chosen = rate == resolve({"agent": agent}).learning.learning_rate
-    return f"{agent}-level-{RATES_LEVEL}" if chosen else f"{agent}-rate-{rate}"
+def baseline_name(agent: str, level: int, seed: int = SEEDS[0]) -> str:
+    return f"{agent}-level-{level}" + (f"-{seed}" if seed != SEEDS[0] else "")
+
+
+def baseline_seeds(level: int) -> tuple[int, ...]:
+    return BASELINE_SEEDS if level == BASELINE_LEVEL else SEEDS[:1]
+
+
+def _baselines() -> Iterator[tuple[str, Job]]:
+    for level in LEVELS:
+        steps = max(10_000, BUDGETS[level]["env_steps"])
+        for agent in ("oo-dqn", "random"):
+            flags = f"--level {level} --agent {agent} --env-steps {steps}"
+            yield baseline_name(agent, level), Job(Command(flags), reported=True)
+        for seed in baseline_seeds(level):
+            flags = f"--level {level} --seed {seed}"
+            flags += f" --env-steps {_LEVEL_0_STEPS}" if level == 0 else ""
+            for agent in PUBLISHED:
+                command = Command(f"{flags} --agent {agent}")
+                yield baseline_name(agent, level, seed), Job(command, reported=True)
+            if level in HELPED_LEVELS:
+                helped = Command(f"{flags} --agent {HELPED}", HELPS)
+                yield baseline_name("helped", level, seed), Job(helped)
 
 
 def _curve(agent: str, steps: int, learning: dict[str, Any]) -> Job:
@@ -154,7 +181,7 @@ def jobs() -> dict[str, Job]:
     }
     backups = {name: _rescore("mcts", search=search) for name, search in BACKUPS.items()}
     measured = {"model": Command("--planner dyna-q --split test")}
-    listed = {}
+    listed: dict[str, Job] = {}
     for level, seed in product(LEVELS, SEEDS):
         evaluations = checks | (backups if level == 4 else {}) if seed == SEEDS[0] else {}
         flags = f"--level {level} --seed {seed}"
@@ -174,13 +201,7 @@ def jobs() -> dict[str, Job]:
     for level in UNLABELLED_LEVELS:
         unlabelled = Command(f"--level {level} --objective ss", {"labels": {"source": "none"}})
         listed[f"ss-unlabelled-{level}"] = Job(unlabelled)
-    for agent, level in product(RIVALS, LEVELS):
-        steps = max(RIVAL_STEPS, BUDGETS[level]["env_steps"])
-        flags = f"--level {level} --agent {agent} --env-steps {steps}"
-        listed[f"{agent}-level-{level}"] = Job(Command(flags), reported=True)
-        for rate in RATES if level == RATES_LEVEL and agent in RATED else ():
-            tried = Job(Command(flags, {"learning": {"learning_rate": rate}}))
-            listed.setdefault(rate_name(agent, rate), tried)
+    listed |= _baselines()
     for name, settings in ABLATIONS.items():
         flags, brief = (
             f"--level 4 --env-steps {ABLATION_STEPS}",

@@ -1,0 +1,35 @@
+"""The benchmarks of speed and of growth."""
+
+from collections.abc import Callable
+
+from tables.common import measured, table
+
+
+def speed_table() -> str:
+    rows = []
+    for row in sorted(
+        measured("speed"), key=lambda row: ("run", "paper", "large").index(row["shape"])
+    ):
+        times = (
+            f"{1e3 * row[key]:,.{3 if row[key] < 1e-3 else 1}f}" for key in ("ours_s", "baseline_s")
+        )
+        shares = (row.get(f"share_of_{limit}") for limit in ("rate", "bandwidth"))
+        cells = [*times, row["ratio"], *(share and round(100 * share) for share in shares)]
+        rows.append([f"`{row['name']}`", row["shape"], *cells, row["baseline"]])
+    figures = ["Ours, ms", "Baseline, ms", "Ratio", "Of peak rate, %", "Of bandwidth, %"]
+    return table(["Row", "Shape", *figures, "Fastest baseline"], rows)
+
+
+def growth_table() -> str:
+    grown, rows = measured("growth"), []
+    for sizes in zip(grown[::2], grown[1::2], strict=True):
+        formats = {"count": ",", "seconds": ".2f", "added_mb": ".0f"}
+        cells = (" / ".join(format(size[k], spec) for size in sizes) for k, spec in formats.items())
+        rows.append([sizes[0]["name"], *cells])
+    return table(["What grows", "Size", "Seconds", "Added memory, MB"], rows)
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "speed": speed_table,
+    "growth": growth_table,
+}
