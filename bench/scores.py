@@ -88,6 +88,7 @@ PAPER_VARIANTS: dict[str, dict[str, Any]] = {
     "NAt": {"model": {"attention": False}},
     "SLa": {"model": {"object_weights": "shared"}},
     "oo-dqn": {"agent": "oo-dqn"},
+    "no-bonus": {"incentives": {"discovery_bonus": 0.0}, "learning": {"curious": False}},
 }
 """Of the preset `paper`, on the last of those levels."""
 PROBES = {
@@ -149,8 +150,8 @@ def baseline_seeds(level: int) -> tuple[int, ...]:
 
 
 def _baselines() -> Iterator[tuple[str, Job]]:
-    for level in LEVELS:
-        steps = max(10_000, BUDGETS[level]["env_steps"])
+    for level, budget in zip(LEVELS, BUDGETS.values(), strict=False):
+        steps = max(10_000, budget["env_steps"])
         for agent in ("oo-dqn", "random"):
             flags = f"--level {level} --agent {agent} --env-steps {steps}"
             yield baseline_name(agent, level), Job(Command(flags), reported=True)
