@@ -50,6 +50,8 @@ PUBLISHED = [agent for agent in get_args(AgentName) if agent not in ("ootd", "oo
 BASELINE_LEVEL, BASELINE_SEEDS = 1, SEEDS[:2]
 """Where their settings were chosen. On the other levels they have one seed."""
 _LEVEL_0_STEPS = 15_000  # by which they all win it
+BRIEF_LEVELS = range(2, 6)
+"""Where they also have a run at the budget of `oo-dqn`."""
 HELPED, HELPED_LEVELS = "drqn+", (1, 2, 4)
 HELPS: dict[str, Any] = {
     "incentives": vars(Incentives()),
@@ -155,6 +157,9 @@ def _baselines() -> Iterator[tuple[str, Job]]:
         for agent in ("oo-dqn", "random"):
             flags = f"--level {level} --agent {agent} --env-steps {steps}"
             yield baseline_name(agent, level), Job(Command(flags), reported=True)
+        for agent in PUBLISHED if level in BRIEF_LEVELS else ():
+            flags = f"--level {level} --agent {agent} --env-steps {steps}"
+            yield baseline_name(f"brief-{agent}", level), Job(Command(flags))
         for seed in baseline_seeds(level):
             flags = f"--level {level} --seed {seed}"
             flags += f" --env-steps {_LEVEL_0_STEPS}" if level == 0 else ""

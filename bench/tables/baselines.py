@@ -1,4 +1,4 @@
-"""The baselines' curves on `valid`, and what our helps add to one."""
+"""The baselines' curves on `valid`, their brief runs, and what our helps add to one."""
 
 from collections.abc import Callable
 from itertools import product
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from scores import (
+    BRIEF_LEVELS,
     HELPED,
     HELPED_LEVELS,
     LEVELS,
@@ -38,6 +39,13 @@ def helps_table() -> str:
     return by_level(rows, HELPED_LEVELS)
 
 
+def brief_table() -> str:
+    def scores(name: str) -> list[float]:
+        return [read(baseline_name(name, level))["test"]["dyna-q"] for level in BRIEF_LEVELS]
+
+    return by_level({f"`{agent}`": scores(f"brief-{agent}") for agent in PUBLISHED}, BRIEF_LEVELS)
+
+
 def plot() -> Figure:
     curves = []
     for level, agent in product(LEVELS, [*PUBLISHED, "helped"]):
@@ -50,4 +58,5 @@ def plot() -> Figure:
 
 TABLES: dict[str, Callable[[], str]] = {
     "helps": helps_table,
+    "brief": brief_table,
 }
