@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from scores import (
+    BASELINE_LEVEL,
     BRIEF_LEVELS,
     HELPED,
     HELPED_LEVELS,
@@ -19,17 +20,29 @@ from scores import (
 )
 
 from ootd.experiments.reports.curves import Curve, picture
-from tables.common import SPLITS, by_level, pair, read
+from tables.common import SPLITS, by_level, pair, read, table
 
 
 def runs_of(agent: str, level: int) -> list[dict[str, Any]]:
     return [read(baseline_name(agent, level, seed)) for seed in baseline_seeds(level)]
 
 
-def helps_table() -> str:
-    def cell(runs: list[dict[str, Any]]) -> str:
-        return pair(fmean(run[split]["dyna-q"] for run in runs) for split in SPLITS)
+def cell(runs: list[dict[str, Any]]) -> str:
+    return pair(fmean(run[split]["dyna-q"] for run in runs) for split in SPLITS)
 
+
+def flatness_table() -> str:
+    """One checkpoint's score on `valid` is noisy, so this has means of three."""
+    rows = []
+    for agent in PUBLISHED:
+        runs = runs_of(agent, BASELINE_LEVEL)
+        valid = np.array([run["valid"] for run in runs])[..., 1]
+        rows.append([f"`{agent}`", cell(runs), valid[:, -6:-3].mean(), valid[:, -3:].mean()])
+    heading = [f"Level {BASELINE_LEVEL}", "Score", "`valid`, checkpoints 5 to 7", "8 to 10"]
+    return table(heading, rows)
+
+
+def helps_table() -> str:
     labels = {HELPED: f"`{HELPED}`", "helped": f"`{HELPED}` with every help"}
     rows = {
         label: [cell(runs_of(agent, level)) for level in HELPED_LEVELS]
@@ -57,6 +70,7 @@ def plot() -> Figure:
 
 
 TABLES: dict[str, Callable[[], str]] = {
+    "flatness": flatness_table,
     "helps": helps_table,
     "brief": brief_table,
 }
