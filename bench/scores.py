@@ -52,7 +52,7 @@ BASELINE_LEVEL, BASELINE_SEEDS = 1, SEEDS[:2]
 _LEVEL_0_STEPS = 15_000  # by which they all win it
 BRIEF_LEVELS = range(2, 6)
 """Where they also have a run at the budget of `oo-dqn`."""
-HELPED, HELPED_LEVELS = "drqn+", (1, 2, 4)
+HELPED, HELPED_LEVELS = "drqn+", (1,)
 HELPS: dict[str, Any] = {
     "incentives": vars(Incentives()),
     "learning": {"curious": True},
