@@ -46,7 +46,7 @@ MODEL_FREE: Tables = {
 }
 """What agents with no world model lay over `default`. They learn from the game's points alone."""
 MODEL_FREE_STEPS = 60_000
-"""The least budget of those that learn. By then, most are flat on level 1's `valid`."""
+"""The least budget of those that learn. By then they are near their published level 1 scores."""
 # With the main agent's discount, a wasted move costs too little for Q-learners to tell.
 _RECURRENT: Tables = {"search": {"discount": 0.7}}
 _REACTIVE: Tables = {"search": {"discount": 0.6}}
