@@ -49,7 +49,7 @@ PUBLISHED = [agent for agent in get_args(AgentName) if agent not in ("ootd", "oo
 """The baselines of the paper."""
 BASELINE_LEVEL, BASELINE_SEEDS = 1, SEEDS[:2]
 """Where their settings were chosen. On the other levels they have one seed."""
-_LEVEL_0_STEPS = 15_000  # by which they all win it
+_LEVEL_0_STEPS = 15_000  # by which they win nearly all its games
 BRIEF_LEVELS = range(2, 6)
 """Where they also have a run at the budget of `oo-dqn`."""
 HELPED, HELPED_LEVELS = "drqn+", (1,)
