@@ -47,28 +47,28 @@ def test_seeds_are_averaged_and_gains_count_only_the_levels_that_dqn_has(run, tm
 
 
 def test_the_interval_over_games_is_the_binomial_one_and_gains_are_paired(run, tmp_path):
-    run([0, 90] * 50, agent="dqn")
-    run([10, 100] * 50, agent="random")
+    run([0, 90] * 50, agent="dqn", env_steps=900)
+    run([10, 100] * 50, agent="random", env_steps=900)
     table = cells(tmp_path)
     assert table["dqn"][0] == "45.0 (36 to 54) [62.5]"
     assert table["random"][1] == "+10.0"
 
 
 def test_runs_of_unlike_settings_are_never_averaged(run, tmp_path):
-    run([10], agent="dqn", level=1)
-    run([20], agent="dqn", level=1, seed=2, env_steps=10_000)
-    run([30], agent="dqn", level=4)
-    run([40], agent="dqn", level=1, seed=3, games={"moves": 7})
-    run([50], agent="dqn", level=1, seed=4, preset="smoke")
+    run([10], agent="oo-dqn", level=1)
+    run([20], agent="oo-dqn", level=1, seed=2, env_steps=10_000)
+    run([30], agent="oo-dqn", level=4)
+    run([40], agent="oo-dqn", level=1, seed=3, games={"moves": 7})
+    run([50], agent="oo-dqn", level=1, seed=4, preset="smoke")
     run([60], level=1, objective="ss")
     run([70], level=1)
     scores = {
         name: [cell.split()[0] for cell in line[:2]] for name, line in cells(tmp_path).items()
     }
-    assert scores["dqn"] == ["10.0", "30.0"]
-    assert scores["dqn, 10,000 steps"] == ["20.0", "30.0"]
-    assert scores["dqn, games.moves = 7"] == ["40.0", "-"]
-    assert scores["dqn, smoke"] == ["50.0", "-"]
+    assert scores["oo-dqn"] == ["10.0", "30.0"]
+    assert scores["oo-dqn, 10,000 steps"] == ["20.0", "30.0"]
+    assert scores["oo-dqn, games.moves = 7"] == ["40.0", "-"]
+    assert scores["oo-dqn, smoke"] == ["50.0", "-"]
     assert (scores["SS: mcts"][0], scores["OS: mcts"][0]) == ("60.0", "70.0")
 
 
