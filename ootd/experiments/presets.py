@@ -12,6 +12,11 @@ LEVELS: dict[Level, Tables] = {
     3: {"env_steps": 18_000},
     4: {"env_steps": 10_000},
     5: {"env_steps": 14_000},
+    "tales-2": {"env_steps": 4_000},
+    "tales-4": {"env_steps": 10_000},
+    "tales-6": {"env_steps": 24_000},
+    "tales-8": {"env_steps": 10_000},
+    "tales-10": {"env_steps": 30_000},
     "general": {
         "env_steps": 160_000,
         "model": {"head_layers": 6},

@@ -8,7 +8,7 @@ from typing import Literal
 from ootd.files import as_path
 from ootd.settings.ranges import Count
 
-Level = Literal[0, 1, 2, 3, 4, 5, "general"]
+Level = Literal[0, 1, 2, 3, 4, 5, "general", "tales-2", "tales-4", "tales-6", "tales-8", "tales-10"]
 Split = Literal["train", "valid", "test", "unseen"]
 
 

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ootd.envs.textworld.memory import NEEDS, PART_OF, Observable, World
+from ootd.settings.games import Level
 from ootd.text.normalise import normalise_phrase
 from ootd.text.schema import AT, PLAYER, Graph, Triple
 
@@ -123,11 +124,21 @@ class GameSpec:
             return replace(self, seed=self.seed + _NEXT_TRY).design(options)
 
 
-LEVELS = (
-    GameSpec(),
-    GameSpec(cut=True),
-    GameSpec(cut=True, cook=True),
-    GameSpec(go=9),
-    GameSpec(recipe=3, take=3, go=6, cut=True, cook=True),
-)
-"""The flags of the paper's levels 0 to 4."""
+LEVELS: dict[Level, GameSpec] = {
+    0: GameSpec(),
+    "tales-2": GameSpec(cook=True),
+    1: GameSpec(cut=True),
+    "tales-4": GameSpec(go=6),
+    3: GameSpec(go=9),
+    "tales-6": GameSpec(go=12),
+    2: GameSpec(cut=True, cook=True),
+    "tales-8": GameSpec(recipe=3, take=3, go=6),
+    4: GameSpec(recipe=3, take=3, go=6, cut=True, cook=True),
+    "tales-10": GameSpec(recipe=3, take=3, go=12, cut=True, cook=True),
+}
+"""The ten levels of GATA's `rl.0.2` set, in its order. The paper uses five, and numbers them anew."""
+
+
+def kinds_of(level: Level) -> list[Level]:
+    """Those of `LEVELS` whose games a level takes in turn."""
+    return [1, 2, 3, 4] if level == 5 else [level]

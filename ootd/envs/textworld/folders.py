@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+from ootd.envs.textworld.cooking import LEVELS, kinds_of
 from ootd.envs.textworld.stories import STORY, check_game
 from ootd.errors import OotdError
 from ootd.settings.games import Level, Split
 
-_GATA_LEVELS = (1, 3, 7, 5, 9)  # the folder of rl.0.2 for each of our levels
 _GATA_FOLDERS: dict[Split, str] = {"train": "train_100", "valid": "valid", "test": "test"}
 _SPELLINGS: dict[Split, str] = {
     "train": "train|training",
@@ -79,8 +79,8 @@ def _check_unsorted(games: list[Path], folder: Path, warn: Callable[[str], None]
 
 def _gata(folder: Path, level: Level) -> list[Path]:
     if level == "general":
-        raise OotdError("The rl.0.2 set has no level general. Give --level a number from 0 to 5.")
-    numbers = _GATA_LEVELS[1:] if level == 5 else _GATA_LEVELS[level : level + 1]
+        raise OotdError("The rl.0.2 set has no level general. Give another --level.")
+    numbers = [1 + list(LEVELS).index(kind) for kind in kinds_of(level)]
     kinds = [_games_in(folder / f"difficulty_level_{number}") for number in numbers]
     return [game for index, games in enumerate(kinds) for game in games[index :: len(kinds)]]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import resources
 
-from ootd.envs.textworld.cooking import LEVELS, GameSpec
+from ootd.envs.textworld.cooking import LEVELS, GameSpec, kinds_of
 from ootd.settings.games import Level, Split
 
 SEEDS: dict[str, list[int]] = json.loads(
@@ -38,5 +38,5 @@ def spare(level: Level, count: int) -> list[GameSpec]:
 def _at_seeds(level: Level, seeds: Sequence[int]) -> list[GameSpec]:
     if level == "general":
         return list(map(GameSpec.drawn, seeds))
-    kinds = LEVELS[1:] if level == 5 else LEVELS[level : level + 1]
+    kinds = [LEVELS[kind] for kind in kinds_of(level)]
     return [replace(kinds[index % len(kinds)], seed=seed) for index, seed in enumerate(seeds)]
