@@ -25,6 +25,7 @@ from ootd.learning.replay import Replay
 from ootd.ops import _attention, _graph_layer, _linear
 from ootd.planning import lookahead, reference
 from ootd.planning.objectives import Points
+from ootd.planning.penalties import Penalties
 from ootd.planning.repeats import Repeats
 from ootd.settings.config import Config
 from ootd.store.migration import stored_config
@@ -104,7 +105,7 @@ def mover(objects: int, device: str) -> Callable[..., NDArray]:
             config.search, simulations=simulations, leaves=leaves, exploration=_EXPLORATION
         )
         planner = lookahead.Lookahead(
-            world, Points(incentives), settings, incentives.repeat_penalty
+            world, Points(incentives), settings, Penalties(incentives.repeat_penalty)
         )
         return planner.values({0: game})[0]
 

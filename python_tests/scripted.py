@@ -135,6 +135,9 @@ class ScriptedGames:
         names, varying = {*THINGS, *ROOMS, "note", "chest"}, {*THINGS, *ROOMS}
         return Domain(SCHEMA, names, names, varying, tuple(STATES.values()))
 
+    def rewording(self):
+        return None
+
     def spare(self, count, reporter):
         return ScriptedGames(count, 0, self.kind, shift=500)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Agent:
-    """Plays one game at a time, from its text and candidate commands. Get one from `load`.
+    """Plays one game at a time, from its text and any candidate commands. Get one from `load`.
 
     A copy or a pickle goes on with the game as the agent itself would.
     """
@@ -42,21 +42,23 @@ class Agent:
         return self._player.belief(0)
 
     def reset(self, names: Iterable[str] = ()) -> None:
-        """Forget the last game. `names` are objects and rooms of the next that may be new."""
+        """Forget the last game. `names` hint at objects and rooms of the next that may be new."""
         names = arguments.names(names)
         self._player.reset(0)
         self._player.meet(0, names)
 
-    def act(self, text: str, commands: Sequence[str], played: str | None = None) -> str:
-        """Choose one of `commands`. `text` is the game's opening, or its answer to a command.
+    def act(
+        self, text: str, commands: Sequence[str] | None = None, played: str | None = None
+    ) -> str:
+        """The command to play. `text` is the game's opening, or its answer to a command.
 
-        `played` is that command, if it was not the one that the agent chose.
+        Given `commands`, it chooses one of those. `played` is the command that led to `text`, if it
+        was not the one that the agent chose.
         """
         text, commands = arguments.text(text), arguments.candidates(commands)
-        if not commands:
+        if commands == []:
             raise OotdError(
-                "act needs at least one candidate command. With TextWorld, start the game with "
-                "EnvInfos(admissible_commands=True)."
+                "act needs at least one candidate command. To play from text alone, leave them out."
             )
         if played is not None and self.belief is None:
             raise OotdError("played is given for a game's opening, which no command leads to.")

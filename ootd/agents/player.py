@@ -1,4 +1,4 @@
-"""Playing many games at once, from their text and candidates alone."""
+"""Playing many games at once, from their text and any candidates."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ootd.envs.rollout import Turns
 from ootd.planning.planners import Branch, Planner
 from ootd.planning.repeats import Repeats
-from ootd.text.commands import RESTART
-from ootd.world.belief import Belief
+from ootd.text.commands import PLACEHOLDERS, RESTART, fill
+from ootd.world.belief import Belief, contents
 from ootd.world.tracker import Tracker, before_opening
 
 Explorer = Callable[[Belief], int | None]
@@ -59,10 +59,12 @@ class Player:
             seat.names = []
         for (number, game), values in zip(games.items(), self._planner.values(games), strict=True):
             seat, commands = self._seats[number], game.belief.commands
-            choice = self._explorer(game.belief) if self._explorer else None
             seat.values = values
-            if commands:  # a game that is over may offer none
+            if commands:
+                choice = self._explorer(game.belief) if self._explorer else None
                 seat.choice = commands[int(np.argmax(values)) if choice is None else choice]
+            else:  # the game is over, or the model can think of nothing
+                seat.choice = _any_command(game.belief)
         return {number: self._seats[number].choice for number in turns}
 
     def outline(self, seat: int) -> Branch:
@@ -82,3 +84,10 @@ class Player:
             [seat.names for seat in seats],
         )
         return dict(zip(turns, beliefs, strict=True))
+
+
+def _any_command(belief: Belief) -> str:
+    """The shortest of training that names nothing."""
+    templates = contents(belief).reader.vocabulary.templates
+    bare = {fill(own, ()) for own in templates if PLACEHOLDERS[0] not in own} - {RESTART}
+    return min(sorted(bare), key=len, default="")

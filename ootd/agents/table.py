@@ -7,6 +7,7 @@ from ootd.envs.protocol import Domain
 from ootd.errors import OotdError
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.objectives import Points, PointsWithoutQ
+from ootd.planning.penalties import Penalties
 from ootd.planning.planners import Greedy
 from ootd.settings.config import Config
 from ootd.settings.model import ModelSettings
@@ -23,6 +24,8 @@ def new_vocabulary(domain: Domain, settings: ModelSettings, facts: bool = True) 
     """The names of the training games get slots. Words and templates come with play."""
     schema, lexicon, trained, varying, goal_states = domain
     schema = schema if facts else schema.without_facts(goal_states)
+    if settings.tagger:
+        lexicon, varying = trained, varying & trained
     identities = sorted(trained - varying if settings.hide_identity == 1 else trained)
     return Vocabulary(
         schema,
@@ -54,11 +57,13 @@ def new_player(
     if planner not in get_args(Planner):
         raise OotdError(f"There is no planner {planner!r}. Use one of {get_args(Planner)}.")
     incentives, search = config.incentives, config.search
+    # One that explores must be free to find out that a fear was wrong.
+    penalties = Penalties(incentives.repeat_penalty, 1.0 if explorer else incentives.most_risk)
     if planner == "dyna-q":
-        return Player(model, Greedy(Points(incentives), incentives.repeat_penalty), explorer)
+        return Player(model, Greedy(Points(incentives), penalties), explorer)
     if not isinstance(model, WorldModel):
         raise OotdError(f'{config.agent} has no world model to search. Use the planner "dyna-q".')
     objective = (
         PointsWithoutQ(incentives, search.discount) if planner == "mcts" else Points(incentives)
     )
-    return Player(model, Lookahead(model, objective, search, incentives.repeat_penalty), explorer)
+    return Player(model, Lookahead(model, objective, search, penalties), explorer)

@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
 import tyro
@@ -18,6 +19,7 @@ from ootd.cli.report import Report
 from ootd.cli.sweep import Sweep
 from ootd.cli.train import Train
 from ootd.errors import OotdError, is_out_of_memory
+from ootd.screen import Screen
 
 _COMMANDS = {
     "train": Train,
@@ -45,7 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Unwind as for Ctrl-C, so that workers are closed and no partial file stays.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with_home_expanded(command).run()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *rest, **named: Screen().warn(str(message))
+            with_home_expanded(command).run()
     except Exception as error:
         if is_out_of_memory(error):
             sys.exit(f"ootd: {_OUT_OF_MEMORY}")

@@ -30,6 +30,8 @@ class Evaluate:
     split: tuple[Split, ...] = ("test", "unseen")
     planner: tuple[Planner, ...] = ()
     """Unless given, all that the agent has."""
+    text_alone: bool = False
+    """Give the agent no candidate commands and no names."""
     device: Literal["cpu", "cuda"] = "cpu"
     config: DisallowNone[Path | None] = None
     """A TOML file of settings. Those that concern play are laid over the run's own."""
@@ -43,6 +45,7 @@ class Evaluate:
 
         from ootd.agents.loading import load_network
         from ootd.agents.table import new_tracker
+        from ootd.envs.textworld.cooking import generator_names
         from ootd.envs.textworld.domains import lexicon_of
         from ootd.experiments import game_sets
         from ootd.experiments.evaluation import model_accuracy, score_planners
@@ -68,18 +71,21 @@ class Evaluate:
         torch.set_num_threads(config.threads)
         labels = true_labels(config, network.vocabulary.schema)
         with Screen() as screen:
-            screen.say(config.games.folder or f"Level {config.level}")
+            setting = "from text alone" if self.text_alone else "with candidates and names"
+            screen.say(f"{config.games.folder or f'Level {config.level}'}, {setting}")
             if config.games.folder:
                 same = (config.games.folder, config.level) == (saved.games.folder, saved.level)
                 files = game_sets.own_files(config, run if same else None, same, screen)
                 games = game_sets.own_games(files, self.split, config, screen)
                 names = lexicon_of(game for listed in games.files.values() for game in listed)
-                network.adopt(network.vocabulary.naming(names))
             else:
                 games = game_sets.benchmark_games(config, self.split, screen)
+                names = generator_names()[0] if config.model.tagger else set()
+            network.adopt(network.vocabulary.naming(() if self.text_alone else names))
             model, splits, accuracy = new_tracker(network, config), games.splits, {}
             world = model if isinstance(model, WorldModel) and not self.scores_only else None
-            with game_sets.open_pool(games, config, bool(world) and labels.needs_facts) as pool:
+            facts = bool(world) and labels.needs_facts
+            with game_sets.open_pool(games, config, facts, self.text_alone) as pool:
                 planners = self.planner or config.planners
                 scores = score_planners(model, config, planners, pool, splits, screen)
                 if world:
@@ -90,5 +96,6 @@ class Evaluate:
             score_table(scores), accuracy_table(accuracy, counts) if accuracy else ""
         )
         if self.json:
-            figures = {"level": config.level, "details": scores, "model": accuracy}
+            figures: dict[str, object] = {"level": config.level, "text_alone": self.text_alone}
+            figures |= {"details": scores, "model": accuracy}
             write_whole(self.json, json.dumps(figures, indent=2) + "\n")

@@ -29,6 +29,8 @@ class Play:
     game: Positional[DisallowNone[Path | None]] = None
     """A .z8 file. Unless given, the run's first valid game."""
     planner: Planner = "dyna-q+mcts"
+    text_alone: bool = False
+    """Give the agent no candidate commands and no names."""
     human: bool = False
     """You type the commands, and the model shows what it expects of them."""
     html: DisallowNone[Path | None] = None
@@ -64,10 +66,10 @@ class Play:
             vet_games(
                 [game], scored=False, timeout=config.patience, report=lambda done, total: None
             )
-        network.adopt(network.vocabulary.naming(lexicon_of([game])))
+        network.adopt(network.vocabulary.naming(() if self.text_alone else lexicon_of([game])))
         world, games = WorldModel(network, config.commands), TextWorldGames({"test": [game]})
         show = transcript.Transcript(screen.console)
-        with open_pool(games, config, facts=False) as pool:
+        with open_pool(games, config, facts=False, text_alone=self.text_alone) as pool:
             watch = Watch(
                 world, new_player(world, config, self.planner), pool, games.splits["test"][0]
             )
@@ -85,7 +87,7 @@ class Play:
             if shown.step.ended or (len(watch.steps) > moves and not self.human):
                 break
             show.options(shown)
-            command = show.ask(shown) if self.human else shown.options[0].command
+            command = show.ask(shown) if self.human else shown.best
             if command is None:
                 break
             show.command(command, watch.expect(command) if self.human else None)

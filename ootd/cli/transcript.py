@@ -34,8 +34,10 @@ class Transcript:
             self._print(f"  value {option.value:5.2f}{visits}  {option.command}", "dim")
 
     def ask(self, shown: ShownStep) -> str | None:
-        """One of the game's candidates, or None if the user stops."""
-        commands = {normalise_phrase(command): command for command in shown.step.commands}
+        """One of the game's candidates or, from text alone, any. None if the user stops."""
+        listed = shown.step.listed
+        offered = shown.step.commands if listed else [own.command for own in shown.options]
+        commands = {normalise_phrase(command): command for command in offered}
         while True:
             try:
                 typed = normalise_phrase(
@@ -46,8 +48,12 @@ class Transcript:
             if typed in commands or typed == "quit":
                 return commands.get(typed)
             if not typed:
-                return shown.options[0].command
-            self._print(f"The game offers: {', '.join(commands.values())}")
+                return shown.best
+            if not listed and typed != "?":
+                return typed
+            self._print(
+                f"The {'game offers' if listed else 'model has'}: {', '.join(commands.values())}"
+            )
 
     def command(self, command: str, expected: Outcome | None) -> None:
         self._print(f"\n> {command}", "bold cyan")

@@ -1,10 +1,10 @@
 """What a game says, step by step."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ootd.envs.protocol import Game, Info
-from ootd.text.commands import RESTART
+from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.schema import Graph
 
 
@@ -24,6 +24,12 @@ class Step:
     goal: Graph = frozenset()
     last: bool = False
     """No step can follow, even if the game is neither won nor lost."""
+    listed: bool = True
+    """False in a game that is played from text alone. Its `commands` are then only labels."""
+    padded: tuple[str, ...] = ()
+    """A list that the player is shown in place of the `commands`."""
+    foreign: bool = False
+    """The `action` was not among the game's candidates."""
 
     @staticmethod
     def opening(text: str, info: Info) -> "Step":
@@ -52,6 +58,15 @@ class Step:
     @property
     def ended(self) -> bool:
         return self.won or self.lost
+
+    def filtered(self, by: CommandFilter) -> "Step":
+        commands, padded = (tuple(by.apply(own)) for own in (self.commands, self.padded))
+        return replace(self, commands=commands, padded=padded)
+
+    @property
+    def shown(self) -> tuple[str, ...] | None:
+        """The candidates that the player is given."""
+        return (self.padded or self.commands) if self.listed else None
 
 
 def as_graph(triples: Iterable[Sequence[str]]) -> Graph:

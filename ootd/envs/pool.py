@@ -7,6 +7,7 @@ from typing import Self
 
 from ootd.envs.episode import Step
 from ootd.envs.protocol import Environment, Factory, Game
+from ootd.envs.variety import Play, Variety
 from ootd.envs.workers import TIMEOUT, Worker
 from ootd.settings.games import Split
 
@@ -21,9 +22,15 @@ class Pool:
     """
 
     def __init__(
-        self, factory: Factory, first: Split, workers: int = 1, timeout: int = TIMEOUT
+        self,
+        factory: Factory,
+        first: Split,
+        workers: int = 1,
+        timeout: int = TIMEOUT,
+        varieties: Mapping[Split, Variety] | None = None,
     ) -> None:
-        shares = (functools.partial(_Seats, factory, first, seat) for seat in range(workers))
+        seats = functools.partial(_Seats, factory, varieties or {}, first)
+        shares = (functools.partial(seats, seat) for seat in range(workers))
         self._workers = [Worker(share, timeout) for share in shares]
         self._names: dict[int, str] = {}
         self._awaited: list[int] = []
@@ -55,18 +62,21 @@ def by_split(factories: Mapping[Split, Factory], split: Split) -> Environment:
 class _Seats:
     """A worker's share of the games. Each seat has an environment for each split."""
 
-    def __init__(self, factory: Factory, first: Split, seat: int) -> None:
-        self._factory = factory
+    def __init__(
+        self, factory: Factory, varieties: Mapping[Split, Variety], first: Split, seat: int
+    ) -> None:
+        self._factory, self._varieties = factory, varieties
         self._made: dict[tuple[int, Split], Environment] = {}
-        self._playing: dict[int, Environment] = {}
+        self._playing: dict[int, Play] = {}
         with suppress(Exception):  # the first request meets the same error, and reports it
             self._made[seat, first] = factory(first)
 
     def __call__(self, request: tuple[int, Game | str]) -> Step:
         seat, asked = request
         if not isinstance(asked, Game):
-            return Step.answer(asked, *self._playing[seat].step(asked))
+            return self._playing[seat].step(asked)
         if (seat, asked.split) not in self._made:
             self._made[seat, asked.split] = self._factory(asked.split)
-        self._playing[seat] = self._made[seat, asked.split]
-        return Step.opening(*self._playing[seat].reset(seed=asked.seed))
+        variety = self._varieties.get(asked.split, Variety())
+        self._playing[seat] = Play(self._made[seat, asked.split], asked, variety)
+        return self._playing[seat].opening

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ootd.progress import Reporter
 from ootd.settings.games import Split
+from ootd.text.rewording import Rewording
 from ootd.text.schema import Schema
 
 Info = Mapping[str, Any]
@@ -37,6 +38,8 @@ class Game(NamedTuple):
     seed: int
     name: str
     """For messages, and for the order of scores."""
+    variant: int = 0
+    """Seeds the way in which this play of it is varied."""
 
 
 class Domain(NamedTuple):
@@ -62,6 +65,9 @@ class GameSet(Protocol):
         """Without `facts`, its environments may save themselves the work of giving any."""
 
     def domain(self) -> Domain: ...
+
+    def rewording(self) -> Rewording | None:
+        """The other words that training may put its texts in."""
 
     def spare(self, count: int, reporter: Reporter) -> "GameSet":
         """A set whose `train` has that many games of this kind which are in no split here."""

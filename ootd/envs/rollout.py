@@ -7,16 +7,16 @@ from ootd.envs.episode import Episode, Step
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
 
-Turns = Mapping[int, tuple[str, Sequence[str]]]
-"""Each seat's text and candidates."""
+Turns = Mapping[int, tuple[str, Sequence[str] | None]]
+"""Each seat's text, and its candidates unless it plays from text alone."""
 
 
 class Policy(Protocol):
-    """All that a player is ever shown of a game is text and candidates."""
+    """All that a player is ever shown of a game is text, candidates and what was played."""
 
     def reset(self, seat: int) -> None: ...
 
-    def act(self, turns: Turns) -> dict[int, str]: ...
+    def act(self, turns: Turns, played: Mapping[int, str]) -> dict[int, str]: ...
 
 
 class Rollout:
@@ -35,8 +35,9 @@ class Rollout:
             return False
         playing = [(seat, e.steps[-1]) for seat, e in enumerate(self._seats) if e is not None]
         playing = playing if budget is None else playing[: budget - self.moves]
-        turns = {seat: (step.text, step.commands) for seat, step in playing}
-        requests: dict[int, Game | str] = dict(policy.act(turns)) if turns else {}
+        turns = {seat: (step.text, step.shown) for seat, step in playing}
+        played = {seat: step.action for seat, step in playing}
+        requests: dict[int, Game | str] = dict(policy.act(turns, played)) if turns else {}
         self.moves += len(turns)
         free = [seat for seat, episode in enumerate(self._seats) if episode is None]
         for seat, game in zip(free, self._games, strict=False):

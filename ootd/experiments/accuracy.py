@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ootd.envs.episode import Episode
 from ootd.learning.transitions import Transition
@@ -35,7 +35,7 @@ class Tally:
 def follow(world: WorldModel, episodes: Sequence[Episode]) -> list[list[Belief]]:
     """The belief after each step of each episode."""
     openings = [episode.steps[0] for episode in episodes]
-    first = world.begin([step.text for step in openings], [step.commands for step in openings])
+    first = world.begin([step.text for step in openings], [step.shown for step in openings])
     beliefs = [[belief] for belief in first]
     for time in range(1, max(len(episode.steps) for episode in episodes)):
         going = [n for n, episode in enumerate(episodes) if time < len(episode.steps)]
@@ -44,7 +44,7 @@ def follow(world: WorldModel, episodes: Sequence[Episode]) -> list[list[Belief]]
             [beliefs[n][-1] for n in going],
             [step.action for step in steps],
             [step.text for step in steps],
-            [step.commands for step in steps],
+            [step.shown for step in steps],
         )
         for n, belief in zip(going, after, strict=True):
             beliefs[n].append(belief)
@@ -73,8 +73,7 @@ def _reveals(episode: Episode, vocabulary: Vocabulary, commands: CommandFilter) 
     """For each step, whether it told what could not be known, as training defines that."""
     last, reveals = None, []
     for step in episode.steps:
-        kept = replace(step, commands=tuple(commands.apply(step.commands)))
-        last = Transition.of(kept, last, vocabulary)
+        last = Transition.of(step.filtered(commands), last, vocabulary)
         reveals.append(last.reveals)
     return reveals
 

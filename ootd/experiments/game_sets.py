@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -12,19 +12,41 @@ from ootd.envs.textworld import folders, stories
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.game_set import Files, TextWorldGames
 from ootd.envs.textworld.levels import benchmark
+from ootd.envs.variety import Variety
 from ootd.errors import OotdError
 from ootd.files import write_whole
 from ootd.progress import Reporter
 from ootd.settings.config import Config
-from ootd.settings.games import Split
+from ootd.settings.games import Split, VarietySettings
 from ootd.store.run_folder import RunFolder
+from ootd.text.lexicon import Lexicon
+
+_ALONE = Variety(VarietySettings(alone=1))
 
 
-def open_pool(games: GameSet, config: Config, facts: bool, only: Split | None = None) -> Pool:
-    """With `facts`, the steps of every split carry their true facts, or those of the `only` one."""
-    factories = {split: games.factory(facts and only in (None, split)) for split in games.splits}
+def open_pool(games: GameSet, config: Config, facts: bool, text_alone: bool = False) -> Pool:
+    """With `facts`, each step carries its true facts."""
+    varieties = dict.fromkeys(games.splits, _ALONE) if text_alone else {}
+    return _pool(games, config, games.splits if facts else (), varieties)
+
+
+def training_pool(games: GameSet, config: Config, facts: bool, names: Iterable[str]) -> Pool:
+    """Only `train` has facts and is varied. Commands are made up about things with those names."""
+    settings, varieties = config.variety, dict[Split, Variety]()
+    if settings != VarietySettings():
+        rewording = games.rewording() if settings.reworded else None
+        varieties["train"] = Variety(settings, Lexicon(names), rewording)
+    if settings.alone:
+        varieties["valid"] = _ALONE
+    return _pool(games, config, ["train"] if facts else [], varieties)
+
+
+def _pool(
+    games: GameSet, config: Config, facts: Container[Split], varieties: Mapping[Split, Variety]
+) -> Pool:
+    factories = {split: games.factory(split in facts) for split in games.splits}
     factory, first = functools.partial(by_split, factories), next(iter(factories))
-    return Pool(factory, first, config.workers, config.patience)
+    return Pool(factory, first, config.workers, config.patience, varieties)
 
 
 def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter) -> TextWorldGames:

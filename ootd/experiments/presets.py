@@ -47,7 +47,8 @@ MODEL_FREE: Tables = {
         "exploring_share": 0.3,
         "seats": 32,
     },
-    "incentives": dict.fromkeys(["discovery_bonus", "winning_bonus", "losing_penalty"], 0.0),
+    "incentives": dict.fromkeys(["discovery_bonus", "winning_bonus", "losing_penalty"], 0.0)
+    | {"most_risk": 1.0},
 }
 """What agents with no world model lay over `default`. They learn from the game's points alone."""
 MODEL_FREE_STEPS = 60_000
@@ -94,6 +95,7 @@ SELF_SUPERVISED: dict[Preset, Tables] = {
         "learning": {"updates_per_step": 0.04, "head_updates": 4},
     },
     "smoke": {"learning": {"head_updates": 2}},
+    "text": {},
 }
 """What `--objective ss` lays over each preset."""
 WITHOUT_LABELS: Tables = {"model": {"word_marks": 127}}
@@ -156,6 +158,25 @@ PRESETS: dict[Preset, Tables] = {
         "model": {"width": 32, "state_size": 32, "word_size": 32, "node_size": 32},
         "learning": {"batch_size": 16, "learning_rate": 5e-3, "updates_per_step": 0.25},
         "search": {"simulations": 16},
+    },
+    "text": {
+        "commands": {"drop": ["examine"]},
+        "memory": {"hidden_hands": True},
+        "variety": {"alone": 0.6, "padded": 0.6, "replaced": 0.08, "reworded": 0.7},
+        "model": {
+            "sentences": True,
+            "reads_candidates": False,
+            "tagger": True,
+            "vocabulary": 4096,
+            "mixing_size": 128,
+        },
+        "learning": {
+            "word_dropout": 0.2,
+            "noisy_share": 0.35,
+            "refused_share": 0.07,
+            "commands_weight": 0.2,
+        },
+        "incentives": {"most_risk": 0.25},
     },
 }
 

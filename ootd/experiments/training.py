@@ -65,8 +65,10 @@ def train(
         position = Position()
         with position.timing("making games"):
             games = games or own or game_sets.benchmark_games(config, get_args(Split), reporter)
+        with position.timing("setting up"):
+            domain = domain or games.domain()
         facts = config.has_world_model and config.labels.source == "facts"
-        with game_sets.open_pool(games, config, facts, only="train") as pool:
+        with game_sets.training_pool(games, config, facts, domain.trained) as pool:
             results = _run(config, games, domain, pool, folder, position, reporter)
         folder.write_results(results)
     return results
@@ -136,7 +138,7 @@ def resumed_config(folder: RunFolder, layers: Sequence[Tables]) -> Config:
 def _run(
     config: Config,
     games: GameSet,
-    domain: Domain | None,
+    domain: Domain,
     pool: Pool,
     folder: RunFolder,
     position: Position,
@@ -144,7 +146,7 @@ def _run(
 ) -> dict[str, Any]:
     splits = games.splits
     with position.timing("setting up"):
-        network = learners.untrained_network(config, domain or games.domain())
+        network = learners.untrained_network(config, domain)
         labeller = learners.new_labeller(network, config, games, reporter)
     if not folder.checkpoint.exists():
         with position.timing("pre-training"):
@@ -187,7 +189,9 @@ def _run(
         loop.save()
     loop.run()
     with position.timing("scoring"):
-        best = new_tracker(load_network(folder, config.device)[0], config)
+        loaded = load_network(folder, config.device)[0]
+        loaded.adopt(loaded.vocabulary.naming(domain.lexicon))
+        best = new_tracker(loaded, config)
         planners = config.scored or config.planners
         scores = score_planners(best, config, planners, pool, held_out, reporter)
 

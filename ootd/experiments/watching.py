@@ -50,6 +50,8 @@ class ShownStep:
     """The reward and the ending are the game's. The changes are those of the agent's belief."""
     options: list[Option]
     """The best first."""
+    best: str
+    """What the agent would play, even if it has no option."""
 
 
 class Watch:
@@ -73,7 +75,7 @@ class Watch:
     def _advance(self, request: Game | str, expected: Outcome | None) -> None:
         self._pool.send({0: request})
         step, last = self._pool.receive()[0], self.steps[-1] if self.steps else None
-        self._player.act({0: (step.text, step.commands)}, played={0: step.action})
+        best = self._player.act({0: (step.text, step.shown)}, played={0: step.action})[0]
         belief = self._player.belief(0)
         assert belief
         self._belief, graph = belief, contents(belief).triples
@@ -87,6 +89,7 @@ class Watch:
                 expected,
                 Outcome(*changes, step.reward, float(step.won), float(step.lost)),
                 [] if step.ended else _options(self._player.outline(0), belief),
+                best,
             )
         )
 

@@ -25,6 +25,7 @@ class Batch:
     labels: Graphs
     """The graph after each step."""
     knowable: Tensor  # [steps], true where the step reveals nothing
+    telling: Tensor  # [steps], true where an error is the model's own, as far as that is known
 
     @staticmethod
     def of(
@@ -32,12 +33,13 @@ class Batch:
         network: ReadingModule,
         word_dropout: float,
         random: np.random.Generator,
+        noisy_share: float = 1.0,
     ) -> "Batch":
         """Moves, preceded by the step before each: the first half leads to the second."""
         slots = [training_slots(move, network, random) for move in moves]
         earlier = [move.previous for move in moves if move.previous]
         slots = [own[: m.observation.known] for own, m in zip(slots, moves, strict=True)] + slots
-        return Batch.of_steps([*earlier, *moves], slots, network, word_dropout, random)
+        return Batch.of_steps([*earlier, *moves], slots, network, word_dropout, random, noisy_share)
 
     @staticmethod
     def of_steps(
@@ -46,6 +48,7 @@ class Batch:
         network: ReadingModule,
         word_dropout: float,
         random: np.random.Generator,
+        noisy_share: float = 1.0,
     ) -> "Batch":
         device, grammar = network.device, network.grammar()
         observations = [own.observation for own in transitions]
@@ -53,12 +56,16 @@ class Batch:
         steps = ObservationBatch.collate(observations, slots, before, grammar)
         words = steps.texts.words
         dropped = torch.from_numpy(random.random(len(words)) < word_dropout).to(device)
+        telling = torch.ones(len(transitions), dtype=torch.bool, device=device)
+        if noisy_share < 1:
+            telling = torch.from_numpy(random.random(len(telling)) >= noisy_share).to(device)
+            dropped &= ~steps.texts.rows.spread(telling)
         dropped &= ~torch.isin(words, grammar.kept_words)
         texts = replace(steps.texts, words=words.masked_fill(dropped, UNKNOWN))
         edges = place([own.edges for own in transitions], steps.graphs.rows)
         knowable = torch.tensor([not own.reveals for own in transitions], device=device)
         labels = steps.graphs.with_edges(edges)
-        return Batch(transitions, slots, replace(steps, texts=texts), labels, knowable)
+        return Batch(transitions, slots, replace(steps, texts=texts), labels, knowable, telling)
 
     def by_move(self, errors: Tensor) -> Tensor:
         """`[moves]`: the sum of `errors`, `[steps]`, over each move and the step before it."""

@@ -1,6 +1,6 @@
 """A policy that knows the walkthroughs, for pre-training and probing. It is never scored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -29,8 +29,8 @@ class Guide:
     def reset(self, seat: int) -> None:
         self._left[seat] = list(next(self._walkthroughs))
 
-    def act(self, turns: Turns) -> dict[int, str]:
-        return {seat: self._choose(self._left[seat], turns[seat][1]) for seat in turns}
+    def act(self, turns: Turns, played: Mapping[int, str]) -> dict[int, str]:
+        return {seat: self._choose(self._left[seat], turns[seat][1] or ()) for seat in turns}
 
     def _choose(self, left: list[str], commands: Sequence[str]) -> str:
         possible = [command for command in left if command in commands]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import count
 from statistics import fmean
 from typing import NamedTuple, Protocol
 
@@ -115,7 +116,10 @@ class Loop:
         """Episodes do not outlast this call, so that a checkpoint needs no game's state."""
         position, learner, schedule = self.position, self.learner, self.schedule
         random = np.random.default_rng([schedule.seed, 0, position.checkpoints])
-        games = iter(lambda: self.games[int(random.integers(len(self.games)))], None)
+        games = (
+            self.games[int(random.integers(len(self.games)))]._replace(variant=variant)
+            for variant in count(schedule.seed * schedule.env_steps + position.env_steps)
+        )
         # Each seat needs room for a whole episode, or none would reach a game's end.
         seats = min(schedule.seats, max(1, budget // schedule.episode_moves))
         rollout = Rollout(self.pool, games, seats, schedule.episode_moves)

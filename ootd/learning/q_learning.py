@@ -29,7 +29,7 @@ def _collate(
     joined = torch.cat(states)
     slots = [own[: len(t.observation.names)] for own, t in zip(slots, transitions, strict=True)]
     graphs = Graphs.collate(slots, [own.edges for own in transitions], joined.device)
-    return graphs, joined, place([own.observation.candidates for own in transitions], graphs.rows)
+    return graphs, joined, place([own.offered for own in transitions], graphs.rows)
 
 
 class QLearning:

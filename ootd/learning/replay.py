@@ -18,6 +18,7 @@ from ootd.learning.transitions import Transition
 from ootd.settings.training import LearningSettings
 from ootd.text.commands import RESTART, CommandFilter
 from ootd.text.normalise import normalise
+from ootd.text.reader import Observation
 from ootd.text.vocabulary import Vocabulary
 
 _MISTAKES = 256
@@ -39,6 +40,7 @@ class Replay:
         self._moves: list[Transition] = []
         self._by_template: dict[int, list[Transition]] = defaultdict(list)
         self._rewarded: dict[int, list[Transition]] = defaultdict(list)  # by template
+        self._rejected: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._paying: list[int] = []
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
@@ -51,11 +53,12 @@ class Replay:
     def extend(self, steps: Mapping[int, Step]) -> dict[int, Transition]:
         """Keep the next step of each seat's episode, and give its transition."""
         for seat, step in steps.items():
-            commands = tuple(self._filter.apply(step.commands))
-            step = replace(step, text=normalise(step.text), commands=commands, goal=frozenset())
+            step = replace(step.filtered(self._filter), text=normalise(step.text), goal=frozenset())
             line = json.dumps([seat, vars(step)], default=sorted) + "\n"
             self._packed += self._packer.compress(line.encode())
-            self.vocabulary = self.vocabulary.including(step.text, [step.action, *step.commands])
+            self.vocabulary = self.vocabulary.including(
+                step.text, [step.action, *step.commands, *step.padded]
+            )
             if step.action == RESTART:
                 self._latest[seat] = []
                 self._episodes.append(self._latest[seat])
@@ -70,6 +73,9 @@ class Replay:
         pays = bool(move.step.reward) or move.step.ended
         self._moves.append(move)
         template = int(move.observation.action[1])
+        if move.step.foreign and not (move.changes or move.reveals or pays):
+            self._rejected[template].append(move)
+            return
         self._by_template[template].append(move)
         if move.step.reward > 0:
             self._rewarded[template].append(move)
@@ -98,6 +104,22 @@ class Replay:
         return [
             pool[at] for pool, at in zip(pools, random.integers([*map(len, pools)]), strict=True)
         ]
+
+    def refusals(self, settings: LearningSettings, random: np.random.Generator) -> list[Transition]:
+        """Moves that worked, each with the answer to a rejected command of its template."""
+        templates = [own for own in self._rejected if own in self._by_template]
+        count = int(settings.batch_size * settings.refused_share)
+        pairs = (
+            (_draw(self._by_template[own], 1, random)[0], _draw(self._rejected[own], 1, random)[0])
+            for own in (_draw(templates, count, random) if templates and count else ())
+        )
+        return [move.refused_as(rejected) for move, rejected in pairs]
+
+    def naming_texts(self, random: np.random.Generator) -> list[Observation]:
+        """For a tagger: openings, steps that reveal something, and any moves."""
+        openings = [episode[0] for episode in _draw(self._episodes, 2, random)]
+        moves = [_draw(pool or self._moves, 7, random) for pool in (self._revealing, self._moves)]
+        return [step.observation for step in (*openings, *moves[0], *moves[1])]
 
     def note_mistake(self, moves: Sequence[Transition], errors: Tensor) -> None:
         """Serve the move with the largest error more often for a while."""

@@ -8,8 +8,11 @@ from ootd.learning.objective import Example, Loss, Objective
 class Supervised(Objective):
     def loss(self, progress: float) -> Loss:
         dynamics, settings, noise = self.network.dynamics, self.settings, self.noise
-        moves = self.replay.sample(self.learning, self.random)
-        batch = Batch.of(moves, self.network, self.learning.word_dropout, self.random)
+        learning = self.learning
+        refusals = self.replay.refusals(learning, self.random)
+        moves = refusals + self.replay.sample(learning, self.random)
+        dropout, noisy = learning.word_dropout, learning.noisy_share
+        batch = Batch.of(moves, self.network, dropout, self.random, noisy)
         dynamics.allow(batch.labels)
         encoding = dynamics.encode(batch.steps.before())
         prior = dynamics.prior(encoding, noise)
@@ -22,14 +25,15 @@ class Supervised(Objective):
             terms["prior_graph"] = (prior_errors * batch.knowable).mean()
             total = total + settings.prior_graph_weight * terms["prior_graph"]
         # The prior's errors can be down to chance, so only the posterior's are mistakes.
-        self.replay.note_mistake(moves, batch.by_move(errors.detach()))
+        self.replay.note_mistake(moves, batch.by_move(errors.detach() * batch.telling))
 
         rows, count = batch.labels.rows, len(moves)
         states = posterior.mean.detach().split(rows.lengths.tolist())
         foreseen = rows.mean(prior.sample.detach(), batch.steps.known)[count:]
         examples = list(map(Example, moves, batch.slots[count:], states, states[count:], foreseen))
         # Mistakes are often surprises, which would teach the heads that surprises are the rule.
-        return Loss(total, terms, examples[self.learning.mistaken_moves :])
+        usual = examples[len(refusals) + learning.mistaken_moves :]
+        return Loss(total, terms, [own for own in usual if own.move.was_offered])
 
     def forget(self) -> None:
         self.replay.forget_mistakes()

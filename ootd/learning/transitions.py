@@ -4,10 +4,12 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ootd.envs.episode import Step
 from ootd.text.reader import Observation, Reader
 from ootd.text.schema import AT, PLAYER, Graph
-from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
+from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary, indices
 
 
 @dataclass(eq=False, repr=False)
@@ -19,6 +21,7 @@ class Transition:
     """Without its graph, which `edges` holds in less memory."""
     observation: Observation
     edges: Indices  # [edges, 3], the labels
+    offered: Indices  # [commands, 3], the game's true candidates, of the things met so far
     reveals: bool = True
     """The step tells a fact that could not be known before it."""
     discovers: bool = False
@@ -29,24 +32,49 @@ class Transition:
     @staticmethod
     def of(step: Step, previous: "Transition | None", vocabulary: Vocabulary) -> "Transition":
         reader = Reader.of(vocabulary, previous.observation if previous else None)
-        observation = reader.read(step.action, step.text, step.commands)
+        observation = reader.read(step.action, step.text, step.shown)
+        offered = observation.candidates
+        if step.shown != step.commands:
+            codes = map(reader.after(observation).encode, step.commands)
+            offered = indices(sorted(set(filter(None, codes)))).reshape(-1, 3)
         edges = vocabulary.edges(step.graph, observation.names) if step.graph else NO_TRIPLES
         commands = tuple(map(sys.intern, step.commands))
         kept = replace(step, text=sys.intern(step.text), commands=commands, graph=None)
-        transition = Transition(previous, kept, observation, edges)
+        transition = Transition(previous, kept, observation, edges, offered)
         if previous:
             news = _news(transition, previous, vocabulary)
-            met = len(observation.names) > observation.known
+            met = (
+                max(observation.mentions.max(), offered[:, ::2].max(initial=0)) >= observation.known
+            )
             met = met or (step.graph is None and _tells_of_others(transition, previous))
-            transition.reveals = met or bool(news)
+            transition.reveals = bool(met) or bool(news)
             for earlier in previous.history() if news and not met else ():
                 news -= earlier.graph(vocabulary)
-            transition.discovers = met or bool(news)
+            transition.discovers = bool(met) or bool(news)
         return transition
 
     @property
     def edges_before(self) -> Indices:
         return self.previous.edges if self.previous else NO_TRIPLES
+
+    @property
+    def was_offered(self) -> bool:
+        """Whether its command was among the true candidates that the agent considers."""
+        offered = self.previous.offered if self.previous else NO_TRIPLES
+        return bool((offered == self.observation.action).all(1).any())
+
+    @property
+    def changes(self) -> bool:
+        return not np.array_equal(self.edges, self.edges_before)
+
+    def refused_as(self, rejected: "Transition") -> "Transition":
+        """This move as if it had got the answer to a `rejected` one. The prior could not know."""
+        own, theirs = self.observation, rejected.observation
+        mentions = np.full_like(theirs.mentions, -1)
+        for place in (2, 0):
+            mentions[theirs.mentions == theirs.action[place]] = own.action[place]
+        observation = own._replace(words=theirs.words, mentions=mentions)
+        return replace(self, observation=observation, edges=self.edges_before, reveals=True)
 
     def history(self) -> Iterator["Transition"]:
         """This step, then the earlier ones back to the opening."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.planning.objectives import Objective
+from ootd.planning.penalties import Penalties
 from ootd.planning.planners import Branch
 from ootd.planning.repeats import Key, Repeats
 from ootd.planning.search import Expansion, Tree, search, statistics
@@ -38,10 +39,14 @@ class Lookahead:
     """
 
     def __init__(
-        self, world: WorldModel, objective: Objective, settings: SearchSettings, penalty: float
+        self,
+        world: WorldModel,
+        objective: Objective,
+        settings: SearchSettings,
+        penalties: Penalties,
     ) -> None:
         self._world, self._objective = world, objective
-        self._settings, self._penalty = settings, penalty
+        self._settings, self._penalties = settings, penalties
         self._trees: dict[int, Tree] = {}
         self._nodes: dict[int, _Node] = {}
         self._numbered = 0
@@ -83,8 +88,7 @@ class Lookahead:
         origin: tuple[int, int, ImaginedStep] | None = None,
     ) -> _Node:
         estimates = self._objective.estimates(belief)
-        counts = repeats.counts(belief, key) if repeats else np.zeros_like(estimates)
-        penalties = self._penalty * counts
+        penalties = self._penalties.of(belief, key, repeats)
         return _Node(belief, key, repeats, penalties, estimates, trail | {key.state}, origin)
 
     def _number(self, node: _Node) -> int:

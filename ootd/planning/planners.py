@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from ootd.planning.objectives import Objective
+from ootd.planning.penalties import Penalties
 from ootd.planning.repeats import Repeats
 from ootd.world.belief import Belief
 from ootd.world.model import ImaginedStep
@@ -38,15 +39,14 @@ class Planner(Protocol):
 
 @dataclass(frozen=True)
 class Greedy:
-    """Takes the objective's estimates as they are, less a penalty for each repeat."""
+    """Takes the objective's estimates as they are, less the penalties."""
 
     objective: Objective
-    repeat_penalty: float
+    penalties: Penalties
 
     def values(self, games: Mapping[int, Repeats]) -> list[NDArray]:
         return [
-            self.objective.estimates(own.belief)
-            - self.repeat_penalty * own.counts(own.belief, own.key)
+            self.objective.estimates(own.belief) - self.penalties.of(own.belief, own.key, own)
             for own in games.values()
         ]
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ootd.text.schema import AT
 from ootd.text.vocabulary import Indices
@@ -98,6 +99,7 @@ class Repeats:
         self.belief, self.key = opening, first_key(opening)
         self._in_state: dict[Hashable, Counter[bytes]] = defaultdict(Counter)
         self._in_room: dict[Hashable, Counter[int]] = defaultdict(Counter)
+        self._fruitless: dict[Hashable, set[bytes]] = defaultdict(set)
         self._hopeful = False
 
     def advance(self, belief: Belief) -> int | None:
@@ -110,10 +112,18 @@ class Repeats:
             self._in_state[self.key.state][action.tobytes()] += 1
             self._in_room[self.key.room][action[1]] += 1
             self._hopeful = self.key.is_hopeful(self.belief, choice)
-        self.belief, self.key = belief, self.key.after(self.belief, action, belief)
+        key = self.key.after(self.belief, action, belief)
+        if key.state == self.key.state and not contents(self.belief).is_vouched_for:
+            self._fruitless[key.state].add(action.tobytes())
+        self.belief, self.key = belief, key
         if self._hopeful and self.key.state not in self._in_state:
             self._in_room.clear()
         return choice
+
+    def fruitless(self, belief: Belief, key: Key) -> NDArray[np.bool_]:
+        """`[commands]`: those that changed nothing in this state, and may have been rejected."""
+        tried = self._fruitless.get(key.state, ())
+        return np.array([own.tobytes() in tried for own in contents(belief).scores.commands], bool)
 
     def counts(self, belief: Belief, key: Key) -> Floats:
         """`[commands]`: each one's uses in this state, or its template's in this room if more.

@@ -9,7 +9,7 @@ import pydantic
 import tomli_w
 
 from ootd.errors import OotdError
-from ootd.settings.games import GameSettings, Level, MemorySettings
+from ootd.settings.games import GameSettings, Level, MemorySettings, VarietySettings
 from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.settings.playing import Incentives, Planner, SearchSettings
 from ootd.settings.ranges import LARGEST, Count, plain, within
@@ -23,7 +23,7 @@ from ootd.settings.training import (
 from ootd.text import limits
 from ootd.text.commands import CommandFilter
 
-Preset = Literal["default", "paper", "smoke"]
+Preset = Literal["default", "paper", "smoke", "text"]
 AgentName = Literal[
     "ootd", "oo-dqn", "dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"
 ]
@@ -64,6 +64,7 @@ class Config:
     games: GameSettings = GameSettings()
     commands: CommandFilter = CommandFilter()
     memory: MemorySettings = MemorySettings()
+    variety: VarietySettings = VarietySettings()
     labels: LabelSettings = LabelSettings()
     model: ModelSettings = ModelSettings()
     objective: ObjectiveSettings = ObjectiveSettings()
@@ -83,6 +84,12 @@ class Config:
             raise ValueError(f'objective "ss" trains a world model, and {self.agent} has none')
         if self.agent == "kg-a2c" and self.baseline.outcome_heads:
             raise ValueError("baseline.outcome_heads are a part of Q, and kg-a2c has no Q")
+        supervised = self.has_world_model and self.labels.source == "facts"
+        if not supervised and (self.variety != VarietySettings() or self.model.tagger):
+            raise ValueError(
+                'variety and model.tagger, as in the preset "text", need a world model that '
+                'trains on labels.source "facts"'
+            )
         parts = self.labels.source in ("recipes", "none"), self.model.latent_relations > 0
         if any(part != (kind == "ss") for part in parts):
             raise ValueError(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from ootd.files import as_path
-from ootd.settings.ranges import Count
+from ootd.settings.ranges import Count, Share
 
 Level = Literal[0, 1, 2, 3, 4, 5, "general", "tales-2", "tales-4", "tales-6", "tales-8", "tales-10"]
 Split = Literal["train", "valid", "test", "unseen"]
@@ -48,3 +48,20 @@ class MemorySettings:
     """Things are marked as `held` once, so that their points are known to be paid; as `searched`,
     for a container that was seen open; and as `unlisted`, while the text has not told the state of
     something held from the start. The player is `full` after failing to take, until it lets go."""
+    hidden_hands: bool = False
+    """What is held from the start is known only once a text has told it, and the player is
+    `unlisted` until it has taken an inventory. Without this, the candidates give it away."""
+
+
+@dataclass(frozen=True)
+class VarietySettings:
+    """How training games are varied, so that the model comes to lean on no one thing."""
+
+    alone: Share = 0.0
+    """The share of episodes that are played from text alone. Above 0, so is `valid`."""
+    padded: Share = 0.0
+    """The share of the others whose lists have made-up commands, and may lack a true one."""
+    replaced: Share = 0.0
+    """The share of moves at which another command is played. Most of those are made up."""
+    reworded: Share = 0.0
+    """The share of a cooking game's texts that are put in other words."""

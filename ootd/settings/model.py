@@ -53,7 +53,14 @@ class ModelSettings:
     """How often training makes an object anonymous if any other of its kind could take its place,
     as with most rooms and things to carry. At 1, playing does so too."""
     mentions: bool = True
-    """An object also reads the tokens that name it, and the candidates that it is in."""
+    """An object also reads the tokens that name it."""
+    sentences: bool = False
+    """With `mentions`, it reads the sentences around each, and not the two words before it."""
+    reads_candidates: bool = True
+    """With `mentions`, it reads the candidates that it is in. Without this, a belief follows from
+    the text alone, and the model doubts a candidate that it does not think possible."""
+    tagger: bool = False
+    """A learned tagger finds new names in the text. The model keeps only the names of training."""
     mixing_size: Annotated[int, within(0, 4096)] = 96
     """Size of a layer for all objects, before each one's own. 0 leaves it out."""
     object_weights: Literal["shared+own", "own", "shared"] = "shared+own"

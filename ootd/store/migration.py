@@ -18,10 +18,14 @@ from ootd.text.vocabulary import Vocabulary
 _MARKS = 6  # constants of format 1 before its states: the player, `exit` and the marks
 _ADDED: Tables = {
     "baseline": {"mentions": False, "outcome_heads": False, "recall": False},
+    "incentives": {"most_risk": 1.0},
     "labels": {"encoder_updates": 0},
-    "learning": {"rewarded_share": 0.0},
-    "model": {"masked": False, "reward_context": False, "word_marks": 0},
+    "learning": {"rewarded_share": 0.0, "noisy_share": 1.0, "refused_share": 0.0},
+    "memory": {"hidden_hands": False},
+    "model": {"masked": False, "reward_context": False, "word_marks": 0}
+    | {"sentences": False, "reads_candidates": True, "tagger": False},
     "objective": {"hard_negatives": 0, "change_weight": 0.0},
+    "variety": {"alone": 0.0, "padded": 0.0, "replaced": 0.0, "reworded": 0.0},
 }
 """Settings that a file may lack, with the values that leave its run as it was."""
 

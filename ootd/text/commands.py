@@ -1,7 +1,7 @@
 """Commands as templates filled with objects, and the protocol's filter on candidates."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ootd.text.lexicon import Lexicon
@@ -29,6 +29,12 @@ def parse(command: str, lexicon: Lexicon) -> tuple[Template, tuple[str, ...]]:
     return tuple(tokens), tuple(names)
 
 
+def fill(template: Template, names: Sequence[str]) -> str:
+    """The inverse of `parse`, in lower case."""
+    filling = dict(zip(PLACEHOLDERS, names, strict=False))
+    return " ".join([filling.get(word, word) for word in template])
+
+
 @dataclass(frozen=True)
 class CommandFilter:
     """The candidates that an agent never considers."""
@@ -38,12 +44,14 @@ class CommandFilter:
     keep: tuple[str, ...] = ()
     """These whole commands stay all the same."""
 
-    def apply(self, commands: Sequence[str]) -> list[str]:
-        """The commands that stay. Where that would be none, all of them do."""
+    def apply(
+        self, commands: Sequence[str], plain: Callable[[str], str] = normalise_phrase
+    ) -> list[str]:
+        """The commands whose `plain` form stays. Where that would be none, all of them do."""
         drop, keep = (set(map(normalise_phrase, listed)) for listed in (self.drop, self.keep))
 
         def stays(command: str) -> bool:
-            phrase = normalise_phrase(command)
+            phrase = plain(command)
             return phrase in keep or phrase.partition(" ")[0] not in drop
 
         return [command for command in commands if stays(command)] or list(commands)

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ootd.text import limits
-from ootd.text.commands import PLACEHOLDERS, Template, parse
+from ootd.text.commands import Template, fill, parse
 from ootd.text.lexicon import Lexicon
-from ootd.text.normalise import normalise
+from ootd.text.normalise import normalise, normalise_phrase
 from ootd.text.vocabulary import Indices, Vocabulary, indices, numbered
 
 Code = tuple[int, int, int]
 """A command as (first object, template, second object), with 0 for an object that it lacks."""
+Roles = tuple[tuple[str, str], ...]
+"""New names, each with the name of training whose part it plays."""
 
 
 class Observation(NamedTuple):
@@ -27,6 +29,19 @@ class Observation(NamedTuple):
     mentions: Indices  # [tokens], the object that a token names, or -1
     candidates: Indices  # [commands, 3], sorted and distinct, like an edge list
     sources: Indices  # [commands], each candidate's place in the list that was read
+    listed: bool = True
+    """False if it came with no list of candidates."""
+    roles: Roles = ()
+
+    @property
+    def parts(self) -> Sequence[str]:
+        return _parts(self.names, self.roles)
+
+
+def _parts(names: Sequence[str], roles: Roles) -> Sequence[str]:
+    """What training called each object. A role lapses once its own name has turned up."""
+    plays = {name: part for name, part in roles if part not in names}
+    return [plays.get(name, name) for name in names] if plays else names
 
 
 class Reader(NamedTuple):
@@ -36,6 +51,9 @@ class Reader(NamedTuple):
     lexicon: Lexicon
     names: tuple[str, ...]
     extra_templates: tuple[Template, ...] = ()
+    roles: Roles = ()
+    warned: bool = False
+    """The user has been told that this game's text is strange."""
 
     @staticmethod
     def of(vocabulary: Vocabulary, last: Observation | None = None) -> "Reader":
@@ -44,7 +62,7 @@ class Reader(NamedTuple):
         return first.after(last) if last else first
 
     def after(self, observation: Observation) -> "Reader":
-        return Reader(self.vocabulary, self.lexicon, observation.names, observation.extra_templates)
+        return self._replace(names=observation.names, extra_templates=observation.extra_templates)
 
     def naming(self, names: Sequence[str]) -> "Reader":
         """With more names in its lexicon."""
@@ -52,7 +70,7 @@ class Reader(NamedTuple):
             return self
         return self._replace(lexicon=self.lexicon.including(self.vocabulary.usable_names(names)))
 
-    def read(self, action: str, text: str, commands: Sequence[str]) -> Observation:
+    def read(self, action: str, text: str, commands: Sequence[str] | None) -> Observation:
         """The step in which `action` led to `text` and `commands`."""
         lexicon, trained = self.lexicon, self.vocabulary.template_index
         objects, extra = numbered(self.names), numbered(self.extra_templates, len(trained))
@@ -70,7 +88,7 @@ class Reader(NamedTuple):
         tokens = lexicon.split(normalise(text)) or [""]  # attention needs a token to look at
         encoded_action = indices(encode(action))
         mentions = indices([meet(token) if token in lexicon else -1 for token in tokens])
-        places = {encode(command): place for place, command in enumerate(commands)}
+        places = {encode(command): place for place, command in enumerate(commands or ())}
         limits.check(len(objects), limits.OBJECTS, "objects in one game", "Use fewer names")
         forms = len(trained) + len(extra)
         limits.check(forms, limits.CANDIDATES, "forms of command", "Give the objects' names")
@@ -84,6 +102,8 @@ class Reader(NamedTuple):
             mentions,
             indices(candidates).reshape(-1, 3),
             indices([places[candidate] for candidate in candidates]),
+            commands is not None,
+            self.roles,
         )
 
     def encode(self, command: str) -> Code | None:
@@ -99,8 +119,18 @@ class Reader(NamedTuple):
     def spell(self, command: Sequence[int]) -> str:
         """The inverse of `encode`, in lower case."""
         first, template, second = command
-        filling = dict(zip(PLACEHOLDERS, (self.names[first], self.names[second]), strict=True))
-        return " ".join([filling.get(word, word) for word in self.templates[template]])
+        return fill(self.templates[template], (self.names[first], self.names[second]))
+
+    def plain(self, command: str) -> str:
+        """A command with the names that training had for its objects."""
+        if not self.roles:
+            return normalise_phrase(command)
+        (template, names), plays = parse(command, self.lexicon), dict(self.roles)
+        return fill(template, [plays.get(name, name) for name in names])
+
+    @property
+    def parts(self) -> Sequence[str]:
+        return _parts(self.names, self.roles)
 
     @property
     def templates(self) -> tuple[Template, ...]:

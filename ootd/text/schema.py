@@ -41,9 +41,11 @@ class Schema:
     def has_goals(self) -> bool:
         return bool(self.goal_relations)
 
-    def goal_in(self, graph: Graph) -> Graph:
-        """The facts that a graph's goal triples ask for."""
-        return _reworded(graph, self.goal_forms)
+    def goal_in(self, graph: Graph, roles: Iterable[tuple[str, str]] = ()) -> Graph:
+        """The facts that a graph's goal triples ask for. `roles` are names, with their parts."""
+        named = {part: name for name, part in roles}
+        renamed = [((r, named[end]), asked) for (r, end), asked in self.goal_forms if end in named]
+        return _reworded(graph, [*renamed, *self.goal_forms])
 
     def recorded(self, goal: Graph) -> Graph:
         """The inverse of `goal_in`."""

@@ -57,6 +57,11 @@ class Vocabulary:
         return np.array([False, *(name in self.varying for name in self.identities)])
 
     @cached_property
+    def trained_names(self) -> frozenset[str]:
+        """Those that have a slot, or that are known to need none."""
+        return self.varying.union(self.identities)
+
+    @cached_property
     def _slot_index(self) -> Mapping[str, int]:
         return numbered(self.identities, start=1)
 

@@ -22,12 +22,9 @@ def command(value: object, name: str = "command") -> str:
     return value
 
 
-def candidates(values: object) -> list[str]:
-    if values is None:  # what TextWorld gives for anything that it was not asked to track
-        raise OotdError(
-            "commands is None, and at least one candidate command is needed. With TextWorld, start "
-            "the game with EnvInfos(admissible_commands=True)."
-        )
+def candidates(values: object) -> list[str] | None:
+    if values is None:  # also what TextWorld gives if it was not asked to track them
+        return None
     listed = _strings(values, "commands")
     limits.check(len(listed), limits.CANDIDATES, "candidate commands", "Offer fewer")
     command(max(listed, key=len, default=""))

@@ -24,7 +24,7 @@ class Contents(NamedTuple):
     observation: Observation | None
     """The last step, unless that was imagined."""
     offered: tuple[str, ...] | None
-    """The game's own spelling of the observation's candidates."""
+    """The game's own spelling of the observation's candidates, if it came with any."""
     forecasts: Forecasts
     place: int
     """Among the forecasts."""
@@ -37,6 +37,11 @@ class Contents(NamedTuple):
     def triples(self) -> Graph:
         """All that its memory keeps, to be shown: the facts, or only the goal as it is recorded."""
         return self.reader.vocabulary.graph(self.memory.edges, self.reader.names)
+
+    @property
+    def is_vouched_for(self) -> bool:
+        """Whether its commands are a list that the model takes for the truth."""
+        return self.offered is not None and self.scores.doubted is None
 
     def command(self, choice: int) -> str:
         if self.offered is not None:
@@ -67,7 +72,7 @@ class Belief:
 
     @property
     def commands(self) -> tuple[str, ...]:
-        """What can be done now: the candidates that the model considers, or those it imagines."""
+        """What can be done now: the candidates that the model considers, or else its own."""
         own = self._contents
         if own.offered is not None:
             return own.offered
@@ -89,7 +94,7 @@ class Belief:
 
     def _outline(self) -> tuple[object, ...]:
         model, reader, memory, _, offered, *_ = self._contents
-        met = reader.names, reader.lexicon.names, reader.extra_templates
+        met = reader.names, reader.roles, reader.lexicon.names, reader.extra_templates
         return model, met, offered, memory.edges.tobytes()
 
     def __eq__(self, other: object) -> bool:

@@ -11,6 +11,8 @@ from ootd.text.schema import AT
 from ootd.text.vocabulary import FIRST_PLACEHOLDER, FIRST_RELATION, Vocabulary
 from ootd.world.batch import Graphs, Ragged, Texts, join
 
+_STOPS = ".!?\n"
+
 
 @dataclass(frozen=True)
 class Grammar:
@@ -18,7 +20,8 @@ class Grammar:
     arity: Tensor  # [templates]
     direction: Tensor  # [templates], the relation that a template points along, or `relations`
     direction_words: Tensor  # [directions]
-    kept_words: Tensor  # [any], those of the templates and the constants, which are never dropped
+    stops: Tensor  # [any], the words that end a sentence
+    kept_words: Tensor  # [any], those, the templates' and the constants, which are never dropped
     trained: int
     """How many of the templates are the vocabulary's. Only those are imagined."""
     constants: int
@@ -39,12 +42,14 @@ class Grammar:
         rows = Ragged.of(words.new_tensor([len(template) for template in indexed]))
         arity = [sum(word in PLACEHOLDERS for word in template) for template in templates]
         direction = [min(directions.get(word, relations) for word in ("", *t)) for t in templates]
+        stops = words.new_tensor([vocabulary.word_index.get(word, -1) for word in _STOPS])
         return Grammar(
             Texts(rows, words, torch.full_like(words, -1)),
             words.new_tensor(arity),
             words.new_tensor(direction),
             words.new_tensor([vocabulary.word_index.get(word, -1) for word in directions]),
-            torch.cat([words, join([vocabulary.index(schema.constants)], device)]),
+            stops,
+            torch.cat([stops, words, join([vocabulary.index(schema.constants)], device)]),
             len(vocabulary.templates),
             len(schema.constants),
             relations,

@@ -55,7 +55,7 @@ class ObjectMemory(Memory):
 
     def goal(self, reader: Reader) -> Graph:
         vocabulary = reader.vocabulary
-        return vocabulary.schema.goal_in(vocabulary.graph(self.edges, reader.names))
+        return vocabulary.schema.goal_in(vocabulary.graph(self.edges, reader.names), reader.roles)
 
 
 class GraphMemory(ObjectMemory):

@@ -94,7 +94,7 @@ class WorldModel(Tracker):
         commands = map(arguments.command, arguments.batch(command, "command", len(beliefs)))
         codes = {n: code for n, own in enumerate(commands) if (code := _encode(before[n], own))}
         steps = [ImaginedStep(own, _UNKNOWN) for own in beliefs]
-        for group in alike((n, before[n].reader) for n in codes):
+        for group in alike((n, before[n].reader.extra_templates) for n in codes):
             memories: list[Any] = [before[n].memory for n in group]
             actions, reader = np.array([codes[n] for n in group]), before[group[0]].reader
             with running(network):
@@ -114,7 +114,7 @@ class WorldModel(Tracker):
         """The scores of a belief have the outcomes of all its commands, if its heads foresee."""
         if self._network.heads.scores.foresees:
             choice = before.scores.find(command)
-            if choice is not None:
+            if choice is not None and not before.scores.doubts(choice):
                 return before.scores.outcomes[choice]
         return outcomes()[place]
 

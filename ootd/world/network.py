@@ -10,12 +10,14 @@ from torch import Tensor, nn
 
 from ootd.settings.model import ModelSettings
 from ootd.text.commands import Template
-from ootd.text.reader import Observation
+from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import UNKNOWN, Indices, Vocabulary
 from ootd.world.grammar import Grammar
 from ootd.world.inputs import ObservationBatch
 from ootd.world.memory import Memory
 from ootd.world.scores import Forecasts
+
+IN_TRAINING = "in training"
 
 
 class ReadingModule(nn.Module):
@@ -54,7 +56,7 @@ class ReadingModule(nn.Module):
         self, observations: Sequence[Observation], edges: Sequence[Indices]
     ) -> ObservationBatch:
         """The observations must have the same extra templates."""
-        slots = [self.slots(observation.names) for observation in observations]
+        slots = [self.slots(observation.parts) for observation in observations]
         grammar = self.grammar(observations[0].extra_templates)
         return ObservationBatch.collate(observations, slots, edges, grammar)
 
@@ -62,8 +64,15 @@ class ReadingModule(nn.Module):
 class Network(ReadingModule, ABC):
     """What a `Tracker` runs."""
 
-    fingerprint = "in training"
+    fingerprint = IN_TRAINING
     """Loading sets it to a checksum of the weights, by which a belief names its model."""
+
+    knows_commands = False
+    """Whether it can play with no candidates."""
+
+    def find_names(self, readers: Sequence[Reader], texts: Sequence[str]) -> Sequence[Reader]:
+        """The readers, each told of the new names in its text."""
+        return readers
 
     @abstractmethod
     def start(self) -> Memory:

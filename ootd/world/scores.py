@@ -45,11 +45,17 @@ class Scores:
     commands: Indices  # [commands, 3]
     outcomes: Floats  # [commands, 4]
     values: Floats  # [commands], the part of Q that the outcome does not account for
+    doubted: NDArray[np.bool_] | None = None
+    """`[commands]`: those of a list that the game is expected to reject. Their outcomes and values
+    assume that it does not. None if there is no list, or if the model trusts it."""
 
     def find(self, command: Sequence[int] | Indices) -> int | None:
         """The place of a command `[3]`."""
         (places,) = (self.commands == command).all(1).nonzero()
         return int(places[0]) if len(places) else None
+
+    def doubts(self, choice: int) -> bool:
+        return self.doubted is not None and bool(self.doubted[choice])
 
     def is_promising(self, choice: int) -> bool:
         """Whether a command may pay or reveal something."""

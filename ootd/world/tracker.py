@@ -1,18 +1,22 @@
 """Following a game from its text, with any network."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, Self, overload
 
 from ootd.errors import OotdError
-from ootd.text.commands import RESTART, CommandFilter, Template
-from ootd.text.reader import Reader
+from ootd.text.commands import RESTART, CommandFilter
+from ootd.text.reader import Observation, Reader
+from ootd.text.strangeness import strangeness
 from ootd.world import arguments
 from ootd.world.belief import Belief, Contents, contents
-from ootd.world.network import Network, running
+from ootd.world.network import IN_TRAINING, Network, running
 from ootd.world.scores import ReadyForecasts
 
 Strings = Iterable[str]
+Listed = Strings | None
+"""A step's candidates. With None, the model's own commands stand in."""
 
 
 class Tracker:
@@ -28,15 +32,18 @@ class Tracker:
         return self
 
     @overload
-    def begin(self, opening: str, commands: Strings, names: Strings = ()) -> Belief: ...
+    def begin(self, opening: str, commands: Listed = None, names: Strings = ()) -> Belief: ...
     @overload
     def begin(
-        self, opening: list[str], commands: Sequence[Strings], names: Sequence[Strings] = ()
+        self,
+        opening: list[str],
+        commands: Sequence[Listed] | None = None,
+        names: Sequence[Strings] = (),
     ) -> list[Belief]: ...
-    def begin(self, opening: Any, commands: Any, names: Any = ()) -> Belief | list[Belief]:
-        """The belief after a game's opening text, with the candidate `commands` that it offers.
+    def begin(self, opening: Any, commands: Any = None, names: Any = ()) -> Belief | list[Belief]:
+        """The belief after a game's opening text, with any candidate `commands` that it offers.
 
-        `names` are objects and rooms of this game that the model may not know.
+        `names` are a hint: objects and rooms of this game that the model may not know.
         """
         if not arguments.is_list(opening):
             return self.begin([opening], [commands], [names])[0]
@@ -48,7 +55,7 @@ class Tracker:
 
     @overload
     def observe(
-        self, belief: Belief, command: str, text: str, commands: Strings, names: Strings = ()
+        self, belief: Belief, command: str, text: str, commands: Listed = None, names: Strings = ()
     ) -> Belief: ...
     @overload
     def observe(
@@ -56,44 +63,62 @@ class Tracker:
         belief: Sequence[Belief],
         command: Sequence[str],
         text: Sequence[str],
-        commands: Sequence[Strings],
+        commands: Sequence[Listed] | None = None,
         names: Sequence[Strings] = (),
     ) -> list[Belief]: ...
     def observe(
-        self, belief: Any, command: Any, text: Any, commands: Any, names: Any = ()
+        self, belief: Any, command: Any, text: Any, commands: Any = None, names: Any = ()
     ) -> Belief | list[Belief]:
-        """The belief after `command` was played, and the game answered `text` and `commands`."""
+        """The belief after `command` was played, and the game gave `text` and any `commands`."""
         if not arguments.is_list(belief):
             return self.observe([belief], [command], [text], [commands], [names])[0]
         before = list(map(self._contents, belief))
         size, network = len(before), self._network
         if names is None or (isinstance(names, tuple | list) and not names):
             names = [()] * size
-        given = zip(
-            before,
-            map(arguments.command, arguments.batch(command, "command", size)),
-            map(arguments.text, arguments.batch(text, "text", size)),
-            map(arguments.candidates, arguments.batch(commands, "commands", size)),
-            map(arguments.names, arguments.batch(names, "names", size)),
-            strict=True,
-        )
-        readers, observations, offered = [], [], []
-        for own, action, answer, candidates, new_names in given:
-            reader, kept = own.reader.naming(new_names), self._filter.apply(candidates)
-            observation = reader.read(action, answer, kept)
-            readers.append(reader.after(observation))
-            observations.append(observation)
-            offered.append(tuple(kept[source] for source in observation.sources.tolist()))
+        commands = [None] * size if commands is None else commands
+        actions = list(map(arguments.command, arguments.batch(command, "command", size)))
+        texts = list(map(arguments.text, arguments.batch(text, "text", size)))
+        lists = list(map(arguments.candidates, arguments.batch(commands, "commands", size)))
+        hints = map(arguments.names, arguments.batch(names, "names", size))
+        if None in lists and not network.knows_commands:
+            raise OotdError(
+                "A model-free agent needs candidate commands. With TextWorld, start the game with "
+                "EnvInfos(admissible_commands=True)."
+            )
+        hinted = [own.reader.naming(hint) for own, hint in zip(before, hints, strict=True)]
+        with running(network):
+            told = network.find_names(hinted, texts) if size else []
+        steps = list(map(self._read, told, actions, texts, lists))
         beliefs = {}
-        for group in alike(enumerate(readers)):
+        kinds = ((own.extra_templates, own.listed) for _, own, _ in steps)
+        for group in alike(enumerate(kinds)):
             with running(network):
                 memories, forecasts = network.observe(
-                    [before[n].memory for n in group], [observations[n] for n in group]
+                    [before[n].memory for n in group], [steps[n][1] for n in group]
                 )
             for place, (n, memory) in enumerate(zip(group, memories, strict=True)):
-                told = readers[n], memory, observations[n], offered[n]
-                beliefs[n] = Belief(Contents(network.fingerprint, *told, forecasts, place))
+                reader, observation, offered = steps[n]
+                held = reader, memory, observation, offered
+                beliefs[n] = Belief(Contents(network.fingerprint, *held, forecasts, place))
         return [beliefs[n] for n in range(size)]
+
+    def _read(
+        self, reader: Reader, action: str, text: str, candidates: list[str] | None
+    ) -> tuple[Reader, Observation, tuple[str, ...] | None]:
+        """The reader after a step, the step, and the game's spelling of its candidates."""
+        kept = None if candidates is None else self._filter.apply(candidates, reader.plain)
+        observation = reader.read(action, text, kept)
+        reader, network = reader.after(observation), self._network
+        if network.fingerprint != IN_TRAINING and not reader.warned:
+            cause = strangeness(
+                reader, text, observation, action == RESTART, network.settings.tagger
+            )
+            if cause:
+                warnings.warn(cause, stacklevel=4)
+                reader = reader._replace(warned=True)
+        places = observation.sources.tolist()
+        return reader, observation, None if kept is None else tuple(kept[at] for at in places)
 
     def _contents(self, belief: object) -> Contents:
         if not isinstance(belief, Belief):
@@ -123,9 +148,9 @@ def before_opening(model: Tracker) -> Belief:
     return Belief(Contents(network.fingerprint, reader, memory, None, (), ReadyForecasts([]), 0))
 
 
-def alike(readers: Iterable[tuple[int, Reader]]) -> Iterator[list[int]]:
-    """The places of games that number their templates alike, and so can share a batch."""
-    groups: dict[tuple[Template, ...], list[int]] = defaultdict(list)
-    for place, reader in readers:
-        groups[reader.extra_templates].append(place)
+def alike(kinds: Iterable[tuple[int, Hashable]]) -> Iterator[list[int]]:
+    """The places of each kind. Games share a batch only if they number their templates alike."""
+    groups: dict[Hashable, list[int]] = defaultdict(list)
+    for place, kind in kinds:
+        groups[kind].append(place)
     return iter(groups.values())

@@ -4,6 +4,7 @@ import copy
 import functools
 import pkgutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Self
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 
 from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.text.commands import Template
-from ootd.text.reader import Observation
+from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
 from ootd.world.batch import Graphs, group, place, separate
 from ootd.world.dynamics.base import Dynamics
@@ -19,10 +20,13 @@ from ootd.world.grammar import Grammar
 from ootd.world.heads.base import Heads, Reading, activate
 from ootd.world.heads.named import LatentNamedHeads, NamedHeads
 from ootd.world.heads.pooled import PooledHeads
-from ootd.world.inputs import Before
+from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.memory import ObjectMemory
 from ootd.world.network import Network, running
 from ootd.world.scores import Floats, Forecasts, ReadyForecasts, Scores
+from ootd.world.tagger import Tagger
+
+_PASSES = 2
 
 
 class DynamicsNetwork(Network):
@@ -50,10 +54,16 @@ class DynamicsNetwork(Network):
         self, memories: Sequence[ObjectMemory], observations: Sequence[Observation]
     ) -> tuple[list[ObjectMemory], Forecasts]:
         steps = self.collate(observations, [memory.edges for memory in memories])
-        before = steps.before(self._states(memories))
-        states, graphs = self.dynamics.observe(before, steps, self._noise)
-        forecasts = self._forecasts(graphs, states, steps.grammar, steps.candidates)
+        before, listed = steps.before(self._states(memories)), observations[0].listed
+        states, graphs = self._observe(before, steps, listed)
+        candidates = steps.candidates if listed else None
+        forecasts = self._forecasts(graphs, states, steps.grammar, candidates)
         return self._memories(graphs, states), forecasts
+
+    def _observe(
+        self, before: Before, steps: ObservationBatch, listed: bool
+    ) -> tuple[Tensor, Graphs]:
+        return self.dynamics.observe(before, steps, self._noise)
 
     def _forecasts(
         self, graphs: Graphs, states: Tensor, grammar: Grammar, candidates: Tensor | None
@@ -73,11 +83,30 @@ class DynamicsNetwork(Network):
 class WorldNetwork(DynamicsNetwork):
     """The kinds of its parts are chosen here, once."""
 
+    knows_commands = True
+
     def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
         named = NamedHeads if self.dynamics.memory.has_facts else LatentNamedHeads
         kind = named if settings.named_objects else PooledHeads
         self.heads: Heads = kind(settings, *self.sizes, self.dynamics.state_layer)
+        self.tagger = Tagger(settings, self.sizes[0]) if settings.tagger else None
+
+    def find_names(self, readers: Sequence[Reader], texts: Sequence[str]) -> Sequence[Reader]:
+        """Training knows all its names, and a tagger that is learning would add false ones."""
+        return self.tagger.find(readers, texts) if self.tagger and not self.training else readers
+
+    def _observe(
+        self, before: Before, steps: ObservationBatch, listed: bool
+    ) -> tuple[Tensor, Graphs]:
+        """A posterior that reads candidates and has none gets the heads' own, as they settle."""
+        if listed or not (self.settings.mentions and self.settings.reads_candidates):
+            return super()._observe(before, steps, listed)
+        states, graphs = self.dynamics.imagine(before)
+        for _ in range(_PASSES):
+            own = self.heads.commands(self.heads.read(graphs, states, steps.grammar))
+            states, graphs = super()._observe(before, replace(steps, candidates=own), listed)
+        return states, graphs
 
     def imagine(
         self,
@@ -102,7 +131,8 @@ class WorldNetwork(DynamicsNetwork):
             with running(self):
                 reading = self.heads.read(before, last, grammar)
                 _, logits = self.heads.predict(reading, actions, before.rows.mean(states))
-                return activate(logits).cpu().numpy()
+                doubted = self.heads.doubts(reading, actions)
+                return activate(logits).masked_fill(doubted[:, None], 0).cpu().numpy()
 
         forecasts = self._forecasts(graphs, states, grammar, None)
         return self._memories(graphs, states), forecasts, outcomes
@@ -129,7 +159,7 @@ class _HeadForecasts:
     ) -> None:
         self._network, self._beliefs = network, (graphs, states, grammar)
         self._reading: Reading | None = None
-        self._candidates = candidates
+        self._candidates, self._listed = candidates, candidates is not None
         self._commands: list[Indices] | None = None
         self._scores: list[Scores] | None = None
 
@@ -145,9 +175,17 @@ class _HeadForecasts:
             with running(self._network):
                 offered = self._offered()
                 outcomes, values = (own.cpu().numpy() for own in heads.score(self._read(), offered))
+                doubted = None
+                if self._listed and not heads.settings.reads_candidates:
+                    doubted = heads.doubts(self._read(), offered, listed=True).cpu().numpy()
                 commands = self._commands = separate(offered, rows)
                 spans = zip(commands, group(offered, rows).slices(), strict=True)
-            self._scores = [heads.scores(own, outcomes[span], values[span]) for own, span in spans]
+            self._scores = [
+                heads.scores(
+                    own, outcomes[at], values[at], None if doubted is None else doubted[at]
+                )
+                for own, at in spans
+            ]
             self._reading = None  # it is large, and no head is left to need it
         return self._scores
 

@@ -63,7 +63,7 @@ class Waiting:
     def reset(self, seat):
         pass
 
-    def act(self, turns):
+    def act(self, turns, played):
         return dict.fromkeys(turns, "wait")
 
     def remember(self, steps):

@@ -23,7 +23,7 @@ class Playing:
     def reset(self, seat):
         self._left[seat] = iter(self._commands)
 
-    def act(self, turns):
+    def act(self, turns, played):
         return {seat: next(self._left[seat]) for seat in turns}
 
 

@@ -7,11 +7,13 @@ import random
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
+from importlib import resources
 from typing import Any
 
 from ootd.envs.textworld.memory import NEEDS, PART_OF, Observable, World
 from ootd.settings.games import Level
 from ootd.text.normalise import normalise_phrase
+from ootd.text.rewording import Rewording
 from ootd.text.schema import AT, PLAYER, Graph, Triple
 
 _COOKBOOK = "cookbook"
@@ -81,6 +83,12 @@ def generator_names() -> tuple[set[str], set[str]]:
     return names, names - _FIXTURES
 
 
+def rewording() -> Rewording:
+    """The other words that training uses."""
+    rules = resources.files(__package__).joinpath("wordings.toml").read_text(encoding="utf-8")
+    return Rewording(rules, generator_names()[0])
+
+
 @dataclass(frozen=True)
 class GameSpec:
     """The arguments of `tw-make tw-cooking` for one game."""
@@ -136,7 +144,7 @@ LEVELS: dict[Level, GameSpec] = {
     4: GameSpec(recipe=3, take=3, go=6, cut=True, cook=True),
     "tales-10": GameSpec(recipe=3, take=3, go=12, cut=True, cook=True),
 }
-"""The ten levels of GATA's `rl.0.2` set, in its order. The paper uses five, and numbers them anew."""
+"""The ten levels of GATA's `rl.0.2` set, in its order. The paper numbers its five anew."""
 
 
 def kinds_of(level: Level) -> list[Level]:

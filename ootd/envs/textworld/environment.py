@@ -9,7 +9,7 @@ from ootd.envs.textworld import cooking, machine
 from ootd.envs.textworld.memory import Fact, TrueMemory
 from ootd.settings.games import MemorySettings
 from ootd.text.commands import RESTART
-from ootd.text.normalise import normalise
+from ootd.text.normalise import normalise, normalise_phrase
 from ootd.text.schema import Graph
 
 _TURNS = re.compile(r"(?<=, in )\d+(?= turn)")
@@ -55,5 +55,5 @@ class TextWorldEnv:
         }
         if self._memory:
             facts = self.all_facts() + [("closed", name) for name in self._survey.shut]
-            info["facts"] = self._memory.update(command, normalise(text), facts)
+            info["facts"] = self._memory.update(normalise_phrase(command), normalise(text), facts)
         return text, reward, won or lost, False, info

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ootd.envs.protocol import Domain, Environment, Factory, Game
-from ootd.envs.textworld import domains
+from ootd.envs.textworld import cooking, domains
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import spare
 from ootd.envs.textworld.stories import description_of, require_textworld
 from ootd.progress import Reporter
 from ootd.settings.games import Level, MemorySettings, Split
+from ootd.text.rewording import Rewording
 
 Files = Mapping[Split, Sequence[Path]]
 
@@ -41,6 +42,9 @@ class TextWorldGames:
         train = self.files["train"]
         others = (game for split in self.files if split != "train" for game in self.files[split])
         return domains.of_any(train, others) if self.own else domains.of_benchmark(train)
+
+    def rewording(self) -> Rewording | None:
+        return cooking.rewording() if domains.is_like_benchmark(self.domain()) else None
 
     def spare(self, count: int, reporter: Reporter) -> "TextWorldGames":
         making = functools.partial(reporter.advance, "Making spare games")

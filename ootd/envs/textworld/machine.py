@@ -88,9 +88,10 @@ class Machine:
         self._restore(position.snapshot)
         self._env.state.update(score=position.score, moves=position.snapshot.turns)
         state, situation = self._env.step(command)[0], position.situation
-        off_rules = position.off_rules if command in situation.commands else object()
+        offered = command.lower() in map(str.lower, situation.commands)
+        off_rules = position.off_rules if offered else object()
         for event in _EVENT.findall(state.feedback):
-            situation = self._rules.follow(situation, event)
+            situation = self._rules.follow(situation, event, offered)
         return Answer(
             _TRACE.sub("", state.feedback),
             Position(position.game, situation, state.score, off_rules, self._save(state.moves)),

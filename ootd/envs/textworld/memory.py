@@ -16,6 +16,7 @@ World = dict[str, list[Fact]]
 EXIT, TASK = "exit", "task"
 HELD, SEARCHED, UNLISTED, FULL = "held", "searched", "unlisted", "full"
 PART_OF, NEEDS = "part_of", "needs"
+_INVENTORY, _TOO_MANY = "inventory", "carrying too many"  # Inform's own words
 
 
 class Observable(NamedTuple):
@@ -68,9 +69,9 @@ class TrueMemory:
         for predicate, *arguments in facts:
             world[predicate].append(tuple(arguments))
         self._notice_changes(world, text)
-        self._look_around(world)
-        self._mark(world, command, text)
         self._played.add(command)
+        self._look_around(world)
+        self._mark(world, text)
 
         triples = {
             (thing, relation, place)
@@ -86,10 +87,16 @@ class TrueMemory:
         }
         triples |= {(thing, "is", state) for thing, state in self._told & self._states}
         if self._settings.marks:
-            triples |= {(thing, "is", mark) for thing, mark in self._marks}
+            triples |= {(thing, "is", mark) for thing, mark in self._marks if thing in self._seen}
+        if not self._knows_hands:
+            triples.add((PLAYER, "is", UNLISTED))
         for needed, told in self._observable.told_by:
             triples.update(told(world) if needed in self._played else ())
         return frozenset([*triples, *self._ways(world), *self._observable.task])
+
+    @property
+    def _knows_hands(self) -> bool:
+        return not self._settings.hidden_hands or _INVENTORY in self._played
 
     def _look_around(self, world: World) -> None:
         room = next(place for thing, place in world[AT] if thing == PLAYER)
@@ -97,27 +104,29 @@ class TrueMemory:
             self._walked.add(frozenset((self._room, room)))
         self._room = room
         here = {thing for thing, place in world[AT] if place == room}
-        open_here = {thing for (thing,) in world["open"] if thing in here} | {PLAYER}
-        self._marks |= {(thing, SEARCHED) for thing in open_here - {PLAYER}}
+        open_here = {thing for (thing,) in world["open"] if thing in here}
+        self._marks |= {(thing, SEARCHED) for thing in open_here}
+        open_here |= {PLAYER} if self._knows_hands else set()
         self._seen |= {room, *here}
         self._seen |= {thing for thing, holder in world["on"] if holder in here}
         self._seen |= {thing for thing, holder in world["in"] if holder in open_here}
         self._seen |= {door for side, door, _ in world["link"] if side == room}
 
-    def _mark(self, world: World, command: str, text: str) -> None:
+    def _mark(self, world: World, text: str) -> None:
         carried = {thing for thing, holder in world["in"] if holder == PLAYER}
         self._marks |= {(thing, HELD) for thing in carried}
         if self._carried is None:
             self._marks |= {(thing, UNLISTED) for thing in carried}
         elif carried != self._carried:
             self._marks.discard((PLAYER, FULL))
-        elif command.startswith("take "):
+        elif _TOO_MANY in text:
             self._marks.add((PLAYER, FULL))
         self._carried = carried
         self._marks -= {
             (thing, mark)
             for thing, mark in self._marks
             if mark == UNLISTED
+            and thing in self._seen
             and re.search(rf"\b(an?|some) (\w+ ){{0,2}}{re.escape(thing)}\b", text)
         }
 

@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 Atom = tuple[str, ...]
@@ -72,11 +73,24 @@ class Rules:
 
         # Where rules share an event, TextWorld takes the one with the most conditions.
         self._rules = sorted(map(compiled, knowledge.rules.values()), key=lambda r: -len(r.before))
+        self._loose = list(map(self._without_counters, self._rules))
         self.start = self._arrive(tuple(sorted(_facts(state.facts))), frozenset())
 
-    def follow(self, situation: Situation, event: str) -> Situation:
-        """Apply the rule that an event of Inform's trace stands for, if there is one."""
-        for rule, binding in situation.possible:
+    def _without_counters(self, rule: _Rule) -> _Rule:
+        """Less its facts about things that have no name, such as the slots of the inventory."""
+        counters = {key for key, fits in rule.fits.items() if not any(map(self._names.get, fits))}
+        counters -= self._constants.keys()
+        conditions, before, after = ([a for a in own if counters.isdisjoint(a)] for own in rule[:3])
+        return rule._replace(conditions=conditions, before=before, after=after)
+
+    def follow(self, situation: Situation, event: str, offered: bool = True) -> Situation:
+        """Apply the rule that an event of Inform's trace stands for, if there is one.
+
+        A game may start with more in hand than its rules have slots for. The story then takes
+        commands that were not `offered`.
+        """
+        loose = () if offered else self._possible(self._loose, situation.facts)
+        for rule, binding in chain(situation.possible, loose):
             if self._spell(rule.event, binding).lower() == event.lower():
                 before, after = _ground(rule.before, binding), _ground(rule.after, binding)
                 if before == after:
@@ -89,17 +103,20 @@ class Rules:
     def _arrive(self, facts: tuple[Atom, ...], reached: frozenset[int]) -> Situation:
         holds = frozenset(facts).issuperset
         reached |= {index for index, event in enumerate(self._events) if holds(event)}
+        possible = list(self._possible(self._rules, facts))
+        spelt = {self._spell(rule.command, binding) for rule, binding in possible}
+        return Situation(facts, reached, tuple(sorted(map(sys.intern, spelt))), possible)
+
+    def _possible(
+        self, rules: Iterable[_Rule], facts: Sequence[Atom]
+    ) -> Iterator[tuple[_Rule, Binding]]:
         known: dict[str, list[Atom]] = defaultdict(list)
         for fact in sorted(facts):
             known[fact[0]].append(fact[1:])
         known[_EXISTS] = sorted({(entity,) for fact in facts for entity in fact[1:]})
-        possible = [
-            (rule, binding)
-            for rule in self._rules
-            for binding in _bindings(rule.conditions, rule.fits, known, self._constants)
-        ]
-        spelt = {self._spell(rule.command, binding) for rule, binding in possible}
-        return Situation(facts, reached, tuple(sorted(map(sys.intern, spelt))), possible)
+        for rule in rules:
+            for binding in _bindings(rule.conditions, rule.fits, known, self._constants):
+                yield rule, binding
 
     def _spell(self, template: str, binding: Binding) -> str:
         return template.format_map({key: self._names.get(value) for key, value in binding.items()})

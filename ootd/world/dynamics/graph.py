@@ -20,6 +20,7 @@ from ootd.world.encoders import (
     gather,
 )
 from ootd.world.inputs import Before, ObservationBatch
+from ootd.world.sentences import SentenceReader
 
 _ADJECTIVES = 2  # enough for two adjectives, or for a verb and an article
 _ADJECTIVE_GAIN = 20.0  # lets them learn their part before the layers learn it by heart
@@ -69,10 +70,14 @@ class GraphDynamics(Dynamics):
         )
         if settings.mentions:
             self.pointed = nn.Linear(width, width)
-            self.candidate_layer = GraphLayer(width, bases=1)
-            self.candidate_weights = nn.Linear(width, 2 * width)
-            self.adjectives = nn.Embedding(settings.vocabulary, settings.state_size)
-            nn.init.zeros_(self.adjectives.weight)
+            if settings.reads_candidates:
+                self.candidate_layer = GraphLayer(width, bases=1)
+                self.candidate_weights = nn.Linear(width, 2 * width)
+            if settings.sentences:
+                self.sentences = SentenceReader(width)
+            else:
+                self.adjectives = nn.Embedding(settings.vocabulary, settings.state_size)
+                nn.init.zeros_(self.adjectives.weight)
             self.ways = nn.Parameter(torch.randn(relations, width))
 
         inputs = (3 + settings.mentions) * width
@@ -128,28 +133,41 @@ class GraphDynamics(Dynamics):
     def read_answer(self, encoding: Encoding, steps: ObservationBatch) -> Tensor:
         """`[objects, posterior_inputs]`: the input of the posterior's layers."""
         _, identities, objects, features = encoding
-        rows, texts, grammar = steps.graphs.rows, steps.texts, steps.grammar
+        rows, texts = steps.graphs.rows, steps.texts
         tokens = self.text(texts, identities)
         everything = torch.ones_like(steps.known)
         read, attended = self.observation_attention(objects, rows, everything, tokens, texts.rows)
         parts = [features, read]
         if self.settings.mentions:
-            mentioned = at_mentions(tokens, texts, len(objects))
+            parts += self._read_mentions(tokens, identities, steps)
+        return self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
+
+    def _read_mentions(
+        self, tokens: Tensor, identities: Tensor, steps: ObservationBatch
+    ) -> list[Tensor]:
+        """What each object is told of itself, and what all are told. Each is `[objects, width]`."""
+        rows, texts, grammar = steps.graphs.rows, steps.texts, steps.grammar
+        # Nothing names a way out, so every object hears the directions that the text has.
+        token, way = (texts.words[:, None] == grammar.direction_words).nonzero().unbind(1)
+        shared = add_rows(gather(self.ways, way), texts.rows.owner[token], len(rows))
+        if self.settings.sentences:
+            own, whole = self.sentences(tokens, texts, grammar.stops, len(identities))
+            shared = shared + whole
+        else:
+            own = at_mentions(tokens, texts, len(identities))
+        if self.settings.reads_candidates:
             templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
             weights = self.candidate_weights(templates).unflatten(1, (2, -1))
-            offered = self.candidate_layer(identities + mentioned, steps.candidates, weights)
-            # Nothing names a way out, so every object hears the directions that the text has.
-            token, way = (texts.words[:, None] == grammar.direction_words).nonzero().unbind(1)
-            ways = add_rows(gather(self.ways, way), texts.rows.owner[token], len(rows))
-            parts += [offered, rows.spread(ways + gather(offered, rows.starts))]
-        return self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
+            own = self.candidate_layer(identities + own, steps.candidates, weights)
+            shared = shared + gather(own, rows.starts)
+        return [own, rows.spread(shared)]
 
     def infer(
         self, features: Tensor, steps: ObservationBatch, generator: torch.Generator | None
     ) -> Gaussian:
         """The posterior, from what `read_answer` gave."""
         mean, scale, sample = self.posterior_layers(features, steps.graphs.slots, generator)
-        if self.settings.mentions:
+        if self.settings.mentions and not self.settings.sentences:
             # Added after every layer, so that each word keeps its meaning in a pairing never seen.
             told = _ADJECTIVE_GAIN * before_mentions(self.adjectives, steps.texts, len(features))
             mean, sample = mean + told, sample + told

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ootd import ops
+from ootd.ops.reference import _is_among
 from ootd.settings.model import ModelSettings
 from ootd.settings.playing import Incentives
 from ootd.world.batch import Graphs, Ragged
@@ -19,6 +20,8 @@ from ootd.world.scores import WON, Scores
 PAYS = 4
 """A fifth logit of an outcome. It gates the reward, so that an idle command is worth nothing."""
 _STATE_SHARE = 0.25  # states grow large to make the decoder sure, and would drown the identities
+# Logits of the commands head. A rejected command costs a move, and a missing one may cost the game.
+_WORTH_A_TRY, _IF_LISTED = -1.5, -4.5
 
 
 def activate(logits: Tensor) -> Tensor:
@@ -159,9 +162,17 @@ class Heads(nn.Module, ABC):
         edges[:, ::2] = torch.searchsorted(sources, offered[:, ::2].contiguous())
         return ops.complex_exact_loss(**arguments, edges=edges)
 
-    def commands(self, reading: Reading) -> Tensor:
-        """`[commands, 3]`: the candidates that the game is expected to offer."""
+    def commands(self, reading: Reading, listed: bool = False) -> Tensor:
+        """`[commands, 3]`: those that the game is expected to take, or would be if `listed`."""
         arguments, sources = self._offers(reading)
-        commands = ops.complex_decode(**arguments)
+        least = 0.0 if self.settings.reads_candidates else _IF_LISTED if listed else _WORTH_A_TRY
+        commands = ops.complex_decode(**arguments, threshold=least)
         commands[:, ::2] = sources[commands[:, ::2]]
         return commands[reading.grammar.well_formed(commands, reading.graphs.rows)]
+
+    def doubts(self, reading: Reading, commands: Tensor, listed: bool = False) -> Tensor:
+        """`[commands]`: which are expected to be rejected, by a model that trusts no list."""
+        if self.settings.reads_candidates:
+            return torch.zeros_like(commands[:, 0], dtype=torch.bool)
+        sizes = len(reading.objects), len(reading.templates)
+        return ~_is_among(commands, self.commands(reading, listed), *sizes)

@@ -1,0 +1,83 @@
+"""Playing an environment's games in varied ways: with no lists, wrong lists, and other words."""
+
+from dataclasses import dataclass, replace
+from random import Random
+
+from ootd.envs.episode import Step
+from ootd.envs.protocol import Environment, Game
+from ootd.settings.games import VarietySettings
+from ootd.text.commands import Template, fill, parse
+from ootd.text.lexicon import Lexicon
+from ootd.text.rewording import Rewording
+
+_PADDING = 5  # the most made-up commands in a list
+_THINNED = 0.3  # the share of padded episodes whose lists lack one command that names nothing
+_TRUE = 0.35  # the share of replacements that the game offers
+_STRANGERS = 0.03  # the chance that a made-up command names a thing from any game
+
+
+@dataclass(frozen=True)
+class Variety:
+    settings: VarietySettings = VarietySettings()
+    lexicon: Lexicon = Lexicon(())
+    rewording: Rewording | None = None
+
+
+class Inventor:
+    """Makes up commands from the forms and the names that a game has offered so far."""
+
+    def __init__(self, lexicon: Lexicon, random: Random) -> None:
+        self._lexicon, self._random = lexicon, random
+        self._offered: dict[str, tuple[Template, tuple[str, ...]]] = {}
+
+    def hear(self, commands: tuple[str, ...]) -> None:
+        self._offered |= {own: parse(own, self._lexicon) for own in commands}
+
+    def __call__(self) -> str:
+        """One that was offered at some time, as it was or about another thing."""
+        random, known = self._random, [*self._offered.values()]
+        template = random.choice(sorted({template for template, _ in known}))
+        names = [*random.choice([names for own, names in known if own == template])]
+        if names and random.random() < 0.5:
+            others = {name for _, names in known for name in names}
+            others = {*self._lexicon.names} if random.random() < _STRANGERS else others
+            names[0 if random.random() < 0.8 else -1] = random.choice(sorted(others))
+        return fill(template, names)
+
+
+class Play:
+    """One episode of a game. With the default `Variety`, its steps are just the environment's."""
+
+    def __init__(self, environment: Environment, game: Game, variety: Variety) -> None:
+        self._environment, self._variety = environment, variety
+        self._random = random = Random(f"{game.seed} {game.variant}")
+        self._inventor = Inventor(variety.lexicon, random)
+        self._listed = random.random() >= variety.settings.alone
+        self._padded = self._listed and random.random() < variety.settings.padded
+        first, self._withheld = Step.opening(*environment.reset(seed=game.seed)), ""
+        if self._padded and random.random() < _THINNED:
+            bare = [own for own in first.commands if not parse(own, variety.lexicon)[1]]
+            self._withheld = random.choice([own for own in bare if " " not in own] or [""])
+        self.opening = self._last = self._vary(first)
+
+    def step(self, command: str) -> Step:
+        """Its `action` is the command that was really played."""
+        random, offered = self._random, self._last.commands
+        if offered and random.random() < self._variety.settings.replaced:
+            command = random.choice(offered) if random.random() < _TRUE else self._inventor()
+        step = Step.answer(command, *self._environment.step(command))
+        foreign = command.lower() not in map(str.lower, offered)
+        self._last = self._vary(replace(step, foreign=foreign))
+        return self._last
+
+    def _vary(self, step: Step) -> Step:
+        random, settings, rewording = self._random, self._variety.settings, self._variety.rewording
+        if self._padded or settings.replaced:
+            self._inventor.hear(step.commands)
+        if rewording and random.random() < settings.reworded:
+            step = replace(step, text=rewording(step.text, random))
+        if self._padded and step.commands:
+            shown = {own.lower() for own in step.commands if own != self._withheld}
+            shown |= {self._inventor() for _ in range(random.randint(0, _PADDING))}
+            step = replace(step, padded=tuple(sorted(shown)))
+        return replace(step, listed=self._listed)

@@ -1,0 +1,33 @@
+"""Telling when a text means nothing to a model, which would otherwise fail in silence."""
+
+from ootd.text.normalise import normalise
+from ootd.text.reader import Observation, Reader
+
+_FEW = 0.4  # of a text's words
+_SHORT = 8  # words of an answer, below which "Taken." could be all that it says
+
+
+def strangeness(
+    reader: Reader, text: str, observation: Observation, is_opening: bool, has_tagger: bool
+) -> str | None:
+    """The cause and the cure, if there is one. The `reader` has read the `observation`."""
+    vocabulary = reader.vocabulary
+    words = [token for token in vocabulary.lexicon.split(normalise(text)) if token[0].isalpha()]
+    unknown = [w for w in words if w not in vocabulary.word_index and w not in vocabulary.lexicon]
+    if len(unknown) > (1 - _FEW) * len(words) and (is_opening or len(words) >= _SHORT):
+        return (
+            f"The model does not know {len(unknown)} of this text's {len(words)} words, such as "
+            f"{unknown[0][:40]!r}, so it cannot follow the game. Train a model on games like it."
+        )
+    if is_opening and observation.mentions.max() < 0:
+        return (
+            "The model finds no object in this opening. Pass all of the game's first text, and "
+            "give the names of its rooms and things as names=."
+        )
+    strange = observation.candidates[observation.candidates[:, 1] >= len(vocabulary.templates)]
+    if len(strange) and not has_tagger:
+        return (
+            f"The model cannot read the command {reader.spell(strange[0].tolist())[:80]!r}. If it "
+            "names a thing that training never had, give that name in names=."
+        )
+    return None

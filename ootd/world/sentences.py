@@ -1,0 +1,60 @@
+"""What an object reads around the mentions of its name, in whichever order a text has it."""
+
+import torch
+from torch import Tensor, nn
+
+from ootd.world.batch import Texts, add_rows
+from ootd.world.encoders import Linear, gather, two_layers
+
+
+def _most(values: Tensor, starts: Tensor) -> Tensor:
+    """The largest of each run of rows. `starts`, `[rows]`, is true at the first of each."""
+    offsets = nn.functional.pad(starts.nonzero()[:, 0], (0, 1), value=len(starts))
+    return torch.segment_reduce(values, "max", offsets=offsets, unsafe=True)
+
+
+def _beside(values: Tensor, rows: Tensor, step: int, groups: Tensor) -> Tensor:
+    """The row that is `step` away from each of `rows`, or zeros if it is in another group."""
+    others = (rows + step).clamp(0, len(values) - 1)
+    return gather(values, others) * ((groups[others] == groups[rows]) & (others != rows))[:, None]
+
+
+class SentenceReader(nn.Module):
+    """Names cut a sentence into pieces, and each piece is the maximum of its tokens' features.
+
+    A mention reads the pieces before and after it, its sentence, and the sentences beside that.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.features = Linear(width, 2 * width, rectify=True)
+        self.sentence = Linear(2 * width, width)
+        self.mention = two_layers(9 * width, 2 * width, width)
+        self.whole = Linear(2 * width, width)
+
+    def forward(
+        self, tokens: Tensor, texts: Texts, stops: Tensor, objects: int
+    ) -> tuple[Tensor, Tensor]:
+        """What each object reads, `[objects, width]`, and each whole text, `[texts, width]`."""
+        naming, named = texts.names
+        opens_text = torch.zeros_like(texts.words, dtype=torch.bool)
+        opens_text[texts.rows.starts] = True
+        is_stop = torch.isin(texts.words, stops)
+        opens_sentence = opens_text | (is_stop.roll(1) & ~is_stop)
+        opens_piece = opens_sentence | (texts.mentions >= 0)
+
+        pieces = _most(self.features(tokens), opens_piece)
+        sentences = _most(pieces, opens_sentence[opens_piece])
+        whole = _most(sentences, opens_text[opens_sentence])
+        piece_of, sentence_of = opens_piece.cumsum(0) - 1, opens_sentence.cumsum(0) - 1
+        piece, sentence = piece_of[naming], sentence_of[naming]
+        brief, owners = self.sentence(sentences), texts.rows.owner[opens_sentence]
+        read = [
+            gather(tokens, naming),
+            _beside(pieces, piece, -1, sentence_of[opens_piece]),
+            gather(pieces, piece),
+            gather(sentences, sentence),
+            _beside(brief, sentence, -1, owners),
+            _beside(brief, sentence, 1, owners),
+        ]
+        return add_rows(self.mention(torch.cat(read, 1)), named, objects), self.whole(whole)
