@@ -1,6 +1,6 @@
 """Score an agent on stock TextWorld, from text alone and under changes that it never trained on.
 
-It uses only `agent.act`. Choose settings with `--split valid`, which has its own wordings and names.
+It uses only `agent.act`. Choose settings with `--split valid`: it has other wordings and names.
 """
 
 import argparse

@@ -41,7 +41,8 @@ def episodes(pool, commands, games=GAMES[:1], seats=1, moves=10):
 
 def test_only_the_candidates_are_needed_in_info(pool):
     (episode,) = episodes(pool, ["0.5"], moves=1)
-    assert episode.steps == [Step(RESTART, "train 0", ("0",)), Step("0.5", "train 0", ("0",), 0.5)]
+    move = Step("0.5", "train 0", ("0",), 0.5, foreign=True)
+    assert episode.steps == [Step(RESTART, "train 0", ("0",)), move]
     assert episode.score() == 50
 
 

@@ -77,7 +77,8 @@ def test_a_failed_take_marks_the_player_as_full_until_it_lets_go():
     memory, full = TrueMemory(MemorySettings(), cooking.OBSERVABLE), ("player", "is", "full")
     holding = [IN_KITCHEN, ("in", "carrot", "player"), ("at", "knife", "kitchen")]
     assert full not in memory.update("restart", "", holding)
-    assert full in memory.update("take knife", "", holding)
+    assert full not in memory.update("take oven", "that's fixed in place.", holding)
+    assert full in memory.update("take knife", "you're carrying too many things already.", holding)
     assert full in memory.update("inventory", "", holding)
     assert full not in memory.update("drop carrot", "", [IN_KITCHEN, ("at", "carrot", "kitchen")])
 

@@ -78,8 +78,8 @@ class Rules:
 
     def _without_counters(self, rule: _Rule) -> _Rule:
         """Less its facts about things that have no name, such as the slots of the inventory."""
-        counters = {key for key, fits in rule.fits.items() if not any(map(self._names.get, fits))}
-        counters -= self._constants.keys()
+        fits = {key: own for key, own in rule.fits.items() if own and key not in self._constants}
+        counters = {key for key, own in fits.items() if not any(map(self._names.get, own))}
         conditions, before, after = ([a for a in own if counters.isdisjoint(a)] for own in rule[:3])
         return rule._replace(conditions=conditions, before=before, after=after)
 
