@@ -34,6 +34,7 @@ def new_vocabulary(domain: Domain, settings: ModelSettings, facts: bool = True) 
         frozenset(varying),
         (*schema.constants, *sorted(trained)) if settings.all_objects else schema.constants,
         settings.vocabulary,
+        guesses=settings.sentences,
     ).started()
 
 

@@ -12,7 +12,7 @@ from ootd.learning.labels import Labeller
 from ootd.learning.objective import Example, Objective
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.q_learning import QLearning
-from ootd.learning.tagging import Tagging
+from ootd.learning.tagging import tagging_loss
 from ootd.settings.playing import Incentives
 from ootd.store.state import State, as_tensor, restore_parts, save_parts
 from ootd.world.belief import Belief
@@ -38,7 +38,7 @@ class DynaQ:
         self._q = QLearning(network, settings, incentives, discount, self._noise)
         self._dynamics_optimiser = Optimiser(network.dynamics, settings)
         self._heads_optimiser = Optimiser(network.heads, settings)
-        self._tagging = network.tagger and Tagging(network.tagger, settings)
+        self._tagger_optimiser = Optimiser(network.tagger, settings) if network.tagger else None
         self._updates = 0
 
     def explore(self, belief: Belief, progress: float) -> int | None:
@@ -56,10 +56,10 @@ class DynaQ:
             loss, terms, examples = self._objective.loss(progress)
             self._dynamics_optimiser.step(loss, self._updates, progress)
             self._recent += examples
-            if self._tagging:
+            if self._tagger_optimiser:
                 texts = self._replay.naming_texts(self._random)
-                terms["names"] = self._tagging.loss(texts, self._replay.vocabulary, self._random)
-                self._tagging.optimiser.step(terms["names"], self._updates, progress)
+                terms["names"] = tagging_loss(self._network, texts, self._random)
+                self._tagger_optimiser.step(terms["names"], self._updates, progress)
             for _ in range(self._settings.head_updates if self._recent else 0):
                 terms |= self._fit_heads(progress)
             losses.append({name: term.item() for name, term in terms.items()})
@@ -81,7 +81,7 @@ class DynaQ:
             "target": self._q.target,
             "dynamics_optimiser": self._dynamics_optimiser,
             "heads_optimiser": self._heads_optimiser,
-        } | ({"tagger_optimiser": self._tagging.optimiser} if self._tagging else {})
+        } | ({"tagger_optimiser": self._tagger_optimiser} if self._tagger_optimiser else {})
 
     def state(self) -> State:
         # These are not saved, and an unbroken run must equal a resumed one.

@@ -41,6 +41,7 @@ class Replay:
         self._by_template: dict[int, list[Transition]] = defaultdict(list)
         self._rewarded: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._rejected: dict[int, list[Transition]] = defaultdict(list)  # by template
+        self._discovering: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._paying: list[int] = []
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
@@ -83,21 +84,25 @@ class Replay:
             self._paying.append(template)
         if move.reveals:
             self._revealing.append(move)
+        if move.discovers and move.was_offered:
+            self._discovering[template].append(move)
         slots, edges = self.vocabulary.slots(move.observation.names), move.edges_before
         self.experience.add(slots, edges, move.observation.action, pays or move.reveals)
 
     def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Transition]:
-        """A batch of moves: first mistakes, then paying templates, revealing, rewarded and any.
+        """A batch of moves: first mistakes, then each other kind that has a share, then any.
 
         Only `rewarded_share` draws by the reward itself, which makes a gamble look better.
         """
         count = settings.batch_size
         paying = [self._by_template[template] for template in self._paying] or [self._moves]
         rewarded = [*self._rewarded.values()] or [self._moves]
+        discovering = [*self._discovering.values()] or [self._moves]
         pools: list[Sequence[Transition]] = [
             *[self._mistaken] * settings.mistaken_moves,
             *_draw(paying, int(count * settings.paying_share), random),
             *[self._revealing] * int(count * settings.revealing_share),
+            *_draw(discovering, int(count * settings.discovering_share), random),
             *_draw(rewarded, int(count * settings.rewarded_share), random),
         ]
         pools = [pool or self._moves for pool in pools] + [self._moves] * (count - len(pools))
@@ -116,10 +121,11 @@ class Replay:
         return [move.refused_as(rejected) for move, rejected in pairs]
 
     def naming_texts(self, random: np.random.Generator) -> list[Observation]:
-        """For a tagger: openings, steps that reveal something, and any moves."""
-        openings = [episode[0] for episode in _draw(self._episodes, 2, random)]
-        moves = [_draw(pool or self._moves, 7, random) for pool in (self._revealing, self._moves)]
-        return [step.observation for step in (*openings, *moves[0], *moves[1])]
+        """For a tagger: openings, discoveries, and any moves."""
+        openings = [episode[0] for episode in _draw(self._episodes, 4, random)]
+        telling = _draw([*self._discovering.values()] or [self._moves], 12, random)
+        moves = [_draw(pool, 1, random)[0] for pool in (*telling, *[self._moves] * 8)]
+        return [step.observation for step in (*openings, *moves)]
 
     def note_mistake(self, moves: Sequence[Transition], errors: Tensor) -> None:
         """Serve the move with the largest error more often for a while."""

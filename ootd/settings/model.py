@@ -103,5 +103,7 @@ class ModelSettings:
             raise ValueError(f"dynamics is {self.dynamics!r}. Use one of {', '.join(DYNAMICS)}")
         if (self.marks or self.word_marks) and not self.latent_relations:
             raise ValueError("marks are part of the self-supervised model. Add --objective ss")
+        if self.sentences and not self.mentions:
+            raise ValueError("sentences are read around mentions. Set model.mentions too")
         if self.width % 2 or self.state_size % 2:
             raise ValueError("width and state_size must be even, as they hold complex numbers")

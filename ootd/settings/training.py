@@ -54,6 +54,8 @@ class LearningSettings:
     """The share of a batch kept for the templates that have ever paid or ended a game."""
     revealing_share: Share = 0.1875
     """The share kept for steps that reveal something."""
+    discovering_share: Share = 0.0
+    """The share kept for steps that reveal something new, drawn evenly from their templates."""
     mistaken_share: Share = 0.1875
     """The share kept for steps whose text the posterior lately misread most."""
     rewarded_share: Share = 0.0
@@ -95,7 +97,8 @@ class LearningSettings:
     """The most moves of a training episode."""
 
     def __post_init__(self) -> None:
-        if self.paying_share + self.revealing_share + self.mistaken_share + self.rewarded_share > 1:
+        telling = self.revealing_share + self.discovering_share
+        if self.paying_share + telling + self.mistaken_share + self.rewarded_share > 1:
             raise ValueError("the shares of a batch must add up to 1 at most")
 
     def epsilon(self, progress: float) -> float:

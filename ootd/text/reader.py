@@ -98,7 +98,7 @@ class Reader(NamedTuple):
             len(self.names),
             tuple(extra),
             encoded_action,
-            self.vocabulary.index(tokens),
+            self.vocabulary.guess(tokens, mentions),
             mentions,
             indices(candidates).reshape(-1, 3),
             indices([places[candidate] for candidate in candidates]),

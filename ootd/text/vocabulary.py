@@ -1,5 +1,6 @@
 """The tables that turn strings into the integers that the networks read."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -21,6 +22,8 @@ UNKNOWN = 0
 """The index of a word, and the slot of a name, that training never saw."""
 FIRST_PLACEHOLDER = 1
 FIRST_RELATION = FIRST_PLACEHOLDER + len(PLACEHOLDERS)
+_STEM = 4  # letters
+_ENDING = re.compile(r"(?<=\w\w)(ie[sd]|y(ing)?)$|(?<=\w{3})(ing|e[sd]?|s)$")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +45,8 @@ class Vocabulary:
     """The most words that get an index."""
     words: tuple[str, ...] = ()
     templates: tuple[Template, ...] = ()
+    guesses: bool = False
+    """An unknown word of a text is read as a known one that begins alike."""
 
     @cached_property
     def word_index(self) -> Mapping[str, int]:
@@ -50,6 +55,17 @@ class Vocabulary:
     @cached_property
     def template_index(self) -> Mapping[Template, int]:
         return numbered(self.templates)
+
+    @cached_property
+    def stems(self) -> Indices:
+        """`[words]`: the first word that begins as each does or, with no `guesses`, itself."""
+        if not self.guesses:
+            return np.arange(len(self.words))
+        return indices([self._stem_index[stem(word)] for word in self.words])
+
+    @cached_property
+    def _stem_index(self) -> Mapping[str, int]:
+        return {stem(word): at for at, word in reversed([*enumerate(self.words)])}
 
     @cached_property
     def is_varying(self) -> NDArray[np.bool_]:
@@ -101,6 +117,14 @@ class Vocabulary:
         words = self.word_index
         return indices([words.get(token, UNKNOWN) for token in tokens])
 
+    def guess(self, tokens: Sequence[str], mentions: Indices) -> Indices:
+        """The words of a text, in which the tokens with a mention are names."""
+        words = self.index(tokens)
+        unknown = np.flatnonzero((words == UNKNOWN) & (mentions < 0))
+        for at in unknown.tolist() if self.guesses else ():
+            words[at] = self._stem_index.get(stem(tokens[at]), UNKNOWN)
+        return words
+
     def slots(self, names: Iterable[str]) -> Indices:
         slots = self._slot_index
         return indices([slots.get(name, UNKNOWN) for name in names])
@@ -130,7 +154,7 @@ class Vocabulary:
             "capacity": self.capacity,
             "words": self.words,
             "templates": self.templates,
-        }
+        } | ({"guesses": True} if self.guesses else {})
 
     def recalling(self, saved: dict[str, Any]) -> "Vocabulary":
         """With the words and templates of an earlier `to_json`."""
@@ -146,7 +170,13 @@ class Vocabulary:
             frozenset(saved["varying"]),
             tuple(saved["initial_names"]),
             saved["capacity"],
+            guesses=saved.get("guesses", False),
         ).recalling(saved)
+
+
+def stem(word: str) -> str:
+    """Its first letters, less an ending, and alike for "dice" and "dicing" or "fry" and "fried"."""
+    return _ENDING.sub("", word)[:_STEM]
 
 
 def numbered(items: Iterable[Any], start: int = 0) -> dict[Any, int]:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ootd.text.commands import PLACEHOLDERS, Template
 from ootd.text.schema import AT
-from ootd.text.vocabulary import FIRST_PLACEHOLDER, FIRST_RELATION, Vocabulary
+from ootd.text.vocabulary import FIRST_PLACEHOLDER, FIRST_RELATION, UNKNOWN, Vocabulary
 from ootd.world.batch import Graphs, Ragged, Texts, join
 
 _STOPS = ".!?\n"
@@ -19,9 +19,10 @@ class Grammar:
     templates: Texts
     arity: Tensor  # [templates]
     direction: Tensor  # [templates], the relation that a template points along, or `relations`
-    direction_words: Tensor  # [directions]
+    stems: Tensor  # [words], the word that stands for each one's stem
+    direction_stems: Tensor  # [directions]
     stops: Tensor  # [any], the words that end a sentence
-    kept_words: Tensor  # [any], those, the templates' and the constants, which are never dropped
+    kept_words: Tensor  # [any], like those of the templates and the constants; never dropped
     trained: int
     """How many of the templates are the vocabulary's. Only those are imagined."""
     constants: int
@@ -42,14 +43,19 @@ class Grammar:
         rows = Ragged.of(words.new_tensor([len(template) for template in indexed]))
         arity = [sum(word in PLACEHOLDERS for word in template) for template in templates]
         direction = [min(directions.get(word, relations) for word in ("", *t)) for t in templates]
-        stops = words.new_tensor([vocabulary.word_index.get(word, -1) for word in _STOPS])
+        stems = join([vocabulary.stems], device)
+        stops, ways = (join([vocabulary.index(own)], device) for own in (_STOPS, directions))
+        kept = torch.cat([words, join([vocabulary.index(schema.constants)], device)])
+        if vocabulary.guesses:
+            kept = torch.cat([stops, torch.isin(stems, stems[kept]).nonzero()[:, 0]])
         return Grammar(
             Texts(rows, words, torch.full_like(words, -1)),
             words.new_tensor(arity),
             words.new_tensor(direction),
-            words.new_tensor([vocabulary.word_index.get(word, -1) for word in directions]),
-            stops,
-            torch.cat([stops, words, join([vocabulary.index(schema.constants)], device)]),
+            stems,
+            torch.where(ways == UNKNOWN, -1, stems[ways]),
+            stops[stops != UNKNOWN],
+            kept,
             len(vocabulary.templates),
             len(schema.constants),
             relations,

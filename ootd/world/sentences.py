@@ -3,8 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from ootd.world.batch import Texts, add_rows
-from ootd.world.encoders import Linear, gather, two_layers
+from ootd.settings.model import ModelSettings
+from ootd.world.batch import REACH, Texts, add_rows
+from ootd.world.encoders import GraphEncoder, Linear, gather, two_layers
+from ootd.world.grammar import Grammar
+
+_GAIN = 20.0
 
 
 def _most(values: Tensor, starts: Tensor) -> Tensor:
@@ -19,18 +23,43 @@ def _beside(values: Tensor, rows: Tensor, step: int, groups: Tensor) -> Tensor:
     return gather(values, others) * ((groups[others] == groups[rows]) & (others != rows))[:, None]
 
 
+class Words(nn.Module):
+    """A word is its own vector plus that of its first letters, so "northward" is like "north".
+
+    Both start near 0 and learn fast. A rare word is then read much as an unknown one is.
+    """
+
+    def __init__(self, vocabulary: int, width: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(0.2 / _GAIN * torch.randn(vocabulary, width))
+        self.stems = nn.Parameter(0.2 / _GAIN * torch.randn(vocabulary, width))
+
+    def forward(self, words: Tensor, stems: Tensor) -> Tensor:
+        return _GAIN * (gather(self.table, words) + gather(self.stems, stems[words]))
+
+
 class SentenceReader(nn.Module):
     """Names cut a sentence into pieces, and each piece is the maximum of its tokens' features.
 
     A mention reads the pieces before and after it, its sentence, and the sentences beside that.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
+        width = settings.width
+        self.words = Words(settings.vocabulary, width)
+        self.context = GraphEncoder(width, 1, REACH, layers=1)  # more learn a wording by heart
         self.features = Linear(width, 2 * width, rectify=True)
         self.sentence = Linear(2 * width, width)
         self.mention = two_layers(9 * width, 2 * width, width)
         self.whole = Linear(2 * width, width)
+
+    def encode(self, texts: Texts, identities: Tensor, grammar: Grammar) -> Tensor:
+        """`[tokens, width]`. A name is embedded as the object that it names."""
+        naming, named = texts.names
+        tokens = self.words(texts.words, grammar.stems)
+        tokens = tokens.index_add(0, naming, gather(identities, named))
+        return self.context(tokens, texts.rows.neighbours)
 
     def forward(
         self, tokens: Tensor, texts: Texts, stops: Tensor, objects: int

@@ -13,6 +13,7 @@ from ootd.text.vocabulary import UNKNOWN, Indices
 from ootd.world.batch import REACH, Ragged, join
 from ootd.world.encoders import GraphEncoder, Linear, two_layers
 from ootd.world.scores import Floats
+from ootd.world.sentences import Words
 
 OUTSIDE, FIRST, LATER = range(3)
 """The tags of a token: in no name, the first of one, or a later one."""
@@ -20,6 +21,7 @@ NAME = -1
 """In place of a word, any name that the lexicon has."""
 _LAYERS = 3
 _LONGEST = 6  # tokens of a name
+_LIKELY = 0.7  # the chance above which a text is taken to have a new name
 _SURE = 0.9  # the chance above which a new name takes a known part
 
 
@@ -29,36 +31,38 @@ class Tagger(nn.Module):
     def __init__(self, settings: ModelSettings, slots: int) -> None:
         super().__init__()
         width = settings.width
-        self.words = nn.Embedding(1 + settings.vocabulary, width)
+        self.words, self.name = Words(settings.vocabulary, width), nn.Parameter(torch.randn(width))
         self.strangeness = two_layers(2, width, width)
         self.context = GraphEncoder(width, 1, REACH, _LAYERS)
         self.tags, self.slots = Linear(width, 3), Linear(width, slots)
 
-    def forward(self, texts: Sequence[Indices]) -> tuple[Tensor, Tensor]:
+    def forward(self, texts: Sequence[Indices], stems: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of the tags, `[tokens, 3]`, and of the slots, `[tokens, slots]`."""
-        device = self.words.weight.device
-        words, rows = join(texts, device), Ragged.over(texts, device)
+        words, rows = join(texts, stems.device), Ragged.over(texts, stems.device)
         # An unknown word is less likely to be a name in a text that has many.
         shares = rows.mean(torch.stack([words == UNKNOWN, words == NAME], 1).float())
-        tokens = self.words(words - NAME) + rows.spread(self.strangeness(10 * shares))
+        tokens = torch.where(
+            words[:, None] == NAME, self.name, self.words(words.clamp(min=0), stems)
+        )
+        tokens = tokens + rows.spread(self.strangeness(10 * shares))
         tokens = self.context(tokens, rows.neighbours)
         return self.tags(tokens), self.slots(tokens)
 
-    def find(self, readers: Sequence[Reader], texts: Sequence[str]) -> list[Reader]:
+    def find(self, readers: Sequence[Reader], texts: Sequence[str], stems: Tensor) -> list[Reader]:
         """The readers, each told of the names in its text. Later mentions then match as words."""
         split = [r.lexicon.split(normalise(t)) or [""] for r, t in zip(readers, texts, strict=True)]
         words = [
             np.where([token in own.lexicon for token in tokens], NAME, own.vocabulary.index(tokens))
             for own, tokens in zip(readers, split, strict=True)
         ]
-        tags, slots = (own.softmax(1).cpu().numpy() for own in self(words))
+        tags, slots = (own.softmax(1).cpu().numpy() for own in self(words, stems))
         ends = np.cumsum([*map(len, split)])[:-1]
         return list(map(_told, readers, texts, split, np.split(tags, ends), np.split(slots, ends)))
 
 
 def _told(reader: Reader, text: str, tokens: list[str], tags: Floats, slots: Floats) -> Reader:
     vocabulary = reader.vocabulary
-    mentions = list(_mentions(normalise(text), tokens, tags.argmax(1).tolist()))
+    mentions = list(_mentions(normalise(text), tokens, tags))
     new = [name for name, _ in mentions if name not in reader.lexicon]
     reader, roles = reader.naming(new), dict(reader.roles)
     for name, place in mentions:
@@ -71,9 +75,9 @@ def _told(reader: Reader, text: str, tokens: list[str], tags: Floats, slots: Flo
     return reader._replace(roles=tuple(roles.items()))
 
 
-def _mentions(text: str, tokens: list[str], tags: list[int]) -> Iterator[tuple[str, int]]:
+def _mentions(text: str, tokens: list[str], chances: Floats) -> Iterator[tuple[str, int]]:
     """Each tagged name as the text spells it, with the place of its first token."""
-    ends = [0]
+    ends, tags = [0], chances.argmax(1).tolist()
     for token in tokens:
         ends.append(text.index(token, ends[-1]) + len(token))
     for first in (place for place, tag in enumerate(tags) if tag == FIRST):
@@ -81,5 +85,6 @@ def _mentions(text: str, tokens: list[str], tags: list[int]) -> Iterator[tuple[s
         while end < len(tags) and tags[end] == LATER and tokens[end] != "\n":
             end += 1
         name = text[ends[first] : ends[end]].strip()
-        if end - first <= _LONGEST and name[:1].isalnum() and name[-1].isalnum():
+        is_sure = chances[first:end, OUTSIDE].min() < 1 - _LIKELY
+        if is_sure and end - first <= _LONGEST and name[:1].isalnum() and name[-1].isalnum():
             yield name, first

@@ -94,7 +94,9 @@ class WorldNetwork(DynamicsNetwork):
 
     def find_names(self, readers: Sequence[Reader], texts: Sequence[str]) -> Sequence[Reader]:
         """Training knows all its names, and a tagger that is learning would add false ones."""
-        return self.tagger.find(readers, texts) if self.tagger and not self.training else readers
+        if self.training or not self.tagger:
+            return readers
+        return self.tagger.find(readers, texts, self.grammar().stems)
 
     def _observe(
         self, before: Before, steps: ObservationBatch, listed: bool

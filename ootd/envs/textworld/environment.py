@@ -40,6 +40,7 @@ class TextWorldEnv:
 
     def _hear(self, command: str, answer: machine.Answer) -> tuple[str, float, bool, bool, Info]:
         text, position, turns, won, lost = answer
+        offered = self._position.situation.offers(command)
         reward, self._position = position.score - self._position.score, position
         self._turns += turns
         # A game's last words count its turns, and a cached answer may have come by another way.
@@ -55,5 +56,7 @@ class TextWorldEnv:
         }
         if self._memory:
             facts = self.all_facts() + [("closed", name) for name in self._survey.shut]
-            info["facts"] = self._memory.update(normalise_phrase(command), normalise(text), facts)
+            info["facts"] = self._memory.update(
+                normalise_phrase(command), normalise(text), facts, offered
+            )
         return text, reward, won or lost, False, info

@@ -88,7 +88,7 @@ class Machine:
         self._restore(position.snapshot)
         self._env.state.update(score=position.score, moves=position.snapshot.turns)
         state, situation = self._env.step(command)[0], position.situation
-        offered = command.lower() in map(str.lower, situation.commands)
+        offered = situation.offers(command)
         off_rules = position.off_rules if offered else object()
         for event in _EVENT.findall(state.feedback):
             situation = self._rules.follow(situation, event, offered)

@@ -63,13 +63,17 @@ class TrueMemory:
         self._told: set[tuple[str, str]] = set()
         self._played: set[str] = set()
 
-    def update(self, command: str, text: str, facts: Iterable[Fact]) -> Graph:
-        """The graph after `command` led to the normalised `text` and to `facts`."""
+    def update(self, command: str, text: str, facts: Iterable[Fact], offered: bool = True) -> Graph:
+        """The graph after `command` led to the normalised `text` and to `facts`.
+
+        One that was not `offered` tells nothing by its name, unless it is the inventory.
+        """
         world: World = defaultdict(list)
         for predicate, *arguments in facts:
             world[predicate].append(tuple(arguments))
         self._notice_changes(world, text)
-        self._played.add(command)
+        if offered or command == _INVENTORY:
+            self._played.add(command)
         self._look_around(world)
         self._mark(world, text)
 

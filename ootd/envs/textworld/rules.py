@@ -41,6 +41,9 @@ class Situation:
     commands: tuple[str, ...] = field(compare=False)
     possible: list[tuple[_Rule, Binding]] = field(compare=False)
 
+    def offers(self, command: str) -> bool:
+        return command.lower() in map(str.lower, self.commands)
+
 
 class Rules:
     """The logic of one `textworld.Game`."""

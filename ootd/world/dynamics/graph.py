@@ -35,6 +35,15 @@ class Encoding(NamedTuple):
     features: Tensor  # [objects, prior_inputs], the input of the prior's layers
 
 
+class Answer(NamedTuple):
+    """What the objects have read in the game's answer."""
+
+    features: Tensor  # [objects, posterior_inputs], the input of the posterior's layers
+    told: Tensor | None
+    """`[objects, state]`. It is added after every layer, so that each word keeps its meaning in a
+    pairing never seen."""
+
+
 def _mixing(inputs: int, size: int) -> tuple[nn.Module, int]:
     if not size:
         return nn.Identity(), inputs
@@ -74,7 +83,8 @@ class GraphDynamics(Dynamics):
                 self.candidate_layer = GraphLayer(width, bases=1)
                 self.candidate_weights = nn.Linear(width, 2 * width)
             if settings.sentences:
-                self.sentences = SentenceReader(width)
+                self.sentences = SentenceReader(settings)
+                self.direct = Linear(width, settings.state_size)
             else:
                 self.adjectives = nn.Embedding(settings.vocabulary, settings.state_size)
                 nn.init.zeros_(self.adjectives.weight)
@@ -130,45 +140,48 @@ class GraphDynamics(Dynamics):
     ) -> Gaussian:
         return self.infer(self.read_answer(encoding, steps), steps, generator)
 
-    def read_answer(self, encoding: Encoding, steps: ObservationBatch) -> Tensor:
-        """`[objects, posterior_inputs]`: the input of the posterior's layers."""
+    def read_answer(self, encoding: Encoding, steps: ObservationBatch) -> Answer:
         _, identities, objects, features = encoding
-        rows, texts = steps.graphs.rows, steps.texts
-        tokens = self.text(texts, identities)
+        settings, rows, texts = self.settings, steps.graphs.rows, steps.texts
+        if settings.sentences:
+            tokens = self.sentences.encode(texts, identities, steps.grammar)
+        else:
+            tokens = self.text(texts, identities)
         everything = torch.ones_like(steps.known)
         read, attended = self.observation_attention(objects, rows, everything, tokens, texts.rows)
-        parts = [features, read]
-        if self.settings.mentions:
-            parts += self._read_mentions(tokens, identities, steps)
-        return self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1))
+        parts, told = [features, read], None
+        if settings.mentions:
+            own, shared, told = self._read_mentions(tokens, identities, steps)
+            parts += [own, rows.spread(shared)]
+        return Answer(self.posterior_mixing(torch.cat([*parts, rows.spread(attended)], 1)), told)
 
     def _read_mentions(
         self, tokens: Tensor, identities: Tensor, steps: ObservationBatch
-    ) -> list[Tensor]:
-        """What each object is told of itself, and what all are told. Each is `[objects, width]`."""
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """What each object reads of itself, what all of a step's read, and `Answer.told`."""
         rows, texts, grammar = steps.graphs.rows, steps.texts, steps.grammar
         # Nothing names a way out, so every object hears the directions that the text has.
-        token, way = (texts.words[:, None] == grammar.direction_words).nonzero().unbind(1)
+        token, way = (grammar.stems[texts.words, None] == grammar.direction_stems).nonzero().T
         shared = add_rows(gather(self.ways, way), texts.rows.owner[token], len(rows))
         if self.settings.sentences:
             own, whole = self.sentences(tokens, texts, grammar.stops, len(identities))
-            shared = shared + whole
+            shared, told = shared + whole, self.direct(own)
         else:
             own = at_mentions(tokens, texts, len(identities))
+            told = _ADJECTIVE_GAIN * before_mentions(self.adjectives, texts, len(identities))
         if self.settings.reads_candidates:
             templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
             weights = self.candidate_weights(templates).unflatten(1, (2, -1))
             own = self.candidate_layer(identities + own, steps.candidates, weights)
             shared = shared + gather(own, rows.starts)
-        return [own, rows.spread(shared)]
+        return own, shared, told
 
     def infer(
-        self, features: Tensor, steps: ObservationBatch, generator: torch.Generator | None
+        self, answer: Answer, steps: ObservationBatch, generator: torch.Generator | None
     ) -> Gaussian:
         """The posterior, from what `read_answer` gave."""
+        features, told = answer
         mean, scale, sample = self.posterior_layers(features, steps.graphs.slots, generator)
-        if self.settings.mentions and not self.settings.sentences:
-            # Added after every layer, so that each word keeps its meaning in a pairing never seen.
-            told = _ADJECTIVE_GAIN * before_mentions(self.adjectives, steps.texts, len(features))
+        if told is not None:
             mean, sample = mean + told, sample + told
         return Gaussian(mean, scale, sample)

@@ -139,9 +139,9 @@ class LatentDynamics(GraphDynamics):
         self, encoding: Any, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> Gaussian:
         shared, carried = encoding
-        features = self.read_answer(shared, steps)
+        answer = self.read_answer(shared, steps)
         carried = carried._replace(words=note_words(carried.words, steps.texts))
-        return self._carry(self.infer(features, steps, generator), carried, features, gate=1)
+        return self._carry(self.infer(answer, steps, generator), carried, answer.features, gate=1)
 
     def _carry(
         self, proposed: Gaussian, carried: _Carried, features: Tensor, gate: int
