@@ -1,8 +1,11 @@
 """Following a game from its text, with any network."""
 
+import sys
+import traceback
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import Any, Self, overload
 
 from ootd.errors import OotdError
@@ -115,7 +118,7 @@ class Tracker:
                 reader, text, observation, action == RESTART, network.settings.tagger
             )
             if cause:
-                warnings.warn(cause, stacklevel=4)
+                warnings.warn(cause, stacklevel=_depth())
                 reader = reader._replace(warned=True)
         places = observation.sources.tolist()
         return reader, observation, None if kept is None else tuple(kept[at] for at in places)
@@ -154,3 +157,10 @@ def alike(kinds: Iterable[tuple[int, Hashable]]) -> Iterator[list[int]]:
     for place, kind in kinds:
         groups[kind].append(place)
     return iter(groups.values())
+
+
+def _depth() -> int:
+    """The `stacklevel` at which this function's caller was called from outside the package."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    inside = takewhile(lambda own: own.f_globals.get("__name__", "").startswith("ootd."), frames)
+    return 1 + sum(1 for _ in inside)

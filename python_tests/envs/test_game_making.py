@@ -132,3 +132,14 @@ def test_a_platform_that_cannot_compile_games_is_told_what_to_do(tmp_path, monke
     monkeypatch.setenv("INFORM_HOME", str(tmp_path))
     with pytest.raises(OotdError, match=r"cannot compile games here .* on x86-64 Linux"):
         make_game(GameSpec(), tmp_path / "game.z8")
+
+
+def test_the_tales_levels_have_the_flags_of_the_set_that_they_come_from():
+    names = [benchmark(f"tales-{number}", "test")[0].name for number in (2, 4, 6, 8, 10)]
+    assert [name.removesuffix("-train-56274") for name in names] == [
+        "recipe1-take1-go1-open-cook",
+        "recipe1-take1-go6-open",
+        "recipe1-take1-go12-open",
+        "recipe3-take3-go6-open",
+        "recipe3-take3-go12-open-cook-cut",
+    ]

@@ -111,3 +111,33 @@ def test_an_oven_with_no_fact_about_its_door_is_closed_as_the_text_says(game_cac
     old, usual = (Step.opening(*env.reset(seed=seed)) for seed in (0, 1))
     assert "open oven" not in old.commands
     assert ("oven", "is", "closed") in old.graph == usual.graph
+
+
+def test_a_rejected_command_tells_nothing_by_its_name():
+    memory, facts = TrueMemory(MemorySettings(), cooking.OBSERVABLE), [*HOUSE, IN_KITCHEN]
+    first = memory.update("restart", "", facts)
+    assert memory.update("examine cookbook", "you can't see it.", facts, offered=False) == first
+
+
+def test_hidden_hands_are_known_after_an_inventory_even_if_none_is_offered():
+    memory = TrueMemory(MemorySettings(hidden_hands=True), cooking.OBSERVABLE)
+    facts = [IN_KITCHEN, ("in", "carrot", "player"), ("fried", "carrot")]
+    here = {("player", "at", "kitchen")}
+    assert memory.update("restart", "", facts) == {*here, ("player", "is", "unlisted")}
+    told = memory.update("inventory", "you are carrying: a fried carrot.", facts, offered=False)
+    states = {("carrot", "is", "held"), ("carrot", "is", "fried")}
+    assert told == {*here, *states, ("carrot", "in", "player")}
+
+
+def test_facts_follow_a_game_that_starts_with_more_in_hand_than_it_has_slots(game_cache):
+    env = TextWorldEnv(compiled(benchmark("general", "valid")[:1]), MemorySettings())
+    _, info = env.reset(seed=0)
+    held, offered = (
+        sorted(thing for thing, *place in info["facts"] if place == ["in", "player"]),
+        [],
+    )
+    for thing in held:
+        offered.append(f"drop {thing}" in info["admissible_commands"])
+        *_, info = env.step(f"drop {thing}")
+    assert offered == [True, True, False]
+    assert not [fact for fact in info["facts"] if fact[1:] == ("in", "player")]
