@@ -18,7 +18,7 @@ from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.levels import benchmark
 from ootd.files import write_whole
-from ootd.settings.games import MemorySettings
+from ootd.store.run_folder import RunFolder
 from ootd.text.schema import Graph
 
 EPISODES, MOVES, KNOWABLE = 100, 100, 0.2
@@ -60,7 +60,9 @@ def main() -> None:
     path = parser.parse_args().json
     torch.set_num_threads(1)
     world = ootd.load_world("cooking")
-    env = TextWorldEnv(obtain(benchmark(4, "unseen")), MemorySettings())
+    env = TextWorldEnv(
+        obtain(benchmark(4, "unseen")), RunFolder.named("cooking").read_weights().config.memory
+    )
     rows = {"considered": measure(world, env, False), "offered": measure(world, env, True)}
     print(text := json.dumps(rows, indent=2))
     if path:

@@ -60,6 +60,7 @@ HELPS: dict[str, Any] = {
     "baseline": {"mentions": True, "outcome_heads": True},
 }
 """All that a baseline can take of the main agent's."""
+_BONUSES = "discovery_bonus", "winning_bonus", "losing_penalty", "repeat_penalty"
 ABLATION_STEPS = 5_000
 ABLATIONS: dict[str, dict[str, Any]] = {
     "objects": {"model": {"all_objects": True}},
@@ -75,7 +76,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "input-of-the-heads": {"model": {"head_layers": 0}},
     "reward-and-Q": {"model": {"named_objects": False}},
     "exploration": {
-        "incentives": dict.fromkeys(vars(Incentives()), 0.0),
+        "incentives": dict.fromkeys(_BONUSES, 0.0),
         "learning": {"curious": False},
     },
     "sizes": {

@@ -10,7 +10,7 @@ from scores import (
     RESULTS,
     keep_outputs,
 )
-from tables import baselines, budgets, default, published, speed
+from tables import baselines, budgets, default, published, shipped, speed
 
 from ootd.experiments.reports.writing import Report
 from ootd.files import write_figure, write_whole
@@ -18,7 +18,11 @@ from ootd.files import write_figure, write_whole
 PAGES = [DOCS / name for name in ("results.md", "performance.md", "own-games.md")]
 REPORT = RESULTS.parent / "report"
 PLOTS = {"level-4-curves.png": budgets.plot, "baselines.png": baselines.plot}
-TABLES = baselines.TABLES | budgets.TABLES | default.TABLES | published.TABLES | speed.TABLES
+TABLES = {
+    name: make
+    for part in (baselines, budgets, default, published, shipped, speed)
+    for name, make in part.TABLES.items()
+}
 
 
 def filled(page: str) -> str:

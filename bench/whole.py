@@ -104,9 +104,7 @@ def mover(objects: int, device: str) -> Callable[..., NDArray]:
         settings = replace(
             config.search, simulations=simulations, leaves=leaves, exploration=_EXPLORATION
         )
-        planner = lookahead.Lookahead(
-            world, Points(incentives), settings, Penalties(incentives.repeat_penalty)
-        )
+        planner = lookahead.Lookahead(world, Points(incentives), settings, Penalties(incentives))
         return planner.values({0: game})[0]
 
     return move

@@ -58,8 +58,7 @@ def new_player(
     if planner not in get_args(Planner):
         raise OotdError(f"There is no planner {planner!r}. Use one of {get_args(Planner)}.")
     incentives, search = config.incentives, config.search
-    # One that explores must be free to find out that a fear was wrong.
-    penalties = Penalties(incentives.repeat_penalty, 1.0 if explorer else incentives.most_risk)
+    penalties = Penalties(incentives, exploring=explorer is not None)
     if planner == "dyna-q":
         return Player(model, Greedy(Points(incentives), penalties), explorer)
     if not isinstance(model, WorldModel):

@@ -47,8 +47,7 @@ MODEL_FREE: Tables = {
         "exploring_share": 0.3,
         "seats": 32,
     },
-    "incentives": dict.fromkeys(["discovery_bonus", "winning_bonus", "losing_penalty"], 0.0)
-    | {"most_risk": 1.0},
+    "incentives": dict.fromkeys(["discovery_bonus", "winning_bonus", "losing_penalty"], 0.0),
 }
 """What agents with no world model lay over `default`. They learn from the game's points alone."""
 MODEL_FREE_STEPS = 60_000

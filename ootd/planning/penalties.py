@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ootd.planning.repeats import Key, Repeats
+from ootd.settings.playing import Incentives
 from ootd.world.belief import Belief, contents
 from ootd.world.scores import LOST, Floats
 
@@ -14,16 +15,21 @@ _DOUBTED, _FRUITLESS, _RISKY = 4.0, 8.0, 1000.0
 
 @dataclass(frozen=True)
 class Penalties:
-    repeat: float
-    most_risk: float = 1.0
+    incentives: Incentives
+    exploring: bool = False
+    """Such a player must be free to find out that a fear was wrong."""
 
     def of(self, belief: Belief, key: Key, repeats: Repeats | None) -> Floats:
         """`[commands]`. Without `repeats`, nothing counts as tried."""
         scores = contents(belief).scores
-        penalties = _RISKY * (scores.outcomes[:, LOST] > self.most_risk).astype(np.float32)
+        lost, penalties = scores.outcomes[:, LOST], np.zeros(len(scores.commands), np.float32)
+        if repeats:
+            penalties += self.incentives.repeat_penalty * repeats.counts(belief, key)
+            penalties[repeats.fruitless(belief, key)] += _FRUITLESS
+        if not self.exploring:
+            # Or a player that is stuck would tire of every other command first, and then lose.
+            penalties[lost > 0.5] = penalties.max(initial=0)
+            penalties[lost > self.incentives.most_risk] += _RISKY
         if scores.doubted is not None:
             penalties[scores.doubted] += _DOUBTED
-        if repeats:
-            penalties += self.repeat * repeats.counts(belief, key)
-            penalties[repeats.fruitless(belief, key)] += _FRUITLESS
         return penalties

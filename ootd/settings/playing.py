@@ -21,7 +21,7 @@ class Incentives:
     """Taken off for losing."""
     repeat_penalty: Weight = 0.2
     """Taken off a command's value for each earlier use of it that got nowhere."""
-    most_risk: Share = 0.5
+    most_risk: Share = 1.0
     """A scored agent plays a command with a higher chance of losing only if it has no other."""
 
 

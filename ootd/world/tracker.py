@@ -113,7 +113,7 @@ class Tracker:
         kept = None if candidates is None else self._filter.apply(candidates, reader.plain)
         observation = reader.read(action, text, kept)
         reader, network = reader.after(observation), self._network
-        if network.fingerprint != IN_TRAINING and not reader.warned:
+        if network.knows_commands and network.fingerprint != IN_TRAINING and not reader.warned:
             cause = strangeness(
                 reader, text, observation, action == RESTART, network.settings.tagger
             )

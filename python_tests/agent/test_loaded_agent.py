@@ -46,7 +46,6 @@ def test_strange_text_and_commands_still_get_one_of_the_commands(text):
     ("text", "commands", "message"),
     [
         ("A room.", [], "at least one"),
-        ("A room.", None, "at least one"),
         ("A room.", "wait", "not one str"),
         ("A room.", [["wait"]], "only strings, not list"),
         (["A room."], ["wait"], "as a string, not list"),

@@ -13,6 +13,7 @@ from ootd.experiments.presets import resolve
 from ootd.learning.exploration import Experience, random_choice
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.objectives import Points, PointsWithoutQ
+from ootd.planning.penalties import Penalties
 from ootd.planning.repeats import FactKey, Repeats, TextKey, first_key
 from ootd.settings.model import ModelSettings
 from ootd.settings.playing import Incentives
@@ -92,7 +93,9 @@ def player_in(corridor, planner, **tables):
 
 def searched_values(corridor, repeats):
     config = resolve({"search": {"discount": 0.5}})
-    lookahead = Lookahead(corridor.world, Points(config.incentives), config.search, penalty=0.2)
+    lookahead = Lookahead(
+        corridor.world, Points(config.incentives), config.search, Penalties(config.incentives)
+    )
     return lookahead.values({0: repeats})[0]
 
 
@@ -132,6 +135,18 @@ def test_the_search_stops_at_what_cannot_be_known_and_takes_q(q, command):
     )
     assert player_in(corridor, "dyna-q+mcts")("hall") == command
     assert set(corridor.asked) == {"hall"}
+
+
+@pytest.mark.parametrize("planner", ["dyna-q", "dyna-q+mcts"])
+def test_repeats_never_drive_it_into_a_command_that_it_expects_to_lose(planner):
+    act = player_in(Corridor({"hall": [("hall", NOTHING, 0.1), ("hall", LOSS, 0)]}), planner)
+    assert {act("hall") for _ in range(20)} == {NORTH}
+
+
+@pytest.mark.parametrize(("most_risk", "command"), [(0.5, SOUTH), (0.25, NORTH)])
+def test_a_gamble_that_pays_is_taken_only_up_to_the_most_risk(most_risk, command):
+    corridor = Corridor({"hall": [("hall", NOTHING, 0.1), ("hall", (2, 0, 0.4, 0), 0)]})
+    assert player_in(corridor, "dyna-q", incentives={"most_risk": most_risk})("hall") == command
 
 
 @pytest.mark.parametrize(("penalty", "plays"), [(0.1, "nnnsn"), (0.0, "nnnnn")])

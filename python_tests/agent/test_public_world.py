@@ -305,7 +305,6 @@ def test_a_baseline_says_that_it_has_no_world_model():
         (lambda w, b: w.observe(b, "look", "x" * 100_001, OFFERS), "100,001 characters of text"),
         (lambda w, b: w.observe(b, "look", "", "look"), "a list of strings, not one str"),
         (lambda w, b: w.observe(b, "look", "", [1]), "only strings, not int"),
-        (lambda w, b: w.begin(OPENING, None), "admissible_commands=True"),
         (lambda w, b: w.begin(OPENING, OFFERS, "knife"), "names must be a list of strings"),
         (lambda w, b: w.begin(OPENING, ["go"] * 10_001), "10,001 candidate commands"),
         (lambda w, b: ootd.load_world(STORED / "os").imagine(b, "look"), "from another model"),

@@ -27,7 +27,9 @@ def odd_step():
     triples = [(ODD, "at", "room"), (ODD, "needs", ODD)]
     outcome = Outcome(triples, [], 0, 0, 0, 0)
     options = [Option(ODD, 1.0, 2, outcome, [Option(ODD, 0.5, 1, None, [])])]
-    return ShownStep(Step(ODD, ODD, (ODD,)), 0, triples, triples[1:], outcome, outcome, options)
+    return ShownStep(
+        Step(ODD, ODD, (ODD,)), 0, triples, triples[1:], outcome, outcome, options, ODD
+    )
 
 
 def rendered(path, step, script=""):
