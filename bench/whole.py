@@ -104,7 +104,9 @@ def mover(objects: int, device: str) -> Callable[..., NDArray]:
         settings = replace(
             config.search, simulations=simulations, leaves=leaves, exploration=_EXPLORATION
         )
-        planner = lookahead.Lookahead(world, Points(incentives), settings, Penalties(incentives))
+        planner = lookahead.Lookahead(
+            world, Points(incentives), settings, Penalties(incentives, settings.discount)
+        )
         return planner.values({0: game})[0]
 
     return move

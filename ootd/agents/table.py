@@ -58,7 +58,7 @@ def new_player(
     if planner not in get_args(Planner):
         raise OotdError(f"There is no planner {planner!r}. Use one of {get_args(Planner)}.")
     incentives, search = config.incentives, config.search
-    penalties = Penalties(incentives, exploring=explorer is not None)
+    penalties = Penalties(incentives, search.discount, exploring=explorer is not None)
     if planner == "dyna-q":
         return Player(model, Greedy(Points(incentives), penalties), explorer)
     if not isinstance(model, WorldModel):

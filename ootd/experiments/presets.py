@@ -174,7 +174,7 @@ PRESETS: dict[Preset, Tables] = {
             "revealing_share": 0.0625,
             "discovering_share": 0.1875,
             "mistaken_share": 0.15625,
-            "refused_share": 0.03125,
+            "surprise_share": 0.0625,
             "word_dropout": 0.25,
             "noisy_share": 0.45,
             "commands_weight": 0.2,

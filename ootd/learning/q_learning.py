@@ -16,7 +16,7 @@ from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, group, moved, place
 from ootd.world.heads.base import Reading, activate
 from ootd.world.inputs import Before
-from ootd.world.scores import REVEALS, UNKNOWABLE, q_values
+from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, hedge, q_values
 from ootd.world.world_network import WorldNetwork
 
 _NEARLY_BEST = 0.3  # a command this close to the best Q may be imagined in its place
@@ -118,11 +118,17 @@ class QLearning:
 
     @torch.inference_mode()
     def _future(self, after: Graphs, states: Tensor, commands: Tensor | None) -> Tensor:
-        """The discounted best Q of each belief. Without `commands`, their head supplies them."""
+        """The discounted best Q of each belief. Without `commands`, their head supplies them.
+
+        So it does for a model that plays with no list, which must not count on what one would tell.
+        """
         reading = self.target.read(after, states, self._network.grammar())
-        if commands is None:
+        if commands is None or not self.target.settings.reads_candidates:
             commands = self.target.commands(reading)
         q = q_values(*self.target.score(reading, commands), self._incentives)
-        return self._discount * q.new_zeros(len(after.rows)).scatter_reduce(
-            0, after.rows.owner[commands[:, 0]], q, "amax", include_self=False
-        )
+        owner, chances = after.rows.owner[commands[:, 0]], self.target.chances(reading, commands)
+        if chances is not None:
+            sure = after.rows.most((q * (chances > SURE))[:, None], commands[:, 0])[owner, 0]
+            q = q - hedge(q, chances, sure, self._discount)
+        best = q.new_zeros(len(after.rows)).scatter_reduce(0, owner, q, "amax", include_self=False)
+        return self._discount * best

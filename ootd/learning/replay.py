@@ -110,15 +110,19 @@ class Replay:
             pool[at] for pool, at in zip(pools, random.integers([*map(len, pools)]), strict=True)
         ]
 
-    def refusals(self, settings: LearningSettings, random: np.random.Generator) -> list[Transition]:
-        """Moves that worked, each with the answer to a rejected command of its template."""
+    def surprises(
+        self, settings: LearningSettings, random: np.random.Generator
+    ) -> list[Transition]:
+        """Moves whose answer belies the belief: by turns a rejection, and a success."""
         templates = [own for own in self._rejected if own in self._by_template]
-        count = int(settings.batch_size * settings.refused_share)
-        pairs = (
-            (_draw(self._by_template[own], 1, random)[0], _draw(self._rejected[own], 1, random)[0])
-            for own in (_draw(templates, count, random) if templates and count else ())
-        )
-        return [move.refused_as(rejected) for move, rejected in pairs]
+        count = int(settings.batch_size * settings.surprise_share) if templates else 0
+        moves = []
+        for turn in range(count):
+            (template,) = _draw(templates, 1, random)
+            (move,) = _draw(self._by_template[template], 1, random)
+            (rejected,) = _draw(self._rejected[template], 1, random)
+            moves.append(move.unforeseen() if turn % 2 else move.refused_as(rejected))
+        return moves
 
     def naming_texts(self, random: np.random.Generator) -> list[Observation]:
         """For a tagger: openings, discoveries, and any moves."""

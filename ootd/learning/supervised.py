@@ -9,8 +9,8 @@ class Supervised(Objective):
     def loss(self, progress: float) -> Loss:
         dynamics, settings, noise = self.network.dynamics, self.settings, self.noise
         learning = self.learning
-        refusals = self.replay.refusals(learning, self.random)
-        moves = refusals + self.replay.sample(learning, self.random)
+        surprises = self.replay.surprises(learning, self.random)
+        moves = surprises + self.replay.sample(learning, self.random)
         dropout, noisy = learning.word_dropout, learning.noisy_share
         batch = Batch.of(moves, self.network, dropout, self.random, noisy)
         dynamics.allow(batch.labels)
@@ -32,7 +32,7 @@ class Supervised(Objective):
         foreseen = rows.mean(prior.sample.detach(), batch.steps.known)[count:]
         examples = list(map(Example, moves, batch.slots[count:], states, states[count:], foreseen))
         # Mistakes are often surprises, which would teach the heads that surprises are the rule.
-        usual = examples[len(refusals) + learning.mistaken_moves :]
+        usual = examples[len(surprises) + learning.mistaken_moves :]
         return Loss(total, terms, [own for own in usual if own.move.was_offered])
 
     def forget(self) -> None:

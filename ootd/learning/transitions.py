@@ -28,6 +28,8 @@ class Transition:
     """It reveals a fact that its episode never held, so that it cannot be repeated for a bonus."""
     next: "Transition | None" = None
     """The replay sets it."""
+    believed: Indices | None = None
+    """A graph that it starts from in place of the last step's."""
 
     @staticmethod
     def of(step: Step, previous: "Transition | None", vocabulary: Vocabulary) -> "Transition":
@@ -55,6 +57,8 @@ class Transition:
 
     @property
     def edges_before(self) -> Indices:
+        if self.believed is not None:
+            return self.believed
         return self.previous.edges if self.previous else NO_TRIPLES
 
     @property
@@ -75,6 +79,13 @@ class Transition:
             mentions[theirs.mentions == theirs.action[place]] = own.action[place]
         observation = own._replace(words=theirs.words, mentions=mentions)
         return replace(self, observation=observation, edges=self.edges_before, reveals=True)
+
+    def unforeseen(self) -> "Transition":
+        """This move from a belief that lacks a fact which it ends, such as the exit it takes."""
+        before = self.edges_before
+        (ended,) = (~(before[:, None] == self.edges).all(2).any(1)).nonzero()
+        of_things = ended[before[ended, 0] != 0]  # a belief seldom loses track of the player
+        return replace(self, believed=np.delete(before, of_things[:1], 0), reveals=True)
 
     def history(self) -> Iterator["Transition"]:
         """This step, then the earlier ones back to the opening."""

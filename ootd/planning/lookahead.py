@@ -88,7 +88,7 @@ class Lookahead:
         origin: tuple[int, int, ImaginedStep] | None = None,
     ) -> _Node:
         estimates = self._objective.estimates(belief)
-        penalties = self._penalties.of(belief, key, repeats)
+        penalties = self._penalties.of(belief, key, repeats, estimates)
         return _Node(belief, key, repeats, penalties, estimates, trail | {key.state}, origin)
 
     def _number(self, node: _Node) -> int:

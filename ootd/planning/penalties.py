@@ -7,7 +7,7 @@ import numpy as np
 from ootd.planning.repeats import Key, Repeats
 from ootd.settings.playing import Incentives
 from ootd.world.belief import Belief, contents
-from ootd.world.scores import LOST, Floats
+from ootd.world.scores import DOUBTFUL, LOST, SURE, Floats, hedge
 
 # Each is more than Q's values differ by, and the last is more than repeats can add up to.
 _DOUBTED, _FRUITLESS, _RISKY = 4.0, 8.0, 1000.0
@@ -16,10 +16,11 @@ _DOUBTED, _FRUITLESS, _RISKY = 4.0, 8.0, 1000.0
 @dataclass(frozen=True)
 class Penalties:
     incentives: Incentives
+    discount: float
     exploring: bool = False
     """Such a player must be free to find out that a fear was wrong."""
 
-    def of(self, belief: Belief, key: Key, repeats: Repeats | None) -> Floats:
+    def of(self, belief: Belief, key: Key, repeats: Repeats | None, estimates: Floats) -> Floats:
         """`[commands]`. Without `repeats`, nothing counts as tried."""
         scores = contents(belief).scores
         lost, penalties = scores.outcomes[:, LOST], np.zeros(len(scores.commands), np.float32)
@@ -30,6 +31,8 @@ class Penalties:
             # Or a player that is stuck would tire of every other command first, and then lose.
             penalties[lost > 0.5] = penalties.max(initial=0)
             penalties[lost > self.incentives.most_risk] += _RISKY
-        if scores.doubted is not None:
-            penalties[scores.doubted] += _DOUBTED
+        if (chances := scores.chances) is not None:
+            sure = float(estimates[chances > SURE].max(initial=0))
+            penalties += hedge(estimates, chances, sure, self.discount)
+            penalties[chances < DOUBTFUL] += _DOUBTED
         return penalties

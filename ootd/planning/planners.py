@@ -45,10 +45,8 @@ class Greedy:
     penalties: Penalties
 
     def values(self, games: Mapping[int, Repeats]) -> list[NDArray]:
-        return [
-            self.objective.estimates(own.belief) - self.penalties.of(own.belief, own.key, own)
-            for own in games.values()
-        ]
+        estimates = [(own, self.objective.estimates(own.belief)) for own in games.values()]
+        return [q - self.penalties.of(own.belief, own.key, own, q) for own, q in estimates]
 
     def move(self, seat: int, choice: int | None) -> None:
         """It keeps nothing from one move to the next."""

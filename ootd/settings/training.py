@@ -70,9 +70,9 @@ class LearningSettings:
     """How often a word is read as unknown, unless it is in a command or names a state."""
     noisy_share: Share = 1.0
     """The share of a batch's texts that have such dropout. Only the others count as misread."""
-    refused_share: Share = 0.0
-    """This share of a batch is added to it: moves that worked, with the answer to one that was
-    rejected and an unchanged graph. So the model learns to believe the text over its own guess."""
+    surprise_share: Share = 0.0
+    """This share of a batch is added to it, so that the model believes a text over its own guess.
+    Half are moves that worked, given a rejection's text. Half start from a graph with a gap."""
     target_rate: Share = 0.05
     """How far the target network moves towards Q in each update."""
     imagined: Annotated[int, within(0, 1000)] = 2

@@ -20,7 +20,7 @@ _ADDED: Tables = {
     "baseline": {"mentions": False, "outcome_heads": False, "recall": False},
     "incentives": {"most_risk": 1.0},
     "labels": {"encoder_updates": 0},
-    "learning": {"rewarded_share": 0.0, "discovering_share": 0.0, "refused_share": 0.0}
+    "learning": {"rewarded_share": 0.0, "discovering_share": 0.0, "surprise_share": 0.0}
     | {"noisy_share": 1.0},
     "memory": {"hidden_hands": False},
     "model": {"masked": False, "reward_context": False, "word_marks": 0}

@@ -41,7 +41,7 @@ class Contents(NamedTuple):
     @property
     def is_vouched_for(self) -> bool:
         """Whether its commands are a list that the model takes for the truth."""
-        return self.offered is not None and self.scores.doubted is None
+        return self.offered is not None and self.scores.chances is None
 
     def command(self, choice: int) -> str:
         if self.offered is not None:

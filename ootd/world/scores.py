@@ -15,6 +15,10 @@ REWARD, WON, LOST, REVEALS = range(4)
 """The columns of an outcome. REVEALS is a step that tells a fact which could not be known."""
 UNKNOWABLE = 0.2
 """A step that reveals a new fact with more than this chance is not imagined past."""
+DOUBTFUL = 0.18
+"""A command with less chance than this of being taken by the game is not worth a try. It is low, as
+a rejected command costs a move, and a missing one may cost the game."""
+SURE = 0.9
 
 Floats = NDArray[np.float32]
 _Array = TypeVar("_Array", Tensor, Floats)
@@ -36,6 +40,11 @@ def q_values(outcomes: _Array, values: _Array, incentives: Incentives) -> _Array
     return gain(outcomes, incentives) + goes_on(outcomes) * values
 
 
+def hedge(q: _Array, chances: _Array, sure: _Array | float, discount: float) -> _Array:
+    """What each Q loses to the chance of rejection, after which a `SURE` command gets `sure`."""
+    return (1 - chances) * (q - discount * sure).clip(min=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Scores:
     """From a network that foresees each command's outcome without imagining its step."""
@@ -45,9 +54,9 @@ class Scores:
     commands: Indices  # [commands, 3]
     outcomes: Floats  # [commands, 4]
     values: Floats  # [commands], the part of Q that the outcome does not account for
-    doubted: NDArray[np.bool_] | None = None
-    """`[commands]`: those of a list that the game is expected to reject. Their outcomes and values
-    assume that it does not. None if there is no list, or if the model trusts it."""
+    chances: Floats | None = None
+    """`[commands]`: that the game takes each, which the outcomes and values assume. None from a
+    model that trusts its candidates."""
 
     def find(self, command: Sequence[int] | Indices) -> int | None:
         """The place of a command `[3]`."""
@@ -55,7 +64,7 @@ class Scores:
         return int(places[0]) if len(places) else None
 
     def doubts(self, choice: int) -> bool:
-        return self.doubted is not None and bool(self.doubted[choice])
+        return self.chances is not None and bool(self.chances[choice] < DOUBTFUL)
 
     def is_promising(self, choice: int) -> bool:
         """Whether a command may pay or reveal something."""

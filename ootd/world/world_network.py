@@ -23,7 +23,7 @@ from ootd.world.heads.pooled import PooledHeads
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.memory import ObjectMemory
 from ootd.world.network import Network, running
-from ootd.world.scores import Floats, Forecasts, ReadyForecasts, Scores
+from ootd.world.scores import DOUBTFUL, Floats, Forecasts, ReadyForecasts, Scores
 from ootd.world.tagger import Tagger
 
 _PASSES = 2
@@ -133,8 +133,10 @@ class WorldNetwork(DynamicsNetwork):
             with running(self):
                 reading = self.heads.read(before, last, grammar)
                 _, logits = self.heads.predict(reading, actions, before.rows.mean(states))
-                doubted = self.heads.doubts(reading, actions)
-                return activate(logits).masked_fill(doubted[:, None], 0).cpu().numpy()
+                expected, chances = activate(logits), self.heads.chances(reading, actions)
+                if chances is not None:
+                    expected = expected * (chances[:, None] >= DOUBTFUL)
+                return expected.cpu().numpy()
 
         forecasts = self._forecasts(graphs, states, grammar, None)
         return self._memories(graphs, states), forecasts, outcomes
@@ -176,18 +178,12 @@ class _HeadForecasts:
             heads, rows = self._network.heads, self._beliefs[0].rows
             with running(self._network):
                 offered = self._offered()
-                outcomes, values = (own.cpu().numpy() for own in heads.score(self._read(), offered))
-                doubted = None
-                if self._listed and not heads.settings.reads_candidates:
-                    doubted = heads.doubts(self._read(), offered, listed=True).cpu().numpy()
+                chances = heads.chances(self._read(), offered, self._listed)
+                tensors = *heads.score(self._read(), offered), chances
+                arrays = [own.cpu().numpy() for own in tensors if own is not None]
                 commands = self._commands = separate(offered, rows)
                 spans = zip(commands, group(offered, rows).slices(), strict=True)
-            self._scores = [
-                heads.scores(
-                    own, outcomes[at], values[at], None if doubted is None else doubted[at]
-                )
-                for own, at in spans
-            ]
+            self._scores = [heads.scores(own, *(a[span] for a in arrays)) for own, span in spans]
             self._reading = None  # it is large, and no head is left to need it
         return self._scores
 

@@ -94,7 +94,7 @@ def player_in(corridor, planner, **tables):
 def searched_values(corridor, repeats):
     config = resolve({"search": {"discount": 0.5}})
     lookahead = Lookahead(
-        corridor.world, Points(config.incentives), config.search, Penalties(config.incentives)
+        corridor.world, Points(config.incentives), config.search, Penalties(config.incentives, 0.5)
     )
     return lookahead.values({0: repeats})[0]
 

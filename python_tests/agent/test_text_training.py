@@ -54,13 +54,13 @@ def test_padding_is_no_label_and_no_discovery():
     assert not move.reveals
 
 
-def test_a_refusal_is_a_move_that_worked_with_the_answer_to_one_that_did_not():
+def test_a_surprise_is_a_move_that_worked_with_a_rejections_text_or_a_gap_in_its_graph():
     opening, opened, *_ = cottage.steps()
     text = "The cookbook will not open."
     rejected = Step("open cookbook", text, opening.commands, graph=opening.graph, foreign=True)
     replay, (_, failed, worked) = replay_of(opening, rejected, opened)
-    settings = LearningSettings(batch_size=4, refused_share=0.25)
-    (refusal,) = replay.refusals(settings, np.random.default_rng(0))
+    settings = LearningSettings(batch_size=4, surprise_share=0.5)
+    refusal, success = replay.surprises(settings, np.random.default_rng(0))
     told = refusal.observation
     assert (worked.was_offered, failed.was_offered) == (True, False)
     assert np.array_equal(told.action, worked.observation.action)
@@ -68,6 +68,9 @@ def test_a_refusal_is_a_move_that_worked_with_the_answer_to_one_that_did_not():
     assert [told.names[row] for row in told.mentions if row >= 0] == ["fridge"]
     assert worked.changes
     assert not refusal.changes
+    believed = replay.vocabulary.graph(success.edges_before, told.names)
+    assert believed == opening.graph - {("fridge", "is", "closed")}
+    assert success.graph(replay.vocabulary) == opened.graph
 
 
 def test_a_disguised_text_has_a_tagged_name_for_each_mention_and_one_spelling_for_each_thing():
@@ -103,7 +106,7 @@ def test_the_preset_is_refused_for_learners_that_have_no_facts(other):
 
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
     brief = {"env_steps": 120, "games": {"moves": 3}, "scored": ["dyna-q"]}
-    layers = TEXT, brief | {"learning": {"episode_moves": 6, "refused_share": 0.125}}
+    layers = TEXT, brief | {"learning": {"episode_moves": 6, "surprise_share": 0.125}}
     train_scripted(tmp_path / "unbroken", *layers)
     with pytest.raises(KeyboardInterrupt):
         train_scripted(tmp_path / "stopped", *layers, reporter=Listener(80, interrupt))

@@ -1,5 +1,6 @@
 """The protocol of the heads, and what their kinds share: the encoding, Q and the commands head."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
@@ -7,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ootd import ops
-from ootd.ops.reference import _is_among
+from ootd.ops.reference import _logits_at
 from ootd.settings.model import ModelSettings
 from ootd.settings.playing import Incentives
 from ootd.world.batch import Graphs, Ragged
@@ -15,13 +16,12 @@ from ootd.world.dynamics.base import SPARSE
 from ootd.world.encoders import GraphEncoder, Linear, TextEncoder, embedding, gather, two_layers
 from ootd.world.grammar import Grammar
 from ootd.world.heads.layers import Facts, Verbs
-from ootd.world.scores import WON, Scores
+from ootd.world.scores import DOUBTFUL, WON, Scores
 
 PAYS = 4
 """A fifth logit of an outcome. It gates the reward, so that an idle command is worth nothing."""
 _STATE_SHARE = 0.25  # states grow large to make the decoder sure, and would drown the identities
-# Logits of the commands head. A rejected command costs a move, and a missing one may cost the game.
-_WORTH_A_TRY, _IF_LISTED = -1.5, -4.5
+_LISTED = 3.0  # added to the logit of a command that a list has
 
 
 def activate(logits: Tensor) -> Tensor:
@@ -158,21 +158,31 @@ class Heads(nn.Module, ABC):
     def commands_loss(self, reading: Reading, offered: Tensor) -> Tensor:
         """`[beliefs]`: the negative log-likelihood of the candidates that the game `offered`."""
         arguments, sources = self._offers(reading)
-        edges = offered.clone()
-        edges[:, ::2] = torch.searchsorted(sources, offered[:, ::2].contiguous())
-        return ops.complex_exact_loss(**arguments, edges=edges)
+        return ops.complex_exact_loss(**arguments, edges=_among_rows(offered, sources))
 
-    def commands(self, reading: Reading, listed: bool = False) -> Tensor:
-        """`[commands, 3]`: those that the game is expected to take, or would be if `listed`."""
+    def commands(self, reading: Reading) -> Tensor:
+        """`[commands, 3]`: those that the game is expected to take, or that are worth a try."""
         arguments, sources = self._offers(reading)
-        least = 0.0 if self.settings.reads_candidates else _IF_LISTED if listed else _WORTH_A_TRY
+        least = 0.0 if self.settings.reads_candidates else math.log(DOUBTFUL / (1 - DOUBTFUL))
         commands = ops.complex_decode(**arguments, threshold=least)
         commands[:, ::2] = sources[commands[:, ::2]]
         return commands[reading.grammar.well_formed(commands, reading.graphs.rows)]
 
-    def doubts(self, reading: Reading, commands: Tensor, listed: bool = False) -> Tensor:
-        """`[commands]`: which are expected to be rejected, by a model that trusts no list."""
+    def chances(self, reading: Reading, commands: Tensor, listed: bool = False) -> Tensor | None:
+        """`[commands]`: that the game takes each. None from a model that trusts its lists."""
         if self.settings.reads_candidates:
-            return torch.zeros_like(commands[:, 0], dtype=torch.bool)
-        sizes = len(reading.objects), len(reading.templates)
-        return ~_is_among(commands, self.commands(reading, listed), *sizes)
+            return None
+        (offers, sources), trained = self._offers(reading), reading.grammar.trained
+        entries = _among_rows(commands, sources)
+        entries[:, 1].clamp_(max=trained - 1)
+        logits = _logits_at(
+            entries, offers["states"], offers["relations"], offers["bias"], None, None
+        )
+        return (logits + _LISTED * listed).sigmoid() * (commands[:, 1] < trained)
+
+
+def _among_rows(commands: Tensor, rows: Tensor) -> Tensor:
+    """The commands, with each object as its place in the sorted `rows`."""
+    entries = commands.clone()
+    entries[:, ::2] = torch.searchsorted(rows, commands[:, ::2].contiguous())
+    return entries
