@@ -160,7 +160,7 @@ PRESETS: dict[Preset, Tables] = {
     },
     "text": {
         "commands": {"drop": ["examine"]},
-        "memory": {"hidden_hands": True},
+        "memory": {"hidden_hands": True, "cramped": True},
         "variety": {"alone": 0.6, "padded": 0.6, "replaced": 0.08, "reworded": 0.7},
         "model": {
             "sentences": True,

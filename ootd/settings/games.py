@@ -51,6 +51,8 @@ class MemorySettings:
     hidden_hands: bool = False
     """What is held from the start is known only once a text has told it, and the player is
     `unlisted` until it has taken an inventory. Without this, the candidates give it away."""
+    cramped: bool = False
+    """A `full` player who lets go of one thing is `cramped`, and is full again after one more."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ _ADDED: Tables = {
     "labels": {"encoder_updates": 0},
     "learning": {"rewarded_share": 0.0, "discovering_share": 0.0, "surprise_share": 0.0}
     | {"noisy_share": 1.0},
-    "memory": {"hidden_hands": False},
+    "memory": {"hidden_hands": False, "cramped": False},
     "model": {"masked": False, "reward_context": False, "word_marks": 0}
     | {"sentences": False, "reads_candidates": True, "tagger": False},
     "objective": {"hard_negatives": 0, "change_weight": 0.0},

@@ -141,3 +141,14 @@ def test_facts_follow_a_game_that_starts_with_more_in_hand_than_it_has_slots(gam
         *_, info = env.step(f"drop {thing}")
     assert offered == [True, True, False]
     assert not [fact for fact in info["facts"] if fact[1:] == ("in", "player")]
+
+
+def test_a_limit_is_remembered_while_there_is_room_for_one_thing_at_most():
+    memory = TrueMemory(MemorySettings(cramped=True), cooking.OBSERVABLE)
+
+    def marks(held, text=""):
+        graph = memory.update("", text, [IN_KITCHEN, *(("in", own, "player") for own in held)])
+        return [mark for *about, mark in graph if about == ["player", "is"]]
+
+    assert [marks("ab"), marks("ab", "you're carrying too many things")] == [[], ["full"]]
+    assert [*map(marks, ["a", "ac", "c", "", "ab"])] == [["cramped"], ["full"], ["cramped"], [], []]

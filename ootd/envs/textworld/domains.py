@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ootd.envs.protocol import Domain
 from ootd.envs.textworld import cooking
-from ootd.envs.textworld.memory import TASK, Observable
+from ootd.envs.textworld.memory import CRAMPED, TASK, Observable
 from ootd.envs.textworld.stories import description_of
 from ootd.text.normalise import normalise_phrase
 
@@ -48,7 +49,8 @@ def of_any(train: Sequence[Path], others: Iterable[Path]) -> Domain:
 
 def is_like_benchmark(domain: Domain) -> bool:
     """Whether what was learned from the benchmark's spare games can carry over."""
-    return domain.schema == cooking.SCHEMA
+    constants = tuple(own for own in domain.schema.constants if own != CRAMPED)
+    return replace(domain.schema, constants=constants) == cooking.SCHEMA
 
 
 def _every(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:

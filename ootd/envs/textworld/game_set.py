@@ -3,13 +3,14 @@
 import functools
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ootd.envs.protocol import Domain, Environment, Factory, Game
 from ootd.envs.textworld import cooking, domains
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import spare
+from ootd.envs.textworld.memory import CRAMPED
 from ootd.envs.textworld.stories import description_of, require_textworld
 from ootd.progress import Reporter
 from ootd.settings.games import Level, MemorySettings, Split
@@ -41,7 +42,9 @@ class TextWorldGames:
     def domain(self) -> Domain:
         train = self.files["train"]
         others = (game for split in self.files if split != "train" for game in self.files[split])
-        return domains.of_any(train, others) if self.own else domains.of_benchmark(train)
+        domain = domains.of_any(train, others) if self.own else domains.of_benchmark(train)
+        constants = domain.schema.constants + (CRAMPED,) * self.memory.cramped
+        return domain._replace(schema=replace(domain.schema, constants=constants))
 
     def rewording(self) -> Rewording | None:
         return cooking.rewording() if domains.is_like_benchmark(self.domain()) else None

@@ -15,6 +15,7 @@ World = dict[str, list[Fact]]
 
 EXIT, TASK = "exit", "task"
 HELD, SEARCHED, UNLISTED, FULL = "held", "searched", "unlisted", "full"
+CRAMPED = "cramped"
 PART_OF, NEEDS = "part_of", "needs"
 _INVENTORY, _TOO_MANY = "inventory", "carrying too many"  # Inform's own words
 
@@ -122,9 +123,9 @@ class TrueMemory:
         if self._carried is None:
             self._marks |= {(thing, UNLISTED) for thing in carried}
         elif carried != self._carried:
-            self._marks.discard((PLAYER, FULL))
+            self._make_room(len(self._carried) - len(carried))
         elif _TOO_MANY in text:
-            self._marks.add((PLAYER, FULL))
+            self._marks = self._marks - {(PLAYER, CRAMPED)} | {(PLAYER, FULL)}
         self._carried = carried
         self._marks -= {
             (thing, mark)
@@ -133,6 +134,13 @@ class TrueMemory:
             and thing in self._seen
             and re.search(rf"\b(an?|some) (\w+ ){{0,2}}{re.escape(thing)}\b", text)
         }
+
+    def _make_room(self, freed: int) -> None:
+        marks = [(PLAYER, FULL), (PLAYER, CRAMPED)]  # with room for no thing, and for one
+        known = [room + freed for room, mark in enumerate(marks) if mark in self._marks]
+        self._marks -= {*marks}
+        if self._settings.cramped:
+            self._marks |= {mark for room, mark in enumerate(marks) if room in known}
 
     def _notice_changes(self, world: World, text: str) -> None:
         """Such a state is told when it changes, or when a text lists its thing."""
