@@ -62,6 +62,8 @@ class Evaluate:
         resolve(given)  # a mistake is reported even in a table that is not used
         run = RunFolder.named(self.folder)
         network, saved = load_network(run, self.device)
+        if self.text_alone and not saved.has_world_model:
+            raise OotdError(f"{saved.agent} needs candidate commands. Leave out --text-alone.")
         layers = [saved.to_dict(), {key: given[key] for key in _PLAY_SETTINGS & {*given}}]
         if self.level is not None:  # without --games, one of the benchmark's
             layers.append({"level": self.level, "games": {"folder": ""}})
@@ -72,6 +74,8 @@ class Evaluate:
         labels = true_labels(config, network.vocabulary.schema)
         with Screen() as screen:
             setting = "from text alone" if self.text_alone else "with candidates and names"
+            if self.text_alone and not config.model.tagger:
+                setting = "with no candidates, but with the whole lexicon of its run"
             screen.say(f"{config.games.folder or f'Level {config.level}'}, {setting}")
             if config.games.folder:
                 same = (config.games.folder, config.level) == (saved.games.folder, saved.level)

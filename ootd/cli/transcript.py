@@ -49,7 +49,7 @@ class Transcript:
                 return commands.get(typed)
             if not typed:
                 return shown.best
-            if not listed and typed != "?":
+            if not listed and typed != "?" and _is_move(typed):
                 return typed
             self._print(
                 f"The {'game offers' if listed else 'model has'}: {', '.join(commands.values())}"
@@ -81,6 +81,12 @@ class Transcript:
     def _print(self, text: str, style: str = "") -> None:
         """A game's text must not drive the terminal."""
         self._console.print(Text(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text), style))
+
+
+def _is_move(typed: str) -> bool:
+    """The interpreter cuts a long line short, and has commands for files and for going back."""
+    meta = {"save", "restore", "restart", "undo", "script", "transcript", "q", "quit"}
+    return len(typed.encode()) <= 100 and meta.isdisjoint(re.findall(r"\w+", typed))
 
 
 def points(score: float, most: float) -> str:

@@ -63,6 +63,7 @@ def fit(
             results = train(layers, RunFolder(path), resume, screen)
     except OSError as error:
         raise OotdError(error) from error
+    screen.say("With candidates and names:")
     screen.console.print(score_table(results["details"]))
     screen.say(f"{results['env_steps']:,} real steps in {results['wall_seconds']:.0f} s.")
     return path

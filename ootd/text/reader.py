@@ -13,6 +13,7 @@ Code = tuple[int, int, int]
 """A command as (first object, template, second object), with 0 for an object that it lacks."""
 Roles = tuple[tuple[str, str], ...]
 """New names, each with the name of training whose part it plays."""
+_ARTICLES = "the", "a", "an"
 
 
 class Observation(NamedTuple):
@@ -35,13 +36,9 @@ class Observation(NamedTuple):
 
     @property
     def parts(self) -> Sequence[str]:
-        return _parts(self.names, self.roles)
-
-
-def _parts(names: Sequence[str], roles: Roles) -> Sequence[str]:
-    """What training called each object. A role lapses once its own name has turned up."""
-    plays = {name: part for name, part in roles if part not in names}
-    return [plays.get(name, name) for name in names] if plays else names
+        """What training called each object."""
+        plays = dict(self.roles)
+        return [plays.get(name, name) for name in self.names] if plays else self.names
 
 
 class Reader(NamedTuple):
@@ -62,7 +59,8 @@ class Reader(NamedTuple):
         return first.after(last) if last else first
 
     def after(self, observation: Observation) -> "Reader":
-        return self._replace(names=observation.names, extra_templates=observation.extra_templates)
+        names, extra, roles = observation.names, observation.extra_templates, observation.roles
+        return self._replace(names=names, extra_templates=extra, roles=roles)
 
     def naming(self, names: Sequence[str]) -> "Reader":
         """With more names in its lexicon."""
@@ -86,7 +84,7 @@ class Reader(NamedTuple):
             return first, extra.setdefault(template, len(trained) + len(extra)), second
 
         tokens = lexicon.split(normalise(text)) or [""]  # attention needs a token to look at
-        encoded_action = indices(encode(action))
+        encoded_action = indices(encode(self.as_trained(action)))
         mentions = indices([meet(token) if token in lexicon else -1 for token in tokens])
         places = {encode(command): place for place, command in enumerate(commands or ())}
         limits.check(len(objects), limits.OBJECTS, "objects in one game", "Use fewer names")
@@ -103,8 +101,14 @@ class Reader(NamedTuple):
             indices(candidates).reshape(-1, 3),
             indices([places[candidate] for candidate in candidates]),
             commands is not None,
-            self.roles,
+            tuple(role for role in self.roles if role[1] not in objects),  # or it was a wrong guess
         )
+
+    def as_trained(self, command: str) -> str:
+        """Without its articles, if that gives it a form of training that it lacks with them."""
+        trained, (template, names) = self.vocabulary.template_index, parse(command, self.lexicon)
+        bare = tuple(word for word in template if word not in _ARTICLES)
+        return fill(bare, names) if template not in trained and bare in trained else command
 
     def encode(self, command: str) -> Code | None:
         """None if the command has a template or an object that was not met."""
@@ -127,10 +131,6 @@ class Reader(NamedTuple):
             return normalise_phrase(command)
         (template, names), plays = parse(command, self.lexicon), dict(self.roles)
         return fill(template, [plays.get(name, name) for name in names])
-
-    @property
-    def parts(self) -> Sequence[str]:
-        return _parts(self.names, self.roles)
 
     @property
     def templates(self) -> tuple[Template, ...]:

@@ -1,5 +1,6 @@
 """Telling when a text means nothing to a model, which would otherwise fail in silence."""
 
+from ootd.text.commands import RESTART
 from ootd.text.normalise import normalise
 from ootd.text.reader import Observation, Reader
 
@@ -8,10 +9,12 @@ _SHORT = 8  # words of an answer, below which "Taken." could be all that it says
 
 
 def strangeness(
-    reader: Reader, text: str, observation: Observation, is_opening: bool, has_tagger: bool
+    reader: Reader, text: str, observation: Observation, has_tagger: bool
 ) -> str | None:
     """The cause and the cure, if there is one. The `reader` has read the `observation`."""
     vocabulary = reader.vocabulary
+    played = reader.spell(observation.action.tolist())
+    is_opening = played == RESTART and observation.known == len(vocabulary.initial_names)
     words = [token for token in vocabulary.lexicon.split(normalise(text)) if token[0].isalpha()]
     unknown = [w for w in words if w not in vocabulary.word_index and w not in vocabulary.lexicon]
     if len(unknown) > (1 - _FEW) * len(words) and (is_opening or len(words) >= _SHORT):
@@ -24,10 +27,14 @@ def strangeness(
             "The model finds no object in this opening. Pass all of the game's first text, and "
             "give the names of its rooms and things as names=."
         )
-    strange = observation.candidates[observation.candidates[:, 1] >= len(vocabulary.templates)]
-    if len(strange) and not has_tagger:
+    trained, cure = len(vocabulary.templates), "If it names a new thing, give that name in names=."
+    for command in observation.candidates[observation.candidates[:, 1] >= trained].tolist():
+        # A tagger has missed no name that the text has yet to give.
+        if not has_tagger or {*reader.templates[command[1]]} & {*unknown}:
+            return f"Training never had a command like {reader.spell(command)[:80]!r}. {cure}"
+    if not observation.listed and observation.action[1] >= trained:
         return (
-            f"The model cannot read the command {reader.spell(strange[0].tolist())[:80]!r}. If it "
-            "names a thing that training never had, give that name in names=."
+            f"Training never had a command like {played[:80]!r}, so the belief may be wrong if the "
+            "game took it. Use the forms of belief.commands."
         )
     return None

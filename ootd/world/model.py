@@ -121,7 +121,7 @@ class WorldModel(Tracker):
 
 def _encode(belief: Contents, command: str) -> Code | None:
     """None if the model has no means to judge the command."""
-    code = belief.reader.encode(command)
+    code = belief.reader.encode(command) or belief.reader.encode(belief.reader.as_trained(command))
     if code is None or code[1] < len(belief.reader.vocabulary.templates):
         return code
     offered = belief.observation and (belief.observation.candidates == code).all(1).any()

@@ -114,9 +114,7 @@ class Tracker:
         observation = reader.read(action, text, kept)
         reader, network = reader.after(observation), self._network
         if network.knows_commands and network.fingerprint != IN_TRAINING and not reader.warned:
-            cause = strangeness(
-                reader, text, observation, action == RESTART, network.settings.tagger
-            )
+            cause = strangeness(reader, text, observation, network.settings.tagger)
             if cause:
                 warnings.warn(cause, stacklevel=_depth())
                 reader = reader._replace(warned=True)

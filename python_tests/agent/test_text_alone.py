@@ -83,6 +83,14 @@ def test_a_rejected_command_leaves_the_facts_as_they_were(world, command, answer
     assert world.observe(belief, command, answer).facts == belief.facts
 
 
+def test_a_played_command_may_have_articles(world):
+    belief, answer = world.begin(OPENING), "You take the carrot from the counter."
+    plain = world.observe(belief, "take carrot from counter", answer)
+    assert world.observe(belief, "Take the carrot from the counter", answer) == plain
+    with pytest.warns(UserWarning, match="never had a command like 'x carrot'"):
+        world.observe(belief, "x carrot", "The carrot looks tasty.")
+
+
 def test_a_command_that_would_fail_is_imagined_to_do_nothing(world):
     belief = world.observe(world.begin(OPENING), "examine cookbook", RECIPE)
     step = world.imagine(belief, "slice carrot with knife")
@@ -120,6 +128,7 @@ def test_an_inventory_in_the_competitions_layout_tells_what_was_done(world):
     ("run", "text", "commands", "cause"),
     [
         ("cooking", "Vous avez faim ! Trouvez le livre dans la cuisine.", None, "such as 'vous'"),
+        ("cooking", f"{OPENING} Frob!", ["frob carrot", "look"], "like 'frob carrot'"),
         ("cooking", "", None, "finds no object"),
         (STORED / "os", OPENING, ["take mango from counter"], "'take mango from counter'.*names="),
     ],

@@ -91,6 +91,17 @@ def test_a_human_types_and_is_shown_what_the_model_expects(game, capsys, monkeyp
     assert "Stopped after 3 moves" in shown
 
 
+def test_from_text_alone_a_human_types_any_move_but_none_of_the_interpreters(
+    game, capsys, monkeypatch
+):
+    typed = ["look. save", "restart", "take " + "é" * 150, "go up", "quit"]
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
+    main(["play", game, "--human", "--text-alone", "--planner", "dyna-q"])
+    shown = capsys.readouterr().out
+    assert shown.count("The model has: ") == 3
+    assert "> go up\nYou can't go that way." in shown
+
+
 @pytest.mark.parametrize("repeats", [False, True], ids=["no points", "endless points"])
 def test_a_game_that_cannot_be_scored_can_be_watched(game_cache, repeats, tmp_path, capsys):
     maker, options = textworld.GameMaker(), textworld.GameOptions()

@@ -11,6 +11,7 @@ import numpy as np
 
 from ootd.envs.episode import Episode
 from ootd.envs.protocol import Domain, Game, GameSet
+from ootd.envs.textworld.memory import CRAMPED
 from ootd.errors import OotdError
 from ootd.experiments.evaluation import play
 from ootd.experiments.game_sets import open_pool
@@ -121,7 +122,8 @@ def is_of_domain(vocabulary: Vocabulary, domain: Domain) -> bool:
     own, schema = vocabulary.schema, domain.schema
     if not own.has_goals:
         return vocabulary.lexicon.names >= domain.lexicon
-    return own.constants in (schema.constants, schema.without_facts(domain.goal_states).constants)
+    kinds = schema, schema.without_facts(domain.goal_states)
+    return any({*own.constants} ^ {*kind.constants} <= {CRAMPED} for kind in kinds)
 
 
 def leading_config(runs: Runs) -> Config:
