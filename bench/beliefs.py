@@ -30,7 +30,7 @@ def placed_and_prepared(facts: Graph) -> Graph:
 
 
 def measure(world: ootd.WorldModel, env: TextWorldEnv, every_command: bool) -> dict[str, Any]:
-    """With `every_command`, play also draws those that the model never considers, such as look."""
+    """With `every_command`, play also draws those that the model never considers."""
     draw, count = random.Random(0), Counter[str]()
     for seed in range(EPISODES):
         text, info = env.reset(seed=seed)

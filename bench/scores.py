@@ -216,7 +216,7 @@ def jobs() -> dict[str, Job]:
         )
         listed[f"ablation-{name}"] = Job(Command(flags, brief | settings), measured)
     for name in (*LEVELS, "general"):
-        flags = f"--level {name} --planner dyna-q+mcts"
+        flags = f"--level {name} --planner dyna-q"
         listed[f"cooking-{name}"] = Job(None, {"model": Command(flags)})
     for generator in own_games.GENERATORS:
         listed[generator] = Job(Command(""), generator=generator)

@@ -156,18 +156,6 @@ def extractor_table() -> str:
     return table(heading, [[run["env_steps"], exact, both(run)]])
 
 
-def shipped_table() -> str:
-    runs = shipped()
-    rows = {"score": f"`{BEST}`", "win_rate": "Won, %", "steps_to_win": "Steps to win"}
-    return by_level(
-        {
-            name: [both(run, figure=figure) for run in runs.values()]
-            for figure, name in rows.items()
-        },
-        runs,
-    )
-
-
 def own_games_table() -> str:
     rows = []
     for generator, flags in GENERATORS.items():
@@ -207,7 +195,6 @@ TABLES: dict[str, Callable[[], str]] = {
     "accuracy": lambda: accuracy({str(n): run["model"] for n, run in enumerate(levels())}),
     "extractor": extractor_table,
     "seeds": seeds_table,
-    "shipped": shipped_table,
     "shipped-accuracy": lambda: accuracy(shipped()),
     "random-play": random_play_table,
     "own-games": own_games_table,
