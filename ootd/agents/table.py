@@ -9,6 +9,7 @@ from ootd.planning.lookahead import Lookahead
 from ootd.planning.objectives import Points, PointsWithoutQ
 from ootd.planning.penalties import Penalties
 from ootd.planning.planners import Greedy
+from ootd.planning.rescue import Rescue
 from ootd.settings.config import Config
 from ootd.settings.model import ModelSettings
 from ootd.settings.playing import Planner
@@ -66,4 +67,7 @@ def new_player(
     objective = (
         PointsWithoutQ(incentives, search.discount) if planner == "mcts" else Points(incentives)
     )
-    return Player(model, Lookahead(model, objective, search, penalties), explorer)
+    lookahead = Lookahead(model, objective, search, penalties)
+    if config.rescue.after:
+        return Player(model, Rescue(lookahead, model, objective, config.rescue), explorer)
+    return Player(model, lookahead, explorer)

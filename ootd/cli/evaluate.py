@@ -14,7 +14,8 @@ from ootd.settings.games import Level, Split
 from ootd.settings.playing import Planner
 from ootd.settings.tables import read_toml
 
-_PLAY_SETTINGS = {"search", "incentives", "commands", "games", "threads", "workers", "patience"}
+_PLAY_SETTINGS = {"search", "rescue", "incentives", "commands", "games"}
+_PLAY_SETTINGS |= {"threads", "workers", "patience"}
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,8 @@ def pretrain(
 
 
 def _replay_and_random(network: Network, config: Config) -> tuple[Replay, np.random.Generator]:
-    return Replay(network.vocabulary, config.commands), np.random.default_rng([config.seed, 1])
+    replay = Replay(network.vocabulary, config.commands, config.learning.fine_kinds)
+    return replay, np.random.default_rng([config.seed, 1])
 
 
 def _spare(games: GameSet, config: Config, reporter: Reporter) -> GameSet:

@@ -178,8 +178,10 @@ PRESETS: dict[Preset, Tables] = {
             "word_dropout": 0.25,
             "noisy_share": 0.45,
             "commands_weight": 0.2,
+            "fine_kinds": True,
         },
         "incentives": {"most_risk": 0.25},
+        "rescue": {"after": 4},
     },
 }
 

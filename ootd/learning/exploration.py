@@ -17,17 +17,18 @@ class Experience:
     """What has been tried, by the template, the second object and each fact about the first.
 
     So "unlock {0} with key" is new on something that is locked, however often it has failed on
-    other things.
+    other things. If it is `fine`, so is each new set of facts.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, fine: bool = False) -> None:
+        self._fine = fine
         self._tries: Counter[tuple[int, ...]] = Counter()
         self._uses: Counter[int] = Counter()
         self._events: Counter[int] = Counter()
 
     def add(self, slots: Indices, edges: Indices, command: Indices, eventful: bool) -> None:
         """Count a command played in a graph. An eventful one pays, ends the game or reveals."""
-        self._tries.update(*_kinds(slots, edges, command[None]))
+        self._tries.update(*_kinds(slots, edges, command[None], self._fine))
         self._uses[int(command[1])] += 1
         self._events[int(command[1])] += eventful
 
@@ -36,7 +37,8 @@ class Experience:
         own, scores = contents(belief), contents(belief).scores
         # A baseline's replay has no graphs, so none of its facts were counted.
         edges = own.memory.edges if isinstance(own.memory, ObjectMemory) else NO_TRIPLES
-        kinds = _kinds(own.reader.vocabulary.slots(own.reader.names), edges, scores.commands)
+        slots = own.reader.vocabulary.slots(own.reader.names)
+        kinds = _kinds(slots, edges, scores.commands, self._fine)
         templates = scores.commands[:, 1]
         tries = np.array([min(self._tries[kind] for kind in each) for each in kinds])
         uses = 1 + np.array([self._uses[template] for template in templates.tolist()])
@@ -46,10 +48,14 @@ class Experience:
         return novelty + safety / uses / np.bincount(templates)[templates] + 1e-9
 
 
-def _kinds(slots: Indices, edges: Indices, commands: Indices) -> list[list[tuple[int, ...]]]:
-    slot, facts = slots.tolist(), defaultdict(list)
+def _kinds(
+    slots: Indices, edges: Indices, commands: Indices, fine: bool
+) -> list[list[tuple[int, ...]]]:
+    slot, facts = slots.tolist(), defaultdict[int, list[tuple[int, ...]]](list)
     for subject, relation, target in edges.tolist():
         facts[subject].append((relation, slot[target]))
+    for own in facts.values() if fine else ():
+        own.append(tuple(number for fact in sorted(own) for number in fact))
     return [
         [(template, slot[second], *fact) for fact in [(slot[first],), *facts[first]]]
         for first, template, second in commands.tolist()

@@ -24,6 +24,8 @@ from ootd.text.vocabulary import Vocabulary
 _MISTAKES = 256
 _GZIP = 31  # zlib's code for that format
 _Item = TypeVar("_Item")
+_Kind = tuple[int, int]
+"""A template and, in a `fine` replay, the slot of the second object."""
 
 
 class Replay:
@@ -32,20 +34,21 @@ class Replay:
     Its `vocabulary` is replaced by a longer one whenever a step has a new word or template.
     """
 
-    def __init__(self, vocabulary: Vocabulary, commands: CommandFilter) -> None:
-        self.vocabulary, self._filter = vocabulary, commands
+    def __init__(self, vocabulary: Vocabulary, commands: CommandFilter, fine: bool = False) -> None:
+        self.vocabulary, self._filter, self._fine = vocabulary, commands, fine
         self._packer, self._packed = zlib.compressobj(1, wbits=_GZIP), bytearray()
         self._latest: dict[int, list[Transition]] = {}
         self._episodes: list[list[Transition]] = []
         self._moves: list[Transition] = []
         self._by_template: dict[int, list[Transition]] = defaultdict(list)
+        self._by_kind: dict[_Kind, list[Transition]] = defaultdict(list)
         self._rewarded: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._rejected: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._discovering: dict[int, list[Transition]] = defaultdict(list)  # by template
-        self._paying: list[int] = []
+        self._paying: list[_Kind] = []
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
-        self.experience = Experience()
+        self.experience = Experience(fine)
 
     def __len__(self) -> int:
         """The number of moves, which leaves out the openings."""
@@ -80,8 +83,9 @@ class Replay:
         self._by_template[template].append(move)
         if move.step.reward > 0:
             self._rewarded[template].append(move)
-        if pays and template not in self._paying:
-            self._paying.append(template)
+        self._by_kind[kind := self._kind(move)].append(move)
+        if pays and kind not in self._paying:
+            self._paying.append(kind)
         if move.reveals:
             self._revealing.append(move)
         if move.discovers and move.was_offered:
@@ -89,13 +93,17 @@ class Replay:
         slots, edges = self.vocabulary.slots(move.observation.names), move.edges_before
         self.experience.add(slots, edges, move.observation.action, pays or move.reveals)
 
+    def _kind(self, move: Transition) -> _Kind:
+        names, (_, template, second) = move.observation.names, move.observation.action.tolist()
+        return template, int(self.vocabulary.slots([names[second]])[0]) if self._fine else 0
+
     def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Transition]:
         """A batch of moves: first mistakes, then each other kind that has a share, then any.
 
         Only `rewarded_share` draws by the reward itself, which makes a gamble look better.
         """
         count = settings.batch_size
-        paying = [self._by_template[template] for template in self._paying] or [self._moves]
+        paying = [self._by_kind[kind] for kind in self._paying] or [self._moves]
         rewarded = [*self._rewarded.values()] or [self._moves]
         discovering = [*self._discovering.values()] or [self._moves]
         pools: list[Sequence[Transition]] = [
@@ -152,10 +160,8 @@ class Replay:
         """Places in `moves`, an even sample of the replay, with a share for paying templates."""
         weights = np.full(len(moves), (1 - paying_share) / len(self) + 1e-12)
         for index, move in enumerate(moves):
-            if (template := int(move.observation.action[1])) in self._paying:
-                weights[index] += (
-                    paying_share / len(self._paying) / len(self._by_template[template])
-                )
+            if (kind := self._kind(move)) in self._paying:
+                weights[index] += paying_share / len(self._paying) / len(self._by_kind[kind])
         return random.choice(len(moves), count, p=weights / weights.sum()).tolist() if moves else []
 
     def journal(self) -> bytes:

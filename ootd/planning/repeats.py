@@ -101,6 +101,8 @@ class Repeats:
         self._in_room: dict[Hashable, Counter[int]] = defaultdict(Counter)
         self._fruitless: dict[Hashable, set[bytes]] = defaultdict(set)
         self._hopeful = False
+        self.stalled = 0
+        """Moves since the last that was expected to pay or reveal, and led somewhere new."""
 
     def advance(self, belief: Belief) -> int | None:
         """Count the step that led to a real `belief`. Gives its command's place, if it had one."""
@@ -116,9 +118,18 @@ class Repeats:
         if key.state == self.key.state and not contents(self.belief).is_vouched_for:
             self._fruitless[key.state].add(action.tobytes())
         self.belief, self.key = belief, key
+        self.stalled += 1
         if self._hopeful and self.key.state not in self._in_state:
             self._in_room.clear()
+            self.stalled = 0
         return choice
+
+    @property
+    def played(self) -> str:
+        """The command that led to the belief, in lower case."""
+        own = contents(self.belief)
+        assert own.observation
+        return own.reader.spell(own.observation.action.tolist())
 
     def fruitless(self, belief: Belief, key: Key) -> NDArray[np.bool_]:
         """`[commands]`: those that changed nothing in this state, and may have been rejected."""

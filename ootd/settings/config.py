@@ -11,7 +11,7 @@ import tomli_w
 from ootd.errors import OotdError
 from ootd.settings.games import GameSettings, Level, MemorySettings, VarietySettings
 from ootd.settings.model import DYNAMICS, ModelSettings
-from ootd.settings.playing import Incentives, Planner, SearchSettings
+from ootd.settings.playing import Incentives, Planner, RescueSettings, SearchSettings
 from ootd.settings.ranges import LARGEST, Count, plain, within
 from ootd.settings.tables import Tables, as_typed, flatten
 from ootd.settings.training import (
@@ -72,6 +72,7 @@ class Config:
     baseline: BaselineSettings = BaselineSettings()
     incentives: Incentives = Incentives()
     search: SearchSettings = SearchSettings()
+    rescue: RescueSettings = RescueSettings()
 
     def __post_init__(self) -> None:
         """Settings that must agree with each other."""
@@ -84,6 +85,8 @@ class Config:
             raise ValueError(f'objective "ss" trains a world model, and {self.agent} has none')
         if self.agent == "kg-a2c" and self.baseline.outcome_heads:
             raise ValueError("baseline.outcome_heads are a part of Q, and kg-a2c has no Q")
+        if self.rescue.after and kind == "ss":
+            raise ValueError('rescue searches over facts, and the objective "ss" has none')
         supervised = self.has_world_model and self.labels.source == "facts"
         if not supervised and (self.variety != VarietySettings() or self.model.tagger):
             raise ValueError(

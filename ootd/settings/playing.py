@@ -54,3 +54,13 @@ class SearchSettings:
 
     def __post_init__(self) -> None:
         check_fields(self, SearchSettings)
+
+
+@dataclass(frozen=True)
+class RescueSettings:
+    """What the planners that search do when they get nowhere. It needs a belief with facts."""
+
+    after: Annotated[int, within(0, LARGEST)] = 0
+    """After this many moves with no gain or discovery, they look for a route to one. 0 is never."""
+    budget: Annotated[int, within(1, 100_000)] = 2000
+    """The most steps that are imagined in looking for a route."""

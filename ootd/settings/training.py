@@ -85,6 +85,9 @@ class LearningSettings:
     """Weight of the commands head's loss beside those of Q, the reward and the ending."""
     curious: bool = True
     """Random commands favour what was rarely tried, and avoid what the model expects to lose."""
+    fine_kinds: bool = False
+    """Batches keep their share for each paying template with each second object, and a command is
+    new to the curious with each set of facts about its first. So rare successes are learned."""
     first_epsilon: Share = 0.5
     """The chance of a random command at the start of training."""
     final_epsilon: Share = 0.15

@@ -21,11 +21,12 @@ _ADDED: Tables = {
     "incentives": {"most_risk": 1.0},
     "labels": {"encoder_updates": 0},
     "learning": {"rewarded_share": 0.0, "discovering_share": 0.0, "surprise_share": 0.0}
-    | {"noisy_share": 1.0},
+    | {"noisy_share": 1.0, "fine_kinds": False},
     "memory": {"hidden_hands": False, "cramped": False},
     "model": {"masked": False, "reward_context": False, "word_marks": 0}
     | {"sentences": False, "reads_candidates": True, "tagger": False},
     "objective": {"hard_negatives": 0, "change_weight": 0.0},
+    "rescue": {"after": 0, "budget": 2000},
     "variety": {"alone": 0.0, "padded": 0.0, "replaced": 0.0, "reworded": 0.0},
 }
 """Settings that a file may lack, with the values that leave its run as it was."""
