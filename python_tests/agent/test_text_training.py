@@ -129,3 +129,15 @@ def test_it_learns_to_play_from_text_alone_with_things_that_it_never_saw(tmp_pat
             if not over:
                 text, _, over, _, info = env.step(agent.act(text))
         assert info["won"]
+
+
+@pytest.mark.parametrize(("fine", "share"), [(False, 0.1), (True, 0.5)])
+def test_fine_kinds_draw_a_rare_second_object_as_often_as_a_common_one(fine, share):
+    replay, opening = Replay(cottage.vocabulary(), cottage.FILTER, fine), cottage.steps()[0]
+    for place in ["fridge"] * 9 + ["cookbook"]:
+        replay.extend({0: opening})
+        replay.extend({0: replace(opening, action=f"take carrot from {place}", reward=1)})
+    shares = {"paying_share": 1, "revealing_share": 0, "mistaken_share": 0}
+    drawn = replay.sample(LearningSettings(batch_size=500, **shares), np.random.default_rng(0))
+    rare = [move.step.action.endswith("cookbook") for move in drawn]
+    assert np.mean(rare) == pytest.approx(share, abs=0.06)
