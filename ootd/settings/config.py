@@ -85,14 +85,14 @@ class Config:
             raise ValueError(f'objective "ss" trains a world model, and {self.agent} has none')
         if self.agent == "kg-a2c" and self.baseline.outcome_heads:
             raise ValueError("baseline.outcome_heads are a part of Q, and kg-a2c has no Q")
-        if self.rescue.after and kind == "ss":
-            raise ValueError('rescue searches over facts, and the objective "ss" has none')
         supervised = self.has_world_model and self.labels.source == "facts"
         if not supervised and (self.variety != VarietySettings() or self.model.tagger):
             raise ValueError(
                 'variety and model.tagger, as in the preset "text", need a world model that '
                 'trains on labels.source "facts"'
             )
+        if self.rescue.after and kind == "ss":
+            raise ValueError('rescue searches over facts, and the objective "ss" has none')
         parts = self.labels.source in ("recipes", "none"), self.model.latent_relations > 0
         if any(part != (kind == "ss") for part in parts):
             raise ValueError(
