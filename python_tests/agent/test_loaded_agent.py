@@ -37,7 +37,7 @@ def test_case_and_line_ends_change_nothing(change):
 
 @pytest.mark.parametrize("text", ["", "Un blorp écarlate, 怪物!"])
 def test_strange_text_and_commands_still_get_one_of_the_commands(text):
-    agent, commands = ootd.load("cooking"), ["frob blorp", "Xyzzy!", "look"]
+    agent, commands = ootd.load("cooking"), ["frob blorp", "Xyzzy!", "examine it"]
     agent.reset(names=["Blorp"])
     assert {agent.act(text, commands) for _ in range(3)} <= {"frob blorp", "Xyzzy!"}
 
@@ -58,7 +58,7 @@ def test_act_refuses_what_is_not_one_games_text_and_commands(text, commands, mes
 
 
 def test_commands_may_come_in_an_array():
-    assert ootd.load("cooking").act("A room.", np.array(["look", "wait"])) == "wait"
+    assert ootd.load("cooking").act("A room.", np.array(["examine it", "wait"])) == "wait"
 
 
 @pytest.mark.parametrize("device", ["gpu", "cuda:0"])

@@ -19,7 +19,7 @@ import ootd
 
 STORED = Path(__file__).parent.parent / "release" / "format-1"
 OPENING = "-= Kitchen =- You see a closed fridge. You see a counter. On the counter is a knife."
-OFFERS = ["look", "Open  Fridge", "take knife from counter"]
+OFFERS = ["examine fridge", "Open  Fridge", "take knife from counter"]
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_a_command_that_is_not_offered_is_imagined_as_typed_in_any_case(cooking)
     assert step.lost < 0.5
 
 
-@pytest.mark.parametrize("command", ["look", "xyzzy", "", "take carrot", "{0}", "\x00\ud800"])
+@pytest.mark.parametrize("command", ["jump", "xyzzy", "", "take carrot", "{0}", "\x00\ud800"])
 def test_a_command_that_it_cannot_judge_keeps_the_belief_and_is_unknowable(cooking, command):
     belief = cooking.begin(OPENING, OFFERS)
     step = cooking.imagine(belief, command)
@@ -86,13 +86,14 @@ def test_the_games_spelling_of_a_command_is_kept(cooking):
 
 
 def test_names_last_for_one_game(cooking):
-    text, offers = OPENING.replace("knife", "durian"), ["take durian from counter"]
-    named = cooking.begin(text, offers, names=["Durian"])
-    assert ("durian", "on", "counter") in named.facts
-    assert cooking.begin([text], [offers], np.array([["durian", "mango"]]))[0].facts == named.facts
+    name = "banana and carrot"  # which no tagger would take for one
+    text, offers = OPENING.replace("knife", name), [f"take {name} from counter"]
+    named = cooking.begin(text, offers, names=[name.title()])
+    assert (name, "on", "counter") in named.facts
+    assert cooking.begin([text], [offers], np.array([[name, "mango"]]))[0].facts == named.facts
     plain = cooking.begin(text, offers)
-    assert "durian" not in plain.objects
-    assert "durian" in cooking.observe(plain, "look", text, offers, names=["durian"]).objects
+    assert name not in plain.objects
+    assert name in cooking.observe(plain, "look", text, offers, names=[name]).objects
 
 
 def test_a_game_that_is_over_may_offer_nothing(cooking):

@@ -100,8 +100,13 @@ def test_a_command_that_would_fail_is_imagined_to_do_nothing(world):
 @pytest.mark.parametrize("planner", ["dyna-q", "dyna-q+mcts"])
 def test_it_does_not_try_a_rejected_command_again(planner):
     agent = ootd.load("cooking", planner)
-    tried = [agent.act(OPENING), *(agent.act(NO_SUCH_THING) for _ in range(4))]
-    assert len(set(tried)) == len(tried)
+    agent.act(OPENING)
+    agent.act("You are carrying nothing.", played="inventory")
+    best = agent.act(RECIPE, played="examine cookbook")
+    facts, second = agent.belief.facts, agent.act(NO_SUCH_THING)
+    assert second != best
+    assert agent.act(KITCHEN, played="look") != best
+    assert agent.belief.facts == facts
 
 
 @pytest.mark.parametrize("planner", ["dyna-q", "dyna-q+mcts"])

@@ -124,8 +124,10 @@ def test_hidden_hands_are_known_after_an_inventory_even_if_none_is_offered():
     facts = [IN_KITCHEN, ("in", "carrot", "player"), ("fried", "carrot")]
     here = {("player", "at", "kitchen")}
     assert memory.update("restart", "", facts) == {*here, ("player", "is", "unlisted")}
+    made = memory.update("prepare meal", "", [*facts, ("in", "meal", "player")])
+    assert {fact for fact in made if fact[1] == "in"} == {("meal", "in", "player")}
     told = memory.update("inventory", "you are carrying: a fried carrot.", facts, offered=False)
-    states = {("carrot", "is", "held"), ("carrot", "is", "fried")}
+    states = {("carrot", "is", "held"), ("carrot", "is", "fried"), ("meal", "is", "held")}
     assert told == {*here, *states, ("carrot", "in", "player")}
 
 

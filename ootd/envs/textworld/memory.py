@@ -123,6 +123,7 @@ class TrueMemory:
         if self._carried is None:
             self._marks |= {(thing, UNLISTED) for thing in carried}
         elif carried != self._carried:
+            self._seen |= carried - self._carried  # such as something that was just made
             self._make_room(len(self._carried) - len(carried))
         elif _TOO_MANY in text:
             self._marks = self._marks - {(PLAYER, CRAMPED)} | {(PLAYER, FULL)}
