@@ -11,6 +11,7 @@ from ootd.world.scores import DOUBTFUL, LOST, SURE, Floats, hedge
 
 # Each is more than Q's values differ by, and the last is more than repeats can add up to.
 _DOUBTED, _FRUITLESS, _RISKY = 4.0, 8.0, 1000.0
+_CAUTION = 30.0  # a discount makes a gamble look better than it is to a player with moves to spare
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class Penalties:
         if not self.exploring:
             # Or a player that is stuck would tire of every other command first, and then lose.
             penalties[lost > 0.5] = penalties.max(initial=0)
-            penalties[lost > self.incentives.most_risk] += _RISKY
+            if (most := self.incentives.most_risk) < 1:
+                penalties += np.where(lost > most, _RISKY, _CAUTION * lost)
         if (chances := scores.chances) is not None:
             sure = float(estimates[chances > SURE].max(initial=0))
             penalties += hedge(estimates, chances, sure, self.discount)

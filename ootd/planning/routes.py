@@ -21,6 +21,7 @@ from ootd.world.scores import DOUBTFUL, LOST, REVEALS, REWARD, UNKNOWABLE
 _UNMET = 3.0  # of each fact of the goal that does not hold
 _NEWS = 4.0  # of ending in a certain discovery, where a route could end in points
 _REJECTED = 3.0  # of a command with even odds of being rejected
+_LOSING = 100.0  # of a certain loss
 _SAFE = 0.2  # the most that a step may be expected to lose
 _BATCH = 48
 
@@ -87,6 +88,6 @@ def _legs(belief: Belief) -> Iterator[tuple[Leg, float, bool]]:
     for command, outcome, chance in weighed:
         if outcome[LOST] <= _SAFE and chance >= DOUBTFUL:
             pays, reveals = outcome[REWARD] > 0.5, outcome[REVEALS] > UNKNOWABLE
-            cost = 1 + _REJECTED * (1 - chance) / chance
+            cost = 1 + _REJECTED * (1 - chance) / chance + _LOSING * outcome[LOST]
             cost += _NEWS / outcome[REVEALS] if reveals and not pays else 0
             yield Leg(belief, command, (unmet, room, command)), cost, pays or reveals

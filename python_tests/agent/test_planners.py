@@ -143,10 +143,12 @@ def test_repeats_never_drive_it_into_a_command_that_it_expects_to_lose(planner):
     assert {act("hall") for _ in range(20)} == {NORTH}
 
 
-@pytest.mark.parametrize(("most_risk", "command"), [(0.5, SOUTH), (0.25, NORTH)])
-def test_a_gamble_that_pays_is_taken_only_up_to_the_most_risk(most_risk, command):
-    corridor = Corridor({"hall": [("hall", NOTHING, 0.1), ("hall", (2, 0, 0.4, 0), 0)]})
-    assert player_in(corridor, "dyna-q", incentives={"most_risk": most_risk})("hall") == command
+@pytest.mark.parametrize(("most_risk", "plays"), [(1.0, "ss"), (0.25, "ns"), (0.05, "nn")])
+def test_a_small_gamble_is_taken_put_off_or_refused_by_the_most_risk(most_risk, plays):
+    corridor = Corridor({"hall": [("hall", NOTHING, 0.1), ("attic", (2, 0, 0.1, 0), 0)]})
+    act = player_in(corridor, "dyna-q", incentives={"most_risk": most_risk})
+    played = [act("hall") for _ in range(12)]
+    assert ["n" if played[0] == NORTH else "s", "s" if SOUTH in played else "n"] == [*plays]
 
 
 @pytest.mark.parametrize(("penalty", "plays"), [(0.1, "nnnsn"), (0.0, "nnnnn")])

@@ -76,7 +76,7 @@ def test_with_no_arguments_the_shipped_agent_wins_and_shows_its_mind(game_cache,
 def test_a_human_types_and_is_shown_what_the_model_expects(game, capsys, monkeypatch):
     typed = [
         "dance",
-        "  LOOK ",
+        "  EXAMINE counter ",
         "take cookbook from table",
         "take cookbook from counter",
         "",
@@ -86,7 +86,7 @@ def test_a_human_types_and_is_shown_what_the_model_expects(game, capsys, monkeyp
     main(["play", game, "--human", "--planner", "dyna-q"])
     shown = capsys.readouterr().out
     assert shown.count("The game offers: ") == 2
-    assert "> look\n-= Kitchen =-" in shown
+    assert "> examine counter\nThe counter is" in shown
     assert re.search(r"expected \+ cookbook in player.*\n.*\nYou take the cookbook", shown)
     assert "Stopped after 3 moves" in shown
 
