@@ -21,6 +21,8 @@ class _Attempt:
     """What is left of it."""
     spent: set[object] = field(default_factory=set)
     """The kinds of leg that did not do what was expected of them."""
+    surprising: set[object] = field(default_factory=set)
+    """Those that once led to news, such as full hands. A second time, the model is just wrong."""
     waiting: int = 0
     """Moves before the next search, after one that found nothing."""
     leading: bool = False
@@ -74,8 +76,11 @@ class Rescue:
             elif not attempt.route or game.belief.facts == last.belief.facts:
                 attempt.spent.add(last.kind)
                 attempt.route = ()
-            elif game.belief.facts - attempt.route[0].belief.facts - last.belief.facts:
-                attempt.route = ()  # such as full hands, which the route did not allow for
+            elif last.kind not in attempt.surprising and (
+                game.belief.facts - attempt.route[0].belief.facts - last.belief.facts
+            ):
+                attempt.surprising.add(last.kind)
+                attempt.route = ()
             elif attempt.route[0].command not in commands:
                 attempt.spent.add(attempt.route[0].kind)
                 attempt.route = ()

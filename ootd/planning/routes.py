@@ -1,10 +1,11 @@
 """A search for the nearest step that pays or reveals, which reaches further than the tree does.
 
-It is best first, and is pruned by novelty: it imagines each command once for each room and each
-set of the goal's facts that hold.
+It is best first, and is pruned by novelty: it imagines each command only a few times for each room
+and each set of the goal's facts that hold.
 """
 
 import heapq
+from collections import Counter
 from collections.abc import Container, Iterator
 from itertools import count
 from typing import NamedTuple
@@ -21,9 +22,10 @@ from ootd.world.scores import DOUBTFUL, LOST, REVEALS, REWARD, UNKNOWABLE
 _UNMET = 3.0  # of each fact of the goal that does not hold
 _NEWS = 4.0  # of ending in a certain discovery, where a route could end in points
 _REJECTED = 3.0  # of a command with even odds of being rejected
+_AGAIN = 6.0  # of each earlier try, for which the model may have imagined wrongly
 _LOSING = 100.0  # of a certain loss
 _SAFE = 0.2  # the most that a step may be expected to lose
-_BATCH = 48
+_TRIES, _BATCH = 4, 48
 
 
 class Leg(NamedTuple):
@@ -49,13 +51,14 @@ class _Entry(NamedTuple):
 def find_route(world: WorldModel, belief: Belief, spent: Container[object], budget: int) -> Route:
     """Imagines about `budget` steps at most. No leg is of a `spent` kind. It may be empty."""
     queue: list[_Entry] = []
-    order, seen, states = count(), set[object](), {FactKey.of(belief).state}
+    order, seen, states = count(), Counter[object](), {FactKey.of(belief).state}
 
     def extend(route: Route, cost: float, reached: Belief) -> None:
         for leg, price, arrives in _legs(reached):
-            if leg.kind not in spent and (leg.kind, arrives) not in seen:
-                seen.add((leg.kind, arrives))
-                rank = cost + price + _UNMET * len(leg.kind[0])
+            tries = seen[leg.kind, arrives]
+            if leg.kind not in spent and tries < _TRIES:
+                seen[leg.kind, arrives] += 1
+                rank = cost + price + _UNMET * len(leg.kind[0]) + _AGAIN * tries
                 entry = _Entry(rank, next(order), cost + price, (*route, leg), arrives)
                 heapq.heappush(queue, entry)
 
