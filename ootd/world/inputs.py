@@ -43,6 +43,18 @@ class ObservationBatch:
             joined = add_rows(torch.cat(list(states)), self.known.nonzero()[:, 0], len(self.known))
         return Before(self.graphs, self.actions, self.grammar, self.known, joined)
 
+    def told_of(self, graphs: Graphs) -> Graphs:
+        """Less any first fact of a thing that neither the command nor the text names.
+
+        Such a thing came from a list, and may be anywhere or nowhere.
+        """
+        rows = graphs.rows
+        places = torch.arange(len(self.known), device=self.known.device) - rows.spread(rows.starts)
+        told = places < self.grammar.constants
+        for named in (self.graphs.edges[:, ::2], self.actions[:, ::2], self.texts.names[1]):
+            told[named] = True
+        return graphs.with_edges(graphs.edges[told[graphs.edges[:, ::2]].all(1)])
+
     @staticmethod
     def collate(
         observations: Sequence[Observation],

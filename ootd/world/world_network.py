@@ -102,7 +102,10 @@ class WorldNetwork(DynamicsNetwork):
         self, before: Before, steps: ObservationBatch, listed: bool
     ) -> tuple[Tensor, Graphs]:
         """A posterior that reads candidates and has none gets the heads' own, as they settle."""
-        if listed or not (self.settings.mentions and self.settings.reads_candidates):
+        if not self.settings.reads_candidates:
+            states, graphs = super()._observe(before, steps, listed)
+            return states, steps.told_of(graphs)
+        if listed or not self.settings.mentions:
             return super()._observe(before, steps, listed)
         states, graphs = self.dynamics.imagine(before)
         for _ in range(_PASSES):

@@ -46,6 +46,12 @@ def test_one_batch_may_have_games_with_and_without_lists(world):
     assert alone.facts == listed.facts
 
 
+def test_a_thing_that_only_a_list_names_gets_no_facts(world):
+    bedroom = "-= Bedroom =-\nYou see a bed. But the thing is empty.\nThere is an exit to the west."
+    listed = ["go west", "cook carrot with stove", "open fridge", "take knife from counter"]
+    assert world.begin(bedroom, listed).facts == world.begin(bedroom).facts
+
+
 @pytest.mark.parametrize("name", ["quince", "pickled herring", "zorblat", "slab of tempeh"])
 def test_a_new_name_is_found_and_later_mentions_are_tied_to_it(world, name):
     belief = world.begin(OPENING.replace("carrot", name))
