@@ -80,6 +80,9 @@ def _mentions(text: str, tokens: list[str], chances: Floats) -> Iterator[tuple[s
     ends, tags = [0], chances.argmax(1).tolist()
     for token in tokens:
         ends.append(text.index(token, ends[-1]) + len(token))
+    for place in range(1, len(tags)):  # a later word of a name has a first one before it
+        if tags[place - 1 : place + 1] == [OUTSIDE, LATER] and tokens[place - 1].isalnum():
+            tags[place - 1] = FIRST
     for first in (place for place, tag in enumerate(tags) if tag == FIRST):
         end = first + 1
         while end < len(tags) and tags[end] == LATER and tokens[end] != "\n":

@@ -70,6 +70,10 @@ def test_a_cookbook_by_another_name_is_read(world, hint):
     assert world.observe(belief, "examine almanac", RECIPE).goal == GOAL
 
 
+def test_a_name_of_two_common_words_is_found_whole(world):
+    assert "examine recipe book" in world.begin(OPENING.replace("cookbook", "recipe book")).commands
+
+
 def test_a_recipe_in_other_words_gives_the_same_goal(world):
     recipe = "You will need a carrot.\nThe carrot should be sliced.\nThen prepare the meal."
     assert world.observe(world.begin(OPENING), "examine cookbook", recipe).goal == GOAL
