@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pytest
 import text_alone
 from stand_ins import compiled, use_no_workers
@@ -13,6 +14,7 @@ import ootd
 from ootd.cli import main
 from ootd.envs.textworld.cooking import GameSpec
 from ootd.envs.textworld.levels import benchmark
+from ootd.world.tagger import _mentions
 
 STORED = Path(__file__).parents[1] / "release" / "format-1"
 TASK = (
@@ -70,8 +72,10 @@ def test_a_cookbook_by_another_name_is_read(world, hint):
     assert world.observe(belief, "examine almanac", RECIPE).goal == GOAL
 
 
-def test_a_name_of_two_common_words_is_found_whole(world):
-    assert "examine recipe book" in world.begin(OPENING.replace("cookbook", "recipe book")).commands
+def test_a_word_tagged_as_later_in_a_name_makes_the_one_before_it_the_first():
+    chances = np.array([[1, 0, 0], [0.6, 0.4, 0], [0.2, 0, 0.8], [1, 0, 0]], np.float32)
+    text = "the recipe book here"
+    assert [*_mentions(text, text.split(), chances)] == [("recipe book", 1)]
 
 
 def test_a_recipe_in_other_words_gives_the_same_goal(world):
