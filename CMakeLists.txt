@@ -19,6 +19,7 @@ endif()
 
 include(cmake/cpu.cmake)
 add_subdirectory(csrc/mcts)
+add_subdirectory(csrc/routes)
 
 if(OOTD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
@@ -31,8 +32,9 @@ if(OOTD_PYTHON)
     csrc/bindings/linear.cpp
     csrc/bindings/module.cpp
     csrc/bindings/object_mlp.cpp
+    csrc/bindings/routes.cpp
     csrc/bindings/tree.cpp)
-  target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts)
+  target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts ootd_routes)
   # pybind11's headers are most of the build, so they are compiled once.
   set_target_properties(_C PROPERTIES UNITY_BUILD ON)
   include(cmake/cuda.cmake)

@@ -1,6 +1,7 @@
 from typing import Any
 
 mcts: Any
+routes: Any
 
 cuda_architectures: str
 instruction_sets: tuple[str, ...]

@@ -14,6 +14,7 @@ void bind_complex(py::module_& module);
 void bind_graph_layer(py::module_& module);
 void bind_linear(py::module_& module);
 void bind_object_mlp(py::module_& module);
+void bind_routes(py::module_& module);
 void bind_tree(py::module_& module);
 
 namespace {
@@ -47,5 +48,6 @@ PYBIND11_MODULE(_C, module) {
   ootd::bind_graph_layer(module);
   ootd::bind_linear(module);
   ootd::bind_object_mlp(module);
+  ootd::bind_routes(module);
   ootd::bind_tree(module);
 }

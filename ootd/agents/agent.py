@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ootd.agents.player import Player
 from ootd.errors import OotdError
+from ootd.text.goals import Goal
 from ootd.world import arguments
 from ootd.world.belief import Belief
 from ootd.world.model import WorldModel
@@ -41,10 +42,13 @@ class Agent:
         """What it held true when it chose its last command. None before a game's first."""
         return self._player.belief(0)
 
-    def reset(self, names: Iterable[str] = ()) -> None:
-        """Forget the last game. `names` hint at objects and rooms of the next that may be new."""
+    def reset(self, names: Iterable[str] = (), goal: Goal | None = None) -> None:
+        """Forget the last game. `names` hint at objects and rooms of the next that may be new.
+
+        With a `goal`, such as ["carrot is sliced"], it pursues that in place of points.
+        """
         names = arguments.names(names)
-        self._player.reset(0)
+        self._player.reset(0, goal)
         self._player.meet(0, names)
 
     def act(

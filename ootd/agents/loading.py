@@ -25,12 +25,12 @@ def load(
 ) -> Agent:
     """The best agent of a run folder, or the one that ships with the package, "cooking".
 
-    Unless given, the planner is "dyna-q+mcts", or "dyna-q" for an agent with no world model.
+    Unless given, the planner is "dyna-q+mcts", or "dyna-q" for an agent with no world model, or
+    "goal" for a run with `goals.read`.
     """
     network, config = load_network(RunFolder.named(run), device)
-    usual: Planner = "dyna-q+mcts" if config.has_world_model else "dyna-q"
     model = new_tracker(network, config)
-    return Agent(new_player(model, config, usual if planner is None else planner))
+    return Agent(new_player(model, config, config.usual_planner if planner is None else planner))
 
 
 def load_world(run: str | os.PathLike[str], *, device: Device = "cpu") -> WorldModel:

@@ -10,6 +10,9 @@ from ootd.envs.rollout import Turns
 from ootd.planning.planners import Branch, Planner
 from ootd.planning.repeats import Repeats
 from ootd.text.commands import PLACEHOLDERS, RESTART, fill
+from ootd.text.goals import Goal, named_in
+from ootd.text.schema import Graph
+from ootd.world import arguments
 from ootd.world.belief import Belief, contents
 from ootd.world.tracker import Tracker, before_opening
 
@@ -21,6 +24,7 @@ Explorer = Callable[[Belief], int | None]
 class _Seat:
     names: list[str] = field(default_factory=list)
     """Those that its next belief is to be told of."""
+    goal: Graph | None = None
     game: Repeats | None = None
     values: NDArray = field(default_factory=lambda: np.zeros(0))
     choice: str = RESTART
@@ -33,8 +37,14 @@ class Player:
         self.model, self._planner, self._explorer = model, planner, explorer
         self._seats: dict[int, _Seat] = {}
 
-    def reset(self, seat: int) -> None:
-        self._seats[seat] = _Seat()
+    def reset(self, seat: int, goal: Goal | None = None) -> None:
+        """The names in a `goal` are hints for that game. One that is refused changes nothing."""
+        if goal is None:
+            self._seats[seat] = _Seat()
+        else:
+            empty = before_opening(self.model)
+            facts = arguments.goal(goal, empty)
+            self._seats[seat] = _Seat(named_in(facts, contents(empty).reader), facts)
         self._planner.move(seat, None)
 
     def meet(self, seat: int, names: Sequence[str]) -> None:
@@ -55,7 +65,7 @@ class Player:
             seat = self._seats[number]
             if seat.game:
                 self._planner.move(number, seat.game.advance(belief))
-            seat.game = games[number] = seat.game or Repeats(belief)
+            seat.game = games[number] = seat.game or Repeats(belief, seat.goal)
             seat.names = []
         for (number, game), values in zip(games.items(), self._planner.values(games), strict=True):
             seat, commands = self._seats[number], game.belief.commands

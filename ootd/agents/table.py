@@ -1,5 +1,6 @@
 """The network and the player of each `--agent`."""
 
+from dataclasses import replace
 from typing import get_args
 
 from ootd.agents.player import Explorer, Player
@@ -9,10 +10,10 @@ from ootd.planning.lookahead import Lookahead
 from ootd.planning.objectives import Points, PointsWithoutQ
 from ootd.planning.penalties import Penalties
 from ootd.planning.planners import Greedy
-from ootd.planning.rescue import Rescue
+from ootd.planning.pursuit import Pursuit
 from ootd.settings.config import Config
 from ootd.settings.model import ModelSettings
-from ootd.settings.playing import Planner
+from ootd.settings.playing import Planner, RescueSettings
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import Vocabulary
 from ootd.world.model import WorldModel
@@ -60,14 +61,17 @@ def new_player(
         raise OotdError(f"There is no planner {planner!r}. Use one of {get_args(Planner)}.")
     incentives, search = config.incentives, config.search
     penalties = Penalties(incentives, search.discount, exploring=explorer is not None)
-    if planner == "dyna-q":
-        return Player(model, Greedy(Points(incentives), penalties), explorer)
-    if not isinstance(model, WorldModel):
-        raise OotdError(f'{config.agent} has no world model to search. Use the planner "dyna-q".')
-    objective = (
+    points = (
         PointsWithoutQ(incentives, search.discount) if planner == "mcts" else Points(incentives)
     )
-    lookahead = Lookahead(model, objective, search, penalties)
-    if config.rescue.after:
-        return Player(model, Rescue(lookahead, model, objective, config.rescue), explorer)
-    return Player(model, lookahead, explorer)
+    if not isinstance(model, WorldModel):
+        if planner == "dyna-q":
+            return Player(model, Greedy(points, penalties), explorer)
+        raise OotdError(f'{config.agent} has no world model to search. Use the planner "dyna-q".')
+    if planner == "goal" and not config.has_facts:
+        raise OotdError('The planner "goal" needs facts, which --objective ss does not learn.')
+    searches = "mcts" in planner
+    usual = Lookahead(model, points, search, penalties) if searches else Greedy(points, penalties)
+    rescue = config.rescue if searches else RescueSettings()
+    goals = replace(config.goals, read=planner == "goal")
+    return Player(model, Pursuit(usual, model, points, rescue, goals), explorer)

@@ -30,6 +30,8 @@ class Step:
     """A list that the player is shown in place of the `commands`."""
     foreign: bool = False
     """The `action` was not among the game's candidates."""
+    chosen: bool = True
+    """False if the `action` was played in place of the player's own."""
 
     @staticmethod
     def opening(text: str, info: Info) -> "Step":

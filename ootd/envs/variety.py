@@ -63,11 +63,12 @@ class Play:
     def step(self, command: str) -> Step:
         """Its `action` is the command that was really played."""
         random, offered = self._random, self._last.commands
+        own = command
         if offered and random.random() < self._variety.settings.replaced:
             command = random.choice(offered) if random.random() < _TRUE else self._inventor()
         step = Step.answer(command, *self._environment.step(command))
         foreign = command.lower() not in map(str.lower, offered)
-        self._last = self._vary(replace(step, foreign=foreign))
+        self._last = self._vary(replace(step, foreign=foreign, chosen=command == own))
         return self._last
 
     def _vary(self, step: Step) -> Step:

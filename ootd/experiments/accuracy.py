@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ootd.envs.episode import Episode
+from ootd.envs.episode import Episode, Step
 from ootd.learning.transitions import Transition
 from ootd.text.commands import CommandFilter
 from ootd.text.vocabulary import Vocabulary
@@ -62,17 +62,17 @@ def measure(
         for belief, step in zip(beliefs, episode.steps, strict=True):
             tally.check("exact_goals", has_goals and belief.goal == step.goal)
             tally.check("exact_graphs", has_facts and belief.facts == step.graph)
-        reveals = _reveals(episode, first.reader.vocabulary, commands)
+        reveals = revealing(episode.steps, first.reader.vocabulary, commands)
         _imagine_ahead(world, episode, reveals, beliefs, HORIZONS if has_facts else (), tally)
     ahead = (f"{kind}_after_{steps}" for steps in HORIZONS for kind in ("exact", "left_out"))
     names = ["exact_graphs", *ahead] if has_facts else ["exact_goals"] * has_goals
     return {name: tally.share(name) for name in [*names, *_HEADS]}
 
 
-def _reveals(episode: Episode, vocabulary: Vocabulary, commands: CommandFilter) -> list[bool]:
+def revealing(steps: Sequence[Step], vocabulary: Vocabulary, commands: CommandFilter) -> list[bool]:
     """For each step, whether it told what could not be known, as training defines that."""
     last, reveals = None, []
-    for step in episode.steps:
+    for step in steps:
         last = Transition.of(step.filtered(commands), last, vocabulary)
         reveals.append(last.reveals)
     return reveals

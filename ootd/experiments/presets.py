@@ -95,6 +95,7 @@ SELF_SUPERVISED: dict[Preset, Tables] = {
     },
     "smoke": {"learning": {"head_updates": 2}},
     "text": {},
+    "quest": {},
 }
 """What `--objective ss` lays over each preset."""
 WITHOUT_LABELS: Tables = {"model": {"word_marks": 127}}
@@ -184,6 +185,37 @@ PRESETS: dict[Preset, Tables] = {
         "rescue": {"after": 4},
     },
 }
+PRESETS["quest"] = merge(
+    PRESETS["text"],
+    {
+        "env_steps": 60_000,
+        "checkpoints": 4,
+        "keep": "last",
+        "scored": ["goal"],
+        "memory": {"quests": True},
+        "variety": {"alone": 0.4, "reworded": 0.0},
+        "model": {"state_size": 64, "binding": 8},
+        "objective": {"hopeful": True},
+        "learning": {
+            "updates_per_step": 0.1,
+            "head_updates": 1,
+            "imagined": 0,
+            "word_dropout": 0.1,
+            "first_epsilon": 1.0,
+            "final_epsilon": 0.6,
+            "seats": 24,
+            "episode_moves": 25,
+        },
+        "goals": {"read": True},
+    },
+)
+WITHOUT_REWARDS: Tables = {
+    "keep": "last",
+    "learning": {"imagined": 0, "first_epsilon": 1.0, "final_epsilon": 0.7},
+    "incentives": {"winning_bonus": 0.0},
+    "goals": {"read": True},
+}
+"""What `learning.rewards = false` lays over each preset. Q then values only what is discovered."""
 
 
 def resolve(*layers: Tables) -> Config:
@@ -203,4 +235,6 @@ def resolve(*layers: Tables) -> Config:
         unlabelled = [WITHOUT_LABELS] if flat.get("labels.source") == "none" else []
         overlays[1:1] = [SELF_SUPERVISED["default"], *unlabelled]
         overlays.append(SELF_SUPERVISED[named.preset])
+    if flat.get("learning.rewards") is False:
+        overlays.append(WITHOUT_REWARDS)
     return Config.parse(merge(cooking.SETTINGS, budget, *overlays, given))

@@ -173,6 +173,7 @@ def _run(
             learning.seats,
             learning.episode_moves,
             config.tensorboard,
+            config.keep,
         ),
         config.to_dict(),
         folder,

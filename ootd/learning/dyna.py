@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -46,6 +47,8 @@ class DynaQ:
         return random_choice(belief, self._settings.epsilon(progress), self._random, experience)
 
     def remember(self, steps: Mapping[int, Step]) -> None:
+        if not self._settings.rewards:
+            steps = {seat: replace(step, reward=0.0) for seat, step in steps.items()}
         self._replay.extend(self._labeller.label(steps))
         self._network.adopt(self._replay.vocabulary)
 

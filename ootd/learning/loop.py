@@ -51,6 +51,7 @@ class Schedule(NamedTuple):
     seats: int
     episode_moves: int
     tensorboard: bool
+    keep: str = "best"
 
 
 @dataclass
@@ -87,7 +88,7 @@ class Loop:
     validate: Callable[[], Sequence[float]]
     """Scores the learner on each game of `valid`."""
     keep: Callable[[], None]
-    """Saves the learner's agent, as the best so far."""
+    """Saves the learner's agent, as the run's."""
     position: Position = field(default_factory=Position)
 
     def save(self) -> None:
@@ -151,7 +152,7 @@ class Loop:
             scores = self.validate()
         score = fmean(scores)
         with position.timing("saving"):
-            if score >= position.best_valid:
+            if score >= position.best_valid or self.schedule.keep == "last":
                 position.best_valid, position.best_env_steps = score, position.env_steps
                 self.keep()
             log.add(position.env_steps, {"valid": score})

@@ -1,16 +1,25 @@
-"""What a planner tries to get."""
+"""What a planner tries to get: points, or a goal."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ootd.planning.best_first import NEVER
 from ootd.settings.playing import Incentives
+from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents
-from ootd.world.scores import REVEALS, UNKNOWABLE, Floats, gain, q_values
+from ootd.world.scores import LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats, gain, q_values
+
+# In moves: the price of a route that ends in news, over the chance of that news.
+_NEWS = 4.0
+_IDLE_NEWS = 20.0  # more, for news that a goal has no sign of needing
 
 
 class Objective(Protocol):
+    """For the tree, and for a planner that does not search."""
+
     def estimates(self, belief: Belief) -> Floats:
         """`[commands]`: the value of each, before any search."""
 
@@ -21,11 +30,101 @@ class Objective(Protocol):
         """
 
 
+class Destination(Protocol):
+    """An objective as the search for a route sees it. Outcomes are `[commands, 4]`."""
+
+    @property
+    def weight(self) -> float:
+        """The moves that a wanted fact is taken to need, while it does not hold."""
+
+    @property
+    def most_risk(self) -> float:
+        """No route has a step with more."""
+
+    def wanted(self, belief: Belief) -> Graph: ...
+
+    def is_reached(self, unmet: Graph) -> bool: ...
+
+    def risks(self, outcomes: Floats, final: bool) -> Floats:
+        """The chance that each command ends the game in failure. `final`: it reaches the goal."""
+
+    def prices(self, outcomes: Floats, needed: NDArray[np.bool_]) -> Floats:
+        """Of a route that ends with each command. `needed`: its news may concern the goal."""
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Making facts true, which needs no reward and no Q."""
+
+    goal: Graph
+    most_risk: float
+    wins: bool = False
+    """The game has set this goal, so a win is as good. Otherwise it may cut a route short."""
+    explores: bool = True
+    """A route may end in news, if there is no other."""
+    weight: ClassVar[float] = 30.0
+
+    def wanted(self, belief: Belief) -> Graph:
+        return self.goal
+
+    def is_reached(self, unmet: Graph) -> bool:
+        return not unmet
+
+    def risks(self, outcomes: Floats, final: bool) -> Floats:
+        return outcomes[:, LOST] + (0 if self.wins or final else outcomes[:, WON])
+
+    def prices(self, outcomes: Floats, needed: NDArray[np.bool_]) -> Floats:
+        news = _news(outcomes) + (_IDLE_NEWS * ~needed if self.explores else NEVER)
+        return np.where(self.wins & (outcomes[:, WON] > 0.5), 0, news)
+
+
+@dataclass(frozen=True)
+class Win:
+    """A step that wins or, failing that, one that tells something new."""
+
+    most_risk: float
+    weight: ClassVar[float] = 0.0
+
+    def wanted(self, belief: Belief) -> Graph:
+        return frozenset()
+
+    def is_reached(self, unmet: Graph) -> bool:
+        return False
+
+    def risks(self, outcomes: Floats, final: bool) -> Floats:
+        return outcomes[:, LOST]
+
+    def prices(self, outcomes: Floats, needed: NDArray[np.bool_]) -> Floats:
+        return np.where(outcomes[:, WON] > 0.5, 0, _news(outcomes))
+
+
+def _news(outcomes: Floats) -> Floats:
+    reveals = outcomes[:, REVEALS]
+    return np.where(reveals > UNKNOWABLE, _NEWS / reveals.clip(min=UNKNOWABLE), NEVER)
+
+
 @dataclass(frozen=True)
 class Points:
-    """The game's points and the agent's bonuses, as Q estimates them."""
+    """The game's points and the agent's bonuses, as Q estimates them.
+
+    A route leads to the nearest step that pays or reveals, by way of what the text asks for.
+    """
 
     incentives: Incentives
+    weight: ClassVar[float] = 3.0
+    most_risk: ClassVar[float] = 0.2
+
+    def wanted(self, belief: Belief) -> Graph:
+        return belief.goal
+
+    def is_reached(self, unmet: Graph) -> bool:
+        return False
+
+    def risks(self, outcomes: Floats, final: bool) -> Floats:
+        return outcomes[:, LOST]
+
+    def prices(self, outcomes: Floats, needed: NDArray[np.bool_]) -> Floats:
+        return np.where(outcomes[:, REWARD] > 0.5, 0, _news(outcomes))
 
     def estimates(self, belief: Belief) -> Floats:
         scores = contents(belief).scores
@@ -38,10 +137,9 @@ class Points:
 
 
 @dataclass(frozen=True)
-class PointsWithoutQ:
+class PointsWithoutQ(Points):
     """With no Q to say what a discovery leads to, it is taken to lead to ever more of them."""
 
-    incentives: Incentives
     discount: float
 
     def estimates(self, belief: Belief) -> Floats:

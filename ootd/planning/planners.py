@@ -9,8 +9,18 @@ from numpy.typing import NDArray
 from ootd.planning.objectives import Objective
 from ootd.planning.penalties import Penalties
 from ootd.planning.repeats import Repeats
+from ootd.text.schema import Graph
 from ootd.world.belief import Belief
 from ootd.world.model import ImaginedStep
+
+
+class Departure(NamedTuple):
+    """How the world differed from a plan, which was then dropped."""
+
+    missing: Graph
+    unexpected: Graph
+    refused: str = ""
+    """The plan's next command, if that had become impossible or unsafe."""
 
 
 class Branch(NamedTuple):
@@ -22,6 +32,9 @@ class Branch(NamedTuple):
     values: NDArray  # [commands]
     visits: NDArray | None  # [commands]
     children: dict[int, "Branch"]
+    plan: tuple[str, ...] = ()
+    """The commands of the route that is being followed."""
+    departure: Departure | None = None
 
 
 class Planner(Protocol):

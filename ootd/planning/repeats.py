@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ootd.text.schema import AT
+from ootd.text.schema import AT, Graph
 from ootd.text.vocabulary import Indices
 from ootd.world.belief import Belief, contents
 from ootd.world.scores import Floats
@@ -95,8 +95,10 @@ def first_key(opening: Belief) -> Key:
 class Repeats:
     """What one episode has tried, up to its latest `belief`."""
 
-    def __init__(self, opening: Belief) -> None:
+    def __init__(self, opening: Belief, goal: Graph | None = None) -> None:
         self.belief, self.key = opening, first_key(opening)
+        self.goal = goal
+        """What it is played for, in place of what its planner usually wants."""
         self._in_state: dict[Hashable, Counter[bytes]] = defaultdict(Counter)
         self._in_room: dict[Hashable, Counter[int]] = defaultdict(Counter)
         self._fruitless: dict[Hashable, set[bytes]] = defaultdict(set)

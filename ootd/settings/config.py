@@ -3,7 +3,7 @@
 import functools
 import json
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 import pydantic
 import tomli_w
@@ -11,7 +11,7 @@ import tomli_w
 from ootd.errors import OotdError
 from ootd.settings.games import GameSettings, Level, MemorySettings, VarietySettings
 from ootd.settings.model import DYNAMICS, ModelSettings
-from ootd.settings.playing import Incentives, Planner, RescueSettings, SearchSettings
+from ootd.settings.playing import GoalSettings, Incentives, Planner, RescueSettings, SearchSettings
 from ootd.settings.ranges import LARGEST, Count, plain, within
 from ootd.settings.tables import Tables, as_typed, flatten
 from ootd.settings.training import (
@@ -23,7 +23,7 @@ from ootd.settings.training import (
 from ootd.text import limits
 from ootd.text.commands import CommandFilter
 
-Preset = Literal["default", "paper", "smoke", "text"]
+Preset = Literal["default", "paper", "smoke", "text", "quest"]
 AgentName = Literal[
     "ootd", "oo-dqn", "dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"
 ]
@@ -49,6 +49,8 @@ class Config:
     """Real steps, for any purpose but evaluation. Each level has a budget of its own."""
     checkpoints: _Few = 10
     """How often the run is scored on `valid` and saved. Each time ends the episodes in play."""
+    keep: Literal["best", "last"] = "best"
+    """Which checkpoint becomes the run's agent: the best on `valid` with `dyna-q`, or the last."""
     device: Literal["cpu", "cuda"] = "cpu"
     """Where the networks run."""
     threads: _Few = 1
@@ -73,13 +75,18 @@ class Config:
     incentives: Incentives = Incentives()
     search: SearchSettings = SearchSettings()
     rescue: RescueSettings = RescueSettings()
+    goals: GoalSettings = GoalSettings()
 
     def __post_init__(self) -> None:
         """Settings that must agree with each other."""
         kind, dynamics = self.objective.kind, self.model.dynamics
         if self.search.simulations > limits.SIMULATIONS:
             raise ValueError(f"search.simulations must be at most {limits.SIMULATIONS:,}")
-        if not {*self.scored} <= {*self.planners}:
+        if self.goals.read and not self.has_facts:
+            raise ValueError('goals.read needs a world model with the objective "os"')
+        if not (self.learning.rewards or self.goals.read):
+            raise ValueError("an agent without learning.rewards needs goals.read")
+        if not {*self.scored} <= {*self.planners, *["goal"] * self.has_facts}:
             raise ValueError(f"scored may hold only {', '.join(self.planners)} for {self.agent}")
         if kind == "ss" and not self.has_world_model:
             raise ValueError(f'objective "ss" trains a world model, and {self.agent} has none')
@@ -116,9 +123,21 @@ class Config:
         return self.agent in ("ootd", "oo-dqn")
 
     @property
+    def has_facts(self) -> bool:
+        return self.has_world_model and self.objective.kind == "os"
+
+    @property
     def planners(self) -> tuple[Planner, ...]:
-        """A model-free agent has only its own policy, which answers to `dyna-q`."""
-        return get_args(Planner) if self.agent == "ootd" else ("dyna-q",)
+        """Those that it is scored with. A model-free agent's own policy answers to `dyna-q`."""
+        points: tuple[Planner, ...] = "dyna-q", "mcts", "dyna-q+mcts"
+        points = points[: 3 if self.agent == "ootd" else 1] if self.learning.rewards else ()
+        return (*points, "goal") if self.goals.read else points
+
+    @property
+    def usual_planner(self) -> Planner:
+        if self.goals.read:
+            return "goal"
+        return "dyna-q+mcts" if self.has_world_model else "dyna-q"
 
     @property
     def name(self) -> str:

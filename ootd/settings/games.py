@@ -53,6 +53,9 @@ class MemorySettings:
     `unlisted` until it has taken an inventory. Without this, the candidates give it away."""
     cramped: bool = False
     """A `full` player who lets go of one thing is `cramped`, and is full again after one more."""
+    quests: bool = False
+    """In games other than cooking, the goal is what the quest's last step makes true. Things that
+    can be carried are `portable`, and what may be locked is `shut` until a text tells which."""
 
 
 @dataclass(frozen=True)

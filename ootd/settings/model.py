@@ -56,6 +56,9 @@ class ModelSettings:
     """An object also reads the tokens that name it."""
     sentences: bool = False
     """With `mentions`, it reads the sentences around each, and not the two words before it."""
+    binding: Annotated[int, within(0, 2048)] = 0
+    """With `sentences`, this many complex numbers of a state tell which sentence named its object.
+    They pair each thing with its own place, where a text has several anonymous places."""
     reads_candidates: bool = True
     """With `mentions`, it reads the candidates that it is in. Without this, a belief follows from
     the text alone, and the model doubts a candidate that it does not think possible."""
@@ -105,5 +108,7 @@ class ModelSettings:
             raise ValueError("marks are part of the self-supervised model. Add --objective ss")
         if self.sentences and not self.mentions:
             raise ValueError("sentences are read around mentions. Set model.mentions too")
+        if self.binding > self.sentences * self.state_size // 2:
+            raise ValueError("binding needs model.sentences, and at most half of state_size")
         if self.width % 2 or self.state_size % 2:
             raise ValueError("width and state_size must be even, as they hold complex numbers")

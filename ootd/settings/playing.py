@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from ootd.settings.ranges import LARGEST, Share, Weight, check_fields, within
 
-Planner = Literal["dyna-q", "mcts", "dyna-q+mcts"]
+Planner = Literal["dyna-q", "mcts", "dyna-q+mcts", "goal"]
 Backup = Literal["mean", "sarsa", "max"]
 
 
@@ -65,3 +65,15 @@ class RescueSettings:
     """After this many moves with no gain or discovery, they look for a route to one. 0 is never."""
     budget: Annotated[int, within(1, 100_000)] = 2000
     """The most steps that are imagined in looking for a route."""
+
+
+@dataclass(frozen=True)
+class GoalSettings:
+    """How a goal is planned for. It needs a belief with facts."""
+
+    read: bool = False
+    """The agent's usual planner is `goal`, which pursues what the text asks for, and not points."""
+    budget: Annotated[int, within(1, 100_000)] = 4000
+    """The most steps that are imagined in looking for one plan."""
+    most_risk: Share = 0.1
+    """No plan has a step with a higher chance of ending the game before the goal is reached."""

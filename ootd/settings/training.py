@@ -30,6 +30,9 @@ class ObjectiveSettings:
     prior_graph_weight: _LossWeight = 1.0
     """Weight of the prior's own loss on steps whose outcome can be known: that of the graph, or
     in the SS-ELBo that of the candidates."""
+    hopeful: bool = False
+    """That loss leaves out the commands that the agent chose and the game rejected. The prior then
+    shows what a doubtful command does if it works, such as trying a key."""
     observation_weight: _LossWeight = 0.02
     """Weight of the SS-ELBo's observation term, beside 1 for the candidates and for the goal."""
     reward_weight: _LossWeight = 5.0
@@ -42,6 +45,9 @@ class ObjectiveSettings:
 class LearningSettings:
     """Dyna-Q (Algorithm 1): updates, batches and exploration."""
 
+    rewards: bool = True
+    """Without them, no points are seen and training only explores. It still learns what ends a
+    game. The agent is then driven by a goal that it reads or is given."""
     updates_per_step: Weight = 0.2
     """Updates of the dynamics for each real step."""
     head_updates: Count = 2

@@ -18,14 +18,16 @@ from ootd.text.vocabulary import Vocabulary
 _MARKS = 6  # constants of format 1 before its states: the player, `exit` and the marks
 _ADDED: Tables = {
     "baseline": {"mentions": False, "outcome_heads": False, "recall": False},
+    "goals": {"read": False, "budget": 4000, "most_risk": 0.1},
     "incentives": {"most_risk": 1.0},
+    "keep": "best",
     "labels": {"encoder_updates": 0},
     "learning": {"rewarded_share": 0.0, "discovering_share": 0.0, "surprise_share": 0.0}
-    | {"noisy_share": 1.0, "fine_kinds": False},
-    "memory": {"hidden_hands": False, "cramped": False},
+    | {"noisy_share": 1.0, "fine_kinds": False, "rewards": True},
+    "memory": {"hidden_hands": False, "cramped": False, "quests": False},
     "model": {"masked": False, "reward_context": False, "word_marks": 0}
-    | {"sentences": False, "reads_candidates": True, "tagger": False},
-    "objective": {"hard_negatives": 0, "change_weight": 0.0},
+    | {"sentences": False, "reads_candidates": True, "tagger": False, "binding": 0},
+    "objective": {"hard_negatives": 0, "change_weight": 0.0, "hopeful": False},
     "rescue": {"after": 0, "budget": 2000},
     "variety": {"alone": 0.0, "padded": 0.0, "replaced": 0.0, "reworded": 0.0},
 }

@@ -13,7 +13,7 @@ Code = tuple[int, int, int]
 """A command as (first object, template, second object), with 0 for an object that it lacks."""
 Roles = tuple[tuple[str, str], ...]
 """New names, each with the name of training whose part it plays."""
-_ARTICLES = "the", "a", "an"
+ARTICLES = "the", "a", "an"
 
 
 class Observation(NamedTuple):
@@ -62,6 +62,9 @@ class Reader(NamedTuple):
         names, extra, roles = observation.names, observation.extra_templates, observation.roles
         return self._replace(names=names, extra_templates=extra, roles=roles)
 
+    def knows(self, name: str) -> bool:
+        return name in self.lexicon or name in self.names
+
     def naming(self, names: Sequence[str]) -> "Reader":
         """With more names in its lexicon."""
         if not names:
@@ -107,7 +110,7 @@ class Reader(NamedTuple):
     def as_trained(self, command: str) -> str:
         """Without its articles, if that gives it a form of training that it lacks with them."""
         trained, (template, names) = self.vocabulary.template_index, parse(command, self.lexicon)
-        bare = tuple(word for word in template if word not in _ARTICLES)
+        bare = tuple(word for word in template if word not in ARTICLES)
         return fill(bare, names) if template not in trained and bare in trained else command
 
     def encode(self, command: str) -> Code | None:

@@ -10,7 +10,9 @@ Predicate = tuple[str, str]
 """A triple without its subject. An object of `ANY` matches each, and is carried over."""
 
 PLAYER = "player"
-AT = "at"
+EXIT, TASK = "exit", "task"
+"""Constants that are no states: what lies down an untried way, and what a goal is a part of."""
+AT, IS = "at", "is"
 ANY = ""
 
 
@@ -38,6 +40,14 @@ class Schema:
         }
 
     @property
+    def fact_relations(self) -> tuple[str, ...]:
+        return tuple(own for own in self.relations if own not in self.goal_relations)
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        return tuple(own for own in self.constants if own not in (PLAYER, EXIT, TASK))
+
+    @property
     def has_goals(self) -> bool:
         return bool(self.goal_relations)
 
@@ -53,8 +63,7 @@ class Schema:
 
     def without_goals(self) -> "Schema":
         """For a model that has no goal labels."""
-        relations = tuple(own for own in self.relations if own not in self.goal_relations)
-        return replace(self, relations=relations, goal_relations=(), goal_forms=())
+        return replace(self, relations=self.fact_relations, goal_relations=(), goal_forms=())
 
     def without_facts(self, goal_states: Iterable[str]) -> "Schema":
         """For a model that keeps no facts: the directions, and what a goal's triples need."""

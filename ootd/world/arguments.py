@@ -4,7 +4,12 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from ootd.errors import OotdError
+from ootd.settings.playing import GoalSettings
+from ootd.settings.ranges import check_fields
 from ootd.text import limits
+from ootd.text.goals import read_goal
+from ootd.text.schema import Graph
+from ootd.world.belief import Belief, contents
 
 
 def text(value: object) -> str:
@@ -35,6 +40,21 @@ def names(values: object) -> list[str]:
     listed = [] if values is None else _strings(values, "names")
     limits.check(sum(map(len, listed)), limits.NAMES, "characters of names", "Give fewer")
     return listed
+
+
+def goal(value: object, belief: Belief) -> Graph:
+    own = contents(belief)
+    own.memory.facts(own.reader)  # a model that has none says why
+    return read_goal(value, own.reader)
+
+
+def goal_settings(budget: Any, most_risk: Any) -> GoalSettings:
+    settings = GoalSettings(budget=budget, most_risk=most_risk)
+    try:
+        check_fields(settings, GoalSettings)
+    except ValueError as error:
+        raise OotdError(f"{error}.") from None
+    return settings
 
 
 def batch(values: Any, name: str, size: int) -> list[Any]:

@@ -1,4 +1,4 @@
-"""The world model that users hold: it follows a game, and imagines steps of it."""
+"""The world model that users hold: it follows a game, imagines steps of it, and plans."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,7 +6,9 @@ from typing import Any, overload
 
 import numpy as np
 
+from ootd.settings.playing import GoalSettings
 from ootd.text.commands import CommandFilter
+from ootd.text.goals import Goal
 from ootd.text.reader import Code
 from ootd.world import arguments
 from ootd.world.belief import Belief, Contents
@@ -107,6 +109,45 @@ class WorldModel(Tracker):
                 outcome = functools.partial(self._outcome, own, codes[n], outcomes, place)
                 steps[n] = ImaginedStep(Belief(imagined), outcome)
         return steps
+
+    @overload
+    def plan(
+        self, belief: Belief, goal: Goal | None = None, *, budget: int = ..., most_risk: float = ...
+    ) -> list[str] | None: ...
+    @overload
+    def plan(
+        self,
+        belief: Sequence[Belief],
+        goal: Sequence[Goal | None] | None = None,
+        *,
+        budget: int = ...,
+        most_risk: float = ...,
+    ) -> list[list[str] | None]: ...
+    def plan(
+        self,
+        belief: Any,
+        goal: Any = None,
+        *,
+        budget: int = GoalSettings.budget,
+        most_risk: float = GoalSettings.most_risk,
+    ) -> Any:
+        """Commands that the model expects to make the `goal` true, or else the belief's own goal.
+
+        A goal is a list of facts, such as ("carrot", "is", "sliced") or "knife in fridge". The plan
+        is empty if they hold, and None if `budget` imagined steps show no way that is known yet. No
+        step has a chance above `most_risk` of losing, or of winning before the goal is reached.
+        """
+        from ootd.planning.routes import plans  # which builds on this class
+
+        if not arguments.is_list(belief):
+            return self.plan([belief], [goal], budget=budget, most_risk=most_risk)[0]
+        beliefs = [Belief(self._contents(own)) for own in belief]
+        goals = [None] * len(beliefs) if goal is None else arguments.batch(goal, "goal", len(beliefs))
+        facts = [
+            None if own is None else arguments.goal(own, start)
+            for own, start in zip(goals, beliefs, strict=True)
+        ]
+        return plans(self, beliefs, facts, arguments.goal_settings(budget, most_risk))
 
     def _outcome(
         self, before: Contents, command: Code, outcomes: Callable[[], Floats], place: int

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ootd.settings.model import ModelSettings
-from ootd.world.batch import REACH, Texts, add_rows
+from ootd.world.batch import REACH, Texts
 from ootd.world.encoders import GraphEncoder, Linear, gather, two_layers
 from ootd.world.grammar import Grammar
 
@@ -38,6 +38,32 @@ class Words(nn.Module):
         return _GAIN * (gather(self.table, words) + gather(self.stems, stems[words]))
 
 
+class Binding(nn.Module):
+    """A part of a state whose phases turn with the sentence that names its object.
+
+    ComplEx multiplies one object's state by the conjugate of another's. The phases then add up for
+    two objects of one sentence, and cancel for two of different ones.
+    """
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__()
+        count, self._rest = settings.binding, settings.state_size // 2 - settings.binding
+        self.amplitudes = Linear(settings.width, 2 * count)
+        self.rates: Tensor
+        rates = 2 * torch.pi * torch.arange(1, count + 1) / (2 * count + 1)
+        self.register_buffer("rates", rates, persistent=False)
+
+    def forward(self, mentions: Tensor, sentences: Tensor) -> Tensor:
+        """`[mentions, state]`, given each one's reading and its sentence's place in its text."""
+        (real, imaginary), angles = (
+            self.amplitudes(mentions).chunk(2, 1),
+            sentences[:, None] * self.rates,
+        )
+        cos, sin = angles.cos(), angles.sin()
+        turned = torch.stack([real * cos - imaginary * sin, real * sin + imaginary * cos], 1)
+        return nn.functional.pad(turned, (0, self._rest)).flatten(1)
+
+
 class SentenceReader(nn.Module):
     """Names cut a sentence into pieces, and each piece is the maximum of its tokens' features.
 
@@ -61,11 +87,9 @@ class SentenceReader(nn.Module):
         tokens = tokens.index_add(0, naming, gather(identities, named))
         return self.context(tokens, texts.rows.neighbours)
 
-    def forward(
-        self, tokens: Tensor, texts: Texts, stops: Tensor, objects: int
-    ) -> tuple[Tensor, Tensor]:
-        """What each object reads, `[objects, width]`, and each whole text, `[texts, width]`."""
-        naming, named = texts.names
+    def forward(self, tokens: Tensor, texts: Texts, stops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """What each mention reads, its sentence's place in its text, and each whole text."""
+        naming, _ = texts.names
         opens_text = torch.zeros_like(texts.words, dtype=torch.bool)
         opens_text[texts.rows.starts] = True
         is_stop = torch.isin(texts.words, stops)
@@ -86,4 +110,5 @@ class SentenceReader(nn.Module):
             _beside(brief, sentence, -1, owners),
             _beside(brief, sentence, 1, owners),
         ]
-        return add_rows(self.mention(torch.cat(read, 1)), named, objects), self.whole(whole)
+        places = sentence - sentence_of[texts.rows.starts][owners[sentence]]
+        return self.mention(torch.cat(read, 1)), places, self.whole(whole)

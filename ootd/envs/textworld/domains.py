@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ootd.envs.protocol import Domain
 from ootd.envs.textworld import cooking
-from ootd.envs.textworld.memory import CRAMPED, TASK, Observable
+from ootd.envs.textworld.memory import CRAMPED, Observable, for_quests
+from ootd.text.schema import TASK
 from ootd.envs.textworld.stories import description_of
 from ootd.text.normalise import normalise_phrase
 
@@ -25,7 +26,7 @@ def of_benchmark(train: Sequence[Path]) -> Domain:
     return Domain(cooking.SCHEMA, every | trained, trained, varying, _GOAL_STATES)
 
 
-def of_any(train: Sequence[Path], others: Iterable[Path]) -> Domain:
+def of_any(train: Sequence[Path], others: Iterable[Path], quests: bool = False) -> Domain:
     """A name has a part of its own if every training game has it, and all or none ask for it."""
     from ootd.envs.textworld import survey  # and with it TextWorld
 
@@ -37,11 +38,13 @@ def of_any(train: Sequence[Path], others: Iterable[Path]) -> Domain:
         return domain._replace(lexicon=domain.lexicon | lexicon_of(others))
     asked = [{thing for thing, _, _ in each.task} for each in observables]
     fixed = frozenset.intersection(*names) - (set.union(*asked) - set.intersection(*asked))
+    relations = _every(each.relations for each in observables)
     schema = Observable(
-        _every(each.relations for each in observables),
+        relations,
         _every(each.states for each in observables),
         _every(each.ways for each in observables),
     ).schema(TASK, goal_forms=cooking.GOAL_FORMS)
+    schema = for_quests(schema, relations) if quests else schema
     trained = set().union(*names) - {*schema.constants, *schema.directions}
     lexicon = (trained | lexicon_of(others)) - {*schema.constants, *schema.directions}
     return Domain(schema, lexicon, trained, lexicon - fixed, _GOAL_STATES)

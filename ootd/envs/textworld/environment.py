@@ -26,7 +26,8 @@ class TextWorldEnv:
         self._survey, self._max_score = game.survey, game.max_score
         self._memory = self._settings and TrueMemory(self._settings, game.survey.observable)
         self._position, self._turns = game.opening.position, 0
-        self._goal: Graph = frozenset()
+        asks = self._settings and self._settings.quests
+        self._goal: Graph = game.survey.observable.quest if asks else frozenset()
         text, *_, info = self._hear(RESTART, game.opening)
         return text, info
 

@@ -42,7 +42,8 @@ class TextWorldGames:
     def domain(self) -> Domain:
         train = self.files["train"]
         others = (game for split in self.files if split != "train" for game in self.files[split])
-        domain = domains.of_any(train, others) if self.own else domains.of_benchmark(train)
+        quests = self.memory.quests
+        domain = domains.of_any(train, others, quests) if self.own else domains.of_benchmark(train)
         constants = domain.schema.constants + (CRAMPED,) * self.memory.cramped
         return domain._replace(schema=replace(domain.schema, constants=constants))
 

@@ -3,21 +3,25 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from ootd.settings.games import MemorySettings
-from ootd.text.schema import ANY, AT, PLAYER, Graph, Predicate, Schema, Triple
+from ootd.text.schema import EXIT, ANY, AT, PLAYER, Graph, Predicate, Schema, Triple
 
 Fact = tuple[str, ...]
 """A predicate and its arguments: ("in", "key", "chest")."""
 World = dict[str, list[Fact]]
 """The arguments that each predicate holds for."""
 
-EXIT, TASK = "exit", "task"
 HELD, SEARCHED, UNLISTED, FULL = "held", "searched", "unlisted", "full"
-CRAMPED = "cramped"
+CRAMPED, PORTABLE, SHUT = "cramped", "portable", "shut"
+MARKS = HELD, SEARCHED, UNLISTED, FULL, CRAMPED, PORTABLE, SHUT
+"""States of the memory, which the game itself does not have."""
 PART_OF, NEEDS = "part_of", "needs"
-_INVENTORY, _TOO_MANY = "inventory", "carrying too many"  # Inform's own words
+# Inform's own words
+_INVENTORY, _TOO_MANY = "inventory", "carrying too many"
+_LOCKED = re.compile(r"have to unlock the (.+?) with the")
 
 
 class Observable(NamedTuple):
@@ -35,6 +39,10 @@ class Observable(NamedTuple):
     """States that are told only when they change, or where a text lists the thing."""
     told_by: tuple[tuple[str, Callable[[World], Iterable[Triple]]], ...] = ()
     """Commands, each with the triples that are known once it has been played."""
+    quest: Graph = frozenset()
+    """With `memory.quests`, what stands in place of the `task`."""
+    portable: frozenset[str] | None = None
+    """The things that can be carried. None for games that `memory.quests` leaves as they are."""
 
     def schema(self, *more: str, goal_forms: Iterable[tuple[Predicate, Predicate]] = ()) -> Schema:
         """Of the graphs of such games, with `more` constants and more `goal_forms`."""
@@ -63,6 +71,8 @@ class TrueMemory:
         self._states: set[tuple[str, str]] = set()  # as of the last step, told or not
         self._told: set[tuple[str, str]] = set()
         self._played: set[str] = set()
+        self._quests = settings.quests and observable.portable is not None
+        self._untold: set[tuple[str, str]] | None = None
 
     def update(self, command: str, text: str, facts: Iterable[Fact], offered: bool = True) -> Graph:
         """The graph after `command` led to the normalised `text` and to `facts`.
@@ -97,7 +107,26 @@ class TrueMemory:
             triples.add((PLAYER, "is", UNLISTED))
         for needed, told in self._observable.told_by:
             triples.update(told(world) if needed in self._played else ())
-        return frozenset([*triples, *self._ways(world), *self._observable.task])
+        if not self._quests:
+            return frozenset([*triples, *self._ways(world), *self._observable.task])
+        portable = self._seen.intersection(self._observable.portable or ())
+        triples |= {(thing, "is", PORTABLE) for thing in portable}
+        for thing, state in self._untold_lids(world, text):
+            if thing in self._seen:
+                triples = triples - {(thing, "is", state)} | {(thing, "is", SHUT)}
+        return frozenset([*triples, *self._ways(world)])
+
+    def _untold_lids(self, world: World, text: str) -> set[tuple[str, str]]:
+        """What is closed or locked from the start, while no text has told which."""
+        lids = {(thing, state) for state in ("closed", "locked") for (thing,) in world[state]}
+        doors = {door for _, door, _ in world["link"]}  # a locked one is called closed too
+        self._untold = {
+            (thing, state)
+            for thing, state in (lids if self._untold is None else lids & self._untold)
+            if thing not in _LOCKED.findall(text)
+            and (thing in doors or not _calls(text, state, thing))
+        }
+        return self._untold
 
     @property
     def _knows_hands(self) -> bool:
@@ -162,3 +191,21 @@ class TrueMemory:
                     yield beyond if linked else EXIT, direction, room
                     if (room, beyond) in doors:
                         yield doors[room, beyond], direction, room
+
+
+def _calls(text: str, state: str, thing: str) -> bool:
+    return bool(re.search(rf"\ba {state} (\w+ ){{0,2}}{re.escape(thing)}\b", text))
+
+
+def for_quests(schema: Schema, relations: Iterable[str]) -> Schema:
+    """With what `memory.quests` adds. A goal may ask for any of the `relations`."""
+    needs = {f"{NEEDS}_{relation}": relation for relation in relations}
+    forms = [((need, ANY), (relation, ANY)) for need, relation in needs.items()]
+    forms += [form for form in schema.goal_forms if form[1][0] == "is"]
+    return replace(
+        schema,
+        relations=(*schema.relations, *needs),
+        constants=(*schema.constants, PORTABLE, SHUT),
+        goal_relations=(*schema.goal_relations, *needs),
+        goal_forms=tuple(forms),
+    )

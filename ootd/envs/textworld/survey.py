@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import textworld
 
 from ootd.envs.textworld import cooking
-from ootd.envs.textworld.memory import NEEDS, PART_OF, TASK, Observable
+from ootd.envs.textworld.memory import NEEDS, PART_OF, Observable
 from ootd.envs.textworld.stories import description_of
 from ootd.errors import OotdError
 from ootd.text.normalise import normalise_phrase
-from ootd.text.schema import PLAYER, Triple
+from ootd.text.schema import TASK, PLAYER, Triple
 
 _OF_DOORS = {"free", "link"}  # the memory has a door beside the way that it closes
 _OF_LIDS = {"open", "closed", "locked"}
@@ -81,13 +81,37 @@ def _observable(game: Any, names: dict[str, str]) -> Observable:
     }
     states, relations = (sorted(n for n, arity in changing if arity == a) for a in (1, 2))
     ways = sorted({fact.name for fact in game.world.facts if fact.name.endswith("_of")})
-    return Observable(tuple(relations), tuple(states), tuple(ways), frozenset(_task(game, names)))
+    portable = {"o", *game.kb.types.descendants("o")} if "o" in game.kb.types else set()
+    return Observable(
+        tuple(relations),
+        tuple(states),
+        tuple(ways),
+        frozenset(_task(game, names)),
+        quest=frozenset(_quest(game, names)),
+        portable=frozenset(names[key] for key, info in game.infos.items() if info.type in portable),
+    )
+
+
+def _stated(game: Any, names: dict[str, str]) -> set[str]:
+    """The names in the game's objective."""
+    objective = normalise_phrase(game.objective)
+    return {n for n in names.values() if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", objective)}
+
+
+def _quest(game: Any, names: dict[str, str]) -> Iterator[Triple]:
+    """What the last step of each quest makes true, of the things that the objective names."""
+    stated = {PLAYER, *_stated(game, names)}
+    for event in (event for quest in game.quests for event in quest.win_events):
+        changed = {*event.condition.preconditions}.difference(game.world.facts)
+        for fact in event.actions[-1].added if event.actions else changed:
+            thing, *others = (names[argument.name] for argument in fact.arguments)
+            if stated.issuperset([thing, *others]) and fact.name not in _OF_DOORS:
+                yield (thing, fact.name, others[0]) if others else (thing, "is", fact.name)
 
 
 def _task(game: Any, names: dict[str, str]) -> Iterator[Triple]:
     """What the quests want changed, of the things that the game's objective names."""
-    objective = normalise_phrase(game.objective)
-    stated = {n for n in names.values() if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", objective)}
+    stated = _stated(game, names)
     events = (event for quest in game.quests for event in quest.win_events)
     wanted = {fact for event in events for fact in event.condition.preconditions}
     for fact in wanted.difference(game.world.facts):

@@ -20,7 +20,7 @@ from ootd.world.encoders import (
     gather,
 )
 from ootd.world.inputs import Before, ObservationBatch
-from ootd.world.sentences import SentenceReader
+from ootd.world.sentences import Binding, SentenceReader
 
 _ADJECTIVES = 2  # enough for two adjectives, or for a verb and an article
 _ADJECTIVE_GAIN = 20.0  # lets them learn their part before the layers learn it by heart
@@ -85,6 +85,7 @@ class GraphDynamics(Dynamics):
             if settings.sentences:
                 self.sentences = SentenceReader(settings)
                 self.direct = Linear(width, settings.state_size)
+                self.binding = Binding(settings) if settings.binding else None
             else:
                 self.adjectives = nn.Embedding(settings.vocabulary, settings.state_size)
                 nn.init.zeros_(self.adjectives.weight)
@@ -164,8 +165,11 @@ class GraphDynamics(Dynamics):
         token, way = (grammar.stems[texts.words, None] == grammar.direction_stems).nonzero().T
         shared = add_rows(gather(self.ways, way), texts.rows.owner[token], len(rows))
         if self.settings.sentences:
-            own, whole = self.sentences(tokens, texts, grammar.stops, len(identities))
+            mentions, places, whole = self.sentences(tokens, texts, grammar.stops)
+            own = add_rows(mentions, texts.names[1], len(identities))
             shared, told = shared + whole, self.direct(own)
+            if self.binding:
+                told = told.index_add(0, texts.names[1], self.binding(mentions, places))
         else:
             own = at_mentions(tokens, texts, len(identities))
             told = _ADJECTIVE_GAIN * before_mentions(self.adjectives, texts, len(identities))

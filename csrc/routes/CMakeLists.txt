@@ -1,0 +1,1 @@
+add_library(ootd_routes STATIC search.cpp states.cpp)

@@ -1,0 +1,99 @@
+"""A goal as users write it, turned into facts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ootd.errors import OotdError
+from ootd.text import limits
+from ootd.text.normalise import normalise_phrase
+from ootd.text.reader import ARTICLES, Reader
+from ootd.text.schema import IS, Graph, Triple
+
+Goal = str | Iterable[str | Sequence[str]]
+"""Facts, each as ("knife", "in", "fridge") or as "knife in fridge"."""
+_EXAMPLE = 'such as "knife in fridge" or ("carrot", "is", "sliced")'
+
+
+def read_goal(goal: object, reader: Reader) -> Graph:
+    """Its facts, in the model's own words. One fact alone needs no list around it."""
+    if isinstance(goal, str) or (_is_triple(goal) and _relation(goal[1], reader)):  # type: ignore[index]
+        goal = [goal]
+    if not isinstance(goal, Iterable) or isinstance(goal, bytes | Mapping):
+        raise OotdError(f"goal must be a list of facts, {_EXAMPLE}, not {type(goal).__name__}.")
+    return frozenset(_checked(_parts(fact, reader), reader) for fact in goal)
+
+
+def named_in(goal: Graph, reader: Reader) -> list[str]:
+    """The things and places that a goal speaks of."""
+    ends = {end for subject, _, target in goal for end in (subject, target)}
+    return sorted(ends.difference(reader.vocabulary.schema.constants))
+
+
+def _is_triple(fact: object) -> bool:
+    is_three = isinstance(fact, tuple | list) and len(fact) == 3
+    return is_three and all(isinstance(part, str) for part in fact)  # type: ignore[attr-defined]
+
+
+def _relation(words: str, reader: Reader) -> str | None:
+    """ "north of" and "is north of" both stand for `north_of`."""
+    plain = normalise_phrase(words.replace("_", " "))
+    spelt = {own.replace("_", " "): own for own in reader.vocabulary.schema.fact_relations}
+    return spelt.get(plain) or spelt.get(plain.removeprefix(f"{IS} "))
+
+
+def _name(words: str, reader: Reader) -> str:
+    name = normalise_phrase(words)
+    first, _, rest = name.partition(" ")
+    return rest if first in ARTICLES and rest and name not in reader.lexicon else name
+
+
+def _parts(fact: object, reader: Reader) -> Triple:
+    if not isinstance(fact, str) and not _is_triple(fact):
+        raise OotdError(f"A goal holds facts, {_EXAMPLE}. {fact!r} is not one.")
+    parts: Sequence[str] = [fact] if isinstance(fact, str) else fact  # type: ignore[assignment]
+    limits.check(sum(map(len, parts)), limits.COMMAND, "characters in a fact", "Shorten it")
+    splits = _splits(fact.strip().removesuffix("."), reader) if isinstance(fact, str) else [parts]
+    found = [
+        (_name(subject, reader), relation, _name(target, reader))
+        for subject, words, target in splits
+        if (relation := _relation(words, reader))
+    ]
+    if not found:
+        relations = ", ".join(reader.vocabulary.schema.fact_relations)
+        raise OotdError(
+            f"{fact!r} needs two names with one of this model's relations between them: {relations}."
+        )
+    known = [own for own in found if all(map(reader.knows, own[::2]))]
+    if len(known or found) > 1:
+        ways = " or as ".join(map(repr, known or found))
+        raise OotdError(f"{fact!r} can be read as {ways}. Give one fact at a time, as a triple.")
+    return (known or found)[0]
+
+
+def _splits(fact: str, reader: Reader) -> list[Sequence[str]]:
+    """Each way to find a relation between two names. Of "is in", neither word counts alone."""
+    words = fact.split()
+    spans = [
+        (start, end)
+        for start in range(1, len(words))
+        for end in range(start + 1, min(start + 5, len(words)))
+        if _relation(" ".join(words[start:end]), reader)
+    ]
+    return [
+        [" ".join(part) for part in (words[:start], words[start:end], words[end:])]
+        for start, end in spans
+        if sum(first <= start and end <= last for first, last in spans) == 1
+    ]
+
+
+def _checked(fact: Triple, reader: Reader) -> Triple:
+    (subject, relation, target), vocabulary = fact, reader.vocabulary
+    states = vocabulary.schema.states
+    if relation == IS and target not in states:
+        raise OotdError(f"This model has no state {target!r}. It has: {', '.join(states)}.")
+    for name in (subject,) if relation == IS else (subject, target):
+        if name in states or not (reader.knows(name) or (name and vocabulary.usable_names([name]))):
+            raise OotdError(
+                f"In the goal {' '.join(fact)!r}, {name!r} cannot be a thing or a place. What is "
+                'carried is "in player", and a state follows "is".'
+            )
+    return fact
