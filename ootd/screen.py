@@ -89,11 +89,36 @@ def score_table(details: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Table
     return table
 
 
-def accuracy_table(
-    splits: Mapping[str, Mapping[str, float | None]], games: Mapping[str, int]
+def evaluation_tables(figures: Mapping[str, Any]) -> list[Table]:
+    """All that `ootd evaluate` measured."""
+    if "goals" in figures:
+        return [_goal_table(figures["goals"])]
+    details, titles = (
+        figures["details"],
+        {"model": "world model", "random_play": "under random play"},
+    )
+    games = {split: next(iter(own.values()))["games"] for split, own in details.items()}
+    measured = ((title, figures[key]) for key, title in titles.items() if figures.get(key))
+    return [score_table(details), *(_accuracy_table(*own, games) for own in measured)]
+
+
+def _goal_table(splits: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Table:
+    columns = {"reached": "reached, %", "lost": "lost, %", "moves": "moves", "seconds": "seconds"}
+    table = Table("split", box=box.SIMPLE_HEAD)
+    for heading in ("facts", "goals", *columns.values()):
+        table.add_column(heading, justify="right")
+    for split, sizes in splits.items():
+        for size, own in sizes.items():
+            figures = ("-" if own[key] is None else f"{own[key]:.1f}" for key in columns)
+            table.add_row(split, size, f"{own['goals']:,}", *figures)
+    return table
+
+
+def _accuracy_table(
+    title: str, splits: Mapping[str, Mapping[str, float | None]], games: Mapping[str, int]
 ) -> Table:
     headings = (f"{split}, {counted(games[split], 'game')}" for split in splits)
-    table = Table("world model", *headings, box=box.SIMPLE_HEAD)
+    table = Table(title, *headings, box=box.SIMPLE_HEAD)
     for name in next(iter(splits.values()), ()):
         shares = (measured[name] for measured in splits.values())
         table.add_row(name.replace("_", " "), *("-" if s is None else f"{s:.3f}" for s in shares))

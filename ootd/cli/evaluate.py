@@ -3,18 +3,25 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from tyro.conf import DisallowNone, Positional
 
+from ootd.envs.protocol import GameSet
 from ootd.errors import OotdError
 from ootd.files import check_output, write_whole
-from ootd.screen import Screen, accuracy_table, score_table
+from ootd.screen import Screen, evaluation_tables
 from ootd.settings.games import Level, Split
 from ootd.settings.playing import Planner
 from ootd.settings.tables import read_toml
+from ootd.text.schema import Schema
 
-_PLAY_SETTINGS = {"search", "rescue", "incentives", "commands", "games"}
+if TYPE_CHECKING:
+    from ootd.learning.labels import Labeller
+    from ootd.settings.config import Config
+    from ootd.world.tracker import Tracker
+
+_PLAY_SETTINGS = {"search", "rescue", "goals", "incentives", "commands", "games"}
 _PLAY_SETTINGS |= {"threads", "workers", "patience"}
 
 
@@ -40,6 +47,10 @@ class Evaluate:
     """Do not measure the world model."""
     json: DisallowNone[Path | None] = None
     """Also write the figures to this file."""
+    goals: tuple[int, ...] = ()
+    """In place of the games' points, play for goals of this many facts, drawn from random walks."""
+    goal_count: int = 100
+    """How many goals of each size, on each split."""
 
     def run(self) -> None:
         import torch
@@ -49,14 +60,16 @@ class Evaluate:
         from ootd.envs.textworld.cooking import generator_names
         from ootd.envs.textworld.domains import lexicon_of
         from ootd.experiments import game_sets
-        from ootd.experiments.evaluation import model_accuracy, score_planners
         from ootd.experiments.learners import true_labels
         from ootd.experiments.presets import resolve
         from ootd.store.run_folder import RunFolder
-        from ootd.world.model import WorldModel
 
         if not self.split:
             raise OotdError("--split needs at least one of train, valid, test and unseen.")
+        if min(self.goal_count, *self.goals, 1) < 1:
+            raise OotdError("--goals and --goal-count need numbers of 1 or more.")
+        if self.goals and self.planner:
+            raise OotdError("Goals have a planner of their own. Leave out --planner or --goals.")
         if self.json:
             check_output(self.json)
         given = read_toml(self.config) if self.config else {}
@@ -65,6 +78,8 @@ class Evaluate:
         network, saved = load_network(run, self.device)
         if self.text_alone and not saved.has_world_model:
             raise OotdError(f"{saved.agent} needs candidate commands. Leave out --text-alone.")
+        if self.goals and not saved.has_facts:
+            raise OotdError("--goals needs a world model with facts: a run of --objective os.")
         layers = [saved.to_dict(), {key: given[key] for key in _PLAY_SETTINGS & {*given}}]
         if self.level is not None:  # without --games, one of the benchmark's
             layers.append({"level": self.level, "games": {"folder": ""}})
@@ -87,20 +102,51 @@ class Evaluate:
                 games = game_sets.benchmark_games(config, self.split, screen)
                 names = generator_names()[0] if config.model.tagger else set()
             network.adopt(network.vocabulary.naming(() if self.text_alone else names))
-            model, splits, accuracy = new_tracker(network, config), games.splits, {}
-            world = model if isinstance(model, WorldModel) and not self.scores_only else None
-            facts = bool(world) and labels.needs_facts
-            with game_sets.open_pool(games, config, facts, self.text_alone) as pool:
-                planners = self.planner or config.planners
-                scores = score_planners(model, config, planners, pool, splits, screen)
-                if world:
-                    for split, listed in splits.items():
-                        accuracy[str(split)] = model_accuracy(world, config, labels, pool, listed)
-        counts = {str(split): len(listed) for split, listed in splits.items()}
-        screen.console.print(
-            score_table(scores), accuracy_table(accuracy, counts) if accuracy else ""
-        )
+            model = new_tracker(network, config)
+            if self.goals:
+                figures = self._reach(model, network.vocabulary.schema, config, games, screen)
+            else:
+                figures = self._score(model, labels, config, games, screen)
+        screen.console.print(*evaluation_tables(figures))
         if self.json:
-            figures: dict[str, object] = {"level": config.level, "text_alone": self.text_alone}
-            figures |= {"details": scores, "model": accuracy}
+            figures = {"level": config.level, "text_alone": self.text_alone} | figures
             write_whole(self.json, json.dumps(figures, indent=2) + "\n")
+
+    def _score(
+        self, model: "Tracker", labels: "Labeller", config: "Config", games: GameSet, screen: Screen
+    ) -> dict[str, Any]:
+        from ootd.experiments.evaluation import model_accuracy, score_planners
+        from ootd.experiments.game_sets import open_pool
+        from ootd.experiments.random_play import measure_at_random, random_episodes
+        from ootd.world.model import WorldModel
+
+        world = model if isinstance(model, WorldModel) and not self.scores_only else None
+        facts, splits = bool(world) and labels.needs_facts, games.splits
+        with open_pool(games, config, facts, self.text_alone) as pool:
+            scores = score_planners(
+                model, config, self.planner or config.planners, pool, splits, screen
+            )
+            if not world:
+                return {"details": scores, "model": {}}
+            own = {s: model_accuracy(world, config, labels, pool, splits[s]) for s in splits}
+        at_random, commands, moves = {}, config.commands, config.games.moves
+        with open_pool(games, config, facts) as pool:
+            for split, listed in splits.items():
+                episodes = random_episodes(pool, listed, commands, moves, self.text_alone)
+                at_random[split] = measure_at_random(world, commands, labels, episodes)
+        return {"details": scores, "model": own, "random_play": at_random}
+
+    def _reach(
+        self, model: "Tracker", schema: Schema, config: "Config", games: GameSet, screen: Screen
+    ) -> dict[str, Any]:
+        from ootd.agents.table import new_player
+        from ootd.experiments.goal_trials import Trials
+
+        trials = Trials(games, config, schema, self.goal_count, self.text_alone, screen)
+        player = new_player(model, config)
+        return {
+            "goals": {
+                split: {str(size): trials.run(player, split, size) for size in self.goals}
+                for split in games.splits
+            }
+        }

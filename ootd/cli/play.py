@@ -6,18 +6,21 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tyro.conf import DisallowNone, Positional
+from tyro.conf import DisallowNone, Positional, UseAppendAction
 
 from ootd.envs.textworld.stories import STORY, check_game, require_textworld, vet_games
+from ootd.errors import OotdError
 from ootd.files import check_output
 from ootd.screen import Screen
 from ootd.settings.playing import Planner
+from ootd.text.schema import Graph
 
 if TYPE_CHECKING:
     from ootd.cli.transcript import Transcript
     from ootd.experiments.watching import Watch
     from ootd.settings.config import Config
     from ootd.store.run_folder import RunFolder
+    from ootd.world.model import WorldModel
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,16 @@ class Play:
     """A run folder, or cooking for the agent that ships with the package."""
     game: Positional[DisallowNone[Path | None]] = None
     """A .z8 file. Unless given, the run's first valid game."""
-    planner: Planner = "dyna-q+mcts"
+    planner: DisallowNone[Planner | None] = None
+    """Unless given, dyna-q+mcts, or goal for a run that reads its goals."""
     text_alone: bool = False
     """Give the agent no candidate commands and no names."""
     human: bool = False
     """You type the commands, and the model shows what it expects of them."""
     html: DisallowNone[Path | None] = None
     """Also write a page that steps through the episode."""
+    goal: UseAppendAction[tuple[str, ...]] = ()
+    """A fact to make true in place of points, such as "knife in fridge". Repeat it for more."""
 
     def run(self) -> None:
         require_textworld()
@@ -67,12 +73,12 @@ class Play:
                 [game], scored=False, timeout=config.patience, report=lambda done, total: None
             )
         network.adopt(network.vocabulary.naming(() if self.text_alone else lexicon_of([game])))
-        world, games = WorldModel(network, config.commands), TextWorldGames({"test": [game]})
-        show = transcript.Transcript(screen.console)
-        with open_pool(games, config, facts=False, text_alone=self.text_alone) as pool:
-            watch = Watch(
-                world, new_player(world, config, self.planner), pool, games.splits["test"][0]
-            )
+        world, show = WorldModel(network, config.commands), transcript.Transcript(screen.console)
+        player = new_player(world, config, self.planner or config.usual_planner)
+        games = TextWorldGames({"test": [game]}, memory=config.memory)
+        goal = _goal_in(game, self.goal, world) if self.goal else None
+        with open_pool(games, config, facts=bool(goal), text_alone=self.text_alone) as pool:
+            watch = Watch(world, player, pool, games.splits["test"][0], goal)
             try:
                 self._play(watch, show, config.games.moves)
             finally:  # an interrupted game is worth its page too
@@ -84,7 +90,8 @@ class Play:
         while True:
             shown = watch.steps[-1]
             show.arrival(shown)
-            if shown.step.ended or (len(watch.steps) > moves and not self.human):
+            is_done = self.goal and {*shown.goal} <= {*shown.graph}
+            if shown.step.ended or is_done or (len(watch.steps) > moves and not self.human):
                 break
             show.options(shown)
             command = show.ask(shown) if self.human else shown.best
@@ -93,6 +100,24 @@ class Play:
             show.command(command, watch.expect(command) if self.human else None)
             watch.play(command)
         show.ending(shown, len(watch.steps) - 1)
+        if self.goal:
+            show.verdict(shown)
+
+
+def _goal_in(game: Path, facts: tuple[str, ...], world: "WorldModel") -> Graph:
+    """A name that the game lacks is refused, as the agent would look for it to the last move."""
+    from ootd.envs.textworld.domains import lexicon_of
+    from ootd.text.goals import named_in
+    from ootd.world import arguments
+    from ootd.world.belief import contents
+    from ootd.world.tracker import before_opening
+
+    empty, names = before_opening(world), lexicon_of([game])
+    goal = arguments.goal(facts, empty)
+    for name in named_in(goal, contents(empty).reader):
+        if name not in names:
+            raise OotdError(f"This game has no {name!r}. It has: {', '.join(sorted(names))}.")
+    return goal
 
 
 def _first_game(config: "Config", run: "RunFolder", screen: Screen) -> Path:

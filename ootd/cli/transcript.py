@@ -29,7 +29,11 @@ class Transcript:
             self._print(f"  goal: {_listed(shown.goal) or 'none'}", "magenta")
 
     def options(self, shown: ShownStep) -> None:
-        for option in shown.options[:_OPTIONS]:
+        if shown.departure:
+            self._print(f"  off the plan: {', '.join(shown.departure)}", "yellow")
+        if shown.plan:
+            self._print(f"  plan: {', '.join(shown.plan)}", "magenta")
+        for option in [] if shown.plan else shown.options[:_OPTIONS]:
             visits = "" if option.visits is None else f"{option.visits:4} visits"
             self._print(f"  value {option.value:5.2f}{visits}  {option.command}", "dim")
 
@@ -72,6 +76,11 @@ class Transcript:
         how = "Won" if shown.step.won else "Lost" if shown.step.lost else "Stopped"
         scored = points(shown.score, shown.step.max_score)
         self._print(f"\n{how} after {moves} moves, with {scored}.", "bold")
+
+    def verdict(self, shown: ShownStep) -> None:
+        """On a goal that the user gave, by the game's own facts."""
+        unmet = [fact for fact in shown.goal if fact not in (shown.step.graph or ())]
+        self._print(f"Not reached: {_listed(unmet)}." if unmet else "The goal is reached.", "bold")
 
     def _changes(self, label: str, outcome: Outcome) -> None:
         for sign, triples, style in [("+", outcome.added, "green"), ("-", outcome.removed, "red")]:

@@ -1,27 +1,31 @@
 """Goals that no reward taught: drawn from random walks, and judged by the game's own facts."""
 
 import time
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
-from statistics import fmean, median
+from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ootd.envs.episode import Step
 from ootd.envs.pool import Pool
-from ootd.envs.protocol import Game
+from ootd.envs.protocol import Game, GameSet
 from ootd.envs.rollout import Policy
+from ootd.envs.textworld.memory import MARKS
 from ootd.errors import OotdError
 from ootd.experiments.evaluation import play
+from ootd.experiments.game_sets import open_pool
 from ootd.experiments.random_play import RandomPolicy
-from ootd.text.commands import CommandFilter
+from ootd.progress import Reporter
+from ootd.settings.config import Config
+from ootd.settings.games import Split
 from ootd.text.normalise import normalise_phrase
 from ootd.text.schema import PLAYER, Graph, Schema, Triple
 
-WALK = 60
-"""The most moves of a walk."""
+_WALK = 60  # moves
 _ROUNDS = 20  # of walks through all games, before there is taken to be no goal of that size
 
 
@@ -45,13 +49,15 @@ class Trial:
     """That the agent took for all its moves."""
 
 
-def made_true(steps: Sequence[Step], schema: Schema, marks: Container[str]) -> Graph:
+def made_true(steps: Sequence[Step], schema: Schema) -> Graph:
     """The facts after the last step that the commands brought about, and did not just reveal.
 
-    The player's `marks`, the map and what a text asks for are knowledge, and are left out.
+    The memory's marks, the map and what a text asks for are knowledge, and are left out.
     """
     kinds = set(schema.fact_relations) - {schema.relations[at] for at in schema.directions.values()}
-    graphs = [frozenset(f for f in s.graph or () if f[1] in kinds and f[2] not in marks) for s in steps]
+    graphs = [
+        frozenset(f for f in s.graph or () if f[1] in kinds and f[2] not in MARKS) for s in steps
+    ]
     found, made = set(graphs[0]), set[Triple]()
     for (before, after), step in zip(pairwise(graphs), steps[1:], strict=True):
         known, command = {fact[0] for fact in before}, f" {normalise_phrase(step.action)} "
@@ -59,33 +65,6 @@ def made_true(steps: Sequence[Step], schema: Schema, marks: Container[str]) -> G
             is_acted_on = fact[0] in known and (fact[0] == PLAYER or f" {fact[0]} " in command)
             (made if is_acted_on else found).add(fact)
     return graphs[-1] & made - found
-
-
-def draw_tasks(
-    pool: Pool,
-    games: Sequence[Game],
-    commands: CommandFilter,
-    schema: Schema,
-    marks: Container[str],
-    facts: int,
-    count: int,
-) -> list[Task]:
-    """`count` goals of that many `facts`, spread over the games. The `pool` must give facts."""
-    random = np.random.default_rng(facts)
-
-    def drawn() -> Iterator[Task]:
-        for _ in range(_ROUNDS + count // len(games)):
-            walks = play(RandomPolicy(commands, random), pool, games, WALK)
-            for walk in sorted(walks, key=lambda own: own.game.seed):
-                made = sorted(made_true([s for s in walk.steps if not s.ended], schema, marks))
-                if len(made) >= facts:
-                    chosen = random.choice(len(made), facts, replace=False)
-                    yield Task(walk.game, frozenset(made[at] for at in chosen))
-
-    tasks = [task for _, task in zip(range(count), drawn(), strict=False)]
-    if not tasks:
-        raise OotdError(f"No random walk made {facts} facts true in these games. Ask for fewer.")
-    return tasks
 
 
 def attempt(seeker: Seeker, pool: Pool, task: Task, moves: int) -> Trial:
@@ -102,28 +81,54 @@ def attempt(seeker: Seeker, pool: Pool, task: Task, moves: int) -> Trial:
         start = time.perf_counter()
         request = seeker.act({0: (step.text, step.shown)}, {0: step.action})[0]
         seconds += time.perf_counter() - start
-    return Trial(task.game.name, sorted(task.goal), reached, step.lost, move, seconds)
+    return Trial(Path(task.game.name).name, sorted(task.goal), reached, step.lost, move, seconds)
 
 
-def run_trials(
-    seeker: Seeker,
-    pool: Pool,
-    tasks: Sequence[Task],
-    moves: int,
-    report: Callable[[int, int], None] = lambda done, total: None,
-) -> dict[str, Any]:
-    """One after another, so that each has its own time. Moves and seconds are of those reached."""
-    trials = []
-    for task in tasks:
-        trials.append(attempt(seeker, pool, task, moves))
-        report(len(trials), len(tasks))
-    reached = [trial for trial in trials if trial.reached]
-    return {
-        "goals": len(trials),
-        "reached": 100 * len(reached) / len(trials),
-        "lost": 100 * fmean(trial.lost for trial in trials),
-        "moves": fmean(trial.moves for trial in reached) if reached else None,
-        "seconds": fmean(trial.seconds for trial in reached) if reached else None,
-        "median_seconds": median(trial.seconds for trial in reached) if reached else None,
-        "trials": [asdict(trial) for trial in trials],
-    }
+@dataclass(frozen=True)
+class Trials:
+    """The goals depend on the games and the candidates alone, so every agent gets the same."""
+
+    games: GameSet
+    config: Config
+    schema: Schema
+    count: int
+    text_alone: bool
+    reporter: Reporter
+
+    def draw(self, split: Split, size: int) -> list[Task]:
+        """`count` goals of `size` facts, spread over the games. Fewer, if such walks are rare."""
+        games, random, tasks = self.games.splits[split], np.random.default_rng(size), list[Task]()
+        walker = RandomPolicy(self.config.commands, random)
+        with open_pool(self.games, self.config, facts=True) as pool:
+            for _ in range(_ROUNDS + self.count // len(games)):
+                self.reporter.advance(f"Drawing goals of {size}", len(tasks), self.count)
+                for walk in sorted(play(walker, pool, games, _WALK), key=lambda own: own.game.seed):
+                    made = sorted(made_true([s for s in walk.steps if not s.ended], self.schema))
+                    if len(made) >= size:
+                        chosen = random.choice(len(made), size, replace=False)
+                        tasks.append(Task(walk.game, frozenset(made[at] for at in chosen)))
+                if len(tasks) >= self.count:
+                    break
+        if not tasks:
+            raise OotdError(f"No random walk made {size} facts true in these games. Ask for fewer.")
+        return tasks[: self.count]
+
+    def run(self, seeker: Seeker, split: Split, size: int) -> dict[str, Any]:
+        return self.score(seeker, self.draw(split, size))
+
+    def score(self, seeker: Seeker, tasks: Sequence[Task]) -> dict[str, Any]:
+        """One at a time, so that each has its own time. The means are of the goals reached."""
+        trials: list[Trial] = []
+        with open_pool(self.games, self.config, facts=True, text_alone=self.text_alone) as pool:
+            for task in tasks:
+                self.reporter.advance(f"Goals of {len(task.goal)}", len(trials), len(tasks))
+                trials.append(attempt(seeker, pool, task, self.config.games.moves))
+        reached = [trial for trial in trials if trial.reached]
+        return {
+            "goals": len(trials),
+            "reached": 100 * len(reached) / len(trials),
+            "lost": 100 * fmean(trial.lost for trial in trials),
+            "moves": fmean(trial.moves for trial in reached) if reached else None,
+            "seconds": fmean(trial.seconds for trial in reached) if reached else None,
+            "trials": [asdict(trial) for trial in trials],
+        }

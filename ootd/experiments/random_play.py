@@ -16,9 +16,11 @@ from ootd.learning.labels import Labeller
 from ootd.text.commands import CommandFilter
 from ootd.world.belief import contents
 from ootd.world.model import WorldModel
+from ootd.world.scores import LOST, REVEALS, REWARD, WON
 
 _BINS = 10
 _AT_ONCE = 20  # episodes
+_NOTABLE = 0.02  # a step with a smaller chance has nothing at stake, unless it then happens
 
 
 class RandomPolicy:
@@ -38,20 +40,22 @@ class RandomPolicy:
 def random_episodes(
     pool: Pool, games: Sequence[Game], commands: CommandFilter, moves: int, alone: bool
 ) -> list[Episode]:
-    """One of each game. The `pool` must list candidates, which a model does not get if `alone`."""
+    """The `pool` must list candidates, which a model that follows these does not get if `alone`."""
     episodes = play(RandomPolicy(commands, np.random.default_rng(0)), pool, games, moves)
     for episode in episodes:
         episode.steps = [replace(step, listed=not alone) for step in episode.steps]
     return episodes
 
 
-def calibration_error(chances: NDArray, happened: NDArray) -> float:
-    """The gap between chance and frequency, as a mean over steps sorted into ten ranges of chance."""
+def calibration_error(chances: NDArray, happened: NDArray) -> float | None:
+    """The gap between chance and frequency, as a mean over steps sorted into ten bins by chance."""
+    if not len(chances):
+        return None
     bins = np.minimum(chances * _BINS, _BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, chances - happened)).sum() / len(chances))
 
 
-def forecasts(
+def _forecasts(
     world: WorldModel,
     commands: CommandFilter,
     labeller: Labeller,
@@ -77,3 +81,31 @@ def forecasts(
                 if memory.has_facts and not reveals[at]:
                     tally.check("exact_after_1", guess.belief.facts == step.graph)
     return np.array(expected), np.array(real, float), np.array(told)
+
+
+def _summary(
+    expected: NDArray, real: NDArray, told: NDArray, tally: Tally
+) -> dict[str, float | None]:
+    """docs/world-model.md defines the figures. None is where nothing could be counted."""
+    figures = {name: tally.share(name) for name in ("exact_graphs", "exact_after_1")}
+    for name, column in (("reward", REWARD), ("lost", LOST)):
+        guessed, happened = expected[:, column].round() != 0, real[:, column] != 0
+        for suffix, counted in (("", np.ones_like(told)), ("_once_told", told)):
+            guesses, truths = (set(np.flatnonzero(own & counted)) for own in (guessed, happened))
+            tally.match(key := f"{name}_f1{suffix}", guesses, truths)
+            figures[key] = tally.share(key)
+    for name, column in (("won", WON), ("lost", LOST), ("reveals", REVEALS)):
+        chances, happened = expected[:, column], real[:, column]
+        matters = (chances > _NOTABLE) | (happened > 0)
+        figures[f"{name}_calibration_error"] = calibration_error(chances, happened)
+        figures[f"{name}_calibration_error_at_stake"] = calibration_error(
+            chances[matters], happened[matters]
+        )
+    return figures
+
+
+def measure_at_random(
+    world: WorldModel, commands: CommandFilter, labeller: Labeller, episodes: Sequence[Episode]
+) -> dict[str, float | None]:
+    tally = Tally()
+    return _summary(*_forecasts(world, commands, labeller, episodes, tally), tally)

@@ -8,7 +8,7 @@ from ootd.agents.player import Player
 from ootd.envs.episode import Step
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
-from ootd.planning.planners import Branch
+from ootd.planning.planners import Branch, Departure
 from ootd.text.schema import Graph, Triple
 from ootd.world.belief import Belief, contents
 from ootd.world.model import ImaginedStep, WorldModel
@@ -44,6 +44,7 @@ class ShownStep:
     score: float
     graph: list[Triple]
     goal: list[Triple]
+    """The one that the agent was given, or else what it has read."""
     expected: Outcome | None
     """Of the command that led here. None for the opening, and for one that the agent ignores."""
     real: Outcome
@@ -52,15 +53,21 @@ class ShownStep:
     """The best first."""
     best: str
     """What the agent would play, even if it has no option."""
+    plan: list[str]
+    """The commands of the route that it follows, from `best` on."""
+    departure: list[str]
+    """How the world differed from the last step's plan, if it did."""
 
 
 class Watch:
     """`steps` grows by one with each command. The player plays with `world`."""
 
-    def __init__(self, world: WorldModel, player: Player, pool: Pool, game: Game) -> None:
-        self._world, self._player, self._pool = world, player, pool
+    def __init__(
+        self, world: WorldModel, player: Player, pool: Pool, game: Game, goal: Graph | None = None
+    ) -> None:
+        self._world, self._player, self._pool, self._goal = world, player, pool, goal
         self.steps: list[ShownStep] = []
-        player.reset(0)
+        player.reset(0, goal)
         self._advance(game, None)
 
     def expect(self, command: str) -> Outcome | None:
@@ -80,16 +87,21 @@ class Watch:
         assert belief
         self._belief, graph = belief, contents(belief).triples
         changes = _changes(frozenset(last.graph if last else ()), graph)
+        has_goals = contents(belief).reader.vocabulary.schema.has_goals
+        goal = self._goal or (belief.goal if has_goals else frozenset())
+        outline = None if step.ended else self._player.outline(0)
         self.steps.append(
             ShownStep(
                 step,
                 step.reward + (last.score if last else 0),
                 sorted(graph),
-                sorted(belief.goal) if contents(belief).reader.vocabulary.schema.has_goals else [],
+                sorted(goal),
                 expected,
                 Outcome(*changes, step.reward, float(step.won), float(step.lost)),
-                [] if step.ended else _options(self._player.outline(0), belief),
+                _options(outline, belief) if outline else [],
                 best,
+                [*outline.plan] if outline else [],
+                _in_words(outline.departure) if outline and outline.departure else [],
             )
         )
 
@@ -110,6 +122,13 @@ def _options(branch: Branch, real: Belief | None = None) -> list[Option]:
                 )
             )
     return options
+
+
+def _in_words(departure: Departure) -> list[str]:
+    missing, unexpected, refused = departure
+    lines = [f"expected {' '.join(fact)}" for fact in sorted(missing)]
+    lines += [f"found {' '.join(fact)}" for fact in sorted(unexpected)]
+    return lines or [f"{refused} now seems impossible or unsafe"]
 
 
 def _imagined(before: Belief, step: ImaginedStep) -> Outcome:

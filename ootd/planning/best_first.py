@@ -52,7 +52,9 @@ def search(roots: Sequence[State], model: Model, budget: int, leaves: int) -> li
 
 def _arrays(states: Sequence[State]) -> tuple[NDArray, ...]:
     """In the order of csrc/routes/states.h."""
-    keys, distances, reached, features, feature_delays, actions, *amounts = zip(*states, strict=True)
+    keys, distances, reached, features, feature_delays, actions, *amounts = zip(
+        *states, strict=True
+    )
 
     def listed(parts: Sequence[Sequence[int]]) -> tuple[NDArray, NDArray]:
         every = np.concatenate([np.asarray(own, np.int64) for own in parts])

@@ -101,7 +101,12 @@ class Pursuit:
         if attempt.route:
             self._follow(attempt)
         if (objective := self._objective(attempt)) != attempt.objective:
-            attempt.objective, attempt.route, attempt.waiting, attempt.patience = objective, (), 0, 1
+            attempt.objective, attempt.route, attempt.waiting, attempt.patience = (
+                objective,
+                (),
+                0,
+                1,
+            )
         attempt.waiting = attempt.waiting - 1 if attempt.game.stalled else -1
         return objective is not None and not attempt.route and attempt.waiting < 0
 

@@ -25,7 +25,9 @@ _REJECTED = 3.0  # of a command with even odds of being rejected
 _LOSING = 100.0  # of a certain loss
 _ASIDE = 4.0  # of a command that names something, and nothing of what is still wanted
 _WIDER = 60.0  # of a command that is new only with some fact that the route has changed
-_IN_HAND = 1 / 3  # the share of a wanted fact that is done once the player has its subject
+# What an unmet fact counts as, where any other counts as one.
+_IN_HAND = 2 / 3  # of a thing that the player has
+_OWN = 0.1  # of the player, who must leave a place to do most other things
 _LEAVES = 8
 
 
@@ -60,7 +62,7 @@ class _Node(NamedTuple):
 
 
 def find_routes(world: WorldModel, queries: Sequence[Query], budget: int) -> list[Route | None]:
-    """Each imagines `budget` steps at most. A route is empty if its objective is reached already."""
+    """Each imagines `budget` steps at most. A route is empty if its objective holds already."""
     imagination = _Imagination(world, queries)
     paths = search(imagination.roots(), imagination.expand, budget, _LEAVES)
     return [path and imagination.route(*path) for path in paths]
@@ -148,8 +150,8 @@ class _Imagination:
         if objective.is_reached(node.unmet) or (node.root, key) in self._described:
             return State(key, reached=objective.is_reached(node.unmet))
         self._described.add((node.root, key))
-        held = {subject for subject, _, target in node.facts if target == PLAYER}
-        left = sum(1 - _IN_HAND * (subject in held) for subject, _, _ in node.unmet)
+        shares = {subject: _IN_HAND for subject, _, target in node.facts if target == PLAYER}
+        left = sum((shares | {PLAYER: _OWN}).get(subject, 1) for subject, _, _ in node.unmet)
         weighed = self._weighed(node, own.scores.outcomes if outcomes is None else outcomes)
         return State(key, objective.weight * left, False, *self._features(node), *weighed)
 

@@ -60,7 +60,7 @@ def _parts(fact: object, reader: Reader) -> Triple:
     if not found:
         relations = ", ".join(reader.vocabulary.schema.fact_relations)
         raise OotdError(
-            f"{fact!r} needs two names with one of this model's relations between them: {relations}."
+            f"{fact!r} needs two names, and between them a relation of this model: {relations}."
         )
     known = [own for own in found if all(map(reader.knows, own[::2]))]
     if len(known or found) > 1:

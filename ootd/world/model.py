@@ -142,7 +142,9 @@ class WorldModel(Tracker):
         if not arguments.is_list(belief):
             return self.plan([belief], [goal], budget=budget, most_risk=most_risk)[0]
         beliefs = [Belief(self._contents(own)) for own in belief]
-        goals = [None] * len(beliefs) if goal is None else arguments.batch(goal, "goal", len(beliefs))
+        goals = (
+            [None] * len(beliefs) if goal is None else arguments.batch(goal, "goal", len(beliefs))
+        )
         facts = [
             None if own is None else arguments.goal(own, start)
             for own, start in zip(goals, beliefs, strict=True)

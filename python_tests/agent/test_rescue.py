@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from ootd.planning.rescue import Rescue
 from scripted import Workshop
 from short_runs import transcript
 
@@ -9,7 +10,6 @@ import ootd
 from ootd.agents.player import Player
 from ootd.experiments.presets import resolve
 from ootd.planning.objectives import Points
-from ootd.planning.rescue import Rescue
 from ootd.planning.routes import find_route
 from ootd.settings.playing import Incentives, RescueSettings
 

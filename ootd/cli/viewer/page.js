@@ -53,12 +53,21 @@ function branch(option, open, played) {
   return Object.assign(element("details", "", element("summary", "", ...label), ...below), { open });
 }
 
-function goalLines(goal) {
+function goalLines({ goal, graph }) {
   const lines = [...new Set(goal.map(([subject]) => subject))].map((subject) => {
-    const wants = goal.filter((triple) => triple[0] === subject).map((triple) => triple.slice(1).join(" "));
+    const wants = goal.filter((triple) => triple[0] === subject)
+      .map((triple) => triple.slice(1).join(" ") + (holds(graph, triple) ? " \u2713" : ""));
     return element("div", "", subject, element("span", "note", wants.join(", ")));
   });
   return lines.length ? lines : ["None has been read yet."];
+}
+
+function planLines({ plan, departure }) {
+  const off = departure.map((line) => element("div", "wrong", line));
+  return [
+    ...(off.length ? [element("p", "", "The world departed from the last plan:", ...off)] : []),
+    ...(plan.length ? [element("ol", "", ...plan.map((command) => element("li", "", command)))] : []),
+  ];
 }
 
 function show() {
@@ -73,7 +82,9 @@ function show() {
   byId("outcome").replaceChildren(outcomeTable(frame));
   const options = frame.options.map((option, rank) => branch(option, rank === 0, frames[at + 1]?.step.action));
   byId("tree").replaceChildren(...(options.length ? options : ["The game is over."]));
-  byId("goal").replaceChildren(...goalLines(frame.goal));
+  byId("goal").replaceChildren(...goalLines(frame));
+  byId("plan").replaceChildren(...planLines(frame));
+  byId("plan").parentElement.hidden = !byId("plan").children.length;
   const edge = ([subject, relation, target], change) => ({ subject, relation, target, change });
   byId("graph").replaceChildren(drawGraph([
     ...frame.graph.map((triple) => edge(triple, holds(real.added, triple) ? "added" : "kept")),

@@ -8,9 +8,9 @@ from pathlib import Path
 from ootd.envs.protocol import Domain
 from ootd.envs.textworld import cooking
 from ootd.envs.textworld.memory import CRAMPED, Observable, for_quests
-from ootd.text.schema import TASK
 from ootd.envs.textworld.stories import description_of
 from ootd.text.normalise import normalise_phrase
+from ootd.text.schema import TASK
 
 _GOAL_STATES = tuple(cooking.VERBS.values())
 

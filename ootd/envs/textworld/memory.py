@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ootd.settings.games import MemorySettings
-from ootd.text.schema import EXIT, ANY, AT, PLAYER, Graph, Predicate, Schema, Triple
+from ootd.text.schema import ANY, AT, EXIT, PLAYER, Graph, Predicate, Schema, Triple
 
 Fact = tuple[str, ...]
 """A predicate and its arguments: ("in", "key", "chest")."""

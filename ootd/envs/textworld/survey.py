@@ -13,7 +13,7 @@ from ootd.envs.textworld.memory import NEEDS, PART_OF, Observable
 from ootd.envs.textworld.stories import description_of
 from ootd.errors import OotdError
 from ootd.text.normalise import normalise_phrase
-from ootd.text.schema import TASK, PLAYER, Triple
+from ootd.text.schema import PLAYER, TASK, Triple
 
 _OF_DOORS = {"free", "link"}  # the memory has a door beside the way that it closes
 _OF_LIDS = {"open", "closed", "locked"}
