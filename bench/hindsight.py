@@ -9,23 +9,28 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
+from scores import GOALS, keep
 from torch import Tensor, nn
 
 from ootd.agents.loading import load_world_network
 from ootd.agents.player import Player
 from ootd.envs.episode import Step
-from ootd.experiments.goal_trials import made_true
+from ootd.experiments.game_sets import benchmark_games
+from ootd.experiments.goal_trials import Trials, made_true
+from ootd.experiments.presets import resolve
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import read_journal
 from ootd.planning.penalties import Penalties
 from ootd.planning.repeats import Repeats
+from ootd.progress import Reporter
 from ootd.settings.config import Config
+from ootd.settings.games import Split
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.text.commands import RESTART
@@ -196,24 +201,34 @@ class GoalGreedy:
         return None
 
 
-def player(network: WorldNetwork, config: Config, weights: Path, repeat_penalty: float) -> Player:
-    tensors = load_file(weights)
-    q = GoalQ(network, int(tensors.pop("layers")))
-    q.load_state_dict(tensors)
-    most_risk = config.goals.most_risk
+def score(
+    q: GoalQ, network: WorldNetwork, config: Config, split: Split, repeat_penalty: float
+) -> dict[str, Any]:
+    """On the goals that `ootd evaluate --goals --text-alone` draws."""
+    most_risk, figures = config.goals.most_risk, {}
     incentives = replace(config.incentives, repeat_penalty=repeat_penalty, most_risk=most_risk)
     planner = GoalGreedy(q.eval(), Penalties(incentives, config.search.discount))
-    return Player(WorldModel(network, config.commands), planner)
+    player = Player(WorldModel(network, config.commands), planner)
+    for level, sizes in GOALS.items():
+        own = resolve(config.to_dict(), {"level": level})
+        games = benchmark_games(own, [split], Reporter())
+        trials = Trials(games, own, network.vocabulary.schema, 100, True, Reporter())
+        scores = {str(size): trials.run(player, split, size) for size in sizes}
+        print(f"level {level}:", {size: each["reached"] for size, each in scores.items()})
+        figures[f"level-{level}"] = {"goals": {split: scores}}
+    return figures
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", help="a run folder, with its checkpoint")
-    parser.add_argument("out", type=Path, help="a .safetensors file for the weights")
+    parser.add_argument("weights", type=Path, help="a .safetensors file, which is made if missing")
     parser.add_argument("--updates", type=int, default=20_000)
     parser.add_argument("--layers", type=int, default=4)
     parser.add_argument("--discount", type=float, default=0.9)
     parser.add_argument("--learning-rate", type=float, default=1e-3)
+    parser.add_argument("--repeat-penalty", type=float, default=0.05)
+    parser.add_argument("--split", default="test", choices=["valid", "test"], help="test is kept")
     flags = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -221,8 +236,14 @@ def main() -> None:
     network, config = load_world_network(run)
     torch.manual_seed(config.seed)
     q = GoalQ(network, flags.layers)
-    learn(q, moves_of(run, network), config, flags.updates, flags.discount, flags.learning_rate)
-    save_file(q.state_dict() | {"layers": torch.tensor(flags.layers)}, flags.out)
+    if not flags.weights.exists():
+        learn(q, moves_of(run, network), config, flags.updates, flags.discount, flags.learning_rate)
+        save_file(q.state_dict(), flags.weights)
+    q.load_state_dict(load_file(flags.weights))
+    figures = score(q, network, config, flags.split, flags.repeat_penalty)
+    if flags.split == "test":
+        settings = {name: x for name, x in vars(flags).items() if name not in ("run", "weights")}
+        keep("hindsight", {"settings": settings} | figures, None)
 
 
 if __name__ == "__main__":

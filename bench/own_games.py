@@ -15,7 +15,7 @@ GENERATORS = {
     "tw-coin_collector": "--level 115",
 }
 SEEDS = {"train": range(1, 81), "valid": range(1001, 1011), "test": range(2001, 2021)}
-QUESTS = {"small": (3, 6, 3), "large": (5, 10, 5)}
+QUESTS = {"quests-small": (3, 6, 3), "quests-large": (5, 10, 5)}
 """The --world-size, --nb-objects and --quest-length of `tw-make custom`."""
 QUEST_SEEDS = {"train": range(1, 601), "valid": range(1001, 1061), "test": range(2001, 2101)}
 
@@ -47,7 +47,11 @@ def make_quest(kind: str, seed: int, folder: Path) -> Path:
     return Path(options.path)
 
 
-def make_splits(generator: str, folder: Path) -> None:
-    for split, seeds in SEEDS.items():
+def make_splits(kind: str, folder: Path) -> None:
+    """`kind` is one of the `GENERATORS` or of the `QUESTS`."""
+    for split, seeds in (QUEST_SEEDS if kind in QUESTS else SEEDS).items():
         for seed in seeds:
-            make(generator, GENERATORS[generator], seed, folder / split)
+            if kind in QUESTS:
+                make_quest(kind, seed, folder / split)
+            else:
+                make(kind, GENERATORS[kind], seed, folder / split)

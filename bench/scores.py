@@ -37,6 +37,22 @@ TUNING: dict[str, dict[str, Any]] = {
 }
 """The settings of `learning` that were tried for oo-dqn."""
 TUNED = "more-updates"
+GOALS = {4: (1, 3, 5), 3: (3,)}
+"""For each level, the sizes of the goals that it is scored on."""
+RANDOM_PLAY = (4, 0)
+"""Levels. Only on the second does random play ever win."""
+NO_REWARDS = {
+    "checkpoints": 3,
+    "scored": ["goal"],
+    "learning": {
+        "rewards": False,
+        "updates_per_step": 0.1,
+        "head_updates": 2,
+        "seats": 24,
+        "episode_moves": 80,
+    },
+    "variety": {"reworded": 0.0},
+}
 BACKUPS: dict[str, dict[str, Any]] = {
     "mean": {"backup": "mean"},
     "sarsa": {"backup": "sarsa"},
@@ -131,6 +147,9 @@ class Job:
     """Keep what `ootd report` reads."""
 
 
+_CHANCE = Command("--agent random --env-steps 100", {"checkpoints": 1})
+
+
 def _rescore(planner: str, **settings: Any) -> Command:
     return Command(f"--planner {planner} dyna-q+mcts --scores-only", settings)
 
@@ -150,6 +169,25 @@ def baseline_name(agent: str, level: int, seed: int = SEEDS[0]) -> str:
 
 def baseline_seeds(level: int) -> tuple[int, ...]:
     return BASELINE_SEEDS if level == BASELINE_LEVEL else SEEDS[:1]
+
+
+def _goals() -> Iterator[tuple[str, Job]]:
+    alone = "--split test --text-alone"
+    goals = {
+        f"level-{level}": Command(f"--level {level} {alone} --goals {' '.join(map(str, sizes))}")
+        for level, sizes in GOALS.items()
+    }
+    yield "goals", Job(None, goals)
+    points = {"points": Command(f"{alone} --scores-only")}
+    train = Command("--level 4 --preset text --env-steps 40000", NO_REWARDS)
+    yield "no-rewards", Job(train, goals | points)
+    flags = f"{alone} --planner dyna-q --count 400"
+    chance = {f"level-{level}": Command(f"--level {level} {flags}") for level in RANDOM_PLAY}
+    yield "random-play", Job(None, chance)
+    for kind in own_games.QUESTS:
+        scored = {"alone": Command(f"{alone} --planner goal dyna-q --scores-only")}
+        yield kind, Job(Command("--preset quest"), scored, generator=kind)
+        yield f"{kind}-random", Job(_CHANCE, generator=kind)
 
 
 def _baselines() -> Iterator[tuple[str, Job]]:
@@ -220,8 +258,8 @@ def jobs() -> dict[str, Job]:
         listed[f"cooking-{name}"] = Job(None, {"model": Command(flags)})
     for generator in own_games.GENERATORS:
         listed[generator] = Job(Command(""), generator=generator)
-        chance = Command("--agent random --env-steps 100", {"checkpoints": 1})
-        listed[f"{generator}-random"] = Job(chance, generator=generator)
+        listed[f"{generator}-random"] = Job(_CHANCE, generator=generator)
+    listed |= _goals()
     listed["no-goal"] = Job(Command("--level 4", {"model": {"goal": False}}))
     listed["extractor"] = Job(Command("--level 2", {"labels": {"source": "extractor"}}))
     for steps in CURVE_STEPS:
@@ -238,6 +276,7 @@ def run(name: str, job: Job, runs: Path) -> None:
     result: dict[str, Any] = {}
     if job.train:
         arguments, games = ["train", "--out", str(folder)], runs / f"{job.generator}-games"
+        arguments += ["--resume"] * folder.exists()
         if job.generator:
             own_games.make_splits(job.generator, games)
             arguments += ["--games", str(games)]
@@ -296,7 +335,9 @@ def main() -> None:
         "names", nargs="+", choices=["all", *PROBES, *sorted(listed)], metavar="NAME"
     )
     fresh = Path(time.strftime("runs/scores-%Y%m%d-%H%M%S"))
-    parser.add_argument("--runs", type=Path, default=fresh, help="a new folder for the runs")
+    parser.add_argument(
+        "--runs", type=Path, default=fresh, help="runs that are in it already go on"
+    )
     parser.epilog = f"The names are all, {', '.join([*PROBES, *sorted(listed)])}."
     arguments = parser.parse_args()
     for name in [*listed, *PROBES] if "all" in arguments.names else arguments.names:

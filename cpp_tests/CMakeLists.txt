@@ -1,3 +1,4 @@
 include_directories(.)
 add_subdirectory(kernels)
 add_subdirectory(mcts)
+add_subdirectory(routes)

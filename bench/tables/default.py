@@ -23,7 +23,6 @@ from tables.common import (
     SPLITS,
     both,
     by_level,
-    measured,
     minutes,
     pair,
     read,
@@ -169,20 +168,6 @@ def own_games_table() -> str:
     return table(["Games", "Random", *(f"`{name}`" for name in PLANNERS[::-1])], rows)
 
 
-def random_play_table() -> str:
-    figures = measured("beliefs").values()
-    rows = {
-        "Beliefs with no false fact of place or preparation": "no_false_fact",
-        "Steps with `reveals` under 0.2": "knowable",
-        "Of those, the imagined facts are the next belief's": "facts",
-        "Of those, they are the true facts": "true_facts",
-        "Of those, the facts, the reward and the ending are all as imagined": "facts_and_outcome",
-    }
-    shares = ([name, *(100 * own[key] for own in figures)] for name, key in rows.items())
-    heading = ["Commands are drawn from", "`belief.commands`", "all that the game offers"]
-    return table(heading, [["Steps", *(own["steps"] for own in figures)], *shares])
-
-
 TABLES: dict[str, Callable[[], str]] = {
     "scores": lambda: scores_table([list(seeds_of(level).values()) for level in LEVELS]),
     "ss-scores": lambda: scores_table([[run] for run in self_supervised()]),
@@ -196,6 +181,5 @@ TABLES: dict[str, Callable[[], str]] = {
     "extractor": extractor_table,
     "seeds": seeds_table,
     "shipped-accuracy": lambda: accuracy(shipped()),
-    "random-play": random_play_table,
     "own-games": own_games_table,
 }

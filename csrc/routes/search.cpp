@@ -103,7 +103,7 @@ class Frontier {
   Step ending_;
   double ending_rank_ = kNever;
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue_;
-  std::unordered_set<int64_t> seen_;              // keys of states
+  std::unordered_set<int64_t> seen_;             // keys of states
   std::set<std::pair<int64_t, int64_t>> tried_;  // a feature, and the key of an action
 };
 

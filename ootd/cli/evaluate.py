@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _PLAY_SETTINGS = {"search", "rescue", "goals", "incentives", "commands", "games"}
 _PLAY_SETTINGS |= {"threads", "workers", "patience"}
+_GOALS = 100
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,9 @@ class Evaluate:
     """Also write the figures to this file."""
     goals: tuple[int, ...] = ()
     """In place of the games' points, play for goals of this many facts, drawn from random walks."""
-    goal_count: int = 100
-    """How many goals of each size, on each split."""
+    count: DisallowNone[int | None] = None
+    """On each split, the goals of each size (unless given, 100), or the episodes of random play
+    (unless given, one of each game)."""
 
     def run(self) -> None:
         import torch
@@ -66,8 +69,8 @@ class Evaluate:
 
         if not self.split:
             raise OotdError("--split needs at least one of train, valid, test and unseen.")
-        if min(self.goal_count, *self.goals, 1) < 1:
-            raise OotdError("--goals and --goal-count need numbers of 1 or more.")
+        if any(own is not None and own < 1 for own in (self.count, *self.goals)):
+            raise OotdError("--goals and --count need numbers of 1 or more.")
         if self.goals and self.planner:
             raise OotdError("Goals have a planner of their own. Leave out --planner or --goals.")
         if self.json:
@@ -132,7 +135,8 @@ class Evaluate:
         at_random, commands, moves = {}, config.commands, config.games.moves
         with open_pool(games, config, facts) as pool:
             for split, listed in splits.items():
-                episodes = random_episodes(pool, listed, commands, moves, self.text_alone)
+                played = [*islice(cycle(listed), self.count or len(listed))]
+                episodes = random_episodes(pool, played, commands, moves, self.text_alone)
                 at_random[split] = measure_at_random(world, commands, labels, episodes)
         return {"details": scores, "model": own, "random_play": at_random}
 
@@ -142,7 +146,7 @@ class Evaluate:
         from ootd.agents.table import new_player
         from ootd.experiments.goal_trials import Trials
 
-        trials = Trials(games, config, schema, self.goal_count, self.text_alone, screen)
+        trials = Trials(games, config, schema, self.count or _GOALS, self.text_alone, screen)
         player = new_player(model, config)
         return {
             "goals": {

@@ -22,7 +22,8 @@ class Train:
     objective: DisallowNone[Objective | None] = None
     """Unless given, os, which learns from the training games' facts. ss learns without them."""
     preset: DisallowNone[Preset | None] = None
-    """default scores best. paper is the published system. smoke takes seconds."""
+    """default scores best. text needs no candidates, and quest also plans for the quests of
+    tw-make custom. paper is the published system. smoke takes seconds."""
     agent: DisallowNone[AgentName | None] = None
     """Unless given, ootd. oo-dqn is its network without imagination; the rest are baselines."""
     seed: DisallowNone[int | None] = None

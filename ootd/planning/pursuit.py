@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from ootd.planning.legs import Query, Route, outcomes_of
 from ootd.planning.objectives import Destination, Points, Reach, Win
 from ootd.planning.planners import Branch, Departure, Planner
 from ootd.planning.repeats import Repeats
-from ootd.planning.routes import Query, Route, find_routes, outcomes_of
+from ootd.planning.routes import find_routes
 from ootd.planning.setbacks import Setbacks
 from ootd.settings.playing import GoalSettings, RescueSettings
 from ootd.world.belief import contents
@@ -119,10 +120,9 @@ class Pursuit:
         if last.expected is not None and last.expected != facts:
             attempt.departure = Departure(last.expected - facts, facts - last.expected)
         elif rest:
-            command = contents(rest[0].belief).scores.commands[rest[0].choice]
-            choice = contents(belief).scores.find(command)
-            if choice is not None and self._excess_risks(attempt, len(rest) == 1)[choice] <= 0:
-                attempt.route = (rest[0]._replace(belief=belief, choice=choice), *rest[1:])
+            leg = rest[0].moved_to(belief)
+            if leg and self._excess_risks(attempt, final=len(rest) == 1)[leg.choice] <= 0:
+                attempt.route = (leg, *rest[1:])
             else:
                 attempt.departure = Departure(frozenset(), frozenset(), rest[0].command)
 

@@ -2,18 +2,21 @@
 
 import numpy as np
 import pytest
-from ootd.planning.rescue import Rescue
 from scripted import Workshop
 from short_runs import transcript
 
 import ootd
 from ootd.agents.player import Player
 from ootd.experiments.presets import resolve
+from ootd.planning.legs import Query
 from ootd.planning.objectives import Points
-from ootd.planning.routes import find_route
-from ootd.settings.playing import Incentives, RescueSettings
+from ootd.planning.pursuit import Pursuit
+from ootd.planning.routes import find_routes
+from ootd.planning.setbacks import Setbacks
+from ootd.settings.playing import GoalSettings, Incentives, RescueSettings
 
 pytestmark = pytest.mark.slow
+POINTS = Points(Incentives())
 
 
 class Pacing:
@@ -30,7 +33,7 @@ class Pacing:
 
 def rescued(run, **settings):
     world = ootd.load_world(run)
-    planner = Rescue(Pacing(), world, Points(Incentives()), RescueSettings(**settings))
+    planner = Pursuit(Pacing(), world, POINTS, RescueSettings(**settings), GoalSettings())
     return ootd.Agent(Player(world, planner))
 
 
@@ -48,16 +51,19 @@ def far_from_a_point(scripted_run):
 
 def test_a_route_is_the_shortest_way_to_a_step_that_pays(far_from_a_point):
     world, belief, thing = far_from_a_point
-    route = find_route(world, belief, (), budget=100)
+    (route,) = find_routes(world, [Query(belief, POINTS, Setbacks())], budget=100)
     assert [leg.command for leg in route] == ["go north", f"take {thing} from chest"]
     assert route[0].belief is belief
 
 
-def test_there_is_no_route_past_a_spent_leg_or_beyond_the_budget(far_from_a_point):
+def test_there_is_no_route_past_a_command_that_keeps_failing_or_beyond_the_budget(far_from_a_point):
     world, belief, _ = far_from_a_point
-    first, _ = find_route(world, belief, (), budget=100)
-    assert not find_route(world, belief, {first.kind}, budget=100)
-    assert not find_route(world, belief, (), budget=0)
+    query = Query(belief, POINTS, Setbacks())
+    assert find_routes(world, [query], budget=0) == [None]
+    for _ in range(2):
+        ((first, _),) = find_routes(world, [query], budget=100)
+        query.setbacks.note(*first, real=belief.facts)
+    assert find_routes(world, [query], budget=100) == [None]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ def odd_step():
     outcome = Outcome(triples, [], 0, 0, 0, 0)
     options = [Option(ODD, 1.0, 2, outcome, [Option(ODD, 0.5, 1, None, [])])]
     return ShownStep(
-        Step(ODD, ODD, (ODD,)), 0, triples, triples[1:], outcome, outcome, options, ODD
+        Step(ODD, ODD, (ODD,)), 0, triples, triples[1:], outcome, outcome, options, ODD, [], []
     )
 
 
@@ -71,6 +72,36 @@ def test_with_no_arguments_the_shipped_agent_wins_and_shows_its_mind(game_cache,
     assert re.search(r"value +\d\.\d\d +\d+ visits  eat meal\n", shown)
     assert "belief + meal in player" in shown
     assert "belief - meal in player" in shown
+
+
+def test_a_goal_is_planned_for_and_judged_by_the_games_facts(game, capsys):
+    main(
+        [
+            "play",
+            game,
+            "--text-alone",
+            "--goal",
+            "The knife is in the fridge",
+            "--goal=oven is open",
+        ]
+    )
+    shown = capsys.readouterr().out
+    assert "goal: knife in fridge, oven is open\n" in shown
+    assert re.search(r"plan: .*insert knife into fridge", " ".join(shown.split()))
+    assert shown.endswith("The goal is reached.\n")
+    with pytest.raises(SystemExit, match=r"has no 'kniffe'\. It has: .*knife"):
+        main(["play", game, "--goal", "kniffe in fridge"])
+
+
+@needs_chromium
+def test_the_page_shows_the_goal_the_plan_and_a_departure(game, tmp_path, monkeypatch, capsys):
+    path, goal = tmp_path / "goal.html", ["fridge is open", "knife in fridge"]
+    monkeypatch.setattr("sys.stdin", io.StringIO("open fridge\nquit"))
+    main(["play", game, "--human", "--html", str(path), *(f"--goal={fact}" for fact in goal)])
+    assert "Not reached: knife in fridge." in capsys.readouterr().out
+    markup = rendered(path, 1)
+    assert re.fullmatch(r".*fridgeis open \u2713knifein fridge", words(part(markup, "goal")))
+    assert re.search(r"departed.*found .* in fridge.*insert knife", words(part(markup, "plan")))
 
 
 def test_a_human_types_and_is_shown_what_the_model_expects(game, capsys, monkeypatch):
@@ -124,11 +155,12 @@ def test_a_games_text_stays_text_in_the_terminal():
     show, step = Transcript(console), odd_step()
     show.arrival(step)
     show.options(step)
+    show.options(replace(step, plan=[ODD], departure=[ODD]))
     show.command(ODD, step.expected)
     shown = console.file.getvalue()
     assert "\x1b[32m" in shown
     assert "\x1b[2J" not in shown
-    assert shown.count(ODD.replace("\x1b", "\N{REPLACEMENT CHARACTER}")) == 11
+    assert shown.count(ODD.replace("\x1b", "\N{REPLACEMENT CHARACTER}")) == 13
 
 
 @needs_chromium
@@ -149,10 +181,10 @@ def test_the_page_steps_through_text_graph_tree_and_outcomes(game, tmp_path, cap
 
 @needs_chromium
 def test_a_games_text_stays_text_in_the_page(tmp_path):
-    page.write(tmp_path / "odd.html", ODD, [odd_step()] * 2)
+    page.write(tmp_path / "odd.html", ODD, [replace(odd_step(), plan=[ODD], departure=[ODD])] * 2)
     markup = rendered(tmp_path / "odd.html", 1)
     assert "<b id" not in markup
-    for name in ("title", "command", "text", "outcome", "tree", "goal", "graph"):
+    for name in ("title", "command", "text", "outcome", "tree", "goal", "graph", "plan"):
         assert ODD in words(part(markup, name))
 
 
