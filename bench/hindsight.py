@@ -9,9 +9,10 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import recipe_goals
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
@@ -21,16 +22,12 @@ from torch import Tensor, nn
 from ootd.agents.loading import load_world_network
 from ootd.agents.player import Player
 from ootd.envs.episode import Step
-from ootd.experiments.game_sets import benchmark_games
-from ootd.experiments.goal_trials import Trials, made_true
-from ootd.experiments.presets import resolve
+from ootd.experiments.goal_trials import made_true
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import read_journal
 from ootd.planning.penalties import Penalties
 from ootd.planning.repeats import Repeats
-from ootd.progress import Reporter
 from ootd.settings.config import Config
-from ootd.settings.games import Split
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.text.commands import RESTART
@@ -42,6 +39,7 @@ from ootd.world.belief import contents
 from ootd.world.grammar import Grammar
 from ootd.world.heads.named import NamedHeads
 from ootd.world.model import WorldModel
+from ootd.world.scores import REVEALS
 from ootd.world.world_network import WorldNetwork
 
 _BATCH, _MOST_FACTS, _LOSING = 64, 5, 2.0
@@ -179,10 +177,10 @@ def learn(
 
 
 class GoalGreedy:
-    """A `Planner`. It has the world model's help to know what is possible, and what may lose."""
+    """A `Planner`. The model's heads tell it what is possible, and what may lose or reveal."""
 
-    def __init__(self, q: GoalQ, penalties: Penalties) -> None:
-        self._q, self._penalties = q, penalties
+    def __init__(self, q: GoalQ, penalties: Penalties, news_bonus: float) -> None:
+        self._q, self._penalties, self._news_bonus = q, penalties, news_bonus
 
     @torch.inference_mode()
     def values(self, games: Mapping[int, Repeats]) -> list[NDArray]:
@@ -191,6 +189,7 @@ class GoalGreedy:
             belief = game.belief
             view = View(belief.objects, belief.facts, contents(belief).scores.commands)
             q = self._q([view], [game.goal])[0].numpy()
+            q = q + self._news_bonus * contents(belief).scores.outcomes[:, REVEALS]
             found.append(q - self._penalties.of(belief, game.key, game, q))
         return found
 
@@ -201,49 +200,51 @@ class GoalGreedy:
         return None
 
 
-def score(
-    q: GoalQ, network: WorldNetwork, config: Config, split: Split, repeat_penalty: float
-) -> dict[str, Any]:
-    """On the goals that `ootd evaluate --goals --text-alone` draws."""
-    most_risk, figures = config.goals.most_risk, {}
+def new_player(
+    q: GoalQ, network: WorldNetwork, config: Config, repeat_penalty: float, news_bonus: float
+) -> Player:
+    most_risk = config.goals.most_risk
     incentives = replace(config.incentives, repeat_penalty=repeat_penalty, most_risk=most_risk)
-    planner = GoalGreedy(q.eval(), Penalties(incentives, config.search.discount))
-    player = Player(WorldModel(network, config.commands), planner)
-    for level, sizes in GOALS.items():
-        own = resolve(config.to_dict(), {"level": level})
-        games = benchmark_games(own, [split], Reporter())
-        trials = Trials(games, own, network.vocabulary.schema, 100, True, Reporter())
-        scores = {str(size): trials.run(player, split, size) for size in sizes}
-        print(f"level {level}:", {size: each["reached"] for size, each in scores.items()})
-        figures[f"level-{level}"] = {"goals": {split: scores}}
-    return figures
+    planner = GoalGreedy(q.eval(), Penalties(incentives, config.search.discount), news_bonus)
+    return Player(WorldModel(network, config.commands), planner)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", help="a run folder, with its checkpoint")
-    parser.add_argument("weights", type=Path, help="a .safetensors file, which is made if missing")
+    parser.add_argument("folder", type=Path, help="for the weights, which a later call reuses")
     parser.add_argument("--updates", type=int, default=20_000)
     parser.add_argument("--layers", type=int, default=4)
     parser.add_argument("--discount", type=float, default=0.9)
-    parser.add_argument("--learning-rate", type=float, default=1e-3)
+    parser.add_argument("--rate", type=float, default=1e-3)
     parser.add_argument("--repeat-penalty", type=float, default=0.05)
+    parser.add_argument("--news-bonus", type=float, default=0.0)
     parser.add_argument("--split", default="test", choices=["valid", "test"], help="test is kept")
     flags = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    run = RunFolder.named(flags.run)
+    run, split = RunFolder.named(flags.run), flags.split
     network, config = load_world_network(run)
     torch.manual_seed(config.seed)
-    q = GoalQ(network, flags.layers)
-    if not flags.weights.exists():
-        learn(q, moves_of(run, network), config, flags.updates, flags.discount, flags.learning_rate)
-        save_file(q.state_dict(), flags.weights)
-    q.load_state_dict(load_file(flags.weights))
-    figures = score(q, network, config, flags.split, flags.repeat_penalty)
-    if flags.split == "test":
-        settings = {name: x for name, x in vars(flags).items() if name not in ("run", "weights")}
+    q, learning = GoalQ(network, flags.layers), (flags.updates, flags.discount, flags.rate)
+    name = "-".join(map(str, (network.fingerprint, flags.layers, *learning)))
+    if not (weights := flags.folder / f"{name}.safetensors").exists():
+        flags.folder.mkdir(parents=True, exist_ok=True)
+        learn(q, moves_of(run, network), config, *learning)
+        save_file(q.state_dict(), weights)
+    q.load_state_dict(load_file(weights))
+    player = new_player(q, network, config, flags.repeat_penalty, flags.news_bonus)
+    schema, figures = network.vocabulary.schema, {}
+    for level, sizes in GOALS.items():
+        trials = recipe_goals.trials_of(level, config, schema, split)
+        scores = {str(size): trials.run(player, split, size) for size in sizes}
+        print(f"level {level}:", {size: own["reached"] for size, own in scores.items()})
+        figures[f"level-{level}"] = {"goals": {split: scores}}
+    recipes = recipe_goals.score(player, config, schema, split)
+    if split == "test":
+        settings = {key: x for key, x in vars(flags).items() if key not in ("run", "folder")}
         keep("hindsight", {"settings": settings} | figures, None)
+        keep("hindsight-recipes", recipes, None)
 
 
 if __name__ == "__main__":

@@ -69,7 +69,9 @@ def assert_prints_what_it_says(name, capsys):
     assert capsys.readouterr().out == printed
 
 
-@pytest.mark.parametrize("name", ["search.md", "kernels.md", "world-model.md", "text-alone.md", "goals.md"])
+@pytest.mark.parametrize(
+    "name", ["search.md", "kernels.md", "world-model.md", "text-alone.md", "goals.md"]
+)
 def test_a_pages_code_prints_what_it_says(name, capsys):
     assert_prints_what_it_says(name, capsys)
 

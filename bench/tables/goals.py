@@ -31,7 +31,8 @@ _AT_RANDOM = {
 
 def trials(name: str) -> list[dict[str, Any]]:
     run = read(name)
-    return [run[f"level-{n}"]["goals"]["test"][str(size)] for n in GOALS for size in GOALS[n]]
+    drawn = [run[f"level-{n}"]["goals"]["test"][str(size)] for n in GOALS for size in GOALS[n]]
+    return [*drawn, read(f"{name}-recipes")]
 
 
 def goals() -> str:
@@ -43,10 +44,14 @@ def goals() -> str:
             [agent, "reached, %", *(f"**{own['reached']:.0f}**" for own in runs)],
             ["", "games lost, %", *(f"{own['lost']:.0f}" for own in runs)],
             ["", "moves", *(own["moves"] for own in runs)],
-            ["", "seconds, median / most", *(f"{median(t):.2f} / {max(t):.1f}" for t in times)],
+            [
+                "",
+                "seconds, median / most",
+                *(f"{median(t):.2f} / {max(t):.1f}" if t else None for t in times),
+            ],
         ]
     sizes = (f"Level {n}, {size} fact{'s' * (size > 1)}" for n in GOALS for size in GOALS[n])
-    return table(["Agent", "", *sizes], rows)
+    return table(["Agent", "", *sizes, "Recipes"], rows)
 
 
 def quests() -> str:

@@ -11,6 +11,7 @@ from ootd.text.goals import Goal
 from ootd.world import arguments
 from ootd.world.belief import Belief
 from ootd.world.model import WorldModel
+from ootd.world.tracker import before_opening
 
 if TYPE_CHECKING:
     import textworld
@@ -47,9 +48,7 @@ class Agent:
 
         With a `goal`, such as ["carrot is sliced"], it pursues that in place of points.
         """
-        names = arguments.names(names)
-        self._player.reset(0, goal)
-        self._player.meet(0, names)
+        self._player.reset(0, goal, arguments.names(names))
 
     def act(
         self, text: str, commands: Sequence[str] | None = None, played: str | None = None
@@ -69,11 +68,13 @@ class Agent:
         told = {} if played is None else {0: arguments.command(played, "played")}
         return self._player.act({0: (text, commands)}, told)[0]
 
-    def for_textworld(self) -> "textworld.Agent":
-        """This agent in the form that `textworld.play` takes."""
+    def for_textworld(self, goal: Goal | None = None) -> "textworld.Agent":
+        """This agent in the form that `textworld.play` takes. It starts each game with `goal`."""
         from ootd.envs.textworld.stories import require_textworld
 
         require_textworld()
         from ootd.envs.textworld.agent import TextWorldAgent
 
-        return TextWorldAgent(self.reset, functools.partial(self._player.meet, 0), self.act)
+        facts = None if goal is None else arguments.goal(goal, before_opening(self._player.model))
+        reset = functools.partial(self.reset, goal=facts)
+        return TextWorldAgent(reset, functools.partial(self._player.meet, 0), self.act)

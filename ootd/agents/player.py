@@ -37,14 +37,14 @@ class Player:
         self.model, self._planner, self._explorer = model, planner, explorer
         self._seats: dict[int, _Seat] = {}
 
-    def reset(self, seat: int, goal: Goal | None = None) -> None:
-        """The names in a `goal` are hints for that game. One that is refused changes nothing."""
+    def reset(self, seat: int, goal: Goal | None = None, names: Sequence[str] = ()) -> None:
+        """`names`, and those in a `goal`, are hints. A goal that is refused changes nothing."""
         if goal is None:
-            self._seats[seat] = _Seat()
+            self._seats[seat] = _Seat([*names])
         else:
             empty = before_opening(self.model)
-            facts = arguments.goal(goal, empty)
-            self._seats[seat] = _Seat(named_in(facts, contents(empty).reader), facts)
+            facts = arguments.goal(goal, empty, names)
+            self._seats[seat] = _Seat([*names, *named_in(facts, contents(empty).reader)], facts)
         self._planner.move(seat, None)
 
     def meet(self, seat: int, names: Sequence[str]) -> None:

@@ -63,6 +63,7 @@ class Evaluate:
         from ootd.envs.textworld.cooking import generator_names
         from ootd.envs.textworld.domains import lexicon_of
         from ootd.experiments import game_sets
+        from ootd.experiments.goal_trials import for_trials
         from ootd.experiments.learners import true_labels
         from ootd.experiments.presets import resolve
         from ootd.store.run_folder import RunFolder
@@ -88,7 +89,7 @@ class Evaluate:
             layers.append({"level": self.level, "games": {"folder": ""}})
         if self.games:
             layers.append({"games": {"folder": str(self.games)}})
-        config = resolve(*layers)
+        config = for_trials(resolve(*layers)) if self.goals else resolve(*layers)
         torch.set_num_threads(config.threads)
         labels = true_labels(config, network.vocabulary.schema)
         with Screen() as screen:

@@ -75,7 +75,7 @@ class Play:
         network.adopt(network.vocabulary.naming(() if self.text_alone else lexicon_of([game])))
         world, show = WorldModel(network, config.commands), transcript.Transcript(screen.console)
         player = new_player(world, config, self.planner or config.usual_planner)
-        games = TextWorldGames({"test": [game]}, memory=config.memory)
+        games = TextWorldGames({"test": [game]})
         goal = _goal_in(game, self.goal, world) if self.goal else None
         with open_pool(games, config, facts=bool(goal), text_alone=self.text_alone) as pool:
             watch = Watch(world, player, pool, games.splits["test"][0], goal)
@@ -90,7 +90,8 @@ class Play:
         while True:
             shown = watch.steps[-1]
             show.arrival(shown)
-            is_done = self.goal and {*shown.goal} <= {*shown.graph}
+            graphs = shown.graph, shown.step.graph or ()
+            is_done = self.goal and any(map({*shown.goal}.issubset, graphs))
             if shown.step.ended or is_done or (len(watch.steps) > moves and not self.human):
                 break
             show.options(shown)
@@ -113,7 +114,7 @@ def _goal_in(game: Path, facts: tuple[str, ...], world: "WorldModel") -> Graph:
     from ootd.world.tracker import before_opening
 
     empty, names = before_opening(world), lexicon_of([game])
-    goal = arguments.goal(facts, empty)
+    goal = arguments.goal(facts, empty, sorted(names))
     for name in named_in(goal, contents(empty).reader):
         if name not in names:
             raise OotdError(f"This game has no {name!r}. It has: {', '.join(sorted(names))}.")

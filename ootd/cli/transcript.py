@@ -80,7 +80,8 @@ class Transcript:
     def verdict(self, shown: ShownStep) -> None:
         """On a goal that the user gave, by the game's own facts."""
         unmet = [fact for fact in shown.goal if fact not in (shown.step.graph or ())]
-        self._print(f"Not reached: {_listed(unmet)}." if unmet else "The goal is reached.", "bold")
+        cause = "the game is lost" if shown.step.lost else _listed(unmet)
+        self._print(f"Not reached: {cause}." if cause else "The goal is reached.", "bold")
 
     def _changes(self, label: str, outcome: Outcome) -> None:
         for sign, triples, style in [("+", outcome.added, "green"), ("-", outcome.removed, "red")]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
@@ -21,7 +21,7 @@ from ootd.experiments.game_sets import open_pool
 from ootd.experiments.random_play import RandomPolicy
 from ootd.progress import Reporter
 from ootd.settings.config import Config
-from ootd.settings.games import Split
+from ootd.settings.games import MemorySettings, Split
 from ootd.text.normalise import normalise_phrase
 from ootd.text.schema import PLAYER, Graph, Schema, Triple
 
@@ -47,6 +47,11 @@ class Trial:
     moves: int
     seconds: float
     """That the agent took for all its moves."""
+
+
+def for_trials(config: Config) -> Config:
+    """The judge's facts must hide nothing of what is in hand or in sight, as labels may."""
+    return replace(config, memory=MemorySettings())
 
 
 def made_true(steps: Sequence[Step], schema: Schema) -> Graph:
@@ -86,7 +91,7 @@ def attempt(seeker: Seeker, pool: Pool, task: Task, moves: int) -> Trial:
 
 @dataclass(frozen=True)
 class Trials:
-    """The goals depend on the games and the candidates alone, so every agent gets the same."""
+    """Make its games with `for_trials`. Agents with the same candidates get the same goals."""
 
     games: GameSet
     config: Config

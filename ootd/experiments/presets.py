@@ -94,8 +94,6 @@ SELF_SUPERVISED: dict[Preset, Tables] = {
         "learning": {"updates_per_step": 0.04, "head_updates": 4},
     },
     "smoke": {"learning": {"head_updates": 2}},
-    "text": {},
-    "quest": {},
 }
 """What `--objective ss` lays over each preset."""
 WITHOUT_LABELS: Tables = {"model": {"word_marks": 127}}
@@ -234,7 +232,7 @@ def resolve(*layers: Tables) -> Config:
     if flat.get("objective.kind") == "ss":
         unlabelled = [WITHOUT_LABELS] if flat.get("labels.source") == "none" else []
         overlays[1:1] = [SELF_SUPERVISED["default"], *unlabelled]
-        overlays.append(SELF_SUPERVISED[named.preset])
+        overlays.append(SELF_SUPERVISED.get(named.preset, {}))
     if flat.get("learning.rewards") is False:
         overlays.append(WITHOUT_REWARDS)
     return Config.parse(merge(cooking.SETTINGS, budget, *overlays, given))

@@ -108,7 +108,9 @@ class Imagination:
             self._in_doubt.add(node.root)
         is_needed = node.root in self._in_doubt or _lacks(node, ends)
         spent = query.setbacks.spent(node.belief)
-        prices = np.where(spent, NEVER, objective.prices(outcomes, relevant | is_needed))
+        cuts_short = objective.risks(outcomes, final=False) > objective.most_risk
+        prices = objective.prices(outcomes, relevant | is_needed)
+        prices = np.where(spent | cuts_short, NEVER, prices)
         delays = np.where(relevant | is_bare, 0.0, _ASIDE)
         # Nothing would be built on these: an ending at no price, and a guess that cannot help.
         delays[(prices == 0) | (outcomes[:, REVEALS] > UNKNOWABLE) & (delays > 0) & ~spent] = NEVER

@@ -120,8 +120,8 @@ class Pursuit:
         if last.expected is not None and last.expected != facts:
             attempt.departure = Departure(last.expected - facts, facts - last.expected)
         elif rest:
-            leg = rest[0].moved_to(belief)
-            if leg and self._excess_risks(attempt, final=len(rest) == 1)[leg.choice] <= 0:
+            leg, final = rest[0].moved_to(belief), len(rest) == 1 and bool(rest[0].expected)
+            if leg and self._excess_risks(attempt, final)[leg.choice] <= 0:
                 attempt.route = (leg, *rest[1:])
             else:
                 attempt.departure = Departure(frozenset(), frozenset(), rest[0].command)

@@ -83,7 +83,10 @@ class Config:
         if self.search.simulations > limits.SIMULATIONS:
             raise ValueError(f"search.simulations must be at most {limits.SIMULATIONS:,}")
         if self.goals.read and not self.has_facts:
-            raise ValueError('goals.read needs a world model with the objective "os"')
+            raise ValueError(
+                "goals.read, which the preset quest and learning.rewards = false turn on, needs a "
+                'world model with the objective "os"'
+            )
         if not (self.learning.rewards or self.goals.read):
             raise ValueError("an agent without learning.rewards needs goals.read")
         if not {*self.scored} <= {*self.planners, *["goal"] * self.has_facts}:

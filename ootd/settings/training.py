@@ -46,8 +46,8 @@ class LearningSettings:
     """Dyna-Q (Algorithm 1): updates, batches and exploration."""
 
     rewards: bool = True
-    """Without them, no points are seen and training only explores. It still learns what ends a
-    game. The agent is then driven by a goal that it reads or is given."""
+    """Without them, nothing is learned from points and training only explores. It still learns
+    what ends a game. The agent is then driven by a goal that it reads or is given."""
     updates_per_step: Weight = 0.2
     """Updates of the dynamics for each real step."""
     head_updates: Count = 2

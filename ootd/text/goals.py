@@ -1,6 +1,7 @@
 """A goal as users write it, turned into facts."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeGuard
 
 from ootd.errors import OotdError
 from ootd.text import limits
@@ -15,7 +16,7 @@ _EXAMPLE = 'such as "knife in fridge" or ("carrot", "is", "sliced")'
 
 def read_goal(goal: object, reader: Reader) -> Graph:
     """Its facts, in the model's own words. One fact alone needs no list around it."""
-    if isinstance(goal, str) or (_is_triple(goal) and _relation(goal[1], reader)):  # type: ignore[index]
+    if isinstance(goal, str) or _is_one_fact(goal, reader):
         goal = [goal]
     if not isinstance(goal, Iterable) or isinstance(goal, bytes | Mapping):
         raise OotdError(f"goal must be a list of facts, {_EXAMPLE}, not {type(goal).__name__}.")
@@ -28,13 +29,17 @@ def named_in(goal: Graph, reader: Reader) -> list[str]:
     return sorted(ends.difference(reader.vocabulary.schema.constants))
 
 
-def _is_triple(fact: object) -> bool:
-    is_three = isinstance(fact, tuple | list) and len(fact) == 3
-    return is_three and all(isinstance(part, str) for part in fact)  # type: ignore[attr-defined]
+def _is_triple(fact: object) -> TypeGuard[Sequence[str]]:
+    return isinstance(fact, tuple | list) and [isinstance(part, str) for part in fact] == [True] * 3
+
+
+def _is_one_fact(goal: object, reader: Reader) -> bool:
+    """Three strings are a triple, unless the second is a fact by itself."""
+    return _is_triple(goal) and not _splits(goal[1][: limits.COMMAND], reader)
 
 
 def _relation(words: str, reader: Reader) -> str | None:
-    """ "north of" and "is north of" both stand for `north_of`."""
+    """Both "north of" and "is north of" stand for `north_of`."""
     plain = normalise_phrase(words.replace("_", " "))
     spelt = {own.replace("_", " "): own for own in reader.vocabulary.schema.fact_relations}
     return spelt.get(plain) or spelt.get(plain.removeprefix(f"{IS} "))
@@ -47,11 +52,14 @@ def _name(words: str, reader: Reader) -> str:
 
 
 def _parts(fact: object, reader: Reader) -> Triple:
-    if not isinstance(fact, str) and not _is_triple(fact):
+    if isinstance(fact, str):
+        limits.check(len(fact), limits.COMMAND, "characters in a fact", "Shorten it")
+        splits = _splits(fact.strip().rstrip(".!,;"), reader)
+    elif _is_triple(fact):
+        limits.check(sum(map(len, fact)), limits.COMMAND, "characters in a fact", "Shorten it")
+        splits = [fact]
+    else:
         raise OotdError(f"A goal holds facts, {_EXAMPLE}. {fact!r} is not one.")
-    parts: Sequence[str] = [fact] if isinstance(fact, str) else fact  # type: ignore[assignment]
-    limits.check(sum(map(len, parts)), limits.COMMAND, "characters in a fact", "Shorten it")
-    splits = _splits(fact.strip().removesuffix("."), reader) if isinstance(fact, str) else [parts]
     found = [
         (_name(subject, reader), relation, _name(target, reader))
         for subject, words, target in splits
@@ -66,7 +74,14 @@ def _parts(fact: object, reader: Reader) -> Triple:
     if len(known or found) > 1:
         ways = " or as ".join(map(repr, known or found))
         raise OotdError(f"{fact!r} can be read as {ways}. Give one fact at a time, as a triple.")
-    return (known or found)[0]
+    triple = (known or found)[0]
+    for name in triple[::2] if isinstance(fact, str) else ():
+        if not reader.knows(name) and any(map(reader.knows, reader.lexicon.split(name))):
+            raise OotdError(
+                f"In {fact!r}, {name!r} is a known name with other words. Write just two names and "
+                f"a relation. If it is a new name, give the fact as the triple {triple!r}."
+            )
+    return triple
 
 
 def _splits(fact: str, reader: Reader) -> list[Sequence[str]]:

@@ -1,6 +1,6 @@
 """Checks on what users pass to a model or an agent."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 from ootd.errors import OotdError
@@ -42,10 +42,10 @@ def names(values: object) -> list[str]:
     return listed
 
 
-def goal(value: object, belief: Belief) -> Graph:
+def goal(value: object, belief: Belief, hints: Sequence[str] = ()) -> Graph:
     own = contents(belief)
     own.memory.facts(own.reader)  # a model that has none says why
-    return read_goal(value, own.reader)
+    return read_goal(value, own.reader.naming(hints))
 
 
 def goal_settings(budget: Any, most_risk: Any) -> GoalSettings:

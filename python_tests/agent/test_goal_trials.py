@@ -4,16 +4,16 @@ import json
 
 import numpy as np
 import pytest
+from own_games import make_quest
 from scripted import SCHEMA, ScriptedGames, Workshop
-from stand_ins import compiled, use_no_workers, use_scripted_games
+from stand_ins import use_no_workers, use_scripted_games
 
 from ootd.cli import main
 from ootd.envs.episode import Step
 from ootd.envs.textworld import cooking
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.game_set import TextWorldGames
-from ootd.envs.textworld.levels import benchmark
-from ootd.experiments.goal_trials import Task, Trials, made_true
+from ootd.experiments.goal_trials import Task, Trials, for_trials, made_true
 from ootd.experiments.presets import resolve
 from ootd.experiments.random_play import calibration_error
 from ootd.progress import Reporter
@@ -48,17 +48,20 @@ def test_what_a_walk_only_finds_is_no_goal():
     assert made_true(steps, SCHEMA) == {("chest", "is", "open"), (thing, "in", "player")}
 
 
-def test_no_fact_of_a_drawn_goal_is_true_at_the_start_of_its_game(game_cache):
-    files, config = compiled(benchmark(1, "valid")[:1]), resolve({"preset": "text"})
+def test_no_fact_of_a_drawn_goal_is_true_at_the_start_of_its_game(game_cache, tmp_path):
+    """The labels of `quest` hide what is in hand at the start, and which lids are only closed."""
+    files = [make_quest("quests-small", seed, tmp_path) for seed in (1003, 1005)]
+    config = for_trials(resolve({"preset": "quest"}))
     games = TextWorldGames({"valid": files}, memory=config.memory)
-    trials = Trials(games, config, cooking.SCHEMA, 6, True, Reporter())
-    tasks, env = trials.draw("valid", 3), TextWorldEnv(files)
-    env.reset(seed=0)
-    start = {(f[1], f[0], f[2]) if f[2:] else (f[1], "is", f[0]) for f in env.all_facts()}
-    assert ("player", "at") in {fact[:2] for fact in start}
-    assert [len(task.goal) for task in tasks] == [3] * 6
-    assert not start & frozenset.union(*(task.goal for task in tasks))
-    assert tasks == trials.draw("valid", 3)
+    trials = Trials(games, config, cooking.SCHEMA, 30, True, Reporter())
+    tasks, env = trials.draw("valid", 2), TextWorldEnv(files)
+    assert [len(task.goal) for task in tasks] == [2] * 30
+    for game, goal in tasks:
+        env.reset(seed=game.seed)
+        start = {(f[1], f[0], f[2]) if f[2:] else (f[1], "is", f[0]) for f in env.all_facts()}
+        assert ("player", "at") in {fact[:2] for fact in start}
+        assert not start & goal
+    assert tasks == trials.draw("valid", 2)
 
 
 def test_a_trial_is_judged_by_the_facts_and_a_loss_is_no_success():
@@ -85,7 +88,7 @@ def test_evaluate_scores_goals_and_random_play(scripted_run, tmp_path, monkeypat
     assert "reached, %" in capsys.readouterr().out
     main([*common, "--count=30", "--planner=dyna-q"])
     figures = json.loads((tmp_path / "a.json").read_text())["random_play"]["test"]
-    assert figures["lost_f1_once_told"] == 1 >= figures["lost_f1"]
+    assert figures["lost_f1_once_told"] == 1 > figures["lost_f1"]
     assert figures["lost_calibration_error"] < figures["lost_calibration_error_at_stake"]
     assert "under random play" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="No random walk made 9 facts true"):

@@ -57,7 +57,7 @@ class Corridor(Network):
         return self.world.observe(self.world.begin(place, COMMANDS), command, place, commands)
 
     def start(self):
-        return None
+        return GraphMemory(NO_TRIPLES, self.slots(self.names), torch.zeros(len(self.names), 1))
 
     def observe(self, memories, observations):
         places = [own.names[own.mentions[0]] for own in observations]
@@ -309,3 +309,17 @@ def test_exploration_favours_what_is_new_and_avoids_what_the_model_expects_to_lo
     wear_out(1, hall)
     assert share_of_south(hall, experience) == pytest.approx(0.5, abs=0.1)
     assert share_of_south(stairs, experience) < 0.05
+
+
+@pytest.mark.parametrize("start", ["hall", "stairs"])
+def test_no_step_towards_a_goal_wins_the_game_first_even_for_news(start):
+    ways = {
+        "hall": [("stairs", NOTHING, 0), ("cellar", NOTHING, 0)],
+        "stairs": [("attic", (1, 1, 0, 1), 0), ("hall", NOTHING, 0)],
+        "cellar": [("hall", NOTHING, 0), ("attic", NEWS, 0)],
+        "attic": [("attic", NOTHING, 0), ("attic", NOTHING, 0)],
+    }
+    player = new_player(Corridor(ways).world, resolve())
+    player.reset(0, "cup in player")
+    player.act({0: (start, COMMANDS)})
+    assert player.outline(0).plan[-2:] == (SOUTH, SOUTH)

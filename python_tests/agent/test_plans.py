@@ -5,10 +5,13 @@ import pickle
 from pathlib import Path
 
 import pytest
+import textworld
 from scripted import STATES, ScriptedGames, Workshop
 from short_runs import train_scripted
+from stand_ins import compiled
 
 import ootd
+from ootd.envs.textworld.levels import benchmark
 from ootd.world.model import WorldModel
 
 RELEASED = Path(__file__).parents[1] / "release" / "format-1"
@@ -227,3 +230,10 @@ def test_without_rewards_the_points_change_no_weight_and_the_read_goal_wins(tmp_
     )
     assert plain == generous
     assert train_scripted(tmp_path / "whole", settings)["test"] == {"goal": 100}
+
+
+def test_textworlds_own_loop_keeps_the_goal(game_cache):
+    agent = ootd.load("cooking")
+    game = str(compiled(benchmark(1, "valid")[:1])[0])
+    textworld.play(game, agent.for_textworld(goal="knife in fridge"), max_nb_steps=6, silent=True)
+    assert ("knife", "in", "fridge") in agent.belief.facts

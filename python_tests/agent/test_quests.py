@@ -12,6 +12,7 @@ from ootd.envs.textworld import domains
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.memory import Observable, TrueMemory
 from ootd.experiments.presets import resolve
+from ootd.planning.objectives import Win
 from ootd.settings.games import MemorySettings
 from ootd.world.sentences import Binding
 
@@ -65,11 +66,18 @@ def test_bound_states_agree_in_one_sentence_and_cancel_across_two():
     assert (states @ states[0]).tolist() == pytest.approx([16, 16, -1], abs=1e-3)
 
 
-def test_the_preset_trains_and_its_agent_plans_for_what_it_reads(quests, tmp_path, monkeypatch):
+def test_the_preset_trains_and_its_agent_plans_for_a_win_unless_told_otherwise(
+    quests, tmp_path, monkeypatch
+):
     use_no_workers(monkeypatch)
     small = {"checkpoints": 1, "games": {"moves": 3}, "goals": {"budget": 20}}
     run = ootd.fit(games=quests, preset="quest", env_steps=80, config=small, out=tmp_path / "run")
     assert [*json.loads((run / "results.json").read_text())["test"]] == ["goal"]
-    agent = ootd.load(run)
-    agent.act(TextWorldEnv(sorted(quests.glob("*.z8"))).reset(seed=0)[0])
-    assert agent._player.outline(0).visits is None
+    opening = TextWorldEnv(sorted(quests.glob("*.z8"))).reset(seed=0)[0]
+    asked = []
+    monkeypatch.setattr(Win, "wanted", lambda _, belief: asked.append(belief) or frozenset())
+    monkeypatch.setattr(ootd.Belief, "goal", frozenset())
+    ootd.load(run, "dyna-q").act(opening)
+    assert not asked
+    ootd.load(run).act(opening)
+    assert asked
