@@ -116,7 +116,7 @@ class Pursuit:
         if attempt.game.played != last.command.lower():
             return
         facts = belief.facts
-        attempt.setbacks.note(last.belief, last.choice, last.expected, facts)
+        attempt.setbacks.note(*last, real=facts)
         if last.expected is not None and last.expected != facts:
             attempt.departure = Departure(last.expected - facts, facts - last.expected)
         elif rest:
@@ -124,6 +124,7 @@ class Pursuit:
             if leg and self._excess_risks(attempt, final)[leg.choice] <= 0:
                 attempt.route = (leg, *rest[1:])
             else:
+                attempt.setbacks.note(*rest[0], real=facts)
                 attempt.departure = Departure(frozenset(), frozenset(), rest[0].command)
 
     def _search(self, attempts: list[_Attempt], budget: int) -> None:

@@ -323,3 +323,20 @@ def test_no_step_towards_a_goal_wins_the_game_first_even_for_news(start):
     player.reset(0, "cup in player")
     player.act({0: (start, COMMANDS)})
     assert player.outline(0).plan[-2:] == (SOUTH, SOUTH)
+
+
+def test_a_command_that_the_game_withholds_is_not_planned_for_again():
+    ways = {
+        "hall": [("stairs", NOTHING, 0), ("cellar", NOTHING, 0)],
+        "stairs": [("hall", NOTHING, 0), ("attic", NEWS, 0)],
+        "cellar": [("hall", NOTHING, 0), ("attic", (0, 0, 0, 0.3), 0)],
+        "attic": [("attic", NOTHING, 0), ("attic", NOTHING, 0)],
+    }
+    player = new_player(Corridor(ways).world, resolve())
+    player.reset(0, "cup in player")
+    assert player.act({0: ("hall", COMMANDS)}) == {0: NORTH}
+    assert player.act({0: ("stairs", [NORTH])}) == {0: NORTH}
+    assert player.outline(0).departure.refused == SOUTH
+    assert player.outline(0).plan == (NORTH, SOUTH, SOUTH)
+    player.act({0: ("hall", COMMANDS)}, played={0: SOUTH})
+    assert player.outline(0).plan == (SOUTH, SOUTH)
