@@ -124,7 +124,7 @@ class Pursuit:
             if leg and self._excess_risks(attempt, final)[leg.choice] <= 0:
                 attempt.route = (leg, *rest[1:])
             else:
-                attempt.setbacks.note(*rest[0], real=facts)
+                attempt.setbacks.note_missing(rest[0].belief, rest[0].choice)
                 attempt.departure = Departure(frozenset(), frozenset(), rest[0].command)
 
     def _search(self, attempts: list[_Attempt], budget: int) -> None:

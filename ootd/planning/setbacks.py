@@ -8,7 +8,7 @@ from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents
 
 # In moves, which a command then costs more.
-_DEPARTED, _REJECTED, _BARRED = 4.0, 12.0, 24.0
+_DEPARTED, _MISSING, _REJECTED, _BARRED = 4.0, 6.0, 12.0, 24.0
 
 _Code = tuple[int, ...]
 _Table = dict[_Code, dict[bytes, float]]
@@ -20,6 +20,7 @@ class Setbacks:
     def __init__(self) -> None:
         self._penalties: _Table = {}
         self._spent: _Table = {}
+        self._doubts: dict[tuple[int, int], float] = {}
 
     def note(self, before: Belief, choice: int, expected: Graph | None, real: Graph) -> None:
         """After a command of a route. With nothing `expected`, it was played for points or news."""
@@ -32,14 +33,32 @@ class Setbacks:
             noted = self._penalties.setdefault(code, {})
             noted[context] = noted.get(context, 0) + penalty
 
+    def note_missing(self, belief: Belief, choice: int) -> None:
+        """A command that was imagined is not there to be played.
+
+        The belief may be wrong about the thing that it names, so all commands on that thing cost
+        more from now on. One that names nothing costs more everywhere.
+        """
+        self.note(belief, choice, None, belief.facts)
+        about = _about(*contents(belief).scores.commands[choice].tolist())
+        self._doubts[about] = self._doubts.get(about, 0) + _MISSING
+
     def penalties(self, belief: Belief) -> NDArray:
         """`[commands]`: what each costs more."""
         penalties = _looked_up(self._penalties, belief)
-        return np.where(penalties < _BARRED, penalties, NEVER)
+        penalties[penalties >= _BARRED] = NEVER
+        if self._doubts:
+            commands = contents(belief).scores.commands.tolist()
+            penalties += [self._doubts.get(_about(*code), 0) for code in commands]
+        return penalties
 
     def spent(self, belief: Belief) -> NDArray[np.bool_]:
         """`[commands]`: those that have given all the points or news that they had."""
         return _looked_up(self._spent, belief) > 0
+
+
+def _about(first: int, template: int, second: int) -> tuple[int, int]:
+    return first, 0 if first else template
 
 
 def _looked_up(table: _Table, belief: Belief) -> NDArray:
