@@ -7,7 +7,7 @@ from typing import Any
 from own_games import QUESTS
 from scores import GOALS, RANDOM_PLAY
 
-from tables.common import Row, minutes, pair, read, table
+from tables.common import Row, pair, read, table
 
 _AGENTS = {
     "goals": "The shipped agent",
@@ -61,9 +61,9 @@ def quests() -> str:
         alone = run["alone"]["details"]["test"]
         scores = alone["goal"], alone["dyna-q"], read(f"{kind}-random")["details"]["test"]["dyna-q"]
         cells = (pair([own["win_rate"], own["steps_to_win"]]) for own in scores)
-        rows.append([", ".join(map(str, sizes)), *cells, minutes(run)])
+        rows.append([", ".join(map(str, sizes)), *cells])
     players = "`goal`", "`dyna-q`", "Random, with candidates"
-    return table(["Rooms, objects, quest length", *players, "Minutes of training"], rows)
+    return table(["Rooms, objects, quest length", *players], rows)
 
 
 def random_play() -> str:

@@ -192,7 +192,7 @@ PRESETS["quest"] = merge(
         "scored": ["goal"],
         "memory": {"quests": True},
         "variety": {"alone": 0.4, "reworded": 0.0},
-        "model": {"state_size": 64, "binding": 8},
+        "model": {"state_size": 64, "binding": 8, "least_chance": 0.01},
         "objective": {"hopeful": True},
         "learning": {
             "updates_per_step": 0.1,

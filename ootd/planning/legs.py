@@ -12,11 +12,12 @@ from ootd.planning.setbacks import Setbacks
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents
 from ootd.world.model import ImaginedStep, WorldModel
-from ootd.world.scores import DOUBTFUL, UNKNOWABLE, Floats
+from ootd.world.scores import UNKNOWABLE, Floats
 
 # In moves.
-_REJECTED = 3.0  # the cost of a command with even odds of being rejected
+_REJECTED = 3.0  # about the cost of a command with even odds of being rejected
 _LOSING = 100.0  # of a certain loss
+_LONG_SHOT = 0.05  # added to a chance, so that the search gets to the least likely commands too
 
 
 class Leg(NamedTuple):
@@ -55,9 +56,9 @@ class Query(NamedTuple):
         scores, objective = contents(belief).scores, self.objective
         chances = np.ones(len(scores.commands)) if scores.chances is None else scores.chances
         risks = objective.risks(scores.outcomes if outcomes is None else outcomes, final=True)
-        costs = 1 + _REJECTED * (1 - chances) / chances.clip(min=DOUBTFUL) + _LOSING * risks
-        is_barred = (risks > objective.most_risk) | (chances < DOUBTFUL)
-        return np.where(is_barred, NEVER, costs + self.setbacks.penalties(belief))
+        costs = 1 + _REJECTED * (1 - chances) / (chances + _LONG_SHOT) + _LOSING * risks
+        costs = costs + self.setbacks.penalties(belief)
+        return np.where(risks > objective.most_risk, NEVER, costs)
 
     def trusts(self, leg: Leg, step: ImaginedStep, unmet: Graph) -> bool:
         """A step that reveals is a guess, which counts only if it brings about a wanted fact."""

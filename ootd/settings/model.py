@@ -62,6 +62,9 @@ class ModelSettings:
     reads_candidates: bool = True
     """With `mentions`, it reads the candidates that it is in. Without this, a belief follows from
     the text alone, and the model doubts a candidate that it does not think possible."""
+    least_chance: Annotated[float, within(0.001, 0.5)] = 0.18
+    """Without `reads_candidates`, a trained model thinks of the commands that have at least this
+    chance of being taken by the game. Training does not depend on it."""
     tagger: bool = False
     """A learned tagger finds new names in the text. The model keeps only the names of training."""
     mixing_size: Annotated[int, within(0, 4096)] = 96

@@ -163,7 +163,8 @@ class Heads(nn.Module, ABC):
     def commands(self, reading: Reading) -> Tensor:
         """`[commands, 3]`: those that the game is expected to take, or that are worth a try."""
         arguments, sources = self._offers(reading)
-        least = 0.0 if self.settings.reads_candidates else math.log(DOUBTFUL / (1 - DOUBTFUL))
+        chance = DOUBTFUL if self.training else self.settings.least_chance
+        least = 0.0 if self.settings.reads_candidates else math.log(chance / (1 - chance))
         commands = ops.complex_decode(**arguments, threshold=least)
         commands[:, ::2] = sources[commands[:, ::2]]
         return commands[reading.grammar.well_formed(commands, reading.graphs.rows)]
