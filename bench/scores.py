@@ -178,9 +178,8 @@ def _goals() -> Iterator[tuple[str, Job]]:
         for level, sizes in GOALS.items()
     }
     yield "goals", Job(None, goals)
-    points = {"points": Command(f"{alone} --scores-only")}
     train = Command("--level 4 --preset text --env-steps 40000", NO_REWARDS)
-    yield "no-rewards", Job(train, goals | points)
+    yield "no-rewards", Job(train, goals)
     flags = f"{alone} --planner dyna-q --count 400"
     chance = {f"level-{level}": Command(f"--level {level} {flags}") for level in RANDOM_PLAY}
     yield "random-play", Job(None, chance)
