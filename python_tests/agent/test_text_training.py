@@ -93,7 +93,7 @@ def test_a_mention_reads_its_own_and_the_next_sentences_and_no_other_text():
     mentions = torch.tensor([-1, 0, *[-1] * 7])
     texts = Texts(Ragged.of(torch.tensor([7, 2])), words, mentions)
     tokens = torch.randn(len(words), 32, requires_grad=True)
-    own, _ = reader(tokens, texts, torch.tensor([stop]), objects=1)
+    own, *_ = reader(tokens, texts, torch.tensor([stop]))
     own.sum().backward()
     assert tokens.grad.any(1).tolist() == [True] * 5 + [False] * 4
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ootd.envs.textworld import cooking
-from ootd.envs.textworld.memory import TASK, Observable
+from ootd.envs.textworld.memory import Observable
 from ootd.experiments import presets
 from ootd.settings.config import Config
 from ootd.settings.tables import flatten, read_toml
@@ -17,7 +17,7 @@ from ootd.store import migration
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import load_data
 from ootd.text.lexicon import Lexicon
-from ootd.text.schema import Schema
+from ootd.text.schema import TASK, Schema
 from ootd.text.vocabulary import Vocabulary
 
 STORED = Path(__file__).parent / "format-1"
