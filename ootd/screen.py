@@ -93,10 +93,8 @@ def evaluation_tables(figures: Mapping[str, Any]) -> list[Table]:
     """All that `ootd evaluate` measured."""
     if "goals" in figures:
         return [_goal_table(figures["goals"])]
-    details, titles = (
-        figures["details"],
-        {"model": "world model", "random_play": "under random play"},
-    )
+    details = figures["details"]
+    titles = {"model": "world model", "random_play": "under random play"}
     games = {split: next(iter(own.values()))["games"] for split, own in details.items()}
     measured = ((title, figures[key]) for key, title in titles.items() if figures.get(key))
     return [score_table(details), *(_accuracy_table(*own, games) for own in measured)]

@@ -86,7 +86,7 @@ def _forecasts(
 def _summary(
     expected: NDArray, real: NDArray, told: NDArray, tally: Tally
 ) -> dict[str, float | None]:
-    """docs/world-model.md defines the figures. None is where nothing could be counted."""
+    """docs/results.md defines the figures. None is where nothing could be counted."""
     figures = {name: tally.share(name) for name in ("exact_graphs", "exact_after_1")}
     for name, column in (("reward", REWARD), ("lost", LOST)):
         guessed, happened = expected[:, column].round() != 0, real[:, column] != 0

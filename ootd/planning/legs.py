@@ -62,7 +62,7 @@ class Query(NamedTuple):
 
     def trusts(self, leg: Leg, step: ImaginedStep, unmet: Graph) -> bool:
         """A step that reveals is a guess, which counts only if it brings about a wanted fact."""
-        if self.objective.risks(_outcomes([step]), final=not unmet)[0] > self.objective.most_risk:
+        if self.objective.risks(as_outcomes([step]), final=not unmet)[0] > self.objective.most_risk:
             return False
         return (
             step.reveals <= UNKNOWABLE
@@ -80,9 +80,10 @@ def outcomes_of(world: WorldModel, belief: Belief) -> Floats:
     scores = contents(belief).scores
     if scores.foresees:
         return scores.outcomes
-    return _outcomes(world.imagine([belief] * len(belief.commands), belief.commands))
+    return as_outcomes(world.imagine([belief] * len(belief.commands), belief.commands))
 
 
-def _outcomes(steps: Sequence[ImaginedStep]) -> Floats:
+def as_outcomes(steps: Sequence[ImaginedStep]) -> Floats:
+    """`[steps, 4]`."""
     rows = [(step.reward, step.won, step.lost, step.reveals) for step in steps]
     return np.array(rows, np.float32).reshape(-1, 4)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ootd.planning.legs import as_outcomes
 from ootd.planning.objectives import Objective
 from ootd.planning.penalties import Penalties
 from ootd.planning.planners import Branch
@@ -111,7 +112,7 @@ class Lookahead:
             [contents(parent.belief).command(choice) for parent, choice in edges],
         )
         children = list(map(self._child, numbers, choices, steps))
-        outcomes = np.array([(s.reward, s.won, s.lost, s.reveals) for s in steps], np.float32)
+        outcomes = as_outcomes(steps)
         estimates = np.array([parent.estimates[choice] for parent, choice in edges])
         rewards = self._objective.rewards(outcomes, estimates)
         starts = [child.estimates - child.penalties for child in children]

@@ -78,8 +78,18 @@ class Reach:
         return np.where(self.wins & (outcomes[:, WON] > 0.5), 0, news)
 
 
+class _GamesOwn:
+    """No facts complete it, so each route ends at a price. Only losing is a risk."""
+
+    def is_reached(self, unmet: Graph) -> bool:
+        return False
+
+    def risks(self, outcomes: Floats, final: bool) -> Floats:
+        return outcomes[:, LOST]
+
+
 @dataclass(frozen=True)
-class Win:
+class Win(_GamesOwn):
     """A step that wins or, failing that, one that tells something new."""
 
     most_risk: float
@@ -87,12 +97,6 @@ class Win:
 
     def wanted(self, belief: Belief) -> Graph:
         return frozenset()
-
-    def is_reached(self, unmet: Graph) -> bool:
-        return False
-
-    def risks(self, outcomes: Floats, final: bool) -> Floats:
-        return outcomes[:, LOST]
 
     def prices(self, outcomes: Floats, needed: NDArray[np.bool_]) -> Floats:
         return np.where(outcomes[:, WON] > 0.5, 0, _news(outcomes))
@@ -104,7 +108,7 @@ def _news(outcomes: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Points:
+class Points(_GamesOwn):
     """The game's points and the agent's bonuses, as Q estimates them.
 
     A route leads to the nearest step that pays or reveals, by way of what the text asks for.
@@ -116,12 +120,6 @@ class Points:
 
     def wanted(self, belief: Belief) -> Graph:
         return belief.goal
-
-    def is_reached(self, unmet: Graph) -> bool:
-        return False
-
-    def risks(self, outcomes: Floats, final: bool) -> Floats:
-        return outcomes[:, LOST]
 
     def prices(self, outcomes: Floats, needed: NDArray[np.bool_]) -> Floats:
         return np.where(outcomes[:, REWARD] > 0.5, 0, _news(outcomes))

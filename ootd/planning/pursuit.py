@@ -64,7 +64,8 @@ class Pursuit:
         attempts = {seat: self._attempts[seat] for seat in games}
         searching = [own for own in attempts.values() if self._needs_route(own)]
         for rescued, budget in ((True, self._rescue.budget), (False, self._goals.budget)):
-            self._search([a for a in searching if (a.objective is self._points) == rescued], budget)
+            if alike := [a for a in searching if (a.objective is self._points) == rescued]:
+                self._search(alike, budget)
         found = {}
         for seat, attempt in attempts.items():
             attempt.values = self._values(attempt)
@@ -102,12 +103,8 @@ class Pursuit:
         if attempt.route:
             self._follow(attempt)
         if (objective := self._objective(attempt)) != attempt.objective:
-            attempt.objective, attempt.route, attempt.waiting, attempt.patience = (
-                objective,
-                (),
-                0,
-                1,
-            )
+            attempt.objective, attempt.route = objective, ()
+            attempt.waiting, attempt.patience = 0, 1
         attempt.waiting = attempt.waiting - 1 if attempt.game.stalled else -1
         return objective is not None and not attempt.route and attempt.waiting < 0
 
