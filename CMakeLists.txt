@@ -19,6 +19,7 @@ endif()
 
 include(cmake/cpu.cmake)
 add_subdirectory(csrc/mcts)
+add_subdirectory(csrc/model)
 add_subdirectory(csrc/routes)
 
 if(OOTD_PYTHON)
@@ -30,11 +31,12 @@ if(OOTD_PYTHON)
     csrc/bindings/complex.cpp
     csrc/bindings/graph_layer.cpp
     csrc/bindings/linear.cpp
+    csrc/bindings/model.cpp
     csrc/bindings/module.cpp
     csrc/bindings/object_mlp.cpp
     csrc/bindings/routes.cpp
     csrc/bindings/tree.cpp)
-  target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts ootd_routes)
+  target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts ootd_model ootd_routes)
   # pybind11's headers are most of the build, so they are compiled once.
   set_target_properties(_C PROPERTIES UNITY_BUILD ON)
   include(cmake/cuda.cmake)

@@ -1,6 +1,7 @@
 from typing import Any
 
 mcts: Any
+model: Any
 routes: Any
 
 cuda_architectures: str

@@ -121,7 +121,7 @@ Result<void> Call::allocate(std::initializer_list<int64_t> shape, bool integers)
   return {tensor, data_of(view_of(tensor, "a result"))};
 }
 
-Cpu Call::cpu() const { return {*chosen_primitives(), torch().thread_count().cast<int>()}; }
+Cpu current_cpu() { return {*chosen_primitives(), torch().thread_count().cast<int>()}; }
 
 Gpu Call::gpu() {
   void* stream = nullptr;

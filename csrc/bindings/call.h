@@ -18,6 +18,9 @@ namespace py = pybind11;
 // The build of the primitives that calls use. It starts as the widest that the processor has.
 const Primitives*& chosen_primitives();
 
+// With those primitives, and as many threads as Torch has.
+Cpu current_cpu();
+
 // A dimension that must have this size, or that sets the size if it is still unknown.
 struct Size {
   const char* name;
@@ -39,6 +42,14 @@ class Call {
 
   // Every tensor must be on the device of this one, which must also be read as an input of floats.
   Call(py::handle first, const char* name);
+
+  // Of the first tensor.
+  int dimensions() const { return device_.dimensions; }
+  // For work that has no CUDA form.
+  Call& on_cpu() {
+    if (device_.device_kind != dlpack::kCpu) throw py::value_error("this kernel needs CPU tensors");
+    return *this;
+  }
 
   // The contiguous values of a tensor. T is float or int64_t.
   template <typename T>
@@ -68,7 +79,7 @@ class Call {
       return kernel(gpu);
     }
 #endif
-    const Cpu cpu = this->cpu();
+    const Cpu cpu = current_cpu();
     const py::gil_scoped_release release;
     return kernel(cpu);
   }
@@ -76,8 +87,8 @@ class Call {
   // For a kernel that has no CUDA form: calls kernel(Cpu, arguments...).
   template <typename Kernel, typename... Arguments>
   void run_on_cpu(Kernel kernel, const Arguments&... arguments) {
-    if (device_.device_kind != dlpack::kCpu) throw py::value_error("this kernel needs CPU tensors");
-    const Cpu cpu = this->cpu();
+    on_cpu();
+    const Cpu cpu = current_cpu();
     const py::gil_scoped_release release;
     kernel(cpu, arguments...);
   }
@@ -85,7 +96,6 @@ class Call {
  private:
   const void* read(py::handle tensor, const char* name, Shape shape, bool integers);
   Result<void> allocate(std::initializer_list<int64_t> shape, bool integers);
-  Cpu cpu() const;
   Gpu gpu();
 
   py::handle first_;

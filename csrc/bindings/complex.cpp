@@ -104,6 +104,27 @@ py::object decode(GraphCall& call, float threshold) {
   return edges.tensor;
 }
 
+py::tuple weigh(py::handle states, py::handle offsets, py::handle parameters, py::handle upstream) {
+  Call call(states, "states");
+  Size rows{"rows"}, width{"width"}, count{"graphs"}, relations{"relations"}, each{"width + 2"};
+  Weighing own;
+  own.states = call.input<float>(states, "states", {&rows, &width});
+  own.parameters = call.input<float>(parameters, "parameters", {&count, &relations, &each});
+  Size bounds{"graphs + 1", count + 1};
+  own.offsets = call.input<int64_t>(offsets, "offsets", {&bounds});
+  own.upstream = call.input<float>(upstream, "a gradient", {&count});
+  const auto weighed = call.result<float>({rows, width});
+  const auto sums = call.result<float>({relations, each});
+  own.count = count;
+  own.rows = rows;
+  own.width = width;
+  own.parameter_count = relations * each;
+  own.state_gradients = weighed.data;
+  own.parameter_sums = sums.data;
+  call.run([&](const auto& device) { complex_weigh(device, own); });
+  return py::make_tuple(weighed.tensor, sums.tensor);
+}
+
 template <typename Returned, typename... Rest>
 auto taking_graphs(Returned (*function)(GraphCall&, Rest...)) {
   return [function](py::handle states, py::handle offsets, py::handle relations, py::handle bias,
@@ -120,6 +141,7 @@ void bind_complex(py::module_& module) {
   module.def("complex_scores_backward", taking_graphs(scores_backward));
   module.def("complex_exact_loss", taking_graphs(exact_loss));
   module.def("complex_resampled_loss", taking_graphs(resampled_loss));
+  module.def("complex_weigh", weigh);
   module.def("complex_decode", taking_graphs(decode));
 }
 

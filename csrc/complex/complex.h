@@ -82,6 +82,21 @@ struct Loss {
   GraphGradients gradients;
 };
 
+// The backward pass of a loss: each graph's gradients, times that of its value.
+struct Weighing {
+  int64_t count, rows, width, parameter_count;
+  const int64_t* offsets;   // [count + 1]
+  const float* upstream;    // [count]
+  const float* states;      // [rows, width]
+  const float* parameters;  // [count, parameter_count]
+  float* state_gradients;   // [rows, width]
+  float* parameter_sums;    // [parameter_count]
+
+  OOTD_EVERYWHERE float share_of(int64_t row) const {
+    return upstream[partition_point(count - 1, [&](int64_t g) { return offsets[g + 1] <= row; })];
+  }
+};
+
 struct Resampling {
   uint64_t seed;
   double ratio;
@@ -111,6 +126,8 @@ void complex_resampled_loss(const Cpu& cpu, const Graphs& graphs, const Loss& lo
                             const Resampling& resampling);
 void complex_resampled_loss(const Gpu& gpu, const Graphs& graphs, const Loss& loss,
                             const Resampling& resampling);
+void complex_weigh(const Cpu& cpu, const Weighing& weighing);
+void complex_weigh(const Gpu& gpu, const Weighing& weighing);
 void complex_decode(const Cpu& cpu, const Graphs& graphs, float threshold,
                     const AllocateEdges& allocate);
 void complex_decode(const Gpu& gpu, const Graphs& graphs, float threshold,

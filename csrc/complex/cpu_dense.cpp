@@ -234,6 +234,18 @@ void complex_exact_loss(const Cpu& cpu, const Graphs& graphs, const Loss& loss) 
   });
 }
 
+void complex_weigh(const Cpu& cpu, const Weighing& own) {
+  check_indices({own.count, own.rows, 0, own.width, nullptr, own.offsets});
+  for (int64_t graph = 0; graph < own.count; ++graph) {
+    const int64_t first = own.offsets[graph] * own.width, end = own.offsets[graph + 1] * own.width;
+    cpu.primitives.copy_rows({1, end - first, nullptr, nullptr, own.upstream[graph]},
+                             own.states + first, own.state_gradients + first);
+  }
+  const int64_t size = own.parameter_count;
+  cpu.primitives.multiply(
+      {1, size, own.count, {own.upstream, 0, 1}, {own.parameters, size}, {own.parameter_sums}});
+}
+
 void complex_decode(const Cpu& cpu, const Graphs& graphs, float threshold,
                     const AllocateEdges& allocate) {
   check_indices(graphs);

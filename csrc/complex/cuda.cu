@@ -31,6 +31,20 @@ void clear_gradients(const Gpu& gpu, const Graphs& graphs, const GraphGradients&
          gradients.states, states, gradients.parameters, parameters, status);
 }
 
+// A thread for each index of the longer result.
+__global__ void weigh(Weighing own) {
+  const int64_t i = flat_index();
+  if (i < own.rows * own.width) {
+    own.state_gradients[i] = own.count ? own.states[i] * own.share_of(i / own.width) : NAN;
+  }
+  if (i >= own.parameter_count) return;
+  float sum = 0;
+  for (int64_t graph = 0; graph < own.count; ++graph) {
+    sum += own.upstream[graph] * own.parameters[graph * own.parameter_count + i];
+  }
+  own.parameter_sums[i] = sum;
+}
+
 int64_t strip_count(const Graphs& graphs) {
   return bands_before(graphs.rows, graphs.count) * graphs.relation_count;
 }
@@ -70,6 +84,11 @@ void complex_resampled_loss(const Gpu& gpu, const Graphs& graphs, const Loss& lo
   const Status* status = queue_checks(gpu, graphs, loss.edges);
   if (loss.differentiate) clear_gradients(gpu, graphs, loss.gradients, status);
   launch(gpu, cost_samples, graphs.count, kResampleThreads, graphs, loss, resampling, status);
+}
+
+void complex_weigh(const Gpu& gpu, const Weighing& weighing) {
+  const int64_t longest = std::max(weighing.rows * weighing.width, weighing.parameter_count);
+  launch(gpu, weigh, divide_up(longest, kFlatThreads), kFlatThreads, weighing);
 }
 
 void complex_decode(const Gpu& gpu, const Graphs& graphs, float threshold,

@@ -43,9 +43,13 @@ class Buffer {
 // a rough count of multiplications: a small job is done before another thread would have woken.
 template <typename Workspace, typename Task>
 void run_tasks(const Cpu& cpu, int64_t count, double operations, Task task) {
-  [[maybe_unused]] const bool share = cpu.threads > 1 && count > 1 && operations > 2e6;
+  if (cpu.threads == 1 || count == 1 || operations <= 2e6) {
+    Workspace workspace;
+    for (int64_t index = 0; index < count; ++index) task(index, workspace);
+    return;
+  }
   std::exception_ptr failure;  // one that left an OpenMP region would end the process
-#pragma omp parallel num_threads(cpu.threads) if (share)
+#pragma omp parallel num_threads(cpu.threads)
   {
     Workspace workspace;
 #pragma omp for schedule(dynamic) nowait

@@ -70,6 +70,35 @@ float dot(const float* left, const float* right, int64_t count) {
       count, [=](auto lanes, int64_t i) { return lanes.load(left + i) * lanes.load(right + i); });
 }
 
+template <bool Adds>
+void move_rows(const RowRoute& route, const float* source, float* target) {
+  with_width(route.width, [=, count = route.count, to = route.to, from = route.from,
+                           scale = route.scale](auto width) {
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t given = from ? from[i] : i, taken = to ? to[i] : i;
+      if (taken < 0 || (Adds && given < 0)) continue;
+      for_each_vector<kLanes>(width, [=](auto lanes, int64_t e) {
+        const auto own = given < 0 ? lanes.repeat(0.0f) : lanes.load(source + given * width + e);
+        float* place = target + taken * width + e;
+        lanes.store(place, Adds ? lanes.load(place) + scale * own : scale * own);
+      });
+    }
+  });
+}
+
+void add_products(const float* left, const float* right, int64_t count, float* target) {
+  for_each_vector<kLanes>(count, [=](auto lanes, int64_t i) {
+    lanes.add(target + i, lanes.load(left + i) * lanes.load(right + i));
+  });
+}
+
+void pass_rectified(const float* results, int64_t count, float* gradients) {
+  for_each_vector<kLanes>(count, [=](auto lanes, int64_t i) {
+    const auto gradient = lanes.load(gradients + i);
+    lanes.store(gradients + i, lanes.load(results + i) <= 0.0f ? lanes.repeat(0.0f) : gradient);
+  });
+}
+
 template <typename L>
 struct Complex {
   typename L::Floats real, imaginary;
@@ -159,6 +188,10 @@ extern const Primitives kPrimitives = {OOTD_NAME(OOTD_SET),
                                        softplus,
                                        softmax,
                                        dot,
+                                       move_rows<false>,
+                                       move_rows<true>,
+                                       add_products,
+                                       pass_rectified,
                                        rotate,
                                        rotate_backward,
                                        score,

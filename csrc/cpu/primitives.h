@@ -39,6 +39,14 @@ struct Triple {
   T* object;
 };
 
+// Row from[i] of a source, times `scale`, goes to row to[i] of a target. A null list is 0, 1, 2 and
+// so on. Row -1 holds zeros, and drops what it is sent.
+struct RowRoute {
+  int64_t count, width;
+  const int64_t *to, *from;
+  float scale;
+};
+
 struct Largest {
   float value;
   int64_t index;  // its first place
@@ -57,6 +65,13 @@ struct Primitives {
   // Replaces at least one value by their softmax, and returns the largest of them.
   Largest (*softmax)(float* values, int64_t count);
   float (*dot)(const float* left, const float* right, int64_t count);
+
+  void (*copy_rows)(const RowRoute& route, const float* source, float* target);
+  void (*add_rows)(const RowRoute& route, const float* source, float* target);
+  // target += left * right
+  void (*add_products)(const float* left, const float* right, int64_t count, float* target);
+  // Clears each gradient whose ReLU gave 0.
+  void (*pass_rectified)(const float* results, int64_t count, float* gradients);
 
   // queries[r] = relations[r] * state, as complex numbers.
   void (*rotate)(const float* state, const float* relations, int64_t count, int64_t half,

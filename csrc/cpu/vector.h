@@ -61,7 +61,20 @@ struct Lanes {
 template <int Count, typename Body>
 OOTD_INLINE void for_each_vector(int64_t count, Body body, int64_t start = 0) {
   for (; start + Count <= count; start += Count) body(Lanes<Count>(), start);
-  if constexpr (Count > 1) for_each_vector<(Count > 4 ? Count / 2 : 1)>(count, body, start);
+  if constexpr (Count > 1) {
+    if (count % Count) for_each_vector<(Count > 4 ? Count / 2 : 1)>(count, body, start);
+  }
+}
+
+template <int64_t Value>
+struct Fixed {
+  constexpr operator int64_t() const { return Value; }
+};
+
+// Calls body(width). The models' usual width is a constant there, so that short loops unroll.
+template <typename Body>
+OOTD_INLINE void with_width(int64_t width, Body body) {
+  width == 64 ? body(Fixed<64>()) : body(width);
 }
 
 // Adds up the vectors that term(Lanes<n>(), start) returns over [0, count).
@@ -71,7 +84,7 @@ OOTD_INLINE float sum_vectors(int64_t count, Term term, int64_t start = 0) {
   for (; start + Count <= count; start += Count) total += term(Lanes<Count>(), start);
   float result = Lanes<Count>::sum(total);
   if constexpr (Count > 1) {
-    if (start < count) result += sum_vectors<(Count > 4 ? Count / 2 : 1)>(count, term, start);
+    if (count % Count) result += sum_vectors<(Count > 4 ? Count / 2 : 1)>(count, term, start);
   }
   return result;
 }

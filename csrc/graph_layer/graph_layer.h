@@ -11,7 +11,7 @@ namespace ootd {
 
 struct GraphLayer {
   int64_t rows, width, bases, edge_count, relations;
-  const float* nodes;         // [rows, width]
+  const float* nodes;         // [rows, width]; the primitives take null for zeros
   const int64_t* edges;       // [edges, 3]: subject, relation, object, in any order
   const float* weight;        // [width, (1 + bases) * width]
   const float* coefficients;  // [relations, 2, bases * width]: along an edge, then against it

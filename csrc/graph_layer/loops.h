@@ -10,8 +10,8 @@ namespace {
 // Calls body(from, to, coefficient) with the offsets of each message's basis term, its receiver's
 // own term, and its scales.
 template <typename Body>
-OOTD_INLINE void for_each_message(const GraphLayer& layer, Body body) {
-  const int64_t width = layer.width, bases = layer.bases, stride = (1 + bases) * width;
+OOTD_INLINE void for_each_message(const GraphLayer& layer, int64_t width, Body body) {
+  const int64_t bases = layer.bases, stride = (1 + bases) * width;
   const int64_t* edge = layer.edges;
   for (const int64_t* end = edge + 3 * layer.edge_count; edge != end; edge += 3) {
     const int64_t subject = edge[0] * stride, object = edge[2] * stride;
@@ -25,10 +25,12 @@ OOTD_INLINE void for_each_message(const GraphLayer& layer, Body body) {
 
 // Stores node + relu(update), less its mean, and returns the reciprocal of its deviation.
 template <int Count>
-OOTD_INLINE float centre(const float* node, const float* update, int64_t width, float* centred) {
+OOTD_INLINE float centre(const float* nodes, int64_t row, const float* update, int64_t width,
+                         float* centred) {
   const float total = sum_vectors<Count>(width, [=](auto lanes, int64_t i) {
     const auto value = lanes.load(update + i);
-    const auto sum = lanes.load(node + i) + (value < 0.0f ? lanes.repeat(0.0f) : value);
+    const auto node = nodes ? lanes.load(nodes + row * width + i) : lanes.repeat(0.0f);
+    const auto sum = node + (value < 0.0f ? lanes.repeat(0.0f) : value);
     lanes.store(centred + i, sum);
     return sum;
   });
@@ -41,12 +43,13 @@ OOTD_INLINE float centre(const float* node, const float* update, int64_t width, 
   return 1.0f / __builtin_sqrtf(squares / width + 1e-5f);
 }
 
-template <int Count>
-void finish_graph_layer(const GraphLayer& layer, const GraphForward& pass) {
-  const int64_t width = layer.width, stride = (1 + layer.bases) * width;
+// Its arguments are copies, which the stores cannot change.
+template <int Count, typename Width>
+void finish(const GraphLayer layer, const GraphForward pass, Width width) {
+  const int64_t stride = (1 + layer.bases) * width;
   const float *coefficients = layer.coefficients, *gain = layer.gain, *shift = pass.shift;
   float* projected = pass.projected;
-  for_each_message(layer, [=](int64_t from, int64_t to, int64_t coefficient) {
+  for_each_message(layer, width, [=](int64_t from, int64_t to, int64_t coefficient) {
     for_each_vector<Count>(width, [=](auto lanes, int64_t i) {
       const auto scale = lanes.load(coefficients + coefficient + i);
       lanes.add(projected + to + i, scale * lanes.load(projected + from + i));
@@ -55,7 +58,7 @@ void finish_graph_layer(const GraphLayer& layer, const GraphForward& pass) {
   for (int64_t row = 0; row < layer.rows; ++row) {
     float* result = pass.result + row * width;
     const float scale =
-        centre<Count>(layer.nodes + row * width, projected + row * stride, width, result);
+        centre<Count>(layer.nodes, row, projected + row * stride, width, result);
     for_each_vector<Count>(width, [=](auto lanes, int64_t i) {
       const auto normal = lanes.load(result + i) * scale;
       lanes.store(result + i, normal * lanes.load(gain + i) + lanes.load(shift + i));
@@ -64,15 +67,14 @@ void finish_graph_layer(const GraphLayer& layer, const GraphForward& pass) {
 }
 
 // Leaves the residual's gradient in `nodes`. Adds to `bias`, `coefficients`, `gain` and `shift`.
-template <int Count>
-void start_graph_backward(const GraphLayer& layer, const GraphBackward& arguments) {
-  const GraphBackward pass = arguments;  // a copy, which the stores below cannot change
-  const int64_t width = layer.width, stride = (1 + layer.bases) * width;
+template <int Count, typename Width>
+void start_backward(const GraphLayer layer, const GraphBackward pass, Width width) {
+  const int64_t stride = (1 + layer.bases) * width;
   const float *coefficients = layer.coefficients, *gain = layer.gain;
   for (int64_t row = 0; row < layer.rows; ++row) {
     const float *upstream = pass.upstream + row * width, *update = pass.saved + row * stride;
     float *node = pass.nodes + row * width, *projected = pass.projected + row * stride;
-    const float scale = centre<Count>(layer.nodes + row * width, update, width, node);
+    const float scale = centre<Count>(layer.nodes, row, update, width, node);
     const float level = sum_vectors<Count>(width, [=](auto lanes, int64_t i) {
       lanes.add(pass.shift + i, lanes.load(upstream + i));
       return lanes.load(upstream + i) * lanes.load(gain + i);
@@ -93,7 +95,7 @@ void start_graph_backward(const GraphLayer& layer, const GraphBackward& argument
       lanes.store(projected + width + i, lanes.repeat(0.0f));
     });
   }
-  for_each_message(layer, [=](int64_t from, int64_t to, int64_t coefficient) {
+  for_each_message(layer, width, [=](int64_t from, int64_t to, int64_t coefficient) {
     for_each_vector<Count>(width, [=](auto lanes, int64_t i) {
       const auto upstream = lanes.load(pass.projected + to + i);
       lanes.add(pass.projected + from + i, upstream * lanes.load(coefficients + coefficient + i));
@@ -105,6 +107,16 @@ void start_graph_backward(const GraphLayer& layer, const GraphBackward& argument
       lanes.add(pass.bias + i, lanes.load(pass.projected + row * stride + i));
     });
   }
+}
+
+template <int Count>
+void finish_graph_layer(const GraphLayer& layer, const GraphForward& pass) {
+  with_width(layer.width, [&](auto width) { finish<Count>(layer, pass, width); });
+}
+
+template <int Count>
+void start_graph_backward(const GraphLayer& layer, const GraphBackward& pass) {
+  with_width(layer.width, [&](auto width) { start_backward<Count>(layer, pass, width); });
 }
 
 }  // namespace

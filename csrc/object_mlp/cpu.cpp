@@ -80,9 +80,9 @@ struct Layer {
   int64_t rows, in, out;
   const float* weight;  // [in, out]
 
-  void forward(const float* inputs, const float* bias, bool rectify, float* outputs) const {
+  void forward(const float* inputs, const float* bias, bool rectify, float* outputs, int64_t columns) const {
     primitives.multiply(
-        {rows, out, in, {inputs, in, 1}, {weight, out}, {outputs, out}, {bias, 0}, rectify});
+        {rows, columns, in, {inputs, in, 1}, {weight, out}, {outputs, columns}, {bias, 0}, rectify});
   }
 
   void parameter_gradients(const float* inputs, const float* upstream, float* weight_gradient,
@@ -111,11 +111,15 @@ void forward_run(const Cpu& cpu, const ObjectMlp& mlp, const MlpForward& forward
   float* hidden = workspace.hidden.reserve(run.count * first.out);
   float* outputs = workspace.outputs.reserve(run.count * second.out);
   first.forward(gather(run, mlp.inputs, first.in, workspace.inputs),
-                forward.hidden_bias + run.slot * first.out, true, hidden);
-  scatter(run, hidden, first.out, forward.hidden);
-  second.forward(hidden, forward.output_bias + run.slot * second.out, false, outputs);
-
+                forward.hidden_bias + run.slot * first.out, true, hidden, first.out);
   const int64_t size = mlp.state_size;
+  const float* bias = forward.output_bias + run.slot * second.out;
+  if (!forward.scale) {
+    second.forward(hidden, bias, false, outputs, size);
+    return scatter(run, outputs, size, forward.mean);
+  }
+  scatter(run, hidden, first.out, forward.hidden);
+  second.forward(hidden, bias, false, outputs, second.out);
   const float min_scale = forward.min_scale;
   for (int64_t i = 0; i < run.count; ++i) {
     const int64_t at = run.rows[i] * size;

@@ -17,6 +17,7 @@ struct ObjectMlp {
   const float* noise;          // [rows, state], or null
 };
 
+// On the CPU, all results after `mean` may be null together, which saves their work.
 struct MlpForward {
   const float* hidden_bias;  // [slots, hidden]
   const float* output_bias;  // [slots, 2 * state]

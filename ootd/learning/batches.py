@@ -12,6 +12,7 @@ from ootd.text.vocabulary import UNKNOWN, Indices
 from ootd.world.batch import Graphs, place
 from ootd.world.inputs import ObservationBatch
 from ootd.world.network import ReadingModule
+from ootd.world.transfer import on_host, send
 
 
 @dataclass(frozen=True)
@@ -50,22 +51,22 @@ class Batch:
         random: np.random.Generator,
         noisy_share: float = 1.0,
     ) -> "Batch":
-        device, grammar = network.device, network.grammar()
+        grammar = on_host(network.grammar())
         observations = [own.observation for own in transitions]
         before = [own.edges_before for own in transitions]
         steps = ObservationBatch.collate(observations, slots, before, grammar)
-        words = steps.texts.words
-        dropped = torch.from_numpy(random.random(len(words)) < word_dropout).to(device)
-        telling = torch.ones(len(transitions), dtype=torch.bool, device=device)
+        words = steps.texts.words.numpy()
+        dropped = random.random(len(words)) < word_dropout
+        telling = np.ones(len(transitions), bool)
         if noisy_share < 1:
-            telling = torch.from_numpy(random.random(len(telling)) >= noisy_share).to(device)
-            dropped &= ~steps.texts.rows.spread(telling)
-        dropped &= ~torch.isin(words, grammar.kept_words)
-        texts = replace(steps.texts, words=words.masked_fill(dropped, UNKNOWN))
+            telling = random.random(len(telling)) >= noisy_share
+            dropped &= ~telling[steps.texts.rows.owner.numpy()]
+        words[dropped & ~np.isin(words, grammar.kept_words.numpy())] = UNKNOWN
         edges = place([own.edges for own in transitions], steps.graphs.rows)
-        knowable = torch.tensor([not own.reveals for own in transitions], device=device)
-        labels = steps.graphs.with_edges(edges)
-        return Batch(transitions, slots, replace(steps, texts=texts), labels, knowable, telling)
+        knowable = np.array([not own.reveals for own in transitions])
+        steps, flags = replace(steps, grammar=network.grammar()), (knowable, telling)
+        tensors = steps, steps.graphs.with_edges(edges), *map(torch.from_numpy, flags)
+        return Batch(transitions, slots, *send(tensors, network.device))
 
     def by_move(self, errors: Tensor) -> Tensor:
         """`[moves]`: the sum of `errors`, `[steps]`, over each move and the step before it."""

@@ -1,7 +1,9 @@
 """Algorithm 1: fit the world model and Q to real steps, and Q to imagined ones."""
 
+import functools
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import torch
@@ -10,8 +12,8 @@ from torch import Tensor
 from ootd.envs.episode import Step
 from ootd.learning.exploration import random_choice
 from ootd.learning.labels import Labeller
-from ootd.learning.objective import Example, Objective
-from ootd.learning.optimiser import Optimiser
+from ootd.learning.objective import Example, Loss, Objective
+from ootd.learning.optimiser import Optimiser, check_finite
 from ootd.learning.q_learning import QLearning
 from ootd.learning.tagging import tagging_loss
 from ootd.settings.playing import Incentives
@@ -19,13 +21,15 @@ from ootd.store.state import State, as_tensor, restore_parts, save_parts
 from ootd.world.belief import Belief
 
 _RECENT_BATCHES = 32
+_SIZE, _WORST = "size", "worst"  # read back with the losses, so that a GPU is waited for once
 
 
 class DynaQ:
     """A `Learner`, for the network and the replay of an `objective`.
 
     Reading text is the costly part, and Q needs more updates than the dynamics do. So the heads
-    draw their batches from the moves whose states the dynamics computed lately.
+    draw their batches from the moves whose states the dynamics computed lately. They need
+    nothing of the dynamics' current update, and on the native path they run beside it.
     """
 
     def __init__(
@@ -36,7 +40,9 @@ class DynaQ:
         self._network, self._settings, self._replay = network, settings, objective.replay
         self._random, self._noise = objective.random, objective.noise
         self._recent: deque[Example] = deque(maxlen=_RECENT_BATCHES * settings.batch_size)
-        self._q = QLearning(network, settings, incentives, discount, self._noise)
+        self._heads_noise = torch.Generator()
+        self._q = QLearning(network, settings, incentives, discount, self._heads_noise)
+        self._thread = ThreadPoolExecutor(1, "heads")
         self._dynamics_optimiser = Optimiser(network.dynamics, settings)
         self._heads_optimiser = Optimiser(network.heads, settings)
         self._tagger_optimiser = Optimiser(network.tagger, settings) if network.tagger else None
@@ -53,30 +59,68 @@ class DynaQ:
         self._network.adopt(self._replay.vocabulary)
 
     def learn(self, progress: float) -> list[dict[str, float]]:
-        losses = []
-        while self._updates < int(len(self._replay) * self._settings.updates_per_step):
-            self._updates += 1
-            loss, terms, examples = self._objective.loss(progress)
-            self._dynamics_optimiser.step(loss, self._updates, progress)
-            self._recent += examples
-            if self._tagger_optimiser:
-                texts = self._replay.naming_texts(self._random)
-                terms["names"] = tagging_loss(self._network, texts, self._random)
-                self._tagger_optimiser.step(terms["names"], self._updates, progress)
-            for _ in range(self._settings.head_updates if self._recent else 0):
-                terms |= self._fit_heads(progress)
-            losses.append({name: term.item() for name, term in terms.items()})
-        return losses
+        due = int(len(self._replay) * self._settings.updates_per_step) - self._updates
+        return [self.update(progress) for _ in range(due)]
 
-    def _fit_heads(self, progress: float) -> dict[str, Tensor]:
-        settings = self._settings
-        drawn = self._random.permutation(len(self._recent))[: settings.batch_size]
+    def update(self, progress: float) -> dict[str, float]:
+        """One of the dynamics, and those of the heads that go with it. Gives their losses."""
+        self._updates += 1
+        fit_heads = self._prepare_heads(progress)
+        if self._runs_beside:
+            fit_heads = self._thread.submit(fit_heads).result
+        else:
+            fit_heads = functools.partial(dict, fit_heads())
+        try:
+            loss = self._objective.loss(progress)
+            terms = self._fit_dynamics(loss, progress)
+        finally:
+            heads = fit_heads()
+        self._recent += loss.examples
+        terms[_SIZE] = terms[_SIZE] + heads.pop(_SIZE, 0)
+        terms |= heads | ({_WORST: loss.mistakes[1]} if loss.mistakes else {})
+        numbers = dict(zip(terms, torch.stack([*terms.values()]).tolist(), strict=True))
+        check_finite(numbers.pop(_SIZE), self._updates)
+        if loss.mistakes:
+            self._replay.note_mistake(loss.mistakes[0][int(numbers.pop(_WORST))])
+        return numbers
+
+    @property
+    def _runs_beside(self) -> bool:
+        """The native dynamics hold a copy of their weights, and do not hold Python's lock."""
+        return not self._network.why_torch
+
+    def _fit_dynamics(self, loss: Loss, progress: float) -> dict[str, Tensor]:
+        size = self._dynamics_optimiser.step_unchecked(loss.total, self._updates, progress)
+        terms = dict(loss.terms)
+        if self._tagger_optimiser:
+            texts = self._replay.naming_texts(self._random)
+            terms["names"] = tagging_loss(self._network, texts, self._random)
+            size += self._tagger_optimiser.step_unchecked(terms["names"], self._updates, progress)
+        return terms | {_SIZE: size}
+
+    def _prepare_heads(self, progress: float) -> Callable[[], dict[str, Tensor]]:
+        """Takes all that the heads' updates need of what the dynamics' update changes."""
+        settings, recent = self._settings, self._recent
+        dynamics = self._network.fast(self._network.dynamics)
         imagined = settings.imagined if self._updates > settings.imagine_after else 0
-        terms = self._q.losses([self._recent[index] for index in drawn], imagined)
-        weighted = terms | {"commands": settings.commands_weight * terms["commands"]}
-        self._heads_optimiser.step(torch.stack([*weighted.values()]).sum(), self._updates, progress)
-        self._q.move_target()
-        return terms
+        self._heads_noise.manual_seed(int(self._random.integers(2**62)))
+        batches = [
+            [recent[at] for at in self._random.permutation(len(recent))[: settings.batch_size]]
+            for _ in range(settings.head_updates if recent else 0)
+        ]
+
+        def fit() -> dict[str, Tensor]:
+            terms: dict[str, Tensor] = {}
+            for batch in batches:
+                losses = self._q.losses(batch, imagined, dynamics)
+                weighted = losses | {"commands": settings.commands_weight * losses["commands"]}
+                total = torch.stack([*weighted.values()]).sum()
+                size = self._heads_optimiser.step_unchecked(total, self._updates, progress)
+                self._q.move_target()
+                terms = losses | {_SIZE: size + terms.get(_SIZE, 0)}
+            return terms
+
+        return fit
 
     def _parts(self) -> dict[str, object]:
         return {

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -15,6 +16,7 @@ from ootd.world.batch import Graphs, Ragged, add_rows, group
 from ootd.world.dynamics.base import Dynamics, Gaussian
 from ootd.world.heads.base import activate
 from ootd.world.scores import REWARD, WON
+from ootd.world.transfer import send
 
 _NEGATIVES_PER_EDGE = 64  # of the importance-weighted estimate
 _HARD = -4.0  # the logit above which a false triple is a hard negative
@@ -31,7 +33,7 @@ def graph_loss(
     before, labels = batch.steps.graphs, batch.labels
     graphs = dynamics.decoder(states, before) | {"edges": labels.edges}
     exact = settings.graph_loss == "exact"
-    if exact and labels.rows.lengths.max() <= settings.exact_limit:
+    if exact and max(labels.rows.sizes) <= settings.exact_limit:
         loss = ops.complex_exact_loss(**graphs)
     else:
         seed = int(torch.randint(2**62, (), generator=generator))
@@ -69,9 +71,10 @@ def divergence(posterior: Gaussian, prior: Gaussian) -> Tensor:
     return (0.5 * (ratio.square() + gap.square() - 1) - ratio.log()).sum(1)
 
 
-def outcomes_of(moves: Sequence[Transition], like: Tensor) -> Tensor:
+def outcomes_of(moves: Sequence[Transition], device: torch.device) -> Tensor:
     """`[moves, 4]`: what really came of each."""
-    return like.new_tensor([[m.step.reward, m.step.won, m.step.lost, m.reveals] for m in moves])
+    rows = [[move.step.reward, move.step.won, move.step.lost, move.reveals] for move in moves]
+    return send(torch.from_numpy(np.array(rows, np.float32)), device)
 
 
 def outcome_losses(predicted: Tensor, outcomes: Tensor) -> dict[str, Tensor]:

@@ -29,6 +29,8 @@ class Loss(NamedTuple):
     total: Tensor
     terms: dict[str, Tensor]
     examples: list[Example]
+    mistakes: tuple[list[Transition], Tensor] | None = None
+    """The batch's moves, and the place of the one that it got most wrong."""
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """AdamW with a schedule, for one network."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
@@ -9,6 +11,14 @@ from ootd.settings.training import LearningSettings
 
 _WARM_UP = 30  # updates
 _LARGEST_GRADIENT = 5.0
+
+
+def check_finite(size: float, updates: int) -> None:
+    if not math.isfinite(size):
+        raise OotdError(
+            f"The loss stopped being finite at update {updates}. The last checkpoint is intact. "
+            "Train again with a lower learning.learning_rate."
+        )
 
 
 class Optimiser:
@@ -21,21 +31,22 @@ class Optimiser:
 
     def step(self, loss: Tensor, updates: int, progress: float) -> None:
         """Make update number `updates`, `progress` of the way through the run."""
+        check_finite(float(self.step_unchecked(loss, updates, progress)), updates)
+
+    def step_unchecked(self, loss: Tensor, updates: int, progress: float) -> Tensor:
+        """It waits for no GPU. The caller gives its result to `check_finite` before any save."""
         for parameter in self._parameters.values():
             parameter.grad = None
         loss.backward()
         norm = nn.utils.clip_grad_norm_(self._parameters.values(), _LARGEST_GRADIENT, foreach=True)
-        if not (norm + loss).isfinite():
-            raise OotdError(
-                f"The loss stopped being finite at update {updates}. The last checkpoint is "
-                "intact. Train again with a lower learning.learning_rate."
-            )
         decay = max(0.0, 2 * progress - 1) * (1 - self._settings.final_rate_share)
         rate = self._settings.learning_rate * min(1, updates / _WARM_UP) * (1 - decay)
         used = {name: p for name, p in self._parameters.items() if p.grad is not None}
         matrices = {name: p for name, p in used.items() if p.dim() > 1}
         self._descend(matrices, rate, self._settings.weight_decay)
         self._descend({name: p for name, p in used.items() if name not in matrices}, rate, 0)
+        torch.autograd.graph.increment_version([*used.values()])  # the fused step does not
+        return norm + loss.detach()
 
     @torch.no_grad()
     def _descend(self, parameters: dict[str, nn.Parameter], rate: float, decay: float) -> None:

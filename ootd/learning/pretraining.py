@@ -89,7 +89,7 @@ def _extractor_losses(
         batch = Batch.of(moves, extractor, settings.word_dropout, random)
         states = dynamics.posterior(dynamics.encode(batch.steps.before()), batch.steps).mean
         errors = graph_loss(dynamics, states, batch, ObjectiveSettings(), noise)
-        replay.note_mistake(moves, batch.by_move(errors))
+        replay.note_mistake(moves[int(batch.by_move(errors).argmax())])
         yield errors.mean()
 
 

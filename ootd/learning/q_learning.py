@@ -2,7 +2,9 @@
 
 import copy
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -14,22 +16,27 @@ from ootd.settings.playing import Incentives
 from ootd.settings.training import LearningSettings
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, group, moved, place
-from ootd.world.heads.base import Reading, activate
+from ootd.world.dynamics.base import Dynamics
+from ootd.world.encoders import gather
+from ootd.world.heads.base import activate
 from ootd.world.inputs import Before
 from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, hedge, q_values
+from ootd.world.transfer import HOST, on_host, send
 from ootd.world.world_network import WorldNetwork
 
 _NEARLY_BEST = 0.3  # a command this close to the best Q may be imagined in its place
 
 
-def _collate(
-    transitions: Sequence[Transition], slots: Sequence[Indices], states: list[Tensor]
-) -> tuple[Graphs, Tensor, Tensor]:
-    """The graphs after these steps, their objects' states and the real candidates."""
-    joined = torch.cat(states)
+class _Beliefs(NamedTuple):
+    graphs: Graphs
+    offered: Tensor  # [commands, 3], the real candidates
+
+
+def _collate(transitions: Sequence[Transition], slots: Sequence[Indices]) -> _Beliefs:
+    """After these steps, on the host."""
     slots = [own[: len(t.observation.names)] for own, t in zip(slots, transitions, strict=True)]
-    graphs = Graphs.collate(slots, [own.edges for own in transitions], joined.device)
-    return graphs, joined, place([own.offered for own in transitions], graphs.rows)
+    graphs = Graphs.collate(slots, [own.edges for own in transitions], HOST)
+    return _Beliefs(graphs, place([own.offered for own in transitions], graphs.rows))
 
 
 class QLearning:
@@ -51,31 +58,39 @@ class QLearning:
     def move_target(self) -> None:
         torch._foreach_lerp_(*self._pairs, self._settings.target_rate)
 
-    def losses(self, examples: Sequence[Example], imagined: int) -> dict[str, Tensor]:
-        """With that many `imagined` transitions from the state before each real one."""
-        heads, real = self._network.heads, len(examples)
+    def losses(
+        self, examples: Sequence[Example], imagined: int, dynamics: Dynamics
+    ) -> dict[str, Tensor]:
+        """With that many transitions `imagined` by `dynamics` from the state before each one."""
+        network, real = self._network, len(examples)
         moves, slots = [own.move for own in examples], [own.slots for own in examples]
-        earlier = [move.previous for move in moves if move.previous]
-        before, states, offered = _collate(earlier, slots, [own.before for own in examples])
-        reading = heads.read(before, states, self._network.grammar())
-        actions = place([move.observation.action[None] for move in moves], before.rows)
+        before = _collate([move.previous for move in moves if move.previous], slots)
+        actions = place([move.observation.action[None] for move in moves], before.graphs.rows)
+        discoveries = torch.from_numpy(np.array([move.discovers for move in moves], np.float32))
+        batch = before, _collate(moves, slots), actions, outcomes_of(moves, HOST), discoveries
+        before, after, actions, outcomes, discoveries = send(batch, network.device)
+
+        heads, states = network.fast(network.heads), torch.cat([own.before for own in examples])
+        reading = heads.read(before.graphs, states, network.grammar())
         foreseen = torch.stack([own.foreseen for own in examples])
         if imagined:
-            drawn, dreamt, dreamt_states = self._imagine(reading, states, offered, imagined)
+            with torch.inference_mode():
+                scores = heads.score(reading, before.offered)
+                drawn, steps = self._draw(before, states, scores, imagined)
+                dreamt_states, dreamt = dynamics.imagine(steps, self._noise)
             actions = torch.cat([actions, drawn])
-            foreseen = torch.cat([foreseen, dreamt.rows.mean(dreamt_states)])
+            if not network.heads.scores.foresees:
+                foreseen = torch.cat([foreseen, dreamt.rows.mean(dreamt_states)])
         values, predicted = heads.predict(reading, actions, foreseen)
 
-        outcomes = outcomes_of(moves, states)
-        discoveries = states.new_tensor([move.discovers for move in moves])
-        futures = self._future(*_collate(moves, slots, [own.after for own in examples]))
+        futures = self._future(*after, torch.cat([own.after for own in examples]))
         futures = futures + self._incentives.discovery_bonus * discoveries
         losses = outcome_losses(predicted[:real], outcomes)
         losses["td"] = self._td_errors(values[:real], outcomes, futures).mean()
-        losses["commands"] = heads.commands_loss(reading, offered).mean()
+        losses["commands"] = heads.commands_loss(reading, before.offered).mean()
         if imagined:
             expected = activate(predicted[real:].detach())
-            futures = self._future(dreamt, dreamt_states, None).clone()
+            futures = self._future(dreamt, None, dreamt_states).clone()
             errors = self._td_errors(values[real:], expected, futures)
             knowable = expected[:, REVEALS] <= UNKNOWABLE
             losses["imagined_td"] = (errors * knowable).sum() / (real * imagined)
@@ -86,49 +101,49 @@ class QLearning:
         targets, weights = self._network.heads.value_targets(outcomes, futures, self._incentives)
         return weights * functional.smooth_l1_loss(values, targets, reduction="none")
 
-    @torch.inference_mode()
-    def _imagine(
-        self, reading: Reading, states: Tensor, offered: Tensor, each: int
-    ) -> tuple[Tensor, Graphs, Tensor]:
-        """Some candidates, and the graphs and states that the prior samples after them.
+    def _draw(
+        self, beliefs: _Beliefs, states: Tensor, scores: tuple[Tensor, Tensor], each: int
+    ) -> tuple[Tensor, Before]:
+        """Some candidates, and each again beside a copy of its belief.
 
         A draw that is expected to reveal something is left out, unless all of them are.
         """
-        network, before, rows = self._network, reading.graphs, reading.graphs.rows
-        samples = torch.arange(len(rows), device=network.device)
-        places, real = group(offered, rows).pad(samples)
-        ranks = torch.rand(len(rows), each, real.shape[1], generator=self._noise)
-        ranks = ranks.to(network.device)
-        outcomes, values = network.heads.score(reading, offered)
+        both = torch.stack([q_values(*scores, self._incentives), scores[0][:, REVEALS]])
+        (graphs, offered), (q, reveals) = on_host(beliefs), on_host(both)
+        rows = graphs.rows
+        places, real = group(offered, rows).pad(torch.arange(len(rows), device=HOST))
+        ranks = torch.rand(len(rows), each, real.shape[1], generator=self._noise, device=HOST)
         if self._settings.imagine_best:
-            q = q_values(outcomes, values, self._incentives)
             ranks[:, 0] = _NEARLY_BEST * ranks[:, 0] + q[places]
         chosen = places.gather(1, ranks.masked_fill(~real[:, None], -torch.inf).argmax(2)).flatten()
-        if (knowable := outcomes[chosen, REVEALS] <= UNKNOWABLE).any():
+        if (knowable := reveals[chosen] <= UNKNOWABLE).any():
             chosen = chosen[knowable]
         actions = offered[chosen]
         samples = rows.owner[actions[:, 0]]
-        copies, sources = before.take(samples)
+        copies, sources = graphs.take(samples)
         shifted = moved(actions, copies.rows.starts - rows.starts[samples])
-        known = torch.ones_like(copies.slots, dtype=torch.bool)
-        states, graphs = network.dynamics.imagine(
-            Before(copies, shifted, reading.grammar, known, states[sources]), self._noise
-        )
-        return actions, graphs, states
+        drawn = actions, copies, shifted, torch.ones_like(sources, dtype=torch.bool), sources
+        actions, copies, shifted, known, sources = send(drawn, states.device)
+        last = gather(states, sources)
+        return actions, Before(copies, shifted, self._network.grammar(), known, last)
 
     @torch.inference_mode()
-    def _future(self, after: Graphs, states: Tensor, commands: Tensor | None) -> Tensor:
-        """The discounted best Q of each belief. Without `commands`, their head supplies them.
+    def _future(self, after: Graphs, offered: Tensor | None, states: Tensor) -> Tensor:
+        """The discounted best Q of each belief. Unless `offered`, the heads supply the commands.
 
-        So it does for a model that plays with no list, which must not count on what one would tell.
+        So they do for a model that plays with no list, which must not count on what one would tell.
         """
-        reading = self.target.read(after, states, self._network.grammar())
-        if commands is None or not self.target.settings.reads_candidates:
-            commands = self.target.commands(reading)
-        q = q_values(*self.target.score(reading, commands), self._incentives)
-        owner, chances = after.rows.owner[commands[:, 0]], self.target.chances(reading, commands)
+        network = self._network
+        offered = offered if network.settings.reads_candidates else None
+        forecast = network.fast(self.target).forecast(after, states, network.grammar(), offered)
+        commands, outcomes, values, chances, malformed = forecast
+        q, count = q_values(outcomes, values, self._incentives), len(after.rows)
+        owner = gather(after.rows.owner, commands[:, 0])
+        if malformed is not None:
+            owner = owner.masked_fill(malformed, count)  # of no belief
+        nothing = q.new_zeros(count + 1)
         if chances is not None:
-            sure = after.rows.most((q * (chances > SURE))[:, None], commands[:, 0])[owner, 0]
-            q = q - hedge(q, chances, sure, self._discount)
-        best = q.new_zeros(len(after.rows)).scatter_reduce(0, owner, q, "amax", include_self=False)
-        return self._discount * best
+            sure = nothing.scatter_reduce(0, owner, q * (chances > SURE), "amax")
+            q = q - hedge(q, chances, gather(sure, owner), self._discount)
+        best = nothing.scatter_reduce(0, owner, q, "amax", include_self=False)
+        return self._discount * best[:count]

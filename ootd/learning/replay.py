@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-from torch import Tensor
 
 from ootd.envs.episode import Step, as_graph
 from ootd.learning.exploration import Experience
@@ -139,9 +138,9 @@ class Replay:
         moves = [_draw(pool, 1, random)[0] for pool in (*telling, *[self._moves] * 8)]
         return [step.observation for step in (*openings, *moves)]
 
-    def note_mistake(self, moves: Sequence[Transition], errors: Tensor) -> None:
-        """Serve the move with the largest error more often for a while."""
-        self._mistaken.append(moves[int(errors.argmax())])
+    def note_mistake(self, move: Transition) -> None:
+        """Serve it more often for a while."""
+        self._mistaken.append(move)
 
     def forget_mistakes(self) -> None:
         self._mistaken.clear()

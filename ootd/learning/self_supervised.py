@@ -71,7 +71,7 @@ class SelfSupervised(Objective):
             terms["prior_candidates"] = (errors * batch.knowable).mean()
         total = torch.stack([weights.get(name, 1) * term for name, term in terms.items()]).sum()
 
-        states = posterior.mean.detach().split(rows.lengths.tolist())
+        states = posterior.mean.detach().split(rows.sizes)
         before = [*(self._last or states[:count]), *states]  # streams begin with openings
         foreseen = rows.mean(prior.sample.detach(), batch.steps.known)
         self._last = states[-count:]
@@ -96,7 +96,7 @@ class SelfSupervised(Objective):
             encoding = dynamics.encode(steps.before(last))
             priors.append(dynamics.prior(encoding, self.noise))
             posteriors.append(dynamics.posterior(encoding, steps, self.noise))
-            states = posteriors[-1].sample.split(steps.graphs.rows.lengths.tolist())
+            states = posteriors[-1].sample.split(steps.graphs.rows.sizes)
         return Gaussian.joined(priors), Gaussian.joined(posteriors)
 
     def _observation_loss(self, states: Tensor, batch: Batch) -> Tensor:
@@ -115,5 +115,5 @@ class SelfSupervised(Objective):
             return states.new_zeros(())
         next_states = rows.mean(states)[count:][moves]
         _, predicted = self.network.heads.predict(reading, place(actions, rows), next_states)
-        losses = outcome_losses(predicted, outcomes_of([later[index] for index in moves], states))
+        losses = outcome_losses(predicted, outcomes_of([later[index] for index in moves], states.device))
         return losses["reward"] + losses["ending"]

@@ -1,8 +1,12 @@
 """The OS-ELBo (Eq. 5), on single steps that start from their labelled graphs."""
 
+import numpy as np
+import torch
+
 from ootd.learning.batches import Batch
 from ootd.learning.losses import divergence, graph_loss
 from ootd.learning.objective import Example, Loss, Objective
+from ootd.world.transfer import send
 
 
 class Supervised(Objective):
@@ -14,9 +18,7 @@ class Supervised(Objective):
         dropout, noisy = learning.word_dropout, learning.noisy_share
         batch = Batch.of(moves, self.network, dropout, self.random, noisy)
         dynamics.allow(batch.labels)
-        encoding = dynamics.encode(batch.steps.before())
-        prior = dynamics.prior(encoding, noise)
-        posterior = dynamics.posterior(encoding, batch.steps, noise)
+        prior, posterior = self.network.fast(dynamics).distributions(batch.steps, noise)
         errors = graph_loss(dynamics, posterior.sample, batch, settings, noise)
         terms = {"graph": errors.mean(), "kl": divergence(posterior, prior).sum() / len(errors)}
         total = terms["graph"] + self.kl_weight(progress) * terms["kl"]
@@ -24,19 +26,19 @@ class Supervised(Objective):
             prior_errors = graph_loss(dynamics, prior.sample, batch, settings, noise)
             if settings.hopeful:
                 tried = [own.step.foreign and own.step.chosen for own in batch.transitions]
-                prior_errors = prior_errors * (1 - prior_errors.new_tensor(tried))
+                prior_errors = prior_errors * ~send(torch.from_numpy(np.array(tried)), errors.device)
             terms["prior_graph"] = (prior_errors * batch.knowable).mean()
             total = total + settings.prior_graph_weight * terms["prior_graph"]
         # The prior's errors can be down to chance, so only the posterior's are mistakes.
-        self.replay.note_mistake(moves, batch.by_move(errors.detach() * batch.telling))
+        mistakes = moves, batch.by_move(errors.detach() * batch.telling).argmax()
 
         rows, count = batch.labels.rows, len(moves)
-        states = posterior.mean.detach().split(rows.lengths.tolist())
+        states = posterior.mean.detach().split(rows.sizes)
         foreseen = rows.mean(prior.sample.detach(), batch.steps.known)[count:]
         examples = list(map(Example, moves, batch.slots[count:], states, states[count:], foreseen))
         # Mistakes are often surprises, which would teach the heads that surprises are the rule.
         usual = examples[len(surprises) + learning.mistaken_moves :]
-        return Loss(total, terms, [own for own in usual if own.move.was_offered])
+        return Loss(total, terms, [own for own in usual if own.move.was_offered], mistakes)
 
     def forget(self) -> None:
         self.replay.forget_mistakes()

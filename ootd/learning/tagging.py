@@ -33,13 +33,13 @@ _NO_SLOT = -100  # which Torch's loss leaves out
 def tagging_loss(
     network: WorldNetwork, texts: Sequence[Observation], random: np.random.Generator
 ) -> Tensor:
-    tagger, vocabulary, stems = network.tagger, network.vocabulary, network.grammar().stems
+    tagger, vocabulary, grammar = network.tagger, network.vocabulary, network.grammar()
     assert tagger
     draws = Random(int(random.integers(2**62)))  # far quicker for one number at a time
     words, *labels = zip(*(disguised(own, vocabulary, draws) for own in texts), strict=True)
     tags, slots = (
-        functional.cross_entropy(logits, join(own, stems.device), reduction="sum")
-        for logits, own in zip(tagger(words, stems), labels, strict=True)
+        functional.cross_entropy(logits, join(own, grammar.device), reduction="sum")
+        for logits, own in zip(network.fast(tagger)(words, grammar), labels, strict=True)
     )
     return (tags + _SLOT_WEIGHT * slots) / len(texts)
 

@@ -116,6 +116,10 @@ def _fake_loss(*arguments: Any) -> tuple[Tensor, ...]:
     return states.new_empty(offsets.shape[0] - 1), *gradients
 
 
+def _fake_weigh(states: Tensor, offsets: Tensor, parameters: Tensor, *rest: Any) -> Any:
+    return states.new_empty(states.shape), states.new_empty(parameters.shape[1:])
+
+
 def _fake_decode(states: Tensor, offsets: Tensor, *rest: Any) -> Tensor:
     return offsets.new_empty(torch.library.get_ctx().new_dynamic_size(), 3)
 
@@ -153,11 +157,7 @@ def _differentiate_loss(
     if upstream is None:
         return (None,) * len(ctx.needs_input_grad)
     offsets, states, parameters = ctx.saved_tensors
-    rows = torch.arange(states.shape[0], device=states.device)
-    graph_of_row = torch.bucketize(rows, offsets[1:-1].contiguous(), right=True)
-    states = states * upstream.index_select(0, graph_of_row)[:, None]
-    parameters = (upstream @ parameters.flatten(1)).view(parameters.shape[1:])
-    return _in_argument_order(ctx, states, parameters)
+    return _in_argument_order(ctx, *_weigh(states, offsets, parameters, upstream))
 
 
 _GRAPHS = (
@@ -185,5 +185,10 @@ _resampled_loss = register(
     _fake_loss,
     _save_loss,
     _differentiate_loss,
+)
+_weigh = register(
+    "complex_weigh",
+    f"(Tensor states, Tensor offsets, Tensor parameters, Tensor upstream) -> ({_GRADIENTS})",
+    _fake_weigh,
 )
 _decode = register("complex_decode", f"({_GRAPHS}, float threshold) -> Tensor", _fake_decode)

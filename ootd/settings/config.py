@@ -27,7 +27,7 @@ Preset = Literal["default", "paper", "smoke", "text", "quest"]
 AgentName = Literal[
     "ootd", "oo-dqn", "dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"
 ]
-MACHINE_SETTINGS = ("device", "threads", "workers", "patience", "tensorboard")
+MACHINE_SETTINGS = ("device", "threads", "workers", "patience", "tensorboard", "model.native")
 """These may change when a run is resumed, and do not keep runs apart in a report."""
 _Few = Annotated[int, within(1, 1024)]
 
@@ -49,6 +49,9 @@ class Config:
     """Real steps, for any purpose but evaluation. Each level has a budget of its own."""
     checkpoints: _Few = 10
     """How often the run is scored on `valid` and saved. Each time ends the episodes in play."""
+    stop_after: Annotated[int, within(0, 1024)] = 0
+    """The run ends early once this many checkpoints in a row have scored 100 on `valid`. 0 is
+    never, as it is unless given for a run that is given `env_steps`."""
     keep: Literal["best", "last"] = "best"
     """Which checkpoint becomes the run's agent: the best on `valid` with `dyna-q`, or the last."""
     device: Literal["cpu", "cuda"] = "cpu"

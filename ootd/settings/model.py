@@ -31,6 +31,9 @@ class ModelSettings:
     dynamics: str = "graph"
     """`graph`, which remembers facts; `latent`, which goes with the objective `ss`; or
     [one of your own](own-dynamics.md)."""
+    native: bool = True
+    """On the CPU, the default model runs in C++, with the same results but for rounding. Without
+    this it runs in Torch, as [any other model does](performance.md#the-two-paths)."""
     width: _Size = 64
     """Size of every hidden layer. It must be even."""
     state_size: _Size = 48

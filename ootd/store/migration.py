@@ -27,9 +27,10 @@ _ADDED: Tables = {
     "memory": {"hidden_hands": False, "cramped": False, "quests": False},
     "model": {"masked": False, "reward_context": False, "word_marks": 0}
     | {"sentences": False, "reads_candidates": True, "tagger": False, "binding": 0}
-    | {"least_chance": 0.18},
+    | {"least_chance": 0.18, "native": True},
     "objective": {"hard_negatives": 0, "change_weight": 0.0, "hopeful": False},
     "rescue": {"after": 0, "budget": 2000},
+    "stop_after": 0,
     "variety": {"alone": 0.0, "padded": 0.0, "replaced": 0.0, "reworded": 0.0},
 }
 """Settings that a file may lack, with the values that leave its run as it was."""

@@ -5,7 +5,7 @@ whole batch.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from ootd.text.vocabulary import Indices
+from ootd.world.transfer import HOST, index_work, on_host, send
 
 REACH = 4
 """How many rows to each side are a row's `neighbours`."""
@@ -27,11 +28,7 @@ def _kept(method: Callable[[Any], _Value]) -> "cached_property[_Value]":
 
 
 def join(arrays: Sequence[Indices], device: torch.device) -> Tensor:
-    return torch.from_numpy(np.concatenate(arrays)).to(device)
-
-
-def _lengths(arrays: Sequence[Indices], device: torch.device) -> Tensor:
-    return torch.from_numpy(np.fromiter(map(len, arrays), np.int64, len(arrays))).to(device)
+    return send(torch.from_numpy(np.concatenate(arrays)), device)
 
 
 def add_rows(values: Tensor, rows: Tensor, count: int) -> Tensor:
@@ -47,17 +44,34 @@ class Ragged:
     owner: Tensor  # [rows]
 
     @staticmethod
+    @index_work
     def of(lengths: Tensor) -> "Ragged":
-        offsets = torch.nn.functional.pad(lengths.cumsum(0), (1, 0))
-        return Ragged(offsets, torch.repeat_interleave(lengths))
+        return Ragged.counting(lengths.numpy())
+
+    @staticmethod
+    def counting(lengths: Sequence[int] | Indices) -> "Ragged":
+        """On the host."""
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        offsets[1:] = lengths
+        owner = np.arange(len(lengths)).repeat(offsets[1:])
+        return Ragged(torch.from_numpy(offsets.cumsum()), torch.from_numpy(owner))
 
     @staticmethod
     def over(arrays: Sequence[Indices], device: torch.device) -> "Ragged":
         """With one sample for each array."""
-        return Ragged.of(_lengths(arrays, device))
+        return send(Ragged.counting([*map(len, arrays)]), device)
 
     def __len__(self) -> int:
         return self.offsets.shape[0] - 1
+
+    @property
+    def device(self) -> torch.device:
+        return self.offsets.device
+
+    @property
+    def sizes(self) -> list[int]:
+        """The `lengths`, on the host."""
+        return on_host(self).lengths.tolist()
 
     @_kept
     def starts(self) -> Tensor:
@@ -68,6 +82,7 @@ class Ragged:
         return self.offsets.diff()
 
     @_kept
+    @index_work
     def neighbours(self) -> Tensor:
         """`[pairs, 3]`: a row, how many rows lie between, and a later row of the same sample."""
         owner = torch.nn.functional.pad(self.owner, (0, REACH + 1), value=-1)
@@ -76,7 +91,7 @@ class Ragged:
         return torch.stack([first, gap, first + gap + 1], 1)
 
     def slices(self) -> list[slice]:
-        return [slice(start, stop) for start, stop in pairwise(self.offsets.tolist())]
+        return [slice(start, stop) for start, stop in pairwise(on_host(self.offsets).tolist())]
 
     def spread(self, values: Tensor) -> Tensor:
         """Give each row its sample's value."""
@@ -95,12 +110,14 @@ class Ragged:
         zeros = values.new_zeros(len(self), values.shape[1])
         return zeros.scatter_reduce(0, owner[:, None].expand_as(values), values, "amax")
 
+    @index_work
     def take(self, chosen: Tensor) -> tuple["Ragged", Tensor]:
         """The chosen samples, which may repeat, and the rows that they had here."""
         taken = Ragged.of(self.lengths[chosen])
         shift = self.starts[chosen] - taken.starts
         return taken, torch.arange(len(taken.owner), device=chosen.device) + taken.spread(shift)
 
+    @index_work
     def pad(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
         """`[chosen, longest]`: the samples' rows, and which of those are real."""
         lengths = self.lengths[chosen]
@@ -120,7 +137,7 @@ class DenseEdges:
     @staticmethod
     def of(weights: Tensor, rows: Ragged, known: Tensor | None = None) -> "DenseEdges":
         """From `[samples, relations, subject, object]`. Only `known` objects keep their edges."""
-        places, real = rows.pad(torch.arange(len(rows), device=weights.device))
+        places, real = rows.pad(torch.arange(len(rows), device=HOST))
         kept = real if known is None else real & known[places]
         weights = weights * (kept[:, None, :, None] & kept[:, None, None, :])
         return DenseEdges(torch.cat([weights.mT, weights], 1), places, real)
@@ -143,20 +160,25 @@ class Graphs:
     def collate(
         slots: Sequence[Indices], edges: Sequence[Indices], device: torch.device
     ) -> "Graphs":
-        rows = Ragged.over(slots, device)
-        return Graphs(rows, join(slots, device), place(edges, rows))
+        rows = Ragged.over(slots, HOST)
+        return send(Graphs(rows, join(slots, HOST), place(edges, rows)), device)
+
+    @property
+    def device(self) -> torch.device:
+        return self.slots.device
 
     def with_edges(self, edges: Tensor) -> "Graphs":
-        return replace(self, edges=edges)
+        return Graphs(self.rows, self.slots, edges)
 
     def dense(self, relations: int) -> DenseEdges:
-        rows, side = self.rows, int(self.rows.lengths.max())
+        rows, side = self.rows, max(self.rows.sizes)
         owner = rows.owner[self.edges[:, 0]]
         subject, relation, target = moved(self.edges, -rows.starts[owner]).unbind(1)
         weights = owner.new_zeros(len(rows), relations, side, side, dtype=torch.float32)
         weights[owner, relation, subject, target] = 1
         return DenseEdges.of(weights, rows)
 
+    @index_work
     def take(self, chosen: Tensor) -> tuple["Graphs", Tensor]:
         """The chosen graphs, which may repeat, and the rows that they had here."""
         rows, sources = self.rows.take(chosen)
@@ -174,21 +196,25 @@ def moved(triples: Tensor, shift: Tensor) -> Tensor:
 
 def place(triples: Sequence[Indices], rows: Ragged) -> Tensor:
     """Join each sample's triples, whose rows count within the sample."""
-    device = rows.offsets.device
-    owner = torch.repeat_interleave(_lengths(triples, device))
-    return moved(join(triples, device), rows.starts.index_select(0, owner))
+    joined, starts = np.concatenate(triples), on_host(rows.offsets).numpy()[: len(triples)]
+    joined[:, ::2] += starts.repeat([*map(len, triples)])[:, None]
+    return send(torch.from_numpy(joined), rows.device)
 
 
+@index_work
 def group(triples: Tensor, rows: Ragged) -> Ragged:
     """Which of these triples, given in order of sample, belong to which sample."""
-    return Ragged.of(torch.bincount(rows.owner[triples[:, 0]], minlength=len(rows)))
+    owner = rows.owner.numpy()[triples.numpy()[:, 0]]
+    return Ragged.counting(np.bincount(owner, minlength=len(rows)))
 
 
 def separate(triples: Tensor, rows: Ragged) -> list[Indices]:
     """The inverse of `place`."""
-    groups = group(triples, rows)
-    local = moved(triples, -groups.spread(rows.starts)).cpu().numpy()
-    return [local[span] for span in groups.slices()]
+    local, offsets = on_host(triples).numpy().copy(), on_host(rows.offsets).numpy()
+    owner = on_host(rows.owner).numpy()[local[:, 0]]
+    local[:, ::2] -= offsets[owner, None]
+    bounds = owner.searchsorted(np.arange(len(offsets))).tolist()
+    return [local[start:stop] for start, stop in pairwise(bounds)]
 
 
 @dataclass(frozen=True)
@@ -199,7 +225,12 @@ class Texts:
     words: Tensor  # [tokens]
     mentions: Tensor  # [tokens], the row of the object that a token names, or -1
 
+    @property
+    def device(self) -> torch.device:
+        return self.words.device
+
     @_kept
+    @index_work
     def names(self) -> tuple[Tensor, Tensor]:
         """The tokens that are names, and the rows of their objects."""
         naming = (self.mentions >= 0).nonzero()[:, 0]

@@ -46,7 +46,7 @@ class Contents(NamedTuple):
     def command(self, choice: int) -> str:
         if self.offered is not None:
             return self.offered[choice]
-        return self.reader.spell(self.forecasts.commands()[self.place][choice].tolist())
+        return self.reader.spell(self.scores.commands[choice].tolist())
 
 
 class Belief:
@@ -76,7 +76,7 @@ class Belief:
         own = self._contents
         if own.offered is not None:
             return own.offered
-        return tuple(map(own.reader.spell, own.forecasts.commands()[own.place].tolist()))
+        return tuple(map(own.reader.spell, own.scores.commands.tolist()))
 
     @property
     def objects(self) -> tuple[str, ...]:

@@ -10,11 +10,12 @@ from ootd.text.commands import PLACEHOLDERS, Template
 from ootd.text.schema import AT
 from ootd.text.vocabulary import FIRST_PLACEHOLDER, FIRST_RELATION, UNKNOWN, Vocabulary
 from ootd.world.batch import Graphs, Ragged, Texts, join
+from ootd.world.transfer import HOST, index_work, send
 
 _STOPS = ".!?\n"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grammar:
     templates: Texts
     arity: Tensor  # [templates]
@@ -39,16 +40,16 @@ class Grammar:
         schema, templates = vocabulary.schema, vocabulary.templates + extra
         relations, directions = len(schema.relations), schema.directions
         indexed = [vocabulary.index(template or [""]) for template in templates]
-        words = join(indexed, device)
+        words = join(indexed, HOST)
         rows = Ragged.of(words.new_tensor([len(template) for template in indexed]))
         arity = [sum(word in PLACEHOLDERS for word in template) for template in templates]
         direction = [min(directions.get(word, relations) for word in ("", *t)) for t in templates]
-        stems = join([vocabulary.stems], device)
-        stops, ways = (join([vocabulary.index(own)], device) for own in (_STOPS, directions))
-        kept = torch.cat([words, join([vocabulary.index(schema.constants)], device)])
+        stems = join([vocabulary.stems], HOST)
+        stops, ways = (join([vocabulary.index(own)], HOST) for own in (_STOPS, directions))
+        kept = torch.cat([words, join([vocabulary.index(schema.constants)], HOST)])
         if vocabulary.guesses:
             kept = torch.cat([stops, torch.isin(stems, stems[kept]).nonzero()[:, 0]])
-        return Grammar(
+        grammar = Grammar(
             Texts(rows, words, torch.full_like(words, -1)),
             words.new_tensor(arity),
             words.new_tensor(direction),
@@ -60,10 +61,16 @@ class Grammar:
             len(schema.constants),
             relations,
             schema.relations.index(AT),
-            torch.tensor([r in schema.goal_relations for r in schema.relations], device=device),
+            torch.tensor([r in schema.goal_relations for r in schema.relations], device=HOST),
             schema.has_goals,
         )
+        return send(grammar, device)
 
+    @property
+    def device(self) -> torch.device:
+        return self.arity.device
+
+    @index_work
     def spell(self, commands: Tensor) -> Texts:
         """Commands `[commands, 3]` as texts in which the placeholders mention the objects."""
         rows, sources = self.templates.rows.take(commands[:, 1])
@@ -72,6 +79,7 @@ class Grammar:
         mentions = torch.where(words == FIRST_PLACEHOLDER + 1, second, -1)
         return Texts(rows, words, torch.where(words == FIRST_PLACEHOLDER, first, mentions))
 
+    @index_work
     def goal(self, graphs: Graphs) -> Texts:
         """The rule-based goal extractor (A.3): each goal triple of the graphs, as three tokens."""
         triples = graphs.edges[self.in_goal[graphs.edges[:, 1]]]
@@ -82,6 +90,7 @@ class Grammar:
             torch.where(is_relation, -1, triples).flatten(),
         )
 
+    @index_work
     def surroundings(self, graphs: Graphs) -> Tensor:
         """The edges into the room that the player is in, such as (garden, north_of, kitchen)."""
         subject, relation, target = graphs.edges.unbind(1)
@@ -90,6 +99,19 @@ class Grammar:
         is_here[target[is_player & (relation == self.at)]] = True
         return graphs.edges[is_here[target]]
 
+    @index_work
+    def ahead(self, graphs: Graphs, actions: Tensor) -> Tensor:
+        """The rows of what lies in the direction that each graph's action points along."""
+        subject, relation, _ = self.surroundings(graphs).unbind(1)
+        return subject[relation == self.direction[actions[graphs.rows.owner[subject], 1]]]
+
+    @index_work
+    def directions(self, texts: Texts) -> tuple[Tensor, Tensor]:
+        """For each word that is a direction: its text, and which direction it is."""
+        token, way = (self.stems[texts.words, None] == self.direction_stems).nonzero().T
+        return texts.rows.owner[token], way
+
+    @index_work
     def nameable(self, rows: Ragged) -> tuple[Ragged, Tensor]:
         """The rows that a command can hold, which are all but the constants after the player."""
         kept = Ragged.of(rows.lengths - (self.constants - 1))

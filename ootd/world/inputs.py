@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,6 +12,7 @@ from ootd.text.reader import Observation
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, Ragged, Texts, add_rows, join, place
 from ootd.world.grammar import Grammar
+from ootd.world.transfer import HOST, index_work, send
 
 
 class Before(NamedTuple):
@@ -40,7 +42,9 @@ class ObservationBatch:
         """Given each step's last `states`. An object that the step brings gets zeros."""
         joined = None
         if states:
-            joined = add_rows(torch.cat(list(states)), self.known.nonzero()[:, 0], len(self.known))
+            joined = torch.cat(list(states))
+            if len(joined) < len(self.known):
+                joined = add_rows(joined, _where(self.known), len(self.known))
         return Before(self.graphs, self.actions, self.grammar, self.known, joined)
 
     def told_of(self, graphs: Graphs) -> Graphs:
@@ -48,12 +52,22 @@ class ObservationBatch:
 
         Such a thing came from a list, and may be anywhere or nowhere.
         """
-        rows = graphs.rows
-        places = torch.arange(len(self.known), device=self.known.device) - rows.spread(rows.starts)
-        told = places < self.grammar.constants
-        for named in (self.graphs.edges[:, ::2], self.actions[:, ::2], self.texts.names[1]):
-            told[named] = True
-        return graphs.with_edges(graphs.edges[told[graphs.edges[:, ::2]].all(1)])
+        return graphs.with_edges(self._told_of(graphs.edges))
+
+    @property
+    def device(self) -> torch.device:
+        return self.known.device
+
+    @index_work
+    def _told_of(self, edges: Tensor) -> Tensor:
+        rows, found = self.graphs.rows, edges.numpy()
+        starts = rows.offsets.numpy()[rows.owner.numpy()]
+        told = np.arange(len(starts)) - starts < self.grammar.constants
+        for triples in (self.graphs.edges, self.actions):
+            told[triples.numpy()[:, ::2]] = True
+        mentions = self.texts.mentions.numpy()
+        told[mentions[mentions >= 0]] = True
+        return torch.from_numpy(found[told[found[:, ::2]].all(1)])
 
     @staticmethod
     def collate(
@@ -62,19 +76,24 @@ class ObservationBatch:
         previous_edges: Sequence[Indices],
         grammar: Grammar,
     ) -> "ObservationBatch":
-        device = grammar.arity.device
-        graphs = Graphs.collate(slots, previous_edges, device)
-        rows = graphs.rows
-        first_new = rows.starts + torch.tensor([o.known for o in observations], device=device)
-        words = [observation.words for observation in observations]
-        tokens = Ragged.over(words, device)
-        mentions = join([observation.mentions for observation in observations], device)
-        mentions = torch.where(mentions < 0, -1, mentions + tokens.spread(rows.starts))
-        return ObservationBatch(
+        """On the grammar's device."""
+        graphs = Graphs.collate(slots, previous_edges, HOST)
+        rows, words = graphs.rows, [observation.words for observation in observations]
+        starts, tokens = rows.offsets.numpy()[:-1], Ragged.over(words, HOST)
+        first_new = starts + [observation.known for observation in observations]
+        mentions = np.concatenate([observation.mentions for observation in observations])
+        mentions += (mentions >= 0) * starts[tokens.owner.numpy()]
+        steps = ObservationBatch(
             graphs,
-            torch.arange(len(graphs.slots), device=device) < rows.spread(first_new),
+            torch.from_numpy(np.arange(len(graphs.slots)) < first_new[rows.owner.numpy()]),
             place([observation.action[None] for observation in observations], rows),
-            Texts(tokens, join(words, device), mentions),
+            Texts(tokens, join(words, HOST), torch.from_numpy(mentions)),
             place([observation.candidates for observation in observations], rows),
             grammar,
         )
+        return send(steps, grammar.device)
+
+
+@index_work
+def _where(flags: Tensor) -> Tensor:
+    return flags.nonzero()[:, 0]

@@ -94,17 +94,12 @@ class ValueScores(Scores):
 class Forecasts(Protocol):
     """For each belief of a batch. A network may wait to work them out until they are asked for."""
 
-    def commands(self) -> Sequence[Indices]: ...
-
     def scores(self) -> Sequence[Scores]: ...
 
 
 @dataclass(frozen=True)
 class ReadyForecasts:
     ready: Sequence[Scores]
-
-    def commands(self) -> Sequence[Indices]:
-        return [scores.commands for scores in self.ready]
 
     def scores(self) -> Sequence[Scores]:
         return self.ready

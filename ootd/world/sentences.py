@@ -1,5 +1,7 @@
 """What an object reads around the mentions of its name, in whichever order a text has it."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
@@ -7,20 +9,51 @@ from ootd.settings.model import ModelSettings
 from ootd.world.batch import REACH, Texts
 from ootd.world.encoders import GraphEncoder, Linear, gather, two_layers
 from ootd.world.grammar import Grammar
+from ootd.world.transfer import index_work
 
 _GAIN = 20.0
 
 
-def _most(values: Tensor, starts: Tensor) -> Tensor:
-    """The largest of each run of rows. `starts`, `[rows]`, is true at the first of each."""
-    offsets = nn.functional.pad(starts.nonzero()[:, 0], (0, 1), value=len(starts))
+class _Layout(NamedTuple):
+    """How texts fall into sentences, and sentences into pieces."""
+
+    offsets: tuple[Tensor, ...]
+    """Of the tokens of each piece, the pieces of each sentence and the sentences of each text."""
+    piece: Tensor  # [mentions], the one that it opens
+    sentence: Tensor  # [mentions]
+    place: Tensor  # [mentions], of its sentence in its text
+    beside: tuple[Tensor, ...]
+    """`[mentions]`: the piece before, and the sentences before and after; -1 where there is none."""
+
+
+@index_work
+def _layout(texts: Texts, stops: Tensor) -> _Layout:
+    opens_text = torch.zeros_like(texts.words, dtype=torch.bool)
+    opens_text[texts.rows.starts] = True
+    is_stop = torch.isin(texts.words, stops)
+    opens_sentence = opens_text | (is_stop.roll(1) & ~is_stop)
+    opens_piece = opens_sentence | (texts.mentions >= 0)
+    runs = opens_piece, opens_sentence[opens_piece], opens_text[opens_sentence]
+    offsets = (nn.functional.pad(own.nonzero()[:, 0], (0, 1), value=len(own)) for own in runs)
+
+    def beside(rows: Tensor, step: int, groups: Tensor) -> Tensor:
+        others = (rows + step).clamp(0, len(groups) - 1)
+        return torch.where((groups[others] == groups[rows]) & (others != rows), others, -1)
+
+    naming, sentence_of = texts.names[0], opens_sentence.cumsum(0) - 1
+    piece, sentence = opens_piece.cumsum(0)[naming] - 1, sentence_of[naming]
+    owners = texts.rows.owner[opens_sentence]
+    others = beside(piece, -1, sentence_of[opens_piece]), *(beside(sentence, n, owners) for n in (-1, 1))
+    place = sentence - sentence_of[texts.rows.starts][owners[sentence]]
+    return _Layout(tuple(offsets), piece, sentence, place, others)
+
+
+def _most(values: Tensor, offsets: Tensor) -> Tensor:
     return torch.segment_reduce(values, "max", offsets=offsets, unsafe=True)
 
 
-def _beside(values: Tensor, rows: Tensor, step: int, groups: Tensor) -> Tensor:
-    """The row that is `step` away from each of `rows`, or zeros if it is in another group."""
-    others = (rows + step).clamp(0, len(values) - 1)
-    return gather(values, others) * ((groups[others] == groups[rows]) & (others != rows))[:, None]
+def _or_zeros(values: Tensor, rows: Tensor) -> Tensor:
+    return gather(values, rows.clamp(min=0)) * (rows >= 0)[:, None]
 
 
 class Words(nn.Module):
@@ -89,26 +122,16 @@ class SentenceReader(nn.Module):
 
     def forward(self, tokens: Tensor, texts: Texts, stops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """What each mention reads, its sentence's place in its text, and each whole text."""
-        naming, _ = texts.names
-        opens_text = torch.zeros_like(texts.words, dtype=torch.bool)
-        opens_text[texts.rows.starts] = True
-        is_stop = torch.isin(texts.words, stops)
-        opens_sentence = opens_text | (is_stop.roll(1) & ~is_stop)
-        opens_piece = opens_sentence | (texts.mentions >= 0)
-
-        pieces = _most(self.features(tokens), opens_piece)
-        sentences = _most(pieces, opens_sentence[opens_piece])
-        whole = _most(sentences, opens_text[opens_sentence])
-        piece_of, sentence_of = opens_piece.cumsum(0) - 1, opens_sentence.cumsum(0) - 1
-        piece, sentence = piece_of[naming], sentence_of[naming]
-        brief, owners = self.sentence(sentences), texts.rows.owner[opens_sentence]
+        offsets, piece, sentence, place, (earlier_piece, earlier, later) = _layout(texts, stops)
+        pieces = _most(self.features(tokens), offsets[0])
+        sentences = _most(pieces, offsets[1])
+        brief, whole = self.sentence(sentences), _most(sentences, offsets[2])
         read = [
-            gather(tokens, naming),
-            _beside(pieces, piece, -1, sentence_of[opens_piece]),
+            gather(tokens, texts.names[0]),
+            _or_zeros(pieces, earlier_piece),
             gather(pieces, piece),
             gather(sentences, sentence),
-            _beside(brief, sentence, -1, owners),
-            _beside(brief, sentence, 1, owners),
+            _or_zeros(brief, earlier),
+            _or_zeros(brief, later),
         ]
-        places = sentence - sentence_of[texts.rows.starts][owners[sentence]]
-        return self.mention(torch.cat(read, 1)), places, self.whole(whole)
+        return self.mention(torch.cat(read, 1)), place, self.whole(whole)

@@ -1,6 +1,7 @@
 """Finding names that no lexicon has, and the parts that their things play."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 import torch
@@ -12,8 +13,10 @@ from ootd.text.reader import Reader
 from ootd.text.vocabulary import UNKNOWN, Indices
 from ootd.world.batch import REACH, Ragged, join
 from ootd.world.encoders import GraphEncoder, Linear, two_layers
+from ootd.world.grammar import Grammar
 from ootd.world.scores import Floats
 from ootd.world.sentences import Words
+from ootd.world.transfer import HOST, send
 
 OUTSIDE, FIRST, LATER = range(3)
 """The tags of a token: in no name, the first of one, or a later one."""
@@ -36,28 +39,34 @@ class Tagger(nn.Module):
         self.context = GraphEncoder(width, 1, REACH, _LAYERS)
         self.tags, self.slots = Linear(width, 3), Linear(width, slots)
 
-    def forward(self, texts: Sequence[Indices], stems: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, texts: Sequence[Indices], grammar: Grammar) -> tuple[Tensor, Tensor]:
         """The logits of the tags, `[tokens, 3]`, and of the slots, `[tokens, slots]`."""
-        words, rows = join(texts, stems.device), Ragged.over(texts, stems.device)
+        words, rows = send((join(texts, HOST), Ragged.over(texts, HOST)), grammar.device)
         # An unknown word is less likely to be a name in a text that has many.
         shares = rows.mean(torch.stack([words == UNKNOWN, words == NAME], 1).float())
         tokens = torch.where(
-            words[:, None] == NAME, self.name, self.words(words.clamp(min=0), stems)
+            words[:, None] == NAME, self.name, self.words(words.clamp(min=0), grammar.stems)
         )
         tokens = tokens + rows.spread(self.strangeness(10 * shares))
         tokens = self.context(tokens, rows.neighbours)
         return self.tags(tokens), self.slots(tokens)
 
-    def find(self, readers: Sequence[Reader], texts: Sequence[str], stems: Tensor) -> list[Reader]:
-        """The readers, each told of the names in its text. Later mentions then match as words."""
-        split = [r.lexicon.split(normalise(t)) or [""] for r, t in zip(readers, texts, strict=True)]
-        words = [
-            np.where([token in own.lexicon for token in tokens], NAME, own.vocabulary.index(tokens))
-            for own, tokens in zip(readers, split, strict=True)
-        ]
-        tags, slots = (own.softmax(1).cpu().numpy() for own in self(words, stems))
-        ends = np.cumsum([*map(len, split)])[:-1]
-        return list(map(_told, readers, texts, split, np.split(tags, ends), np.split(slots, ends)))
+
+def find_names(
+    tagger: Tagger, readers: Sequence[Reader], texts: Sequence[str], grammar: Grammar
+) -> list[Reader]:
+    """The readers, each told of the names in its text. Later mentions then match as words."""
+    split = [r.lexicon.split(normalise(t)) or [""] for r, t in zip(readers, texts, strict=True)]
+    words = [
+        np.where([token in own.lexicon for token in tokens], NAME, own.vocabulary.index(tokens))
+        for own, tokens in zip(readers, split, strict=True)
+    ]
+    tags, slots = (own.softmax(1).cpu().numpy() for own in tagger(words, grammar))
+    spans = starmap(slice, pairwise(accumulate(map(len, split), initial=0)))
+    return [
+        _told(reader, text, tokens, tags[span], slots[span])
+        for reader, text, tokens, span in zip(readers, texts, split, spans, strict=True)
+    ]
 
 
 def _told(reader: Reader, text: str, tokens: list[str], tags: Floats, slots: Floats) -> Reader:

@@ -5,28 +5,32 @@ import functools
 import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Self
+from itertools import accumulate, pairwise, starmap
+from typing import Self, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.text.commands import Template
 from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
-from ootd.world.batch import Graphs, group, place, separate
+from ootd.world.batch import Graphs, place, separate
 from ootd.world.dynamics.base import Dynamics
 from ootd.world.grammar import Grammar
-from ootd.world.heads.base import Heads, Reading, activate
+from ootd.world.heads.base import Heads, activate
 from ootd.world.heads.named import LatentNamedHeads, NamedHeads
 from ootd.world.heads.pooled import PooledHeads
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.memory import ObjectMemory
 from ootd.world.network import Network, running
+from ootd.world.paths import native_form, why_torch
 from ootd.world.scores import DOUBTFUL, Floats, Forecasts, ReadyForecasts, Scores
-from ootd.world.tagger import Tagger
+from ootd.world.tagger import Tagger, find_names
+from ootd.world.transfer import HOST, on_host, send
 
 _PASSES = 2
+_Part = TypeVar("_Part", bound=nn.Module)
 
 
 class DynamicsNetwork(Network):
@@ -38,6 +42,10 @@ class DynamicsNetwork(Network):
         super().__init__(settings, vocabulary)
         kind: type[Dynamics] = pkgutil.resolve_name(DYNAMICS[settings.dynamics].path)
         self.dynamics = kind(settings, *self.sizes)
+
+    def fast(self, part: _Part) -> _Part:
+        """What to run in place of one of its parts, as the weights are now."""
+        return part
 
     def sampling(self, noise: torch.Generator) -> Self:
         """The same weights, with states that are samples where they were means."""
@@ -63,7 +71,7 @@ class DynamicsNetwork(Network):
     def _observe(
         self, before: Before, steps: ObservationBatch, listed: bool
     ) -> tuple[Tensor, Graphs]:
-        return self.dynamics.observe(before, steps, self._noise)
+        return self.fast(self.dynamics).observe(before, steps, self._noise)
 
     def _forecasts(
         self, graphs: Graphs, states: Tensor, grammar: Grammar, candidates: Tensor | None
@@ -75,7 +83,7 @@ class DynamicsNetwork(Network):
         return [memory.states.to(device) for memory in memories]
 
     def _memories(self, graphs: Graphs, states: Tensor) -> list[ObjectMemory]:
-        slots, edges = graphs.slots.cpu().numpy(), separate(graphs.edges, graphs.rows)
+        slots, edges = on_host(graphs.slots).numpy(), separate(graphs.edges, graphs.rows)
         spans = zip(edges, graphs.rows.slices(), strict=True)
         return [self.dynamics.memory(own, slots[rows], states[rows]) for own, rows in spans]
 
@@ -92,11 +100,23 @@ class WorldNetwork(DynamicsNetwork):
         self.heads: Heads = kind(settings, *self.sizes, self.dynamics.state_layer)
         self.tagger = Tagger(settings, self.sizes[0]) if settings.tagger else None
 
+    @property
+    def why_torch(self) -> str | None:
+        """None while it takes the native path."""
+        return self._why_torch if self.device == HOST else "it runs on a GPU"
+
+    @functools.cached_property
+    def _why_torch(self) -> str | None:
+        return why_torch(self.vocabulary, self.dynamics, self.heads, self.tagger)
+
+    def fast(self, part: _Part) -> _Part:
+        return part if self.why_torch else native_form(part, self.settings)
+
     def find_names(self, readers: Sequence[Reader], texts: Sequence[str]) -> Sequence[Reader]:
         """Training knows all its names, and a tagger that is learning would add false ones."""
         if self.training or not self.tagger:
             return readers
-        return self.tagger.find(readers, texts, self.grammar().stems)
+        return find_names(self.fast(self.tagger), readers, texts, self.grammar())
 
     def _observe(
         self, before: Before, steps: ObservationBatch, listed: bool
@@ -107,9 +127,9 @@ class WorldNetwork(DynamicsNetwork):
             return states, steps.told_of(graphs)
         if listed or not self.settings.mentions:
             return super()._observe(before, steps, listed)
-        states, graphs = self.dynamics.imagine(before)
+        states, graphs = self.fast(self.dynamics).imagine(before)
         for _ in range(_PASSES):
-            own = self.heads.commands(self.heads.read(graphs, states, steps.grammar))
+            own = self.fast(self.heads).forecast(graphs, states, steps.grammar).formed().commands
             states, graphs = super()._observe(before, replace(steps, candidates=own), listed)
         return states, graphs
 
@@ -121,22 +141,23 @@ class WorldNetwork(DynamicsNetwork):
     ) -> tuple[list[ObjectMemory], Forecasts, Callable[[], Floats]]:
         """The memories after one command each, their forecasts, and the outcomes, `[steps, 4]`."""
         slots, edges = [own.slots for own in memories], [own.edges for own in memories]
-        before, grammar = Graphs.collate(slots, edges, self.device), self.grammar(extra_templates)
-        actions, last = (
-            place(list(commands[:, None]), before.rows),
-            torch.cat(self._states(memories)),
-        )
+        before, grammar = Graphs.collate(slots, edges, HOST), self.grammar(extra_templates)
+        actions = place(list(commands[:, None]), before.rows)
+        before, actions = send((before, actions), self.device)
+        last = torch.cat(self._states(memories))
         known = torch.ones_like(before.slots, dtype=torch.bool)
-        states, graphs = self.dynamics.imagine(
+        states, graphs = self.fast(self.dynamics).imagine(
             Before(before, actions, grammar, known, last), self._noise
         )
 
         @functools.cache
         def outcomes() -> Floats:
             with running(self):
-                reading = self.heads.read(before, last, grammar)
-                _, logits = self.heads.predict(reading, actions, before.rows.mean(states))
-                expected, chances = activate(logits), self.heads.chances(reading, actions)
+                heads = self.fast(self.heads)
+                _, expected, _, chances, _ = heads.forecast(before, last, grammar, actions)
+                if not self.heads.scores.foresees:
+                    reading = heads.read(before, last, grammar)
+                    expected = activate(heads.predict(reading, actions, before.rows.mean(states))[1])
                 if chances is not None:
                     expected = expected * (chances[:, None] >= DOUBTFUL)
                 return expected.cpu().numpy()
@@ -151,7 +172,7 @@ class WorldNetwork(DynamicsNetwork):
 
 
 class _HeadForecasts:
-    """Runs each head when it is first asked for, on the whole batch.
+    """Runs the heads when they are first asked for, on the whole batch.
 
     Threads that ask at once may each do the work. They get the same result, so it needs no lock.
     """
@@ -164,38 +185,21 @@ class _HeadForecasts:
         grammar: Grammar,
         candidates: Tensor | None,
     ) -> None:
-        self._network, self._beliefs = network, (graphs, states, grammar)
-        self._reading: Reading | None = None
-        self._candidates, self._listed = candidates, candidates is not None
-        self._commands: list[Indices] | None = None
+        self._network, self._rows = network, graphs.rows
+        self._arguments = graphs, states, grammar, candidates, candidates is not None
         self._scores: list[Scores] | None = None
-
-    def commands(self) -> list[Indices]:
-        if self._commands is None:
-            with running(self._network):
-                self._commands = separate(self._offered(), self._beliefs[0].rows)
-        return self._commands
 
     def scores(self) -> list[Scores]:
         if self._scores is None:
-            heads, rows = self._network.heads, self._beliefs[0].rows
-            with running(self._network):
-                offered = self._offered()
-                chances = heads.chances(self._read(), offered, self._listed)
-                tensors = *heads.score(self._read(), offered), chances
-                arrays = [own.cpu().numpy() for own in tensors if own is not None]
-                commands = self._commands = separate(offered, rows)
-                spans = zip(commands, group(offered, rows).slices(), strict=True)
-            self._scores = [heads.scores(own, *(a[span] for a in arrays)) for own, span in spans]
-            self._reading = None  # it is large, and no head is left to need it
+            network = self._network
+            with running(network):
+                forecast = network.fast(network.heads).forecast(*self._arguments)
+                offered, *tensors = on_host(forecast).formed()
+            commands = separate(offered, self._rows)
+            arrays = [own.numpy() for own in tensors if own is not None]
+            spans = starmap(slice, pairwise(accumulate(map(len, commands), initial=0)))
+            self._scores = [
+                network.heads.scores(own, *(array[span] for array in arrays))
+                for own, span in zip(commands, spans, strict=True)
+            ]
         return self._scores
-
-    def _read(self) -> Reading:
-        reading = self._reading or self._network.heads.read(*self._beliefs)
-        self._reading = reading
-        return reading
-
-    def _offered(self) -> Tensor:
-        if self._candidates is None:
-            self._candidates = self._network.heads.commands(self._read())
-        return self._candidates

@@ -96,6 +96,13 @@ class Dynamics(nn.Module, ABC):
     ) -> Gaussian:
         """The states once the game has answered (Eq. 8)."""
 
+    def distributions(
+        self, steps: ObservationBatch, generator: torch.Generator | None = None
+    ) -> tuple[Gaussian, Gaussian]:
+        """The prior and the posterior of steps that start from their graphs alone."""
+        encoding = self.encode(steps.before())
+        return self.prior(encoding, generator), self.posterior(encoding, steps, generator)
+
     def observe(
         self, before: Before, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> tuple[Tensor, Graphs]:

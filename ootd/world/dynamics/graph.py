@@ -124,8 +124,7 @@ class GraphDynamics(Dynamics):
         read, attended = self.action_attention(objects, rows, known, tokens, texts.rows)
         parts = [objects, read, rows.spread(attended)]
         if self.settings.mentions:
-            subject, relation, _ = grammar.surroundings(graphs).unbind(1)
-            ahead = subject[relation == grammar.direction[actions[rows.owner[subject], 1]]]
+            ahead = grammar.ahead(graphs, actions)
             pointer = gather(self.pointed(texts.rows.mean(tokens)), rows.owner[ahead])
             parts.append(at_mentions(tokens, texts, len(objects)).index_add(0, ahead, pointer))
         return Encoding(before, identities, objects, self.prior_mixing(torch.cat(parts, 1)))
@@ -162,8 +161,8 @@ class GraphDynamics(Dynamics):
         """What each object reads of itself, what all of a step's read, and `Answer.told`."""
         rows, texts, grammar = steps.graphs.rows, steps.texts, steps.grammar
         # Nothing names a way out, so every object hears the directions that the text has.
-        token, way = (grammar.stems[texts.words, None] == grammar.direction_stems).nonzero().T
-        shared = add_rows(gather(self.ways, way), texts.rows.owner[token], len(rows))
+        step, way = grammar.directions(texts)
+        shared = add_rows(gather(self.ways, way), step, len(rows))
         if self.settings.sentences:
             mentions, places, whole = self.sentences(tokens, texts, grammar.stops)
             own = add_rows(mentions, texts.names[1], len(identities))

@@ -8,7 +8,18 @@ from ootd.settings.model import ModelSettings
 from ootd.world.dynamics.base import Gaussian
 
 
-class _SlotWeight(nn.Module):
+def draw_noise(
+    rows: int, size: int, generator: torch.Generator | None, device: torch.device
+) -> Tensor | None:
+    if generator is None:
+        return None
+    if generator.device != device:  # a seed is all that travels
+        seed = int(torch.randint(2**62, (), generator=generator))
+        generator = torch.Generator(device).manual_seed(seed)
+    return torch.randn(rows, size, generator=generator, dtype=torch.float32, device=device)
+
+
+class SlotWeight(nn.Module):
     """One tensor for each slot, `[slots, *shape]`."""
 
     def __init__(self, settings: ModelSettings, slots: int, *shape: int, scale: float) -> None:
@@ -34,10 +45,10 @@ class ObjectLayers(nn.Module):
         self.min_scale = settings.min_scale
         self.weights = nn.ModuleList(
             [
-                _SlotWeight(settings, slots, inputs, width, scale=inputs**-0.5),
-                _SlotWeight(settings, slots, width, scale=0),
-                _SlotWeight(settings, slots, width, outputs, scale=width**-0.5),
-                _SlotWeight(settings, slots, outputs, scale=0),
+                SlotWeight(settings, slots, inputs, width, scale=inputs**-0.5),
+                SlotWeight(settings, slots, width, scale=0),
+                SlotWeight(settings, slots, width, outputs, scale=width**-0.5),
+                SlotWeight(settings, slots, outputs, scale=0),
             ]
         )
         # States start nearly certain: early noise would drown what the decoder has to learn.
@@ -46,11 +57,6 @@ class ObjectLayers(nn.Module):
 
     def forward(self, inputs: Tensor, slots: Tensor, generator: torch.Generator | None) -> Gaussian:
         hidden_weight, hidden_bias, weight, bias = (weight() for weight in self.weights)
-        noise = None
-        if generator is not None:
-            if generator.device != inputs.device:  # a seed is all that travels
-                seed = int(torch.randint(2**62, (), generator=generator))
-                generator = torch.Generator(inputs.device).manual_seed(seed)
-            noise = inputs.new_empty(len(inputs), bias.shape[1] // 2).normal_(generator=generator)
+        noise = draw_noise(len(inputs), bias.shape[1] // 2, generator, inputs.device)
         layers = hidden_weight, hidden_bias, weight, bias + self.start
         return Gaussian(*ops.object_mlp(inputs, slots, *layers, noise, self.min_scale))

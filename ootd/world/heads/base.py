@@ -11,23 +11,49 @@ from ootd import ops
 from ootd.ops.reference import _logits_at
 from ootd.settings.model import ModelSettings
 from ootd.settings.playing import Incentives
-from ootd.world.batch import Graphs, Ragged
+from ootd.world.batch import Graphs, Ragged, Texts
 from ootd.world.dynamics.base import SPARSE
 from ootd.world.encoders import GraphEncoder, Linear, TextEncoder, embedding, gather, two_layers
 from ootd.world.grammar import Grammar
 from ootd.world.heads.layers import Facts, Verbs
 from ootd.world.scores import DOUBTFUL, WON, Scores
+from ootd.world.transfer import index_work
 
 PAYS = 4
 """A fifth logit of an outcome. It gates the reward, so that an idle command is worth nothing."""
 _STATE_SHARE = 0.25  # states grow large to make the decoder sure, and would drown the identities
-_LISTED = 3.0  # added to the logit of a command that a list has
+LISTED = 3.0
+"""Added to the logit of a command that a list has."""
 
 
 def activate(logits: Tensor) -> Tensor:
     """`[commands, 4]`: the expected reward, and the probability of each event."""
     reward, events, pays = logits.tensor_split([WON, PAYS], 1)
-    return torch.cat([reward * pays.sigmoid().prod(1, keepdim=True), events.sigmoid()], 1)
+    return torch.cat([reward * pays.sigmoid() if pays.shape[1] else reward, events.sigmoid()], 1)
+
+
+def least_logit(settings: ModelSettings, training: bool) -> float:
+    """Of a command that the game is expected to take, or that is worth a try."""
+    chance = DOUBTFUL if training else settings.least_chance
+    return 0.0 if settings.reads_candidates else math.log(chance / (1 - chance))
+
+
+class Forecast(NamedTuple):
+    """The fields of `Scores`, for a batch of beliefs."""
+
+    commands: Tensor  # [commands, 3]
+    outcomes: Tensor  # [commands, 4]
+    values: Tensor  # [commands]
+    chances: Tensor | None  # [commands]
+    malformed: Tensor | None = None
+    """`[commands]`: those to ignore. To leave them out, a GPU would have to be waited for."""
+
+    def formed(self) -> "Forecast":
+        """Without the malformed commands."""
+        if self.malformed is None:
+            return self
+        kept = (~self.malformed).nonzero()[:, 0]
+        return Forecast._make([*(own if own is None else own[kept] for own in self[:-1]), None])
 
 
 class Objects(NamedTuple):
@@ -132,11 +158,33 @@ class Heads(nn.Module, ABC):
         """The goals, `[beliefs, width]`, and the rows of the objects that they are about."""
         if not self.settings.goal:
             return identities.new_zeros(len(graphs.rows), identities.shape[1]), graphs.slots[:0]
-        texts = grammar.goal(graphs)
-        triples = texts.rows.mean(self.text(texts, identities))
-        subjects = gather(texts.mentions, texts.rows.starts)
-        counts = gather(graphs.rows.owner, subjects).bincount(minlength=len(graphs.rows))
-        return Ragged.of(counts).mean(triples), subjects.unique_consecutive()
+        texts, by_belief, wanted = _goal_layout(grammar, graphs)
+        return by_belief.mean(texts.rows.mean(self.text(texts, identities))), wanted
+
+    def forecast(
+        self,
+        graphs: Graphs,
+        states: Tensor,
+        grammar: Grammar,
+        commands: Tensor | None = None,
+        listed: bool = False,
+    ) -> Forecast:
+        """Of the `commands`, which a game may have `listed`, or else of those that it expects."""
+        reading, malformed, chances = self.read(graphs, states, grammar), None, None
+        if commands is None or not self.settings.reads_candidates:
+            offers, sources = self._offers(reading)
+        if commands is None:
+            least = least_logit(self.settings, self.training)
+            commands = ops.complex_decode(**offers, threshold=least)
+            commands[:, ::2] = sources[commands[:, ::2]]
+            malformed = ~grammar.well_formed(commands, graphs.rows)
+        if not self.settings.reads_candidates:  # a model that does read them trusts its lists
+            entries = _among_rows(commands, sources)
+            entries[:, 1].clamp_(max=grammar.trained - 1)
+            weights = (offers[name] for name in ("states", "relations", "bias"))
+            logits = _logits_at(entries, *weights, None, None) + LISTED * listed
+            chances = logits.sigmoid() * (commands[:, 1] < grammar.trained)
+        return Forecast(commands, *self.score(reading, commands), chances, malformed)
 
     def appraise(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor]:
         """The values, `[commands]`, and the logits of revealing, `[commands, 1]`."""
@@ -160,26 +208,14 @@ class Heads(nn.Module, ABC):
         arguments, sources = self._offers(reading)
         return ops.complex_exact_loss(**arguments, edges=_among_rows(offered, sources))
 
-    def commands(self, reading: Reading) -> Tensor:
-        """`[commands, 3]`: those that the game is expected to take, or that are worth a try."""
-        arguments, sources = self._offers(reading)
-        chance = DOUBTFUL if self.training else self.settings.least_chance
-        least = 0.0 if self.settings.reads_candidates else math.log(chance / (1 - chance))
-        commands = ops.complex_decode(**arguments, threshold=least)
-        commands[:, ::2] = sources[commands[:, ::2]]
-        return commands[reading.grammar.well_formed(commands, reading.graphs.rows)]
 
-    def chances(self, reading: Reading, commands: Tensor, listed: bool = False) -> Tensor | None:
-        """`[commands]`: that the game takes each. None from a model that trusts its lists."""
-        if self.settings.reads_candidates:
-            return None
-        (offers, sources), trained = self._offers(reading), reading.grammar.trained
-        entries = _among_rows(commands, sources)
-        entries[:, 1].clamp_(max=trained - 1)
-        logits = _logits_at(
-            entries, offers["states"], offers["relations"], offers["bias"], None, None
-        )
-        return (logits + _LISTED * listed).sigmoid() * (commands[:, 1] < trained)
+@index_work
+def _goal_layout(grammar: Grammar, graphs: Graphs) -> tuple[Texts, Ragged, Tensor]:
+    """The goals' triples as texts, which of those each belief has, and their subjects' rows."""
+    texts = grammar.goal(graphs)
+    subjects = gather(texts.mentions, texts.rows.starts)
+    counts = gather(graphs.rows.owner, subjects).bincount(minlength=len(graphs.rows))
+    return texts, Ragged.of(counts), subjects.unique_consecutive()
 
 
 def _among_rows(commands: Tensor, rows: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from ootd.world.batch import Graphs, add_rows
 from ootd.world.encoders import gather
 from ootd.world.grammar import Grammar
+from ootd.world.transfer import index_work
 
 _OWN_VERBS = 256
 
@@ -23,16 +24,20 @@ class Facts(nn.Module):
 
     def entries(self, graphs: Graphs) -> Tensor:
         """`[2, edges]`: both readings of each edge, as rows of any such table."""
-        subject, relation, target = graphs.edges.unbind(1)
-        pairs = subject * len(graphs.slots) + target
-        _, pair, edges = pairs.unique(return_inverse=True, return_counts=True)
-        ends = torch.stack([gather(graphs.slots, target) + 2, gather(edges, pair) > 1])
-        return ends * self.table.shape[1] + relation
+        return _ends(graphs) * self.table.shape[1] + graphs.edges[:, 1]
 
     def forward(self, graphs: Graphs, entries: Tensor) -> Tensor:
         table, (by_end, by_pair) = self.table.flatten(0, 1), entries
         facts = gather(table, by_end) + gather(table, by_pair)
         return add_rows(facts, graphs.edges[:, 0], len(graphs.slots))
+
+
+@index_work
+def _ends(graphs: Graphs) -> Tensor:
+    subject, _, target = graphs.edges.unbind(1)
+    pairs = subject * len(graphs.slots) + target
+    _, pair, edges = pairs.unique(return_inverse=True, return_counts=True)
+    return torch.stack([gather(graphs.slots, target) + 2, gather(edges, pair) > 1])
 
 
 class Verbs(nn.Module):

@@ -50,7 +50,7 @@ class _Consequences(nn.Module):
     def read(self, graphs: Graphs, facts: Tensor, wanted: Tensor, grammar: Grammar) -> _Situation:
         rows = graphs.rows
         goal = rows.most(self.progress(gather(facts, wanted)), wanted)
-        aimless = torch.bincount(gather(rows.owner, wanted), minlength=len(rows))[:, None] == 0
+        aimless = rows.most(facts.new_ones(len(wanted), 1), wanted) == 0
         progress = goal + gather(facts, rows.starts) + aimless * self.aimless
         return _Situation(facts + self.first(graphs.slots), progress, self.verbs(grammar))
 

@@ -1,0 +1,221 @@
+// ootd._C.model: the native path of ootd/world/native_parts.py, which explains each call.
+#include <pybind11/numpy.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "bindings/call.h"
+#include "model/dynamics.h"
+#include "model/encoders.h"
+#include "model/heads.h"
+
+namespace ootd::model {
+namespace {
+
+// Each of these copies what it is given, so that no tensor has to outlive a tape.
+
+Index to_index(py::handle tensor) {
+  Call call(tensor, "an index");
+  Size count{"count"};
+  const int64_t* values = call.on_cpu().input<int64_t>(tensor, "an index", {&count});
+  return {values, values + count};
+}
+
+Triples to_triples(py::handle tensor) {
+  Call call(tensor, "triples");
+  Size count{"count"}, three{"3", 3};
+  const int64_t* values = call.on_cpu().input<int64_t>(tensor, "triples", {&count, &three});
+  const Edge* first = reinterpret_cast<const Edge*>(values);
+  return {first, first + count};
+}
+
+Value to_value(const Tape& tape, py::handle tensor) {
+  if (tensor.is_none()) return nullptr;
+  Call call(tensor, "values");
+  Size rows{"rows"}, width{"width"};
+  const float* values = call.on_cpu().input<float>(tensor, "values", {&rows, &width});
+  return tape.constant(values, rows, width);
+}
+
+Ragged to_ragged(py::handle rows, size_t count) {
+  const Index offsets = to_index(rows.attr("offsets"));
+  require(!offsets.empty() && offsets[0] == 0 && static_cast<size_t>(offsets.back()) == count &&
+              std::is_sorted(offsets.begin(), offsets.end()),
+          "a batch");
+  Ragged ragged;
+  for (size_t i = 1; i < offsets.size(); ++i) ragged.append(offsets[i] - offsets[i - 1]);
+  return ragged;
+}
+
+Graphs to_graphs(py::handle graphs) {
+  Index slots = to_index(graphs.attr("slots"));
+  Ragged rows = to_ragged(graphs.attr("rows"), slots.size());
+  return {std::move(rows), std::move(slots), to_triples(graphs.attr("edges"))};
+}
+
+Texts to_texts(py::handle given) {
+  const Index words = to_index(given.attr("words")), mentions = to_index(given.attr("mentions"));
+  Texts texts{to_ragged(given.attr("rows"), words.size())};
+  for (size_t i = 0; i < words.size(); ++i) texts.add_token(words[i], mentions.at(i));
+  return texts;
+}
+
+Before to_before(py::handle graphs, py::handle actions, py::handle known) {
+  Before before{to_graphs(graphs), to_triples(actions), to_index(known)};
+  require(static_cast<int64_t>(before.actions.size()) == before.graphs.rows.samples(), "a batch");
+  return before;
+}
+
+std::optional<Answer> to_answer(py::handle steps) {
+  if (steps.is_none()) return {};
+  return Answer{to_texts(steps.attr("texts")), to_triples(steps.attr("candidates"))};
+}
+
+std::shared_ptr<Grammar> to_grammar(py::handle own) {
+  const auto index = [&](const char* name) { return to_index(own.attr(name).attr("long")()); };
+  const auto number = [&](const char* name) { return own.attr(name).cast<int64_t>(); };
+  return std::make_shared<Grammar>(
+      Grammar{to_texts(own.attr("templates")), index("arity"), index("direction"), index("stems"),
+              index("direction_stems"), index("stops"), index("in_goal"), number("trained"),
+              number("constants"), number("relations"), number("at")});
+}
+
+std::shared_ptr<Weights> to_weights(const py::dict& tensors) {
+  const auto weights = std::make_shared<Weights>();
+  for (const auto& [name, tensor] : tensors) {
+    Call call(tensor, "a weight");
+    Size matrices{"matrices", 1}, rows{"rows", 1}, width{"width"};
+    const auto read = [&, own = tensor](Call::Shape shape) {
+      for (Size* size : shape) size->value = -1;
+      return call.on_cpu().input<float>(own, "a weight", shape);
+    };
+    const float* values = call.dimensions() == 1   ? read({&width})
+                          : call.dimensions() == 2 ? read({&rows, &width})
+                                                   : read({&matrices, &rows, &width});
+    weights->add(py::str(name), values, matrices, rows, width);
+  }
+  return weights;
+}
+
+py::array_t<int64_t> as_array(const Triples& triples) {
+  const py::ssize_t count = triples.size();
+  return py::array_t<int64_t>({count, py::ssize_t{3}},
+                              reinterpret_cast<const int64_t*>(triples.data()));
+}
+
+template <typename Work>
+auto without_gil(Work work) {
+  const py::gil_scoped_release release;
+  return work();
+}
+
+// With `steps` it observes, and without them it imagines.
+py::tuple step(Tape& tape, const Grammar& grammar, py::handle graphs, py::handle actions,
+               py::handle known, py::handle steps, py::handle given_noise, float min_scale) {
+  const Before before = to_before(graphs, actions, known);
+  const std::optional<Answer> answer = to_answer(steps);
+  const Value noise = to_value(tape, given_noise);
+  const auto [states, edges] = without_gil([&] {
+    Dynamics dynamics(tape, grammar, before, min_scale);
+    const Value own = (answer ? dynamics.posterior(*answer, noise) : dynamics.prior(noise)).sample;
+    return std::pair(own, dynamics.decode(own));
+  });
+  return py::make_tuple(states, as_array(edges));
+}
+
+std::vector<Value> distributions(Tape& tape, const Grammar& grammar, py::handle steps,
+                                 py::handle known, py::handle prior_noise,
+                                 py::handle posterior_noise, float min_scale) {
+  const Before before = to_before(steps.attr("graphs"), steps.attr("actions"), known);
+  const Answer answer = to_answer(steps).value();
+  const Value noises[] = {to_value(tape, prior_noise), to_value(tape, posterior_noise)};
+  const py::gil_scoped_release release;
+  Dynamics dynamics(tape, grammar, before, min_scale);
+  const Gaussian prior = dynamics.prior(noises[0]), posterior = dynamics.posterior(answer, noises[1]);
+  return {prior.mean, prior.scale, prior.sample, posterior.mean, posterior.scale, posterior.sample};
+}
+
+Reading read(Tape& tape, std::shared_ptr<Grammar> grammar, py::handle given, py::handle states) {
+  Graphs graphs = to_graphs(given);
+  const Value own = to_value(tape, states);
+  require(own != nullptr, "the states");
+  return without_gil([&] { return Reading(tape, grammar, std::move(graphs), own); });
+}
+
+// Without `given` commands, those whose logit is above `least`. With no `lead`, no chances.
+py::tuple forecast(Tape& tape, const Reading& reading, py::handle given, float least,
+                   std::optional<float> lead) {
+  const bool proposes = given.is_none();
+  Triples commands = proposes ? Triples{} : to_triples(given);
+  Value outcomes, values, chances;
+  without_gil([&] {
+    const Decoder offers = proposes || lead ? reading.offers(tape) : Decoder{};
+    if (proposes) commands = reading.commands(tape, offers, least);
+    if (lead) chances = reading.chances(tape, offers, commands, *lead);
+    std::tie(values, outcomes) = reading.predict(tape, commands);
+    outcomes = Reading::activate(tape, outcomes);
+  });
+  return py::make_tuple(as_array(commands), outcomes, values, chances);
+}
+
+auto predict(Tape& tape, const Reading& reading, py::handle given) {
+  const Triples commands = to_triples(given);
+  return without_gil([&] { return reading.predict(tape, commands); });
+}
+
+Value commands_loss(Tape& tape, const Reading& reading, py::handle given) {
+  const Triples offered = to_triples(given);
+  return without_gil([&] { return reading.commands_loss(tape, offered); });
+}
+
+auto tag_words(Tape& tape, const Grammar& grammar, py::handle given_rows, py::handle given) {
+  const Index words = to_index(given);
+  const Ragged rows = to_ragged(given_rows, words.size());
+  return without_gil([&] { return tag(tape, rows, words, grammar.stems); });
+}
+
+void seed(Tape& tape, const Value& value, py::handle upstream) {
+  require(value != nullptr, "a gradient");
+  Call call(upstream, "a gradient");
+  Size rows{"rows", value->rows}, width{"width", value->width};
+  tape.seed(value, call.on_cpu().input<float>(upstream, "a gradient", {&rows, &width}));
+}
+
+py::buffer_info as_buffer(Matrix& own) {
+  constexpr int64_t kSize = sizeof(float);
+  return {own.data, {own.rows, own.width}, {own.width * kSize, kSize}};
+}
+
+}  // namespace
+}  // namespace ootd::model
+
+namespace ootd {
+
+void bind_model(py::module_& parent) {
+  using model::Tape;
+  py::module_ module = parent.def_submodule("model", "The native path of the default model.");
+  py::class_<model::Matrix, model::Value>(module, "Value", py::buffer_protocol())
+      .def_buffer(model::as_buffer);
+  py::class_<model::Weights, std::shared_ptr<model::Weights>>(module, "Weights")
+      .def(py::init(&model::to_weights));
+  py::class_<model::Grammar, std::shared_ptr<model::Grammar>>(module, "Grammar")
+      .def(py::init(&model::to_grammar));
+  py::class_<model::Reading>(module, "Reading");
+  py::class_<Tape>(module, "Tape")
+      .def(py::init([](std::shared_ptr<model::Weights> weights, bool records) {
+             return std::make_unique<Tape>(current_cpu(), weights, records);
+           }),
+           py::arg("weights").none(false), py::arg("records"))
+      .def("step", model::step)
+      .def("distributions", model::distributions)
+      .def("read", model::read, py::arg("grammar").none(false), py::arg("graphs"), py::arg("states"))
+      .def("forecast", model::forecast)
+      .def("predict", model::predict)
+      .def("commands_loss", model::commands_loss)
+      .def("tag", model::tag_words)
+      .def("seed", model::seed)
+      .def("backward", &Tape::backward, py::call_guard<py::gil_scoped_release>())
+      .def_readonly("multiplications", &Tape::multiplications);
+}
+
+}  // namespace ootd

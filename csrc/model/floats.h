@@ -1,0 +1,20 @@
+// Memory for a tape's values. Freed blocks are kept for their thread, as fresh pages from the system
+// would cost more than the arithmetic on them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace ootd::model {
+
+struct Recycle {
+  int size_class;
+  void operator()(float* block) const;
+};
+
+using Floats = std::unique_ptr<float[], Recycle>;
+
+Floats uninitialised(int64_t count);
+Floats zeroed(int64_t count);
+
+}  // namespace ootd::model

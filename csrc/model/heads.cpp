@@ -1,0 +1,238 @@
+#include "model/heads.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "cpu/primitives.h"
+#include "model/encoders.h"
+
+namespace ootd::model {
+namespace {
+
+constexpr float kStateShare = 0.25, kSparse = -6;
+
+// Many commands name the same object, whose layers then run once.
+struct Distinct {
+  Distinct(const Index& all, int64_t count) {
+    Index seen(count, -1);
+    for (int64_t row : all) {
+      if (seen.at(row) < 0) {
+        seen[row] = rows.size();
+        rows.push_back(row);
+      }
+      places.push_back(seen[row]);
+    }
+  }
+
+  Index rows, places;
+};
+
+Index count_up(int64_t count) {
+  Index numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+// Of a step that has no gradient of its own.
+Value shifted(const Value& value, float shift) {
+  for (int64_t i = 0; i < value->size(); ++i) value->data[i] += shift;
+  return value;
+}
+
+float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+
+float logit(const Tape& tape, const Decoder& offers, const Edge& command) {
+  const Triple<const float> triple{offers.states->row(command.subject),
+                                   offers.relations->row(command.relation),
+                                   offers.states->row(command.object)};
+  const float score = tape.cpu().primitives.score(triple, offers.states->width / 2);
+  return score + offers.bias->data[command.relation];
+}
+
+}  // namespace
+
+Reading::Reading(Tape& tape, std::shared_ptr<const Grammar> shared, Graphs given,
+                 const Value& states)
+    : grammar_(std::move(shared)), graphs_(std::move(given)) {
+  const Grammar& grammar = *grammar_;
+  const auto& [rows, slots, edges] = graphs_;
+  const int64_t beliefs = rows.samples();
+  const Index players = rows.starts();
+  subjects_ = column(edges, &Edge::subject);
+  Index joined(graphs_.size());  // how many of one subject's edges end at each object
+  for (auto first = edges.begin(), last = first; first != edges.end(); first = last) {
+    for (; last != edges.end() && last->subject == first->subject; ++last) ++joined.at(last->object);
+    for (auto edge = first; edge != last; ++edge) {
+      by_end_.push_back((slots.at(edge->object) + 2) * grammar.relations + edge->relation);
+      by_pair_.push_back((joined[edge->object] > 1) * grammar.relations + edge->relation);
+    }
+    for (auto edge = first; edge != last; ++edge) joined[edge->object] = 0;
+  }
+  for (int64_t i = 0; i < beliefs; ++i) {
+    require(grammar.constants > 0 && rows.length(i) >= grammar.constants, "a belief");
+    nameable_.append(rows.length(i) - grammar.constants + 1);
+    nameable_rows_.push_back(players[i]);
+    for (int64_t row = players[i] + grammar.constants; row < rows.offsets[i + 1]; ++row) {
+      nameable_rows_.push_back(row);
+    }
+  }
+
+  const Value identities = tape.take(tape.weight("identity.weight"), from(slots));
+  attributes_ = facts(tape, "facts");
+  const Value nodes = tape.take(tape.linear("state", {states}), {nullptr, nullptr, kStateShare});
+  objects_ = encode_graph(tape, "graph", tape.add(tape.add(nodes, identities), attributes_), edges);
+  const int64_t width = objects_->width;
+
+  const Texts texts = grammar.goal(graphs_);
+  Index wanted, counts(beliefs);
+  for (size_t name = 0; name < texts.named.size(); name += 2) {
+    ++counts[rows.owner.at(texts.named[name])];
+    if (wanted.empty() || wanted.back() != texts.named[name]) wanted.push_back(texts.named[name]);
+  }
+  Ragged triples;
+  for (int64_t count : counts) triples.append(count);
+  const Value each = tape.mean(encode_text(tape, "text", texts, identities), texts.rows);
+  const Index wanting = lookup(rows.owner, wanted);
+  context_ = tape.linear(
+      "context", {tape.mean(objects_, rows), tape.take(objects_, from(players)),
+                  tape.mean(each, triples),
+                  tape.most(tape.take(objects_, from(wanted)), wanting, beliefs)});
+
+  const Texts& forms = grammar.templates;
+  templates_ = tape.mean(encode_text(tape, "text", forms, identities), forms.rows);
+  tape.add(templates_, verbs(tape, "verbs", count_up(templates_->rows)));
+
+  Index around, places;
+  for (const auto& [subject, relation, object] : grammar.surroundings(graphs_)) {
+    around.push_back(subject);
+    places.push_back(rows.owner.at(subject) * (grammar.relations + 1) + relation);
+  }
+  const Value ways = tape.linear("as_way", {tape.take(objects_, from(around))});
+  ways_ = tape.add(tape.zeros(beliefs * (grammar.relations + 1), width), ways, to(places));
+
+  situation_ = facts(tape, "consequences.facts");
+  const Value goals = two_layers(tape, "consequences.progress",
+                                 {tape.take(situation_, from(wanted))}, Then::kRectify);
+  Index aimless;
+  for (int64_t count : counts) aimless.push_back(count ? -1 : 0);
+  progress_ = tape.add(tape.take(situation_, from(players)), tape.most(goals, wanting, beliefs));
+  tape.add(progress_, tape.weight("consequences.aimless"), from(aimless));
+}
+
+Value Reading::facts(Tape& tape, const std::string& name) const {
+  const Value table = tape.weight(name + ".table");
+  const Value sums = tape.zeros(graphs_.size(), table->width);
+  return tape.add(tape.add(sums, table, {&subjects_, &by_end_}), table, {&subjects_, &by_pair_});
+}
+
+Value Reading::verbs(Tape& tape, const std::string& name, const Index& forms) const {
+  const Value table = tape.weight(name + ".table");
+  Index own = forms;
+  for (int64_t& form : own) form = form < std::min(grammar_->trained, table->rows) ? form : -1;
+  return tape.take(table, from(own));
+}
+
+std::pair<Value, Value> Reading::predict(Tape& tape, const Triples& commands) const {
+  const Index firsts = column(commands, &Edge::subject), seconds = column(commands, &Edge::object);
+  const Index forms = column(commands, &Edge::relation), owner = lookup(graphs_.rows.owner, firsts);
+  const Distinct first(firsts, graphs_.size()), second(seconds, graphs_.size());
+  Index ahead = lookup(grammar_->direction, forms);
+  for (size_t i = 0; i < ahead.size(); ++i) ahead[i] += owner[i] * (grammar_->relations + 1);
+
+  const Value as_first = tape.linear("as_first", {tape.take(objects_, from(first.rows))});
+  shifted(tape.add(as_first, attributes_, from(first.rows)), 1);
+  const Value as_second = tape.linear("as_second", {tape.take(objects_, from(second.rows))});
+  const Value sum = tape.add(tape.take(templates_, from(forms)), as_second, from(second.places));
+  const Value encoded =
+      tape.times(tape.add(sum, ways_, from(ahead)), tape.take(as_first, from(first.places)));
+  const Value hidden =
+      tape.linear("command", {encoded}, Then::kRectify, tape.take(context_, from(owner)));
+  const Value appraised = two_layers(tape, "judge", {hidden});
+
+  const auto embedded = [&](const std::string& name, const Index& rows) {
+    return tape.take(tape.weight(name), from(lookup(graphs_.slots, rows)));
+  };
+  const Value own_verbs = verbs(tape, "consequences.verbs", forms);
+  const Value subjects =
+      tape.add(embedded("consequences.first.weight", firsts), situation_, from(firsts));
+  const Value named = tape.times(embedded("consequences.second.weight", seconds), subjects);
+  const Value progress = tape.take(progress_, from(owner));
+  const Value local = two_layers(tape, "consequences.judge",
+                                 {tape.times(own_verbs, named), tape.times(own_verbs, progress)});
+  tape.add(local, tape.weight("consequences.start"), from(Index(local->rows)));
+  return {tape.join({{appraised, 0, 1}}),
+          tape.join({{local, 0, 3}, {appraised, 1, 1}, {local, 3, 1}})};
+}
+
+Value Reading::activate(Tape& tape, const Value& logits) {
+  const Value outcomes = tape.zeros(logits->rows, 4);
+  for (int64_t i = 0; i < logits->rows; ++i) {
+    const float* own = logits->row(i);
+    outcomes->row(i)[0] = own[0] * sigmoid(own[4]);
+    std::transform(own + 1, own + 4, outcomes->row(i) + 1, sigmoid);
+  }
+  return outcomes;
+}
+
+Decoder Reading::offers(Tape& tape) const {
+  const Value trained = tape.take(templates_, from(count_up(grammar_->trained)));
+  const Value templates = tape.linear("offer_templates", {trained});
+  const Value states =
+      two_layers(tape, "offer_objects", {tape.take(objects_, from(nameable_rows_))});
+  return {states, nameable_.offsets, tape.join({{templates, 1, templates->width - 1}}),
+                    shifted(tape.join({{templates, 0, 1}}), kSparse)};
+}
+
+Triples Reading::among_nameable(Triples commands) const {
+  const auto place = [&](int64_t row) {
+    const int64_t belief = graphs_.rows.owner.at(row), own = row - graphs_.rows.offsets[belief];
+    return nameable_.offsets[belief] + std::max<int64_t>(own - grammar_->constants + 1, 0);
+  };
+  for (Edge& own : commands) own = {place(own.subject), own.relation, place(own.object)};
+  return commands;
+}
+
+Value Reading::commands_loss(Tape& tape, const Triples& offered) const {
+  return tape.exact_loss(offers(tape), among_nameable(offered));
+}
+
+// Only the templates with two places are tried on every pair of objects.
+Triples Reading::commands(Tape& tape, const Decoder& offers, float least) const {
+  offers.graphs();  // checks the shapes
+  Index by_arity[3];
+  for (int64_t form = 0; form < grammar_->trained; ++form) {
+    by_arity[std::clamp<int64_t>(grammar_->arity.at(form), 0, 2)].push_back(form);
+  }
+  Triples found;
+  for (int64_t row = 0; row < offers.states->rows; ++row) {
+    const int64_t player = nameable_.offsets[nameable_.owner[row]];
+    for (int64_t form : by_arity[row != player]) {
+      if (logit(tape, offers, {row, form, player}) > least) found.push_back({row, form, player});
+    }
+  }
+  const int64_t short_ones = found.size();
+  const Route pairs = from(by_arity[2]);
+  const Decoder longer{offers.states, offers.offsets, tape.take(offers.relations, pairs),
+                       tape.take(offers.bias, pairs)};
+  for (const auto& [first, form, second] : tape.decode(longer, least)) {
+    const int64_t player = nameable_.offsets[nameable_.owner[first]];
+    if (first != player && second != player) found.push_back({first, by_arity[2][form], second});
+  }
+  std::inplace_merge(found.begin(), found.begin() + short_ones, found.end());
+  for (Edge& own : found) own = {nameable_rows_[own.subject], own.relation, nameable_rows_[own.object]};
+  return found;
+}
+
+Value Reading::chances(Tape& tape, const Decoder& offers, const Triples& commands,
+                       float lead) const {
+  const Value chances = tape.zeros(commands.size(), 1);
+  float* chance = chances->data;
+  for (const Edge& own : among_nameable(commands)) {
+    const bool is_trained = own.relation >= 0 && own.relation < grammar_->trained;
+    *chance++ = is_trained ? sigmoid(logit(tape, offers, own) + lead) : 0;
+  }
+  return chances;
+}
+
+}  // namespace ootd::model
