@@ -30,7 +30,9 @@ if(OOTD_PYTHON)
     csrc/bindings/call.cpp
     csrc/bindings/complex.cpp
     csrc/bindings/graph_layer.cpp
+    csrc/bindings/learning.cpp
     csrc/bindings/linear.cpp
+    csrc/bindings/lookahead.cpp
     csrc/bindings/model.cpp
     csrc/bindings/module.cpp
     csrc/bindings/object_mlp.cpp
@@ -38,7 +40,7 @@ if(OOTD_PYTHON)
     csrc/bindings/tree.cpp)
   target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts ootd_model ootd_routes)
   # pybind11's headers are most of the build, so they are compiled once.
-  set_target_properties(_C PROPERTIES UNITY_BUILD ON)
+  set_target_properties(_C PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   include(cmake/cuda.cmake)
   target_link_libraries(_C PRIVATE $<TARGET_NAME_IF_EXISTS:ootd_cuda>)
   install(TARGETS _C DESTINATION ootd)

@@ -19,10 +19,11 @@ add_library(ootd_cpu STATIC
   csrc/complex/faults.cpp
   csrc/cpu/instruction_sets.cpp
   csrc/graph_layer/cpu.cpp
+  csrc/learning/cpu.cpp
   csrc/linear/cpu.cpp
   csrc/object_mlp/cpu.cpp)
-# Lets loops with a floating-point condition become vector loops.
-target_compile_options(ootd_cpu PRIVATE -fno-trapping-math)
+# Lets loops with a floating-point condition or a square root become vector loops.
+target_compile_options(ootd_cpu PRIVATE -fno-trapping-math -fno-math-errno)
 
 ootd_add_primitives(ootd_cpu baseline 4 12)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

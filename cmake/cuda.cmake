@@ -55,7 +55,8 @@ list(TRANSFORM names REPLACE "^(.+)-virtual$" "compute_\\1")
 list(JOIN names " " names)
 message(STATUS "Building ootd's CUDA kernels for ${names}")
 
-add_library(ootd_cuda STATIC csrc/complex/cuda.cu csrc/object_mlp/cuda.cu)
+add_library(ootd_cuda STATIC
+  csrc/attention/cuda.cu csrc/complex/cuda.cu csrc/graph_layer/cuda.cu csrc/object_mlp/cuda.cu)
 target_compile_options(ootd_cuda PRIVATE -Xptxas=--warn-on-spills)
 target_compile_definitions(ootd_cuda INTERFACE OOTD_CUDA OOTD_CUDA_ARCHITECTURES="${names}")
 target_link_libraries(ootd_cuda PRIVATE ootd_cpu)

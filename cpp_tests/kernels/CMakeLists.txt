@@ -1,5 +1,6 @@
 # The .cu files, unchanged, compiled as C++ against the emulated runtime.
-set(cuda_sources ${PROJECT_SOURCE_DIR}/csrc/complex/cuda.cu ${PROJECT_SOURCE_DIR}/csrc/object_mlp/cuda.cu)
+set(cuda_sources attention complex graph_layer object_mlp)
+list(TRANSFORM cuda_sources REPLACE "^(.+)$" "${PROJECT_SOURCE_DIR}/csrc/\\1/cuda.cu")
 set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
 add_library(kernel_harness STATIC emulation/fibers.cpp ${cuda_sources})
 target_include_directories(kernel_harness PUBLIC emulation)
@@ -12,10 +13,6 @@ foreach(kernel complex layers object_mlp)
   add_executable(${kernel}_test ${kernel}_test.cpp)
   target_compile_options(${kernel}_test PRIVATE -O1)
   target_link_libraries(${kernel}_test PRIVATE kernel_harness)
-endforeach()
-
-add_test(NAME layers_cpu COMMAND layers_test)
-foreach(kernel complex object_mlp)
   foreach(device cpu emulated_cuda)
     add_test(NAME ${kernel}_${device} COMMAND ${kernel}_test ${device})
   endforeach()

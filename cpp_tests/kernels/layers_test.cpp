@@ -1,4 +1,4 @@
-// The kernels that have only a CPU form, at sizes around the edges of their tiles and blocks.
+// The models' internal kernels, at sizes around the edges of their tiles and blocks.
 #include <numeric>
 
 #include "attention/attention.h"
@@ -10,10 +10,6 @@ namespace ootd {
 namespace {
 
 using Indices = std::vector<int64_t>;
-
-bool all_finite(const Array<float>& values) {
-  return std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); });
-}
 
 void linear_agrees_with_plain_loops(const Cpu& cpu, int64_t rows, int64_t in, int64_t out) {
   std::mt19937 random(1);
@@ -43,7 +39,13 @@ void linear_agrees_with_plain_loops(const Cpu& cpu, int64_t rows, int64_t in, in
   check_close(to_bias, by_bias);
 }
 
-void attention_without_similarity_takes_means(const Cpu& cpu, int64_t width) {
+std::vector<double> doubles(const Array<float>& values) { return {values.begin(), values.end()}; }
+
+// The Python tests hold this one equal to Torch.
+const Cpu kPlain{*available_instruction_sets()[0], 1};
+
+template <typename Device>
+void attention_without_similarity_takes_means(const Device& device, int64_t width) {
   const Array<int64_t> object_offsets(Indices{0, 1, 20, 57}),
       token_offsets(Indices{0, 17, 18, 150});
   const int64_t samples = 3, rows = 57, length = 150;
@@ -55,7 +57,7 @@ void attention_without_similarity_takes_means(const Cpu& cpu, int64_t width) {
       attended(samples * width);
   const Attention attention{samples,        rows,  length, width,         objects,
                             object_offsets, known, tokens, token_offsets, similarity};
-  attention_forward(cpu, attention, {read, attended});
+  attention_forward(device, attention, {read, attended});
 
   const auto mean = [&](const Array<float>& values, const Array<int64_t>& offsets, int64_t sample,
                         int64_t e) {
@@ -68,13 +70,40 @@ void attention_without_similarity_takes_means(const Cpu& cpu, int64_t width) {
     CHECK_NEAR(attended[at], mean(objects, object_offsets, sample, e), 1e-5);
     CHECK_NEAR(read[last * width + e], mean(tokens, token_offsets, sample, e), 1e-5);
   }
-  const Array<float> to_objects(rows * width), to_tokens(length * width),
-      to_similarity(samples * 3 * width);
-  attention_backward(cpu, attention, {objects, attended, to_objects, to_tokens, to_similarity});
-  CHECK(all_finite(to_objects) && all_finite(to_tokens) && all_finite(to_similarity));
 }
 
-void a_graph_layer_centres_each_row(const Cpu& cpu, int64_t rows, int64_t width) {
+template <typename Device>
+void attention_agrees_with_the_plain_build(const Device& device, int64_t width) {
+  const Array<int64_t> object_offsets(Indices{0, 1, 4, 39}), token_offsets(Indices{0, 17, 18, 23});
+  const int64_t samples = 3, rows = 39, length = 23;
+  std::mt19937 random(4);
+  Indices flags(rows, 1);
+  flags[1] = flags[38] = 0;
+  const Array<int64_t> known(flags);
+  const Array<float> objects(eighths(rows * width, random)), tokens(eighths(length * width, random));
+  const Array<float> similarity(eighths(3 * width, random)), to_read(eighths(rows * width, random));
+  const Array<float> to_attended(eighths(samples * width, random));
+  const Attention attention{samples,        rows,  length, width,         objects,
+                            object_offsets, known, tokens, token_offsets, similarity};
+  struct Results {
+    Array<float> own[5];
+  };
+  const auto run = [&](const auto& where) {
+    const int64_t each = rows * width, pooled = samples * width;
+    auto made = std::unique_ptr<Results>(
+        new Results{{Array<float>(each), Array<float>(pooled), Array<float>(each),
+                     Array<float>(length * width), Array<float>(3 * pooled)}});
+    const auto& own = made->own;
+    attention_forward(where, attention, {own[0], own[1]});
+    attention_backward(where, attention, {to_read, to_attended, own[2], own[3], own[4]});
+    return made;
+  };
+  const auto ours = run(device), plain = run(kPlain);
+  for (int i = 0; i < 5; ++i) check_close(ours->own[i], doubles(plain->own[i]));
+}
+
+template <typename Device>
+void a_graph_layer_centres_each_row(const Device& device, int64_t rows, int64_t width) {
   const int64_t bases = 2, relations = 3, terms = (1 + bases) * width,
                 scales = relations * 2 * bases * width;
   std::mt19937 random(3);
@@ -85,34 +114,53 @@ void a_graph_layer_centres_each_row(const Cpu& cpu, int64_t rows, int64_t width)
       result(rows * width);
   const GraphLayer layer{rows,  width,  bases,        2,   relations, nodes,
                          edges, weight, coefficients, ones};
-  graph_layer_forward(cpu, layer, {bias, ones, projected, result});
+  graph_layer_forward(device, layer, {bias, ones, projected, result});
   for (const float* row = result; row != result.end(); row += width) {
     CHECK_NEAR(std::accumulate(row, row + width, 0.0) / width, 1.0, 1e-4);
   }
-  const Array<float> scratch(rows * terms), to_nodes(rows * width), to_weight(width * terms);
-  const Array<float> to_bias(terms), to_coefficients(scales), to_gain(width), to_shift(width);
-  graph_layer_backward(cpu, layer,
-                       {projected, nodes, scratch, to_nodes, to_weight, to_bias, to_coefficients,
-                        to_gain, to_shift});
-  for (const auto* gradient :
-       {&to_nodes, &to_weight, &to_bias, &to_coefficients, &to_gain, &to_shift})
-    CHECK(all_finite(*gradient));
+  const Array<float> upstream(eighths(rows * width, random)), scratch(rows * terms);
+  const auto differentiate = [&](const auto& where) {
+    std::vector<std::unique_ptr<Array<float>>> own;
+    for (int64_t size : {rows * width, width * terms, terms, scales, width, width, rows * width}) {
+      own.push_back(std::make_unique<Array<float>>(size));
+    }
+    graph_layer_forward(where, layer, {bias, ones, projected, *own[6]});
+    graph_layer_backward(
+        where, layer,
+        {projected, upstream, scratch, *own[0], *own[1], *own[2], *own[3], *own[4], *own[5]});
+    return own;
+  };
+  const auto ours = differentiate(device), plain = differentiate(kPlain);
+  for (size_t i = 0; i < ours.size(); ++i) check_close(*ours[i], doubles(*plain[i]));
+
+  edges[2] = rows;
+  const auto spoilt = [&] { graph_layer_forward(device, layer, {bias, ones, projected, result}); };
+  if constexpr (kIsGpu<Device>) {
+    spoilt();
+    CHECK(all_nan(result, width));
+  } else {
+    CHECK(throws(spoilt));
+  }
 }
 
 }  // namespace
 }  // namespace ootd
 
-int main() {
+int main(int, char** arguments) {
   using namespace ootd;
-  on_each_device("cpu", [](const auto& device) {
+  on_each_device(arguments[1], [](const auto& device) {
     if constexpr (!kIsGpu<std::decay_t<decltype(device)>>) {
       for (int64_t rows : {0, 1, 193}) {
         for (int64_t in : {1, 191, 192}) linear_agrees_with_plain_loops(device, rows, in, 83);
       }
-      for (int64_t width : {1, 37, 64}) {
-        attention_without_similarity_takes_means(device, width);
-        for (int64_t rows : {1, 197}) a_graph_layer_centres_each_row(device, rows, width);
+    }
+    attention_without_similarity_takes_means(device, 37);
+    for (int64_t width : {1, 37, 64}) {
+      attention_agrees_with_the_plain_build(device, width);
+      for (int64_t rows : {1, width == 37 ? 259 : 33}) {
+        a_graph_layer_centres_each_row(device, rows, width);
       }
     }
   });
+  CHECK(emulation::synchronisations == 0);
 }

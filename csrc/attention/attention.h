@@ -32,7 +32,10 @@ struct AttentionBackward {
   float* similarity;  // [samples, 3, width]
 };
 
-// Both throw std::invalid_argument unless each sample has an object and a token.
+// Each sample needs an object and a token. Otherwise the CPU throws std::invalid_argument, and the
+// GPU gives NaN.
+void attention_forward(const Gpu& gpu, const Attention& attention, const AttentionForward& pass);
+void attention_backward(const Gpu& gpu, const Attention& attention, const AttentionBackward& pass);
 void attention_forward(const Cpu& cpu, const Attention& attention, const AttentionForward& pass);
 void attention_backward(const Cpu& cpu, const Attention& attention, const AttentionBackward& pass);
 

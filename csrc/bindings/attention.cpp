@@ -33,7 +33,7 @@ py::tuple attend(py::handle objects, py::handle object_offsets, py::handle known
   AttentionCall call(objects, object_offsets, known, tokens, token_offsets, similarity);
   const auto read = call.result<float>({call.rows, call.width});
   const auto attended = call.result<float>({call.samples, call.width});
-  call.run_on_cpu(attention_forward, call.attention, AttentionForward{read.data, attended.data});
+  call.run([&](const auto& device) { attention_forward(device, call.attention, AttentionForward{read.data, attended.data}); });
   return py::make_tuple(read.tensor, attended.tensor);
 }
 
@@ -48,7 +48,7 @@ py::tuple attend_backward(py::handle objects, py::handle object_offsets, py::han
       call.input<float>(read, "a gradient", {&call.rows, &call.width}),
       call.input<float>(attended, "a gradient", {&call.samples, &call.width}), results[0].data,
       results[1].data, results[2].data};
-  call.run_on_cpu(attention_backward, call.attention, pass);
+  call.run([&](const auto& device) { attention_backward(device, call.attention, pass); });
   return py::make_tuple(results[0].tensor, results[1].tensor, results[2].tensor);
 }
 

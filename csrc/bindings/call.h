@@ -35,6 +35,17 @@ struct Result {
   T* data;
 };
 
+// A tensor's own memory, of any shape.
+struct Whole {
+  float* data;
+  int64_t size;
+  int dimensions;
+  int64_t rows, width;  // the last two dimensions, or 1
+};
+
+// The tensor must hold contiguous floats on the CPU, and `size` of them if that is given.
+Whole whole(py::handle tensor, int64_t size = -1);
+
 // Checks the inputs, makes the results on their device and keeps both alive.
 class Call {
  public:
@@ -43,8 +54,6 @@ class Call {
   // Every tensor must be on the device of this one, which must also be read as an input of floats.
   Call(py::handle first, const char* name);
 
-  // Of the first tensor.
-  int dimensions() const { return device_.dimensions; }
   // For work that has no CUDA form.
   Call& on_cpu() {
     if (device_.device_kind != dlpack::kCpu) throw py::value_error("this kernel needs CPU tensors");

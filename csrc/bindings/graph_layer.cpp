@@ -39,7 +39,7 @@ py::tuple layer_forward(py::handle nodes, py::handle edges, py::handle weight, p
   const GraphForward pass{call.input<float>(bias, "bias", {&call.terms}),
                           call.input<float>(shift, "shift", {&call.width}), projected.data,
                           result.data};
-  call.run_on_cpu(graph_layer_forward, call.layer, pass);
+  call.run([&](const auto& device) { graph_layer_forward(device, call.layer, pass); });
   return py::make_tuple(result.tensor, projected.tensor);
 }
 
@@ -63,7 +63,7 @@ py::tuple layer_backward(py::handle nodes, py::handle edges, py::handle weight,
                            results[3].data,
                            results[4].data,
                            results[5].data};
-  call.run_on_cpu(graph_layer_backward, call.layer, pass);
+  call.run([&](const auto& device) { graph_layer_backward(device, call.layer, pass); });
   return py::make_tuple(results[0].tensor, results[1].tensor, results[2].tensor, results[3].tensor,
                         results[4].tensor, results[5].tensor);
 }

@@ -8,6 +8,7 @@
 #include "model/dynamics.h"
 #include "model/encoders.h"
 #include "model/heads.h"
+#include "model/play.h"
 
 namespace ootd::model {
 namespace {
@@ -62,7 +63,7 @@ Texts to_texts(py::handle given) {
 
 Before to_before(py::handle graphs, py::handle actions, py::handle known) {
   Before before{to_graphs(graphs), to_triples(actions), to_index(known)};
-  require(static_cast<int64_t>(before.actions.size()) == before.graphs.rows.samples(), "a batch");
+  require(before.known.size() == before.graphs.slots.size(), "a batch");
   return before;
 }
 
@@ -83,16 +84,9 @@ std::shared_ptr<Grammar> to_grammar(py::handle own) {
 std::shared_ptr<Weights> to_weights(const py::dict& tensors) {
   const auto weights = std::make_shared<Weights>();
   for (const auto& [name, tensor] : tensors) {
-    Call call(tensor, "a weight");
-    Size matrices{"matrices", 1}, rows{"rows", 1}, width{"width"};
-    const auto read = [&, own = tensor](Call::Shape shape) {
-      for (Size* size : shape) size->value = -1;
-      return call.on_cpu().input<float>(own, "a weight", shape);
-    };
-    const float* values = call.dimensions() == 1   ? read({&width})
-                          : call.dimensions() == 2 ? read({&rows, &width})
-                                                   : read({&matrices, &rows, &width});
-    weights->add(py::str(name), values, matrices, rows, width);
+    const Whole own = whole(tensor);
+    const int64_t matrices = own.size / std::max<int64_t>(own.rows * own.width, 1);
+    weights->add(name.cast<std::string>(), own.data, matrices, own.rows, own.width);
   }
   return weights;
 }
@@ -116,9 +110,8 @@ py::tuple step(Tape& tape, const Grammar& grammar, py::handle graphs, py::handle
   const std::optional<Answer> answer = to_answer(steps);
   const Value noise = to_value(tape, given_noise);
   const auto [states, edges] = without_gil([&] {
-    Dynamics dynamics(tape, grammar, before, min_scale);
-    const Value own = (answer ? dynamics.posterior(*answer, noise) : dynamics.prior(noise)).sample;
-    return std::pair(own, dynamics.decode(own));
+    return answer ? observe(tape, grammar, before, *answer, noise, min_scale)
+                  : imagine(tape, grammar, before, noise, min_scale);
   });
   return py::make_tuple(states, as_array(edges));
 }
@@ -142,20 +135,16 @@ Reading read(Tape& tape, std::shared_ptr<Grammar> grammar, py::handle given, py:
   return without_gil([&] { return Reading(tape, grammar, std::move(graphs), own); });
 }
 
-// Without `given` commands, those whose logit is above `least`. With no `lead`, no chances.
-py::tuple forecast(Tape& tape, const Reading& reading, py::handle given, float least,
-                   std::optional<float> lead) {
-  const bool proposes = given.is_none();
-  Triples commands = proposes ? Triples{} : to_triples(given);
-  Value outcomes, values, chances;
-  without_gil([&] {
-    const Decoder offers = proposes || lead ? reading.offers(tape) : Decoder{};
-    if (proposes) commands = reading.commands(tape, offers, least);
-    if (lead) chances = reading.chances(tape, offers, commands, *lead);
-    std::tie(values, outcomes) = reading.predict(tape, commands);
-    outcomes = Reading::activate(tape, outcomes);
-  });
-  return py::make_tuple(as_array(commands), outcomes, values, chances);
+py::tuple foresee(Tape& tape, std::shared_ptr<Grammar> grammar, py::handle given_graphs,
+                  py::handle given_states, py::handle given, float least,
+                  std::optional<float> lead) {
+  require(grammar != nullptr, "the grammar");
+  const Graphs graphs = to_graphs(given_graphs);
+  const Value states = to_value(tape, given_states);
+  const auto commands = given.is_none() ? std::optional<Triples>() : to_triples(given);
+  const Forecast own =
+      without_gil([&] { return forecast(tape, grammar, graphs, states, commands, {least, lead}); });
+  return py::make_tuple(as_array(own.commands), own.outcomes, own.values, own.chances);
 }
 
 auto predict(Tape& tape, const Reading& reading, py::handle given) {
@@ -209,7 +198,7 @@ void bind_model(py::module_& parent) {
       .def("step", model::step)
       .def("distributions", model::distributions)
       .def("read", model::read, py::arg("grammar").none(false), py::arg("graphs"), py::arg("states"))
-      .def("forecast", model::forecast)
+      .def("forecast", model::foresee)
       .def("predict", model::predict)
       .def("commands_loss", model::commands_loss)
       .def("tag", model::tag_words)

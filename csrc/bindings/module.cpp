@@ -12,7 +12,9 @@ namespace ootd {
 void bind_attention(py::module_& module);
 void bind_complex(py::module_& module);
 void bind_graph_layer(py::module_& module);
+void bind_learning(py::module_& module);
 void bind_linear(py::module_& module);
+void bind_lookahead(py::module_& module);
 void bind_model(py::module_& module);
 void bind_object_mlp(py::module_& module);
 void bind_routes(py::module_& module);
@@ -48,7 +50,9 @@ PYBIND11_MODULE(_C, module) {
   ootd::bind_complex(module);
   ootd::bind_graph_layer(module);
   ootd::bind_linear(module);
+  ootd::bind_learning(module);
   ootd::bind_model(module);
+  ootd::bind_lookahead(module);
   ootd::bind_object_mlp(module);
   ootd::bind_routes(module);
   ootd::bind_tree(module);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "bindings/arrays.h"
+#include "bindings/native_model.h"
 #include "mcts/search.h"
 
 namespace py = pybind11;
@@ -168,7 +169,9 @@ void search(const py::tuple& trees, const py::object& model,
     if (penalties) roots.back().penalties = to_penalties((*penalties)[index], tree, index);
   }
 
-  const auto ask = [&model](const mcts::Request& request) {
+  const NativeModel* native = py::isinstance<NativeModel>(model) ? model.cast<NativeModel*>() : nullptr;
+  const auto ask = [&](const mcts::Request& request) {
+    if (native) return native->expand(request);
     const py::gil_scoped_acquire gil;
     return to_expansion(model(to_array(request.parents), to_array(request.actions)));
   };
@@ -204,6 +207,12 @@ void bind_tree(py::module_& parent) {
            })
       .def("visits", &edge_column<&mcts::Edge::visits>, py::arg("node") = mcts::kRoot)
       .def("values", &edge_column<&mcts::Edge::value>, py::arg("node") = mcts::kRoot)
+      .def("origin",
+           [](GuardedTree& self, size_t index) {
+             const std::vector<mcts::Node>& nodes = self.idle().nodes();
+             const auto [node, edge] = nodes.at(index).parent;
+             return std::pair(node, node == mcts::kNone ? edge : edge - nodes[node].first_edge);
+           })
       .def("child", [](GuardedTree& self, int64_t action) { return self.idle().child(action); })
       .def("move", [](GuardedTree& self, int64_t action) { return self.idle().move(action); });
   module.def("search", &search);

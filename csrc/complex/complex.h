@@ -24,6 +24,10 @@ OOTD_EVERYWHERE bool operator<(const Edge& a, const Edge& b) {
   return (a.subject < b.subject) | ((a.subject == b.subject) & rest);
 }
 
+OOTD_EVERYWHERE bool operator==(const Edge& a, const Edge& b) {
+  return a.subject == b.subject && a.relation == b.relation && a.object == b.object;
+}
+
 // Sorted, without duplicates.
 struct Edges {
   const Edge* data;

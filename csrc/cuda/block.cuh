@@ -10,10 +10,12 @@
 namespace ootd {
 
 constexpr int kWarp = 32;
+constexpr int kWarpsInBlock = 4;  // of launch_warps
 constexpr unsigned kAllLanes = 0xffffffffu;
 
 __device__ inline int lane() { return threadIdx.x % kWarp; }
 __device__ inline int warp() { return threadIdx.x / kWarp; }
+__device__ inline int64_t own_item() { return int64_t{blockIdx.x} * kWarpsInBlock + warp(); }
 
 // How many of the lanes below this one have their bit set.
 __device__ inline int count_below(unsigned votes) { return __popc(votes & ((1u << lane()) - 1)); }
@@ -22,6 +24,14 @@ template <typename T>
 __device__ T warp_sum(T value) {
   for (int step = kWarp / 2; step > 0; step /= 2) value += __shfl_xor_sync(kAllLanes, value, step);
   return value;
+}
+
+// The sum of term(i) over [0, count), which a warp's lanes share.
+template <typename Term>
+__device__ float channel_sum(int64_t count, const Term& term) {
+  float sum = 0;
+  for (int64_t i = lane(); i < count; i += kWarp) sum += term(i);
+  return warp_sum(sum);
 }
 
 template <typename T>

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "cuda/block.cuh"
 #include "devices.h"
 
 namespace ootd {
@@ -31,11 +32,21 @@ void launch(const Gpu& gpu, void (*kernel)(Parameters...), int64_t blocks, int t
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
+// With a warp for each of `items`, whose number is own_item(). Some warps may be spare.
+template <typename Kernel, typename... Arguments>
+void launch_warps(const Gpu& gpu, Kernel kernel, int64_t items, const Arguments&... arguments) {
+  launch(gpu, kernel, divide_up(items, kWarpsInBlock), kWarpsInBlock * kWarp, arguments...);
+}
+
 template <typename T>
-T* zeroed_scratch(const Gpu& gpu, int64_t count) {
-  T* data = gpu.scratch<T>(count);
+T* queue_zeros(const Gpu& gpu, T* data, int64_t count) {
   if (count > 0) check_cuda(cudaMemsetAsync(data, 0, count * sizeof(T), stream_of(gpu)));
   return data;
+}
+
+template <typename T>
+T* zeroed_scratch(const Gpu& gpu, int64_t count) {
+  return queue_zeros(gpu, gpu.scratch<T>(count), count);
 }
 
 // The only place that waits for the GPU.

@@ -10,10 +10,7 @@ namespace {
 
 void check_edges(const GraphLayer& layer) {
   for (int64_t index = 0; index < 3 * layer.edge_count; index += 3) {
-    const int64_t* edge = layer.edges + index;
-    const auto outside = [](uint64_t value, uint64_t count) { return value >= count; };
-    if (outside(edge[0], layer.rows) || outside(edge[1], layer.relations) ||
-        outside(edge[2], layer.rows)) {
+    if (!layer.holds(layer.edges + index)) {
       throw std::out_of_range("edge " + std::to_string(index / 3) + " is out of range for " +
                               std::to_string(layer.rows) + " rows and " +
                               std::to_string(layer.relations) + " relations");

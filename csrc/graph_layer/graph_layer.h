@@ -16,6 +16,11 @@ struct GraphLayer {
   const float* weight;        // [width, (1 + bases) * width]
   const float* coefficients;  // [relations, 2, bases * width]: along an edge, then against it
   const float* gain;          // [width]
+
+  OOTD_EVERYWHERE bool holds(const int64_t* edge) const {
+    const auto within = [](uint64_t value, uint64_t count) { return value < count; };
+    return within(edge[0], rows) & within(edge[1], relations) & within(edge[2], rows);
+  }
 };
 
 struct GraphForward {
@@ -32,7 +37,9 @@ struct GraphBackward {
   float *projected, *nodes, *weight, *bias, *coefficients, *gain, *shift;
 };
 
-// Both throw std::out_of_range for a bad edge.
+// A bad edge throws std::out_of_range on the CPU. On the GPU it makes the first row NaN.
+void graph_layer_forward(const Gpu& gpu, const GraphLayer& layer, const GraphForward& pass);
+void graph_layer_backward(const Gpu& gpu, const GraphLayer& layer, const GraphBackward& pass);
 void graph_layer_forward(const Cpu& cpu, const GraphLayer& layer, const GraphForward& pass);
 void graph_layer_backward(const Cpu& cpu, const GraphLayer& layer, const GraphBackward& pass);
 

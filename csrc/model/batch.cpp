@@ -1,6 +1,7 @@
 #include "model/batch.h"
 
 #include <algorithm>
+#include <map>
 
 namespace ootd::model {
 namespace {
@@ -21,6 +22,11 @@ Index column(const Triples& triples, int64_t Edge::* field) {
   return values;
 }
 
+Triples moved(Triples triples, int64_t shift) {
+  for (Edge& own : triples) own = {own.subject + shift, own.relation, own.object + shift};
+  return triples;
+}
+
 void Ragged::append(int64_t length) {
   owner.insert(owner.end(), length, samples());
   offsets.push_back(owner.size());
@@ -34,6 +40,32 @@ Triples Ragged::neighbours(int64_t reach) const {
     for (int64_t gap = 0; gap < gaps; ++gap) pairs.push_back({row, gap, row + gap + 1});
   }
   return pairs;
+}
+
+std::pair<Graphs, Index> Graphs::distinct() const {
+  Graphs kept;
+  Index places;
+  std::map<Index, int64_t> starts;  // by a graph's size, slots and edges
+  auto edge = edges.begin();
+  for (int64_t sample = 0; sample < rows.samples(); ++sample) {
+    const int64_t first = rows.offsets[sample], size = rows.length(sample);
+    Index own{size};
+    own.insert(own.end(), slots.begin() + first, slots.begin() + first + size);
+    const auto begin = edge;
+    for (; edge != edges.end() && edge->subject < first + size; ++edge) {
+      own.push_back(((edge->subject - first) * size + edge->object - first) + (edge->relation << 40));
+    }
+    const auto [found, is_new] = starts.try_emplace(std::move(own), kept.size());
+    for (int64_t row = 0; row < size; ++row) places.push_back(found->second + row);
+    if (!is_new) continue;
+    const int64_t shift = kept.size() - first;
+    for (auto e = begin; e != edge; ++e) {
+      kept.edges.push_back({e->subject + shift, e->relation, e->object + shift});
+    }
+    kept.slots.insert(kept.slots.end(), slots.begin() + first, slots.begin() + first + size);
+    kept.rows.append(size);
+  }
+  return {std::move(kept), std::move(places)};
 }
 
 void Texts::add_token(int64_t word, int64_t mention) {
@@ -58,10 +90,9 @@ Texts Grammar::spell(const Triples& commands) const {
   return texts;
 }
 
-Texts Grammar::goal(const Graphs& graphs) const {
+Texts Grammar::spell_goal(const Triples& triples) const {
   Texts texts;
-  for (const auto& [subject, relation, object] : graphs.edges) {
-    if (!in_goal.at(relation)) continue;
+  for (const auto& [subject, relation, object] : triples) {
     texts.add_token(0, subject);
     texts.add_token(kFirstRelation + relation, -1);
     texts.add_token(0, object);

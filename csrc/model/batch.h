@@ -1,6 +1,7 @@
 // Ragged batches and the grammar: the twins of ootd/world/batch.py and grammar.py.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "complex/complex.h"
@@ -14,6 +15,8 @@ using Triples = std::vector<Edge>;
 // values[at[i]]. Like every lookup of the model, it throws std::out_of_range for a bad index.
 Index lookup(const Index& values, const Index& at);
 Index column(const Triples& triples, int64_t Edge::* field);
+// With `shift` added to both rows of each.
+Triples moved(Triples triples, int64_t shift);
 
 // Which rows belong to which sample.
 struct Ragged {
@@ -34,6 +37,8 @@ struct Graphs {
   Triples edges;  // sorted
 
   int64_t size() const { return slots.size(); }
+  // Each distinct graph once, and where each row is among those.
+  std::pair<Graphs, Index> distinct() const;
   int64_t player_of(int64_t row) const { return rows.offsets[rows.owner.at(row)]; }
 };
 
@@ -52,7 +57,7 @@ struct Grammar {
   int64_t trained, constants, relations, at;
 
   Texts spell(const Triples& commands) const;
-  Texts goal(const Graphs& graphs) const;
+  Texts spell_goal(const Triples& triples) const;
   Triples surroundings(const Graphs& graphs) const;
 };
 

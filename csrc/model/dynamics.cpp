@@ -19,8 +19,15 @@ Dynamics::Dynamics(Tape& tape, const Grammar& grammar, const Before& before, flo
       rows_(before.graphs.rows),
       min_scale_(min_scale) {
   const Graphs& graphs = before.graphs;
-  identities_ = tape.take(tape.weight("identity.weight"), from(graphs.slots));
-  objects_ = encode_graph(tape, "graph", identities_, graphs.edges);
+  require(static_cast<int64_t>(before.actions.size()) == rows_.samples(), "the actions");
+  const Value table = tape.weight("identity.weight");
+  identities_ = tape.take(table, from(graphs.slots));
+  // A search tries several commands in each graph.
+  const auto [distinct, copies] = graphs.distinct();
+  const bool repeats = distinct.size() < graphs.size();
+  const Value nodes = repeats ? tape.take(table, from(distinct.slots)) : identities_;
+  const Value encoded = encode_graph(tape, "graph", nodes, distinct.edges);
+  objects_ = repeats ? tape.take(encoded, from(copies)) : encoded;
   const Texts texts = grammar.spell(before.actions);
   const Value tokens = encode_text(tape, "text", texts, identities_);
   const auto [read, attended] =
@@ -39,8 +46,9 @@ Dynamics::Dynamics(Tape& tape, const Grammar& grammar, const Before& before, flo
   naming.resize(told.size(), -1);
   const Value pointers = tape.linear("pointed", {tape.mean(tokens, texts.rows)});
   const Value mentions = tape.add(tape.take(tokens, from(naming)), pointers, {&places, &steps});
+  const Part own{encoded, repeats ? from(copies) : Route{}};
   features_ =
-      mix("prior_mixing", {objects_, read, {attended, from(rows_.owner)}, {mentions, to(told)}});
+      mix("prior_mixing", {own, read, {attended, from(rows_.owner)}, {mentions, to(told)}});
 }
 
 Gaussian Dynamics::prior(const Value& noise) {

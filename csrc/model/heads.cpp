@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "cpu/primitives.h"
@@ -84,15 +85,23 @@ Reading::Reading(Tape& tape, std::shared_ptr<const Grammar> shared, Graphs given
   objects_ = encode_graph(tape, "graph", tape.add(tape.add(nodes, identities), attributes_), edges);
   const int64_t width = objects_->width;
 
-  const Texts texts = grammar.goal(graphs_);
-  Index wanted, counts(beliefs);
-  for (size_t name = 0; name < texts.named.size(); name += 2) {
-    ++counts[rows.owner.at(texts.named[name])];
-    if (wanted.empty() || wanted.back() != texts.named[name]) wanted.push_back(texts.named[name]);
+  // A triple of a goal is read from its slots alone, so most are like an earlier one.
+  std::map<Edge, int64_t> numbers;
+  Triples distinct;
+  Index wanted, kinds, counts(beliefs);
+  for (const Edge& edge : edges) {
+    if (!grammar.in_goal.at(edge.relation)) continue;
+    const Edge kind{slots[edge.subject], edge.relation, slots[edge.object]};
+    kinds.push_back(numbers.try_emplace(kind, numbers.size()).first->second);
+    if (distinct.size() < numbers.size()) distinct.push_back(edge);
+    ++counts[rows.owner[edge.subject]];
+    if (wanted.empty() || wanted.back() != edge.subject) wanted.push_back(edge.subject);
   }
   Ragged triples;
   for (int64_t count : counts) triples.append(count);
-  const Value each = tape.mean(encode_text(tape, "text", texts, identities), texts.rows);
+  const Texts texts = grammar.spell_goal(distinct);
+  const Value each =
+      tape.take(tape.mean(encode_text(tape, "text", texts, identities), texts.rows), from(kinds));
   const Index wanting = lookup(rows.owner, wanted);
   context_ = tape.linear(
       "context", {tape.mean(objects_, rows), tape.take(objects_, from(players)),

@@ -82,11 +82,14 @@ class Tape {
       : cpu_(cpu), weights_(std::move(weights)), records_(records) {}
 
   const Cpu& cpu() const { return cpu_; }
+  // On the same weights. It does not record.
+  Tape branch(int threads) const { return {{cpu_.primitives, threads}, weights_, false}; }
   bool has(const std::string& name) const { return weights_->has(name); }
 
   // Rows and elements, in tape.cpp.
   Value weight(const std::string& name) const;
   Value constant(const float* source, int64_t rows, int64_t width) const;
+  static Value fresh(int64_t rows, int64_t width);  // uninitialised
   Value zeros(int64_t rows, int64_t width) const;
   // A new value, with a row for each of the route.
   Value take(const Value& source, const Route& route = {});
@@ -126,7 +129,6 @@ class Tape {
   double multiplications = 0;
 
  private:
-  static Value fresh(int64_t rows, int64_t width);
   Value product(Value target, const Value& inputs, const Weight& weight, int64_t first_input,
                 const Value& bias, Then then);
   // Keeps a step of the backward pass, which reads these values.

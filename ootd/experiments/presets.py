@@ -214,6 +214,8 @@ WITHOUT_REWARDS: Tables = {
     "goals": {"read": True},
 }
 """What `learning.rewards = false` lays over each preset. Q then values only what is discovered."""
+UNTIL_PERFECT: Tables = {"stop_after": 3}
+"""For `default` with no `env_steps`. The other presets go on learning what `valid` does not show."""
 
 
 def resolve(*layers: Tables) -> Config:
@@ -235,4 +237,6 @@ def resolve(*layers: Tables) -> Config:
         overlays.append(SELF_SUPERVISED.get(named.preset, {}))
     if flat.get("learning.rewards") is False:
         overlays.append(WITHOUT_REWARDS)
+    elif named.preset == "default" and "env_steps" not in given:
+        overlays.append(UNTIL_PERFECT)
     return Config.parse(merge(cooking.SETTINGS, budget, *overlays, given))

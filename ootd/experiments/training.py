@@ -27,6 +27,7 @@ from ootd.settings.games import Split
 from ootd.settings.tables import Tables
 from ootd.store.run_folder import RunFolder
 from ootd.world.model import WorldModel
+from ootd.world.world_network import WorldNetwork
 
 _REPORTED: tuple[Split, ...] = ("test", "unseen")
 
@@ -174,6 +175,7 @@ def _run(
             learning.episode_moves,
             config.tensorboard,
             config.keep,
+            config.stop_after,
         ),
         config.to_dict(),
         folder,
@@ -182,6 +184,11 @@ def _run(
         lambda: folder.write_weights(network.state_dict(), config, network.vocabulary),
         position,
     )
+    path = {}
+    if isinstance(network, WorldNetwork):
+        cause = network.why_torch
+        path["path"] = "torch" if cause else "native"
+        reporter.say(f"Path: Torch, as {cause}." if cause else "Path: native.")
     if folder.checkpoint.exists():
         loop.resume()
         position = loop.position
@@ -209,4 +216,5 @@ def _run(
         "details": scores,
         "chosen": {"env_steps": position.best_env_steps, "valid": position.best_valid},
         "seconds": position.seconds,
+        **path,
     } | ({"extractor_exact_graphs": labels} if labels else {})

@@ -52,6 +52,7 @@ class Schedule(NamedTuple):
     episode_moves: int
     tensorboard: bool
     keep: str = "best"
+    stop_after: int = 0
 
 
 @dataclass
@@ -62,6 +63,8 @@ class Position:
     checkpoints: int = 0
     best_valid: float = -1.0
     best_env_steps: int = 0
+    perfect: int = 0
+    """How many checkpoints in a row, up to the last, scored 100."""
     log_size: int = 0
     seconds: dict[str, float] = field(default_factory=dict)
     """The time spent on each activity."""
@@ -109,6 +112,9 @@ class Loop:
             MetricsLog(self.folder.metrics, position.log_size, schedule.tensorboard)
         ) as log:
             while position.checkpoints < schedule.checkpoints:
+                if 0 < schedule.stop_after <= position.perfect:
+                    self.reporter.say("Training ends early, as valid has stayed at 100.")
+                    break
                 parts_left = schedule.checkpoints - position.checkpoints
                 self._collect((schedule.env_steps - position.env_steps) // parts_left, log)
                 self._checkpoint(log)
@@ -157,6 +163,7 @@ class Loop:
                 self.keep()
             log.add(position.env_steps, {"valid": score})
             position.checkpoints += 1
+            position.perfect = position.perfect + 1 if score >= 100 else 0
             position.log_size = log.size
             self.save()
         scored = f"{score:5.1f} on valid, {counted(len(scores), 'game')}"

@@ -10,6 +10,7 @@ from torch.nn import functional
 from ootd import ops
 from ootd.learning.batches import Batch
 from ootd.learning.transitions import Transition
+from ootd.ops import _divergence
 from ootd.ops.reference import _is_among, _logits_at
 from ootd.settings.training import ObjectiveSettings
 from ootd.world.batch import Graphs, Ragged, add_rows, group
@@ -66,9 +67,9 @@ def _at_most(triples: Tensor, rows: Ragged, count: int, generator: torch.Generat
 
 def divergence(posterior: Gaussian, prior: Gaussian) -> Tensor:
     """`[objects]`: KL(posterior || prior)."""
-    ratio = posterior.scale / prior.scale
-    gap = (posterior.mean - prior.mean)[:, : ratio.shape[1]] / prior.scale
-    return (0.5 * (ratio.square() + gap.square() - 1) - ratio.log()).sum(1)
+    parts = posterior.mean, posterior.scale, prior.mean, prior.scale
+    size = prior.scale.shape[1]  # the rest of a state is certain
+    return _divergence.divergence(*(own if own.shape[1] == size else own[:, :size] for own in parts))
 
 
 def outcomes_of(moves: Sequence[Transition], device: torch.device) -> Tensor:

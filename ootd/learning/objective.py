@@ -22,7 +22,8 @@ class Example(NamedTuple):
     slots: Indices  # [objects]
     before: Tensor  # [objects met before it, state]
     after: Tensor  # [objects, state]
-    foreseen: Tensor  # [state], the mean of the prior's states
+    foreseen: Tensor | None
+    """`[state]`: the mean of the prior's states, for heads that judge an outcome by it."""
 
 
 class Loss(NamedTuple):

@@ -1,16 +1,31 @@
 """AdamW with a schedule, for one network."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from ootd.errors import OotdError
+from ootd.native import _C
 from ootd.settings.training import LearningSettings
 
 _WARM_UP = 30  # updates
 _LARGEST_GRADIENT = 5.0
+_BETAS, _EPSILON = (0.9, 0.99), 1e-8
+
+
+class _Moments(NamedTuple):
+    """Under Torch's names, as checkpoints have them."""
+
+    exp_avg: Tensor
+    exp_avg_sq: Tensor
+    step: Tensor
+
+
+_Used = list[tuple[Tensor, Tensor, Tensor, Tensor, Tensor]]
+"""Each parameter that has a gradient, with that and with its moments."""
 
 
 def check_finite(size: float, updates: int) -> None:
@@ -22,12 +37,12 @@ def check_finite(size: float, updates: int) -> None:
 
 
 class Optimiser:
-    """It calls Torch's function, since making a `torch.optim.AdamW` imports the whole compiler."""
+    """Making a `torch.optim.AdamW` would import the whole compiler."""
 
     def __init__(self, network: nn.Module, settings: LearningSettings) -> None:
         self._settings = settings
         self._parameters = dict(network.named_parameters())
-        self._state: dict[str, Tensor] = {}
+        self._moments: dict[str, _Moments] = {}
 
     def step(self, loss: Tensor, updates: int, progress: float) -> None:
         """Make update number `updates`, `progress` of the way through the run."""
@@ -38,46 +53,58 @@ class Optimiser:
         for parameter in self._parameters.values():
             parameter.grad = None
         loss.backward()
-        norm = nn.utils.clip_grad_norm_(self._parameters.values(), _LARGEST_GRADIENT, foreach=True)
+        used: _Used = [
+            (own, gradient, *(self._moments.get(name) or self._start(name)))
+            for name, own in self._parameters.items()
+            if (gradient := own.grad) is not None
+        ]
         decay = max(0.0, 2 * progress - 1) * (1 - self._settings.final_rate_share)
         rate = self._settings.learning_rate * min(1, updates / _WARM_UP) * (1 - decay)
-        used = {name: p for name, p in self._parameters.items() if p.grad is not None}
-        matrices = {name: p for name, p in used.items() if p.dim() > 1}
-        self._descend(matrices, rate, self._settings.weight_decay)
-        self._descend({name: p for name, p in used.items() if name not in matrices}, rate, 0)
-        torch.autograd.graph.increment_version([*used.values()])  # the fused step does not
-        return norm + loss.detach()
+        is_plain = loss.is_cpu and all(own[1].is_contiguous() for own in used)
+        norm = (_descend_natively if is_plain else _descend)(used, rate, self._settings.weight_decay)
+        torch.autograd.graph.increment_version([own[0] for own in used])  # neither form does
+        return loss.detach() + norm
 
-    @torch.no_grad()
-    def _descend(self, parameters: dict[str, nn.Parameter], rate: float, decay: float) -> None:
-        for name, parameter in parameters.items():
-            if f"{name}/step" not in self._state:
-                self._state[f"{name}/step"] = torch.zeros((), device=parameter.device)
-                self._state[f"{name}/exp_avg"] = torch.zeros_like(parameter)
-                self._state[f"{name}/exp_avg_sq"] = torch.zeros_like(parameter)
-        means, squares, steps = (
-            [self._state[f"{name}/{key}"] for name in parameters]
-            for key in ("exp_avg", "exp_avg_sq", "step")
-        )
-        weights: list[Tensor] = [*parameters.values()]
-        gradients = [weight.grad for weight in weights if weight.grad is not None]
-        adamw(
-            *(weights, gradients, means, squares, [], steps),
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-            beta1=0.9,
-            beta2=0.99,
-            eps=1e-8,
-            lr=rate,
-            weight_decay=decay,
-        )
+    def _start(self, name: str) -> _Moments:
+        own = self._parameters[name]
+        self._moments[name] = _Moments(torch.zeros_like(own), torch.zeros_like(own), own.new_zeros(()))
+        return self._moments[name]
 
     def state_dict(self) -> dict[str, Tensor]:
-        return dict(self._state)
+        return {
+            f"{name}/{key}": value
+            for name, moments in self._moments.items()
+            for key, value in moments._asdict().items()
+        }
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
-        self._state = {
-            path: value.to(self._parameters[path.split("/")[0]].device, copy=True)
-            for path, value in state.items()
-        }
+        self._moments = {}
+        for name in dict.fromkeys(path.split("/")[0] for path in state):
+            saved = (state[f"{name}/{key}"] for key in _Moments._fields)
+            device = self._parameters[name].device
+            self._moments[name] = _Moments(*(own.to(device, copy=True) for own in saved))
+
+
+def _descend_natively(used: _Used, rate: float, decay: float) -> float:
+    return _C.adamw(used, rate, decay, _LARGEST_GRADIENT, *_BETAS, _EPSILON)
+
+
+@torch.no_grad()
+def _descend(used: _Used, rate: float, decay: float) -> Tensor:
+    """Only matrices decay. Gives the gradient's norm before it was clipped."""
+    norm = nn.utils.clip_grad_norm_([own[0] for own in used], _LARGEST_GRADIENT)
+    for is_matrix in (True, False):
+        if alike := [own for own in used if (own[0].dim() > 1) == is_matrix]:
+            weights, gradients, means, squares, steps = map(list, zip(*alike, strict=True))
+            adamw(
+                *(weights, gradients, means, squares, [], steps),
+                fused=True,
+                amsgrad=False,
+                maximize=False,
+                beta1=_BETAS[0],
+                beta2=_BETAS[1],
+                eps=_EPSILON,
+                lr=rate,
+                weight_decay=decay * is_matrix,
+            )
+    return norm

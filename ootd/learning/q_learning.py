@@ -72,16 +72,15 @@ class QLearning:
 
         heads, states = network.fast(network.heads), torch.cat([own.before for own in examples])
         reading = heads.read(before.graphs, states, network.grammar())
-        foreseen = torch.stack([own.foreseen for own in examples])
+        foreseen = [own.foreseen[None] for own in examples if own.foreseen is not None]
         if imagined:
             with torch.inference_mode():
                 scores = heads.score(reading, before.offered)
                 drawn, steps = self._draw(before, states, scores, imagined)
                 dreamt_states, dreamt = dynamics.imagine(steps, self._noise)
             actions = torch.cat([actions, drawn])
-            if not network.heads.scores.foresees:
-                foreseen = torch.cat([foreseen, dreamt.rows.mean(dreamt_states)])
-        values, predicted = heads.predict(reading, actions, foreseen)
+            foreseen += [dreamt.rows.mean(dreamt_states)] if foreseen else []
+        values, predicted = heads.predict(reading, actions, torch.cat(foreseen) if foreseen else None)
 
         futures = self._future(*after, torch.cat([own.after for own in examples]))
         futures = futures + self._incentives.discovery_bonus * discoveries

@@ -1,7 +1,10 @@
 """The OS-ELBo (Eq. 5), on single steps that start from their labelled graphs."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
+from torch import Tensor
 
 from ootd.learning.batches import Batch
 from ootd.learning.losses import divergence, graph_loss
@@ -34,7 +37,9 @@ class Supervised(Objective):
 
         rows, count = batch.labels.rows, len(moves)
         states = posterior.mean.detach().split(rows.sizes)
-        foreseen = rows.mean(prior.sample.detach(), batch.steps.known)[count:]
+        foreseen: Iterable[Tensor | None] = [None] * count
+        if not self.network.heads.scores.foresees:
+            foreseen = rows.mean(prior.sample.detach(), batch.steps.known)[count:]
         examples = list(map(Example, moves, batch.slots[count:], states, states[count:], foreseen))
         # Mistakes are often surprises, which would teach the heads that surprises are the rule.
         usual = examples[len(surprises) + learning.mistaken_moves :]

@@ -10,8 +10,8 @@ from ootd.ops.reference import _present
 
 
 def attention(objects: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
-    """`reference`, on the native kernel where the tensors are on the CPU."""
-    return (_forward if objects.is_cpu else reference)(objects, *rest)
+    """`reference`, on the native kernel."""
+    return _forward(objects, *rest)
 
 
 def reference(

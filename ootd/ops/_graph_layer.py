@@ -10,9 +10,7 @@ from ootd.ops._registry import register
 
 
 def graph_layer(nodes: Tensor, edges: Tensor, *parameters: Tensor) -> Tensor:
-    """`reference`, on the native kernel where the tensors are on the CPU."""
-    if not nodes.is_cpu:
-        return reference(nodes, edges, *parameters)
+    """`reference`, on the native kernel."""
     return _forward(nodes, edges, *parameters)[0]
 
 

@@ -9,7 +9,7 @@ from ootd.ops._registry import register
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, rectify: bool) -> Tensor:
-    """`reference`, on the native kernel where the tensors are on the CPU."""
+    """`reference`, on the native kernel where the tensors are on the CPU. A GPU has cuBLAS."""
     return (_forward if inputs.is_cpu else reference)(inputs, weight, bias, rectify)
 
 

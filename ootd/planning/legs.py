@@ -11,7 +11,7 @@ from ootd.planning.objectives import Destination
 from ootd.planning.setbacks import Setbacks
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents
-from ootd.world.model import ImaginedStep, WorldModel
+from ootd.world.model import ImaginedStep, WorldModel, imagine_choices
 from ootd.world.scores import UNKNOWABLE, Floats
 
 # In moves.
@@ -72,7 +72,7 @@ class Query(NamedTuple):
 
 
 def imagine(world: WorldModel, legs: Sequence[Leg]) -> list[ImaginedStep]:
-    return world.imagine([leg.belief for leg in legs], [leg.command for leg in legs])
+    return imagine_choices(world, [leg.belief for leg in legs], [leg.choice for leg in legs])
 
 
 def outcomes_of(world: WorldModel, belief: Belief) -> Floats:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ootd.planning.best_first import NEVER
 from ootd.settings.playing import Incentives
 from ootd.text.schema import Graph
-from ootd.world.belief import Belief, contents
-from ootd.world.scores import LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats, gain, q_values
+from ootd.world.belief import Belief
+from ootd.world.scores import LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats, Scores, gain, q_values
 
 # In moves: the price of a route that ends in news, over the chance of that news.
 _NEWS = 4.0
@@ -20,7 +20,7 @@ _IDLE_NEWS = 20.0  # more, for news that a goal has no sign of needing
 class Objective(Protocol):
     """For the tree, and for a planner that does not search."""
 
-    def estimates(self, belief: Belief) -> Floats:
+    def estimates(self, scores: Scores) -> Floats:
         """`[commands]`: the value of each, before any search."""
 
     def rewards(self, outcomes: Floats, estimates: Floats) -> Floats:
@@ -124,8 +124,7 @@ class Points(_GamesOwn):
     def prices(self, outcomes: Floats, needed: NDArray[np.bool_]) -> Floats:
         return np.where(outcomes[:, REWARD] > 0.5, 0, _news(outcomes))
 
-    def estimates(self, belief: Belief) -> Floats:
-        scores = contents(belief).scores
+    def estimates(self, scores: Scores) -> Floats:
         return q_values(scores.outcomes, scores.values, self.incentives)
 
     def rewards(self, outcomes: Floats, estimates: Floats) -> Floats:
@@ -140,8 +139,8 @@ class PointsWithoutQ(Points):
 
     discount: float
 
-    def estimates(self, belief: Belief) -> Floats:
-        return self._earned(contents(belief).scores.outcomes)
+    def estimates(self, scores: Scores) -> Floats:
+        return self._earned(scores.outcomes)
 
     def rewards(self, outcomes: Floats, estimates: Floats) -> Floats:
         return self._earned(outcomes)

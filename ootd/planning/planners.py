@@ -58,8 +58,11 @@ class Greedy:
     penalties: Penalties
 
     def values(self, games: Mapping[int, Repeats]) -> list[NDArray]:
-        estimates = [(own, self.objective.estimates(own.belief)) for own in games.values()]
-        return [q - self.penalties.of(own.belief, own.key, own, q) for own, q in estimates]
+        alone = self.penalties.weigh([own.belief for own in games.values()], self.objective)
+        return [
+            self.penalties.with_repeats(weighed, game.belief, game.key, game).values
+            for game, weighed in zip(games.values(), alone, strict=True)
+        ]
 
     def move(self, seat: int, choice: int | None) -> None:
         """It keeps nothing from one move to the next."""

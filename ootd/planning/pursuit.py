@@ -141,7 +141,7 @@ class Pursuit:
         if attempt.objective is None or (attempt.objective is self._points and not attempt.route):
             return None
         if attempt.objective is self._points:
-            values = self._points.estimates(attempt.game.belief)
+            values = self._points.estimates(contents(attempt.game.belief).scores)
         else:
             values = self._without_route(attempt)
         if attempt.route:

@@ -1,8 +1,8 @@
 """Counting what an agent repeats, so that it does not walk in circles."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
-from typing import NamedTuple, Protocol
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,16 +37,14 @@ class FactKey(NamedTuple):
     """For a belief that has facts."""
 
     state: bytes
-    room: bytes
+    room: tuple[int, ...]
 
     @staticmethod
     def of(belief: Belief) -> "FactKey":
         own = contents(belief)
-        subject, relation, target = own.memory.edges.T
-        at = own.reader.vocabulary.schema.relations.index(AT)
-        return FactKey(
-            own.memory.edges.tobytes(), target[(subject == 0) & (relation == at)].tobytes()
-        )
+        edges, at = own.memory.edges, own.reader.vocabulary.schema.relations.index(AT)
+        players = edges[: edges[:, 0].searchsorted(1)].tolist()
+        return FactKey(edges.tobytes(), tuple([end for _, way, end in players if way == at]))
 
     def after(self, before: Belief, action: Indices, belief: Belief) -> "FactKey":
         return FactKey.of(belief)
@@ -114,7 +112,7 @@ class Repeats:
         choice = contents(self.belief).scores.find(action)
         if choice is not None:
             self._in_state[self.key.state][action.tobytes()] += 1
-            self._in_room[self.key.room][action[1]] += 1
+            self._in_room[self.key.room][int(action[1])] += 1
             self._hopeful = self.key.is_hopeful(self.belief, choice)
         key = self.key.after(self.belief, action, belief)
         if key.state == self.key.state and not contents(self.belief).is_vouched_for:
@@ -133,10 +131,21 @@ class Repeats:
         assert own.observation
         return own.reader.spell(own.observation.action.tolist())
 
+    @property
+    def tried(self) -> tuple[Mapping[Hashable, Collection[Any]], ...]:
+        """The commands' uses in each state, the fruitless ones, and the templates' in each room."""
+        return self._in_state, self._fruitless, self._in_room
+
+    def has_tried(self, key: Key) -> bool:
+        """If not, all `counts` are 0 and nothing is `fruitless`."""
+        return key.room in self._in_room or key.state in self._in_state or key.state in self._fruitless
+
     def fruitless(self, belief: Belief, key: Key) -> NDArray[np.bool_]:
         """`[commands]`: those that changed nothing in this state, and may have been rejected."""
-        tried = self._fruitless.get(key.state, ())
-        return np.array([own.tobytes() in tried for own in contents(belief).scores.commands], bool)
+        commands = contents(belief).scores.commands
+        if not (tried := self._fruitless.get(key.state)):
+            return np.zeros(len(commands), bool)
+        return np.array([own.tobytes() in tried for own in commands], bool)
 
     def counts(self, belief: Belief, key: Key) -> Floats:
         """`[commands]`: each one's uses in this state, or its template's in this room if more.

@@ -103,9 +103,20 @@ def search(
     _C.mcts.search(natives, model, None if penalties is None else tuple(penalties))
 
 
-def statistics(tree: Tree) -> dict[int, tuple[NDArray[np.int64], NDArray[np.float64]]]:
-    """The visits and the values of the actions of each state. This is not public."""
+class _Statistics(NamedTuple):
+    state: int
+    parent: int
+    """Its place in the list, which is before this one's."""
+    action: int
+    """Of the parent."""
+    visits: NDArray[np.int64]
+    values: NDArray[np.float64]
+
+
+def statistics(tree: Tree) -> list[_Statistics]:
+    """Of each node, the root first. This is not public."""
     native = tree._native
-    return {
-        s: (native.visits(at), native.values(at)) for at, s in enumerate(tree.states().tolist())
-    }
+    return [
+        _Statistics(state, *native.origin(at), native.visits(at), native.values(at))
+        for at, state in enumerate(tree.states().tolist())
+    ]

@@ -10,8 +10,10 @@ from ootd.settings.playing import GoalSettings
 from ootd.text.commands import CommandFilter
 from ootd.text.goals import Goal
 from ootd.text.reader import Code
+from ootd.text.vocabulary import Indices
 from ootd.world import arguments
 from ootd.world.belief import Belief, Contents
+from ootd.world.native_parts import NativeDynamics, NativeHeads
 from ootd.world.network import running
 from ootd.world.scores import LOST, REVEALS, REWARD, WON, Floats
 from ootd.world.tracker import Tracker, alike
@@ -91,24 +93,27 @@ class WorldModel(Tracker):
         """
         if not arguments.is_list(belief):
             return self.imagine([belief], [command])[0]
-        beliefs, network = list(belief), self._network
+        beliefs = list(belief)
         before = list(map(self._contents, beliefs))
         commands = map(arguments.command, arguments.batch(command, "command", len(beliefs)))
         codes = {n: code for n, own in enumerate(commands) if (code := _encode(before[n], own))}
-        steps = [ImaginedStep(own, _UNKNOWN) for own in beliefs]
-        for group in alike((n, before[n].reader.extra_templates) for n in codes):
+        steps = self._imagine([before[n] for n in codes], np.array([*codes.values()]))
+        known = dict(zip(codes, steps, strict=True))
+        return [known.get(n) or ImaginedStep(own, _UNKNOWN) for n, own in enumerate(beliefs)]
+
+    def _imagine(self, before: Sequence[Contents], commands: Indices) -> list[ImaginedStep]:
+        network, steps = self._network, {}
+        for group in alike((n, own.reader.extra_templates) for n, own in enumerate(before)):
             memories: list[Any] = [before[n].memory for n in group]
-            actions, reader = np.array([codes[n] for n in group]), before[group[0]].reader
+            extra = before[group[0]].reader.extra_templates
             with running(network):
-                after, forecasts, outcomes = network.imagine(
-                    memories, actions, reader.extra_templates
-                )
+                after, forecasts, outcomes = network.imagine(memories, commands[group], extra)
             for place, (n, memory) in enumerate(zip(group, after, strict=True)):
                 own = before[n]
                 imagined = Contents(own.model, own.reader, memory, None, None, forecasts, place)
-                outcome = functools.partial(self._outcome, own, codes[n], outcomes, place)
+                outcome = functools.partial(self._outcome, own, commands[n], outcomes, place)
                 steps[n] = ImaginedStep(Belief(imagined), outcome)
-        return steps
+        return [steps[n] for n in range(len(before))]
 
     @overload
     def plan(
@@ -152,14 +157,32 @@ class WorldModel(Tracker):
         return plans(self, beliefs, facts, arguments.goal_settings(budget, most_risk))
 
     def _outcome(
-        self, before: Contents, command: Code, outcomes: Callable[[], Floats], place: int
+        self, before: Contents, command: Indices, outcomes: Callable[[], Floats], place: int
     ) -> Floats:
         """The scores of a belief have the outcomes of all its commands, if its heads foresee."""
         if self._network.heads.scores.foresees:
             choice = before.scores.find(command)
-            if choice is not None and not before.scores.doubts(choice):
-                return before.scores.outcomes[choice]
+            if choice is not None:
+                return before.scores.expected(choice)
         return outcomes()[place]
+
+
+def native_parts(world: WorldModel) -> tuple[NativeDynamics, NativeHeads] | None:
+    """None for a model that takes the Torch path. This is not public."""
+    network = world._network
+    if not isinstance(network, WorldNetwork) or network.why_torch:
+        return None
+    parts: Any = network.fast(network.dynamics), network.fast(network.heads)
+    return parts
+
+
+def imagine_choices(
+    world: WorldModel, beliefs: Sequence[Belief], choices: Sequence[int]
+) -> list[ImaginedStep]:
+    """`imagine` for each belief's own commands, by their places. This is not public."""
+    before = list(map(world._contents, beliefs))
+    commands = [own.scores.commands[choice] for own, choice in zip(before, choices, strict=True)]
+    return world._imagine(before, np.array(commands))
 
 
 def _encode(belief: Contents, command: str) -> Code | None:

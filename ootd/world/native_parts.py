@@ -19,31 +19,42 @@ from ootd.world.batch import Graphs, Ragged, join
 from ootd.world.dynamics.base import Gaussian
 from ootd.world.dynamics.object_layers import SlotWeight, draw_noise
 from ootd.world.grammar import Grammar
-from ootd.world.heads.base import LISTED, Forecast, least_logit
+from ootd.world.heads.base import LISTED, Forecast, activate, least_logit
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.transfer import HOST
 
-_grammar = functools.lru_cache(64)(_C.model.Grammar)
+native_grammar = functools.lru_cache(64)(_C.model.Grammar)
+Sources = dict[str, Tensor | SlotWeight]
 
 
-class _Weights:
-    def __init__(self, module: nn.Module, settings: ModelSettings) -> None:
-        self.settings = settings
+def sources(module: nn.Module, prefix: str = "") -> Sources:
+    """Its parameters and buffers, in which a slot's shared and own weights count as one."""
+    found: Sources = dict(module.named_parameters(prefix, recurse=False))
+    found |= module.named_buffers(prefix, recurse=False)
+    for name, child in module.named_children():
+        path = f"{prefix}.{name}" if prefix else name
+        found |= {path: child} if isinstance(child, SlotWeight) else sources(child, path)
+    return found
+
+
+class _Part:
+    def __init__(self, given: Sources, settings: ModelSettings, training: bool) -> None:
+        self.settings, self._training = settings, training
         with torch.inference_mode(False):  # training may be the next to use it
-            tensors = dict(_named_tensors(module))
-        self._native = _C.model.Weights(tensors)
+            tensors = {n: own() if type(own) is SlotWeight else own for n, own in given.items()}
+        self.weights = _C.model.Weights(tensors)
         self._tensors = list(tensors.values())
 
     def _tape(self) -> Any:
         """For work that needs no gradient."""
-        return _C.model.Tape(self._native, False)
+        return _C.model.Tape(self.weights, False)
 
     def _recording(self) -> "_Recording":
-        tape = _C.model.Tape(self._native, True)
+        tape = _C.model.Tape(self.weights, True)
         return _Recording(tape, _Backward.apply(tape, *self._tensors))
 
 
-class NativeDynamics(_Weights):
+class NativeDynamics(_Part):
     def imagine(
         self, before: Before, generator: torch.Generator | None = None
     ) -> tuple[Tensor, Graphs]:
@@ -58,7 +69,7 @@ class NativeDynamics(_Weights):
         graphs, actions, grammar, known, _ = before
         noise, least = self._noise(graphs, generator), self.settings.min_scale
         states, edges = self._tape().step(
-            _grammar(grammar), graphs, actions, known.long(), steps, noise, least
+            native_grammar(grammar), graphs, actions, known.long(), steps, noise, least
         )
         return _tensor(states), graphs.with_edges(torch.from_numpy(edges))
 
@@ -67,7 +78,7 @@ class NativeDynamics(_Weights):
     ) -> tuple[Gaussian, Gaussian]:
         noises, own = [self._noise(steps.graphs, generator) for _ in range(2)], self._recording()
         values = own.tape.distributions(
-            _grammar(steps.grammar), steps, steps.known.long(), *noises, self.settings.min_scale
+            native_grammar(steps.grammar), steps, steps.known.long(), *noises, self.settings.min_scale
         )
         tensors = own.tensors(*values)
         return Gaussian(*tensors[:3]), Gaussian(*tensors[3:])
@@ -81,10 +92,11 @@ class _Reading(NamedTuple):
     recording: "_Recording"
 
 
-class NativeHeads(_Weights):
-    def __init__(self, module: nn.Module, settings: ModelSettings) -> None:
-        super().__init__(module, settings)
-        self._least = least_logit(settings, module.training)
+class NativeHeads(_Part):
+    def offering(self, listed: bool = False) -> tuple[float, float | None]:
+        """The least logit of a proposed command, and what is added to that of a chance."""
+        lead = None if self.settings.reads_candidates else LISTED * listed
+        return least_logit(self.settings, self._training), lead
 
     def forecast(
         self,
@@ -94,22 +106,24 @@ class NativeHeads(_Weights):
         commands: Tensor | None = None,
         listed: bool = False,
     ) -> Forecast:
-        tape, lead = self._tape(), None if self.settings.reads_candidates else LISTED * listed
-        reading = tape.read(_grammar(grammar), graphs, states)
-        return _forecast(*tape.forecast(reading, commands, self._least, lead))
+        offered, outcomes, values, chances = self._tape().forecast(
+            native_grammar(grammar), graphs, states, commands, *self.offering(listed)
+        )
+        chances = None if chances is None else _column(chances)
+        return Forecast(torch.from_numpy(offered), _tensor(outcomes), _column(values), chances)
 
     def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> _Reading:
         """The states get no gradient."""
         own = self._recording()
-        return _Reading(own.tape.read(_grammar(grammar), graphs, states), own)
+        return _Reading(own.tape.read(native_grammar(grammar), graphs, states), own)
 
     def score(self, reading: _Reading, commands: Tensor) -> tuple[Tensor, Tensor]:
         """These have no gradient."""
-        own = _forecast(*self._tape().forecast(reading.native, commands, 0, None))
-        return own.outcomes, own.values
+        values, logits = self._tape().predict(reading.native, commands)
+        return activate(_tensor(logits)), _column(values)
 
     def predict(
-        self, reading: _Reading, commands: Tensor, next_states: Tensor
+        self, reading: _Reading, commands: Tensor, next_states: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         native, own = reading
         values, logits = own.tensors(*own.tape.predict(native, commands))
@@ -120,37 +134,21 @@ class NativeHeads(_Weights):
         return own.tensors(own.tape.commands_loss(native, offered))[0][:, 0]
 
 
-class NativeTagger(_Weights):
+class NativeTagger(_Part):
     def __call__(self, texts: Sequence[Indices], grammar: Grammar) -> tuple[Tensor, ...]:
-        arguments = _grammar(grammar), Ragged.over(texts, HOST), join(texts, HOST)
+        arguments = native_grammar(grammar), Ragged.over(texts, HOST), join(texts, HOST)
         if not torch.is_grad_enabled():
             return tuple(map(_tensor, self._tape().tag(*arguments)))
         own = self._recording()
         return own.tensors(*own.tape.tag(*arguments))
 
 
-def _named_tensors(module: nn.Module, prefix: str = "") -> Any:
-    """Its parameters and buffers, with each slot's shared and own weights added up."""
-    for name, own in (*module._parameters.items(), *module._buffers.items()):
-        if own is not None:
-            yield prefix + name, own
-    for name, child in module._modules.items():
-        if isinstance(child, SlotWeight):
-            yield prefix + name, child()
-        elif child is not None:
-            yield from _named_tensors(child, f"{prefix}{name}.")
-
-
 def _tensor(value: Any) -> Tensor:
     return torch.from_numpy(np.asarray(value))
 
 
-def _forecast(commands: Indices, outcomes: Any, values: Any, chances: Any) -> Forecast:
-    def flat(column: Any) -> Tensor:
-        return torch.from_numpy(np.asarray(column)[:, 0])
-
-    chances = None if chances is None else flat(chances)
-    return Forecast(torch.from_numpy(commands), _tensor(outcomes), flat(values), chances)
+def _column(value: Any) -> Tensor:
+    return torch.from_numpy(np.asarray(value)[:, 0])
 
 
 class _Recording(NamedTuple):

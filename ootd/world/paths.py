@@ -6,8 +6,8 @@ Torch modules give, so a change to those needs no change to it, and only costs i
 
 import weakref
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -21,7 +21,7 @@ from ootd.world.dynamics.base import Dynamics
 from ootd.world.grammar import Grammar
 from ootd.world.heads.base import Heads
 from ootd.world.inputs import ObservationBatch
-from ootd.world.native_parts import NativeDynamics, NativeHeads, NativeTagger
+from ootd.world.native_parts import NativeDynamics, NativeHeads, NativeTagger, Sources, sources
 from ootd.world.tagger import NAME, Tagger
 from ootd.world.transfer import HOST
 
@@ -38,24 +38,30 @@ _VALUES, _GRADIENTS = 1e-3, 0.1  # relative errors; a gradient jumps where a ReL
 _STEPS, _THINGS, _EDGES, _TOKENS = 3, 5, 24, 24  # of the made-up batch
 
 
-class _Copy(NamedTuple):
-    tensors: list[Tensor]
-    versions: list[object]
-    native: Any
+@dataclass
+class _Copy:
+    sources: Sources
+    watched: list[Tensor]
+    versions: list[object] | None = None
+    native: Any = None
 
 
 _copies: weakref.WeakKeyDictionary[nn.Module, _Copy] = weakref.WeakKeyDictionary()
 
 
-def native_form(module: _Module, settings: ModelSettings) -> _Module:
+def native_form(module: _Module, settings: ModelSettings, frozen: bool = False) -> _Module:
     """The stand-in for dynamics, heads or a tagger. It is made again when the weights change."""
     kept = _copies.get(module)
-    tensors = kept.tensors if kept else [t for t in module.parameters() if not t.is_inference()]
-    versions: list[object] = [module.training, *(own._version for own in tensors)]
-    if not kept or kept.versions != versions:
+    if kept is None:
+        watched: list[Tensor] = [own for own in module.parameters() if not own.is_inference()]
+        kept = _copies[module] = _Copy(sources(module), watched)
+    elif frozen and kept.native:
+        return kept.native
+    versions: list[object] = [module.training, *[own._version for own in kept.watched]]
+    if kept.versions != versions:
         kinds = {Dynamics: NativeDynamics, Heads: NativeHeads, Tagger: NativeTagger}
         kind = next(own for base, own in kinds.items() if isinstance(module, base))
-        kept = _copies[module] = _Copy(tensors, versions, kind(module, settings))
+        kept.native, kept.versions = kind(kept.sources, settings, module.training), versions
     return kept.native
 
 

@@ -21,6 +21,7 @@ a rejected command costs a move, and a missing one may cost the game."""
 SURE = 0.9
 
 Floats = NDArray[np.float32]
+_NOTHING: Floats = np.zeros(4, np.float32)
 _Array = TypeVar("_Array", Tensor, Floats)
 
 
@@ -57,6 +58,16 @@ class Scores:
     chances: Floats | None = None
     """`[commands]`: that the game takes each, which the outcomes and values assume. None from a
     model that trusts its candidates."""
+
+    @staticmethod
+    def joined(each: Sequence["Scores"]) -> "Scores":
+        """The commands of several beliefs, one after another."""
+        columns = zip(*((s.commands, s.outcomes, s.values, s.chances) for s in each), strict=True)
+        return Scores(*(np.concatenate(own) for own in columns if own[0] is not None))
+
+    def expected(self, choice: int) -> Floats:
+        """A command's outcome, which is none if the game will not take it."""
+        return _NOTHING if self.doubts(choice) else self.outcomes[choice]
 
     def find(self, command: Sequence[int] | Indices) -> int | None:
         """The place of a command `[3]`."""

@@ -23,7 +23,7 @@ from ootd.world.heads.named import LatentNamedHeads, NamedHeads
 from ootd.world.heads.pooled import PooledHeads
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.memory import ObjectMemory
-from ootd.world.network import Network, running
+from ootd.world.network import IN_TRAINING, Network, running
 from ootd.world.paths import native_form, why_torch
 from ootd.world.scores import DOUBTFUL, Floats, Forecasts, ReadyForecasts, Scores
 from ootd.world.tagger import Tagger, find_names
@@ -110,7 +110,8 @@ class WorldNetwork(DynamicsNetwork):
         return why_torch(self.vocabulary, self.dynamics, self.heads, self.tagger)
 
     def fast(self, part: _Part) -> _Part:
-        return part if self.why_torch else native_form(part, self.settings)
+        frozen = self.fingerprint != IN_TRAINING
+        return part if self.why_torch else native_form(part, self.settings, frozen)
 
     def find_names(self, readers: Sequence[Reader], texts: Sequence[str]) -> Sequence[Reader]:
         """Training knows all its names, and a tagger that is learning would add false ones."""

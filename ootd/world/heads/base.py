@@ -126,7 +126,7 @@ class Heads(nn.Module, ABC):
 
     @abstractmethod
     def predict(
-        self, reading: Reading, commands: Tensor, next_states: Tensor
+        self, reading: Reading, commands: Tensor, next_states: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """The values and the outcomes' logits, given the mean of each command's next states."""
 

@@ -32,8 +32,9 @@ class PooledHeads(Heads):
         return values.new_zeros(len(values), 4), values
 
     def predict(
-        self, reading: Reading, commands: Tensor, next_states: Tensor
+        self, reading: Reading, commands: Tensor, next_states: Tensor | None
     ) -> tuple[Tensor, Tensor]:
+        assert next_states is not None
         values, _ = self.appraise(reading, commands)
         owner = reading.graphs.rows.owner[commands[:, 0]]
         inputs = [next_states, gather(reading.goal, owner), self.encode(reading, commands)]

@@ -1,0 +1,35 @@
+// Whole calls that need no gradient. A batch is cut into chunks, whose values fit a core's cache and
+// which the threads share. That changes no bit of a result.
+#pragma once
+
+#include <optional>
+
+#include "model/dynamics.h"
+
+namespace ootd::model {
+
+struct Step {
+  Value states;
+  Triples edges;
+};
+
+struct Forecast {
+  Triples commands;
+  Value outcomes, values, chances;
+};
+
+struct Offering {
+  float least;                // the logit of a command that is proposed
+  std::optional<float> lead;  // added to the logit of each chance; without it there are no chances
+};
+
+// Each `noise` may be null.
+Step imagine(Tape& tape, const Grammar& grammar, const Before& before, const Value& noise,
+             float min_scale);
+Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Answer& answer,
+             const Value& noise, float min_scale);
+// Of the `commands`, in order of belief, or else of those that the heads propose.
+Forecast forecast(Tape& tape, std::shared_ptr<const Grammar> grammar, const Graphs& graphs,
+                  const Value& states, const std::optional<Triples>& commands, Offering offering);
+
+}  // namespace ootd::model
