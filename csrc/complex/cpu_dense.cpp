@@ -19,6 +19,7 @@ constexpr int64_t kBlockFloats = 6144;
 
 struct Workspace {
   Buffer transposed, initial, queries, entries, column_sums;
+  std::vector<int64_t, CacheAligned<int64_t>> places;
 };
 
 // A cursor over one graph. Each block is the entries of a few subjects, as a matrix with a row for
@@ -28,6 +29,7 @@ class Blocks {
   Blocks(const Cpu& cpu, const Graphs& graphs, int64_t graph, Workspace& workspace)
       : primitives_(cpu.primitives),
         graphs_(graphs),
+        places_(workspace.places),
         first_(graphs.offsets[graph]),
         size_(graphs.size(graph)),
         relations_(graphs.relation_count),
@@ -92,12 +94,22 @@ class Blocks {
     }
   }
 
+  void add_above(float threshold, std::vector<Edge>& found) {
+    places_.resize(step_ * relations_ * stride_);
+    const int64_t count = primitives_.find_above(entries_, rows() * stride_, threshold, places_.data());
+    std::sort(places_.begin(), places_.begin() + count);
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t row = places_[i] / stride_;
+      found.push_back({subject_ + row / relations_, row % relations_, first_ + places_[i] % stride_});
+    }
+  }
+
   // Turns the logits into the derivatives of their cross-entropy, and returns its sum.
   float cross_entropy(const Edges& all_edges) {
     // An edge costs softplus(-logit). Writing that as softplus(logit) - logit would cancel.
     const Edges edges = within(all_edges);
     for (const Edge& edge : edges) entry(edge) = -entry(edge);
-    const float total = primitives_.softplus(entries_, rows() * stride_, nullptr);
+    const float total = primitives_.softplus(entries_, rows() * stride_);
     for (const Edge& edge : edges) entry(edge) = -entry(edge);
     return total;
   }
@@ -150,6 +162,7 @@ class Blocks {
 
   const Primitives& primitives_;
   const Graphs& graphs_;
+  decltype(Workspace::places)& places_;
   const int64_t first_, size_, relations_, width_;
   const int64_t stride_;  // the objects, rounded up to whole vectors
   int64_t step_;          // subjects in a full block
@@ -251,18 +264,9 @@ void complex_decode(const Cpu& cpu, const Graphs& graphs, float threshold,
   check_indices(graphs);
   std::vector<std::vector<Edge>> found(graphs.count);
   for_each_graph(cpu, graphs, [&](int64_t graph, Blocks& blocks) {
-    const int64_t first = graphs.offsets[graph], size = graphs.size(graph);
     while (blocks.next()) {
       blocks.compute_logits();
-      blocks.for_each_row([&](int64_t subject, int64_t relation, const float* row) {
-        int hits = 0;  // most rows have none, and counting is a vector loop
-        for (int64_t j = 0; j < size; ++j) hits += row[j] > threshold;
-        for (int64_t j = 0; hits > 0; ++j) {
-          if (!(row[j] > threshold)) continue;
-          found[graph].push_back({subject, relation, first + j});
-          --hits;
-        }
-      });
+      blocks.add_above(threshold, found[graph]);
     }
   });
   int64_t count = 0;

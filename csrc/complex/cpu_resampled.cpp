@@ -1,5 +1,6 @@
 // The resampled loss scores its few entries one by one.
 #include <algorithm>
+#include <bitset>
 #include <optional>
 #include <vector>
 
@@ -13,16 +14,16 @@
 namespace ootd {
 namespace {
 
-constexpr int64_t kChunk = 128;
+constexpr int64_t kChunk = 256;
+constexpr uint64_t kFilter = 1 << 13;
 
 // Entries wait here so that their searches overlap, and their softplus fills a vector.
 struct Chunk {
   Edge entries[kChunk];
-  int64_t places[kChunk];
   bool remembered[kChunk];
   float slopes[kChunk];
-  float costs[kChunk];
-  std::vector<int64_t> non_edges_before, previous;  // for each edge, and the previous ones' places
+  std::vector<int64_t> non_edges_before;  // for each edge
+  std::bitset<kFilter> previous;          // by place; most draws are thus known to have no bonus
 };
 
 // For each of `keys`, how many of `sorted` are no larger. All the searches take each step together.
@@ -35,68 +36,61 @@ void count_up_to(const std::vector<int64_t>& sorted, const int64_t* keys, int64_
   }
 }
 
-// Fills the chunk with `count` entries from `start`, as Sampler::entry gives them.
-void draw(const Sampler& sampler, int64_t start, int64_t count, Chunk& chunk) {
-  const int64_t edges = std::clamp<int64_t>(sampler.edges().count - start, 0, count);
-  int64_t found[kChunk];
-  for (int64_t i = 0; i < edges; ++i) {
-    chunk.places[i] = sampler.place(chunk.entries[i] = sampler.edges().data[start + i]);
-  }
-  for (int64_t i = edges; i < count; ++i) chunk.places[i] = sampler.rank(start + i);
-  count_up_to(chunk.non_edges_before, chunk.places + edges, count - edges, found + edges);
-  for (int64_t i = edges; i < count; ++i) {
-    chunk.entries[i] = sampler.entry_at(chunk.places[i] += found[i]);
-  }
-  count_up_to(chunk.previous, chunk.places, count, found);
+// Fills the chunk with `count` draws from `start`, as Sampler::entry gives them.
+void draw(const Sampler& sampler, const Edges& previous, int64_t start, int64_t count, Chunk& chunk) {
+  int64_t ranks[kChunk], skipped[kChunk];
+  for (int64_t i = 0; i < count; ++i) ranks[i] = sampler.rank(start + i);
+  count_up_to(chunk.non_edges_before, ranks, count, skipped);
   for (int64_t i = 0; i < count; ++i) {
-    chunk.remembered[i] = found[i] > 0 && chunk.previous[found[i] - 1] == chunk.places[i];
+    const int64_t place = ranks[i] + skipped[i];
+    chunk.entries[i] = sampler.entry_at(place);
+    chunk.remembered[i] = chunk.previous[place % kFilter] && previous.contains(chunk.entries[i]);
   }
-}
-
-Triple<const float> operands(const Graphs& graphs, const Edge& entry) {
-  return {graphs.states + entry.subject * graphs.width,
-          graphs.relations + entry.relation * graphs.width,
-          graphs.states + entry.object * graphs.width};
 }
 
 float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t graph,
                  const Loss& loss, const Resampling& resampling, Chunk& chunk) {
   const Sampler sampler(graphs, graph, loss.edges, resampling);
-  chunk.non_edges_before.clear();
-  for (int64_t edge = 0; edge < sampler.edges().count; ++edge) {
-    chunk.non_edges_before.push_back(sampler.non_edges_before(edge));
-  }
-  chunk.previous.clear();
-  for (const Edge& edge : graphs.remembered().leaving(graphs.offsets[graph], graphs.size(graph))) {
-    chunk.previous.push_back(sampler.place(edge));
-  }
-  const int64_t half = graphs.width / 2;
+  const Edges edges = sampler.edges();
+  const Edges previous = graphs.remembered().leaving(graphs.offsets[graph], graphs.size(graph));
   std::optional<OwnGradients> own;
   if (loss.differentiate) own.emplace(graphs, graph, loss.gradients);
-
   double total = 0;
-  for (int64_t start = 0; start < sampler.count(); start += kChunk) {
+  // An edge, whose sign is -1, costs softplus(-logit).
+  const auto add = [&](const Edge* entries, int64_t count, float sign, float weight) {
+    primitives.score(graphs, entries, count, chunk.slopes);
+    for (int64_t i = 0; i < count; ++i) {
+      const float bonus = chunk.remembered[i] ? graphs.bonus[entries[i].relation] : 0;
+      chunk.slopes[i] = sign * (chunk.slopes[i] + bonus);
+    }
+    total += weight * primitives.softplus(chunk.slopes, count);
+    if (!own) return;
+    for (int64_t i = 0; i < count; ++i) {
+      chunk.slopes[i] *= sign * weight;
+      if (chunk.remembered[i]) own->bonus(entries[i].relation) += chunk.slopes[i];
+    }
+    primitives.score_backward(graphs, entries, count, chunk.slopes, {own->state(0), own->relation(0)});
+  };
+
+  chunk.non_edges_before.resize(edges.count);
+  const Edge* earlier = previous.begin();
+  for (int64_t start = 0; start < edges.count; start += kChunk) {
+    const int64_t count = std::min(kChunk, edges.count - start);
+    for (int64_t i = 0; i < count; ++i) {
+      const Edge& edge = edges.data[start + i];
+      chunk.non_edges_before[start + i] = sampler.non_edges_before(start + i);
+      while (earlier != previous.end() && *earlier < edge) ++earlier;
+      chunk.remembered[i] = earlier != previous.end() && *earlier == edge;
+      earlier += chunk.remembered[i];
+    }
+    add(edges.data + start, count, -1, 1);
+  }
+  chunk.previous.reset();
+  for (const Edge& edge : previous) chunk.previous[sampler.place(edge) % kFilter] = true;
+  for (int64_t start = edges.count; start < sampler.count(); start += kChunk) {
     const int64_t count = std::min(kChunk, sampler.count() - start);
-    draw(sampler, start, count, chunk);
-    for (int64_t i = 0; i < count; ++i) {
-      const Edge& entry = chunk.entries[i];
-      float logit = primitives.score(operands(graphs, entry), half) + graphs.bias[entry.relation];
-      if (chunk.remembered[i]) logit += graphs.bonus[entry.relation];
-      chunk.slopes[i] = sampler.is_edge(start + i) ? -logit : logit;
-    }
-    primitives.softplus(chunk.slopes, count, chunk.costs);
-    for (int64_t i = 0; i < count; ++i) {
-      const float weight = sampler.weight(start + i);
-      total += weight * chunk.costs[i];
-      if (!own) continue;
-      const Edge& entry = chunk.entries[i];
-      const float upstream = (sampler.is_edge(start + i) ? -weight : weight) * chunk.slopes[i];
-      primitives.score_backward(
-          operands(graphs, entry), half, upstream,
-          {own->state(entry.subject), own->relation(entry.relation), own->state(entry.object)});
-      own->bias(entry.relation) += upstream;
-      if (chunk.remembered[i]) own->bonus(entry.relation) += upstream;
-    }
+    draw(sampler, previous, start, count, chunk);
+    add(chunk.entries, count, 1, sampler.weight(start));
   }
   return total;
 }

@@ -2,46 +2,63 @@
 // (floats in a vector) and OOTD_SUMS (registers for a tile).
 #include "cpu/primitives.h"
 
+#include <utility>
+
+#include "complex/loops.h"
 #include "cpu/tile.h"
 #include "cpu/vector.h"
 #include "graph_layer/loops.h"
+#include "object_mlp/loops.h"
 
 namespace ootd {
 namespace {
 
 constexpr int kLanes = OOTD_LANES;
 
+// The first or the second halves of two vectors, taken by turns.
+template <int Start, typename Floats, int... Lane>
+OOTD_INLINE Floats interleave(Floats a, Floats b, std::integer_sequence<int, Lane...>) {
+  return Floats{(Lane % 2 ? b : a)[Start + Lane / 2]...};
+}
+
+// Whole squares of Count, and then what is left in smaller ones.
+template <int Count>
 void transpose(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result) {
-  using L = Lanes<4>;
-  const auto low = [](L::Floats a, L::Floats b) { return L::Floats{a[0], b[0], a[1], b[1]}; };
-  const auto high = [](L::Floats a, L::Floats b) { return L::Floats{a[2], b[2], a[3], b[3]}; };
-  const int64_t whole_rows = rows - rows % 4, whole_columns = columns - columns % 4;
-  for (int64_t i = 0; i < whole_rows; i += 4) {
-    for (int64_t j = 0; j < whole_columns; j += 4) {
-      const auto row = [&](int k) {
-        return L::load(source.data + (i + k) * source.row_stride + j);
-      };
-      const auto column = [&](int k) { return result.data + (j + k) * result.row_stride + i; };
-      const auto even_low = low(row(0), row(2)), odd_low = low(row(1), row(3));
-      const auto even_high = high(row(0), row(2)), odd_high = high(row(1), row(3));
-      L::store(column(0), low(even_low, odd_low));
-      L::store(column(1), high(even_low, odd_low));
-      L::store(column(2), low(even_high, odd_high));
-      L::store(column(3), high(even_high, odd_high));
+  using L = Lanes<Count>;
+  const int64_t whole_rows = rows - rows % Count, whole_columns = columns - columns % Count;
+  for (int64_t i = 0; i < whole_rows; i += Count) {
+    for (int64_t j = 0; j < whole_columns; j += Count) {
+      typename L::Floats square[Count], next[Count];
+      OOTD_UNROLL for (int k = 0; k < Count; ++k) {
+        square[k] = L::load(source.data + (i + k) * source.row_stride + j);
+      }
+      OOTD_UNROLL for (int round = 1; round < Count; round *= 2) {
+        constexpr std::make_integer_sequence<int, Count> kEach;
+        OOTD_UNROLL for (int k = 0; k < Count / 2; ++k) {
+          next[2 * k] = interleave<0>(square[k], square[k + Count / 2], kEach);
+          next[2 * k + 1] = interleave<Count / 2>(square[k], square[k + Count / 2], kEach);
+        }
+        OOTD_UNROLL for (int k = 0; k < Count; ++k) square[k] = next[k];
+      }
+      OOTD_UNROLL for (int k = 0; k < Count; ++k) {
+        L::store(result.data + (j + k) * result.row_stride + i, square[k]);
+      }
     }
   }
-  for (int64_t i = 0; i < rows; ++i) {
-    for (int64_t j = i < whole_rows ? whole_columns : 0; j < columns; ++j) {
-      result.data[j * result.row_stride + i] = source.data[i * source.row_stride + j];
-    }
+  if constexpr (Count > 1) {
+    const auto rest = [&](int64_t i, int64_t j, int64_t height, int64_t width) {
+      transpose<(Count > 4 ? 4 : 1)>({source.data + i * source.row_stride + j, source.row_stride},
+                                     height, width,
+                                     {result.data + j * result.row_stride + i, result.row_stride});
+    };
+    rest(0, whole_columns, whole_rows, columns - whole_columns);
+    rest(whole_rows, 0, rows - whole_rows, columns);
   }
 }
 
-float softplus(float* values, int64_t count, float* each) {
+float softplus(float* values, int64_t count) {
   return sum_vectors<kLanes>(count, [=](auto lanes, int64_t i) {
-    const auto result = softplus_and_sigmoid<decltype(lanes)>(lanes.load(values + i), values + i);
-    if (each) lanes.store(each + i, result);
-    return result;
+    return softplus_and_sigmoid<decltype(lanes)>(lanes.load(values + i), values + i);
   });
 }
 
@@ -68,6 +85,27 @@ Largest softmax(float* values, int64_t count) {
 float dot(const float* left, const float* right, int64_t count) {
   return sum_vectors<kLanes>(
       count, [=](auto lanes, int64_t i) { return lanes.load(left + i) * lanes.load(right + i); });
+}
+
+int64_t find_above(const float* values, int64_t count, float threshold, int64_t* places) {
+  using L = Lanes<kLanes>;
+  constexpr int64_t kRun = 4 * kLanes;  // most runs have none
+  int64_t found = 0;
+  for (int64_t start = 0; start < count; start += kRun) {
+    const int64_t length = count - start < kRun ? count - start : kRun;
+    auto top = L::repeat(threshold);
+    for (int64_t i = start; length == kRun && i < start + kRun; i += kLanes) {
+      top = L::load(values + i) > top ? L::load(values + i) : top;
+    }
+    if (length == kRun && !(L::largest(top) > threshold)) continue;
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      if (length == kRun && !(top[lane] > threshold)) continue;
+      for (int64_t i = start + lane; i < start + length; i += kLanes) {
+        if (values[i] > threshold) places[found++] = i;
+      }
+    }
+  }
+  return found;
 }
 
 template <bool Adds>
@@ -99,82 +137,6 @@ void pass_rectified(const float* results, int64_t count, float* gradients) {
   });
 }
 
-template <typename L>
-struct Complex {
-  typename L::Floats real, imaginary;
-
-  static OOTD_INLINE Complex load(const float* source, int64_t half) {
-    return {L::load(source), L::load(source + half)};
-  }
-  OOTD_INLINE void store(float* target, int64_t half) const {
-    L::store(target, real);
-    L::store(target + half, imaginary);
-  }
-  OOTD_INLINE void add_to(float* target, int64_t half) const {
-    L::add(target, real);
-    L::add(target + half, imaginary);
-  }
-  OOTD_INLINE Complex times(float factor) const { return {real * factor, imaginary * factor}; }
-  OOTD_INLINE Complex times(const Complex& other) const {
-    return {real * other.real - imaginary * other.imaginary,
-            real * other.imaginary + imaginary * other.real};
-  }
-  OOTD_INLINE Complex times_conjugate(const Complex& other) const {
-    return {real * other.real + imaginary * other.imaginary,
-            imaginary * other.real - real * other.imaginary};
-  }
-};
-
-void rotate(const float* state, const float* relations, int64_t count, int64_t half,
-            float* queries) {
-  for_each_vector<kLanes>(half, [=](auto lanes, int64_t e) {
-    using C = Complex<decltype(lanes)>;
-    const C subject = C::load(state + e, half);
-    for (int64_t r = 0, at = e; r < count; ++r, at += 2 * half) {
-      C::load(relations + at, half).times(subject).store(queries + at, half);
-    }
-  });
-}
-
-void rotate_backward(const float* state, const float* relations, int64_t count, int64_t half,
-                     const float* query_gradients, float* state_gradient,
-                     Rows<float> relation_gradients) {
-  for_each_vector<kLanes>(half, [=](auto lanes, int64_t e) {
-    using C = Complex<decltype(lanes)>;
-    const C subject = C::load(state + e, half);
-    C total{};
-    for (int64_t r = 0, at = e; r < count; ++r, at += 2 * half) {
-      const C upstream = C::load(query_gradients + at, half);
-      const C term = upstream.times_conjugate(C::load(relations + at, half));
-      total = {total.real + term.real, total.imaginary + term.imaginary};
-      upstream.times_conjugate(subject).add_to(
-          relation_gradients.data + r * relation_gradients.row_stride + e, half);
-    }
-    total.add_to(state_gradient + e, half);
-  });
-}
-
-float score(const Triple<const float>& triple, int64_t half) {
-  return sum_vectors<kLanes>(half, [=](auto lanes, int64_t e) {
-    using C = Complex<decltype(lanes)>;
-    const C query = C::load(triple.relation + e, half).times(C::load(triple.subject + e, half));
-    return query.times_conjugate(C::load(triple.object + e, half)).real;
-  });
-}
-
-void score_backward(const Triple<const float>& triple, int64_t half, float upstream,
-                    const Triple<float>& gradients) {
-  for_each_vector<kLanes>(half, [=](auto lanes, int64_t e) {
-    using C = Complex<decltype(lanes)>;
-    const C subject = C::load(triple.subject + e, half);
-    const C relation = C::load(triple.relation + e, half);
-    const C object = C::load(triple.object + e, half).times(upstream);
-    object.times_conjugate(relation).add_to(gradients.subject + e, half);
-    object.times_conjugate(subject).add_to(gradients.relation + e, half);
-    relation.times(subject).times(upstream).add_to(gradients.object + e, half);
-  });
-}
-
 }  // namespace
 
 #define OOTD_QUOTE(name) #name
@@ -184,19 +146,19 @@ namespace OOTD_SET {
 extern const Primitives kPrimitives = {OOTD_NAME(OOTD_SET),
                                        kLanes,
                                        multiply<kLanes, OOTD_SUMS>,
-                                       transpose,
+transpose<kLanes>,
                                        softplus,
                                        softmax,
                                        dot,
-                                       move_rows<false>,
+find_above, move_rows<false>,
                                        move_rows<true>,
                                        add_products,
                                        pass_rectified,
-                                       rotate,
-                                       rotate_backward,
-                                       score,
-                                       score_backward,
+                                       rotate<kLanes>,
+                                       rotate_backward<kLanes>,
+                                       score<kLanes>,
+                                       score_backward<kLanes>,
                                        finish_graph_layer<kLanes>,
-                                       start_graph_backward<kLanes>};
+                                       start_graph_backward<kLanes>, finish_states<kLanes>, start_states_backward<kLanes>};
 }
 }  // namespace ootd

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
+#include "complex/complex.h"
 #include "graph_layer/graph_layer.h"
+#include "object_mlp/object_mlp.h"
 
 namespace ootd {
 
@@ -31,14 +33,6 @@ struct Product {
   bool rectify;               // ends with a ReLU
 };
 
-// Each is `half` real parts followed by `half` imaginary parts.
-template <typename T>
-struct Triple {
-  T* subject;
-  T* relation;
-  T* object;
-};
-
 // Row from[i] of a source, times `scale`, goes to row to[i] of a target. A null list is 0, 1, 2 and
 // so on. Row -1 holds zeros, and drops what it is sent.
 struct RowRoute {
@@ -59,12 +53,13 @@ struct Primitives {
   void (*multiply)(const Product& product);
   // result[j, i] = source[i, j]
   void (*transpose)(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result);
-  // Replaces each value by its sigmoid and returns the sum of their softplus. Stores each softplus
-  // too, unless `each` is null.
-  float (*softplus)(float* values, int64_t count, float* each);
+  // Replaces each value by its sigmoid and returns the sum of their softplus.
+  float (*softplus)(float* values, int64_t count);
   // Replaces at least one value by their softmax, and returns the largest of them.
   Largest (*softmax)(float* values, int64_t count);
   float (*dot)(const float* left, const float* right, int64_t count);
+  // Stores the places of the values above the threshold, in any order, and returns their number.
+  int64_t (*find_above)(const float* values, int64_t count, float threshold, int64_t* places);
 
   void (*copy_rows)(const RowRoute& route, const float* source, float* target);
   void (*add_rows)(const RowRoute& route, const float* source, float* target);
@@ -81,14 +76,20 @@ struct Primitives {
                           const float* query_gradients, float* state_gradient,
                           Rows<float> relation_gradients);
 
-  // Re <relation, subject, conj(object)>
-  float (*score)(const Triple<const float>& triple, int64_t half);
-  // Adds to the gradients, of which the subject's may be the object's.
-  void (*score_backward)(const Triple<const float>& triple, int64_t half, float upstream,
-                         const Triple<float>& gradients);
+  // The logit of each entry, without the bonus.
+  void (*score)(const Graphs& graphs, const Edge* entries, int64_t count, float* logits);
+  // Adds to the gradients of the states, and to one graph's of the relations and the bias.
+  void (*score_backward)(const Graphs& graphs, const Edge* entries, int64_t count,
+                         const float* upstream, const GraphGradients& gradients);
 
   void (*finish_graph_layer)(const GraphLayer& layer, const GraphForward& pass);
   void (*start_graph_backward)(const GraphLayer& layer, const GraphBackward& pass);
+
+  // `outputs`, [count, 2 * state], are the second layer's for those `rows`, or their gradients.
+  void (*finish_states)(const ObjectMlp& mlp, const MlpForward& pass, const int64_t* rows,
+                        int64_t count, const float* outputs);
+  void (*start_states_backward)(const ObjectMlp& mlp, const MlpBackward& pass, const int64_t* rows,
+                                int64_t count, float* outputs);
 };
 
 }  // namespace ootd

@@ -1,7 +1,11 @@
 #include "model/floats.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
+#include <mutex>
+#include <new>
 #include <vector>
 
 #include "cpu/parallel.h"
@@ -9,41 +13,93 @@
 namespace ootd::model {
 namespace {
 
-constexpr int64_t kMostKept = 32 << 20;  // floats, of which many were never touched
+// Sizes are in floats. Class c holds 64 * 2^(c / 2) of them, or half as many again if c is odd.
+constexpr int kClasses = 29;
+constexpr int kUnkept = -1;                     // larger than any class
+constexpr int64_t kSlab = 1 << 22;              // that blocks are cut from
+constexpr int64_t kMostForThread = 4 << 20;     // beyond which it frees blocks for any thread
+constexpr size_t kHugePage = 2 << 20;           // bytes
 
-// Blocks of 2^n floats. The one that was freed last is the likeliest to be in the cache.
-struct Pool {
-  std::array<std::vector<float*>, 63> blocks;
+constexpr int64_t size_of(int size_class) { return int64_t{32} * (2 + size_class % 2) << size_class / 2; }
+
+// The block that was freed last is the likeliest to be in the cache.
+using Blocks = std::array<std::vector<float*>, kClasses>;
+
+class Common {
+ public:
+  float* take(int size_class) {
+    const std::lock_guard lock(mutex_);
+    std::vector<float*>& alike = blocks_[size_class];
+    if (alike.empty()) return cut(size_of(size_class));
+    float* block = alike.back();
+    alike.pop_back();
+    return block;
+  }
+
+  void give(float* block, int size_class) {
+    const std::lock_guard lock(mutex_);
+    blocks_[size_class].push_back(block);
+  }
+
+ private:
+  float* cut(int64_t size) {
+    if (slabs_.empty() || used_ + size > kSlab) {
+      void* slab = ::operator new(kSlab * sizeof(float), std::align_val_t{kHugePage});
+#ifdef MADV_HUGEPAGE
+      madvise(slab, kSlab * sizeof(float), MADV_HUGEPAGE);
+#endif
+      slabs_.push_back(static_cast<float*>(slab));
+      used_ = 0;
+    }
+    float* block = slabs_.back() + used_;
+    used_ += size + 48;  // so that blocks of one size do not compete for the same cache sets
+    return block;
+  }
+
+  std::mutex mutex_;
+  Blocks blocks_;
+  std::vector<float*> slabs_;
+  int64_t used_ = 0;
+};
+
+Common& common = *new Common;  // never destroyed, as a value may be freed at any time
+
+struct Own {
+  Blocks blocks;
   int64_t kept = 0;
 
-  ~Pool() {
-    for (const auto& alike : blocks) {
-      for (float* block : alike) CacheAligned<float>().deallocate(block, 0);
+  ~Own() {
+    for (int size_class = 0; size_class < kClasses; ++size_class) {
+      for (float* block : blocks[size_class]) common.give(block, size_class);
     }
-    kept = kMostKept;  // a value may outlive its thread's pool
   }
 };
 
-thread_local Pool pool;
+thread_local Own own;
 
 }  // namespace
 
 void Recycle::operator()(float* block) const {
-  const int64_t size = int64_t{1} << size_class;
-  if (pool.kept + size > kMostKept) return CacheAligned<float>().deallocate(block, 0);
-  pool.blocks[size_class].push_back(block);
-  pool.kept += size;
+  if (size_class == kUnkept) return CacheAligned<float>().deallocate(block, 0);
+  if (own.kept + size_of(size_class) > kMostForThread) return common.give(block, size_class);
+  own.blocks[size_class].push_back(block);
+  own.kept += size_of(size_class);
 }
 
 Floats uninitialised(int64_t count) {
-  const int size_class = 64 - __builtin_clzll(std::max<int64_t>(count, 64) - 1);
-  const int64_t size = int64_t{1} << size_class;
-  std::vector<float*>& alike = pool.blocks[size_class];
-  if (alike.empty()) return {CacheAligned<float>().allocate(size), {size_class}};
-  float* block = alike.back();
-  alike.pop_back();
-  pool.kept -= size;
-  return {block, {size_class}};
+  int size_class = 0;
+  while (size_class < kClasses && size_of(size_class) < count) ++size_class;
+#ifndef __SANITIZE_ADDRESS__  // which would miss an overrun inside a slab
+  if (size_class < kClasses) {
+    std::vector<float*>& alike = own.blocks[size_class];
+    if (alike.empty()) return {common.take(size_class), {size_class}};
+    float* block = alike.back();
+    alike.pop_back();
+    own.kept -= size_of(size_class);
+    return {block, {size_class}};
+  }
+#endif
+  return {CacheAligned<float>().allocate(count), {kUnkept}};
 }
 
 Floats zeroed(int64_t count) {

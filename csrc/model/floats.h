@@ -1,5 +1,5 @@
-// Memory for a tape's values. Freed blocks are kept for their thread, as fresh pages from the system
-// would cost more than the arithmetic on them.
+// Memory for a tape's values. Freed blocks are kept, as fresh pages from the system would cost more
+// than the arithmetic on them.
 #pragma once
 
 #include <cstdint>

@@ -43,12 +43,11 @@ Value shifted(const Value& value, float shift) {
 
 float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
-float logit(const Tape& tape, const Decoder& offers, const Edge& command) {
-  const Triple<const float> triple{offers.states->row(command.subject),
-                                   offers.relations->row(command.relation),
-                                   offers.states->row(command.object)};
-  const float score = tape.cpu().primitives.score(triple, offers.states->width / 2);
-  return score + offers.bias->data[command.relation];
+// The entries must be in range.
+std::vector<float> logits_of(const Tape& tape, const Decoder& offers, const Triples& entries) {
+  std::vector<float> logits(entries.size());
+  tape.cpu().primitives.score(offers.graphs(), entries.data(), entries.size(), logits.data());
+  return logits;
 }
 
 }  // namespace
@@ -185,6 +184,7 @@ Value Reading::activate(Tape& tape, const Value& logits) {
 }
 
 Decoder Reading::offers(Tape& tape) const {
+  require(grammar_->trained > 0, "the grammar");
   const Value trained = tape.take(templates_, from(count_up(grammar_->trained)));
   const Value templates = tape.linear("offer_templates", {trained});
   const Value states =
@@ -208,17 +208,19 @@ Value Reading::commands_loss(Tape& tape, const Triples& offered) const {
 
 // Only the templates with two places are tried on every pair of objects.
 Triples Reading::commands(Tape& tape, const Decoder& offers, float least) const {
-  offers.graphs();  // checks the shapes
   Index by_arity[3];
   for (int64_t form = 0; form < grammar_->trained; ++form) {
     by_arity[std::clamp<int64_t>(grammar_->arity.at(form), 0, 2)].push_back(form);
   }
-  Triples found;
+  Triples tried, found;
+  tried.reserve(offers.states->rows * grammar_->trained);
   for (int64_t row = 0; row < offers.states->rows; ++row) {
     const int64_t player = nameable_.offsets[nameable_.owner[row]];
-    for (int64_t form : by_arity[row != player]) {
-      if (logit(tape, offers, {row, form, player}) > least) found.push_back({row, form, player});
-    }
+    for (int64_t form : by_arity[row != player]) tried.push_back({row, form, player});
+  }
+  const std::vector<float> logits = logits_of(tape, offers, tried);
+  for (size_t i = 0; i < tried.size(); ++i) {
+    if (logits[i] > least) found.push_back(tried[i]);
   }
   const int64_t short_ones = found.size();
   const Route pairs = from(by_arity[2]);
@@ -235,11 +237,12 @@ Triples Reading::commands(Tape& tape, const Decoder& offers, float least) const 
 
 Value Reading::chances(Tape& tape, const Decoder& offers, const Triples& commands,
                        float lead) const {
+  Triples entries = among_nameable(commands);
+  for (Edge& own : entries) own.relation = std::clamp<int64_t>(own.relation, 0, grammar_->trained - 1);
+  const std::vector<float> logits = logits_of(tape, offers, entries);
   const Value chances = tape.zeros(commands.size(), 1);
-  float* chance = chances->data;
-  for (const Edge& own : among_nameable(commands)) {
-    const bool is_trained = own.relation >= 0 && own.relation < grammar_->trained;
-    *chance++ = is_trained ? sigmoid(logit(tape, offers, own) + lead) : 0;
+  for (size_t i = 0; i < commands.size(); ++i) {
+    if (commands[i].relation < grammar_->trained) chances->data[i] = sigmoid(logits[i] + lead);
   }
   return chances;
 }

@@ -13,6 +13,7 @@ namespace ootd::model {
 namespace {
 
 constexpr float kOne = 1;
+constexpr int64_t kNarrow = 4;  // outputs, which would leave most lanes of a tile empty
 
 // target += the sum of the rows of source
 void add_column_sums(const Cpu& cpu, const float* source, int64_t rows, int64_t width,
@@ -50,10 +51,19 @@ Value Tape::product(Value target, const Value& inputs, const Weight& weight, int
   } else {
     target = fresh(rows, out);
   }
-  const Rows<const float> matrix{weight.transposed(cpu_.primitives) + first_input * out, out};
   const bool rectify = target->is_sealed = then == Then::kRectify;
-  multiply_blocks(
-      cpu_, {rows, out, in, {inputs->data, in, 1}, matrix, {target->data, out}, initial, rectify});
+  if (out <= kNarrow && !rectify) {
+    for (int64_t i = 0; i < rows; ++i) {
+      for (int64_t j = 0; j < out; ++j) {
+        const float sum = cpu_.primitives.dot(inputs->row(i), weight.data() + j * all + first_input, in);
+        target->row(i)[j] = sum + (initial.data ? initial.data[i * initial.row_stride + j] : 0);
+      }
+    }
+  } else {
+    const Rows<const float> matrix{weight.transposed(cpu_.primitives) + first_input * out, out};
+    multiply_blocks(
+        cpu_, {rows, out, in, {inputs->data, in, 1}, matrix, {target->data, out}, initial, rectify});
+  }
   multiplications += 1.0 * rows * in * out;
 
   record({inputs}, [=, &weight] {

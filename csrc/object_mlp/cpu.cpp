@@ -56,18 +56,14 @@ struct Workspace {
   Buffer inputs, hidden, outputs, hidden_gradients, transposed;
 };
 
-float* gather(const Run& run, const float* source, int64_t width, Buffer& buffer) {
+float* gather(const Cpu& cpu, const Run& run, const float* source, int64_t width, Buffer& buffer) {
   float* packed = buffer.reserve(run.count * width);
-  for (int64_t i = 0; i < run.count; ++i) {
-    std::copy_n(source + run.rows[i] * width, width, packed + i * width);
-  }
+  cpu.primitives.copy_rows({run.count, width, nullptr, run.rows, 1}, source, packed);
   return packed;
 }
 
-void scatter(const Run& run, const float* packed, int64_t width, float* target) {
-  for (int64_t i = 0; i < run.count; ++i) {
-    std::copy_n(packed + i * width, width, target + run.rows[i] * width);
-  }
+void scatter(const Cpu& cpu, const Run& run, const float* packed, int64_t width, float* target) {
+  cpu.primitives.copy_rows({run.count, width, run.rows, nullptr, 1}, packed, target);
 }
 
 double operations(const ObjectMlp& mlp) {
@@ -110,53 +106,17 @@ void forward_run(const Cpu& cpu, const ObjectMlp& mlp, const MlpForward& forward
   const auto [first, second] = layers(cpu, mlp, run);
   float* hidden = workspace.hidden.reserve(run.count * first.out);
   float* outputs = workspace.outputs.reserve(run.count * second.out);
-  first.forward(gather(run, mlp.inputs, first.in, workspace.inputs),
+  first.forward(gather(cpu, run, mlp.inputs, first.in, workspace.inputs),
                 forward.hidden_bias + run.slot * first.out, true, hidden, first.out);
   const int64_t size = mlp.state_size;
   const float* bias = forward.output_bias + run.slot * second.out;
   if (!forward.scale) {
     second.forward(hidden, bias, false, outputs, size);
-    return scatter(run, outputs, size, forward.mean);
+    return scatter(cpu, run, outputs, size, forward.mean);
   }
-  scatter(run, hidden, first.out, forward.hidden);
+  scatter(cpu, run, hidden, first.out, forward.hidden);
   second.forward(hidden, bias, false, outputs, second.out);
-  const float min_scale = forward.min_scale;
-  for (int64_t i = 0; i < run.count; ++i) {
-    const int64_t at = run.rows[i] * size;
-    const float* mean = outputs + i * 2 * size;
-    float *scale = forward.scale + at, *sample = forward.sample + at;
-    std::copy_n(mean, size, forward.mean + at);
-    std::copy_n(mean + size, size, forward.slope + at);
-    cpu.primitives.softplus(forward.slope + at, size, scale);
-    for (int64_t e = 0; e < size; ++e) scale[e] += min_scale;
-    if (mlp.noise) {
-      for (int64_t e = 0; e < size; ++e) sample[e] = mean[e] + scale[e] * mlp.noise[at + e];
-    } else {
-      std::copy_n(mean, size, sample);
-    }
-  }
-}
-
-// The gradient of the second layer's outputs, [rows of the run, 2 * state].
-float* output_gradients(const ObjectMlp& mlp, const MlpBackward& backward, const Run& run,
-                        Buffer& buffer) {
-  const int64_t size = mlp.state_size;
-  float* gradients = buffer.reserve(run.count * 2 * size);
-  std::fill_n(gradients, run.count * 2 * size, 0.0f);
-  for (int64_t i = 0; i < run.count; ++i) {
-    const int64_t at = run.rows[i] * size;
-    float *mean = gradients + i * 2 * size, *scale = mean + size;
-    if (backward.mean) std::copy_n(backward.mean + at, size, mean);
-    if (backward.scale) std::copy_n(backward.scale + at, size, scale);
-    if (backward.sample) {
-      for (int64_t e = 0; e < size; ++e) mean[e] += backward.sample[at + e];
-    }
-    if (backward.sample && mlp.noise) {
-      for (int64_t e = 0; e < size; ++e) scale[e] += backward.sample[at + e] * mlp.noise[at + e];
-    }
-    for (int64_t e = 0; e < size; ++e) scale[e] *= backward.slope[at + e];
-  }
-  return gradients;
+  cpu.primitives.finish_states(mlp, forward, run.rows, run.count, outputs);
 }
 
 // The gradient of one weight or bias. Each later run of a slot writes to a spare copy, and the
@@ -178,7 +138,7 @@ class ParameterGradient {
  private:
   float* result_;
   int64_t size_;
-  std::vector<float> spares_;
+  std::vector<float, CacheAligned<float>> spares_;
 };
 
 }  // namespace
@@ -201,17 +161,18 @@ void object_mlp_backward(const Cpu& cpu, const ObjectMlp& mlp, const MlpBackward
   const auto backward_run = [&](int64_t index, Workspace& workspace) {
     const Run& run = groups.runs[index];
     const auto [first, second] = layers(cpu, mlp, run);
-    float* inputs = gather(run, mlp.inputs, in, workspace.inputs);
-    const float* hidden = gather(run, backward.hidden, width, workspace.hidden);
-    const float* upstream = output_gradients(mlp, backward, run, workspace.outputs);
+    float* inputs = gather(cpu, run, mlp.inputs, in, workspace.inputs);
+    const float* hidden = gather(cpu, run, backward.hidden, width, workspace.hidden);
+    float* upstream = workspace.outputs.reserve(run.count * out);
+    cpu.primitives.start_states_backward(mlp, backward, run.rows, run.count, upstream);
     float* middle = workspace.hidden_gradients.reserve(run.count * width);
 
     second.parameter_gradients(hidden, upstream, output_weight.of(run), output_bias.of(run));
     if (run.count > 0) second.input_gradients(upstream, middle, workspace.transposed);
-    for (int64_t i = 0; i < run.count * width; ++i) middle[i] = hidden[i] <= 0 ? 0 : middle[i];
+    cpu.primitives.pass_rectified(hidden, run.count * width, middle);
     first.parameter_gradients(inputs, middle, hidden_weight.of(run), hidden_bias.of(run));
     if (run.count > 0) first.input_gradients(middle, inputs, workspace.transposed);
-    scatter(run, inputs, in, backward.inputs);
+    scatter(cpu, run, inputs, in, backward.inputs);
   };
   run_tasks<Workspace>(cpu, groups.runs.size(), 2 * operations(mlp), backward_run);
 
