@@ -18,7 +18,8 @@ Requests = Mapping[int, Game | str]
 class Pool:
     """The caller may work between `send` and `receive`, while the games are stepped.
 
-    Each worker makes an environment for the `first` split at once, which may take it seconds.
+    Each worker makes an environment for the `first` split at once, which may take it seconds. A
+    game always goes to the same worker, which may have kept something of it.
     """
 
     def __init__(
@@ -32,7 +33,7 @@ class Pool:
         seats = functools.partial(_Seats, factory, varieties or {}, first)
         shares = (functools.partial(seats, seat) for seat in range(workers))
         self._workers = [Worker(share, timeout) for share in shares]
-        self._names: dict[int, str] = {}
+        self._games: dict[int, Game] = {}
         self._awaited: list[int] = []
 
     def __enter__(self) -> Self:
@@ -43,15 +44,18 @@ class Pool:
             worker.close()
 
     def send(self, requests: Requests) -> None:
-        self._names |= {seat: own.name for seat, own in requests.items() if isinstance(own, Game)}
-        self._awaited, count = sorted(requests), len(self._workers)
-        for index, worker in enumerate(self._workers):
-            own = (seat for seat in self._awaited if seat % count == index)
-            worker.send([(self._names[seat], (seat, requests[seat])) for seat in own])
+        self._games |= {seat: own for seat, own in requests.items() if isinstance(own, Game)}
+        self._awaited = sorted(requests)
+        for worker in self._workers:
+            own = (seat for seat in self._awaited if self._worker(seat) is worker)
+            worker.send([(self._games[seat].name, (seat, requests[seat])) for seat in own])
 
     def receive(self) -> dict[int, Step]:
         """The answers to the last `send`, in order of seat."""
-        return {seat: self._workers[seat % len(self._workers)].receive() for seat in self._awaited}
+        return {seat: self._worker(seat).receive() for seat in self._awaited}
+
+    def _worker(self, seat: int) -> Worker:
+        return self._workers[self._games[seat].seed % len(self._workers)]
 
 
 def by_split(factories: Mapping[Split, Factory], split: Split) -> Environment:

@@ -151,6 +151,7 @@ PRESETS: dict[Preset, Tables] = {
     },
     "smoke": {
         "env_steps": 600,
+        "workers": 1,
         "games": {"train": 8, "held_out": 2, "moves": 20},
         "labels": {"extractor_games": 2, "extractor_updates": 50},
         "model": {"width": 32, "state_size": 32, "word_size": 32, "node_size": 32},
@@ -214,8 +215,12 @@ WITHOUT_REWARDS: Tables = {
     "goals": {"read": True},
 }
 """What `learning.rewards = false` lays over each preset. Q then values only what is discovered."""
-UNTIL_PERFECT: Tables = {"stop_after": 3}
-"""For `default` with no `env_steps`. The other presets go on learning what `valid` does not show."""
+STOP_AFTER, STOP_IN_HOUSES = 2, 3
+"""For `default` with no `env_steps`. The other presets go on learning what `valid` does not show.
+
+The second is for the `_HOUSES` and for a folder of games, whose `valid` scores can waver.
+"""
+_HOUSES = 3, 5, "tales-6", "tales-10", "general"
 
 
 def resolve(*layers: Tables) -> Config:
@@ -238,5 +243,6 @@ def resolve(*layers: Tables) -> Config:
     if flat.get("learning.rewards") is False:
         overlays.append(WITHOUT_REWARDS)
     elif named.preset == "default" and "env_steps" not in given:
-        overlays.append(UNTIL_PERFECT)
+        wavers = named.level in _HOUSES or flat.get("games.folder")
+        overlays.append({"stop_after": STOP_IN_HOUSES if wavers else STOP_AFTER})
     return Config.parse(merge(cooking.SETTINGS, budget, *overlays, given))

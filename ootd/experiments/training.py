@@ -1,6 +1,7 @@
 """The main job: train an agent on a set of games, and score it."""
 
 import functools
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, get_args
@@ -56,7 +57,7 @@ def train(
         own, domain = _own_games(config, folder, resume, reporter)
     if resume and not folder.path.exists():
         reporter.warn(f"{folder.path} did not exist, so a new run starts there. Is its name right?")
-    with folder.claim(resume), _torch_for_training(config):
+    with folder.claim(resume), _torch_for_training(config), _imports_left_alone():
         if not folder.checkpoint.exists() and resume:
             _check_none_was_reached(folder)
             reporter.say("No checkpoint was reached, so the run starts from step 0.")
@@ -95,6 +96,18 @@ def _torch_for_training(config: Config) -> Iterator[None]:
         torch.set_num_threads(threads)
         torch.set_default_dtype(dtype)
         torch.set_flush_denormal(flushed)
+
+
+@contextmanager
+def _imports_left_alone() -> Iterator[None]:
+    """Or each full collection of garbage would walk through all of Torch."""
+    was_frozen = gc.get_freeze_count()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        if not was_frozen:
+            gc.unfreeze()
 
 
 def _own_games(

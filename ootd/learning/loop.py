@@ -134,7 +134,7 @@ class Loop:
         losses: list[dict[str, float]] = []
         player, playing = self.player(lambda belief: learner.explore(belief, progress)), True
         while playing:
-            progress = position.env_steps / schedule.env_steps
+            progress = self._progress(rollout.moves / max(budget, 1))
             with position.timing("acting"):
                 playing = rollout.send(player, budget)
             with position.timing("learning"):  # on the steps before those now being played
@@ -151,6 +151,15 @@ class Loop:
                 log.add(position.env_steps, shown)
                 logged, losses, rollout.finished = position.env_steps, [], []
             self.reporter.advance("Training", position.env_steps, schedule.env_steps, **shown)
+
+    def _progress(self, of_part: float) -> float:
+        """A run that may end early hurries, so that it does not end at a high learning rate."""
+        position, schedule = self.position, self.schedule
+        progress = position.env_steps / schedule.env_steps
+        if not 0 < position.perfect < schedule.stop_after:
+            return progress
+        hurry = (position.perfect - 1 + of_part) / (schedule.stop_after - 1)
+        return progress + (1 - progress) * hurry
 
     def _checkpoint(self, log: MetricsLog) -> None:
         position = self.position

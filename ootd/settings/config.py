@@ -50,15 +50,16 @@ class Config:
     checkpoints: _Few = 10
     """How often the run is scored on `valid` and saved. Each time ends the episodes in play."""
     stop_after: Annotated[int, within(0, 1024)] = 0
-    """The run ends early once this many checkpoints in a row have scored 100 on `valid`. 0 is
-    never, as it is unless given for a run that is given `env_steps`."""
+    """The run ends once this many checkpoints in a row have scored 100 on `valid`. From the first
+    of them, its schedules speed up to end with it. 0 is never, and giving `env_steps` sets that."""
     keep: Literal["best", "last"] = "best"
     """Which checkpoint becomes the run's agent: the best on `valid` with `dyna-q`, or the last."""
     device: Literal["cpu", "cuda"] = "cpu"
     """Where the networks run."""
     threads: _Few = 1
-    """Torch's threads. The tensors are small, and the games need a core too."""
-    workers: _Few = 1
+    """Threads within one operation. The tensors are small, and on the native path the dynamics and
+    the heads already learn on a thread each."""
+    workers: _Few = 2
     """Processes that step the games."""
     patience: Count = 120
     """Seconds that a game may take over one step before it is reported as hung."""
