@@ -184,14 +184,14 @@ class GoalGreedy:
 
     @torch.inference_mode()
     def values(self, games: Mapping[int, Repeats]) -> list[NDArray]:
-        found = []
-        for game in games.values():
-            belief = game.belief
-            view = View(belief.objects, belief.facts, contents(belief).scores.commands)
-            q = self._q([view], [game.goal])[0].numpy()
-            q = q + self._news_bonus * contents(belief).scores.outcomes[:, REVEALS]
-            found.append(q - self._penalties.of(belief, game.key, game, q))
-        return found
+        return [self._values(game) for game in games.values()]
+
+    def _values(self, game: Repeats) -> NDArray:
+        belief, scores = game.belief, contents(game.belief).scores
+        q = self._q([View(belief.objects, belief.facts, scores.commands)], [game.goal])[0].numpy()
+        q = q + self._news_bonus * scores.outcomes[:, REVEALS]
+        (weighed,) = self._penalties.weigh([belief], lambda scores: q)
+        return self._penalties.with_repeats(weighed, belief, game.key, game).values
 
     def move(self, seat: int, choice: int | None) -> None:
         """It keeps nothing from one move to the next."""

@@ -20,6 +20,7 @@ add_library(ootd_cpu STATIC
   csrc/cpu/instruction_sets.cpp
   csrc/graph_layer/cpu.cpp
   csrc/learning/cpu.cpp
+  csrc/learning/noise.cpp
   csrc/linear/cpu.cpp
   csrc/object_mlp/cpu.cpp)
 # Lets loops with a floating-point condition or a square root become vector loops.

@@ -80,7 +80,8 @@ void attention_agrees_with_the_plain_build(const Device& device, int64_t width) 
   Indices flags(rows, 1);
   flags[1] = flags[38] = 0;
   const Array<int64_t> known(flags);
-  const Array<float> objects(eighths(rows * width, random)), tokens(eighths(length * width, random));
+  const Array<float> objects(eighths(rows * width, random)),
+      tokens(eighths(length * width, random));
   const Array<float> similarity(eighths(3 * width, random)), to_read(eighths(rows * width, random));
   const Array<float> to_attended(eighths(samples * width, random));
   const Attention attention{samples,        rows,  length, width,         objects,

@@ -1,5 +1,5 @@
-// A warp takes one object or one sample, and its lanes share the channels. So nothing is padded, and
-// the host needs no size.
+// A warp takes one object or one sample, and its lanes share the channels. So nothing is padded,
+// and the host needs no size.
 #include "attention/attention.h"
 #include "cuda/launch.cuh"
 
@@ -84,7 +84,8 @@ __global__ void attend_samples(Attention all, const Summary* summaries, Choice* 
   if (own_item() >= all.samples) return;
   const Span objects(all.object_offsets, own_item(), all.object_count);
   Choice own{-INFINITY, 0};
-  for (int64_t i = objects.first; i < objects.last; ++i) own.best = fmaxf(own.best, summaries[i].logit);
+  for (int64_t i = objects.first; i < objects.last; ++i)
+    own.best = fmaxf(own.best, summaries[i].logit);
   own.total = channel_sum(objects.last - objects.first, [&](int64_t i) {
     return expf(summaries[objects.first + i].logit - own.best);
   });
@@ -106,10 +107,10 @@ __global__ void differentiate_objects(Attention all, AttentionBackward pass,
   const Summary own = summaries[own_item()];
   const int64_t width = all.width, at = object.at, by_sample = object.sample * width;
   const float weight = choices[object.sample].weight(own);
-  const float lead = weight * channel_sum(width, [&](int64_t e) {
-                       return pass.attended[by_sample + e] *
-                              (all.objects[at + e] - attended[by_sample + e]);
-                     });
+  const float lead =
+      weight * channel_sum(width, [&](int64_t e) {
+        return pass.attended[by_sample + e] * (all.objects[at + e] - attended[by_sample + e]);
+      });
   const auto agreement = [&](int64_t j) {
     return channel_sum(width, [&](int64_t e) { return pass.read[at + e] * object.token(j, e); });
   };

@@ -33,7 +33,9 @@ py::tuple attend(py::handle objects, py::handle object_offsets, py::handle known
   AttentionCall call(objects, object_offsets, known, tokens, token_offsets, similarity);
   const auto read = call.result<float>({call.rows, call.width});
   const auto attended = call.result<float>({call.samples, call.width});
-  call.run([&](const auto& device) { attention_forward(device, call.attention, AttentionForward{read.data, attended.data}); });
+  call.run([&](const auto& device) {
+    attention_forward(device, call.attention, AttentionForward{read.data, attended.data});
+  });
   return py::make_tuple(read.tensor, attended.tensor);
 }
 

@@ -62,6 +62,10 @@ void bind_learning(py::module_& module) {
   module.def("divergence", diverge);
   module.def("divergence_backward", diverge_backward);
   module.def("adamw", descend);
+  module.def("fill_normal", [](py::handle tensor, uint64_t seed) {
+    const Whole own = whole(tensor);
+    fill_normal(current_cpu(), seed, own.size, own.data);
+  });
 }
 
 }  // namespace ootd

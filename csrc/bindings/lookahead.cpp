@@ -35,11 +35,14 @@ void unpack(const py::tuple& parts, Vectors&... vectors) {
 
 Repeats to_repeats(const py::dict& in_state, const py::dict& fruitless, const py::dict& in_room) {
   const auto state = [](py::handle own) { return digest(own.cast<std::string_view>()); };
-  const auto command = [](py::handle own) { return unpacked<Edge>(own.cast<std::string_view>()).at(0); };
+  const auto command = [](py::handle own) {
+    return unpacked<Edge>(own.cast<std::string_view>()).at(0);
+  };
   Repeats repeats;
   for (const auto& [key, counts] : in_state) {
     auto& own = repeats.in_state[state(key)];
-    for (const auto& [tried, uses] : counts.cast<py::dict>()) own[command(tried)] = uses.cast<float>();
+    for (const auto& [tried, uses] : counts.cast<py::dict>())
+      own[command(tried)] = uses.cast<float>();
   }
   for (const auto& [key, commands] : fruitless) {
     for (py::handle tried : commands) repeats.fruitless[state(key)].push_back(command(tried));
@@ -87,7 +90,8 @@ NativeModel as_model(std::shared_ptr<GuardedExpander> self, std::shared_ptr<Weig
 }
 
 py::tuple save(GuardedExpander& self) {
-  const auto [nodes, numbered] = self.use([](Expander& own) { return std::pair(own.nodes, own.numbered); });
+  const auto [nodes, numbered] =
+      self.use([](Expander& own) { return std::pair(own.nodes, own.numbered); });
   py::list rows;
   for (const auto& [state, node] : nodes) {
     const Sight& own = *node.sight;

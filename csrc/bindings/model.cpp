@@ -124,7 +124,8 @@ std::vector<Value> distributions(Tape& tape, const Grammar& grammar, py::handle 
   const Value noises[] = {to_value(tape, prior_noise), to_value(tape, posterior_noise)};
   const py::gil_scoped_release release;
   Dynamics dynamics(tape, grammar, before, min_scale);
-  const Gaussian prior = dynamics.prior(noises[0]), posterior = dynamics.posterior(answer, noises[1]);
+  const Gaussian prior = dynamics.prior(noises[0]),
+                 posterior = dynamics.posterior(answer, noises[1]);
   return {prior.mean, prior.scale, prior.sample, posterior.mean, posterior.scale, posterior.sample};
 }
 
@@ -197,7 +198,8 @@ void bind_model(py::module_& parent) {
            py::arg("weights").none(false), py::arg("records"))
       .def("step", model::step)
       .def("distributions", model::distributions)
-      .def("read", model::read, py::arg("grammar").none(false), py::arg("graphs"), py::arg("states"))
+      .def("read", model::read, py::arg("grammar").none(false), py::arg("graphs"),
+           py::arg("states"))
       .def("forecast", model::foresee)
       .def("predict", model::predict)
       .def("commands_loss", model::commands_loss)

@@ -169,7 +169,8 @@ void search(const py::tuple& trees, const py::object& model,
     if (penalties) roots.back().penalties = to_penalties((*penalties)[index], tree, index);
   }
 
-  const NativeModel* native = py::isinstance<NativeModel>(model) ? model.cast<NativeModel*>() : nullptr;
+  const NativeModel* native =
+      py::isinstance<NativeModel>(model) ? model.cast<NativeModel*>() : nullptr;
   const auto ask = [&](const mcts::Request& request) {
     if (native) return native->expand(request);
     const py::gil_scoped_acquire gil;

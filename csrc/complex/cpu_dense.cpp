@@ -96,11 +96,13 @@ class Blocks {
 
   void add_above(float threshold, std::vector<Edge>& found) {
     places_.resize(step_ * relations_ * stride_);
-    const int64_t count = primitives_.find_above(entries_, rows() * stride_, threshold, places_.data());
+    const int64_t count =
+        primitives_.find_above(entries_, rows() * stride_, threshold, places_.data());
     std::sort(places_.begin(), places_.begin() + count);
     for (int64_t i = 0; i < count; ++i) {
       const int64_t row = places_[i] / stride_;
-      found.push_back({subject_ + row / relations_, row % relations_, first_ + places_[i] % stride_});
+      found.push_back(
+          {subject_ + row / relations_, row % relations_, first_ + places_[i] % stride_});
     }
   }
 

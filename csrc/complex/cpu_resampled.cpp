@@ -37,7 +37,8 @@ void count_up_to(const std::vector<int64_t>& sorted, const int64_t* keys, int64_
 }
 
 // Fills the chunk with `count` draws from `start`, as Sampler::entry gives them.
-void draw(const Sampler& sampler, const Edges& previous, int64_t start, int64_t count, Chunk& chunk) {
+void draw(const Sampler& sampler, const Edges& previous, int64_t start, int64_t count,
+          Chunk& chunk) {
   int64_t ranks[kChunk], skipped[kChunk];
   for (int64_t i = 0; i < count; ++i) ranks[i] = sampler.rank(start + i);
   count_up_to(chunk.non_edges_before, ranks, count, skipped);
@@ -69,7 +70,8 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
       chunk.slopes[i] *= sign * weight;
       if (chunk.remembered[i]) own->bonus(entries[i].relation) += chunk.slopes[i];
     }
-    primitives.score_backward(graphs, entries, count, chunk.slopes, {own->state(0), own->relation(0)});
+    primitives.score_backward(graphs, entries, count, chunk.slopes,
+                              {own->state(0), own->relation(0)});
   };
 
   chunk.non_edges_before.resize(edges.count);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "complex/complex.h"
+#include "hash.h"
 
 namespace ootd {
 
@@ -59,15 +60,6 @@ class Sampler {
   }
 
  private:
-  static constexpr uint64_t kGoldenStep = 0x9e3779b97f4a7c15;
-
-  // The SplitMix64 hash.
-  static OOTD_EVERYWHERE uint64_t mix(uint64_t bits) {
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-  }
-
   int64_t first_, size_, relations_;
   Edges positives_;
   int64_t non_edges_, draws_;

@@ -146,11 +146,12 @@ namespace OOTD_SET {
 extern const Primitives kPrimitives = {OOTD_NAME(OOTD_SET),
                                        kLanes,
                                        multiply<kLanes, OOTD_SUMS>,
-transpose<kLanes>,
+                                       transpose<kLanes>,
                                        softplus,
                                        softmax,
                                        dot,
-find_above, move_rows<false>,
+                                       find_above,
+                                       move_rows<false>,
                                        move_rows<true>,
                                        add_products,
                                        pass_rectified,
@@ -159,6 +160,8 @@ find_above, move_rows<false>,
                                        score<kLanes>,
                                        score_backward<kLanes>,
                                        finish_graph_layer<kLanes>,
-                                       start_graph_backward<kLanes>, finish_states<kLanes>, start_states_backward<kLanes>};
+                                       start_graph_backward<kLanes>,
+                                       finish_states<kLanes>,
+                                       start_states_backward<kLanes>};
 }
 }  // namespace ootd

@@ -80,7 +80,8 @@ __global__ void add_columns(const float* source, const float* factors, int64_t r
 void queue_column_sums(const Gpu& gpu, const float* source, const float* factors, int64_t rows,
                        int64_t width, float* sums) {
   queue_zeros(gpu, sums, width);
-  launch(gpu, add_columns, divide_up(rows, kTile), kTileThreads, source, factors, rows, width, sums);
+  launch(gpu, add_columns, divide_up(rows, kTile), kTileThreads, source, factors, rows, width,
+         sums);
 }
 
 }  // namespace

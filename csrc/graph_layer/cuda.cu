@@ -44,7 +44,8 @@ struct Normal {
       : node(layer.nodes + own_item() * layer.width),
         update(projected + own_item() * (1 + layer.bases) * layer.width) {
     mean = channel_sum(layer.width, *this) / layer.width;
-    const float squares = channel_sum(layer.width, [&](int64_t e) { return (*this)(e) * (*this)(e); });
+    const float squares =
+        channel_sum(layer.width, [&](int64_t e) { return (*this)(e) * (*this)(e); });
     scale = 1 / sqrtf(squares / layer.width + 1e-5f);
   }
   __device__ float operator()(int64_t e) const {

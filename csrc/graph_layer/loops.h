@@ -57,8 +57,7 @@ void finish(const GraphLayer layer, const GraphForward pass, Width width) {
   });
   for (int64_t row = 0; row < layer.rows; ++row) {
     float* result = pass.result + row * width;
-    const float scale =
-        centre<Count>(layer.nodes, row, projected + row * stride, width, result);
+    const float scale = centre<Count>(layer.nodes, row, projected + row * stride, width, result);
     for_each_vector<Count>(width, [=](auto lanes, int64_t i) {
       const auto normal = lanes.load(result + i) * scale;
       lanes.store(result + i, normal * lanes.load(gain + i) + lanes.load(shift + i));

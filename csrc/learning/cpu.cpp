@@ -50,7 +50,8 @@ float adamw(const Cpu& cpu, const std::vector<Parameter>& parameters, const Desc
   for (const Parameter& own : parameters) {
     total += cpu.primitives.dot(own.gradients, own.gradients, own.size);
   }
-  const float norm = std::sqrt(total), share = std::min(descent.largest_norm / (norm + 1e-6f), 1.0f);
+  const float norm = std::sqrt(total),
+              share = std::min(descent.largest_norm / (norm + 1e-6f), 1.0f);
   if (!std::isfinite(norm)) return norm;
   const auto [rate, largest_norm, first, second, epsilon] = descent;
   for (const auto [size, weights, gradients, means, squares, steps, decay] : parameters) {

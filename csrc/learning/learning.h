@@ -1,4 +1,4 @@
-// Two passes over long arrays that Torch would make in many: a KL term, and a step of AdamW.
+// The passes over long arrays that an update makes beside its layers: noise, the KL term and AdamW.
 #pragma once
 
 #include <vector>
@@ -6,6 +6,9 @@
 #include "devices.h"
 
 namespace ootd {
+
+// Normal noise, rounded to 4096 equally likely values.
+void fill_normal(const Cpu& cpu, uint64_t seed, int64_t count, float* values);
 
 // Of two Gaussians with independent parts. Each array is [rows, width].
 template <typename T>

@@ -53,7 +53,8 @@ std::pair<Graphs, Index> Graphs::distinct() const {
     own.insert(own.end(), slots.begin() + first, slots.begin() + first + size);
     const auto begin = edge;
     for (; edge != edges.end() && edge->subject < first + size; ++edge) {
-      own.push_back(((edge->subject - first) * size + edge->object - first) + (edge->relation << 40));
+      own.push_back(((edge->subject - first) * size + edge->object - first) +
+                    (edge->relation << 40));
     }
     const auto [found, is_new] = starts.try_emplace(std::move(own), kept.size());
     for (int64_t row = 0; row < size; ++row) places.push_back(found->second + row);

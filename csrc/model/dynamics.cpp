@@ -47,8 +47,7 @@ Dynamics::Dynamics(Tape& tape, const Grammar& grammar, const Before& before, flo
   const Value pointers = tape.linear("pointed", {tape.mean(tokens, texts.rows)});
   const Value mentions = tape.add(tape.take(tokens, from(naming)), pointers, {&places, &steps});
   const Part own{encoded, repeats ? from(copies) : Route{}};
-  features_ =
-      mix("prior_mixing", {own, read, {attended, from(rows_.owner)}, {mentions, to(told)}});
+  features_ = mix("prior_mixing", {own, read, {attended, from(rows_.owner)}, {mentions, to(told)}});
 }
 
 Gaussian Dynamics::prior(const Value& noise) {

@@ -65,7 +65,8 @@ Sentences read_sentences(Tape& tape, const Value& tokens, const Texts& texts, co
     const int64_t text = texts.rows.owner.at(token);
     const bool opens_text = token == texts.rows.offsets[text];
     const bool opens_sentence = opens_text || (is_stop(token - 1) && !is_stop(token));
-    const bool is_name = places.size() < texts.naming.size() && texts.naming[places.size()] == token;
+    const bool is_name =
+        places.size() < texts.naming.size() && texts.naming[places.size()] == token;
     place = opens_text ? 0 : place + opens_sentence;
     if (opens_sentence) text_of.push_back(text);
     if (opens_sentence || is_name) sentence_of.push_back(text_of.size() - 1);
@@ -78,13 +79,12 @@ Sentences read_sentences(Tape& tape, const Value& tokens, const Texts& texts, co
   const Value whole = tape.most(sentences, text_of, texts.rows.samples());
   const Value brief = tape.linear("sentences.sentence", {sentences});
   const Index piece = lookup(piece_of, texts.naming), sentence = lookup(sentence_of, piece);
-  const Value mentions = two_layers(tape, "sentences.mention",
-                                    {tape.take(tokens, from(texts.naming)),
-                                     tape.take(pieces, from(beside(piece, -1, sentence_of))),
-                                     tape.take(pieces, from(piece)),
-                                     tape.take(sentences, from(sentence)),
-                                     tape.take(brief, from(beside(sentence, -1, text_of))),
-                                     tape.take(brief, from(beside(sentence, 1, text_of)))});
+  const Value mentions = two_layers(
+      tape, "sentences.mention",
+      {tape.take(tokens, from(texts.naming)),
+       tape.take(pieces, from(beside(piece, -1, sentence_of))), tape.take(pieces, from(piece)),
+       tape.take(sentences, from(sentence)), tape.take(brief, from(beside(sentence, -1, text_of))),
+       tape.take(brief, from(beside(sentence, 1, text_of)))});
   return {mentions, places, tape.linear("sentences.whole", {whole})};
 }
 

@@ -15,12 +15,14 @@ namespace {
 
 // Sizes are in floats. Class c holds 64 * 2^(c / 2) of them, or half as many again if c is odd.
 constexpr int kClasses = 29;
-constexpr int kUnkept = -1;                     // larger than any class
-constexpr int64_t kSlab = 1 << 22;              // that blocks are cut from
-constexpr int64_t kMostForThread = 4 << 20;     // beyond which it frees blocks for any thread
-constexpr size_t kHugePage = 2 << 20;           // bytes
+constexpr int kUnkept = -1;                  // larger than any class
+constexpr int64_t kSlab = 1 << 22;           // that blocks are cut from
+constexpr int64_t kMostForThread = 4 << 20;  // beyond which it frees blocks for any thread
+constexpr size_t kHugePage = 2 << 20;        // bytes
 
-constexpr int64_t size_of(int size_class) { return int64_t{32} * (2 + size_class % 2) << size_class / 2; }
+constexpr int64_t size_of(int size_class) {
+  return int64_t{32} * (2 + size_class % 2) << size_class / 2;
+}
 
 // The block that was freed last is the likeliest to be in the cache.
 using Blocks = std::array<std::vector<float*>, kClasses>;

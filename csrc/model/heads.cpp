@@ -62,7 +62,8 @@ Reading::Reading(Tape& tape, std::shared_ptr<const Grammar> shared, Graphs given
   subjects_ = column(edges, &Edge::subject);
   Index joined(graphs_.size());  // how many of one subject's edges end at each object
   for (auto first = edges.begin(), last = first; first != edges.end(); first = last) {
-    for (; last != edges.end() && last->subject == first->subject; ++last) ++joined.at(last->object);
+    for (; last != edges.end() && last->subject == first->subject; ++last)
+      ++joined.at(last->object);
     for (auto edge = first; edge != last; ++edge) {
       by_end_.push_back((slots.at(edge->object) + 2) * grammar.relations + edge->relation);
       by_pair_.push_back((joined[edge->object] > 1) * grammar.relations + edge->relation);
@@ -102,10 +103,10 @@ Reading::Reading(Tape& tape, std::shared_ptr<const Grammar> shared, Graphs given
   const Value each =
       tape.take(tape.mean(encode_text(tape, "text", texts, identities), texts.rows), from(kinds));
   const Index wanting = lookup(rows.owner, wanted);
-  context_ = tape.linear(
-      "context", {tape.mean(objects_, rows), tape.take(objects_, from(players)),
-                  tape.mean(each, triples),
-                  tape.most(tape.take(objects_, from(wanted)), wanting, beliefs)});
+  context_ =
+      tape.linear("context", {tape.mean(objects_, rows), tape.take(objects_, from(players)),
+                              tape.mean(each, triples),
+                              tape.most(tape.take(objects_, from(wanted)), wanting, beliefs)});
 
   const Texts& forms = grammar.templates;
   templates_ = tape.mean(encode_text(tape, "text", forms, identities), forms.rows);
@@ -190,7 +191,7 @@ Decoder Reading::offers(Tape& tape) const {
   const Value states =
       two_layers(tape, "offer_objects", {tape.take(objects_, from(nameable_rows_))});
   return {states, nameable_.offsets, tape.join({{templates, 1, templates->width - 1}}),
-                    shifted(tape.join({{templates, 0, 1}}), kSparse)};
+          shifted(tape.join({{templates, 0, 1}}), kSparse)};
 }
 
 Triples Reading::among_nameable(Triples commands) const {
@@ -231,14 +232,16 @@ Triples Reading::commands(Tape& tape, const Decoder& offers, float least) const 
     if (first != player && second != player) found.push_back({first, by_arity[2][form], second});
   }
   std::inplace_merge(found.begin(), found.begin() + short_ones, found.end());
-  for (Edge& own : found) own = {nameable_rows_[own.subject], own.relation, nameable_rows_[own.object]};
+  for (Edge& own : found)
+    own = {nameable_rows_[own.subject], own.relation, nameable_rows_[own.object]};
   return found;
 }
 
 Value Reading::chances(Tape& tape, const Decoder& offers, const Triples& commands,
                        float lead) const {
   Triples entries = among_nameable(commands);
-  for (Edge& own : entries) own.relation = std::clamp<int64_t>(own.relation, 0, grammar_->trained - 1);
+  for (Edge& own : entries)
+    own.relation = std::clamp<int64_t>(own.relation, 0, grammar_->trained - 1);
   const std::vector<float> logits = logits_of(tape, offers, entries);
   const Value chances = tape.zeros(commands.size(), 1);
   for (size_t i = 0; i < commands.size(); ++i) {

@@ -55,14 +55,16 @@ Value Tape::product(Value target, const Value& inputs, const Weight& weight, int
   if (out <= kNarrow && !rectify) {
     for (int64_t i = 0; i < rows; ++i) {
       for (int64_t j = 0; j < out; ++j) {
-        const float sum = cpu_.primitives.dot(inputs->row(i), weight.data() + j * all + first_input, in);
+        const float sum =
+            cpu_.primitives.dot(inputs->row(i), weight.data() + j * all + first_input, in);
         target->row(i)[j] = sum + (initial.data ? initial.data[i * initial.row_stride + j] : 0);
       }
     }
   } else {
     const Rows<const float> matrix{weight.transposed(cpu_.primitives) + first_input * out, out};
     multiply_blocks(
-        cpu_, {rows, out, in, {inputs->data, in, 1}, matrix, {target->data, out}, initial, rectify});
+        cpu_,
+        {rows, out, in, {inputs->data, in, 1}, matrix, {target->data, out}, initial, rectify});
   }
   multiplications += 1.0 * rows * in * out;
 
@@ -72,8 +74,8 @@ Value Tape::product(Value target, const Value& inputs, const Weight& weight, int
     if (rectify) cpu_.primitives.pass_rectified(target->data, target->size(), upstream);
     if (bias) add_column_sums(cpu_, upstream, rows, out, gradient(bias));
     float* own = gradients_.get() + weight.place + first_input;
-    multiply_blocks(cpu_,
-                    {out, in, rows, {upstream, 1, out}, {inputs->data, in}, {own, all}, {own, all}});
+    multiply_blocks(
+        cpu_, {out, in, rows, {upstream, 1, out}, {inputs->data, in}, {own, all}, {own, all}});
     if (inputs->is_constant) return;
     const float* earlier = inputs->gradient.get();
     if (!earlier) inputs->gradient = uninitialised(inputs->size());
@@ -177,7 +179,8 @@ std::pair<Value, Value> Tape::attention(const std::string& name, const Value& ob
   const Value similarity = weight(name + ".similarity");
   const int64_t samples = object_rows.samples(), width = objects->width;
   require(similarity->size() == 3 * width && tokens->width == width &&
-              token_rows.samples() == samples && objects->rows == static_cast<int64_t>(known.size()),
+              token_rows.samples() == samples &&
+              objects->rows == static_cast<int64_t>(known.size()),
           name);
   const auto problem = [=, rows = object_rows.offsets, words = token_rows.offsets] {
     return Attention{samples,     objects->rows, tokens->rows, width,        objects->data,
@@ -208,16 +211,24 @@ Gaussian Tape::object_mlp(const std::string& name, const Value& inputs, const In
   const Value start = weight(name + ".start");
   const int64_t rows = inputs->rows, in = inputs->width, count = layers[1]->rows;
   const int64_t width = layers[1]->width, size = start->size() / 2;
-  require(layers[0]->size() == count * in * width && layers[2]->size() == count * width * 2 * size &&
+  require(layers[0]->size() == count * in * width &&
+              layers[2]->size() == count * width * 2 * size &&
               layers[3]->size() == count * 2 * size && rows == static_cast<int64_t>(slots.size()) &&
               (!noise || noise->size() == rows * size),
           name);
   const Index first_row(count);
   const Value output_bias = add(take(layers[3]), start, from(first_row));
   const auto mlp = [=] {
-    return ObjectMlp{rows,         count,           in,              width,
-                     size,         inputs->data,    slots.data(),    layers[0]->data,
-                     layers[2]->data, noise ? noise->data : nullptr};
+    return ObjectMlp{rows,
+                     count,
+                     in,
+                     width,
+                     size,
+                     inputs->data,
+                     slots.data(),
+                     layers[0]->data,
+                     layers[2]->data,
+                     noise ? noise->data : nullptr};
   };
   const Value mean = fresh(rows, size);
   const bool only_mean = !noise && !records_;
@@ -235,11 +246,10 @@ Gaussian Tape::object_mlp(const std::string& name, const Value& inputs, const In
     const Value differentiated[] = {inputs, layers[0], layers[1], layers[2], output_bias};
     std::array<Floats, 5> own;
     for (int i = 0; i < 5; ++i) own[i] = uninitialised(differentiated[i]->size());
-    object_mlp_backward(
-        cpu_, mlp(),
-        {hidden->data, slope->data, mean->gradient.get(), scale->gradient.get(),
-         sample->gradient.get(), own[0].get(), own[1].get(), own[2].get(), own[3].get(),
-         own[4].get()});
+    object_mlp_backward(cpu_, mlp(),
+                        {hidden->data, slope->data, mean->gradient.get(), scale->gradient.get(),
+                         sample->gradient.get(), own[0].get(), own[1].get(), own[2].get(),
+                         own[3].get(), own[4].get()});
     for (int i = 0; i < 5; ++i) add_gradient(differentiated[i], std::move(own[i]));
   });
   return {mean, scale, sample};
@@ -257,8 +267,9 @@ Value Tape::exact_loss(const Decoder& decoder, const Triples& edges) {
     const float* upstream = result->gradient.get();
     if (!upstream) return;
     Floats to_states = uninitialised(states->size()), sums = uninitialised(parameters->width);
-    complex_weigh(cpu_, {graphs.count, graphs.rows, width, parameters->width, decoder.offsets.data(),
-                         upstream, states->data, parameters->data, to_states.get(), sums.get()});
+    complex_weigh(cpu_,
+                  {graphs.count, graphs.rows, width, parameters->width, decoder.offsets.data(),
+                   upstream, states->data, parameters->data, to_states.get(), sums.get()});
     add_gradient(decoder.states, std::move(to_states));
     float *relations = gradient(decoder.relations), *bias = gradient(decoder.bias);
     for (int64_t r = 0; r < graphs.relation_count; ++r) {

@@ -94,8 +94,10 @@ Node Expander::node(std::shared_ptr<const Sight> sight, int64_t seat, bool count
   for (const Edge& command : sight->commands) {
     const float* in_room = by_template ? find(*by_template, command.relation) : nullptr;
     const float* in_state = exact ? find(*exact, command) : nullptr;
-    own.push_back(wishes_.repeat_penalty * std::max(in_room ? *in_room : 0, in_state ? *in_state : 0));
-    if (fruitless && std::count(fruitless->begin(), fruitless->end(), command)) own.back() += kFruitless;
+    own.push_back(wishes_.repeat_penalty *
+                  std::max(in_room ? *in_room : 0, in_state ? *in_state : 0));
+    if (fruitless && std::count(fruitless->begin(), fruitless->end(), command))
+      own.back() += kFruitless;
   }
   const float most = own.empty() ? 0 : *std::max_element(own.begin(), own.end());
   for (size_t i = 0; i < own.size(); ++i) {
@@ -165,7 +167,8 @@ void Expander::imagine(const std::vector<const Leaf*>& leaves, const Networks& n
   for (size_t i = 0, next = 0; i < sights.size(); ++i) {
     const size_t first = next;
     Sight& sight = *sights[i];
-    sight.commands = within(all.commands, changed.rows.offsets[i], changed.rows.offsets[i + 1], next);
+    sight.commands =
+        within(all.commands, changed.rows.offsets[i], changed.rows.offsets[i + 1], next);
     sight.outcomes.assign(outcomes + first, outcomes + next);
     if (all.chances) sight.chances.assign(all.chances->data + first, all.chances->data + next);
     weigh(sight, all.values->data + first);

@@ -14,7 +14,8 @@ constexpr int64_t kChunkRows = 640;
 struct Chunk {
   Chunk(const Graphs& all, int64_t first, int64_t last)
       : begin(all.rows.offsets[first]), end(all.rows.offsets[last]) {
-    for (int64_t sample = first; sample < last; ++sample) graphs.rows.append(all.rows.length(sample));
+    for (int64_t sample = first; sample < last; ++sample)
+      graphs.rows.append(all.rows.length(sample));
     graphs.slots = of(all.slots);
     graphs.edges = of(all.edges);
   }
@@ -61,7 +62,8 @@ Value stacked(const std::vector<Result>& results, Value Result::* field) {
   for (const Result& own : results) rows += (own.*field)->rows;
   const Value all = Tape::fresh(rows, first->width);
   float* next = all->data;
-  for (const Result& own : results) next = std::copy_n((own.*field)->data, (own.*field)->size(), next);
+  for (const Result& own : results)
+    next = std::copy_n((own.*field)->data, (own.*field)->size(), next);
   return all;
 }
 
@@ -99,10 +101,12 @@ Forecast forecast(Tape& tape, std::shared_ptr<const Grammar> grammar, const Grap
   const auto parts = in_chunks<Forecast>(tape, graphs, [&](Tape& own, Chunk& chunk) {
     const Reading reading(own, grammar, std::move(chunk.graphs), chunk.of(own, states));
     const Decoder offers = !given || offering.lead ? reading.offers(own) : Decoder{};
-    const Triples commands = given ? chunk.of(*given) : reading.commands(own, offers, offering.least);
+    const Triples commands =
+        given ? chunk.of(*given) : reading.commands(own, offers, offering.least);
     const auto [values, logits] = reading.predict(own, commands);
-    return Forecast{moved(commands, chunk.begin), Reading::activate(own, logits), values,
-                    offering.lead ? reading.chances(own, offers, commands, *offering.lead) : nullptr};
+    return Forecast{
+        moved(commands, chunk.begin), Reading::activate(own, logits), values,
+        offering.lead ? reading.chances(own, offers, commands, *offering.lead) : nullptr};
   });
   return {stacked(parts, &Forecast::commands), stacked(parts, &Forecast::outcomes),
           stacked(parts, &Forecast::values), stacked(parts, &Forecast::chances)};

@@ -1,5 +1,5 @@
-// Whole calls that need no gradient. A batch is cut into chunks, whose values fit a core's cache and
-// which the threads share. That changes no bit of a result.
+// Whole calls that need no gradient. A batch is cut into chunks, whose values fit a core's cache
+// and which the threads share. That changes no bit of a result.
 #pragma once
 
 #include <optional>

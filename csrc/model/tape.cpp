@@ -194,7 +194,8 @@ void Tape::seed(const Value& value, const float* upstream) {
 Value Tape::backward() {
   gradients_ = zeroed(weights_->size());
   for (; !steps_.empty(); steps_.pop_back()) steps_.back()();
-  return std::make_shared<Matrix>(Matrix{1, weights_->size(), gradients_.get(), std::move(gradients_)});
+  return std::make_shared<Matrix>(
+      Matrix{1, weights_->size(), gradients_.get(), std::move(gradients_)});
 }
 
 }  // namespace ootd::model

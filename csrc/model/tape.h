@@ -22,10 +22,10 @@ struct Matrix {
   int64_t rows, width;
   float* data;
   Floats owned;
-  Floats gradient;          // null while it is zero
-  const Weight* weight{};   // if it is one
-  bool is_constant{};       // it needs no gradient
-  bool is_sealed{};         // a backward step will read it, so nothing may be added to it
+  Floats gradient;         // null while it is zero
+  const Weight* weight{};  // if it is one
+  bool is_constant{};      // it needs no gradient
+  bool is_sealed{};        // a backward step will read it, so nothing may be added to it
 
   int64_t size() const { return rows * width; }
   float* row(int64_t index) const { return data + index * width; }
@@ -102,7 +102,8 @@ class Tape {
   Value join(std::initializer_list<Columns> pieces);
 
   // The kernels, in layers.cpp.
-  // The parts stand side by side, and at least one has no route. The result is added to any `start`.
+  // The parts stand side by side, and at least one has no route. The result is added to any
+  // `start`.
   Value linear(const std::string& name, const std::vector<Part>& parts, Then then = Then::kNothing,
                Value start = {});
   // layer_norm(relu(source))

@@ -76,9 +76,16 @@ struct Layer {
   int64_t rows, in, out;
   const float* weight;  // [in, out]
 
-  void forward(const float* inputs, const float* bias, bool rectify, float* outputs, int64_t columns) const {
-    primitives.multiply(
-        {rows, columns, in, {inputs, in, 1}, {weight, out}, {outputs, columns}, {bias, 0}, rectify});
+  void forward(const float* inputs, const float* bias, bool rectify, float* outputs,
+               int64_t columns) const {
+    primitives.multiply({rows,
+                         columns,
+                         in,
+                         {inputs, in, 1},
+                         {weight, out},
+                         {outputs, columns},
+                         {bias, 0},
+                         rectify});
   }
 
   void parameter_gradients(const float* inputs, const float* upstream, float* weight_gradient,

@@ -17,7 +17,8 @@ void finish_states(const ObjectMlp& mlp, const MlpForward& given, const int64_t*
     for_each_vector<Count>(size, [=, first = rows[i] * size](auto lanes, int64_t e) {
       const int64_t at = first + e;
       const auto mean = lanes.load(outputs + e), raw = lanes.load(outputs + size + e);
-      const auto scale = softplus_and_sigmoid<decltype(lanes)>(raw, pass.slope + at) + pass.min_scale;
+      const auto scale =
+          softplus_and_sigmoid<decltype(lanes)>(raw, pass.slope + at) + pass.min_scale;
       lanes.store(pass.mean + at, mean);
       lanes.store(pass.scale + at, scale);
       lanes.store(pass.sample + at, noise ? mean + scale * lanes.load(noise + at) : mean);
@@ -33,7 +34,9 @@ void start_states_backward(const ObjectMlp& mlp, const MlpBackward& given, const
   const float* noise = mlp.noise;
   for (int64_t i = 0; i < count; ++i, outputs += 2 * size) {
     for_each_vector<Count>(size, [=, first = rows[i] * size](auto lanes, int64_t e) {
-      const auto of = [&](const float* own) { return own ? lanes.load(own + first + e) : lanes.repeat(0.0f); };
+      const auto of = [&](const float* own) {
+        return own ? lanes.load(own + first + e) : lanes.repeat(0.0f);
+      };
       const auto sample = of(pass.sample);
       lanes.store(outputs + e, of(pass.mean) + sample);
       lanes.store(outputs + size + e, (of(pass.scale) + sample * of(noise)) * of(pass.slope));

@@ -13,6 +13,7 @@ from ootd.agents.table import new_player, new_tracker
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Domain, GameSet
 from ootd.envs.textworld import domains
+from ootd.envs.textworld.cache import allowed_cores
 from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.textworld.stories import require_textworld
 from ootd.errors import OotdError, require
@@ -199,7 +200,7 @@ def _run(
     )
     path = {}
     if isinstance(network, WorldNetwork):
-        cause = network.why_torch
+        cause = network.why_torch()
         path["path"] = "torch" if cause else "native"
         reporter.say(f"Path: Torch, as {cause}." if cause else "Path: native.")
     if folder.checkpoint.exists():
@@ -209,6 +210,8 @@ def _run(
     elif position.env_steps:
         loop.save()
     loop.run()
+    if path.get("path") == "native":  # whose results do not depend on the threads
+        torch.set_num_threads(max(config.threads, min(2, allowed_cores())))
     with position.timing("scoring"):
         loaded = load_network(folder, config.device)[0]
         loaded.adopt(loaded.vocabulary.naming(domain.lexicon))

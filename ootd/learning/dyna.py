@@ -1,10 +1,10 @@
 """Algorithm 1: fit the world model and Q to real steps, and Q to imagined ones."""
 
-import functools
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,6 +16,7 @@ from ootd.learning.objective import Example, Loss, Objective
 from ootd.learning.optimiser import Optimiser, check_finite
 from ootd.learning.q_learning import QLearning
 from ootd.learning.tagging import tagging_loss
+from ootd.learning.transitions import Transition
 from ootd.settings.playing import Incentives
 from ootd.store.state import State, as_tensor, restore_parts, save_parts
 from ootd.world.belief import Belief
@@ -24,12 +25,21 @@ _RECENT_BATCHES = 32
 _SIZE, _WORST = "size", "worst"  # read back with the losses, so that a GPU is waited for once
 
 
+class _Unfinished(NamedTuple):
+    """An update whose heads may still be learning."""
+
+    terms: dict[str, Tensor]
+    wait: Callable[[], dict[str, Tensor]]
+    mistakes: tuple[list[Transition], Tensor] | None
+
+
 class DynaQ:
     """A `Learner`, for the network and the replay of an `objective`.
 
     Reading text is the costly part, and Q needs more updates than the dynamics do. So the heads
     draw their batches from the moves whose states the dynamics computed lately. They need
-    nothing of the dynamics' current update, and on the native path they run beside it.
+    nothing of the dynamics' current update, and on the native path they run beside it, and beside
+    the play that follows.
     """
 
     def __init__(
@@ -47,6 +57,7 @@ class DynaQ:
         self._heads_optimiser = Optimiser(network.heads, settings)
         self._tagger_optimiser = Optimiser(network.tagger, settings) if network.tagger else None
         self._updates = 0
+        self._unfinished: _Unfinished | None = None
 
     def explore(self, belief: Belief, progress: float) -> int | None:
         experience = self._replay.experience if self._settings.curious else None
@@ -58,36 +69,48 @@ class DynaQ:
         self._replay.extend(self._labeller.label(steps))
         self._network.adopt(self._replay.vocabulary)
 
-    def learn(self, progress: float) -> list[dict[str, float]]:
-        due = int(len(self._replay) * self._settings.updates_per_step) - self._updates
-        return [self.update(progress) for _ in range(due)]
+    def learn(self, progress: float, more: bool = False) -> list[dict[str, float]]:
+        losses = []
+        while self._updates < int(len(self._replay) * self._settings.updates_per_step):
+            losses += self._finish()
+            self._start(progress)
+        return losses if more and self._runs_beside else losses + self._finish()
 
     def update(self, progress: float) -> dict[str, float]:
-        """One of the dynamics, and those of the heads that go with it. Gives their losses."""
-        self._updates += 1
-        fit_heads = self._prepare_heads(progress)
-        if self._runs_beside:
-            fit_heads = self._thread.submit(fit_heads).result
-        else:
-            fit_heads = functools.partial(dict, fit_heads())
-        try:
-            loss = self._objective.loss(progress)
-            terms = self._fit_dynamics(loss, progress)
-        finally:
-            heads = fit_heads()
-        self._recent += loss.examples
-        terms[_SIZE] = terms[_SIZE] + heads.pop(_SIZE, 0)
-        terms |= heads | ({_WORST: loss.mistakes[1]} if loss.mistakes else {})
-        numbers = dict(zip(terms, torch.stack([*terms.values()]).tolist(), strict=True))
-        check_finite(numbers.pop(_SIZE), self._updates)
-        if loss.mistakes:
-            self._replay.note_mistake(loss.mistakes[0][int(numbers.pop(_WORST))])
-        return numbers
+        """One of the dynamics, and those of the heads that go with it, whether or not it is due."""
+        self._start(progress)
+        return self._finish()[0]
 
     @property
     def _runs_beside(self) -> bool:
-        """The native dynamics hold a copy of their weights, and do not hold Python's lock."""
-        return not self._network.why_torch
+        """A native part holds a copy of its weights, and does not hold Python's lock."""
+        return not self._network.why_torch()
+
+    def _start(self, progress: float) -> None:
+        self._updates += 1
+        fit_heads = self._prepare_heads(progress)
+        if self._runs_beside:
+            self._network.hold_heads(True)
+            fit_heads = self._thread.submit(fit_heads).result
+        else:
+            fit_heads = fit_heads().copy
+        loss = self._objective.loss(progress)
+        self._unfinished = _Unfinished(self._fit_dynamics(loss, progress), fit_heads, loss.mistakes)
+        self._recent += loss.examples
+
+    def _finish(self) -> list[dict[str, float]]:
+        if not self._unfinished:
+            return []
+        (terms, wait, mistakes), self._unfinished = self._unfinished, None
+        heads = wait()
+        self._network.hold_heads(False)
+        terms[_SIZE] = terms[_SIZE] + heads.pop(_SIZE, 0)
+        terms |= heads | ({_WORST: mistakes[1]} if mistakes else {})
+        numbers = dict(zip(terms, torch.stack([*terms.values()]).tolist(), strict=True))
+        check_finite(numbers.pop(_SIZE), self._updates)
+        if mistakes:
+            self._replay.note_mistake(mistakes[0][int(numbers.pop(_WORST))])
+        return [numbers]
 
     def _fit_dynamics(self, loss: Loss, progress: float) -> dict[str, Tensor]:
         size = self._dynamics_optimiser.step_unchecked(loss.total, self._updates, progress)
@@ -96,12 +119,12 @@ class DynaQ:
             texts = self._replay.naming_texts(self._random)
             terms["names"] = tagging_loss(self._network, texts, self._random)
             size += self._tagger_optimiser.step_unchecked(terms["names"], self._updates, progress)
-        return terms | {_SIZE: size}
+        return {name: own.detach() for name, own in terms.items()} | {_SIZE: size}
 
     def _prepare_heads(self, progress: float) -> Callable[[], dict[str, Tensor]]:
-        """Takes all that the heads' updates need of what the dynamics' update changes."""
+        """Takes all that the heads' updates need of what the dynamics' update and play change."""
         settings, recent = self._settings, self._recent
-        dynamics = self._network.fast(self._network.dynamics)
+        dynamics, grammar = self._network.fast(self._network.dynamics), self._network.grammar()
         imagined = settings.imagined if self._updates > settings.imagine_after else 0
         self._heads_noise.manual_seed(int(self._random.integers(2**62)))
         batches = [
@@ -112,12 +135,13 @@ class DynaQ:
         def fit() -> dict[str, Tensor]:
             terms: dict[str, Tensor] = {}
             for batch in batches:
-                losses = self._q.losses(batch, imagined, dynamics)
+                losses = self._q.losses(batch, imagined, dynamics, grammar)
                 weighted = losses | {"commands": settings.commands_weight * losses["commands"]}
                 total = torch.stack([*weighted.values()]).sum()
                 size = self._heads_optimiser.step_unchecked(total, self._updates, progress)
                 self._q.move_target()
-                terms = losses | {_SIZE: size + terms.get(_SIZE, 0)}
+                size = size + terms.get(_SIZE, 0)
+                terms = {name: own.detach() for name, own in losses.items()} | {_SIZE: size}
             return terms
 
         return fit

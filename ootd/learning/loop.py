@@ -34,8 +34,11 @@ class Learner(Protocol):
     def remember(self, steps: Mapping[int, Step]) -> None:
         """Take in the next step of each seat's episode."""
 
-    def learn(self, progress: float) -> list[dict[str, float]]:
-        """Make the updates that are due, and give the losses of each."""
+    def learn(self, progress: float, more: bool = False) -> list[dict[str, float]]:
+        """Make the updates that are due, and give the losses of each that has ended.
+
+        If `more` calls are to come before it is scored or saved, it may leave one running.
+        """
 
     def state(self) -> State: ...
 
@@ -116,7 +119,9 @@ class Loop:
                     self.reporter.say("Training ends early, as valid has stayed at 100.")
                     break
                 parts_left = schedule.checkpoints - position.checkpoints
-                self._collect((schedule.env_steps - position.env_steps) // parts_left, log)
+                budget = (schedule.env_steps - position.env_steps) // parts_left
+                is_ending = 0 < position.perfect == schedule.stop_after - 1 and parts_left > 1
+                self._collect(budget // 2 if is_ending else budget, log)
                 self._checkpoint(log)
 
     def _collect(self, budget: int, log: MetricsLog) -> None:
@@ -138,7 +143,7 @@ class Loop:
             with position.timing("acting"):
                 playing = rollout.send(player, budget)
             with position.timing("learning"):  # on the steps before those now being played
-                losses += learner.learn(progress)
+                losses += learner.learn(progress, more=playing)
             if playing:
                 with position.timing("waiting for games"):
                     steps = rollout.receive()

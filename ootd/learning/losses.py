@@ -69,7 +69,9 @@ def divergence(posterior: Gaussian, prior: Gaussian) -> Tensor:
     """`[objects]`: KL(posterior || prior)."""
     parts = posterior.mean, posterior.scale, prior.mean, prior.scale
     size = prior.scale.shape[1]  # the rest of a state is certain
-    return _divergence.divergence(*(own if own.shape[1] == size else own[:, :size] for own in parts))
+    return _divergence.divergence(
+        *(own if own.shape[1] == size else own[:, :size] for own in parts)
+    )
 
 
 def outcomes_of(moves: Sequence[Transition], device: torch.device) -> Tensor:

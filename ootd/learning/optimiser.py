@@ -54,20 +54,23 @@ class Optimiser:
             parameter.grad = None
         loss.backward()
         used: _Used = [
-            (own, gradient, *(self._moments.get(name) or self._start(name)))
+            (own, gradient.contiguous(), *(self._moments.get(name) or self._start(name)))
             for name, own in self._parameters.items()
             if (gradient := own.grad) is not None
         ]
         decay = max(0.0, 2 * progress - 1) * (1 - self._settings.final_rate_share)
         rate = self._settings.learning_rate * min(1, updates / _WARM_UP) * (1 - decay)
-        is_plain = loss.is_cpu and all(own[1].is_contiguous() for own in used)
-        norm = (_descend_natively if is_plain else _descend)(used, rate, self._settings.weight_decay)
+        norm = (_descend_natively if loss.is_cpu else _descend)(
+            used, rate, self._settings.weight_decay
+        )
         torch.autograd.graph.increment_version([own[0] for own in used])  # neither form does
         return loss.detach() + norm
 
     def _start(self, name: str) -> _Moments:
         own = self._parameters[name]
-        self._moments[name] = _Moments(torch.zeros_like(own), torch.zeros_like(own), own.new_zeros(()))
+        self._moments[name] = _Moments(
+            torch.zeros_like(own), torch.zeros_like(own), own.new_zeros(())
+        )
         return self._moments[name]
 
     def state_dict(self) -> dict[str, Tensor]:

@@ -15,13 +15,14 @@ from ootd.learning.transitions import Transition
 from ootd.settings.playing import Incentives
 from ootd.settings.training import LearningSettings
 from ootd.text.vocabulary import Indices
-from ootd.world.batch import Graphs, group, moved, place
+from ootd.world.batch import Graphs, place
 from ootd.world.dynamics.base import Dynamics
 from ootd.world.encoders import gather
+from ootd.world.grammar import Grammar
 from ootd.world.heads.base import activate
 from ootd.world.inputs import Before
 from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, hedge, q_values
-from ootd.world.transfer import HOST, on_host, send
+from ootd.world.transfer import HOST, send
 from ootd.world.world_network import WorldNetwork
 
 _NEARLY_BEST = 0.3  # a command this close to the best Q may be imagined in its place
@@ -32,10 +33,14 @@ class _Beliefs(NamedTuple):
     offered: Tensor  # [commands, 3], the real candidates
 
 
-def _collate(transitions: Sequence[Transition], slots: Sequence[Indices]) -> _Beliefs:
+def _graphs(transitions: Sequence[Transition], slots: Sequence[Indices]) -> Graphs:
     """After these steps, on the host."""
     slots = [own[: len(t.observation.names)] for own, t in zip(slots, transitions, strict=True)]
-    graphs = Graphs.collate(slots, [own.edges for own in transitions], HOST)
+    return Graphs.collate(slots, [own.edges for own in transitions], HOST)
+
+
+def _collate(transitions: Sequence[Transition], slots: Sequence[Indices]) -> _Beliefs:
+    graphs = _graphs(transitions, slots)
     return _Beliefs(graphs, place([own.offered for own in transitions], graphs.rows))
 
 
@@ -59,7 +64,7 @@ class QLearning:
         torch._foreach_lerp_(*self._pairs, self._settings.target_rate)
 
     def losses(
-        self, examples: Sequence[Example], imagined: int, dynamics: Dynamics
+        self, examples: Sequence[Example], imagined: int, dynamics: Dynamics, grammar: Grammar
     ) -> dict[str, Tensor]:
         """With that many transitions `imagined` by `dynamics` from the state before each one."""
         network, real = self._network, len(examples)
@@ -70,26 +75,28 @@ class QLearning:
         batch = before, _collate(moves, slots), actions, outcomes_of(moves, HOST), discoveries
         before, after, actions, outcomes, discoveries = send(batch, network.device)
 
-        heads, states = network.fast(network.heads), torch.cat([own.before for own in examples])
-        reading = heads.read(before.graphs, states, network.grammar())
+        heads, states = network.latest(network.heads), torch.cat([own.before for own in examples])
+        reading = heads.read(before.graphs, states, grammar)
         foreseen = [own.foreseen[None] for own in examples if own.foreseen is not None]
         if imagined:
             with torch.inference_mode():
                 scores = heads.score(reading, before.offered)
-                drawn, steps = self._draw(before, states, scores, imagined)
+                drawn, steps = self._draw(examples, scores, imagined, grammar)
                 dreamt_states, dreamt = dynamics.imagine(steps, self._noise)
-            actions = torch.cat([actions, drawn])
+            actions = torch.cat([actions, gather(before.offered, drawn)])
             foreseen += [dreamt.rows.mean(dreamt_states)] if foreseen else []
-        values, predicted = heads.predict(reading, actions, torch.cat(foreseen) if foreseen else None)
+        values, predicted = heads.predict(
+            reading, actions, torch.cat(foreseen) if foreseen else None
+        )
 
-        futures = self._future(*after, torch.cat([own.after for own in examples]))
+        futures = self._future(*after, torch.cat([own.after for own in examples]), grammar)
         futures = futures + self._incentives.discovery_bonus * discoveries
         losses = outcome_losses(predicted[:real], outcomes)
         losses["td"] = self._td_errors(values[:real], outcomes, futures).mean()
         losses["commands"] = heads.commands_loss(reading, before.offered).mean()
         if imagined:
             expected = activate(predicted[real:].detach())
-            futures = self._future(dreamt, None, dreamt_states).clone()
+            futures = self._future(dreamt, None, dreamt_states, grammar).clone()
             errors = self._td_errors(values[real:], expected, futures)
             knowable = expected[:, REVEALS] <= UNKNOWABLE
             losses["imagined_td"] = (errors * knowable).sum() / (real * imagined)
@@ -101,40 +108,51 @@ class QLearning:
         return weights * functional.smooth_l1_loss(values, targets, reduction="none")
 
     def _draw(
-        self, beliefs: _Beliefs, states: Tensor, scores: tuple[Tensor, Tensor], each: int
+        self,
+        examples: Sequence[Example],
+        scores: tuple[Tensor, Tensor],
+        each: int,
+        grammar: Grammar,
     ) -> tuple[Tensor, Before]:
-        """Some candidates, and each again beside a copy of its belief.
+        """The places of some candidates, and each beside a copy of the belief that offers it.
 
         A draw that is expected to reveal something is left out, unless all of them are.
         """
-        both = torch.stack([q_values(*scores, self._incentives), scores[0][:, REVEALS]])
-        (graphs, offered), (q, reveals) = on_host(beliefs), on_host(both)
-        rows = graphs.rows
-        places, real = group(offered, rows).pad(torch.arange(len(rows), device=HOST))
-        ranks = torch.rand(len(rows), each, real.shape[1], generator=self._noise, device=HOST)
+        outcomes, values = np.split(torch.column_stack(scores).cpu().numpy(), [-1], 1)
+        earlier = [own.move.previous for own in examples if own.move.previous]
+        counts = np.array([len(own.offered) for own in earlier])
+        real = np.arange(counts.max()) < counts[:, None]
+        places = (real.cumsum() - 1).reshape(real.shape)
+        ranks = torch.rand(len(earlier), each, real.shape[1], generator=self._noise).numpy()
         if self._settings.imagine_best:
+            q = q_values(outcomes, values[:, 0], self._incentives)
             ranks[:, 0] = _NEARLY_BEST * ranks[:, 0] + q[places]
-        chosen = places.gather(1, ranks.masked_fill(~real[:, None], -torch.inf).argmax(2)).flatten()
-        if (knowable := reveals[chosen] <= UNKNOWABLE).any():
-            chosen = chosen[knowable]
-        actions = offered[chosen]
-        samples = rows.owner[actions[:, 0]]
-        copies, sources = graphs.take(samples)
-        shifted = moved(actions, copies.rows.starts - rows.starts[samples])
-        drawn = actions, copies, shifted, torch.ones_like(sources, dtype=torch.bool), sources
-        actions, copies, shifted, known, sources = send(drawn, states.device)
-        last = gather(states, sources)
-        return actions, Before(copies, shifted, self._network.grammar(), known, last)
+        choices = np.where(real[:, None], ranks, -np.inf).argmax(2).ravel()
+        samples = np.arange(len(earlier)).repeat(each)
+        chosen = places[samples, choices]
+        if (knowable := outcomes[chosen, REVEALS] <= UNKNOWABLE).any():
+            samples, choices, chosen = samples[knowable], choices[knowable], chosen[knowable]
+
+        steps = [earlier[sample] for sample in samples]
+        copies = _graphs(steps, [examples[sample].slots for sample in samples])
+        commands = [own.offered[choice, None] for own, choice in zip(steps, choices, strict=True)]
+        known = torch.from_numpy(np.ones(len(copies.slots), bool))
+        drawn = torch.from_numpy(chosen), copies, place(commands, copies.rows), known
+        picked, copies, actions, known = send(drawn, self._network.device)
+        last = torch.cat([examples[sample].before for sample in samples])
+        return picked, Before(copies, actions, grammar, known, last)
 
     @torch.inference_mode()
-    def _future(self, after: Graphs, offered: Tensor | None, states: Tensor) -> Tensor:
+    def _future(
+        self, after: Graphs, offered: Tensor | None, states: Tensor, grammar: Grammar
+    ) -> Tensor:
         """The discounted best Q of each belief. Unless `offered`, the heads supply the commands.
 
         So they do for a model that plays with no list, which must not count on what one would tell.
         """
         network = self._network
         offered = offered if network.settings.reads_candidates else None
-        forecast = network.fast(self.target).forecast(after, states, network.grammar(), offered)
+        forecast = network.latest(self.target).forecast(after, states, grammar, offered)
         commands, outcomes, values, chances, malformed = forecast
         q, count = q_values(outcomes, values, self._incentives), len(after.rows)
         owner = gather(after.rows.owner, commands[:, 0])

@@ -115,5 +115,7 @@ class SelfSupervised(Objective):
             return states.new_zeros(())
         next_states = rows.mean(states)[count:][moves]
         _, predicted = self.network.heads.predict(reading, place(actions, rows), next_states)
-        losses = outcome_losses(predicted, outcomes_of([later[index] for index in moves], states.device))
+        losses = outcome_losses(
+            predicted, outcomes_of([later[index] for index in moves], states.device)
+        )
         return losses["reward"] + losses["ending"]

@@ -29,7 +29,9 @@ class Supervised(Objective):
             prior_errors = graph_loss(dynamics, prior.sample, batch, settings, noise)
             if settings.hopeful:
                 tried = [own.step.foreign and own.step.chosen for own in batch.transitions]
-                prior_errors = prior_errors * ~send(torch.from_numpy(np.array(tried)), errors.device)
+                prior_errors = prior_errors * ~send(
+                    torch.from_numpy(np.array(tried)), errors.device
+                )
             terms["prior_graph"] = (prior_errors * batch.knowable).mean()
             total = total + settings.prior_graph_weight * terms["prior_graph"]
         # The prior's errors can be down to chance, so only the posterior's are mistakes.

@@ -60,7 +60,9 @@ class Expander:
         """Of the last search, which this one partly repeats."""
 
     def roots(self, games: Mapping[int, Repeats]) -> list[int]:
-        alone = self._penalties.weigh([own.belief for own in games.values()], self._objective)
+        alone = self._penalties.weigh(
+            [own.belief for own in games.values()], self._objective.estimates
+        )
         numbers = self._numbers(len(games))
         for number, game, weighed in zip(numbers, games.values(), alone, strict=True):
             self._nodes[number] = self._node(_Sight(game.belief, game.key, weighed), game)
@@ -102,7 +104,9 @@ class Expander:
         edges = list(zip(nodes, actions.tolist(), strict=True))
         (outcomes, sights), numbers = self._imagine(edges), self._numbers(len(edges))
         starts, values, ended = [], [], []
-        for number, (parent, _), outcome, sight in zip(numbers, edges, outcomes, sights, strict=True):
+        for number, (parent, _), outcome, sight in zip(
+            numbers, edges, outcomes, sights, strict=True
+        ):
             if sight is None or sight.key.state in parent.trail:
                 child = None
             else:
@@ -151,7 +155,7 @@ class Expander:
 
         asked = [edges[place] for place in unseen.values()]
         steps = imagine_choices(self._world, [n.belief for n, _ in asked], [c for _, c in asked])
-        alone = self._penalties.weigh([step.belief for step in steps], self._objective)
+        alone = self._penalties.weigh([step.belief for step in steps], self._objective.estimates)
         for (name, place), step, weighed in zip(unseen.items(), steps, alone, strict=True):
             (before, key, *_), choice = edges[place]
             key = key.after(before, contents(before).scores.commands[choice], step.belief)

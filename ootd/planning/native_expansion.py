@@ -50,7 +50,10 @@ class NativeExpander:
 
     def _root(self, seat: int, game: Repeats) -> int:
         own: Any = contents(game.belief)
-        scores, grammar = own.scores, Grammar.of(own.reader.vocabulary, own.reader.extra_templates, HOST)
+        scores, grammar = (
+            own.scores,
+            Grammar.of(own.reader.vocabulary, own.reader.extra_templates, HOST),
+        )
         arrays = own.memory.slots, own.memory.edges, scores.commands, scores.outcomes, scores.values
         packed = [array.tobytes() for array in arrays]
         packed.append(b"" if scores.chances is None else scores.chances.tobytes())

@@ -1,13 +1,12 @@
 """What a planner takes off a command's value, whatever its objective."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ootd.planning.objectives import Objective
 from ootd.planning.repeats import Key, Repeats
 from ootd.settings.playing import Incentives
 from ootd.world.belief import Belief, contents
@@ -35,14 +34,16 @@ class Penalties:
     exploring: bool = False
     """Such a player must be free to find out that a fear was wrong."""
 
-    def weigh(self, beliefs: Sequence[Belief], objective: Objective) -> list[Weighed]:
+    def weigh(
+        self, beliefs: Sequence[Belief], estimate: Callable[[Scores], Floats]
+    ) -> list[Weighed]:
         """With the penalties of risk and doubt, which follow from a belief alone."""
         if not beliefs:
             return []
         each = [contents(belief).scores for belief in beliefs]
         scores, counts = Scores.joined(each), [len(own.values) for own in each]
         owner = np.arange(len(each)).repeat(counts)
-        estimates = objective.estimates(scores)
+        estimates = estimate(scores)
         lost, penalties = scores.outcomes[:, LOST], np.zeros(len(owner), np.float32)
         if not self.exploring and (most := self.incentives.most_risk) < 1:
             penalties += np.where(lost > most, _RISKY, _CAUTION * lost)

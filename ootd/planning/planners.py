@@ -58,7 +58,9 @@ class Greedy:
     penalties: Penalties
 
     def values(self, games: Mapping[int, Repeats]) -> list[NDArray]:
-        alone = self.penalties.weigh([own.belief for own in games.values()], self.objective)
+        alone = self.penalties.weigh(
+            [own.belief for own in games.values()], self.objective.estimates
+        )
         return [
             self.penalties.with_repeats(weighed, game.belief, game.key, game).values
             for game, weighed in zip(games.values(), alone, strict=True)

@@ -138,7 +138,9 @@ class Repeats:
 
     def has_tried(self, key: Key) -> bool:
         """If not, all `counts` are 0 and nothing is `fruitless`."""
-        return key.room in self._in_room or key.state in self._in_state or key.state in self._fruitless
+        return (
+            key.room in self._in_room or key.state in self._in_state or key.state in self._fruitless
+        )
 
     def fruitless(self, belief: Belief, key: Key) -> NDArray[np.bool_]:
         """`[commands]`: those that changed nothing in this state, and may have been rejected."""

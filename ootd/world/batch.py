@@ -178,14 +178,6 @@ class Graphs:
         weights[owner, relation, subject, target] = 1
         return DenseEdges.of(weights, rows)
 
-    @index_work
-    def take(self, chosen: Tensor) -> tuple["Graphs", Tensor]:
-        """The chosen graphs, which may repeat, and the rows that they had here."""
-        rows, sources = self.rows.take(chosen)
-        edge_rows, edge_sources = group(self.edges, self.rows).take(chosen)
-        shift = edge_rows.spread(rows.starts - self.rows.starts[chosen])
-        return Graphs(rows, self.slots[sources], moved(self.edges[edge_sources], shift)), sources
-
 
 def moved(triples: Tensor, shift: Tensor) -> Tensor:
     """Add each triple's shift to both of its rows."""
@@ -194,10 +186,15 @@ def moved(triples: Tensor, shift: Tensor) -> Tensor:
     return shifted
 
 
+def _shift(triples: Indices, shifts: Indices) -> None:
+    triples[:, 0] += shifts  # NumPy is far slower over both columns at once
+    triples[:, 2] += shifts
+
+
 def place(triples: Sequence[Indices], rows: Ragged) -> Tensor:
     """Join each sample's triples, whose rows count within the sample."""
     joined, starts = np.concatenate(triples), on_host(rows.offsets).numpy()[: len(triples)]
-    joined[:, ::2] += starts.repeat([*map(len, triples)])[:, None]
+    _shift(joined, starts.repeat([*map(len, triples)]))
     return send(torch.from_numpy(joined), rows.device)
 
 
@@ -212,7 +209,7 @@ def separate(triples: Tensor, rows: Ragged) -> list[Indices]:
     """The inverse of `place`."""
     local, offsets = on_host(triples).numpy().copy(), on_host(rows.offsets).numpy()
     owner = on_host(rows.owner).numpy()[local[:, 0]]
-    local[:, ::2] -= offsets[owner, None]
+    _shift(local, -offsets[owner])
     bounds = owner.searchsorted(np.arange(len(offsets))).tolist()
     return [local[start:stop] for start, stop in pairwise(bounds)]
 

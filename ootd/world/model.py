@@ -170,7 +170,7 @@ class WorldModel(Tracker):
 def native_parts(world: WorldModel) -> tuple[NativeDynamics, NativeHeads] | None:
     """None for a model that takes the Torch path. This is not public."""
     network = world._network
-    if not isinstance(network, WorldNetwork) or network.why_torch:
+    if not isinstance(network, WorldNetwork) or network.why_torch():
         return None
     parts: Any = network.fast(network.dynamics), network.fast(network.heads)
     return parts

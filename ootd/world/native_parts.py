@@ -78,7 +78,11 @@ class NativeDynamics(_Part):
     ) -> tuple[Gaussian, Gaussian]:
         noises, own = [self._noise(steps.graphs, generator) for _ in range(2)], self._recording()
         values = own.tape.distributions(
-            native_grammar(steps.grammar), steps, steps.known.long(), *noises, self.settings.min_scale
+            native_grammar(steps.grammar),
+            steps,
+            steps.known.long(),
+            *noises,
+            self.settings.min_scale,
         )
         tensors = own.tensors(*values)
         return Gaussian(*tensors[:3]), Gaussian(*tensors[3:])

@@ -43,7 +43,10 @@ def _layout(texts: Texts, stops: Tensor) -> _Layout:
     naming, sentence_of = texts.names[0], opens_sentence.cumsum(0) - 1
     piece, sentence = opens_piece.cumsum(0)[naming] - 1, sentence_of[naming]
     owners = texts.rows.owner[opens_sentence]
-    others = beside(piece, -1, sentence_of[opens_piece]), *(beside(sentence, n, owners) for n in (-1, 1))
+    others = (
+        beside(piece, -1, sentence_of[opens_piece]),
+        *(beside(sentence, n, owners) for n in (-1, 1)),
+    )
     place = sentence - sentence_of[texts.rows.starts][owners[sentence]]
     return _Layout(tuple(offsets), piece, sentence, place, others)
 

@@ -53,7 +53,9 @@ def on_host(value: _Value) -> _Value:
         return _rebuilt(value, on_host, {})
     if _TWIN not in vars(value):
         is_tensor = isinstance(value, Tensor)
-        vars(value)[_TWIN] = cast(Tensor, value).cpu() if is_tensor else _rebuilt(value, on_host, {})
+        vars(value)[_TWIN] = (
+            cast(Tensor, value).cpu() if is_tensor else _rebuilt(value, on_host, {})
+        )
     return vars(value)[_TWIN]
 
 

@@ -6,7 +6,8 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise, starmap
-from typing import Self, TypeVar
+from types import EllipsisType
+from typing import Any, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -44,7 +45,7 @@ class DynamicsNetwork(Network):
         self.dynamics = kind(settings, *self.sizes)
 
     def fast(self, part: _Part) -> _Part:
-        """What to run in place of one of its parts, as the weights are now."""
+        """What to run in place of one of its parts."""
         return part
 
     def sampling(self, noise: torch.Generator) -> Self:
@@ -92,6 +93,8 @@ class WorldNetwork(DynamicsNetwork):
     """The kinds of its parts are chosen here, once."""
 
     knows_commands = True
+    _held: tuple[Any, ...] = ()
+    _why_torch: str | EllipsisType | None = ...
 
     def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
@@ -100,18 +103,25 @@ class WorldNetwork(DynamicsNetwork):
         self.heads: Heads = kind(settings, *self.sizes, self.dynamics.state_layer)
         self.tagger = Tagger(settings, self.sizes[0]) if settings.tagger else None
 
-    @property
     def why_torch(self) -> str | None:
         """None while it takes the native path."""
-        return self._why_torch if self.device == HOST else "it runs on a GPU"
-
-    @functools.cached_property
-    def _why_torch(self) -> str | None:
-        return why_torch(self.vocabulary, self.dynamics, self.heads, self.tagger)
+        if self.device != HOST:
+            return "it runs on a GPU"
+        if self._why_torch is ...:
+            self._why_torch = why_torch(self.vocabulary, self.dynamics, self.heads, self.tagger)
+        return self._why_torch
 
     def fast(self, part: _Part) -> _Part:
+        return self._held[0] if self._held and part is self.heads else self.latest(part)
+
+    def hold_heads(self, held: bool) -> None:
+        """While another thread trains them, play goes on with the native heads as they are now."""
+        self._held = (self.latest(self.heads),) if held else ()
+
+    def latest(self, part: _Part) -> _Part:
+        """`fast`, whether or not the part is held."""
         frozen = self.fingerprint != IN_TRAINING
-        return part if self.why_torch else native_form(part, self.settings, frozen)
+        return part if self.why_torch() else native_form(part, self.settings, frozen)
 
     def find_names(self, readers: Sequence[Reader], texts: Sequence[str]) -> Sequence[Reader]:
         """Training knows all its names, and a tagger that is learning would add false ones."""
@@ -158,7 +168,9 @@ class WorldNetwork(DynamicsNetwork):
                 _, expected, _, chances, _ = heads.forecast(before, last, grammar, actions)
                 if not self.heads.scores.foresees:
                     reading = heads.read(before, last, grammar)
-                    expected = activate(heads.predict(reading, actions, before.rows.mean(states))[1])
+                    expected = activate(
+                        heads.predict(reading, actions, before.rows.mean(states))[1]
+                    )
                 if chances is not None:
                     expected = expected * (chances[:, None] >= DOUBTFUL)
                 return expected.cpu().numpy()

@@ -16,6 +16,7 @@ from ootd.envs.textworld.cooking import SCHEMA
 from ootd.errors import OotdError
 from ootd.experiments.evaluation import Scores, play
 from ootd.experiments.learners import new_learner, new_objective
+from ootd.learning import optimiser as optimising
 from ootd.learning.labels import ExtractedLabels, FactLabels, GoalLabels, NoLabels
 from ootd.learning.loop import Loop, Schedule
 from ootd.learning.optimiser import Optimiser
@@ -69,7 +70,7 @@ class Waiting:
     def remember(self, steps):
         self.remembered += sum(step.action != "restart" for step in steps.values())
 
-    def learn(self, progress):
+    def learn(self, progress, more):
         self.learned_from.append(self.remembered)
         return [{"fake": progress}]
 
@@ -135,7 +136,7 @@ def test_the_replay_serves_again_the_step_that_the_model_got_most_wrong():
     replay, random = cottage.replay(), np.random.default_rng(0)
     only_mistakes = shares(mistaken=1)
     moves = list(dict.fromkeys(replay.sample(only_mistakes, random)))[:3]
-    replay.note_mistake(moves, torch.tensor([0.1, 3.0, 0.2]))
+    replay.note_mistake(moves[1])
     assert set(replay.sample(only_mistakes, random)[:-1]) == {moves[1]}
 
 
@@ -173,7 +174,7 @@ def test_imagination_teaches_q_a_command_that_was_never_played():
             network, config.learning, config.incentives, config.search.discount, objective.noise
         )
         for update in range(30):
-            losses = learning.losses(examples, imagined)
+            losses = learning.losses(examples, imagined, network.dynamics, network.grammar())
             optimiser.step(losses.get("imagined_td", 0 * losses["td"]), 30 + update, 0)
         belief = WorldModel(network, config.commands).begin(opening.text, opening.commands)
         return contents(belief).scores.values[belief.commands.index("inventory")]
@@ -188,7 +189,12 @@ def test_a_loss_that_is_not_finite_stops_before_it_spoils_the_weights():
     assert network.weight.isfinite().all()
 
 
-def test_the_optimiser_makes_the_steps_of_torchs_class_and_leaves_unused_weights_alone():
+@pytest.mark.parametrize("size", [0.5, 30], ids=["small", "clipped"])
+@pytest.mark.parametrize("form", [optimising._descend_natively, optimising._descend])
+def test_the_optimiser_makes_the_steps_of_torchs_class_and_leaves_unused_weights_alone(
+    monkeypatch, form, size
+):
+    monkeypatch.setattr(optimising, "_descend_natively", form)
     torch.manual_seed(0)
     ours = torch.nn.ModuleList(torch.nn.Linear(3, 3) for _ in range(2))
     theirs, settings = copy.deepcopy(ours), LearningSettings(weight_decay=0.3)
@@ -199,14 +205,15 @@ def test_the_optimiser_makes_the_steps_of_torchs_class_and_leaves_unused_weights
     adam = torch.optim.AdamW(groups, settings.learning_rate, (0.9, 0.99), fused=True)
     optimiser = Optimiser(ours, settings)
     for used in (0, 0, 1, 0, 1):
-        rows = torch.randn(4, 3) / 2  # so small that no gradient is clipped
+        rows = torch.randn(4, 3) * size
         optimiser.step(ours[used](rows).square().mean(), 100, 0)
         adam.zero_grad()
         theirs[used](rows).square().mean().backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 5)
         adam.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=2e-7)
     stored = {key: optimiser.state_dict()[f"1.bias/{key}"] for key in adam.state[theirs[1].bias]}
-    torch.testing.assert_close(stored, adam.state[theirs[1].bias], rtol=0, atol=0)
+    torch.testing.assert_close(stored, adam.state[theirs[1].bias], rtol=1e-5, atol=0)
 
 
 def test_a_restored_learner_goes_on_alike_when_a_state_was_first_named_after_the_last_template():

@@ -217,14 +217,20 @@ GAMBLE_OR_NEWS = {"hall": [("hall", (1, 0, 0.5, 0), 6), ("hall", NEWS, 7)]}
 
 def test_points_add_q_while_the_game_goes_on_and_take_it_for_what_cannot_be_known():
     points = Points(INCENTIVES)
-    assert points.estimates(Corridor(GAMBLE_OR_NEWS).at("hall")).tolist() == [1 - 2 + 3, 7]
+    assert points.estimates(contents(Corridor(GAMBLE_OR_NEWS).at("hall")).scores).tolist() == [
+        1 - 2 + 3,
+        7,
+    ]
     assert points.rewards(OUTCOMES, np.full(5, 9)) == pytest.approx([1, 3, -4, 0.05, 9])
 
 
 @pytest.mark.parametrize(("discount", "news"), [(0.75, 2), (1, 50)])
 def test_without_q_a_discovery_is_worth_a_discounted_run_of_them(discount, news):
     points = PointsWithoutQ(INCENTIVES, discount)
-    assert points.estimates(Corridor(GAMBLE_OR_NEWS).at("hall")).tolist() == [1 - 2, news]
+    assert points.estimates(contents(Corridor(GAMBLE_OR_NEWS).at("hall")).scores).tolist() == [
+        1 - 2,
+        news,
+    ]
     assert points.rewards(OUTCOMES, np.full(5, 9)) == pytest.approx([1, 3, -4, news / 10, news])
 
 

@@ -130,22 +130,20 @@ def test_a_batch_gives_what_a_loop_gives_in_its_order(cooking):
     ("ask", "heads"),
     [
         (lambda step: (step.belief.facts, step.belief.goal, step.belief.states), []),
-        (lambda step: step.belief.commands, ["read", "commands"]),
-        (lambda step: (step.reward, step.won, step.lost, step.reveals), ["read", "score"]),
+        (lambda step: step.belief.commands, ["forecast"]),
+        (lambda step: (step.reward, step.won, step.lost, step.reveals), ["forecast"]),
     ],
     ids=["facts", "commands", "outcome"],
 )
-def test_only_the_heads_that_are_asked_for_run_and_once_for_a_batch(
-    cooking, monkeypatch, ask, heads
-):
-    ran, kind = [], type(cooking._network.heads)
-    for name in ("read", "commands", "score"):
+def test_the_heads_run_only_when_asked_and_once_for_a_batch(cooking, monkeypatch, ask, heads):
+    network = cooking._network
+    ran, kind = [], type(network.fast(network.heads))
 
-        def noted(*arguments, name=name, method=getattr(kind, name)):  # noqa: B008
-            ran.append(name)
-            return method(*arguments)
+    def noted(*arguments, method=kind.forecast):
+        ran.append("forecast")
+        return method(*arguments)
 
-        monkeypatch.setattr(kind, name, noted)
+    monkeypatch.setattr(kind, "forecast", noted)
     belief = cooking.begin(OPENING, OFFERS)
     for step in cooking.imagine([belief] * 2, belief.commands) * 2:
         ask(step)

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn.functional import pad
 
-from ootd.ops import _attention, _graph_layer, _linear
+from ootd.ops import _attention, _divergence, _graph_layer, _linear
 
 
 def eighths(*shape):
@@ -40,7 +40,19 @@ def attention_arguments(objects, tokens, width):
     return [values[0], first, known, values[1], second, values[2] / width**0.5]
 
 
-MODULES = {"graph_layer": _graph_layer, "linear": _linear, "attention": _attention}
+def divergence_arguments(rows, width):
+    return [
+        torch.randn(rows, width) if is_mean else torch.rand(rows, width) + 0.05
+        for is_mean in (1, 0, 1, 0)
+    ]
+
+
+MODULES = {
+    "divergence": _divergence,
+    "graph_layer": _graph_layer,
+    "linear": _linear,
+    "attention": _attention,
+}
 SHAPES = {  # the first is small, and the second is enough work to share among threads
     "graph_layer": [
         (6, 8, 2, 7),
@@ -51,6 +63,7 @@ SHAPES = {  # the first is small, and the second is enough work to share among t
         (37, 19, 3, 90),
         (9, 200, 2, 9),
     ],
+    "divergence": [(6, 8), (700, 48), (0, 4), (3, 1), (5, 19)],
     "linear": [
         (6, 8, 5, True, True),
         (700, 352, 96, True, True),

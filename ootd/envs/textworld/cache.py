@@ -31,7 +31,7 @@ def obtain(
     total, done = len(missing), 0
     report(done, total)
     with ExitStack() as stack:
-        workers = (Worker(_maker, TIMEOUT) for _ in range(min(_allowed_cores(), total)))
+        workers = (Worker(_maker, TIMEOUT) for _ in range(min(allowed_cores(), total)))
         idle = [stack.enter_context(closing(worker)) for worker in workers]
         busy: list[Worker] = []
         while done < total:
@@ -60,7 +60,7 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def _allowed_cores() -> int:
+def allowed_cores() -> int:
     """Ray and `ootd sweep` state a run's share of the machine in OMP_NUM_THREADS."""
     share = os.environ.get("OMP_NUM_THREADS", "")
     return min(cores(), max(1, int(share))) if share.isdecimal() else cores()

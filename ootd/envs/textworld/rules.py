@@ -15,6 +15,8 @@ Atom = tuple[str, ...]
 """A predicate and its arguments: entities' ids in a fact, and placeholders in a rule."""
 Binding = dict[str, str]
 """The entity that each placeholder stands for."""
+_Known = dict[str | tuple[str, int, str], list[Atom]]
+"""The arguments of facts, by their predicate, and by that with a place and the entity in it."""
 
 _EXISTS = ""  # the predicate that binds a placeholder which only a rule's effects name
 
@@ -113,13 +115,16 @@ class Rules:
     def _possible(
         self, rules: Iterable[_Rule], facts: Sequence[Atom]
     ) -> Iterator[tuple[_Rule, Binding]]:
-        known: dict[str, list[Atom]] = defaultdict(list)
-        for fact in sorted(facts):
-            known[fact[0]].append(fact[1:])
-        known[_EXISTS] = sorted({(entity,) for fact in facts for entity in fact[1:]})
+        known: _Known = defaultdict(list)
+        entities = {(_EXISTS, entity) for fact in facts for entity in fact[1:]}
+        for fact in sorted([*facts, *entities]):
+            known[fact[0]].append(arguments := fact[1:])
+            for place, entity in enumerate(arguments):
+                known[fact[0], place, entity].append(arguments)
         for rule in rules:
-            for binding in _bindings(rule.conditions, rule.fits, known, self._constants):
-                yield rule, binding
+            if all(atom[0] in known for atom in rule.conditions):
+                for binding in _bindings(rule.conditions, rule.fits, known, self._constants):
+                    yield rule, binding
 
     def _spell(self, template: str, binding: Binding) -> str:
         return template.format_map({key: self._names.get(value) for key, value in binding.items()})
@@ -140,7 +145,7 @@ def _ground(atoms: Iterable[Atom], binding: Binding) -> set[Atom]:
 def _bindings(
     conditions: Sequence[Atom],
     fits: Mapping[str, frozenset[str]],
-    known: Mapping[str, Sequence[Atom]],
+    known: _Known,
     binding: Binding,
 ) -> Iterator[Binding]:
     """Each way to meet the conditions, with a different entity for each placeholder."""
@@ -148,7 +153,12 @@ def _bindings(
         yield binding
         return
     predicate, *placeholders = conditions[0]
-    for entities in known.get(predicate, ()):
+    matches = known[predicate]
+    for place, name in enumerate(placeholders):
+        if name in binding:
+            matches = known.get((predicate, place, binding[name]), [])
+            break
+    for entities in matches:
         if len(entities) != len(placeholders):
             continue
         longer = binding

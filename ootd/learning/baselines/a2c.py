@@ -46,7 +46,7 @@ class ActorCritic(BaselineLearner):
             self._playing[seat].transitions.append(transition)
         self._rounds += 1
 
-    def learn(self, progress: float) -> list[dict[str, float]]:
+    def learn(self, progress: float, more: bool = False) -> list[dict[str, float]]:
         runs = [run for run in self._runs if len(run.transitions) > 1]
         if self._rounds < self._settings.learning.sequence_length or not runs:
             return []

@@ -35,7 +35,7 @@ class DoubleDqn(BaselineLearner):
         experience = self._replay.experience if self._settings.learning.curious else None
         return random_choice(belief, epsilon, self._random, experience)
 
-    def learn(self, progress: float) -> list[dict[str, float]]:
+    def learn(self, progress: float, more: bool = False) -> list[dict[str, float]]:
         settings, losses = self._settings.learning, []
         pairs: tuple[list[Tensor], list[Tensor]]
         pairs = list(self._target.parameters()), list(self._network.policy.parameters())

@@ -21,7 +21,7 @@ class Idle:
         commands = (command for step in steps.values() for command in step.commands)
         self._network.adopt(self._network.vocabulary.including("", commands))
 
-    def learn(self, progress: float) -> list[dict[str, float]]:
+    def learn(self, progress: float, more: bool = False) -> list[dict[str, float]]:
         return []
 
     def state(self) -> State:

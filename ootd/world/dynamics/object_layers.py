@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ootd import ops
+from ootd.native import _C
 from ootd.settings.model import ModelSettings
 from ootd.world.dynamics.base import Gaussian
 
@@ -13,10 +14,12 @@ def draw_noise(
 ) -> Tensor | None:
     if generator is None:
         return None
-    if generator.device != device:  # a seed is all that travels
-        seed = int(torch.randint(2**62, (), generator=generator))
-        generator = torch.Generator(device).manual_seed(seed)
-    return torch.randn(rows, size, generator=generator, dtype=torch.float32, device=device)
+    seed = int(torch.randint(2**62, (), generator=generator, device=generator.device))
+    noise = torch.empty(rows, size, dtype=torch.float32, device=device)
+    if not noise.is_cpu:
+        return noise.normal_(generator=torch.Generator(device).manual_seed(seed))
+    _C.fill_normal(noise, seed)
+    return noise
 
 
 class SlotWeight(nn.Module):
