@@ -22,3 +22,5 @@ class Case:
     """The arithmetic that a kernel needs."""
     traffic: int = 0
     """The bytes of its arguments and results."""
+    repeats: int = 1
+    """How many times a call does the work that its row names."""

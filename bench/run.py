@@ -1,4 +1,4 @@
-"""Time each kernel, the tree, an update and a move, beside their fastest baselines."""
+"""Time each kernel, the tree, updates, a move, a plan and start-up, beside their fastest baselines."""
 
 import argparse
 import itertools
@@ -12,6 +12,7 @@ from typing import Any
 
 import kernels
 import layers
+import start
 import torch
 import tree
 import whole
@@ -46,35 +47,40 @@ class Timer:
         return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
     def _timed(self, work: Callable[[], Any], repeats: int) -> float:
-        start = time.perf_counter()
+        began = time.perf_counter()
         for _ in range(repeats):
             work()
         if self.device == "cuda":
             torch.cuda.synchronize()
-        return (time.perf_counter() - start) / repeats
+        return (time.perf_counter() - began) / repeats
 
 
-def peak_rate(timer: Timer) -> float:
-    """Of the fastest matrix product at hand. On some processors, ours is faster than Torch's."""
-    rows, side = (8192, 4096) if timer.device == "cuda" else (1536, 128)
-    left, right = (torch.randn(size, side, device=timer.device) for size in (rows, side))
+def peak_products(device: str) -> tuple[list[Callable[[], Any]], float]:
+    """Ours and Torch's, of which the faster sets the peak rate, and the arithmetic of each."""
+    rows, side = (8192, 4096) if device == "cuda" else (1536, 128)
+    left, right = (torch.randn(size, side, device=device) for size in (rows, side))
     products = [partial(form, left, right, None, False) for form in (linear, reference)]
-    return 2 * rows * side**2 / min(timer.medians(products))
+    return [*products], 2 * rows * side**2
 
 
-def measure(case: Case, timer: Timer, rate: float) -> dict[str, Any]:
+def measure(case: Case, timer: Timer) -> dict[str, Any]:
     result = case.ours()
     for baseline in case.baselines.values():
         case.check(result, baseline())
-    ours, *others = timer.medians([case.ours, *case.baselines.values()])
+    products, operations = peak_products(timer.device) if case.flops else ([], 0)
+    times = timer.medians([*products, case.ours, *case.baselines.values()])
+    ours, *others = (own / case.repeats for own in times[len(products) :])
     fastest, name = min(zip(others, case.baselines, strict=True))
     row = {"name": case.name, "shape": case.shape, "ours_s": ours, "baseline_s": fastest}
     row |= {"baseline": name, "ratio": fastest / ours}
     if case.flops:
+        rate = operations / min(times[: len(products)])
+        row |= {"peak_rate": rate, "share_of_rate": case.flops / ours / rate}
+    if case.traffic:
         source, target = torch.ones(2, case.traffic // 8, device=timer.device)
         brief = replace(timer, seconds=timer.seconds / 10)
         (copying,) = brief.medians([partial(target.copy_, source)])
-        row |= {"share_of_rate": case.flops / ours / rate, "share_of_bandwidth": copying / ours}
+        row["share_of_bandwidth"] = copying / ours
     return row
 
 
@@ -106,22 +112,22 @@ def main() -> None:
     except OotdError as error:
         parser.error(str(error))
 
-    rate = peak_rate(timer)
     cpu = f"{ops.build_info().instruction_set}, threads: {torch.get_num_threads()}"
     hardware = torch.cuda.get_device_name() if device == "cuda" else cpu
-    print(f"torch {torch.__version__}, {hardware}, peak: {rate / 1e9:.0f} GFLOP/s")
+    print(f"torch {torch.__version__}, {hardware}")
     print(HEADING)
     rows = []
     shapes = [shape for shape in kernels.SHAPES if shape in arguments.only] or [*kernels.SHAPES]
     names = {*arguments.only} - {*shapes}
-    on_cpu = itertools.chain(layers.cases(), tree.cases()) if device == "cpu" else ()
-    for case in itertools.chain(kernels.cases(device), on_cpu, whole.cases(device, shapes)):
+    on_cpu = itertools.chain(tree.cases(), [start.CASE]) if device == "cpu" else ()
+    parts = kernels.cases(device), layers.cases(device), on_cpu, whole.cases(device, shapes, names)
+    for case in itertools.chain(*parts):
         if (names and case.name not in names) or case.shape not in shapes:
             continue
         if arguments.no_compile:
             kept = {key: work for key, work in case.baselines.items() if COMPILED not in key}
             case = replace(case, baselines=kept)
-        rows.append(measure(case, timer, rate))
+        rows.append(measure(case, timer))
         print(describe(rows[-1]), flush=True)
     if arguments.json:
         write_whole(arguments.json, json.dumps(rows, indent=2) + "\n")

@@ -34,8 +34,8 @@ def main() -> None:
         learner.remember(steps)
 
     start = time.perf_counter()
-    updates = learner.learn(0)
-    print(f"{len(updates)} updates in {time.perf_counter() - start:.1f} s")
+    updates = learner.learn(0)[1:]  # the heads have nothing to learn from in the first
+    print(f"{1 + len(updates)} updates in {time.perf_counter() - start:.1f} s")
     for name in LOSSES:
         first, last = (fmean(each[name] for each in part) for part in (updates[:10], updates[-10:]))
         print(f"{name} loss: {first:.3g} at first, {last:.3g} at last")

@@ -1,10 +1,11 @@
-"""A whole update and a whole move, beside the same model on the Torch references."""
+"""Whole updates, moves and plans, beside the same model in Torch."""
 
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 from unittest import mock
 
@@ -14,23 +15,29 @@ import torch
 from case import Case
 from numpy.typing import NDArray
 
+import ootd
 from ootd import ops
-from ootd.envs.episode import Episode
+from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Game
 from ootd.experiments.accuracy import follow
 from ootd.experiments.learners import new_objective
 from ootd.experiments.presets import resolve
+from ootd.learning.objective import Objective
 from ootd.learning.optimiser import Optimiser
-from ootd.learning.replay import Replay
-from ootd.ops import _attention, _graph_layer, _linear
+from ootd.learning.q_learning import QLearning
+from ootd.learning.replay import Replay, read_journal
+from ootd.native import _C
+from ootd.ops import _attention, _divergence, _graph_layer, _linear
 from ootd.planning import lookahead, reference
 from ootd.planning.objectives import Points
 from ootd.planning.penalties import Penalties
 from ootd.planning.repeats import Repeats
 from ootd.settings.config import Config
 from ootd.store.migration import stored_config
-from ootd.world.belief import Belief
+from ootd.text.commands import RESTART
+from ootd.world.belief import Belief, contents
 from ootd.world.model import WorldModel
+from ootd.world.network import running
 from ootd.world.world_network import WorldNetwork
 
 # The preset of an update, and the objects that a belief starts with. It meets about 22 more.
@@ -38,30 +45,55 @@ SHAPES = {"run": ("default", 0), "paper": ("paper", 77), "large": ("default", 36
 STEPS = 64
 SIMULATIONS, LEAVES = 300, 50  # six rounds, as in the agent's 48 simulations of 8 leaves
 _EXPLORATION = 20.0  # so wide that simulations ask the model, and do not return to known endings
+_IMAGINED, _MOVES = 8, 20
+_GOAL = ["knife in fridge", "cookbook in fridge", "fridge is closed"]
 _TWINS = [
     *((ops, name, getattr(ops.reference, name)) for name in ops.reference.__all__),
     (_attention, "attention", _attention.reference),
+    (_divergence, "divergence", _divergence.reference),
     (_graph_layer, "graph_layer", _graph_layer.reference),
     (_linear, "linear", _linear.reference),
     (lookahead, "Tree", reference.Tree),
     (lookahead, "search", reference.search),
 ]
+TORCH_PATH, REFERENCES = "Torch path", "Torch references"
+_roughly = partial(np.testing.assert_allclose, rtol=2e-3, atol=1e-4)
+
+
+def on_torch_path(work: Callable[[], Any]) -> Any:
+    with mock.patch.object(WorldNetwork, "why_torch", lambda self: "it is the baseline"):
+        return work()
 
 
 def without_native_code(work: Callable[[], Any]) -> Any:
     with ExitStack() as stack:
         for twin in _TWINS:
             stack.enter_context(mock.patch.object(*twin))
-        return work()
+        return on_torch_path(work)
 
 
-def updater(network: WorldNetwork, config: Config) -> Callable[[], float]:
-    """Each call draws a batch, and makes one step on its ELBo (Eq. 5)."""
-    objective, optimiser = (
-        new_objective(network, config),
-        Optimiser(network.dynamics, config.learning),
-    )
+def operations(work: Callable[[], Any]) -> float:
+    """Those of the native path's matrix products going forwards. It leaves some of Torch's out."""
+    tapes, make = [], _C.model.Tape
+
+    def noted(*arguments: Any) -> Any:
+        tapes.append(make(*arguments))
+        return tapes[-1]
+
+    with mock.patch.object(_C.model, "Tape", noted):
+        work()
+    return 2 * sum(tape.multiplications for tape in tapes)
+
+
+def _objective(network: WorldNetwork, config: Config) -> Objective:
+    objective = new_objective(network, config)
     network.adopt(recording.fill(objective.replay).vocabulary)
+    return objective
+
+
+def dynamics_updater(network: WorldNetwork, config: Config) -> Callable[[], float]:
+    """Each call draws a batch, and makes one step on its ELBo (Eq. 5)."""
+    objective, optimiser = _objective(network, config), Optimiser(network.dynamics, config.learning)
 
     def update() -> float:
         loss = objective.loss(progress=1).total
@@ -71,7 +103,24 @@ def updater(network: WorldNetwork, config: Config) -> Callable[[], float]:
     return update
 
 
-def update_case(shape: str, device: str) -> Case:
+def heads_updater(network: WorldNetwork, config: Config) -> Callable[[], float]:
+    """Each call makes one step on one batch of real moves, and on those imagined beside them."""
+    objective, learning = _objective(network, config), config.learning
+    examples = on_torch_path(partial(objective.loss, progress=1)).examples
+    q = QLearning(network, learning, config.incentives, config.search.discount, objective.noise)
+    optimiser = Optimiser(network.heads, learning)
+
+    def update() -> float:
+        parts = network.fast(network.dynamics), network.grammar()
+        loss = torch.stack([*q.losses(examples, learning.imagined, *parts).values()]).sum()
+        optimiser.step(loss, 100, 0)
+        q.move_target()
+        return loss.item()
+
+    return update
+
+
+def update_case(shape: str, device: str, heads: bool = False) -> Case:
     preset, objects = SHAPES[shape]
     learning = {"batch_size": STEPS // 2, "mistaken_share": 0.0}  # a move brings the step before it
     # Format 1 fixes the preset `paper` at the printed sizes and losses.
@@ -80,9 +129,16 @@ def update_case(shape: str, device: str) -> Case:
     vocabulary = recording.shipped(objects)[0].vocabulary
     torch.manual_seed(0)
     network = WorldNetwork(config.model, vocabulary).to(device)
+    updater, name = (heads_updater, "heads_update") if heads else (dynamics_updater, "update")
     ours, theirs = (updater(copy.deepcopy(network), config) for _ in range(2))
-    baselines = {"Torch references": partial(without_native_code, theirs)}
-    return Case("update", shape, ours, baselines, partial(np.testing.assert_allclose, rtol=1e-3))
+    return Case(name, shape, ours, _in_torch(network, theirs), _roughly)
+
+
+def _in_torch(network: WorldNetwork, work: Callable[[], Any]) -> dict[str, Callable[[], Any]]:
+    """The native path is timed beside the Torch path, and that beside the kernels' twins."""
+    if network.why_torch():
+        return {REFERENCES: partial(without_native_code, work)}
+    return {TORCH_PATH: partial(on_torch_path, work)}
 
 
 def busy_belief(world: WorldModel, replay: Replay) -> Belief:
@@ -94,11 +150,38 @@ def busy_belief(world: WorldModel, replay: Replay) -> Belief:
     return follow(world, [Episode(Game("train", 0, "recorded"), steps)])[0][-1]
 
 
+def _shipped(objects: int, device: str) -> tuple[WorldNetwork, Config, WorldModel, Belief]:
+    network, config = recording.shipped(objects, device)
+    world, replay = (
+        WorldModel(network, config.commands),
+        Replay(network.vocabulary, config.commands),
+    )
+    return network, config, world, busy_belief(world, recording.fill(replay))
+
+
+def imagine_case(shape: str, device: str) -> Case:
+    """One round of a search: a command in each of eight beliefs, and the scores after it."""
+    network, _, world, belief = _shipped(SHAPES[shape][1], device)
+    spread = belief.commands[:: len(belief.commands) // _IMAGINED][:_IMAGINED]
+    parents: list[Any] = [
+        contents(own.belief) for own in world.imagine([belief] * _IMAGINED, spread)
+    ]
+    memories = [own.memory for own in parents]
+    commands = np.array([own.scores.commands[own.scores.values.argmax()] for own in parents])
+
+    def imagine() -> NDArray:
+        with running(network):
+            forecasts = network.imagine(memories, commands, ())[1]
+        return np.concatenate([own.values for own in forecasts.scores()])
+
+    flops = operations(imagine)
+    return Case("imagine", shape, imagine, _in_torch(network, imagine), _roughly, flops)
+
+
 def mover(objects: int, device: str) -> Callable[..., NDArray]:
     """Each call searches with that many leaves and simulations, and gives the commands' values."""
-    network, config = recording.shipped(objects, device)
-    world, incentives = WorldModel(network, config.commands), config.incentives
-    game = Repeats(busy_belief(world, recording.fill(Replay(network.vocabulary, config.commands))))
+    _, config, world, belief = _shipped(objects, device)
+    game, incentives = Repeats(belief), config.incentives
 
     def move(leaves: int, simulations: int) -> NDArray:
         settings = replace(
@@ -112,7 +195,7 @@ def mover(objects: int, device: str) -> Callable[..., NDArray]:
     return move
 
 
-def move_case(shape: str, device: str) -> Case:
+def search_case(shape: str, device: str) -> Case:
     move = partial(mover(SHAPES[shape][1], device), simulations=SIMULATIONS)
 
     def check(ours: NDArray, theirs: NDArray) -> None:
@@ -121,11 +204,49 @@ def move_case(shape: str, device: str) -> Case:
         np.testing.assert_allclose(theirs[ours.argmax()], theirs.max(), rtol=0.1)
 
     plain = partial(without_native_code, partial(move, 1))
-    baselines = {"Torch references, Python tree, one leaf a call": plain}
-    return Case("move", shape, partial(move, LEAVES), baselines, check)
+    baselines = {f"{REFERENCES}, Python tree, one leaf a call": plain}
+    return Case("search", shape, partial(move, LEAVES), baselines, check)
 
 
-def cases(device: str, shapes: Iterable[str]) -> Iterator[Case]:
+def act_case(device: Any) -> Case:
+    """The shipped agent chooses a command after each of the first recorded steps."""
+    steps = [
+        own
+        for each in islice(read_journal(recording.PATH.read_bytes()), _MOVES)
+        for own in each.values()
+    ]
+
+    def act(agent: ootd.Agent, step: Step) -> str:
+        if step.action == RESTART:
+            agent.reset()
+        return agent.act(step.text, step.commands, None if step.action == RESTART else step.action)
+
+    def play(agent: ootd.Agent) -> list[str]:
+        return [act(agent, step) for step in steps]
+
+    load = partial(ootd.load, "cooking", device=device)
+    ours, theirs = partial(play, load()), partial(play, on_torch_path(load))
+    baselines = _in_torch(recording.shipped(0, device)[0], theirs)
+    return Case("act", "run", ours, baselines, np.testing.assert_array_equal, repeats=_MOVES)
+
+
+def plan_case(device: str) -> Case:
+    network, _, world, belief = _shipped(0, device)
+
+    def check(ours: list[str] | None, theirs: list[str] | None) -> None:
+        assert ours and theirs and len(ours) == len(theirs)
+
+    plan = partial(world.plan, belief, _GOAL)
+    return Case("plan", "run", plan, _in_torch(network, plan), check)
+
+
+def cases(device: str, shapes: Iterable[str], names: set[str]) -> Iterator[Case]:
+    """Only those of the `names` are made, if there are any."""
     for shape in shapes:
-        yield update_case(shape, device)
-        yield move_case(shape, device)
+        makers = {
+            "update": partial(update_case, shape),
+            "heads_update": partial(update_case, shape, heads=True),
+            "imagine": partial(imagine_case, shape),
+            "search": partial(search_case, shape),
+        } | ({"act": act_case, "plan": plan_case} if shape == "run" else {})
+        yield from (make(device) for name, make in makers.items() if name in names or not names)

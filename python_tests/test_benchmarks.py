@@ -18,7 +18,10 @@ WITHOUT_TEXTWORLD = (
     ("command", "printed"),
     [
         ("train_recorded.py --preset smoke --updates 30", "30 updates"),
-        ("run.py --only update move run --seconds 0 --rounds 1", "one leaf a call"),
+        (
+            "run.py --only update heads_update imagine search act plan run --seconds 0 --rounds 1",
+            "one leaf a call",
+        ),
     ],
 )
 def test_a_script_passes_its_own_checks_without_textworld(command, printed, monkeypatch):

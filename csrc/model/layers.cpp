@@ -90,28 +90,28 @@ Value Tape::linear(const std::string& name, const std::vector<Part>& parts, Then
   const Weight& matrix = (*weights_)[name + ".weight"];
   Value bias = has(name + ".bias") ? weight(name + ".bias") : nullptr;
   Index starts{0};
-  std::vector<size_t> plain;
+  size_t last = parts.size();
   for (const Part& part : parts) {
     require(!part.value->weight, name);
-    if (!part.route.to && !part.route.from) plain.push_back(starts.size() - 1);
+    if (!part.route.to && !part.route.from) last = starts.size() - 1;
     starts.push_back(starts.back() + part.value->width);
   }
-  require(starts.back() == matrix.width && !plain.empty(), name);
+  require(starts.back() == matrix.width && last < parts.size(), name);
   require(!bias || (bias->size() == matrix.rows && !sum), name);
 
-  // The last product rectifies, and the first term has the bias and a row for each of the result's.
+  // The terms are added in order, but for the last plain one, whose product rectifies.
   for (size_t i = 0; i < parts.size(); ++i) {
     const auto& [value, route] = parts[i];
-    if (!route.to && !route.from) continue;
+    if (i == last) continue;
     require(sum || !route.to, name);
-    const Value few = product({}, value, matrix, starts[i], std::exchange(bias, {}), {});
-    sum = sum ? add(sum, few, route) : take(few, route);
+    if (route.to || route.from) {
+      const Value few = product({}, value, matrix, starts[i], std::exchange(bias, {}), {});
+      sum = sum ? add(sum, few, route) : take(few, route);
+    } else {
+      sum = product(sum, value, matrix, starts[i], std::exchange(bias, {}), {});
+    }
   }
-  for (size_t i : plain) {
-    const Then last = i == plain.back() ? then : Then::kNothing;
-    sum = product(sum, parts[i].value, matrix, starts[i], std::exchange(bias, {}), last);
-  }
-  return sum;
+  return product(sum, parts[last].value, matrix, starts[last], bias, then);
 }
 
 // It is what a graph layer does after its product, if that has no edges and its nodes are zero.

@@ -82,9 +82,10 @@ Value Tape::take(const Value& source, const Route& route) {
   const RowRoute rows = checked(route, source, result->rows);
   cpu_.primitives.copy_rows(rows, source->data, result->data);
   if (!records_) return result;
+  const bool is_copy = !route.from && route.scale == 1;
   record({source}, [=, back = Return(rows)] {
     if (!result->gradient) return;
-    if (!rows.from && rows.scale == 1) return add_gradient(source, std::move(result->gradient));
+    if (is_copy) return add_gradient(source, std::move(result->gradient));
     cpu_.primitives.add_rows(back(), result->gradient.get(), gradient(source));
   });
   return result;

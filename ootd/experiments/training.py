@@ -29,6 +29,7 @@ from ootd.settings.games import Split
 from ootd.settings.tables import Tables
 from ootd.store.run_folder import RunFolder
 from ootd.world.model import WorldModel
+from ootd.world.network import Network
 from ootd.world.world_network import WorldNetwork
 
 _REPORTED: tuple[Split, ...] = ("test", "unseen")
@@ -150,6 +151,14 @@ def resumed_config(folder: RunFolder, layers: Sequence[Tables]) -> Config:
     return config
 
 
+def _say_path(network: Network, reporter: Reporter) -> str:
+    if not isinstance(network, WorldNetwork):
+        return "torch"
+    cause = network.why_torch()
+    reporter.say(f"Path: Torch, as {cause}." if cause else "Path: native.")
+    return "torch" if cause else "native"
+
+
 def _run(
     config: Config,
     games: GameSet,
@@ -198,19 +207,15 @@ def _run(
         lambda: folder.write_weights(network.state_dict(), config, network.vocabulary),
         position,
     )
-    path = {}
-    if isinstance(network, WorldNetwork):
-        cause = network.why_torch()
-        path["path"] = "torch" if cause else "native"
-        reporter.say(f"Path: Torch, as {cause}." if cause else "Path: native.")
     if folder.checkpoint.exists():
         loop.resume()
         position = loop.position
         reporter.say(f"Going on from step {position.env_steps:,} of {config.env_steps:,}.")
     elif position.env_steps:
         loop.save()
+    path = _say_path(network, reporter)
     loop.run()
-    if path.get("path") == "native":  # whose results do not depend on the threads
+    if path == "native":  # whose results do not depend on the threads
         torch.set_num_threads(max(config.threads, min(2, allowed_cores())))
     with position.timing("scoring"):
         loaded = load_network(folder, config.device)[0]
@@ -232,5 +237,5 @@ def _run(
         "details": scores,
         "chosen": {"env_steps": position.best_env_steps, "valid": position.best_valid},
         "seconds": position.seconds,
-        **path,
+        "path": path,
     } | ({"extractor_exact_graphs": labels} if labels else {})

@@ -23,7 +23,7 @@ class _Layout(NamedTuple):
     sentence: Tensor  # [mentions]
     place: Tensor  # [mentions], of its sentence in its text
     beside: tuple[Tensor, ...]
-    """`[mentions]`: the piece before, and the sentences before and after; -1 where there is none."""
+    """`[mentions]`: the piece before, and the sentences before and after, or -1."""
 
 
 @index_work

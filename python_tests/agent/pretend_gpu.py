@@ -5,10 +5,11 @@ with the host's.
 """
 
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 import torch
+import torch._dynamo  # a dispatch mode imports it, and must not do so while Torch is patched
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map
@@ -99,6 +100,11 @@ def pretend_gpu():
     counts, generator = Counter(), torch.Generator
     with (
         mock.patch.object(torch, "Generator", lambda device=None: generator()),
+        mock.patch.object(torch, "autocast", lambda *arguments, **keywords: nullcontext()),
+        # Inference mode would hide the operators that others are made of.
+        mock.patch.object(
+            torch._C, "_InferenceMode", lambda on: torch.no_grad() if on else nullcontext()
+        ),
         _Operators(counts),
         _Constructors(),
     ):

@@ -69,6 +69,17 @@ def test_both_paths_give_the_same_values_and_gradients(name):
     assert differences(network, paths.made_up_steps(network.vocabulary)) == []
 
 
+@pytest.mark.parametrize("name", ["default", "quest"])
+def test_both_paths_agree_where_there_is_no_fact_no_name_and_no_candidate(name):
+    network = shaken(name)
+    steps = paths.made_up_steps(network.vocabulary)
+    texts = replace(steps.texts, mentions=torch.full_like(steps.texts.mentions, -1))
+    graphs = steps.graphs.with_edges(steps.graphs.edges[:0])
+    for count in (0, 1):
+        bare = replace(steps, graphs=graphs, texts=texts, candidates=steps.candidates[:count])
+        assert differences(network, bare) == []
+
+
 @pytest.mark.parametrize("instruction_set", ops.build_info().instruction_sets)
 def test_the_shipped_model_reads_real_steps_alike_on_both_paths(shipped, instruction_set):
     network, config, replay = shipped
@@ -108,7 +119,7 @@ def _detached(self, graphs, situation, commands, forward=named._Consequences.for
     ("owner", "name", "value", "cause"),
     [
         (graph, "_ADJECTIVE_GAIN", 10.0, "dynamics.adjectives"),
-        (base, "_STATE_SHARE", 0.5, "heads.state"),
+        (base, "_STATE_SHARE", 0.5, "in Q"),
         (base, "SPARSE", -5.0, "the commands' loss"),
         (named._Consequences, "forward", _detached, "heads.consequences.verbs"),
         (graph, "_mixing", lambda inputs, size: (torch.nn.Linear(inputs, size), size), "no weight"),

@@ -134,7 +134,7 @@ def test_the_search_stops_at_what_cannot_be_known_and_takes_q(q, command):
         }
     )
     assert player_in(corridor, "dyna-q+mcts")("hall") == command
-    assert set(corridor.asked) == {"hall"}
+    assert not corridor.asked
 
 
 @pytest.mark.parametrize("planner", ["dyna-q", "dyna-q+mcts"])
@@ -198,11 +198,22 @@ def test_a_gamble_forfeits_what_would_follow_it():
 @pytest.mark.parametrize(("arrival", "kept"), [("stairs", True), ("attic", False)])
 def test_the_subtree_is_kept_only_while_the_game_agrees(arrival, kept):
     corridor = Corridor(MISLEADING)
-    act = player_in(corridor, "dyna-q+mcts", search={"simulations": 200, "max_depth": 3})
-    assert act("hall") == SOUTH
+    config = resolve({"search": {"simulations": 200, "max_depth": 3}})
+    player = new_player(corridor.world, config, "dyna-q+mcts")
+    player.reset(0)
+    assert player.act({0: ("hall", COMMANDS)}) == {0: SOUTH}
+    player.act({0: (arrival, COMMANDS)})
+    assert (player.outline(0).visits.sum() > 200) == kept
+
+
+def test_a_step_that_the_last_search_imagined_is_not_imagined_again():
+    corridor = Corridor(MISLEADING)
+    act = player_in(corridor, "dyna-q+mcts", search={"simulations": 200})
+    act("hall")
+    assert sorted(corridor.asked) == ["attic", "hall", "hall", "stairs", "stairs"]
     corridor.asked.clear()
-    act(arrival)
-    assert (arrival not in corridor.asked[:1]) == kept
+    act("attic")
+    assert not corridor.asked
 
 
 def test_an_unknown_planner_is_refused():

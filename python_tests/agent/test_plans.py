@@ -12,7 +12,7 @@ from stand_ins import compiled
 
 import ootd
 from ootd.envs.textworld.levels import benchmark
-from ootd.world.model import WorldModel
+from ootd.world.world_network import WorldNetwork
 
 RELEASED = Path(__file__).parents[1] / "release" / "format-1"
 KITCHEN = """-= Kitchen =-
@@ -40,13 +40,13 @@ def read(world, unread):
 @pytest.fixture
 def imagined(monkeypatch):
     """The size of each batch that is imagined."""
-    sizes, imagine = [], WorldModel.imagine
+    sizes, imagine = [], WorldNetwork.imagine
 
-    def counted(self, beliefs, commands):
+    def counted(self, memories, commands, extra):
         sizes.append(len(commands))
-        return imagine(self, beliefs, commands)
+        return imagine(self, memories, commands, extra)
 
-    monkeypatch.setattr(WorldModel, "imagine", counted)
+    monkeypatch.setattr(WorldNetwork, "imagine", counted)
     return sizes
 
 

@@ -215,7 +215,7 @@ def test_the_extractors_training_is_not_lost(tmp_path):
     listener = Listener(0, interrupt)
     with pytest.raises(KeyboardInterrupt):
         train([{"patience": 500}], folder, True, listener, GAMES)
-    assert listener.said == ["Going on from step 12 of 48."]
+    assert listener.said[0] == "Going on from step 12 of 48."
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):

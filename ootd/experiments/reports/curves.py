@@ -36,7 +36,7 @@ def training_curves(rows: Sequence[Row], columns: Sequence[Games]) -> list[Curve
             points = [np.array(logged)[np.equal(parts, part)].mean(0) for part in sorted({*parts})]
             seeds += [np.array(points).T] if points else []
         if seeds:
-            steps = seeds[0][0]
+            steps = min((seed[0] for seed in seeds), key=max)  # a run may have ended early
             scores = np.array([np.interp(steps, *seed) for seed in seeds])
             curves.append(Curve(str(games), row.label, steps, scores))
     return curves

@@ -13,7 +13,7 @@ from ootd.settings.config import MACHINE_SETTINGS, AgentName, Config
 from ootd.settings.tables import as_typed, flatten
 from ootd.store.run_folder import RunFolder
 
-_NO_CHANGE = {"seed", "env_steps", "scored", "games.folder", *MACHINE_SETTINGS}
+_NO_CHANGE = {"seed", "env_steps", "stop_after", "scored", "games.folder", *MACHINE_SETTINGS}
 
 
 class Games(NamedTuple):

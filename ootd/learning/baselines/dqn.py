@@ -83,13 +83,13 @@ class DoubleDqn(BaselineLearner):
         targets = futures.new_tensor(rewards) + futures.new_tensor(kept) * futures
         losses, weights = {}, torch.ones_like(targets)
         if judged.outcomes is not None:  # only what follows the outcome is left to the values
-            outcomes = outcomes_of(moves, targets)
+            outcomes = outcomes_of(moves, targets.device)
             losses = outcome_losses(judged.outcomes[played], outcomes)
             targets, weights = targets - gain(outcomes, settings.incentives), goes_on(outcomes)
         errors = weights * functional.smooth_l1_loss(
             judged.values[played], targets, reduction="none"
         )
-        self._replay.note_mistake(moves, errors)
+        self._replay.note_mistake(moves[int(errors.argmax())])
         return losses | {"td": errors.mean()}
 
     def _q(self, judged: Judgement) -> Tensor:
