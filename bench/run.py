@@ -1,4 +1,4 @@
-"""Time each kernel, the tree, updates, a move, a plan and start-up, beside their fastest baselines."""
+"""Time each kernel, the tree, updates, a move, a plan and start-up, beside their baselines."""
 
 import argparse
 import itertools

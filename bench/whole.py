@@ -35,9 +35,10 @@ from ootd.planning.repeats import Repeats
 from ootd.settings.config import Config
 from ootd.store.migration import stored_config
 from ootd.text.commands import RESTART
+from ootd.world.batch import Graphs, place
 from ootd.world.belief import Belief, contents
+from ootd.world.inputs import Before
 from ootd.world.model import WorldModel
-from ootd.world.network import running
 from ootd.world.world_network import WorldNetwork
 
 # The preset of an update, and the objects that a belief starts with. It meets about 22 more.
@@ -45,7 +46,7 @@ SHAPES = {"run": ("default", 0), "paper": ("paper", 77), "large": ("default", 36
 STEPS = 64
 SIMULATIONS, LEAVES = 300, 50  # six rounds, as in the agent's 48 simulations of 8 leaves
 _EXPLORATION = 20.0  # so wide that simulations ask the model, and do not return to known endings
-_IMAGINED, _MOVES = 8, 20
+_ROUNDS, _IMAGINED, _MOVES = 6, 8, 20
 _GOAL = ["knife in fridge", "cookbook in fridge", "fridge is closed"]
 _TWINS = [
     *((ops, name, getattr(ops.reference, name)) for name in ops.reference.__all__),
@@ -160,22 +161,33 @@ def _shipped(objects: int, device: str) -> tuple[WorldNetwork, Config, WorldMode
 
 
 def imagine_case(shape: str, device: str) -> Case:
-    """One round of a search: a command in each of eight beliefs, and the scores after it."""
+    """As in a move, rounds of a command in each of eight beliefs, with the scores after it."""
     network, _, world, belief = _shipped(SHAPES[shape][1], device)
     spread = belief.commands[:: len(belief.commands) // _IMAGINED][:_IMAGINED]
     parents: list[Any] = [
         contents(own.belief) for own in world.imagine([belief] * _IMAGINED, spread)
     ]
-    memories = [own.memory for own in parents]
-    commands = np.array([own.scores.commands[own.scores.values.argmax()] for own in parents])
+    slots, edges, states = zip(
+        *((m.slots, m.edges, m.states) for m in (own.memory for own in parents)), strict=True
+    )
+    graphs, grammar = Graphs.collate(slots, edges, network.device), network.grammar()
+    best = place(
+        [own.scores.commands[own.scores.values.argmax(), None] for own in parents], graphs.rows
+    )
+    before = Before(graphs, best, grammar, torch.ones_like(graphs.slots).bool(), torch.cat(states))
 
+    @torch.inference_mode()
     def imagine() -> NDArray:
-        with running(network):
-            forecasts = network.imagine(memories, commands, ())[1]
-        return np.concatenate([own.values for own in forecasts.scores()])
+        for _ in range(_ROUNDS):
+            after, decoded = network.fast(network.dynamics).imagine(before)
+            forecast = network.fast(network.heads).forecast(decoded, after, grammar)
+        return forecast.formed().values.cpu().numpy()
 
-    flops = operations(imagine)
-    return Case("imagine", shape, imagine, _in_torch(network, imagine), _roughly, flops)
+    steps = _ROUNDS * _IMAGINED
+    flops = operations(imagine) / steps
+    return Case(
+        "imagine", shape, imagine, _in_torch(network, imagine), _roughly, flops, repeats=steps
+    )
 
 
 def mover(objects: int, device: str) -> Callable[..., NDArray]:

@@ -7,7 +7,7 @@ function(ootd_add_primitives target name lanes sums)
   target_compile_definitions(ootd_${name} PRIVATE OOTD_SET=${name} OOTD_LANES=${lanes} OOTD_SUMS=${sums})
   # Every tile must fuse its multiplications and additions alike, or a row's last bit would depend on
   # how many rows share its slot.
-  target_compile_options(ootd_${name} PRIVATE ${ARGN} -ffp-contract=fast
+  target_compile_options(ootd_${name} PRIVATE ${ARGN} -ffp-contract=fast -fno-math-errno
                          $<$<CXX_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:ootd_${name}>)
 endfunction()

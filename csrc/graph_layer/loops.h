@@ -23,24 +23,35 @@ OOTD_INLINE void for_each_message(const GraphLayer& layer, int64_t width, Body b
   }
 }
 
-// Stores node + relu(update), less its mean, and returns the reciprocal of its deviation.
+// Stores node + relu(update), and returns its mean.
 template <int Count>
-OOTD_INLINE float centre(const float* nodes, int64_t row, const float* update, int64_t width,
-                         float* centred) {
+OOTD_INLINE float activate(const float* nodes, int64_t row, const float* update, int64_t width,
+                           float* result) {
   const float total = sum_vectors<Count>(width, [=](auto lanes, int64_t i) {
     const auto value = lanes.load(update + i);
     const auto node = nodes ? lanes.load(nodes + row * width + i) : lanes.repeat(0.0f);
     const auto sum = node + (value < 0.0f ? lanes.repeat(0.0f) : value);
-    lanes.store(centred + i, sum);
+    lanes.store(result + i, sum);
     return sum;
   });
-  const float mean = total / width;
+  return total / width;
+}
+
+OOTD_INLINE float reciprocal_deviation(float squares, int64_t width) {
+  return 1.0f / __builtin_sqrtf(squares / width + 1e-5f);
+}
+
+// Stores node + relu(update), less its mean, and returns the reciprocal of its deviation.
+template <int Count>
+OOTD_INLINE float centre(const float* nodes, int64_t row, const float* update, int64_t width,
+                         float* centred) {
+  const float mean = activate<Count>(nodes, row, update, width, centred);
   const float squares = sum_vectors<Count>(width, [=](auto lanes, int64_t i) {
     const auto value = lanes.load(centred + i) - mean;
     lanes.store(centred + i, value);
     return value * value;
   });
-  return 1.0f / __builtin_sqrtf(squares / width + 1e-5f);
+  return reciprocal_deviation(squares, width);
 }
 
 // Its arguments are copies, which the stores cannot change.
@@ -55,13 +66,29 @@ void finish(const GraphLayer layer, const GraphForward pass, Width width) {
       lanes.add(projected + to + i, scale * lanes.load(projected + from + i));
     });
   });
-  for (int64_t row = 0; row < layer.rows; ++row) {
-    float* result = pass.result + row * width;
-    const float scale = centre<Count>(layer.nodes, row, projected + row * stride, width, result);
-    for_each_vector<Count>(width, [=](auto lanes, int64_t i) {
-      const auto normal = lanes.load(result + i) * scale;
-      lanes.store(result + i, normal * lanes.load(gain + i) + lanes.load(shift + i));
-    });
+  // Each stage takes several rows, whose long chains of sums then overlap.
+  constexpr int64_t kRows = 16;
+  for (int64_t first = 0; first < layer.rows; first += kRows) {
+    const int64_t count = layer.rows - first < kRows ? layer.rows - first : kRows;
+    float* results = pass.result + first * width;
+    float means[kRows], scales[kRows] = {};
+    for (int64_t i = 0; i < count; ++i) {
+      const float* update = projected + (first + i) * stride;
+      means[i] = activate<Count>(layer.nodes, first + i, update, width, results + i * width);
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      scales[i] = sum_vectors<Count>(width, [&](auto lanes, int64_t e) {
+        const auto value = lanes.load(results + i * width + e) - means[i];
+        return value * value;
+      });
+    }
+    for (float& scale : scales) scale = reciprocal_deviation(scale, width);
+    for (int64_t i = 0; i < count; ++i) {
+      for_each_vector<Count>(width, [&, result = results + i * width](auto lanes, int64_t e) {
+        const auto normal = (lanes.load(result + e) - means[i]) * scales[i];
+        lanes.store(result + e, normal * lanes.load(gain + e) + lanes.load(shift + e));
+      });
+    }
   }
 }
 

@@ -21,12 +21,14 @@ struct Distinct {
       if (seen.at(row) < 0) {
         seen[row] = rows.size();
         rows.push_back(row);
+        firsts.push_back(places.size());
       }
       places.push_back(seen[row]);
     }
   }
 
   Index rows, places;
+  Index firsts;  // where each of the rows first stood
 };
 
 Index count_up(int64_t count) {
@@ -79,10 +81,11 @@ Reading::Reading(Tape& tape, std::shared_ptr<const Grammar> shared, Graphs given
     }
   }
 
-  const Value identities = tape.take(tape.weight("identity.weight"), from(slots));
+  const Value identities = tape.weight("identity.weight");
   attributes_ = facts(tape, "facts");
-  const Value nodes = tape.take(tape.linear("state", {states}), {nullptr, nullptr, kStateShare});
-  objects_ = encode_graph(tape, "graph", tape.add(tape.add(nodes, identities), attributes_), edges);
+  const Value nodes = tape.add(tape.take(identities, from(slots)), attributes_);
+  tape.add(nodes, tape.linear("state", {states}), {nullptr, nullptr, kStateShare});
+  objects_ = encode_graph(tape, "graph", nodes, edges);
   const int64_t width = objects_->width;
 
   // A triple of a goal is read from its slots alone, so most are like an earlier one.
@@ -91,9 +94,9 @@ Reading::Reading(Tape& tape, std::shared_ptr<const Grammar> shared, Graphs given
   Index wanted, kinds, counts(beliefs);
   for (const Edge& edge : edges) {
     if (!grammar.in_goal.at(edge.relation)) continue;
-    const Edge kind{slots[edge.subject], edge.relation, slots[edge.object]};
+    const Edge kind{slots.at(edge.subject), edge.relation, slots[edge.object]};
     kinds.push_back(numbers.try_emplace(kind, numbers.size()).first->second);
-    if (distinct.size() < numbers.size()) distinct.push_back(edge);
+    if (distinct.size() < numbers.size()) distinct.push_back(kind);
     ++counts[rows.owner[edge.subject]];
     if (wanted.empty() || wanted.back() != edge.subject) wanted.push_back(edge.subject);
   }
@@ -166,9 +169,14 @@ std::pair<Value, Value> Reading::predict(Tape& tape, const Triples& commands) co
   const Value subjects =
       tape.add(embedded("consequences.first.weight", firsts), situation_, from(firsts));
   const Value named = tape.times(embedded("consequences.second.weight", seconds), subjects);
-  const Value progress = tape.take(progress_, from(owner));
+  // The second half of the judge's input is the same for all of a belief's commands of one template.
+  Index pairs = forms;
+  for (size_t i = 0; i < pairs.size(); ++i) pairs[i] += owner[i] * templates_->rows;
+  const Distinct pair(pairs, graphs_.rows.samples() * templates_->rows);
+  const Value progress = tape.times(tape.take(own_verbs, from(pair.firsts)),
+                                    tape.take(progress_, from(lookup(owner, pair.firsts))));
   const Value local = two_layers(tape, "consequences.judge",
-                                 {tape.times(own_verbs, named), tape.times(own_verbs, progress)});
+                                 {tape.times(own_verbs, named), {progress, from(pair.places)}});
   tape.add(local, tape.weight("consequences.start"), from(Index(local->rows)));
   return {tape.join({{appraised, 0, 1}}),
           tape.join({{local, 0, 3}, {appraised, 1, 1}, {local, 3, 1}})};

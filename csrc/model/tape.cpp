@@ -11,9 +11,9 @@ namespace {
 
 void check_rows(const Index* rows, int64_t least, int64_t count) {
   if (!rows) return;
-  bool outside = false;
-  for (int64_t row : *rows) outside |= (row < least) | (row >= count);
-  if (outside) throw std::out_of_range("a row is outside the " + std::to_string(count) + " rows");
+  uint64_t signs = 0;  // of the distances to both ends, which is a vector loop on any processor
+  for (uint64_t row : *rows) signs |= (row - least) | (count - 1 - row);
+  if (signs >> 63) throw std::out_of_range("a row is outside the " + std::to_string(count) + " rows");
 }
 
 int64_t length(const Route& route, const Value& source) {
@@ -47,8 +47,8 @@ struct Return {
 
 }  // namespace
 
-void require(bool fit, const std::string& what) {
-  if (!fit) throw std::invalid_argument("the shapes of " + what + " do not fit");
+void require(bool fit, std::string_view what) {
+  if (!fit) throw std::invalid_argument("the shapes of " + std::string(what) + " do not fit");
 }
 
 Value Tape::fresh(int64_t rows, int64_t width) {
@@ -138,13 +138,15 @@ Value Tape::most(const Value& source, const Index& to, int64_t rows) {
 
 Value Tape::times(const Value& left, const Value& right) {
   require(left->rows == right->rows && left->width == right->width, "a product");
-  const Value result = zeros(left->rows, left->width);
+  const Value result = fresh(left->rows, left->width);
   const auto add_products = cpu_.primitives.add_products;
-  add_products(left->data, right->data, result->size(), result->data);
+  add_products(nullptr, left->data, right->data, result->size(), result->data);
   record({left, right}, [=] {
     if (!result->gradient) return;
-    add_products(result->gradient.get(), right->data, result->size(), gradient(left));
-    add_products(result->gradient.get(), left->data, result->size(), gradient(right));
+    for (const auto& [own, other] : {std::pair(left, right), std::pair(right, left)}) {
+      float* sums = gradient(own);
+      add_products(sums, result->gradient.get(), other->data, result->size(), sums);
+    }
   });
   return result;
 }

@@ -9,6 +9,7 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "devices.h"
@@ -74,7 +75,7 @@ struct Decoder {
 enum class Then { kNothing, kRectify };
 
 // Throws std::invalid_argument, naming `what`, unless its shapes `fit`.
-void require(bool fit, const std::string& what);
+void require(bool fit, std::string_view what);
 
 class Tape {
  public:

@@ -61,7 +61,7 @@ def find_names(
         np.where([token in own.lexicon for token in tokens], NAME, own.vocabulary.index(tokens))
         for own, tokens in zip(readers, split, strict=True)
     ]
-    tags, slots = (own.softmax(1).cpu().numpy() for own in tagger(words, grammar))
+    tags, slots = (own.cpu().numpy() for own in tagger(words, grammar))
     spans = starmap(slice, pairwise(accumulate(map(len, split), initial=0)))
     return [
         _told(reader, text, tokens, tags[span], slots[span])
@@ -70,7 +70,13 @@ def find_names(
 
 
 def _told(reader: Reader, text: str, tokens: list[str], tags: Floats, slots: Floats) -> Reader:
-    vocabulary = reader.vocabulary
+    """Given the logits."""
+    vocabulary, likeliest = reader.vocabulary, tags.argmax(1).tolist()
+    tagged = {token for token, tag in zip(tokens, likeliest, strict=True) if tag != OUTSIDE}
+    known = tagged <= reader.lexicon.names and tagged - vocabulary.trained_names <= {*reader.names}
+    if known and LATER not in likeliest:
+        return reader
+    tags, slots = (torch.from_numpy(own).softmax(1).numpy() for own in (tags, slots))
     mentions = list(_mentions(normalise(text), tokens, tags))
     new = [name for name, _ in mentions if name not in reader.lexicon]
     reader, roles = reader.naming(new), dict(reader.roles)

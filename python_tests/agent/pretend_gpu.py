@@ -100,7 +100,7 @@ def pretend_gpu():
     counts, generator = Counter(), torch.Generator
     with (
         mock.patch.object(torch, "Generator", lambda device=None: generator()),
-        mock.patch.object(torch, "autocast", lambda *arguments, **keywords: nullcontext()),
+        mock.patch.object(torch, "is_autocast_enabled", lambda device: False),
         # Inference mode would hide the operators that others are made of.
         mock.patch.object(
             torch._C, "_InferenceMode", lambda on: torch.no_grad() if on else nullcontext()

@@ -210,9 +210,9 @@ def test_a_step_that_the_last_search_imagined_is_not_imagined_again():
     corridor = Corridor(MISLEADING)
     act = player_in(corridor, "dyna-q+mcts", search={"simulations": 200})
     act("hall")
-    assert sorted(corridor.asked) == ["attic", "hall", "hall", "stairs", "stairs"]
+    assert sorted(corridor.asked) == ["hall", "hall", "stairs", "stairs"]
     corridor.asked.clear()
-    act("attic")
+    act("hall")  # which its tree did not expect
     assert not corridor.asked
 
 
