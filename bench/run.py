@@ -39,7 +39,11 @@ class Timer:
         """Take turns, so that a change in the machine's load falls on every contender alike."""
         # A turn lasts some milliseconds, or it mostly measures the other's effect on the cache.
         first = [self._timed(work, 1) for work in contenders]
-        repeats = [max(1, round(0.005 / once)) for once in first]
+        warm = [
+            min(once, self._timed(work, 1)) if once < 0.005 else once
+            for work, once in zip(contenders, first, strict=True)
+        ]
+        repeats = [max(1, round(0.005 / once)) for once in warm]
         rounds = [first] if max(repeats) == 1 else []
         deadline = time.perf_counter() + self.seconds
         while len(rounds) < self.fewest_rounds or time.perf_counter() < deadline:

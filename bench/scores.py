@@ -159,8 +159,7 @@ def level_name(level: int, seed: int = SEEDS[0]) -> str:
 
 
 def curve_name(agent: str, steps: int) -> str:
-    is_default = (agent, steps) == ("ootd", BUDGETS[4]["env_steps"])
-    return level_name(4) if is_default else f"{agent}-{steps}"
+    return f"{agent}-{steps}"
 
 
 def baseline_name(agent: str, level: int, seed: int = SEEDS[0]) -> str:
@@ -259,10 +258,10 @@ def jobs() -> dict[str, Job]:
         listed[generator] = Job(Command(""), generator=generator)
         listed[f"{generator}-random"] = Job(_CHANCE, generator=generator)
     listed |= _goals()
-    listed["no-goal"] = Job(Command("--level 4", {"model": {"goal": False}}))
+    listed["no-goal"] = Job(Command("--level 4 --env-steps 10000", {"model": {"goal": False}}))
     listed["extractor"] = Job(Command("--level 2", {"labels": {"source": "extractor"}}))
     for steps in CURVE_STEPS:
-        listed.setdefault(curve_name("ootd", steps), _curve("ootd", steps, {}))
+        listed[curve_name("ootd", steps)] = _curve("ootd", steps, {})
         listed[curve_name("oo-dqn", steps)] = _curve("oo-dqn", steps, TUNING[TUNED])
     for name in TUNING.keys() - {TUNED}:
         listed[f"oo-dqn-{name}"] = _curve("oo-dqn", CURVE_STEPS[0], TUNING[name])

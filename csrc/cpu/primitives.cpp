@@ -124,7 +124,8 @@ void move_rows(const RowRoute& route, const float* source, float* target) {
   });
 }
 
-void add_products(const float* initial, const float* left, const float* right, int64_t count, float* target) {
+void add_products(const float* initial, const float* left, const float* right, int64_t count,
+                  float* target) {
   for_each_vector<kLanes>(count, [=](auto lanes, int64_t i) {
     const auto product = lanes.load(left + i) * lanes.load(right + i);
     lanes.store(target + i, initial ? lanes.load(initial + i) + product : product);

@@ -64,7 +64,8 @@ struct Primitives {
   void (*copy_rows)(const RowRoute& route, const float* source, float* target);
   void (*add_rows)(const RowRoute& route, const float* source, float* target);
   // target = initial + left * right, where `initial` may be null or the target.
-  void (*add_products)(const float* initial, const float* left, const float* right, int64_t count, float* target);
+  void (*add_products)(const float* initial, const float* left, const float* right, int64_t count,
+                       float* target);
   // Clears each gradient whose ReLU gave 0.
   void (*pass_rectified)(const float* results, int64_t count, float* gradients);
 

@@ -169,7 +169,8 @@ std::pair<Value, Value> Reading::predict(Tape& tape, const Triples& commands) co
   const Value subjects =
       tape.add(embedded("consequences.first.weight", firsts), situation_, from(firsts));
   const Value named = tape.times(embedded("consequences.second.weight", seconds), subjects);
-  // The second half of the judge's input is the same for all of a belief's commands of one template.
+  // The second half of the judge's input is the same for all of a belief's commands of one
+  // template.
   Index pairs = forms;
   for (size_t i = 0; i < pairs.size(); ++i) pairs[i] += owner[i] * templates_->rows;
   const Distinct pair(pairs, graphs_.rows.samples() * templates_->rows);

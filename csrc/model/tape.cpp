@@ -13,7 +13,8 @@ void check_rows(const Index* rows, int64_t least, int64_t count) {
   if (!rows) return;
   uint64_t signs = 0;  // of the distances to both ends, which is a vector loop on any processor
   for (uint64_t row : *rows) signs |= (row - least) | (count - 1 - row);
-  if (signs >> 63) throw std::out_of_range("a row is outside the " + std::to_string(count) + " rows");
+  if (signs >> 63)
+    throw std::out_of_range("a row is outside the " + std::to_string(count) + " rows");
 }
 
 int64_t length(const Route& route, const Value& source) {
