@@ -1,4 +1,5 @@
 include_directories(.)
 add_subdirectory(kernels)
 add_subdirectory(mcts)
+add_subdirectory(model)
 add_subdirectory(routes)

@@ -187,6 +187,26 @@ void the_resampled_loss_agrees(const Device& device, const Shape& shape) {
 }
 
 template <typename Device>
+void weighing_agrees(const Device& device, const Shape& shape) {
+  Problem p(shape);
+  const int64_t width = p.graphs.width, size = p.relation_count * p.graphs.parameter_width();
+  const Array<float> upstream(eighths(p.count, p.random)), weighed(p.rows * width), sums(size);
+  const Array<float> parameters(eighths(p.count * size, p.random));
+  complex_weigh(device, {p.count, p.rows, width, size, p.offsets, upstream, p.graphs.states,
+                         parameters, weighed, sums});
+  Doubles by_row, by_parameter(size);
+  for (int64_t graph = 0; graph < p.count; ++graph) {
+    for (int64_t at = p.offsets[graph] * width; at < p.offsets[graph + 1] * width; ++at) {
+      by_row.push_back(upstream[graph] * p.graphs.states[at]);
+    }
+    for (int64_t i = 0; i < size; ++i)
+      by_parameter[i] += upstream[graph] * parameters[graph * size + i];
+  }
+  check_close(weighed, by_row);
+  check_close(sums, by_parameter);
+}
+
+template <typename Device>
 std::vector<Edge> decode(const Device& device, const Graphs& graphs, float threshold) {
   std::unique_ptr<Array<Edge>> found;
   complex_decode(device, graphs, threshold, [&](int64_t count) -> Edge* {
@@ -246,20 +266,17 @@ void bad_indices_throw_or_give_nan(const Device& device) {
 int main(int count, char** arguments) {
   using namespace ootd;
   CHECK(count == 2);
-  const Shape shapes[] = {{{}, 2, 4, 10, true},
-                          {{2, 3}, 0, 4, 10, true},
-                          {{2, 3}, 2, 0, 30, true},
-                          {{0, 1, 0, 2}, 1, 2, 100, true},
-                          {{32, 5}, 3, 32, 0, true},
-                          {{7, 45}, 2, 70, 2, true},
-                          {{70}, 1, 6, 5, true},
-                          {{3, 17}, 9, 64, 3, false},
-                          {{60, 90, 50, 64}, 1, 2, 1, true}};
+  const Shape shapes[] = {{{}, 2, 4, 10, true},       {{2, 3}, 0, 4, 10, true},
+                          {{2, 3}, 2, 0, 30, true},   {{0, 1, 0, 2}, 1, 2, 100, true},
+                          {{32, 5}, 3, 32, 0, true},  {{7, 45}, 2, 70, 2, true},
+                          {{70}, 1, 6, 5, true},      {{30, 9}, 2, 48, 20, true},
+                          {{3, 17}, 9, 64, 3, false}, {{60, 90, 50, 64}, 1, 2, 1, true}};
   on_each_device(arguments[1], [&](const auto& device) {
     for (const Shape& shape : shapes) {
       scores_agree(device, shape);
       the_exact_loss_agrees(device, shape);
       the_resampled_loss_agrees(device, shape);
+      weighing_agrees(device, shape);
       decoding_agrees(device, shape);
     }
     bad_indices_throw_or_give_nan(device);

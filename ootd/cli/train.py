@@ -29,7 +29,7 @@ class Train:
     seed: DisallowNone[int | None] = None
     """Unless given, 123."""
     env_steps: DisallowNone[int | None] = None
-    """The budget of real steps. Unless given, the level's own."""
+    """The budget of real steps. Unless given, the level's own, or less if valid stays at 100."""
     device: DisallowNone[Literal["cpu", "cuda"] | None] = None
     """Unless given, cpu."""
     config: DisallowNone[Path | None] = None

@@ -64,8 +64,8 @@ class Batch:
         words[dropped & ~np.isin(words, grammar.kept_words.numpy())] = UNKNOWN
         edges = place([own.edges for own in transitions], steps.graphs.rows)
         knowable = np.array([not own.reveals for own in transitions])
-        steps, flags = replace(steps, grammar=network.grammar()), (knowable, telling)
-        tensors = steps, steps.graphs.with_edges(edges), *map(torch.from_numpy, flags)
+        steps, labels = replace(steps, grammar=network.grammar()), steps.graphs.with_edges(edges)
+        tensors = steps, labels, torch.from_numpy(knowable), torch.from_numpy(telling)
         return Batch(transitions, slots, *send(tensors, network.device))
 
     def by_move(self, errors: Tensor) -> Tensor:

@@ -133,13 +133,14 @@ class QLearning:
         if (knowable := outcomes[chosen, REVEALS] <= UNKNOWABLE).any():
             samples, choices, chosen = samples[knowable], choices[knowable], chosen[knowable]
 
-        steps = [earlier[sample] for sample in samples]
-        copies = _graphs(steps, [examples[sample].slots for sample in samples])
+        steps = [earlier[sample] for sample in samples.tolist()]
+        sources = [examples[sample] for sample in samples.tolist()]
+        copies = _graphs(steps, [own.slots for own in sources])
         commands = [own.offered[choice, None] for own, choice in zip(steps, choices, strict=True)]
         known = torch.from_numpy(np.ones(len(copies.slots), bool))
         drawn = torch.from_numpy(chosen), copies, place(commands, copies.rows), known
         picked, copies, actions, known = send(drawn, self._network.device)
-        last = torch.cat([examples[sample].before for sample in samples])
+        last = torch.cat([own.before for own in sources])
         return picked, Before(copies, actions, grammar, known, last)
 
     @torch.inference_mode()

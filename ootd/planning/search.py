@@ -117,6 +117,6 @@ def statistics(tree: Tree) -> list[_Statistics]:
     """Of each node, the root first. This is not public."""
     native = tree._native
     return [
-        _Statistics(state, *native.origin(at), native.visits(at), native.values(at))
+        _Statistics._make((state, *native.origin(at), native.visits(at), native.values(at)))
         for at, state in enumerate(tree.states().tolist())
     ]

@@ -16,6 +16,7 @@ from ootd.envs.textworld.cooking import SCHEMA
 from ootd.errors import OotdError
 from ootd.experiments.evaluation import Scores, play
 from ootd.experiments.learners import new_learner, new_objective
+from ootd.experiments.presets import resolve
 from ootd.learning import optimiser as optimising
 from ootd.learning.labels import ExtractedLabels, FactLabels, GoalLabels, NoLabels
 from ootd.learning.loop import Loop, Schedule
@@ -24,6 +25,7 @@ from ootd.learning.q_learning import QLearning
 from ootd.learning.replay import Replay
 from ootd.progress import Reporter
 from ootd.settings.training import LearningSettings
+from ootd.store.migration import stored_config
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.world.belief import contents
@@ -59,7 +61,7 @@ class Waiting:
     """A learner, and its policy."""
 
     def __init__(self):
-        self.remembered, self.learned_from = 0, []
+        self.remembered, self.learned_from, self.progress = 0, [], {}
 
     def reset(self, seat):
         pass
@@ -72,15 +74,17 @@ class Waiting:
 
     def learn(self, progress, more):
         self.learned_from.append(self.remembered)
+        self.progress[self.remembered] = progress
         return [{"fake": progress}]
 
     def state(self):
         return State({}, {})
 
 
-def run_loop(path, games, env_steps, seats, scores):
+def run_loop(path, games, env_steps, seats, scores, stop_after=0):
     """With a checkpoint for each of `scores`. Gives the moves made by each time that it kept."""
     schedule = Schedule(0, env_steps, len(scores), seats, episode_moves=50, tensorboard=False)
+    schedule = schedule._replace(stop_after=stop_after)
     learner, pool, kept = Waiting(), CountingGames(), []
     parts = learner, lambda explorer: learner, pool, games, schedule, {}, RunFolder(path)
     Loop(*parts, Reporter(), iter(scores).__next__, lambda: kept.append(pool.moves)).run()
@@ -95,6 +99,44 @@ def test_the_loop_takes_exactly_its_budget_and_keeps_the_best_on_valid(tmp_path)
     lines = lines_of(tmp_path)
     assert [line["env_steps"] for line in lines if "valid" in line] == [250, 501, 752, 1003]
     assert all(3 <= line["train"] <= 50 for line in lines if "train" in line)
+
+
+@pytest.mark.parametrize(
+    ("stop_after", "scores", "checkpoints"),
+    [
+        (2, [50, 100, 100, 0, 0], [200, 400, 500]),
+        (2, [100, 99, 100, 100, 0], [200, 300, 533, 649]),
+        (3, [100, 100, 100, 0, 0], [200, 400, 500]),
+        (2, [0, 0, 0, 100, 100], [200, 400, 600, 800, 1000]),
+        (0, [100] * 5, [200, 400, 600, 800, 1000]),
+    ],
+)
+def test_a_run_ends_once_valid_has_stayed_at_100_and_its_schedules_end_with_it(
+    tmp_path, stop_after, scores, checkpoints
+):
+    learner, pool, _ = run_loop(
+        tmp_path, games_of(9), 1000, 1, [[own] for own in scores], stop_after
+    )
+    assert [line["env_steps"] for line in lines_of(tmp_path) if "valid" in line] == checkpoints
+    assert pool.moves == checkpoints[-1]
+    assert learner.progress[100] == 0.1
+    assert learner.progress[pool.moves] == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "stop_after"),
+    [
+        ({"level": 4}, 2),
+        ({"level": 3}, 3),
+        ({"level": 4, "env_steps": 10_000}, 0),
+        ({"env_steps": 500, "stop_after": 4}, 4),
+        ({"preset": "text"}, 0),
+        ({"learning": {"rewards": False}}, 0),
+    ],
+)
+def test_only_a_default_run_with_no_budget_given_may_end_early(given, stop_after):
+    assert resolve(given).stop_after == stop_after
+    assert stored_config({"level": 4}).stop_after == 0
 
 
 def test_frequent_checkpoints_still_leave_room_to_finish_a_game(tmp_path):

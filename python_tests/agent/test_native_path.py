@@ -1,5 +1,7 @@
 """The default model in C++, beside its Torch twin."""
 
+import copy
+import pickle
 from dataclasses import replace
 
 import cottage
@@ -7,8 +9,10 @@ import numpy as np
 import pytest
 import recording
 import torch
+from scripted import Workshop
 from short_runs import BRIEF, Listener, train_scripted
 
+import ootd
 from ootd import ops
 from ootd.agents.table import new_player
 from ootd.envs.episode import Episode
@@ -195,6 +199,21 @@ def test_the_native_search_builds_the_trees_of_its_python_twin(
     for own, other in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(own.values, other.values, rtol=1e-5, atol=1e-5)
         assert shape(own) == shape(other)
+
+
+@pytest.mark.parametrize("twin", [copy.deepcopy, lambda own: pickle.loads(pickle.dumps(own))])
+def test_a_copy_of_a_player_keeps_the_subtree_of_its_native_search(scripted_run, twin):
+    agent, env = ootd.load(scripted_run), Workshop("test")
+    (text, info), visits = env.reset(seed=0), []
+    for _ in range(4):
+        other = twin(agent)
+        command = agent.act(text, info["admissible_commands"])
+        assert other.act(text, info["admissible_commands"]) == command
+        ours, theirs = (own._player.outline(0) for own in (agent, other))
+        assert ours.values.tolist() == theirs.values.tolist()
+        visits.append(ours.visits.sum())
+        text, _, _, _, info = env.step(command)
+    assert max(visits) > visits[0]
 
 
 def test_another_objective_is_searched_in_python(shipped):

@@ -55,7 +55,6 @@ def test_an_update_seldom_waits(preset, most):
         learner.update(0.5)
         counts.clear()
         losses = learner.update(0.5)
-    print(counts)
     assert losses["imagined_td"] >= 0
     assert 0 < counts["waits"] <= most
 
@@ -77,5 +76,4 @@ def test_a_move_seldom_waits_and_is_that_of_the_cpu(preset):
         for found, own in zip(values(), expected, strict=True):
             np.testing.assert_allclose(found, own, atol=1e-4)
             waits = counts.pop("waits")
-    print(counts, waits)
-    assert waits <= 7
+    assert waits <= 5

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from ootd.errors import OotdError
 from ootd.experiments.reports import curves
-from ootd.experiments.reports.runs import Games, columns_of, find_runs, rows_of
+from ootd.experiments.reports.runs import Games, Run, columns_of, find_runs, rows_of
 from ootd.experiments.reports.table import Estimate, Line, gain, lines_of
 from ootd.files import check_output, write_figure, write_whole
 from ootd.progress import counted
@@ -63,7 +63,7 @@ class Report:
         table = [["Agent", *map(str, self._columns)]]
         for row in self._rows:
             cells = (row.cells.get(games) for games in self._columns)
-            told = (f"{c[0].config.env_steps:,} ({len(c)})" if c else _MISSING for c in cells)
+            told = (f"{_steps(runs)} ({len(runs)})" if runs else _MISSING for runs in cells)
             table.append([row.label, *told])
         return table
 
@@ -141,6 +141,12 @@ def _cell(ours: Estimate | None, printed: float | None, sign: str = "", more: st
 def _plain(text: str) -> str:
     """Names and settings are the user's, and must not be read as Markdown or HTML."""
     return re.sub(r"[\\`*<>|&$~]|(?<!\w)_|_(?!\w)|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))
+
+
+def _steps(runs: Sequence[Run]) -> str:
+    """A run may have ended before its budget did."""
+    taken = [run.results.get("env_steps", run.config.env_steps) for run in runs]
+    return " to ".join(f"{steps:,}" for steps in sorted({min(taken), max(taken)}))
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:

@@ -181,9 +181,10 @@ class Heads(nn.Module, ABC):
         if not self.settings.reads_candidates:  # a model that does read them trusts its lists
             entries = _among_rows(commands, sources)
             entries[:, 1].clamp_(max=grammar.trained - 1)
-            weights = (offers[name] for name in ("states", "relations", "bias"))
-            logits = _logits_at(entries, *weights, None, None) + LISTED * listed
-            chances = logits.sigmoid() * (commands[:, 1] < grammar.trained)
+            logits = _logits_at(
+                entries, offers["states"], offers["relations"], offers["bias"], None, None
+            )
+            chances = (logits + LISTED * listed).sigmoid() * (commands[:, 1] < grammar.trained)
         return Forecast(commands, *self.score(reading, commands), chances, malformed)
 
     def appraise(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,5 @@
+find_package(Threads REQUIRED)
+add_executable(tape_test tape_test.cpp)
+target_compile_options(tape_test PRIVATE -O1)
+target_link_libraries(tape_test PRIVATE ootd_model Threads::Threads)
+add_test(NAME tape COMMAND tape_test)

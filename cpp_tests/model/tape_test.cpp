@@ -1,0 +1,126 @@
+// The tape's gradients beside finite differences. The Python tests hold the model equal to Torch.
+#include "model/tape.h"
+
+#include <algorithm>
+#include <random>
+#include <stdexcept>
+#include <thread>
+
+#include "check.h"
+#include "cpu/instruction_sets.h"
+
+namespace ootd::model {
+namespace {
+
+struct Named {
+  const char* name;
+  int64_t matrices, rows, width;
+};
+
+constexpr Named kShapes[] = {
+    {"table", 1, 5, 6},          {"wide.weight", 1, 6, 18},  {"wide.bias", 1, 1, 6},
+    {"narrow.weight", 1, 2, 6},  {"norm.weight", 1, 1, 6},   {"norm.bias", 1, 1, 6},
+    {"layer.weight", 1, 6, 12},  {"layer.bias", 1, 1, 12},   {"layer.gain", 1, 1, 6},
+    {"layer.shift", 1, 1, 6},    {"scales", 2, 2, 6},        {"both.similarity", 1, 3, 6},
+    {"mlp.weights.0", 2, 6, 3},  {"mlp.weights.1", 1, 2, 3}, {"mlp.weights.2", 2, 3, 12},
+    {"mlp.weights.3", 1, 2, 12}, {"mlp.start", 1, 1, 12}};
+
+Tape tape_on(const std::vector<float>& values, bool records) {
+  const auto weights = std::make_shared<Weights>();
+  for (const auto& [name, matrices, rows, width] : kShapes) {
+    weights->add(name, values.data() + weights->size(), matrices, rows, width);
+  }
+  return {{*available_instruction_sets().back(), 1}, weights, records};
+}
+
+// [1, 1]. It uses every operation, and routes that are empty.
+Value total(Tape& tape) {
+  Ragged rows;
+  rows.append(3);
+  rows.append(2);
+  const Index none, some{4, -1, 0}, places{1, 1, 3}, slots{0, 1, 1, 0, 1};
+  const Value table = tape.weight("table"), start = tape.take(table);
+  tape.add(start, tape.take(table, from(none)), to(none));
+  const Triples edges{{0, 0, 2}, {3, 1, 4}};
+  const Value nodes = tape.graph_layer("layer", start, edges, tape.weight("scales"));
+  const auto [read, attended] = tape.attention("both", nodes, rows, Index(5, 1), start, rows);
+  const Value few = tape.take(nodes, from(some, 0.5));
+  const Value mixed = tape.normalise(
+      "norm", tape.linear("wide", {read, {attended, from(rows.owner)}, {few, to(places)}}));
+  const Value states =
+      tape.object_mlp("mlp", mixed, slots, tape.constant(std::vector(30, 0.5f).data(), 5, 6), 0.1)
+          .sample;
+  const Value loss = tape.exact_loss({states, rows.offsets, tape.take(table, from(Index{1, 2})),
+                                      tape.join({{tape.take(table, from(Index{3, 4})), 2, 1}})},
+                                     edges);
+  const Value pooled = tape.times(tape.mean(states, rows), tape.most(mixed, rows.owner, 2));
+  const Value sum = tape.add(tape.zeros(1, 1), loss, to(Index{0, 0}, 0.1));
+  return tape.add(sum, tape.join({{tape.linear("narrow", {pooled}), 1, 1}}), to(Index{0, 0}));
+}
+
+std::vector<float> random_weights() {
+  std::mt19937 random(3);
+  std::vector<float> values;
+  for (const Named& own : kShapes) {
+    for (int64_t i = 0; i < own.matrices * own.rows * own.width; ++i) {
+      values.push_back(random() % 2001 / 2000.0f - 0.5f);
+    }
+  }
+  return values;
+}
+
+void gradients_are_the_slopes() {
+  const std::vector<float> values = random_weights();
+  Tape tape = tape_on(values, true);
+  const float one = 1;
+  tape.seed(total(tape), &one);
+  const Value gradients = tape.backward();
+  CHECK(gradients->size() == static_cast<int64_t>(values.size()));
+  int64_t moving = 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto at = [&](float shift) {
+      std::vector<float> moved = values;
+      moved[i] += shift;
+      Tape plain = tape_on(moved, false);
+      return total(plain)->data[0];
+    };
+    CHECK_NEAR(gradients->data[i], (at(1e-3) - at(-1e-3)) / 2e-3, 5e-3);
+    moving += std::fabs(gradients->data[i]) > 1e-2;
+  }
+  CHECK(moving > 50);
+}
+
+template <typename Error, typename Action>
+void refuses(Action action) {
+  Tape tape = tape_on(random_weights(), true);
+  try {
+    action(tape, tape.take(tape.weight("table")));
+  } catch (const Error&) {
+    return;
+  }
+  CHECK(false);
+}
+
+void misuse_is_refused() {
+  refuses<std::out_of_range>([](Tape& tape, Value own) { tape.take(own, from(Index{5})); });
+  refuses<std::out_of_range>([](Tape& tape, Value own) { tape.take(own, from(Index{-2})); });
+  refuses<std::out_of_range>([](Tape& tape, Value own) { tape.most(own, Index(5, 2), 2); });
+  refuses<std::invalid_argument>([](Tape& tape, Value own) { tape.linear("wide", {own}); });
+  refuses<std::invalid_argument>([](Tape& tape, Value own) { tape.linear("absent", {own}); });
+  refuses<std::logic_error>([](Tape& tape, Value own) { tape.add(own, tape.times(own, own)); });
+}
+
+void a_value_outlives_the_thread_that_made_it() {
+  Value made;
+  std::thread([&] { made = tape_on(random_weights(), false).zeros(300, 7); }).join();
+  CHECK(std::count(made->data, made->data + made->size(), 0.0f) == 2100);
+}
+
+}  // namespace
+}  // namespace ootd::model
+
+int main() {
+  ootd::model::gradients_are_the_slopes();
+  ootd::model::misuse_is_refused();
+  ootd::model::a_value_outlives_the_thread_that_made_it();
+}
