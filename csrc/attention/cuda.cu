@@ -22,6 +22,10 @@ struct Summary {
   int64_t favourite;
 };
 
+OOTD_EVERYWHERE int64_t sample_of(const int64_t* offsets, int64_t samples, int64_t row) {
+  return partition_point(samples - 1, [&](int64_t sample) { return offsets[sample + 1] <= row; });
+}
+
 // This warp's object.
 struct Object {
   const Attention& all;
@@ -31,8 +35,7 @@ struct Object {
   __device__ explicit Object(const Attention& attention)
       : all(attention),
         at(own_item() * all.width),
-        sample(partition_point(all.samples - 1,
-                               [&](int64_t s) { return all.object_offsets[s + 1] <= own_item(); })),
+        sample(sample_of(all.object_offsets, all.samples, own_item())),
         tokens(all.token_offsets, sample, all.token_count) {}
 
   __device__ float query(int64_t e) const {

@@ -103,13 +103,11 @@ def _torch_for_training(config: Config) -> Iterator[None]:
 @contextmanager
 def _imports_left_alone() -> Iterator[None]:
     """Or each full collection of garbage would walk through all of Torch."""
-    was_frozen = gc.get_freeze_count()
     gc.freeze()
     try:
         yield
     finally:
-        if not was_frozen:
-            gc.unfreeze()
+        gc.unfreeze()
 
 
 def _own_games(
@@ -216,6 +214,7 @@ def _run(
     path = _say_path(network, reporter)
     loop.run()
     if path == "native":  # whose results do not depend on the threads
+        torch.set_flush_denormal(False)  # or a new thread would keep that for the caller
         torch.set_num_threads(max(config.threads, min(2, allowed_cores())))
     with position.timing("scoring"):
         loaded = load_network(folder, config.device)[0]

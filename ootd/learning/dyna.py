@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -91,7 +92,8 @@ class DynaQ:
         fit_heads = self._prepare_heads(progress)
         if self._runs_beside:
             self._network.hold_heads(True)
-            fit_heads = self._thread.submit(fit_heads).result
+            with suppress(RuntimeError):  # once the main thread has ended, `_finish` runs them
+                fit_heads = self._thread.submit(fit_heads).result
         else:
             fit_heads = fit_heads().copy
         loss = self._objective.loss(progress)

@@ -51,7 +51,8 @@ class Config:
     """How often the run is scored on `valid` and saved. Each time ends the episodes in play."""
     stop_after: Annotated[int, within(0, 1024)] = 0
     """The run ends once this many checkpoints in a row have scored 100 on `valid`. From the first
-    of them, its schedules speed up to end with it. 0 is never, and giving `env_steps` sets that."""
+    of them, its schedules speed up to end with it. 0 is never, which is the default once
+    `env_steps` is given."""
     keep: Literal["best", "last"] = "best"
     """Which checkpoint becomes the run's agent: the best on `valid` with `dyna-q`, or the last."""
     device: Literal["cpu", "cuda"] = "cpu"

@@ -168,9 +168,9 @@ class WorldModel(Tracker):
 
 
 def native_parts(world: WorldModel) -> tuple[NativeDynamics, NativeHeads] | None:
-    """None for a model that takes the Torch path. This is not public."""
+    """None for a model that takes the Torch path, or that samples. This is not public."""
     network = world._network
-    if not isinstance(network, WorldNetwork) or network.why_torch():
+    if not isinstance(network, WorldNetwork) or network.why_torch() or network.samples:
         return None
     parts: Any = network.fast(network.dynamics), network.fast(network.heads)
     return parts

@@ -75,11 +75,7 @@ def why_torch(
     others += [name for name in ("mixing_size", "head_layers") if not getattr(settings, name)]
     if others:
         return f"model.{others[0]} is {str(getattr(settings, others[0])).lower()}"
-    with (
-        torch.inference_mode(False),
-        torch.autocast("cpu", enabled=False),
-        torch.random.fork_rng(devices=[]),
-    ):
+    with torch.inference_mode(False), torch.autocast("cpu", enabled=False):
         steps = made_up_steps(vocabulary)
         try:
             name = next(differences(steps, dynamics, heads, tagger), None)

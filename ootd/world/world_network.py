@@ -54,6 +54,10 @@ class DynamicsNetwork(Network):
         twin._noise = noise
         return twin
 
+    @property
+    def samples(self) -> bool:
+        return self._noise is not None
+
     def start(self) -> ObjectMemory:
         names = self.vocabulary.initial_names
         states = self._anchor.new_zeros(len(names), self.settings.whole_state_size)

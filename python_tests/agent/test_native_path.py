@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import recording
 import torch
-from scripted import Workshop
 from short_runs import BRIEF, Listener, train_scripted
 
 import ootd
@@ -202,18 +201,17 @@ def test_the_native_search_builds_the_trees_of_its_python_twin(
 
 
 @pytest.mark.parametrize("twin", [copy.deepcopy, lambda own: pickle.loads(pickle.dumps(own))])
-def test_a_copy_of_a_player_keeps_the_subtree_of_its_native_search(scripted_run, twin):
-    agent, env = ootd.load(scripted_run), Workshop("test")
-    (text, info), visits = env.reset(seed=0), []
-    for _ in range(4):
-        other = twin(agent)
-        command = agent.act(text, info["admissible_commands"])
-        assert other.act(text, info["admissible_commands"]) == command
-        ours, theirs = (own._player.outline(0) for own in (agent, other))
+def test_a_copy_of_an_agent_keeps_the_subtree_of_its_native_search(shipped, twin):
+    agent, visits = ootd.load("cooking"), []
+    opening, *moves = [own.step for own in shipped[2].episode(np.random.default_rng(1))][:8]
+    agent.act(opening.text)
+    for step in moves:
+        both = agent, twin(agent)
+        assert len({own.act(step.text, played=step.action) for own in both}) == 1
+        ours, theirs = (own._player.outline(0) for own in both)
         assert ours.values.tolist() == theirs.values.tolist()
-        visits.append(ours.visits.sum())
-        text, _, _, _, info = env.step(command)
-    assert max(visits) > visits[0]
+        visits.append(ours.visits is not None and ours.visits.sum())
+    assert max(visits) > shipped[1].search.simulations
 
 
 def test_another_objective_is_searched_in_python(shipped):

@@ -108,6 +108,14 @@ def test_retries_are_bounded_and_a_finished_run_of_other_settings_is_no_success(
     assert "started with another 'env_steps'" in failures["6"]
 
 
+def test_a_run_that_was_started_with_no_early_ending_goes_on_without_one(tmp_path):
+    folder, backend = RunFolder(tmp_path / "run"), Scripted()
+    folder.path.mkdir()
+    folder.write_config(resolve({"seed": 0, "stop_after": 0}))
+    assert sweep({"run": resolve({"seed": 0})}, tmp_path, backend, 1, 0, Reporter()) == {}
+    assert backend.tries == [0]
+
+
 def test_a_sweep_goes_on_with_an_unfinished_run_and_skips_a_finished_one(tmp_path):
     runs, backend, listener = (
         {str(seed): Config(seed=seed) for seed in (0, 1)},

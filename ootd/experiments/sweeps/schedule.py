@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -38,6 +39,8 @@ def sweep(
     def see_through(name: str) -> str:
         config, folder = runs[name], RunFolder(out / name)
         if folder.config.exists():
+            if not folder.read_config().stop_after:  # as in each run of format 1
+                config = replace(config, stop_after=0)
             resumed_config(folder, [config.to_dict()])
             if folder.results.exists():
                 return "was finished before"
