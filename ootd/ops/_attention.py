@@ -32,6 +32,9 @@ def reference(
         token_offsets: `[samples + 1]`.
         similarity: `[3, width]`: the weights of an object, of a token and of their product.
     """
+    if not len(objects):  # no softmax has an entry
+        nothing = objects + tokens * similarity[0]
+        return nothing, nothing.clone()
     is_object, is_token = _present(object_offsets), _present(token_offsets)
 
     def pad(rows: Tensor, real: Tensor) -> Tensor:

@@ -34,7 +34,7 @@ def linear_arguments(rows, inputs, outputs, bias, rectify):
 
 
 def attention_arguments(objects, tokens, width):
-    first, second = (pad(torch.tensor(sizes).cumsum(0), (1, 0)) for sizes in (objects, tokens))
+    first, second = (pad(torch.tensor(sizes).long().cumsum(0), (1, 0)) for sizes in (objects, tokens))
     known = torch.randint(2, (sum(objects),)).index_fill(0, first[:-1], 1)
     values = [torch.randn(rows, width) for rows in (sum(objects), sum(tokens), 3)]
     return [values[0], first, known, values[1], second, values[2] / width**0.5]
@@ -75,6 +75,7 @@ SHAPES = {  # the first is small, and the second is enough work to share among t
         ([3, 1, 4], [2, 5, 1], 6),
         ([40, 25, 55] * 6, [4, 170, 33] * 6, 64),
         ([1], [1], 1),
+        ([], [], 4),
         ([19, 2], [17, 300], 37),
     ],
 }
