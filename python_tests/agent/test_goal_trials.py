@@ -86,8 +86,9 @@ def test_evaluate_scores_goals_and_random_play(scripted_run, tmp_path, monkeypat
     sizes = json.loads((tmp_path / "a.json").read_text())["goals"]["test"]
     assert [(own["goals"], own["reached"]) for own in sizes.values()] == [(6, 100)] * 2
     assert "reached, %" in capsys.readouterr().out
-    main([*common, "--count=30", "--planner=dyna-q"])
-    figures = json.loads((tmp_path / "a.json").read_text())["random_play"]["test"]
+    # The games of `test` all ask for one treatment, so a lucky guess would win every gamble there.
+    main([*common, "--count=200", "--planner=dyna-q", "--split=valid"])
+    figures = json.loads((tmp_path / "a.json").read_text())["random_play"]["valid"]
     assert figures["lost_f1_once_told"] == 1 > figures["lost_f1"]
     assert figures["lost_calibration_error"] < figures["lost_calibration_error_at_stake"]
     assert "under random play" in capsys.readouterr().out

@@ -34,7 +34,9 @@ def linear_arguments(rows, inputs, outputs, bias, rectify):
 
 
 def attention_arguments(objects, tokens, width):
-    first, second = (pad(torch.tensor(sizes).long().cumsum(0), (1, 0)) for sizes in (objects, tokens))
+    first, second = (
+        pad(torch.tensor(sizes).long().cumsum(0), (1, 0)) for sizes in (objects, tokens)
+    )
     known = torch.randint(2, (sum(objects),)).index_fill(0, first[:-1], 1)
     values = [torch.randn(rows, width) for rows in (sum(objects), sum(tokens), 3)]
     return [values[0], first, known, values[1], second, values[2] / width**0.5]
