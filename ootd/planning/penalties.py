@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ootd.planning.repeats import Key, Repeats
 from ootd.settings.playing import Incentives
+from ootd.world.batch import slices
 from ootd.world.belief import Belief, contents
 from ootd.world.scores import DOUBTFUL, LOST, SURE, Floats, Scores, hedge
 
@@ -54,10 +54,9 @@ class Penalties:
             penalties[chances < DOUBTFUL] += _DOUBTED
         values, best = estimates - penalties, np.full(len(each), -np.inf, np.float32)
         np.maximum.at(best, owner, values)
-        spans = zip(pairwise(accumulate(counts, initial=0)), best.tolist(), strict=True)
         return [
-            Weighed(estimates[a:b], penalties[a:b], values[a:b], top if a < b else 0.0)
-            for (a, b), top in spans
+            Weighed(estimates[span], penalties[span], values[span], top if count else 0.0)
+            for span, count, top in zip(slices(counts), counts, best.tolist(), strict=True)
         ]
 
     def with_repeats(

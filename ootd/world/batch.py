@@ -4,10 +4,10 @@ Edges and commands are both triples (row, relation or template, row), whose rows
 whole batch.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise, starmap
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,6 +29,11 @@ def _kept(method: Callable[[Any], _Value]) -> "cached_property[_Value]":
 
 def join(arrays: Sequence[Indices], device: torch.device) -> Tensor:
     return send(torch.from_numpy(np.concatenate(arrays)), device)
+
+
+def slices(lengths: Iterable[int]) -> list[slice]:
+    """Where parts of these lengths stand, once they are joined."""
+    return list(starmap(slice, pairwise(accumulate(lengths, initial=0))))
 
 
 def add_rows(values: Tensor, rows: Tensor, count: int) -> Tensor:

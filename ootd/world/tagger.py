@@ -1,7 +1,6 @@
 """Finding names that no lexicon has, and the parts that their things play."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 import torch
@@ -11,7 +10,7 @@ from ootd.settings.model import ModelSettings
 from ootd.text.normalise import normalise
 from ootd.text.reader import Reader
 from ootd.text.vocabulary import UNKNOWN, Indices
-from ootd.world.batch import REACH, Ragged, join
+from ootd.world.batch import REACH, Ragged, join, slices
 from ootd.world.encoders import GraphEncoder, Linear, two_layers
 from ootd.world.grammar import Grammar
 from ootd.world.scores import Floats
@@ -62,7 +61,7 @@ def find_names(
         for own, tokens in zip(readers, split, strict=True)
     ]
     tags, slots = (own.cpu().numpy() for own in tagger(words, grammar))
-    spans = starmap(slice, pairwise(accumulate(map(len, split), initial=0)))
+    spans = slices(map(len, split))
     return [
         _told(reader, text, tokens, tags[span], slots[span])
         for reader, text, tokens, span in zip(readers, texts, split, spans, strict=True)

@@ -5,7 +5,6 @@ import functools
 import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise, starmap
 from types import EllipsisType
 from typing import Any, Self, TypeVar
 
@@ -16,7 +15,7 @@ from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.text.commands import Template
 from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
-from ootd.world.batch import Graphs, place, separate
+from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics.base import Dynamics
 from ootd.world.grammar import Grammar
 from ootd.world.heads.base import Heads, activate
@@ -214,7 +213,7 @@ class _HeadForecasts:
                 offered, *tensors = on_host(forecast).formed()
             commands = separate(offered, self._rows)
             arrays = [own.numpy() for own in tensors if own is not None]
-            spans = starmap(slice, pairwise(accumulate(map(len, commands), initial=0)))
+            spans = slices(map(len, commands))
             self._scores = [
                 network.heads.scores(own, *(array[span] for array in arrays))
                 for own, span in zip(commands, spans, strict=True)
