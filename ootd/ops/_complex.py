@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ootd.ops._registry import register
+from ootd.ops._registry import needs_gradients, register
 
 
 def complex_scores(
@@ -50,7 +50,7 @@ def complex_exact_loss(
 
     `edges` lists the true entries; see `complex_scores` for the rest. Returns `[graphs]`.
     """
-    differentiate = _needs_gradients(states, relations, bias, bonus)
+    differentiate = needs_gradients(states, relations, bias, bonus)
     return _exact_loss(states, offsets, relations, bias, previous, bonus, edges, differentiate)[0]
 
 
@@ -74,7 +74,7 @@ def complex_resampled_loss(
     With `importance`, they are weighted so that the expectation is `complex_exact_loss`.
     Returns `[graphs]`.
     """
-    differentiate = _needs_gradients(states, relations, bias, bonus)
+    differentiate = needs_gradients(states, relations, bias, bonus)
     graphs = (states, offsets, relations, bias, previous, bonus)
     return _resampled_loss(*graphs, edges, differentiate, seed % 2**63, ratio, importance)[0]
 
@@ -91,10 +91,6 @@ def complex_decode(
 ) -> Tensor:
     """Give the edge list of the entries whose logit is above `threshold`."""
     return _decode(states, offsets, relations, bias, previous, bonus, threshold)
-
-
-def _needs_gradients(*tensors: Tensor | None) -> bool:
-    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
 
 
 def _fake_scores(states: Tensor, offsets: Tensor, relations: Tensor, *rest: Any) -> Tensor:

@@ -1,6 +1,8 @@
 """Makes the functions of `_C` into `torch.ops.ootd` operators."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import torch
@@ -8,6 +10,10 @@ import torch
 from ootd.native import _C
 
 _library = torch.library.Library("ootd", "DEF")
+_PLAIN = "CPU", "CUDA", "AutogradCPU", "AutogradCUDA", "ADInplaceOrView", "BackendSelect"
+_PLAIN_KEYS = reduce(
+    or_, (torch.DispatchKeySet(getattr(torch.DispatchKey, name)).raw_repr() for name in _PLAIN)
+)
 
 
 def on_its_gpu(kernel: Callable[..., Any]) -> Callable[..., Any]:
@@ -24,6 +30,22 @@ def on_its_gpu(kernel: Callable[..., Any]) -> Callable[..., Any]:
     return launch
 
 
+def needs_gradients(*values: Any) -> bool:
+    return torch.is_grad_enabled() and any(getattr(own, "requires_grad", False) for own in values)
+
+
+def _needs_dispatcher(arguments: tuple[Any, ...]) -> bool:
+    """Whether it has more to do than autograd, as for a compiler, autocast or a negated view."""
+    if torch.compiler.is_compiling() or torch.overrides.has_torch_function(arguments):
+        return True
+    core: Any = torch._C
+    keys = core._dispatch_tls_local_include_set().raw_repr()
+    for value in arguments:
+        if isinstance(value, torch.Tensor):
+            keys |= core._dispatch_keys(value).raw_repr()
+    return bool(keys & ~core._dispatch_tls_local_exclude_set().raw_repr() & ~_PLAIN_KEYS)
+
+
 def register(
     name: str,
     schema: str,
@@ -33,8 +55,20 @@ def register(
 ) -> Callable[..., Any]:
     """Define the operator for `_C.<name>`. `fake` gives empty results of the right shapes.
 
-    Kernels are called only through the dispatcher, which also resolves lazily negated views.
+    The function that it returns goes around the dispatcher where that has nothing to add, since
+    the way through it takes as long as a small kernel.
     """
+    kernel = getattr(_C, name)
+    gpu_kernel = on_its_gpu(kernel)
+
+    def compute(*arguments: Any) -> Any:
+        return (gpu_kernel if getattr(arguments[0], "is_cuda", False) else kernel)(*arguments)
+
+    def forward(ctx: Any, *arguments: Any) -> Any:
+        assert save is not None
+        results = compute(*arguments)
+        save(ctx, arguments, results)
+        return results
 
     def checked_fake(*arguments: Any) -> Any:
         # One meta tensor sends a call here, and its results would pass for real ones.
@@ -51,8 +85,8 @@ def register(
 
     qualified = f"ootd::{name}"
     torch.library.define(qualified, schema, lib=_library, tags=[torch.Tag.pt2_compliant_tag])
-    torch.library.impl(qualified, "default", getattr(_C, name), lib=_library)
-    torch.library.impl(qualified, "cuda", on_its_gpu(getattr(_C, name)), lib=_library)
+    torch.library.impl(qualified, "default", kernel, lib=_library)
+    torch.library.impl(qualified, "cuda", gpu_kernel, lib=_library)
     for device in ("cpu", "cuda"):
         torch.library.register_autocast(qualified, device, torch.float32, lib=_library)
     torch.library.register_fake(qualified, checked_fake, lib=_library)
@@ -60,4 +94,15 @@ def register(
         torch.library.register_autograd(
             qualified, checked_backward, setup_context=save, lib=_library
         )
-    return getattr(torch.ops.ootd, name).default
+    operator = getattr(torch.ops.ootd, name).default
+    passes = {"forward": staticmethod(forward), "backward": staticmethod(checked_backward)}
+    recorded: Any = type(name, (torch.autograd.Function,), passes)
+
+    def call(*arguments: Any) -> Any:
+        if _needs_dispatcher(arguments):
+            return operator(*arguments)
+        if backward is not None and needs_gradients(*arguments):
+            return recorded.apply(*arguments)
+        return compute(*arguments)
+
+    return call

@@ -53,6 +53,29 @@ def test_both_passes_satisfy_opcheck(name, place):
 
 
 @each_operator
+def test_a_plain_call_goes_around_the_dispatcher_to_the_same_results(name):
+    def profiled():
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+            results = evaluate(getattr(ops, name), arguments_for(name))
+        return results, f"ootd::{name}" in {event.name for event in profile.events()}
+
+    plain, dispatched = profiled()
+    assert not dispatched
+    with NativeCalls():
+        watched, dispatched = profiled()
+    assert dispatched
+    torch.testing.assert_close(plain, watched, rtol=0, atol=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["object_mlp", "complex_exact_loss"])
+def test_an_operator_compiles_into_one_graph(name):
+    compiled = torch.compile(getattr(ops, name), backend="aot_eager", fullgraph=True)
+    results = (evaluate(form, arguments_for(name)) for form in (compiled, getattr(ops, name)))
+    torch.testing.assert_close(*results)
+
+
+@each_operator
 def test_the_reference_has_the_same_signature(name):
     assert inspect.signature(getattr(ops, name)) == inspect.signature(getattr(reference, name))
 
