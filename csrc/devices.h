@@ -42,4 +42,9 @@ OOTD_EVERYWHERE int64_t partition_point(int64_t count, Predicate before) {
   return low + (count == 1 && before(low));
 }
 
+// Which of `count` segments holds the row. Segment s ends at offsets[s + 1].
+OOTD_EVERYWHERE int64_t segment_of(const int64_t* offsets, int64_t count, int64_t row) {
+  return partition_point(count - 1, [&](int64_t segment) { return offsets[segment + 1] <= row; });
+}
+
 }  // namespace ootd

@@ -63,9 +63,7 @@ struct Graphs {
   Edges previous;
 
   OOTD_EVERYWHERE int64_t size(int64_t graph) const { return offsets[graph + 1] - offsets[graph]; }
-  OOTD_EVERYWHERE int64_t graph_of(int64_t row) const {
-    return partition_point(count - 1, [&](int64_t graph) { return offsets[graph + 1] <= row; });
-  }
+  OOTD_EVERYWHERE int64_t graph_of(int64_t row) const { return segment_of(offsets, count, row); }
   // The entries that get the bonus.
   OOTD_EVERYWHERE Edges remembered() const { return bonus ? previous : Edges{}; }
   // A row of parameters is a relation's weights, its bias and its bonus.
@@ -95,10 +93,6 @@ struct Weighing {
   const float* parameters;  // [count, parameter_count]
   float* state_gradients;   // [rows, width]
   float* parameter_sums;    // [parameter_count]
-
-  OOTD_EVERYWHERE float share_of(int64_t row) const {
-    return upstream[partition_point(count - 1, [&](int64_t g) { return offsets[g + 1] <= row; })];
-  }
 };
 
 struct Resampling {

@@ -35,7 +35,8 @@ void clear_gradients(const Gpu& gpu, const Graphs& graphs, const GraphGradients&
 __global__ void weigh(Weighing own) {
   const int64_t i = flat_index();
   if (i < own.rows * own.width) {
-    own.state_gradients[i] = own.count ? own.states[i] * own.share_of(i / own.width) : NAN;
+    const int64_t graph = segment_of(own.offsets, own.count, i / own.width);
+    own.state_gradients[i] = own.count ? own.states[i] * own.upstream[graph] : NAN;
   }
   if (i >= own.parameter_count) return;
   float sum = 0;

@@ -39,6 +39,8 @@ class Buffer {
   std::vector<float, CacheAligned<float>> values_;
 };
 
+struct NoWorkspace {};
+
 // Calls task(index, workspace) for each index, with one Workspace for each thread. `operations` is
 // a rough count of multiplications: a small job is done before another thread would have woken.
 template <typename Workspace, typename Task>

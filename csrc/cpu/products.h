@@ -12,7 +12,6 @@ namespace ootd {
 inline void multiply_blocks(const Cpu& cpu, const Product& whole) {
   // Both operands of a block stay in the cache, and its rows fill whole tiles.
   constexpr int64_t kRows = 96, kDepth = 96;
-  struct NoWorkspace {};
   const int64_t share = std::max<int64_t>(divide_up(whole.rows, cpu.threads), 1);
   const int64_t block = std::min(kRows, share);
   const double operations = static_cast<double>(whole.rows) * whole.columns * whole.depth;

@@ -43,7 +43,6 @@ std::vector<Result> in_chunks(Tape& tape, const Graphs& graphs, Work work) {
   const int64_t count = std::max<int64_t>(std::min(samples, rounds * threads), 1);
   std::vector<Result> results(count);
   std::vector<double> multiplications(count);
-  struct NoWorkspace {};
   run_tasks<NoWorkspace>(tape.cpu(), count, 5e4 * graphs.size(), [&](int64_t i, auto&) {
     Tape own = tape.branch(count == 1 ? threads : 1);
     Chunk chunk(graphs, samples * i / count, samples * (i + 1) / count);
