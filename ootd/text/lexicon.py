@@ -1,5 +1,6 @@
 """Finding the names of objects in text."""
 
+import functools
 import re
 from collections.abc import Iterable
 from itertools import groupby
@@ -30,4 +31,9 @@ class Lexicon:
 
     def split(self, text: str) -> list[str]:
         """The tokens of normalised text. A name is one token, however many words it has."""
-        return self._token.findall(text)
+        return [*_tokens(self, text)]
+
+
+@functools.lru_cache(64)  # the tagger, the reader and the check for strange text each split a step
+def _tokens(lexicon: Lexicon, text: str) -> list[str]:
+    return lexicon._token.findall(text)

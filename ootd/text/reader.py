@@ -81,14 +81,14 @@ class Reader(NamedTuple):
 
         def encode(command: str) -> Code:
             template, filling = parse(command, lexicon)
-            first, second, *_ = *map(meet, filling), 0, 0
-            if template in trained:
-                return first, trained[template], second
-            return first, extra.setdefault(template, len(trained) + len(extra)), second
+            if (form := trained.get(template)) is None:
+                form = extra.setdefault(template, len(trained) + len(extra))
+            first = meet(filling[0]) if filling else 0
+            return first, form, meet(filling[1]) if len(filling) > 1 else 0
 
         tokens = lexicon.split(normalise(text)) or [""]  # attention needs a token to look at
         encoded_action = indices(encode(self.as_trained(action)))
-        mentions = indices([meet(token) if token in lexicon else -1 for token in tokens])
+        mentions = indices([meet(token) if token in lexicon.names else -1 for token in tokens])
         places = {encode(command): place for place, command in enumerate(commands or ())}
         limits.check(len(objects), limits.OBJECTS, "objects in one game", "Use fewer names")
         forms = len(trained) + len(extra)

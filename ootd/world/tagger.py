@@ -57,7 +57,7 @@ def find_names(
     """The readers, each told of the names in its text. Later mentions then match as words."""
     split = [r.lexicon.split(normalise(t)) or [""] for r, t in zip(readers, texts, strict=True)]
     words = [
-        np.where([token in own.lexicon for token in tokens], NAME, own.vocabulary.index(tokens))
+        np.where([t in own.lexicon.names for t in tokens], NAME, own.vocabulary.index(tokens))
         for own, tokens in zip(readers, split, strict=True)
     ]
     tags, slots = (own.cpu().numpy() for own in tagger(words, grammar))

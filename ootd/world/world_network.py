@@ -167,9 +167,10 @@ class WorldNetwork(DynamicsNetwork):
         @functools.cache
         def outcomes() -> Floats:
             with running(self):
-                heads = self.fast(self.heads)
-                _, expected, _, chances, _ = heads.forecast(before, last, grammar, actions)
-                if not self.heads.scores.foresees:
+                heads, foresees, chances = self.fast(self.heads), self.heads.scores.foresees, None
+                if foresees or not self.settings.reads_candidates:
+                    _, expected, _, chances, _ = heads.forecast(before, last, grammar, actions)
+                if not foresees:
                     reading = heads.read(before, last, grammar)
                     expected = activate(
                         heads.predict(reading, actions, before.rows.mean(states))[1]
