@@ -18,7 +18,7 @@ from ootd.envs.textworld import survey
 from ootd.envs.textworld.rules import Rules, Situation
 
 _LOADED_GAMES = 128  # about 1 MB each; loading one costs as much as ten steps
-_ANSWERS = 4096  # about 20 kB each
+_ANSWERS = 3072  # about 20 kB each, in each worker
 _TRACE = re.compile(r"\[[^]]+\]\n?")
 _EVENT = re.compile(r"\[([^]()]+) - succeeded\]")  # one with parentheses is a part of another
 
