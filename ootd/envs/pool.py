@@ -1,6 +1,7 @@
 """Many games at once, in worker processes."""
 
 import functools
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Self
@@ -34,7 +35,7 @@ class Pool:
         shares = (functools.partial(seats, seat) for seat in range(workers))
         self._workers = [Worker(share, timeout) for share in shares]
         self._games: dict[int, Game] = {}
-        self._awaited: list[int] = []
+        self._awaited: deque[list[int]] = deque()
 
     def __enter__(self) -> Self:
         return self
@@ -45,14 +46,14 @@ class Pool:
 
     def send(self, requests: Requests) -> None:
         self._games |= {seat: own for seat, own in requests.items() if isinstance(own, Game)}
-        self._awaited = sorted(requests)
+        self._awaited.append(seats := sorted(requests))
         for worker in self._workers:
-            own = (seat for seat in self._awaited if self._worker(seat) is worker)
+            own = (seat for seat in seats if self._worker(seat) is worker)
             worker.send([(self._games[seat].name, (seat, requests[seat])) for seat in own])
 
     def receive(self) -> dict[int, Step]:
-        """The answers to the last `send`, in order of seat."""
-        return {seat: self._worker(seat).receive() for seat in self._awaited}
+        """The answers to the earliest `send` that still awaits them, in order of seat."""
+        return {seat: self._worker(seat).receive() for seat in self._awaited.popleft()}
 
     def _worker(self, seat: int) -> Worker:
         return self._workers[self._games[seat].seed % len(self._workers)]

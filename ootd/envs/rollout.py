@@ -20,11 +20,16 @@ class Policy(Protocol):
 
 
 class Rollout:
-    """Plays `games` in order, one at each seat. The caller may work before `receive`."""
+    """Plays `games` in order, one at each seat. The caller may work before `receive`.
 
-    def __init__(self, pool: Pool, games: Iterable[Game], seats: int, moves: int) -> None:
+    The seats are numbered from `first`.
+    """
+
+    def __init__(
+        self, pool: Pool, games: Iterable[Game], seats: int, moves: int, first: int = 0
+    ) -> None:
         self._pool, self._games, self._moves = pool, iter(games), moves
-        self._seats: list[Episode | None] = [None] * seats
+        self._seats: dict[int, Episode | None] = dict.fromkeys(range(first, first + seats))
         self.finished: list[Episode] = []
         self.moves = 0
         """Commands sent so far. Starting a game is not a move."""
@@ -33,13 +38,13 @@ class Rollout:
         """Start a round, keeping `moves` within `budget`. False if nothing is left to play."""
         if budget is not None and self.moves >= budget:
             return False
-        playing = [(seat, e.steps[-1]) for seat, e in enumerate(self._seats) if e is not None]
+        playing = [(seat, e.steps[-1]) for seat, e in self._seats.items() if e is not None]
         playing = playing if budget is None else playing[: budget - self.moves]
         turns = {seat: (step.text, step.shown) for seat, step in playing}
         played = {seat: step.action for seat, step in playing}
         requests: dict[int, Game | str] = dict(policy.act(turns, played)) if turns else {}
         self.moves += len(turns)
-        free = [seat for seat, episode in enumerate(self._seats) if episode is None]
+        free = [seat for seat, episode in self._seats.items() if episode is None]
         for seat, game in zip(free, self._games, strict=False):
             policy.reset(seat)
             self._seats[seat], requests[seat] = Episode(game), game

@@ -1,6 +1,7 @@
 """Scoring a policy on held-out games."""
 
 import functools
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ from ootd.settings.playing import Planner
 from ootd.world.model import WorldModel
 from ootd.world.tracker import Tracker
 
+_Report = Callable[[int, int], None]
 _SEATS = 20
 _EPSILON = 0.2  # random moves, without which a good agent would never test a losing one
 
@@ -60,18 +62,40 @@ class Scores:
         )
 
 
-def play(
-    policy: Policy,
+def _unreported(done: int, total: int) -> None:
+    pass
+
+
+def play(policy: Policy, pool: Pool, games: Sequence[Game], moves: int) -> list[Episode]:
+    """One episode of each game, in the order of their endings."""
+    return _play_by_turns([policy], pool, games, moves, _unreported)
+
+
+def score(
+    player: Callable[[], Policy],
     pool: Pool,
     games: Sequence[Game],
     moves: int,
-    report: Callable[[int, int], None] = lambda done, total: None,
+    report: _Report = _unreported,
+) -> Scores:
+    """Of one episode of each game. Two players share them, so that the workers seldom wait."""
+    return Scores.of(_play_by_turns([player(), player()], pool, games, moves, report))
+
+
+def _play_by_turns(
+    policies: Sequence[Policy], pool: Pool, games: Sequence[Game], moves: int, report: _Report
 ) -> list[Episode]:
-    """One episode of each game, in the order of their endings."""
-    rollout = Rollout(pool, games, _SEATS, moves)
-    for _ in rollout.rounds(policy):
-        report(len(rollout.finished), len(games))
-    return rollout.finished
+    """Each has seats of its own, and chooses while the others' games answer."""
+    left, seats = iter(games), _SEATS // len(policies)
+    teams = [(own, Rollout(pool, left, seats, moves, n * seats)) for n, own in enumerate(policies)]
+    waiting = deque((policy, rollout) for policy, rollout in teams if rollout.send(policy))
+    while waiting:
+        policy, rollout = waiting.popleft()
+        rollout.receive()
+        report(sum(len(own.finished) for _, own in teams), len(games))
+        if rollout.send(policy):
+            waiting.append((policy, rollout))
+    return [episode for _, own in teams for episode in own.finished]
 
 
 def score_planners(
@@ -84,12 +108,12 @@ def score_planners(
 ) -> dict[str, dict[str, dict[str, Any]]]:
     """The fields of `Scores`, by split and planner."""
 
-    def score(split: Split, planner: Planner) -> dict[str, Any]:
+    def fields(split: Split, planner: Planner) -> dict[str, Any]:
         report = functools.partial(reporter.advance, f"Playing {split} with {planner}")
-        player = new_player(model, config, planner)
-        return asdict(Scores.of(play(player, pool, games[split], config.games.moves, report)))
+        player = functools.partial(new_player, model, config, planner)
+        return asdict(score(player, pool, games[split], config.games.moves, report))
 
-    return {split: {planner: score(split, planner) for planner in planners} for split in games}
+    return {split: {planner: fields(split, planner) for planner in planners} for split in games}
 
 
 def model_accuracy(

@@ -13,12 +13,11 @@ from ootd.agents.table import new_player, new_tracker
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Domain, GameSet
 from ootd.envs.textworld import domains
-from ootd.envs.textworld.cache import allowed_cores
 from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.textworld.stories import require_textworld
 from ootd.errors import OotdError, require
 from ootd.experiments import game_sets, learners
-from ootd.experiments.evaluation import Scores, label_accuracy, play, score_planners
+from ootd.experiments.evaluation import label_accuracy, score, score_planners
 from ootd.experiments.presets import resolve
 from ootd.learning.labels import ExtractedLabels
 from ootd.learning.loop import Loop, Position, Schedule
@@ -179,9 +178,9 @@ def _run(
 
     def validate() -> Sequence[float]:
         network.eval()
-        episodes = play(player(), pool, splits["valid"], config.games.moves)
+        scores = score(player, pool, splits["valid"], config.games.moves)
         network.train()
-        return Scores.of(episodes).score_by_game
+        return scores.score_by_game
 
     loop = Loop(
         learners.new_learner(network, labeller, config),
@@ -213,9 +212,6 @@ def _run(
         loop.save()
     path = _say_path(network, reporter)
     loop.run()
-    if path == "native":  # whose results do not depend on the threads
-        torch.set_flush_denormal(False)  # or a new thread would keep that for the caller
-        torch.set_num_threads(max(config.threads, min(2, allowed_cores())))
     with position.timing("scoring"):
         loaded = load_network(folder, config.device)[0]
         loaded.adopt(loaded.vocabulary.naming(domain.lexicon))
