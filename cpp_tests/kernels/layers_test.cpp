@@ -74,8 +74,8 @@ void attention_without_similarity_takes_means(const Device& device, int64_t widt
 
 template <typename Device>
 void attention_agrees_with_the_plain_build(const Device& device, int64_t width) {
-  const Array<int64_t> object_offsets(Indices{0, 1, 4, 39}), token_offsets(Indices{0, 17, 18, 23});
-  const int64_t samples = 3, rows = 39, length = 23;
+  const Array<int64_t> object_offsets(Indices{0, 1, 4, 39}), token_offsets(Indices{0, 70, 71, 76});
+  const int64_t samples = 3, rows = 39, length = 76;
   std::mt19937 random(4);
   Indices flags(rows, 1);
   flags[1] = flags[38] = 0;
