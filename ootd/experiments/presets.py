@@ -215,6 +215,8 @@ WITHOUT_REWARDS: Tables = {
     "goals": {"read": True},
 }
 """What `learning.rewards = false` lays over each preset. Q then values only what is discovered."""
+RARE_SUCCESSES: Tables = {"learning": {"fine_kinds": True}}
+"""For `default` with a model of facts. Without it, some seeds never learn a recipe's rarest cut."""
 STOP_AFTER, STOP_IN_HOUSES = 2, 3
 """For `default` with no `env_steps`. The other presets go on learning what `valid` does not show.
 
@@ -240,6 +242,8 @@ def resolve(*layers: Tables) -> Config:
         unlabelled = [WITHOUT_LABELS] if flat.get("labels.source") == "none" else []
         overlays[1:1] = [SELF_SUPERVISED["default"], *unlabelled]
         overlays.append(SELF_SUPERVISED.get(named.preset, {}))
+    elif named.preset == "default" and named.has_world_model:
+        overlays.append(RARE_SUCCESSES)
     if flat.get("learning.rewards") is False:
         overlays.append(WITHOUT_REWARDS)
     elif named.preset == "default" and "env_steps" not in given:

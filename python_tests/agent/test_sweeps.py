@@ -108,10 +108,11 @@ def test_retries_are_bounded_and_a_finished_run_of_other_settings_is_no_success(
     assert "started with another 'env_steps'" in failures["6"]
 
 
-def test_a_run_that_was_started_with_no_early_ending_goes_on_without_one(tmp_path):
+@pytest.mark.parametrize("fine", [False, True])
+def test_a_run_that_was_started_with_older_defaults_goes_on_with_them(tmp_path, fine):
     folder, backend = RunFolder(tmp_path / "run"), Scripted()
     folder.path.mkdir()
-    folder.write_config(resolve({"seed": 0, "stop_after": 0}))
+    folder.write_config(resolve({"seed": 0, "stop_after": 0, "learning": {"fine_kinds": fine}}))
     assert sweep({"run": resolve({"seed": 0})}, tmp_path, backend, 1, 0, Reporter()) == {}
     assert backend.tries == [0]
 

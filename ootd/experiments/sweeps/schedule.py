@@ -25,6 +25,14 @@ class Backend(Protocol):
         """Stop every run, and start no more."""
 
 
+def _as_begun(config: Config, saved: Config) -> Config:
+    """Without what `default` has gained since format 1, for a run that began without it."""
+    if saved.stop_after or config.preset != "default":
+        return config
+    fine = config.learning.fine_kinds and saved.learning.fine_kinds
+    return replace(config, stop_after=0, learning=replace(config.learning, fine_kinds=fine))
+
+
 def sweep(
     runs: Mapping[str, Config],
     out: Path,
@@ -39,8 +47,7 @@ def sweep(
     def see_through(name: str) -> str:
         config, folder = runs[name], RunFolder(out / name)
         if folder.config.exists():
-            if not folder.read_config().stop_after:  # as in each run of format 1
-                config = replace(config, stop_after=0)
+            config = _as_begun(config, folder.read_config())
             resumed_config(folder, [config.to_dict()])
             if folder.results.exists():
                 return "was finished before"
