@@ -39,6 +39,8 @@ def _needs_dispatcher(arguments: tuple[Any, ...]) -> bool:
     if torch.compiler.is_compiling() or torch.overrides.has_torch_function(arguments):
         return True
     core: Any = torch._C
+    if core._autograd._profiler_enabled():  # it names the operators that it sees there
+        return True
     keys = core._dispatch_tls_local_include_set().raw_repr()
     for value in arguments:
         if isinstance(value, torch.Tensor):

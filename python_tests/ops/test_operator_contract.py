@@ -3,6 +3,7 @@
 import inspect
 import math
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 import torch
@@ -54,15 +55,16 @@ def test_both_passes_satisfy_opcheck(name, place):
 
 @each_operator
 def test_a_plain_call_goes_around_the_dispatcher_to_the_same_results(name):
-    def profiled():
-        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+    def spied_on():
+        kind = type(operator := getattr(torch.ops.ootd, name).default)
+        with mock.patch.object(kind, "__call__", autospec=True, side_effect=kind.__call__) as spy:
             results = evaluate(getattr(ops, name), arguments_for(name))
-        return results, f"ootd::{name}" in {event.name for event in profile.events()}
+        return results, any(call.args[0] is operator for call in spy.call_args_list)
 
-    plain, dispatched = profiled()
+    plain, dispatched = spied_on()
     assert not dispatched
     with NativeCalls():
-        watched, dispatched = profiled()
+        watched, dispatched = spied_on()
     assert dispatched
     torch.testing.assert_close(plain, watched, rtol=0, atol=0)
 
