@@ -32,7 +32,6 @@ if(OOTD_PYTHON)
     csrc/bindings/graph_layer.cpp
     csrc/bindings/learning.cpp
     csrc/bindings/linear.cpp
-    csrc/bindings/lookahead.cpp
     csrc/bindings/model.cpp
     csrc/bindings/module.cpp
     csrc/bindings/object_mlp.cpp

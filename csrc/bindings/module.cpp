@@ -14,7 +14,6 @@ void bind_complex(py::module_& module);
 void bind_graph_layer(py::module_& module);
 void bind_learning(py::module_& module);
 void bind_linear(py::module_& module);
-void bind_lookahead(py::module_& module);
 void bind_model(py::module_& module);
 void bind_object_mlp(py::module_& module);
 void bind_routes(py::module_& module);
@@ -52,7 +51,6 @@ PYBIND11_MODULE(_C, module) {
   ootd::bind_linear(module);
   ootd::bind_learning(module);
   ootd::bind_model(module);
-  ootd::bind_lookahead(module);
   ootd::bind_object_mlp(module);
   ootd::bind_routes(module);
   ootd::bind_tree(module);

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "bindings/arrays.h"
-#include "bindings/native_model.h"
 #include "mcts/search.h"
 
 namespace py = pybind11;
@@ -169,10 +168,7 @@ void search(const py::tuple& trees, const py::object& model,
     if (penalties) roots.back().penalties = to_penalties((*penalties)[index], tree, index);
   }
 
-  const NativeModel* native =
-      py::isinstance<NativeModel>(model) ? model.cast<NativeModel*>() : nullptr;
   const auto ask = [&](const mcts::Request& request) {
-    if (native) return native->expand(request);
     const py::gil_scoped_acquire gil;
     return to_expansion(model(to_array(request.parents), to_array(request.actions)));
   };

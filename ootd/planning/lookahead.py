@@ -6,7 +6,6 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ootd.planning import native_expansion
 from ootd.planning.expansion import Expander
 from ootd.planning.objectives import Objective
 from ootd.planning.penalties import Penalties
@@ -49,7 +48,7 @@ class Lookahead:
     ) -> None:
         arguments = world, objective, settings.discount, penalties
         self._world, self._settings = world, settings
-        self._states: States = native_expansion.covering(*arguments) or Expander(*arguments)
+        self._states: States = Expander(*arguments)
         self._trees: dict[int, Tree] = {}
         self._beliefs: dict[int, Belief] = {}
 

@@ -14,7 +14,6 @@ from ootd.text.reader import Code
 from ootd.text.vocabulary import Indices
 from ootd.world import arguments
 from ootd.world.belief import Belief, Contents
-from ootd.world.native_parts import NativeDynamics, NativeHeads
 from ootd.world.network import running
 from ootd.world.scores import LOST, REVEALS, REWARD, WON, Floats
 from ootd.world.tracker import Tracker, alike
@@ -173,15 +172,6 @@ class WorldModel(Tracker):
 def outcome_of(step: ImaginedStep) -> Floats:
     """`[4]`, with the reward in the model's own unit. This is not public."""
     return step._outcome()
-
-
-def native_parts(world: WorldModel) -> tuple[NativeDynamics, NativeHeads] | None:
-    """None for a model that takes the Torch path, or that samples. This is not public."""
-    network = world._network
-    if not isinstance(network, WorldNetwork) or network.why_torch() or network.samples:
-        return None
-    parts: Any = network.fast(network.dynamics), network.fast(network.heads)
-    return parts
 
 
 def chances_of_finding(world: WorldModel, belief: Belief, names: Iterable[str]) -> Floats | None:

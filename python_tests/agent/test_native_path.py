@@ -13,7 +13,6 @@ from short_runs import BRIEF, Listener, train_scripted
 
 import ootd
 from ootd import ops
-from ootd.agents.table import new_player
 from ootd.envs.episode import Episode
 from ootd.envs.protocol import Game
 from ootd.experiments.accuracy import follow
@@ -21,9 +20,6 @@ from ootd.learning.batches import Batch
 from ootd.learning.dyna import DynaQ
 from ootd.learning.replay import Replay
 from ootd.ops._build import forced_instruction_set
-from ootd.planning import native_expansion
-from ootd.planning.objectives import Points
-from ootd.planning.penalties import Penalties
 from ootd.world import paths
 from ootd.world.dynamics import graph
 from ootd.world.dynamics.object_layers import draw_noise
@@ -167,43 +163,9 @@ def test_updates_are_the_same_on_one_thread_and_on_two_and_nearly_so_in_torch(mo
     assert in_torch == [pytest.approx(own, rel=1e-3) for own in beside]
 
 
-def searched(world, config, planner, steps, alone):
-    """The tree's values along an episode, whose commands need not be the planner's."""
-    player = new_player(world, config, planner)
-    player.reset(0)
-    for step in steps:
-        player.act({0: (step.text, None if alone else step.commands)}, played={0: step.action})
-        yield player.outline(0)
-
-
-@pytest.mark.parametrize("planner", ["mcts", "dyna-q+mcts"])
-@pytest.mark.parametrize("alone", [False, True], ids=["listed", "alone"])
-def test_the_native_search_builds_the_trees_of_its_python_twin(
-    shipped, monkeypatch, planner, alone
-):
-    network, config, replay = shipped
-    world, config = (
-        WorldModel(network, config.commands),
-        replace(config, rescue=replace(config.rescue, after=0)),
-    )
-    steps = [own.step for own in replay.episode(np.random.default_rng(1))][:12]
-    steps[3:3] = [replace(steps[2], action="go west", text="You can't go that way.")] * 2
-
-    def shape(branch):
-        below = {choice: shape(child) for choice, child in branch.children.items()}
-        return branch.belief.facts, branch.visits.tolist(), below
-
-    ours = list(searched(world, config, planner, steps, alone))
-    monkeypatch.setattr(native_expansion, "covering", lambda *arguments: None)
-    theirs = list(searched(world, config, planner, steps, alone))
-    for own, other in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(own.values, other.values, rtol=1e-5, atol=1e-5)
-        assert shape(own) == shape(other)
-
-
 @pytest.mark.parametrize("twin", [copy.deepcopy, lambda own: pickle.loads(pickle.dumps(own))])
-def test_a_copy_of_an_agent_keeps_the_subtree_of_its_native_search(shipped, twin):
-    agent, visits = ootd.load("cooking"), []
+def test_a_copy_of_an_agent_keeps_the_subtree_of_its_search(shipped, twin):
+    agent, visits = ootd.load("cooking", "dyna-q+mcts"), []
     opening, *moves = [own.step for own in shipped[2].episode(np.random.default_rng(1))][:8]
     agent.act(opening.text)
     for step in moves:
@@ -213,17 +175,6 @@ def test_a_copy_of_an_agent_keeps_the_subtree_of_its_native_search(shipped, twin
         assert ours.values.tolist() == theirs.values.tolist()
         visits.append(ours.visits is not None and ours.visits.sum())
     assert max(visits) > shipped[1].search.simulations
-
-
-def test_another_objective_is_searched_in_python(shipped):
-    class Bolder(Points):
-        pass
-
-    network, config, _ = shipped
-    world, incentives = WorldModel(network, config.commands), config.incentives
-    penalties = Penalties(incentives, 0.8)
-    assert native_expansion.covering(world, Points(incentives), 0.8, penalties)
-    assert not native_expansion.covering(world, Bolder(incentives), 0.8, penalties)
 
 
 @pytest.mark.parametrize(
