@@ -20,7 +20,6 @@ endif()
 include(cmake/cpu.cmake)
 add_subdirectory(csrc/mcts)
 add_subdirectory(csrc/model)
-add_subdirectory(csrc/routes)
 
 if(OOTD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
@@ -35,9 +34,8 @@ if(OOTD_PYTHON)
     csrc/bindings/model.cpp
     csrc/bindings/module.cpp
     csrc/bindings/object_mlp.cpp
-    csrc/bindings/routes.cpp
     csrc/bindings/tree.cpp)
-  target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts ootd_model ootd_routes)
+  target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts ootd_model)
   # pybind11's headers are most of the build, so they are compiled once.
   set_target_properties(_C PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   include(cmake/cuda.cmake)

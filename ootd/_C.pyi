@@ -2,7 +2,6 @@ from typing import Any
 
 mcts: Any
 model: Any
-routes: Any
 
 cuda_architectures: str
 instruction_sets: tuple[str, ...]

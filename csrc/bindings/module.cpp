@@ -16,7 +16,6 @@ void bind_learning(py::module_& module);
 void bind_linear(py::module_& module);
 void bind_model(py::module_& module);
 void bind_object_mlp(py::module_& module);
-void bind_routes(py::module_& module);
 void bind_tree(py::module_& module);
 
 namespace {
@@ -52,6 +51,5 @@ PYBIND11_MODULE(_C, module) {
   ootd::bind_learning(module);
   ootd::bind_model(module);
   ootd::bind_object_mlp(module);
-  ootd::bind_routes(module);
   ootd::bind_tree(module);
 }

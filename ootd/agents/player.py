@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.envs.rollout import Turns
-from ootd.planning.planners import Branch, Planner
-from ootd.planning.repeats import Repeats
+from ootd.planning.outlines import Branch
+from ootd.planning.policy import Planner
 from ootd.text.commands import PLACEHOLDERS, RESTART, fill
 from ootd.text.goals import named_in
 from ootd.text.schema import Graph
@@ -20,75 +20,74 @@ Explorer = Callable[[Belief], int | None]
 
 
 @dataclass
-class _Seat:
+class _Playing:
+    """The game in one environment."""
+
     names: list[str] = field(default_factory=list)
     """Those that its next belief is to be told of."""
     goal: Graph | None = None
-    game: Repeats | None = None
-    values: NDArray = field(default_factory=lambda: np.zeros(0))
-    choice: str = RESTART
+    belief: Belief | None = None
+    command: str = RESTART
+    """The one that it chose last."""
 
 
 class Player:
-    """The batched form of `ootd.Agent`, and a `Policy`. Each numbered seat has its own game."""
+    """The batched form of `ootd.Agent`, and a `Policy`. Each numbered environment has one game."""
 
     def __init__(self, model: Tracker, planner: Planner, explorer: Explorer | None = None) -> None:
         self.model, self._planner, self._explorer = model, planner, explorer
-        self._seats: dict[int, _Seat] = {}
+        self._games: dict[int, _Playing] = {}
 
-    def reset(self, seat: int, goal: Graph | None = None, names: Sequence[str] = ()) -> None:
+    def reset(self, env: int, goal: Graph | None = None, names: Sequence[str] = ()) -> None:
         """`names`, and those in a `goal`, are hints."""
         wanted = named_in(goal, contents(before_opening(self.model)).reader) if goal else []
-        self._seats[seat] = _Seat([*names, *wanted], goal)
-        self._planner.move(seat, None)
+        self._games[env] = _Playing([*names, *wanted], goal)
 
-    def meet(self, seat: int, names: Sequence[str]) -> None:
-        """Add names to the lexicon, for the rest of this seat's game."""
-        self._seats[seat].names += names
+    def meet(self, env: int, names: Sequence[str]) -> None:
+        """Add names to the lexicon, for the rest of this environment's game."""
+        self._games[env].names += names
 
-    def belief(self, seat: int) -> Belief | None:
-        game = self._seats[seat].game
-        return game.belief if game else None
+    def belief(self, env: int) -> Belief | None:
+        return self._games[env].belief
 
     def act(self, turns: Turns, played: Mapping[int, str] | None = None) -> dict[int, str]:
-        """For each seat's text and candidates, the command to play.
+        """For each environment's text and candidates, the command to play.
 
-        `played` has what led to a seat's text, where that was not its own choice.
+        `played` has what led to a text, where that was not the player's own choice.
         """
-        games = {}
-        for number, belief in self._observe(turns, played or {}).items():
-            seat = self._seats[number]
-            if seat.game:
-                self._planner.move(number, seat.game.advance(belief))
-            seat.game = games[number] = seat.game or Repeats(belief, seat.goal)
-            seat.names = []
-        for (number, game), values in zip(games.items(), self._planner.values(games), strict=True):
-            seat, commands = self._seats[number], game.belief.commands
-            seat.values = values
-            if commands:
-                choice = self._explorer(game.belief) if self._explorer else None
-                seat.choice = commands[int(np.argmax(values)) if choice is None else choice]
-            else:  # the game is over, or the model can think of nothing
-                seat.choice = _any_command(game.belief)
-        return {number: self._seats[number].choice for number in turns}
+        beliefs = self._observe(turns, played or {})
+        for env, belief in beliefs.items():
+            game = self._games[env]
+            if game.belief:
+                self._planner.advance(env, belief)
+            else:
+                self._planner.begin(env, belief, game.goal)
+            game.belief, game.names = belief, []
+        for env, values in zip(beliefs, self._planner.values(beliefs), strict=True):
+            self._games[env].command = self._choose(beliefs[env], values)
+        return {env: self._games[env].command for env in turns}
 
-    def outline(self, seat: int) -> Branch:
-        """How the seat's last command was chosen."""
-        own = self._seats[seat]
-        assert own.game
-        return self._planner.outline(seat) or Branch(own.game.belief, None, own.values, None, {})
+    def outline(self, env: int) -> Branch:
+        """How the environment's last command was chosen."""
+        return self._planner.outline(env)
 
     def _observe(self, turns: Turns, played: Mapping[int, str]) -> dict[int, Belief]:
         """This changes nothing, so a text that is refused leaves each game as it was."""
-        seats = [self._seats[number] for number in turns]
+        games = [self._games[env] for env in turns]
         beliefs = self.model.observe(
-            [seat.game.belief if seat.game else before_opening(self.model) for seat in seats],
-            [played.get(number, self._seats[number].choice) for number in turns],
+            [game.belief or before_opening(self.model) for game in games],
+            [played.get(env, self._games[env].command) for env in turns],
             [text for text, _ in turns.values()],
             [commands for _, commands in turns.values()],
-            [seat.names for seat in seats],
+            [game.names for game in games],
         )
         return dict(zip(turns, beliefs, strict=True))
+
+    def _choose(self, belief: Belief, values: NDArray) -> str:
+        if not len(values):  # the game is over, or the model can think of nothing
+            return _any_command(belief)
+        choice = self._explorer(belief) if self._explorer else None
+        return contents(belief).command(int(np.argmax(values)) if choice is None else choice)
 
 
 def _any_command(belief: Belief) -> str:

@@ -1,25 +1,25 @@
 """The network and the player of each `--agent`."""
 
-from dataclasses import replace
 from typing import get_args
 
 from ootd.agents.player import Explorer, Player
 from ootd.envs.protocol import Domain
 from ootd.errors import OotdError
+from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.planning.lookahead import Lookahead
-from ootd.planning.objectives import Points, PointsWithoutQ
-from ootd.planning.penalties import Penalties
-from ootd.planning.planners import Greedy
-from ootd.planning.pursuit import Pursuit
+from ootd.planning.policy import Planner, PlansFor
+from ootd.planning.values import Values
 from ootd.settings.config import Config
 from ootd.settings.model import ModelSettings
-from ootd.settings.playing import Planner, RescueSettings
+from ootd.settings.playing import PlannerName
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import Vocabulary
 from ootd.world.model import WorldModel
 from ootd.world.network import Network
 from ootd.world.tracker import Tracker
 from ootd.world.world_network import WorldNetwork
+
+_PLANS_FOR: dict[PlannerName, PlansFor] = {"dyna-q+plan": "points", "goal": "task"}
 
 
 def new_vocabulary(domain: Domain, settings: ModelSettings, facts: bool = True) -> Vocabulary:
@@ -55,23 +55,28 @@ def new_tracker(network: Network, config: Config) -> Tracker:
 
 
 def new_player(
-    model: Tracker, config: Config, planner: Planner = "dyna-q", explorer: Explorer | None = None
+    model: Tracker,
+    config: Config,
+    planner: PlannerName = "dyna-q",
+    explorer: Explorer | None = None,
+    heuristic: Heuristic = relaxed_plan,
 ) -> Player:
-    if planner not in get_args(Planner):
-        raise OotdError(f"There is no planner {planner!r}. Use one of {get_args(Planner)}.")
-    incentives, search = config.incentives, config.search
-    penalties = Penalties(incentives, search.discount, exploring=explorer is not None)
-    points = (
-        PointsWithoutQ(incentives, search.discount) if planner == "mcts" else Points(incentives)
-    )
-    if not isinstance(model, WorldModel):
-        if planner == "dyna-q":
-            return Player(model, Greedy(points, penalties), explorer)
+    if planner not in get_args(PlannerName):
+        raise OotdError(f"There is no planner {planner!r}. Use one of {get_args(PlannerName)}.")
+    if planner != "dyna-q" and not isinstance(model, WorldModel):
         raise OotdError(f'{config.agent} has no world model to search. Use the planner "dyna-q".')
-    if planner == "goal" and not config.has_facts:
-        raise OotdError('The planner "goal" needs facts, which --objective ss does not learn.')
-    searches = "mcts" in planner
-    usual = Lookahead(model, points, search, penalties) if searches else Greedy(points, penalties)
-    rescue = config.rescue if searches else RescueSettings()
-    goals = replace(config.goals, read=planner == "goal")
-    return Player(model, Pursuit(usual, model, points, rescue, goals), explorer)
+    plans_for = _PLANS_FOR.get(planner, "nothing")
+    if plans_for != "nothing" and not config.has_facts:
+        raise OotdError(
+            f'The planner "{planner}" needs facts, which --objective ss does not learn.'
+        )
+    values = Values(
+        config.incentives,
+        config.search.discount,
+        uses_q=planner != "mcts",
+        exploring=explorer is not None,
+    )
+    tree = None
+    if isinstance(model, WorldModel) and planner.endswith("mcts"):
+        tree = Lookahead(model, values, config.search)
+    return Player(model, Planner(model, values, config.goals, tree, plans_for, heuristic), explorer)

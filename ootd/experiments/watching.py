@@ -8,7 +8,7 @@ from ootd.agents.player import Player
 from ootd.envs.episode import Step
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
-from ootd.planning.planners import Branch, Departure
+from ootd.planning.outlines import Branch, Departure
 from ootd.text.schema import Graph, Triple
 from ootd.world.belief import Belief, contents
 from ootd.world.model import ImaginedStep, WorldModel

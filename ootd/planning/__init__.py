@@ -1,5 +1,5 @@
 """Monte-Carlo tree search over any batched model."""
 
-from ootd.planning.search import Expansion, SearchSettings, Tree, search
+from ootd.planning.tree import Expansion, SearchSettings, Tree, search
 
 __all__ = ["Expansion", "SearchSettings", "Tree", "search"]

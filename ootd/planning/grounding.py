@@ -115,3 +115,13 @@ def unseen(goal: Graph, facts: Graph, schema: Schema) -> set[str]:
     """The names in a goal that are in no fact but those that record a goal."""
     told = (fact[::2] for fact in facts if fact[1] not in schema.goal_relations)
     return {end for fact in goal for end in fact[::2]}.difference(schema.constants, *told)
+
+
+def names_in(facts: Graph) -> frozenset[str]:
+    """All but the player."""
+    return frozenset(name for subject, _, target in facts for name in (subject, target)) - {PLAYER}
+
+
+def by_kind(fact: Triple) -> Triple:
+    subject, relation, target = fact
+    return kind_of(subject), relation, kind_of(target)

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ootd.planning.search import Model, SearchSettings
+from ootd.planning.tree import Model, SearchSettings
 
 
 @dataclass(slots=True)

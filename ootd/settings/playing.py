@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from ootd.settings.ranges import LARGEST, Share, Weight, check_fields, within
 
-Planner = Literal["dyna-q", "mcts", "dyna-q+mcts", "goal"]
+Planner = Literal["dyna-q", "mcts", "dyna-q+mcts", "dyna-q+plan", "goal"]
+PlannerName = Planner
 Backup = Literal["mean", "sarsa", "max"]
 
 

@@ -1,12 +1,11 @@
 """The world model that users hold: it follows a game, imagines steps of it, and plans."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, overload
 
 import numpy as np
 
-from ootd.settings.model import ModelSettings
 from ootd.settings.playing import GoalSettings
 from ootd.text.commands import CommandFilter
 from ootd.text.goals import Goal
@@ -144,7 +143,8 @@ class WorldModel(Tracker):
         is empty if they hold, and None if `budget` imagined steps show no way that is known yet. No
         step has a chance above `most_risk` of losing, or of winning before the goal is reached.
         """
-        from ootd.planning.routes import plans  # which builds on this class
+        from ootd.planning.heuristics import relaxed_plan
+        from ootd.planning.plans import plan_commands
 
         if not arguments.is_list(belief):
             return self.plan([belief], [goal], budget=budget, most_risk=most_risk)[0]
@@ -156,7 +156,8 @@ class WorldModel(Tracker):
             None if own is None else arguments.goal(own, start)
             for own, start in zip(goals, beliefs, strict=True)
         ]
-        return plans(self, beliefs, facts, arguments.goal_settings(budget, most_risk))
+        settings = arguments.goal_settings(budget, most_risk)
+        return plan_commands(self, beliefs, facts, settings, relaxed_plan)
 
     def _outcome(
         self, before: Contents, command: Indices, outcomes: Callable[[], Floats], place: int
@@ -174,18 +175,15 @@ def outcome_of(step: ImaginedStep) -> Floats:
     return step._outcome()
 
 
-def chances_of_finding(world: WorldModel, belief: Belief, names: Iterable[str]) -> Floats | None:
-    """`[commands]`: that what each reveals includes one of those names. This is not public."""
-    network, own = world._network, world._contents(belief)
-    if not network.whereabouts:
-        return None
-    slots, wanted = map(network.vocabulary.slots, (own.reader.names, names))
-    return network.whereabouts.chances(wanted)[slots[own.scores.commands[:, 0]]]
-
-
-def settings_of(world: WorldModel) -> ModelSettings:
-    """This is not public."""
-    return world._network.settings
+def chances_of_finding(world: WorldModel, belief: Belief, names: Collection[str]) -> Floats:
+    """`[objects]`: that what each reveals has one of those names, as a share of that chance at
+    the likeliest. It is 1 for all if the model has no idea. This is not public."""
+    network, held = world._network, world._contents(belief)
+    if not (network.whereabouts and names):
+        return np.ones(len(held.reader.names), np.float32)
+    slots, wanted = map(network.vocabulary.slots, (held.reader.names, sorted(names)))
+    chances = network.whereabouts.chances(wanted)[slots]
+    return chances / chances.max()
 
 
 def imagine_choices(

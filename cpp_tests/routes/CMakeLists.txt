@@ -1,3 +1,0 @@
-add_executable(routes_search_test search_test.cpp)
-target_link_libraries(routes_search_test PRIVATE ootd_routes)
-add_test(NAME routes_search COMMAND routes_search_test)

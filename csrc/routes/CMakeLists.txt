@@ -1,1 +1,0 @@
-add_library(ootd_routes STATIC search.cpp states.cpp)

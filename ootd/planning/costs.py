@@ -1,0 +1,39 @@
+"""Every amount by which a planner prefers one command to another. The unit is one move.
+
+docs/goals.md says how they add up.
+"""
+
+NEVER = float("inf")
+
+# What a step of a plan costs, beyond the move that it takes.
+REJECTION = 4.0
+"""If the game is as likely to reject the command as to take it."""
+LOSS = 150.0
+"""Times its chance of losing the game."""
+REPEAT = 1.0
+"""For each time that the episode has played it in a like situation."""
+FAILURE = 20.0
+"""For each of those times that it changed nothing."""
+
+# What it costs to end a plan with a step that may reveal something, short of the goal.
+DISCOVERY = 2.0
+"""If it is sure to, and as much again for each factor of e by which it is less likely to."""
+IDLE_DISCOVERY = 20.0
+"""More, if nothing suggests that the goal needs one."""
+
+# What is left to do. These and the rest only order the search.
+UNKNOWN_WAY = 3.0
+"""For a fact that no imagined step has made true yet."""
+GREED = 3.0
+"""What a move that is left counts as, beside 1 for a move that is made."""
+
+# How long a step waits before it is imagined, unless the heuristic calls it helpful.
+ASIDE = 6.0
+"""If it names something, and nothing that is wanted."""
+WITH_TOOL = 10.0
+"""If it has been imagined before, but not with all that the player holds."""
+WITH_CHANGE = 60.0
+"""If it has been imagined before, but not with every other change that the plan has made."""
+
+POINTS_PER_MOVE = 0.2
+"""For taking these costs off Q, which counts points."""

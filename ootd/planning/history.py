@@ -1,0 +1,136 @@
+"""What one episode has tried, so that no planner walks in circles."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ootd.planning.situations import Situation, first_situation
+from ootd.text.vocabulary import Indices
+from ootd.world.belief import Belief, contents
+from ootd.world.scores import Floats
+
+_Code = tuple[int, ...]
+"""A command: its first object, its template and its second object."""
+
+
+class Tries(NamedTuple):
+    """For each command of a belief, `[commands]`."""
+
+    repeats: NDArray
+    failures: NDArray
+    """The repeats that changed nothing."""
+    is_spent: NDArray[np.bool_]
+    """It has given all the points and discoveries that it had."""
+
+
+class History:
+    """Up to the episode's latest `belief`.
+
+    Q is asked at every move, so for Q a try counts in the very state or room in which it was made.
+    A plan could get round that with any idle step. So for a plan, a try counts wherever the facts
+    of the player and of the command's names are the same.
+    """
+
+    def __init__(self, opening: Belief) -> None:
+        self.belief, self.situation = opening, first_situation(opening)
+        self.stalled = 0
+        """Moves since the last that was expected to pay or reveal, and led somewhere new."""
+        self._was_hopeful = False
+        self._in_state: dict[Hashable, Counter[bytes]] = defaultdict(Counter)
+        self._in_room: dict[Hashable, Counter[int]] = defaultdict(Counter)
+        self._failed_in_state: dict[Hashable, set[bytes]] = defaultdict(set)
+        self._changed: dict[_Code, dict[bytes, list[bool]]] = defaultdict(dict)  # by context
+        self._left: set[tuple[_Code, bytes]] = set()  # the facts in which a command left its names
+
+    @property
+    def played(self) -> str:
+        """The command that led to the belief, in lower case."""
+        held = contents(self.belief)
+        assert held.observation
+        return held.reader.spell(held.observation.action.tolist())
+
+    def advance(self, belief: Belief) -> int | None:
+        """Count the step that led to a real `belief`. Gives its command's place, if it had one."""
+        before, earlier, observation = self.belief, self.situation, contents(belief).observation
+        assert observation
+        action = observation.action
+        self.belief, self.situation = belief, earlier.after(before, action, belief)
+        changed = self.situation.state != earlier.state
+        if not changed and not contents(before).is_vouched_for:
+            self._failed_in_state[earlier.state].add(action.tobytes())
+        choice = contents(before).scores.find(action)
+        if choice is not None:
+            self._in_state[earlier.state][action.tobytes()] += 1
+            self._in_room[earlier.room][int(action[1])] += 1
+            self._was_hopeful = earlier.is_hopeful(before, choice)
+            code = self._note(before, choice, changed)
+            if changed and code[0]:
+                self._left.add((code, _of_names(contents(belief).memory.edges, code)))
+        self.stalled += 1
+        if self._was_hopeful and self.situation.state not in self._in_state:
+            self._in_room.clear()
+            self.stalled = 0
+        return choice
+
+    def note_withheld(self, belief: Belief, choice: int) -> None:
+        """A command of an imagined belief was not there to be played, which counts as a failure."""
+        self._note(belief, choice, changed=False)
+
+    def _note(self, belief: Belief, choice: int, changed: bool) -> _Code:
+        held = contents(belief)
+        code = tuple(held.scores.commands[choice].tolist())
+        self._changed[code].setdefault(_context(held.memory.edges, code), []).append(changed)
+        return code
+
+    def for_plans(self, belief: Belief) -> Tries:
+        held = contents(belief)
+        edges, count = held.memory.edges, len(held.scores.commands)
+        tries = Tries(np.zeros(count), np.zeros(count), np.zeros(count, bool))
+        for choice, code in enumerate(map(tuple, held.scores.commands.tolist())):
+            if code in self._changed:
+                changed = self._changed[code].get(_context(edges, code), [])
+                tries.repeats[choice], tries.failures[choice] = len(changed), changed.count(False)
+                is_as_left = (code, _of_names(edges, code)) in self._left
+                tries.is_spent[choice] = bool(changed) or is_as_left
+        return tries
+
+    def has_been(self, situation: Situation) -> bool:
+        """If not, all its `repeats` are 0 and nothing has `failed` there."""
+        is_known_state = situation.state in self._in_state or situation.state in self._failed_in_state
+        return is_known_state or situation.room in self._in_room
+
+    def failed(self, belief: Belief, situation: Situation) -> NDArray[np.bool_]:
+        """`[commands]`: those that changed nothing in this state, and may have been rejected."""
+        failed = self._failed_in_state.get(situation.state, ())
+        commands = contents(belief).scores.commands
+        return np.array([command.tobytes() in failed for command in commands], bool)
+
+    def repeats(self, belief: Belief, situation: Situation) -> Floats:
+        """`[commands]`: each one's uses in this state, or its template's in this room if more.
+
+        Moving things about makes endless new states, which the count by room sees through.
+        """
+        commands = contents(belief).scores.commands
+        repeats = np.zeros(len(commands), np.float32)
+        for template, uses in self._in_room.get(situation.room, {}).items():
+            repeats[commands[:, 1] == template] = uses
+        if in_state := self._in_state.get(situation.state):
+            exact = [in_state[command.tobytes()] for command in commands]
+            repeats = np.maximum(repeats, exact, dtype=np.float32)
+        return repeats
+
+
+def _of_object(edges: Indices, row: int) -> bytes:
+    start, stop = edges[:, 0].searchsorted((row, row + 1))
+    return edges[start:stop].tobytes()
+
+
+def _of_names(edges: Indices, code: _Code) -> bytes:
+    return b"".join(_of_object(edges, row) for row in code[::2] if row)
+
+
+def _context(edges: Indices, code: _Code) -> bytes:
+    return _of_object(edges, 0) + _of_names(edges, code)

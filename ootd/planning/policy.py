@@ -1,0 +1,202 @@
+"""The one policy: follow a plan if there is a target, and otherwise go by the commands' values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ootd.planning import costs
+from ootd.planning.grounding import unmet
+from ootd.planning.heuristics import Heuristic, relaxed_plan
+from ootd.planning.history import History
+from ootd.planning.lookahead import Lookahead
+from ootd.planning.outlines import Branch, Departure
+from ootd.planning.plans import Plan, find_plans
+from ootd.planning.targets import Target, outcomes_of
+from ootd.planning.values import FORBIDDEN, Values
+from ootd.settings.playing import GoalSettings
+from ootd.text.schema import Graph
+from ootd.world.belief import Belief, graph_of
+from ootd.world.model import WorldModel
+from ootd.world.scores import REWARD, WON
+from ootd.world.tracker import Tracker
+
+_STALLED = 4  # moves with no gain or discovery
+_LEAD = 0.01  # of the plan's command, over the best of the others
+PlansFor = Literal["nothing", "points", "task"]
+
+
+@dataclass
+class _Pursuit:
+    """One episode, and the plan that it follows."""
+
+    history: History
+    goal: Graph | None
+    """One that the player was given."""
+    achieved: Graph = frozenset()
+    """What the text asked for, if that has held and the game went on."""
+    target: Target | None = None
+    plan: Plan = ()
+    """What is left of it, from the command that was last chosen."""
+    departure: Departure | None = None
+    failed_searches: int = 0
+    waited: int = 0
+    """Moves since its last search."""
+    values: NDArray = field(default_factory=lambda: np.zeros(0))
+    used_tree: bool = False
+
+
+class Planner:
+    """Gives each command a value, for the episode in each numbered environment.
+
+    An episode that was given a goal is played for that. What any other `plans_for`:
+
+    - "task": what its text asks for, and then a win.
+    - "points": the nearest gain or discovery, once it has stalled. Q is unsure of a gain that is
+      many moves off, and a tree is too shallow to reach it.
+    - "nothing".
+
+    With no plan to follow, a command has its `values`, as any `tree` has improved them.
+    """
+
+    def __init__(
+        self,
+        model: Tracker,
+        values: Values,
+        settings: GoalSettings,
+        tree: Lookahead | None = None,
+        plans_for: PlansFor = "nothing",
+        heuristic: Heuristic = relaxed_plan,
+    ) -> None:
+        self._model, self._values, self._settings = model, values, settings
+        self._tree, self._plans_for, self._heuristic = tree, plans_for, heuristic
+        self._pursuits: dict[int, _Pursuit] = {}
+
+    def begin(self, env: int, opening: Belief, goal: Graph | None = None) -> None:
+        self._pursuits[env] = _Pursuit(History(opening), goal)
+        self._move_tree(env, None)
+
+    def advance(self, env: int, belief: Belief) -> None:
+        """Hear the belief that the last command has led to, whoever chose that."""
+        pursuit = self._pursuits[env]
+        self._move_tree(env, pursuit.history.advance(belief))
+        pursuit.waited += 1
+        pursuit.departure = None
+        if pursuit.plan:
+            self._follow(pursuit)
+
+    def values(self, envs: Iterable[int]) -> list[NDArray]:
+        """For the latest belief in each environment, the value of each of its commands."""
+        pursuits = {env: self._pursuits[env] for env in envs}
+        self._search([pursuit for pursuit in pursuits.values() if self._needs_plan(pursuit)])
+        by_values = {}
+        for env, pursuit in pursuits.items():
+            target = pursuit.target
+            pursuit.used_tree = False
+            if target and target.prize != REWARD:
+                pursuit.values = -self._costs_now(pursuit, target)
+                self._move_tree(env, None)
+            else:
+                by_values[env] = pursuit.history
+        if self._tree and by_values:
+            found = self._tree.values(by_values)
+        else:
+            found = self._values.now([*by_values.values()])
+        for env, values in zip(by_values, found, strict=True):
+            pursuits[env].values, pursuits[env].used_tree = values, self._tree is not None
+        for pursuit in pursuits.values():
+            if pursuit.plan:
+                pursuit.values[pursuit.plan[0].choice] = pursuit.values.max() + _LEAD
+        return [pursuit.values for pursuit in pursuits.values()]
+
+    def outline(self, env: int) -> Branch:
+        """How the environment's last values came about."""
+        pursuit = self._pursuits[env]
+        if self._tree and pursuit.used_tree:
+            return self._tree.outline(env)
+        plan = tuple(step.command for step in pursuit.plan)
+        belief = pursuit.history.belief
+        return Branch(belief, None, pursuit.values, None, {}, plan, pursuit.departure)
+
+    @property
+    def _world(self) -> WorldModel:
+        assert isinstance(self._model, WorldModel)  # no other model is given a target
+        return self._model
+
+    def _move_tree(self, env: int, choice: int | None) -> None:
+        if self._tree:
+            self._tree.move(env, choice)
+
+    def _target(self, pursuit: _Pursuit) -> Target | None:
+        belief, max_risk = pursuit.history.belief, self._settings.most_risk
+        if pursuit.goal is not None:
+            return Target(pursuit.goal, max_risk)
+        if self._plans_for == "task":
+            if not unmet(belief.goal, graph_of(belief)):
+                pursuit.achieved |= belief.goal
+            if belief.goal <= pursuit.achieved:
+                return Target(frozenset(), max_risk, WON, suffices=False)
+            return Target(belief.goal, max_risk, WON)
+        if self._plans_for == "points" and pursuit.history.stalled >= _STALLED:
+            return Target(belief.goal, max_risk, REWARD, suffices=False)
+        return None
+
+    def _needs_plan(self, pursuit: _Pursuit) -> bool:
+        """A plan is kept while the world follows it, as planning anew at each move would dither.
+
+        After each search that fails it waits twice as long, unless it makes progress meanwhile.
+        """
+        if (target := self._target(pursuit)) != pursuit.target:
+            pursuit.target, pursuit.plan, pursuit.failed_searches = target, (), 0
+        has_progressed = pursuit.history.stalled == 0
+        has_waited = not pursuit.failed_searches or pursuit.waited > 2**pursuit.failed_searches
+        return target is not None and not pursuit.plan and (has_progressed or has_waited)
+
+    def _search(self, pursuits: list[_Pursuit]) -> None:
+        queries = [(pursuit.history, pursuit.target) for pursuit in pursuits if pursuit.target]
+        if not queries:
+            return
+        plans = find_plans(self._world, queries, self._settings.budget, self._heuristic)
+        for pursuit, plan in zip(pursuits, plans, strict=True):
+            pursuit.plan, pursuit.waited = plan or (), 0
+            pursuit.failed_searches = pursuit.failed_searches + 1 if plan is None else 0
+
+    def _follow(self, pursuit: _Pursuit) -> None:
+        """Keep the rest of the plan if its last step went as expected, and its next is still safe."""
+        (last, *rest), history, target = pursuit.plan, pursuit.history, pursuit.target
+        assert target
+        pursuit.plan, facts = (), graph_of(history.belief)
+        if history.played != last.command.lower():
+            return
+        if last.expected is not None and last.expected != facts:
+            pursuit.departure = Departure(last.expected - facts, facts - last.expected)
+        elif rest:
+            step = rest[0].moved_to(history.belief)
+            reaches_goal = len(rest) == 1 and rest[0].expected is not None
+            risks = target.risks(outcomes_of(self._world, history.belief), reaches_goal)
+            if step and risks[step.choice] <= target.max_risk:
+                pursuit.plan = (step, *rest[1:])
+            else:
+                history.note_withheld(rest[0].belief, rest[0].choice)
+                pursuit.departure = Departure(frozenset(), frozenset(), rest[0].command)
+
+    def _costs_now(self, pursuit: _Pursuit, target: Target) -> NDArray:
+        """`[commands]`: how it chooses with no plan.
+
+        That is the safe command that it has tried least or, once the goal holds, changes least.
+        """
+        history, belief = pursuit.history, pursuit.history.belief
+        outcomes = outcomes_of(self._world, belief)
+        if target.is_reached(belief):
+            facts, wanted = graph_of(belief), target.wanted(belief)
+            steps = self._world.imagine([belief] * len(belief.commands), belief.commands)
+            after = [graph_of(step.belief) for step in steps]
+            total = np.array([len(facts ^ new) + costs.LOSS * len(wanted - new) for new in after])
+        else:
+            total = target.step_costs(belief, outcomes, history.for_plans(belief))
+            total = total.clip(max=FORBIDDEN) + history.repeats(belief, history.situation)
+        risks = target.risks(outcomes, reaches_goal=False)
+        forbidden = total.max(initial=0) + FORBIDDEN * (1 + risks)
+        return np.where(risks > target.max_risk, forbidden, total)

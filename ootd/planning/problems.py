@@ -1,0 +1,171 @@
+"""A target in the world model's imagination, described to the best-first search.
+
+It knows facts and the player, and nothing of any kind of game.
+"""
+
+import functools
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ootd.planning import costs
+from ootd.planning.best_first import Move, Options
+from ootd.planning.effects import Effects
+from ootd.planning.grounding import by_kind, names_in, unseen
+from ootd.planning.heuristics import Heuristic
+from ootd.planning.history import History
+from ootd.planning.novelty import Features, Novelty, features
+from ootd.planning.situations import ByFacts
+from ootd.planning.targets import Target, outcomes_of
+from ootd.text.schema import Graph
+from ootd.world.belief import Belief, contents, graph_of
+from ootd.world.model import ImaginedStep, WorldModel, chances_of_finding, outcome_of
+from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, Floats
+
+_FAINT = 0.02  # the least chance of a discovery that is worth a look, if a wanted thing is unseen
+
+
+@dataclass(eq=False)
+class Imagined:
+    """A state of the search. The fields with defaults are filled in with its options."""
+
+    belief: Belief
+    facts: Graph
+    goal: Graph
+    """About the things that came closest to meeting it, when the plan last got nearer."""
+    features: Features
+    asides: int
+    """The steps that have named only unwanted things, since the last that was to the point."""
+    commands: list[str] = field(default_factory=list)
+    asides_after: list[int] = field(default_factory=list)
+    helpful: Collection[str] = ()
+    moves_left: float = 0.0
+
+
+class GoalProblem:
+    """A `Problem`, which learns what commands do from each step that a search has it imagine.
+
+    Two things that it may learn call for a new search, and it counts them as `insights`: a way to
+    every fact of the goal, and that a command on a wanted thing is a gamble.
+    """
+
+    def __init__(
+        self, world: WorldModel, target: Target, history: History, heuristic: Heuristic
+    ) -> None:
+        self._world, self._target, self._history = world, target, history
+        self._heuristic, self._reader = heuristic, contents(history.belief).reader
+        schema, facts = self._reader.vocabulary.schema, graph_of(history.belief)
+        goal = target.wanted(history.belief)
+        self._root = Imagined(history.belief, facts, goal, {}, asides=0)
+        self._constants, self._goal_kinds = frozenset(schema.constants), {*map(by_kind, goal)}
+        self._missing = frozenset(unseen(goal - facts, facts, schema))
+        self._finds = chances_of_finding(world, history.belief, self._missing)
+        self._spell = functools.cache(self._reader.spell)
+        self._rows = functools.cache(self._rows_of)
+        self._effects, self._novelty = Effects(facts, self._constants), Novelty()
+        self._knows_ways = self._is_in_doubt = False
+
+    @property
+    def insights(self) -> int:
+        return self._knows_ways + self._is_in_doubt
+
+    def start(self) -> Imagined:
+        """The root of a new search, to which every step is new again."""
+        self._novelty = Novelty()
+        return self._root
+
+    def key(self, state: Imagined) -> Hashable:
+        return state.facts
+
+    def is_solved(self, state: Imagined) -> bool:
+        return self._target.suffices and state.goal <= state.facts
+
+    def after(self, move: Move[Imagined], step: ImaginedStep) -> Imagined | None:
+        """The state that a move leads to, unless it has proved too risky."""
+        before, facts, goal = move.state, graph_of(step.belief), move.state.goal
+        if self._goal_kinds.intersection(map(by_kind, facts - before.facts)):
+            goal = self._target.wanted(step.belief)
+        changes = features(facts - self._root.facts, goal, self._constants)
+        state = Imagined(step.belief, facts, goal, changes, before.asides_after[move.action])
+        if self._target.risks(outcome_of(step), self.is_solved(state)) > self._target.max_risk:
+            return None
+        rows = contents(before.belief).scores.commands[move.action, ::2].tolist()
+        names = [self._reader.names[row] for row in rows if row]
+        command = before.commands[move.action]
+        effect = self._effects.note_step(command, names, before.facts, facts, move.cost)
+        self._novelty.note(effect, before.features, before.moves_left)
+        if needed := goal - self._root.facts:
+            self._knows_ways |= all(map(self._effects.adding, needed))
+        return state
+
+    def delay(self, state: Imagined, action: int) -> float:
+        effect, is_helpful = self._effect(state, action), state.commands[action] in state.helpful
+        return self._novelty.delay(effect, state.features, state.moves_left if is_helpful else None)
+
+    def take(self, state: Imagined, action: int) -> None:
+        self._novelty.note(self._effect(state, action), state.features, state.moves_left)
+
+    def options(self, state: Imagined) -> Options:
+        belief, scores = state.belief, contents(state.belief).scores
+        outcomes = outcomes_of(self._world, belief) if state is self._root else scores.outcomes
+        is_likely = np.ones(len(outcomes), bool) if scores.chances is None else scores.chances > 0.5
+        state.commands = list(map(self._spell, map(tuple, scores.commands.tolist())))
+        self._effects.note_admissible(compress(state.commands, is_likely.tolist()), state.facts)
+        state.moves_left, state.helpful = self._heuristic(state.facts, state.goal, self._effects)
+
+        named = scores.commands[:, ::2]
+        is_bare = named[:, 0] == 0
+        is_relevant = self._rows(names_in(state.goal - state.facts))[named].any(1)
+        is_helpful = np.array([command in state.helpful for command in state.commands], bool)
+        self._look_for_gambles(outcomes[is_relevant])
+        tries = self._history.for_plans(belief)
+        step_costs = self._target.step_costs(belief, outcomes, tries)
+        # A long shot at a thing that no text has told of only ever works in imagination.
+        step_costs[self._rows(self._missing)[named].any(1) & ~is_likely] = costs.NEVER
+        prices = np.where(tries.is_spent, costs.NEVER, self._prices(outcomes, named[:, 0]))
+
+        # Until it knows a way to every fact, what looks like progress may have to be undone.
+        greed = costs.GREED if self._knows_ways else 1
+        asides = np.where(is_relevant | is_helpful, 0, state.asides + ~is_bare)
+        state.asides_after = asides.tolist()
+        moves_left = (state.moves_left - np.where(is_helpful, step_costs, 0)).clip(min=0)
+        estimates = greed * moves_left + costs.ASIDE * asides
+        # Of a step that reveals something, the model foresees what it does to the things it names.
+        is_foreseen = is_relevant if self._missing else ~is_bare
+        is_foreseen |= (outcomes[:, REVEALS] <= UNKNOWABLE) | tries.is_spent
+        estimates[~is_foreseen | (prices == 0)] = costs.NEVER
+        return Options(step_costs, estimates, greed * state.moves_left + prices)
+
+    def _prices(self, outcomes: Floats, objects: NDArray) -> NDArray:
+        """`[commands]`: of ending a plan with each, given the first object that each names."""
+        target, reveals = self._target, outcomes[:, REVEALS]
+        prices = np.full(len(outcomes), costs.NEVER)
+        if target.explores:
+            may_reveal = reveals > (_FAINT if self._missing else UNKNOWABLE)
+            chances = (reveals * self._finds[objects])[may_reveal]
+            prices[may_reveal] = costs.DISCOVERY * (1 - np.log(chances))
+            if target.suffices and not (self._missing or self._is_in_doubt):
+                prices += costs.IDLE_DISCOVERY
+        if target.prize is not None:
+            prices[outcomes[:, target.prize] > 0.5] = 0
+        prices[target.risks(outcomes, reaches_goal=False) > target.max_risk] = costs.NEVER
+        return prices
+
+    def _look_for_gambles(self, outcomes: Floats) -> None:
+        """Any discovery may settle one, as a recipe does a cut."""
+        risks = self._target.risks(outcomes, reaches_goal=True)
+        is_gamble = (risks > self._target.max_risk) & (risks < SURE)
+        self._is_in_doubt |= self._target.explores and bool(is_gamble.any())
+
+    def _rows_of(self, names: frozenset[str]) -> NDArray[np.bool_]:
+        """`[objects]`: those that have one of the names."""
+        return np.array([name in names for name in self._reader.names])
+
+    def _effect(self, state: Imagined, action: int) -> Hashable:
+        """Until a command's effect here is known, it may depend on where the player is."""
+        command = state.commands[action]
+        effect = self._effects.expected(command, state.facts)
+        return effect or (command, ByFacts.of(state.belief).room)

@@ -1,0 +1,65 @@
+"""What a plan is for, and what each command costs on the way to that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ootd.planning import costs
+from ootd.planning.grounding import grounded, unseen
+from ootd.planning.history import Tries
+from ootd.text.schema import PLAYER, Graph
+from ootd.world.belief import Belief, contents, graph_of
+from ootd.world.model import WorldModel, outcome_of
+from ootd.world.scores import LOST, WON, Floats
+
+_LONG_SHOT = 1e-3  # a command with less chance counts as having this, as a list may still be right
+_MAX_FAILURES = 2  # of a command in one situation, before no plan has it there
+
+
+@dataclass(frozen=True)
+class Target:
+    goal: Graph
+    max_risk: float
+    """No plan has a step with a higher chance of ending the game in failure."""
+    prize: int | None = None
+    """A column of an outcome, `WON` or `REWARD`. A plan may end with a step that should bring it.
+    With none, to win before the goal is reached is a failure."""
+    suffices: bool = True
+    """A plan ends once the goal holds. Otherwise the goal only leads the search to a prize."""
+    explores: bool = True
+    """A plan may end with a step that should reveal something, if there is no better."""
+
+    def wanted(self, belief: Belief) -> Graph:
+        """The goal, as facts about things. The player's own place waits until those are found."""
+        facts, schema = graph_of(belief), contents(belief).reader.vocabulary.schema
+        goal = grounded(self.goal, facts)
+        of_things = frozenset(fact for fact in goal if fact[0] != PLAYER)
+        return of_things if of_things != goal and unseen(of_things, facts, schema) else goal
+
+    def is_reached(self, belief: Belief) -> bool:
+        return self.suffices and self.wanted(belief) <= graph_of(belief)
+
+    def risks(self, outcomes: Floats, reaches_goal: bool) -> Floats:
+        """The chance that each step ends the game in failure, given outcomes `[..., 4]`."""
+        may_win = reaches_goal or self.prize is not None
+        return outcomes[..., LOST] if may_win else outcomes[..., LOST] + outcomes[..., WON]
+
+    def step_costs(self, belief: Belief, outcomes: Floats, tries: Tries) -> NDArray:
+        """`[commands]`, in moves. A command that no plan may have costs `NEVER`."""
+        risks = self.risks(outcomes, reaches_goal=True)
+        total = 1 + costs.LOSS * risks + costs.REPEAT * tries.repeats
+        total += costs.FAILURE * tries.failures
+        if (chances := contents(belief).scores.chances) is not None:
+            total += -costs.REJECTION * np.log(chances.clip(min=_LONG_SHOT))
+        is_barred = (risks > self.max_risk) | (tries.failures >= _MAX_FAILURES)
+        return np.where(is_barred, costs.NEVER, total)
+
+
+def outcomes_of(world: WorldModel, belief: Belief) -> Floats:
+    """`[commands, 4]`. Heads that do not foresee them need each command imagined."""
+    scores = contents(belief).scores
+    if scores.foresees:
+        return scores.outcomes
+    steps = world.imagine([belief] * len(belief.commands), belief.commands)
+    return np.array([*map(outcome_of, steps)], np.float32).reshape(-1, 4)
