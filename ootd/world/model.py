@@ -6,6 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from ootd.settings.model import ModelSettings
 from ootd.settings.playing import GoalSettings
 from ootd.text.commands import CommandFilter
 from ootd.text.goals import Goal
@@ -184,6 +185,11 @@ def chances_of_finding(world: WorldModel, belief: Belief, names: Collection[str]
     slots, wanted = map(network.vocabulary.slots, (held.reader.names, sorted(names)))
     chances = network.whereabouts.chances(wanted)[slots]
     return chances / chances.max()
+
+
+def settings_of(world: WorldModel) -> ModelSettings:
+    """This is not public."""
+    return world._network.settings
 
 
 def imagine_choices(
