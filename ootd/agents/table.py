@@ -1,5 +1,6 @@
 """The network and the player of each `--agent`."""
 
+from dataclasses import replace
 from typing import get_args
 
 from ootd.agents.player import Explorer, Player
@@ -7,7 +8,7 @@ from ootd.envs.protocol import Domain
 from ootd.errors import OotdError
 from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.planning.lookahead import Lookahead
-from ootd.planning.policy import Planner, PlansFor
+from ootd.planning.policy import Planner
 from ootd.planning.values import Values
 from ootd.settings.config import Config
 from ootd.settings.model import ModelSettings
@@ -18,8 +19,6 @@ from ootd.world.model import WorldModel
 from ootd.world.network import Network
 from ootd.world.tracker import Tracker
 from ootd.world.world_network import WorldNetwork
-
-_PLANS_FOR: dict[PlannerName, PlansFor] = {"dyna-q+plan": "points", "goal": "task"}
 
 
 def new_vocabulary(domain: Domain, settings: ModelSettings, facts: bool = True) -> Vocabulary:
@@ -65,18 +64,16 @@ def new_player(
         raise OotdError(f"There is no planner {planner!r}. Use one of {get_args(PlannerName)}.")
     if planner != "dyna-q" and not isinstance(model, WorldModel):
         raise OotdError(f'{config.agent} has no world model to search. Use the planner "dyna-q".')
-    plans_for = _PLANS_FOR.get(planner, "nothing")
-    if plans_for != "nothing" and not config.has_facts:
-        raise OotdError(
-            f'The planner "{planner}" needs facts, which --objective ss does not learn.'
-        )
+    if planner == "goal" and not config.has_facts:
+        raise OotdError('The planner "goal" needs facts, which --objective ss does not learn.')
     values = Values(
         config.incentives,
         config.search.discount,
         uses_q=planner != "mcts",
         exploring=explorer is not None,
     )
-    tree = None
+    tree, stall_limit = None, 0
     if isinstance(model, WorldModel) and planner.endswith("mcts"):
-        tree = Lookahead(model, values, config.search)
-    return Player(model, Planner(model, values, config.goals, tree, plans_for, heuristic), explorer)
+        tree, stall_limit = Lookahead(model, values, config.search), config.rescue.after
+    goals = replace(config.goals, read=planner == "goal")
+    return Player(model, Planner(model, values, goals, tree, stall_limit, heuristic), explorer)

@@ -99,7 +99,9 @@ class History:
 
     def has_been(self, situation: Situation) -> bool:
         """If not, all its `repeats` are 0 and nothing has `failed` there."""
-        is_known_state = situation.state in self._in_state or situation.state in self._failed_in_state
+        is_known_state = (
+            situation.state in self._in_state or situation.state in self._failed_in_state
+        )
         return is_known_state or situation.room in self._in_room
 
     def failed(self, belief: Belief, situation: Situation) -> NDArray[np.bool_]:

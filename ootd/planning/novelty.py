@@ -17,7 +17,7 @@ Features = Mapping[float, Graph]
 
 def features(changes: Graph, goal: Graph, constants: Collection[str]) -> Features:
     """The player's own facts are left out, as an effect that depends on them `needs` them."""
-    wanted = {subject for subject, _, _ in goal}
+    wanted = {PLAYER, *(subject for subject, _, _ in goal)}
     found: dict[float, set[Triple]] = {0: set(), costs.WITH_TOOL: set(), costs.WITH_CHANGE: set()}
     for fact in changes:
         subject, _, target = fact

@@ -106,7 +106,10 @@ def plan_commands(
         names = named_in(unmet(goal, graph_of(belief)), contents(belief).reader)
         if {*names} <= {*belief.objects} and (goal or given is not None):
             prize = WON if given is None else None
-            queries[place] = History(belief), Target(goal, settings.most_risk, prize, explores=False)
+            queries[place] = (
+                History(belief),
+                Target(goal, settings.most_risk, prize, explores=False),
+            )
     found = find_plans(world, [*queries.values()], settings.budget, heuristic)
     commands: list[list[str] | None] = [None] * len(beliefs)
     for place, plan in zip(queries, found, strict=True):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +22,7 @@ from ootd.world.model import WorldModel
 from ootd.world.scores import REWARD, WON
 from ootd.world.tracker import Tracker
 
-_STALLED = 4  # moves with no gain or discovery
 _LEAD = 0.01  # of the plan's command, over the best of the others
-PlansFor = Literal["nothing", "points", "task"]
 
 
 @dataclass
@@ -51,14 +48,10 @@ class _Pursuit:
 class Planner:
     """Gives each command a value, for the episode in each numbered environment.
 
-    An episode that was given a goal is played for that. What any other `plans_for`:
-
-    - "task": what its text asks for, and then a win.
-    - "points": the nearest gain or discovery, once it has stalled. Q is unsure of a gain that is
-      many moves off, and a tree is too shallow to reach it.
-    - "nothing".
-
-    With no plan to follow, a command has its `values`, as any `tree` has improved them.
+    An episode that was given a goal is played for that. With `settings.read`, any other is played
+    for what its text asks, and then for a win. Otherwise a command has its `values`, as any `tree`
+    has improved them. But Q is unsure of a gain that is many moves off, and a tree is too shallow
+    to reach it. So after `stall_limit` moves with no progress, it plans for the nearest gain.
     """
 
     def __init__(
@@ -67,11 +60,11 @@ class Planner:
         values: Values,
         settings: GoalSettings,
         tree: Lookahead | None = None,
-        plans_for: PlansFor = "nothing",
+        stall_limit: int = 0,
         heuristic: Heuristic = relaxed_plan,
     ) -> None:
         self._model, self._values, self._settings = model, values, settings
-        self._tree, self._plans_for, self._heuristic = tree, plans_for, heuristic
+        self._tree, self._stall_limit, self._heuristic = tree, stall_limit, heuristic
         self._pursuits: dict[int, _Pursuit] = {}
 
     def begin(self, env: int, opening: Belief, goal: Graph | None = None) -> None:
@@ -91,24 +84,21 @@ class Planner:
         """For the latest belief in each environment, the value of each of its commands."""
         pursuits = {env: self._pursuits[env] for env in envs}
         self._search([pursuit for pursuit in pursuits.values() if self._needs_plan(pursuit)])
-        by_values = {}
+        unplanned = {}
         for env, pursuit in pursuits.items():
             target = pursuit.target
             pursuit.used_tree = False
-            if target and target.prize != REWARD:
-                pursuit.values = -self._costs_now(pursuit, target)
+            if target and (pursuit.plan or target.prize != REWARD):
+                pursuit.values = self._towards(pursuit, target)
                 self._move_tree(env, None)
             else:
-                by_values[env] = pursuit.history
-        if self._tree and by_values:
-            found = self._tree.values(by_values)
+                unplanned[env] = pursuit.history
+        if self._tree and unplanned:
+            found = self._tree.values(unplanned)
         else:
-            found = self._values.now([*by_values.values()])
-        for env, values in zip(by_values, found, strict=True):
+            found = self._values.now([*unplanned.values()])
+        for env, values in zip(unplanned, found, strict=True):
             pursuits[env].values, pursuits[env].used_tree = values, self._tree is not None
-        for pursuit in pursuits.values():
-            if pursuit.plan:
-                pursuit.values[pursuit.plan[0].choice] = pursuit.values.max() + _LEAD
         return [pursuit.values for pursuit in pursuits.values()]
 
     def outline(self, env: int) -> Branch:
@@ -133,13 +123,13 @@ class Planner:
         belief, max_risk = pursuit.history.belief, self._settings.most_risk
         if pursuit.goal is not None:
             return Target(pursuit.goal, max_risk)
-        if self._plans_for == "task":
+        if self._settings.read:
             if not unmet(belief.goal, graph_of(belief)):
                 pursuit.achieved |= belief.goal
             if belief.goal <= pursuit.achieved:
                 return Target(frozenset(), max_risk, WON, suffices=False)
             return Target(belief.goal, max_risk, WON)
-        if self._plans_for == "points" and pursuit.history.stalled >= _STALLED:
+        if 0 < self._stall_limit <= pursuit.history.stalled:
             return Target(belief.goal, max_risk, REWARD, suffices=False)
         return None
 
@@ -182,10 +172,11 @@ class Planner:
                 history.note_withheld(rest[0].belief, rest[0].choice)
                 pursuit.departure = Departure(frozenset(), frozenset(), rest[0].command)
 
-    def _costs_now(self, pursuit: _Pursuit, target: Target) -> NDArray:
-        """`[commands]`: how it chooses with no plan.
+    def _towards(self, pursuit: _Pursuit, target: Target) -> NDArray:
+        """`[commands]`: values by which the plan's next command is the best.
 
-        That is the safe command that it has tried least or, once the goal holds, changes least.
+        With no plan, the best is the safe one that was tried least or, once the goal holds, the one
+        that changes least.
         """
         history, belief = pursuit.history, pursuit.history.belief
         outcomes = outcomes_of(self._world, belief)
@@ -199,4 +190,7 @@ class Planner:
             total = total.clip(max=FORBIDDEN) + history.repeats(belief, history.situation)
         risks = target.risks(outcomes, reaches_goal=False)
         forbidden = total.max(initial=0) + FORBIDDEN * (1 + risks)
-        return np.where(risks > target.max_risk, forbidden, total)
+        values = -np.where(risks > target.max_risk, forbidden, total)
+        if pursuit.plan:
+            values[pursuit.plan[0].choice] = values.max() + _LEAD
+        return values

@@ -38,9 +38,9 @@ class Imagined:
     """About the things that came closest to meeting it, when the plan last got nearer."""
     features: Features
     asides: int
-    """The steps that have named only unwanted things, since the last that was to the point."""
+    """The steps that have named only unwanted things, since the plan last got nearer."""
     commands: list[str] = field(default_factory=list)
-    asides_after: list[int] = field(default_factory=list)
+    is_aside: list[bool] = field(default_factory=list)
     helpful: Collection[str] = ()
     moves_left: float = 0.0
 
@@ -89,7 +89,9 @@ class GoalProblem:
         if self._goal_kinds.intersection(map(by_kind, facts - before.facts)):
             goal = self._target.wanted(step.belief)
         changes = features(facts - self._root.facts, goal, self._constants)
-        state = Imagined(step.belief, facts, goal, changes, before.asides_after[move.action])
+        is_nearer = len(goal - facts) < len(before.goal - before.facts)
+        asides = 0 if is_nearer else before.asides + before.is_aside[move.action]
+        state = Imagined(step.belief, facts, goal, changes, asides)
         if self._target.risks(outcome_of(step), self.is_solved(state)) > self._target.max_risk:
             return None
         rows = contents(before.belief).scores.commands[move.action, ::2].tolist()
@@ -130,7 +132,7 @@ class GoalProblem:
         # Until it knows a way to every fact, what looks like progress may have to be undone.
         greed = costs.GREED if self._knows_ways else 1
         asides = np.where(is_relevant | is_helpful, 0, state.asides + ~is_bare)
-        state.asides_after = asides.tolist()
+        state.is_aside = (~(is_relevant | is_helpful | is_bare)).tolist()
         moves_left = (state.moves_left - np.where(is_helpful, step_costs, 0)).clip(min=0)
         estimates = greed * moves_left + costs.ASIDE * asides
         # Of a step that reveals something, the model foresees what it does to the things it names.

@@ -157,8 +157,6 @@ class Config:
     def usual_planner(self) -> Planner:
         if self.goals.read:
             return "goal"
-        if self.has_facts and self.preset != "paper":
-            return "dyna-q+plan"
         return "dyna-q+mcts" if self.has_world_model else "dyna-q"
 
     @property

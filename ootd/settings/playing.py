@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from ootd.settings.ranges import LARGEST, Share, Weight, check_fields, within
 
-Planner = Literal["dyna-q", "mcts", "dyna-q+mcts", "dyna-q+plan", "goal"]
-PlannerName = Planner
+PlannerName = Literal["dyna-q", "mcts", "dyna-q+mcts", "goal"]
+Planner = PlannerName
 Backup = Literal["mean", "sarsa", "max"]
 
 
@@ -63,9 +63,8 @@ class RescueSettings:
     """What the planners that search do when they get nowhere. It needs a belief with facts."""
 
     after: Annotated[int, within(0, LARGEST)] = 0
-    """After this many moves with no gain or discovery, they look for a route to one. 0 is never."""
+    """After this many moves with no gain or discovery, they plan for one. 0 is never."""
     budget: Annotated[int, within(1, 100_000)] = 2000
-    """The most steps that are imagined in looking for a route."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +74,7 @@ class GoalSettings:
     read: bool = False
     """The agent's usual planner is `goal`, which pursues what the text asks for, and not points."""
     budget: Annotated[int, within(1, 100_000)] = 4000
-    """The most steps that are imagined in looking for one plan."""
+    """The most steps that are imagined in looking for one plan. A search gives up sooner, once an
+    eighth of them in a row have brought it no nearer."""
     most_risk: Share = 0.1
     """No plan has a step with a higher chance of ending the game before the goal is reached."""
