@@ -19,7 +19,7 @@ add_library(ootd_cpu STATIC
   csrc/complex/faults.cpp
   csrc/cpu/instruction_sets.cpp
   csrc/graph_layer/cpu.cpp
-  csrc/learning/cpu.cpp
+  csrc/learning/divergence.cpp
   csrc/learning/noise.cpp
   csrc/linear/cpu.cpp
   csrc/object_mlp/cpu.cpp)

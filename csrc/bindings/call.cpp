@@ -85,15 +85,15 @@ const Primitives*& chosen_primitives() {
 Whole whole(py::handle tensor, int64_t size) {
   const dlpack::View view = view_of(tensor, "a weight");
   const int count = view.dimensions;
-  Whole own{static_cast<float*>(data_of(view)), 1, count, count > 1 ? view.shape[count - 2] : 1,
-            count > 0 ? view.shape[count - 1] : 1};
-  for (int i = 0; i < count; ++i) own.size *= view.shape[i];
+  Whole memory{static_cast<float*>(data_of(view)), 1, count, count > 1 ? view.shape[count - 2] : 1,
+               count > 0 ? view.shape[count - 1] : 1};
+  for (int i = 0; i < count; ++i) memory.size *= view.shape[i];
   if (view.device_kind != dlpack::kCpu || view.number_kind != dlpack::kFloat || view.bits != 32 ||
       !is_contiguous(view)) {
     throw py::value_error("a weight must be a contiguous tensor of torch.float32 on the CPU");
   }
-  if (size >= 0 && size != own.size) throw py::value_error("a weight has the wrong size");
-  return own;
+  if (size >= 0 && size != memory.size) throw py::value_error("a weight has the wrong size");
+  return memory;
 }
 
 Call::Call(py::handle first, const char* name)

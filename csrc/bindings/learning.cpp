@@ -34,26 +34,11 @@ py::tuple diverge_backward(py::handle mean, py::handle scale, py::handle prior_m
   DivergenceCall call(mean, scale, prior_mean, prior_scale);
   const float* upstream = call.input<float>(gradient, "a gradient", {&call.rows});
   const auto each = [&] { return call.result<float>({call.rows, call.width}); };
-  const Result<float> own[] = {each(), each(), each(), each()};
-  const Gaussians<float> gradients{own[0].data, own[1].data, own[2].data, own[3].data};
+  const Result<float> results[] = {each(), each(), each(), each()};
+  const Gaussians<float> gradients{results[0].data, results[1].data, results[2].data,
+                                   results[3].data};
   call.run_on_cpu(divergence_backward, call.divergence, upstream, gradients);
-  return py::make_tuple(own[0].tensor, own[1].tensor, own[2].tensor, own[3].tensor);
-}
-
-// Each of `parameters` is its weights, their gradient, and Adam's means, squares and steps.
-float descend(const py::list& parameters, float rate, float decay, float largest_norm,
-              float first_beta, float second_beta, float epsilon) {
-  std::vector<Parameter> all;
-  for (const py::handle given : parameters) {
-    const auto tensors = given.cast<py::tuple>();
-    const Whole weights = whole(tensors[0]), steps = whole(tensors[4], 1);
-    const auto like = [&](int place) { return whole(tensors[place], weights.size).data; };
-    const float own_decay = weights.dimensions > 1 ? decay : 0;
-    all.push_back({weights.size, weights.data, like(1), like(2), like(3), steps.data, own_decay});
-  }
-  const Cpu cpu = current_cpu();
-  const py::gil_scoped_release release;
-  return adamw(cpu, all, {rate, largest_norm, first_beta, second_beta, epsilon});
+  return py::make_tuple(results[0].tensor, results[1].tensor, results[2].tensor, results[3].tensor);
 }
 
 }  // namespace
@@ -61,10 +46,9 @@ float descend(const py::list& parameters, float rate, float decay, float largest
 void bind_learning(py::module_& module) {
   module.def("divergence", diverge);
   module.def("divergence_backward", diverge_backward);
-  module.def("adamw", descend);
   module.def("fill_normal", [](py::handle tensor, uint64_t seed) {
-    const Whole own = whole(tensor);
-    fill_normal(current_cpu(), seed, own.size, own.data);
+    const Whole noise = whole(tensor);
+    fill_normal(current_cpu(), seed, noise.size, noise.data);
   });
 }
 

@@ -1,7 +1,5 @@
-// The passes over long arrays that an update makes beside its layers: noise, the KL term and AdamW.
+// The passes over long arrays that an update makes beside its layers: noise and the KL term.
 #pragma once
-
-#include <vector>
 
 #include "devices.h"
 
@@ -25,21 +23,5 @@ struct Divergence {
 void divergence_forward(const Cpu& cpu, const Divergence& divergence, float* result);
 void divergence_backward(const Cpu& cpu, const Divergence& divergence, const float* upstream,
                          const Gaussians<float>& gradients);
-
-struct Parameter {
-  int64_t size;
-  float* weights;
-  const float* gradients;
-  float *means, *squares, *steps;
-  float decay;
-};
-
-struct Descent {
-  float rate, largest_norm, first_beta, second_beta, epsilon;
-};
-
-// Scales the gradients to at most the largest norm, and returns the norm that they had. If that is
-// not finite, it changes nothing.
-float adamw(const Cpu& cpu, const std::vector<Parameter>& parameters, const Descent& descent);
 
 }  // namespace ootd

@@ -17,7 +17,6 @@ from ootd.errors import OotdError
 from ootd.experiments.evaluation import Scores, play
 from ootd.experiments.learners import new_learner, new_objective
 from ootd.experiments.presets import resolve
-from ootd.learning import optimiser as optimising
 from ootd.learning.labels import ExtractedLabels, FactLabels, GoalLabels, NoLabels
 from ootd.learning.loop import Loop, Schedule
 from ootd.learning.optimiser import Optimiser
@@ -232,11 +231,7 @@ def test_a_loss_that_is_not_finite_stops_before_it_spoils_the_weights():
 
 
 @pytest.mark.parametrize("size", [0.5, 30], ids=["small", "clipped"])
-@pytest.mark.parametrize("form", [optimising._descend_natively, optimising._descend])
-def test_the_optimiser_makes_the_steps_of_torchs_class_and_leaves_unused_weights_alone(
-    monkeypatch, form, size
-):
-    monkeypatch.setattr(optimising, "_descend_natively", form)
+def test_the_optimiser_makes_the_steps_of_torchs_class_and_leaves_unused_weights_alone(size):
     torch.manual_seed(0)
     ours = torch.nn.ModuleList(torch.nn.Linear(3, 3) for _ in range(2))
     theirs, settings = copy.deepcopy(ours), LearningSettings(weight_decay=0.3)
