@@ -28,7 +28,7 @@ NAMES = (
 @dataclass(frozen=True)
 class Shape:
     objects: tuple[int, int]
-    """The fewest and the most in a belief."""
+    """The min and max in a belief."""
     slots: int
     unknown: float
     """The share of objects that use the one slot for unknown names."""

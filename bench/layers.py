@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+import oracles
 import torch
 from case import Case
 from kernels import BELIEFS, SHAPES, Shape, parameter, random_edges, sizes_of, tensor_case
@@ -28,7 +29,7 @@ def graph_layer_case(label: str, shape: Shape, device: str) -> Case:
         values(width, shift=1),
         values(width),
     )
-    ours, forms = _graph_layer.graph_layer, {"edge list": _graph_layer.reference}
+    ours, forms = _graph_layer.graph_layer, {"edge list": oracles.graph_layer}
     flops = 12 * offsets[-1] * width**2
     return tensor_case("graph_layer_train", label, ours, forms, arguments, flops)
 

@@ -31,7 +31,7 @@ SHARES = ("share_of_rate", "share_of_bandwidth")
 class Timer:
     device: str
     seconds: float
-    fewest_rounds: int
+    min_rounds: int
 
     def medians(self, contenders: Sequence[Callable[[], Any]]) -> list[float]:
         """Take turns, so that a change in the machine's load falls on every contender alike."""
@@ -44,7 +44,7 @@ class Timer:
         repeats = [max(1, round(0.005 / once)) for once in warm]
         rounds = [first] if max(repeats) == 1 else []
         deadline = time.perf_counter() + self.seconds
-        while len(rounds) < self.fewest_rounds or time.perf_counter() < deadline:
+        while len(rounds) < self.min_rounds or time.perf_counter() < deadline:
             rounds.append(list(map(self._timed, contenders, repeats)))
         return [statistics.median(times) for times in zip(*rounds, strict=True)]
 

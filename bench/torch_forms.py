@@ -1,10 +1,10 @@
 """The fastest plain Torch forms that we know. Their index work is done ahead, and is not timed."""
 
+import oracles
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ootd.ops import _attention
 from ootd.world.batch import Ragged
 from ootd.world.encoders import gather
 
@@ -104,7 +104,7 @@ class BucketedAttention:
     def __call__(self, *arguments: Tensor) -> tuple[Tensor, Tensor]:
         objects, _, _, tokens, _, similarity = arguments
         results = [
-            _attention.padded(
+            oracles.padded_attention(
                 gather(objects, rows), real, gather(tokens, places), words, similarity
             )
             for rows, real, places, words in self.pads

@@ -5,11 +5,10 @@ Every batch has new indices, so here their preparation is part of each call.
 
 from typing import Any
 
+import oracles
 import torch
 from torch import Tensor
 from torch_forms import BucketedAttention, PaddedComplex, PaddedMlp
-
-from ootd.ops import _attention
 
 _FORMS_MIN_SCALE = 1e-3
 _TALLEST_TILE = 64
@@ -78,9 +77,7 @@ def attention(
     similarity: Tensor,
 ) -> tuple[Tensor, Tensor]:
     if not (token_offsets.diff() > _FIRST_BUCKET).any():
-        return _attention.reference(
-            objects, object_offsets, known, tokens, token_offsets, similarity
-        )
+        return oracles.attention(objects, object_offsets, known, tokens, token_offsets, similarity)
     form = BucketedAttention(object_offsets, token_offsets)
     form.pads = [
         (rows, real & (known[rows] != 0), places, words) for rows, real, places, words in form.pads

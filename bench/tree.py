@@ -1,16 +1,14 @@
-"""The C++ tree beside mctx and the Python tree, on a model that costs almost nothing."""
+"""The C++ tree beside mctx, on a model that costs almost nothing."""
 
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
-from types import ModuleType
 
 import numpy as np
 from case import Case
 from numpy.typing import NDArray
 
-from ootd import planning
-from ootd.planning import Expansion, SearchSettings, reference
+from ootd.planning import Expansion, SearchSettings, Tree, search
 
 SIMULATIONS = {"run": 64, "paper": 300, "large": 640}
 ROOTS, ACTIONS = 20, 16
@@ -41,15 +39,12 @@ class TableModel:
         )
 
 
-def run(
-    implementation: ModuleType, model: TableModel, roots: int, settings: SearchSettings
-) -> NDArray[np.float64]:
+def run(model: TableModel, roots: int, settings: SearchSettings) -> NDArray[np.float64]:
     """Search new trees; returns their roots' visits and values, [roots, 2, actions]."""
     trees = [
-        implementation.Tree(state, model.action_values[state], settings, seed=state)
-        for state in range(roots)
+        Tree(state, model.action_values[state], settings, seed=state) for state in range(roots)
     ]
-    implementation.search(trees, model)
+    search(trees, model)
     return np.array([(tree.visits, tree.values) for tree in trees])
 
 
@@ -60,7 +55,7 @@ def mostly_agree(ours: NDArray, theirs: NDArray) -> None:
 
 
 def case(shape: str) -> Case:
-    """All three make the one search that mctx has: a leaf for each root in a round."""
+    """Both make the one search that mctx has: a leaf for each root in a round."""
     if not find_spec("mctx"):
         raise ModuleNotFoundError('This row is timed against mctx. Run pip install ".[bench]".')
     from tree_mctx import searcher
@@ -71,6 +66,5 @@ def case(shape: str) -> Case:
     baselines: dict[str, Callable[[], NDArray]] = {
         "mctx, one root a call": searcher(*work, batch=1),
         "mctx, all roots at once": searcher(*work, batch=ROOTS),
-        "Python tree": partial(run, reference, *work),
     }
-    return Case("tree", shape, partial(run, planning, *work), baselines, mostly_agree)
+    return Case("tree", shape, partial(run, *work), baselines, mostly_agree)

@@ -10,6 +10,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+import oracles
 import recording
 import torch
 import torch_twins
@@ -50,9 +51,9 @@ _ROUNDS, _IMAGINED, _MOVES = 6, 8, 20
 _GOAL = ["knife in fridge", "cookbook in fridge", "fridge is closed"]
 _REFERENCE_TWINS = [
     *((ops, name, getattr(ops.reference, name)) for name in ops.reference.__all__),
-    (_attention, "attention", _attention.reference),
+    (_attention, "attention", oracles.attention),
     (_divergence, "divergence", _divergence.reference),
-    (_graph_layer, "graph_layer", _graph_layer.reference),
+    (_graph_layer, "graph_layer", oracles.graph_layer),
     (_linear, "linear", _linear.reference),
 ]
 _PADDED_TWINS = [
@@ -85,7 +86,7 @@ def _nearly_all(alike: Sequence[bool] | NDArray) -> None:
 
 
 def operations(work: Callable[[], Any]) -> float:
-    """Those of the native path's matrix products going forwards. It leaves some of Torch's out."""
+    """The arithmetic of the native path's forward matrix products, which is less than Torch's."""
     tapes, make = [], _C.model.Tape
 
     def noted(*arguments: Any) -> Any:
@@ -165,7 +166,7 @@ def _in_torch(
 
 
 def busy_belief(world: WorldModel, replay: Replay) -> Belief:
-    """After the recorded step that offers the most commands."""
+    """After the recorded step that has the most admissible commands."""
     random = np.random.default_rng(0)
     transitions = chain.from_iterable(replay.episode(random) for _ in range(recording.MOVES))
     busiest = max(transitions, key=lambda transition: len(transition.step.commands))
@@ -216,14 +217,14 @@ def imagine_case(shape: str, device: str) -> Case:
 def mover(objects: int, device: str) -> Callable[..., NDArray]:
     """Each call searches with that many leaves and simulations, and gives the commands' values."""
     _, config, world, belief = _shipped(objects, device)
-    game, incentives = Repeats(belief), config.incentives
+    game, shaping = Repeats(belief), config.incentives
 
     def move(leaves: int, simulations: int) -> NDArray:
         settings = replace(
             config.search, simulations=simulations, leaves=leaves, exploration=_EXPLORATION
         )
         planner = lookahead.Lookahead(
-            world, Points(incentives), settings, Penalties(incentives, settings.discount)
+            world, Points(shaping), settings, Penalties(shaping, settings.discount)
         )
         return planner.values({0: game})[0]
 
@@ -231,7 +232,7 @@ def mover(objects: int, device: str) -> Callable[..., NDArray]:
 
 
 def search_case(shape: str, device: str) -> Case:
-    """Each baseline has our tree, and as many leaves in a call."""
+    """Only the model's path differs: the tree, the planner and the leaves in a call are alike."""
     objects = SHAPES[shape][1]
     search = partial(mover(objects, device), LEAVES, SIMULATIONS)
     baselines = _in_torch(recording.shipped(objects, device)[0], lambda: search)

@@ -4,6 +4,7 @@ import json
 import sys
 from unittest import mock
 
+import oracles
 import pytest
 import rows
 import run
@@ -12,7 +13,7 @@ import torch_twins
 import whole
 from tables.common import measured
 
-from ootd.ops import _attention, reference
+from ootd.ops import reference
 from ootd.planning import lookahead
 
 COMMITTED = {(row["name"], row["shape"]): row for row in measured("speed")}
@@ -25,7 +26,7 @@ def test_the_committed_table_has_every_row():
 @pytest.mark.parametrize(
     ("name", "shapes", "alternatives"),
     [
-        ("tree", whole.SHAPES, {"mctx, one root a call", "mctx, all roots at once", "Python tree"}),
+        ("tree", whole.SHAPES, {"mctx, one root a call", "mctx, all roots at once"}),
         ("search", whole.SHAPES, {whole.TORCH_PATH}),
         ("update", ["paper"], {whole.REFERENCES, whole.PADDED}),
         ("heads_update", ["paper"], {whole.REFERENCES, whole.PADDED}),
@@ -111,6 +112,6 @@ def twin_arguments(name):
 )
 def test_a_padded_twin_agrees_with_the_reference(name):
     arguments, keywords = twin_arguments(name)
-    plain = _attention.reference if name == "attention" else getattr(reference, name)
+    plain = oracles.attention if name == "attention" else getattr(reference, name)
     found = getattr(torch_twins, name)(*arguments, **keywords)
     torch.testing.assert_close(found, plain(*arguments, **keywords))

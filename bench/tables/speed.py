@@ -31,26 +31,6 @@ def tree_table() -> str:
     return table(["Search, ms", *(row["shape"] for row in trees)], rows)
 
 
-def release_table() -> str:
-    other, ours = (measured("release")[name] for name in ("other", "ours"))
-    lower = {
-        "run_s": "The run, s",
-        "update_ms": "An update, ms",
-        "move_ms": "A move, ms",
-        "largest_mb": "The run's largest process, MB",
-        "all_mb": "All its processes, MB",
-    }
-    same = {
-        "env_steps": "Its real steps",
-        "test": "Its score on `test`",
-        "unseen": "On `unseen`",
-        "points": "The points of `cooking`",
-    }
-    rows = [[name, other[key], ours[key], other[key] / ours[key]] for key, name in lower.items()]
-    rows += [[name, other[key], ours[key], None] for key, name in same.items()]
-    return table(["", "84c877a", "Today", "Ratio"], rows)
-
-
 def growth_table() -> str:
     grown, rows = measured("growth"), []
     for sizes in zip(grown[::2], grown[1::2], strict=True):
@@ -61,7 +41,6 @@ def growth_table() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "release": release_table,
     "speed": speed_table,
     "tree": tree_table,
     "growth": growth_table,

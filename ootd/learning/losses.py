@@ -11,7 +11,7 @@ from ootd import ops
 from ootd.learning.batches import Batch
 from ootd.learning.transitions import Transition
 from ootd.ops import _divergence
-from ootd.ops.reference import _is_among, _logits_at
+from ootd.ops.triples import is_among, logits_at
 from ootd.settings.training import ObjectiveSettings
 from ootd.world.batch import Graphs, Ragged, add_rows, group
 from ootd.world.dynamics.base import Dynamics, Gaussian
@@ -42,11 +42,11 @@ def graph_loss(
         loss = ops.complex_resampled_loss(**graphs, seed=seed, ratio=ratio, importance=exact)
 
     def less(edges: Tensor, others: Graphs) -> Tensor:
-        return edges[~_is_among(edges, others.edges, len(states), len(dynamics.relations))]
+        return edges[~is_among(edges, others.edges, len(states), len(dynamics.relations))]
 
     def cost(triples: Tensor, sign: int) -> Tensor:
         weights = (graphs[name] for name in ("states", "relations", "bias", "previous", "bonus"))
-        costs = functional.softplus(-sign * _logits_at(triples, *weights))
+        costs = functional.softplus(-sign * logits_at(triples, *weights))
         return add_rows(costs, labels.rows.owner[triples[:, 0]], len(loss))
 
     if settings.hard_negatives:

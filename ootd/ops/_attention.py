@@ -2,19 +2,12 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ootd.ops._registry import register
-from ootd.ops.reference import _present
 
 
-def attention(objects: Tensor, *rest: Tensor) -> tuple[Tensor, Tensor]:
-    """`reference`, on the native kernel."""
-    return _forward(objects, *rest)
-
-
-def reference(
+def attention(
     objects: Tensor,
     object_offsets: Tensor,
     known: Tensor,
@@ -32,28 +25,7 @@ def reference(
         token_offsets: `[samples + 1]`.
         similarity: `[3, width]`: the weights of an object, of a token and of their product.
     """
-    if not len(objects):  # no softmax has an entry
-        nothing = objects + tokens * similarity[0]
-        return nothing, nothing.clone()
-    is_object, is_token = _present(object_offsets), _present(token_offsets)
-
-    def pad(rows: Tensor, real: Tensor) -> Tensor:
-        return rows.new_zeros(*real.shape, *rows.shape[1:]).index_put((real,), rows)
-
-    nodes, words = pad(objects, is_object), pad(tokens, is_token)
-    read, attended = padded(nodes, pad(known, is_object) != 0, words, is_token, similarity)
-    return read[is_object], attended
-
-
-def padded(
-    nodes: Tensor, known: Tensor, words: Tensor, is_token: Tensor, similarity: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The same for samples that are padded to `[samples, longest, ...]`."""
-    for_object, for_token, for_both = similarity
-    padding = torch.where(is_token, 0.0, -torch.inf)[:, None].to(nodes)
-    scores = torch.baddbmm(padding, nodes * for_both + for_token, words.transpose(1, 2))
-    weights = (scores.max(2).values + nodes @ for_object).masked_fill(~known, -torch.inf).softmax(1)
-    return scores.softmax(2) @ words, (weights[..., None] * nodes).sum(1)
+    return _forward(objects, object_offsets, known, tokens, token_offsets, similarity)
 
 
 def _fake_forward(objects: Tensor, offsets: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
@@ -68,10 +40,6 @@ def _fake_backward(
     return tuple(map(objects.new_empty, (objects.shape, tokens.shape, by_sample)))
 
 
-def _save(ctx: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, Tensor]) -> None:
-    ctx.save_for_backward(*inputs)
-
-
 def _differentiate(ctx: Any, read: Tensor, attended: Tensor) -> tuple[Tensor | None, ...]:
     objects, tokens, similarity = _backward(*ctx.saved_tensors, read, attended)
     return objects, None, None, tokens, None, similarity.sum(0)
@@ -82,11 +50,7 @@ _ARGUMENTS = (
     " Tensor similarity"
 )
 _forward = register(
-    "attention",
-    f"({_ARGUMENTS}) -> (Tensor read, Tensor attended)",
-    _fake_forward,
-    _save,
-    _differentiate,
+    "attention", f"({_ARGUMENTS}) -> (Tensor read, Tensor attended)", _fake_forward, _differentiate
 )
 _backward = register(
     "attention_backward",

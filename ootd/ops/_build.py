@@ -1,7 +1,5 @@
 """What was compiled, and what this processor runs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ootd.native import _C
@@ -33,14 +31,3 @@ def build_info() -> BuildInfo:
         instruction_set=_C.instruction_set(),
         openmp=_C.openmp,
     )
-
-
-@contextmanager
-def forced_instruction_set(name: str) -> Iterator[None]:
-    """Run the whole process's CPU kernels on one instruction set, for tests."""
-    before = _C.instruction_set()
-    _C.use_instruction_set(name)
-    try:
-        yield
-    finally:
-        _C.use_instruction_set(before)

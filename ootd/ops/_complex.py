@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ootd.ops._registry import needs_gradients, register
+from ootd.ops._registry import register
 
 
 def complex_scores(
@@ -50,7 +50,7 @@ def complex_exact_loss(
 
     `edges` lists the true entries; see `complex_scores` for the rest. Returns `[graphs]`.
     """
-    differentiate = needs_gradients(states, relations, bias, bonus)
+    differentiate = _needs_gradients(states, relations, bias, bonus)
     return _exact_loss(states, offsets, relations, bias, previous, bonus, edges, differentiate)[0]
 
 
@@ -74,7 +74,7 @@ def complex_resampled_loss(
     With `importance`, they are weighted so that the expectation is `complex_exact_loss`.
     Returns `[graphs]`.
     """
-    differentiate = needs_gradients(states, relations, bias, bonus)
+    differentiate = _needs_gradients(states, relations, bias, bonus)
     graphs = (states, offsets, relations, bias, previous, bonus)
     return _resampled_loss(*graphs, edges, differentiate, seed % 2**63, ratio, importance)[0]
 
@@ -91,6 +91,11 @@ def complex_decode(
 ) -> Tensor:
     """Give the edge list of the entries whose logit is above `threshold`."""
     return _decode(states, offsets, relations, bias, previous, bonus, threshold)
+
+
+def _needs_gradients(*tensors: Tensor | None) -> bool:
+    wanted = any(tensor is not None and tensor.requires_grad for tensor in tensors)
+    return wanted and torch.is_grad_enabled()
 
 
 def _fake_scores(states: Tensor, offsets: Tensor, relations: Tensor, *rest: Any) -> Tensor:
@@ -127,10 +132,6 @@ def _in_argument_order(ctx: Any, states: Tensor, parameters: Tensor) -> tuple[Te
     return gradients + (None,) * (len(ctx.needs_input_grad) - len(gradients))
 
 
-def _save_scores(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs)
-
-
 def _differentiate_scores(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
     states, parameters = _scores_backward(*ctx.saved_tensors, upstream)
     return _in_argument_order(ctx, states, parameters.sum(0))
@@ -162,9 +163,7 @@ _GRAPHS = (
 _LOSS = f"{_GRAPHS}, Tensor edges, bool differentiate"
 _GRADIENTS = "Tensor state_gradients, Tensor parameter_gradients"
 
-_scores = register(
-    "complex_scores", f"({_GRAPHS}) -> Tensor", _fake_scores, _save_scores, _differentiate_scores
-)
+_scores = register("complex_scores", f"({_GRAPHS}) -> Tensor", _fake_scores, _differentiate_scores)
 _scores_backward = register(
     "complex_scores_backward", f"({_GRAPHS}, Tensor upstream) -> ({_GRADIENTS})", _fake_gradients
 )
@@ -172,15 +171,15 @@ _exact_loss = register(
     "complex_exact_loss",
     f"({_LOSS}) -> (Tensor loss, {_GRADIENTS})",
     _fake_loss,
-    _save_loss,
     _differentiate_loss,
+    _save_loss,
 )
 _resampled_loss = register(
     "complex_resampled_loss",
     f"({_LOSS}, SymInt seed, float ratio, bool importance) -> (Tensor loss, {_GRADIENTS})",
     _fake_loss,
-    _save_loss,
     _differentiate_loss,
+    _save_loss,
 )
 _weigh = register(
     "complex_weigh",

@@ -21,7 +21,7 @@ def usable_device(name: str) -> torch.device:
 
 
 def _check_gpu() -> None:
-    with warnings.catch_warnings(record=True, action="always") as said:  # as of a driver's age
+    with warnings.catch_warnings(record=True, action="always") as said:  # such as an old driver
         available = torch.cuda.is_available()
     if not available:
         cause = f" ({_first_line(said[0].message)})" if said else ""

@@ -26,16 +26,12 @@ def _fake_backward(mean: Tensor, *rest: Any) -> tuple[Tensor, ...]:
     return tuple(mean.new_empty(mean.shape) for _ in range(4))
 
 
-def _save(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs)
-
-
 def _differentiate(ctx: Any, upstream: Tensor) -> tuple[Tensor, ...]:
     return _backward(*ctx.saved_tensors, upstream)
 
 
 _ARGUMENTS = "Tensor mean, Tensor scale, Tensor prior_mean, Tensor prior_scale"
-_forward = register("divergence", f"({_ARGUMENTS}) -> Tensor", _fake_forward, _save, _differentiate)
+_forward = register("divergence", f"({_ARGUMENTS}) -> Tensor", _fake_forward, _differentiate)
 _backward = register(
     "divergence_backward",
     f"({_ARGUMENTS}, Tensor upstream) -> (Tensor, Tensor, Tensor, Tensor)",

@@ -2,19 +2,12 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
-from torch.nn import functional
 
 from ootd.ops._registry import register
 
 
-def graph_layer(nodes: Tensor, edges: Tensor, *parameters: Tensor) -> Tensor:
-    """`reference`, on the native kernel."""
-    return _forward(nodes, edges, *parameters)[0]
-
-
-def reference(
+def graph_layer(
     nodes: Tensor,
     edges: Tensor,
     weight: Tensor,
@@ -28,22 +21,14 @@ def reference(
     Args:
         nodes: `[rows, width]`.
         edges: `[edges, 3]`: subject row, relation, object row, in any order.
-        weight: `[width, (1 + bases) * width]`: for a row's own term, then for each basis.
+        weight: `[width, (1 + bases) * width]`: for a row's self-loop, then for each basis.
         bias: `[(1 + bases) * width]`.
         coefficients: `[relations, 2, bases * width]`: what scales each channel of each basis,
             along an edge and against it.
         gain: `[width]`, of the layer normalisation.
         shift: `[width]`, of the layer normalisation.
     """
-    width = nodes.shape[1]
-    own, bases = torch.addmm(bias, nodes, weight).tensor_split([width], dim=1)
-    subject, relation, target = edges.unbind(1)
-    scales = coefficients.flatten(0, 1).index_select(0, torch.cat([2 * relation, 2 * relation + 1]))
-    messages = bases.index_select(0, torch.cat([subject, target])) * scales
-    update = own.index_add(
-        0, torch.cat([target, subject]), messages.unflatten(1, (-1, width)).sum(1)
-    )
-    return functional.layer_norm(nodes + update.relu(), (width,), gain, shift)
+    return _forward(nodes, edges, weight, bias, coefficients, gain, shift)[0]
 
 
 def _fake_forward(nodes: Tensor, edges: Tensor, weight: Tensor, *rest: Any) -> tuple[Tensor, ...]:
@@ -74,8 +59,8 @@ _forward = register(
     "(Tensor nodes, Tensor edges, Tensor weight, Tensor bias, Tensor coefficients, Tensor gain,"
     " Tensor shift) -> (Tensor result, Tensor projected)",
     _fake_forward,
-    _save,
     _differentiate,
+    _save,
 )
 _backward = register(
     "graph_layer_backward",

@@ -41,8 +41,8 @@ _forward = register(
     "linear",
     "(Tensor inputs, Tensor weight, Tensor? bias, bool rectify) -> Tensor",
     _fake_forward,
-    _save,
     _differentiate,
+    _save,
 )
 _backward = register(
     "linear_backward",

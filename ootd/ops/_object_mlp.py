@@ -84,8 +84,8 @@ _forward = register(
     " Tensor output_bias, Tensor? noise, float min_scale)"
     " -> (Tensor mean, Tensor scale, Tensor sample, Tensor hidden, Tensor slope)",
     _fake_forward,
-    _save,
     _differentiate,
+    _save,
 )
 _backward = register(
     "object_mlp_backward",

@@ -1,8 +1,6 @@
 """Makes the functions of `_C` into `torch.ops.ootd` operators."""
 
 from collections.abc import Callable
-from functools import reduce
-from operator import or_
 from typing import Any
 
 import torch
@@ -10,10 +8,6 @@ import torch
 from ootd.native import _C
 
 _library = torch.library.Library("ootd", "DEF")
-_PLAIN = "CPU", "CUDA", "AutogradCPU", "AutogradCUDA", "ADInplaceOrView", "BackendSelect"
-_PLAIN_KEYS = reduce(
-    or_, (torch.DispatchKeySet(getattr(torch.DispatchKey, name)).raw_repr() for name in _PLAIN)
-)
 
 
 def on_its_gpu(kernel: Callable[..., Any]) -> Callable[..., Any]:
@@ -30,47 +24,18 @@ def on_its_gpu(kernel: Callable[..., Any]) -> Callable[..., Any]:
     return launch
 
 
-def needs_gradients(*values: Any) -> bool:
-    return torch.is_grad_enabled() and any(getattr(own, "requires_grad", False) for own in values)
-
-
-def _needs_dispatcher(arguments: tuple[Any, ...]) -> bool:
-    """Whether it has more to do than autograd, as for a compiler, autocast or a negated view."""
-    if torch.compiler.is_compiling() or torch.overrides.has_torch_function(arguments):
-        return True
-    core: Any = torch._C
-    if core._autograd._profiler_enabled():  # it names the operators that it sees there
-        return True
-    keys = core._dispatch_tls_local_include_set().raw_repr()
-    for value in arguments:
-        if isinstance(value, torch.Tensor):
-            keys |= core._dispatch_keys(value).raw_repr()
-    return bool(keys & ~core._dispatch_tls_local_exclude_set().raw_repr() & ~_PLAIN_KEYS)
+def _save_inputs(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+    ctx.save_for_backward(*inputs)
 
 
 def register(
     name: str,
     schema: str,
     fake: Callable[..., Any],
-    save: Callable[..., None] | None = None,
     backward: Callable[..., Any] | None = None,
+    save: Callable[..., None] = _save_inputs,
 ) -> Callable[..., Any]:
-    """Define the operator for `_C.<name>`. `fake` gives empty results of the right shapes.
-
-    The function that it returns goes around the dispatcher where that has nothing to add, since
-    the way through it takes as long as a small kernel.
-    """
-    kernel = getattr(_C, name)
-    gpu_kernel = on_its_gpu(kernel)
-
-    def compute(*arguments: Any) -> Any:
-        return (gpu_kernel if getattr(arguments[0], "is_cuda", False) else kernel)(*arguments)
-
-    def forward(ctx: Any, *arguments: Any) -> Any:
-        assert save is not None
-        results = compute(*arguments)
-        save(ctx, arguments, results)
-        return results
+    """Define the operator for `_C.<name>`. `fake` gives empty results of the right shapes."""
 
     def checked_fake(*arguments: Any) -> Any:
         # One meta tensor sends a call here, and its results would pass for real ones.
@@ -85,10 +50,10 @@ def register(
             raise RuntimeError(f"{name} has no second derivative: use its Torch reference")
         return backward(ctx, *upstream)
 
-    qualified = f"ootd::{name}"
+    kernel, qualified = getattr(_C, name), f"ootd::{name}"
     torch.library.define(qualified, schema, lib=_library, tags=[torch.Tag.pt2_compliant_tag])
     torch.library.impl(qualified, "default", kernel, lib=_library)
-    torch.library.impl(qualified, "cuda", gpu_kernel, lib=_library)
+    torch.library.impl(qualified, "cuda", on_its_gpu(kernel), lib=_library)
     for device in ("cpu", "cuda"):
         torch.library.register_autocast(qualified, device, torch.float32, lib=_library)
     torch.library.register_fake(qualified, checked_fake, lib=_library)
@@ -96,15 +61,4 @@ def register(
         torch.library.register_autograd(
             qualified, checked_backward, setup_context=save, lib=_library
         )
-    operator = getattr(torch.ops.ootd, name).default
-    passes = {"forward": staticmethod(forward), "backward": staticmethod(checked_backward)}
-    recorded: Any = type(name, (torch.autograd.Function,), passes)
-
-    def call(*arguments: Any) -> Any:
-        if _needs_dispatcher(arguments):
-            return operator(*arguments)
-        if backward is not None and needs_gradients(*arguments):
-            return recorded.apply(*arguments)
-        return compute(*arguments)
-
-    return call
+    return getattr(torch.ops.ootd, name).default

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ootd.ops.triples import complex_product, logits_at
+
 __all__ = [
     "complex_decode",
     "complex_exact_loss",
@@ -46,7 +48,8 @@ def complex_scores(
     """See `ootd.ops.complex_scores`."""
     present = _present(offsets)
     padded = states.new_zeros(*present.shape, states.shape[1]).index_put((present,), states)
-    queries = _multiply(relations[:, None], padded[:, None])  # [graphs, relations, side, width]
+    # [graphs, relations, side, width]
+    queries = complex_product(relations[:, None], padded[:, None])
     logits = torch.einsum("griw,gjw->grij", queries, padded) + bias[:, None, None]
     if previous is not None and bonus is not None:
         logits = logits + bonus[:, None, None] * _adjacency(previous, offsets, logits)
@@ -85,7 +88,7 @@ def complex_resampled_loss(
     """See `ootd.ops.complex_resampled_loss`."""
     negatives, weights = _draw_non_edges(edges, offsets, len(relations), seed, ratio)
     entries = torch.cat([edges, negatives])
-    logits = _logits_at(entries, states, relations, bias, previous, bonus)
+    logits = logits_at(entries, states, relations, bias, previous, bonus)
     hits = functional.softplus(-logits[: len(edges)])
     misses = functional.softplus(logits[len(edges) :])
     if importance:
@@ -109,35 +112,6 @@ def complex_decode(
     found = (logits > threshold) & _pairs(_present(offsets))
     graph, subject, relation, target = found.transpose(1, 2).nonzero().unbind(1)
     return torch.stack([subject + offsets[graph], relation, target + offsets[graph]], dim=1)
-
-
-def _logits_at(
-    entries: Tensor,
-    states: Tensor,
-    relations: Tensor,
-    bias: Tensor,
-    previous: Tensor | None,
-    bonus: Tensor | None,
-) -> Tensor:
-    """`[entries]`, for a list of triples in any order."""
-    subject, relation, target = entries.unbind(1)
-    queries = _multiply(relations.index_select(0, relation), states.index_select(0, subject))
-    logits = (queries * states.index_select(0, target)).sum(1) + bias.index_select(0, relation)
-    if previous is None or bonus is None:
-        return logits
-    remembered = _is_among(entries, previous, len(states), len(relations))
-    return logits + bonus.index_select(0, relation) * remembered
-
-
-def _is_among(entries: Tensor, edges: Tensor, rows: int, relations: int) -> Tensor:
-    digits = entries.new_tensor([relations * rows, rows, 1])
-    return torch.isin((entries * digits).sum(1), (edges * digits).sum(1))
-
-
-def _multiply(left: Tensor, right: Tensor) -> Tensor:
-    """Multiply complex vectors that are stored as a real half and an imaginary half."""
-    (a, b), (c, d) = left.tensor_split(2, dim=-1), right.tensor_split(2, dim=-1)
-    return torch.cat([a * c - b * d, a * d + b * c], dim=-1)
 
 
 def _present(offsets: Tensor) -> Tensor:

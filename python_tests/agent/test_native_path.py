@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import recording
 import torch
+from instruction_sets import forced_instruction_set
 from short_runs import BRIEF, Listener, train_scripted
 
 import ootd
@@ -19,7 +20,6 @@ from ootd.experiments.accuracy import follow
 from ootd.learning.batches import Batch
 from ootd.learning.dyna import DynaQ
 from ootd.learning.replay import Replay
-from ootd.ops._build import forced_instruction_set
 from ootd.world import paths
 from ootd.world.dynamics import graph
 from ootd.world.dynamics.object_layers import draw_noise

@@ -1,8 +1,8 @@
 import pytest
+from instruction_sets import forced_instruction_set
 from ops_samples import needs_gpu
 
 from ootd import ops
-from ootd.ops._build import forced_instruction_set
 
 
 @pytest.fixture(params=[*ops.build_info().instruction_sets, pytest.param("cuda", marks=needs_gpu)])

@@ -133,9 +133,9 @@ def test_a_graph_does_not_depend_on_its_batch(device, name, settings):
     together = getattr(ops, name)(**batch, **settings)
     for graph in range(4):
         first, end = batch["offsets"][graph : graph + 2].tolist()
-        own = {"states": batch["states"][first:end]}
-        own["offsets"] = batch["offsets"].new_tensor([0, end - first])
+        alone = {"states": batch["states"][first:end]}
+        alone["offsets"] = batch["offsets"].new_tensor([0, end - first])
         for key in ("edges", "previous"):
             inside = (batch[key][:, 0] >= first) & (batch[key][:, 0] < end)
-            own[key] = batch[key][inside] - batch[key].new_tensor([first, 0, first])
-        assert getattr(ops, name)(**batch | own, **settings)[0] == together[graph]
+            alone[key] = batch[key][inside] - batch[key].new_tensor([first, 0, first])
+        assert getattr(ops, name)(**batch | alone, **settings)[0] == together[graph]

@@ -1,5 +1,6 @@
 """The kernels that only our own models call, beside their Torch twins."""
 
+import layer_twins
 import pytest
 import torch
 from torch.nn.functional import pad
@@ -49,11 +50,17 @@ def divergence_arguments(rows, width):
     ]
 
 
-MODULES = {
-    "divergence": _divergence,
-    "graph_layer": _graph_layer,
-    "linear": _linear,
-    "attention": _attention,
+KERNELS = {
+    "divergence": _divergence.divergence,
+    "graph_layer": _graph_layer.graph_layer,
+    "linear": _linear.linear,
+    "attention": _attention.attention,
+}
+TWINS = {
+    "divergence": _divergence.reference,
+    "graph_layer": layer_twins.graph_layer,
+    "linear": _linear.reference,
+    "attention": layer_twins.attention,
 }
 SHAPES = {  # the first is small, and the second is enough work to share among threads
     "graph_layer": [
@@ -81,7 +88,7 @@ SHAPES = {  # the first is small, and the second is enough work to share among t
         ([19, 2], [17, 300], 37),
     ],
 }
-each_kernel = pytest.mark.parametrize("name", MODULES)
+each_kernel = pytest.mark.parametrize("name", KERNELS)
 
 
 def arguments(name, shape):
@@ -108,16 +115,16 @@ def values_and_gradients(operator, given, device="cpu", dtype=torch.float32):
 )
 def test_values_and_gradients_agree_with_float64(device, name, shape):
     given = arguments(name, shape)
-    ours = values_and_gradients(getattr(MODULES[name], name), given, device)
-    expected = values_and_gradients(MODULES[name].reference, given, dtype=torch.float64)
-    for own, other in zip(ours, expected, strict=True):
-        slack = 2e-5 * max([1, *other.abs().flatten().tolist()])
-        torch.testing.assert_close(own.double().cpu(), other, rtol=0, atol=slack)
+    ours = values_and_gradients(KERNELS[name], given, device)
+    expected = values_and_gradients(TWINS[name], given, dtype=torch.float64)
+    for found, wanted in zip(ours, expected, strict=True):
+        slack = 2e-5 * max([1, *wanted.abs().flatten().tolist()])
+        torch.testing.assert_close(found.double().cpu(), wanted, rtol=0, atol=slack)
 
 
 @each_kernel
 def test_threads_do_not_change_a_bit(name):
-    given, operator = arguments(name, SHAPES[name][1]), getattr(MODULES[name], name)
+    given, operator = arguments(name, SHAPES[name][1]), KERNELS[name]
     given[0] /= 3  # so that sums are rounded
     alone = values_and_gradients(operator, given)
     torch.set_num_threads(3)
@@ -148,4 +155,4 @@ def test_a_bad_argument_is_refused(name, place, value, error, message):
     given = arguments(name, SHAPES[name][0])
     given[place] = torch.tensor(value)
     with pytest.raises(error, match=message):
-        getattr(MODULES[name], name)(*given)
+        KERNELS[name](*given)

@@ -76,8 +76,8 @@ def test_a_row_does_not_depend_on_its_batch(device):
     arguments["inputs"] /= 3  # so that sums are rounded
     together = ops.object_mlp(**arguments)
     for row in range(0, 300, 23):
-        own = {name: arguments[name][row : row + 1] for name in ("inputs", "slots", "noise")}
-        for alone, batched in zip(ops.object_mlp(**arguments | own), together, strict=True):
+        one_row = {name: arguments[name][row : row + 1] for name in ("inputs", "slots", "noise")}
+        for alone, batched in zip(ops.object_mlp(**arguments | one_row), together, strict=True):
             assert torch.equal(alone[0], batched[row])
 
 

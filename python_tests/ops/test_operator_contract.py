@@ -3,10 +3,10 @@
 import inspect
 import math
 from concurrent.futures import ThreadPoolExecutor
-from unittest import mock
 
 import pytest
 import torch
+from instruction_sets import forced_instruction_set
 from ops_samples import (
     OPERATORS,
     arguments_for,
@@ -22,7 +22,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ootd import ops
 from ootd.ops import reference
-from ootd.ops._build import forced_instruction_set
 
 each_operator = pytest.mark.parametrize("name", OPERATORS)
 
@@ -51,22 +50,6 @@ def test_both_passes_satisfy_opcheck(name, place):
     torch.library.opcheck(*forward)
     for operator, arguments in backward:
         torch.library.opcheck(operator, [a.detach() if is_float(a) else a for a in arguments])
-
-
-@each_operator
-def test_a_plain_call_goes_around_the_dispatcher_to_the_same_results(name):
-    def spied_on():
-        kind = type(operator := getattr(torch.ops.ootd, name).default)
-        with mock.patch.object(kind, "__call__", autospec=True, side_effect=kind.__call__) as spy:
-            results = evaluate(getattr(ops, name), arguments_for(name))
-        return results, any(call.args[0] is operator for call in spy.call_args_list)
-
-    plain, dispatched = spied_on()
-    assert not dispatched
-    with NativeCalls():
-        watched, dispatched = spied_on()
-    assert dispatched
-    torch.testing.assert_close(plain, watched, rtol=0, atol=0)
 
 
 @pytest.mark.slow

@@ -4,9 +4,10 @@ import random
 
 import numpy as np
 import pytest
+import python_tree
 
 from ootd import planning
-from ootd.planning import Expansion, SearchSettings, reference
+from ootd.planning import Expansion, SearchSettings
 
 
 class RandomModel:
@@ -90,13 +91,13 @@ def test_whole_trees_agree_across_searches_and_moves(backup, normalise, penalise
             for _ in range(4)
         ]
         ours, our_model = [planning.Tree(*root) for root in roots], RandomModel()
-        theirs, their_model = [reference.Tree(*root) for root in roots], RandomModel()
+        theirs, their_model = [python_tree.Tree(*root) for root in roots], RandomModel()
         for _ in range(4):
             penalties = (
                 [[draw.random() for _ in tree.visits] for tree in ours] if penalised else None
             )
             planning.search(ours, our_model, penalties)
-            reference.search(theirs, their_model, penalties)
+            python_tree.search(theirs, their_model, penalties)
             for our_tree, their_tree in zip(ours, theirs, strict=True):
                 assert_same(our_tree, their_tree)
                 if actions := len(our_tree.visits):
@@ -135,5 +136,5 @@ def test_trees_still_agree_after_the_model_fails(good_rounds):
         module.search(trees, model)
         return trees
 
-    for pair in zip(interrupted_search(planning), interrupted_search(reference), strict=True):
+    for pair in zip(interrupted_search(planning), interrupted_search(python_tree), strict=True):
         assert_same(*pair)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ootd import ops
-from ootd.ops.reference import _logits_at
+from ootd.ops.triples import logits_at
 from ootd.settings.model import ModelSettings
 from ootd.settings.playing import Incentives
 from ootd.world.batch import Graphs, Ragged, Texts
@@ -196,7 +196,7 @@ class Heads(nn.Module, ABC):
         if not self.settings.reads_candidates:  # a model that does read them trusts its lists
             entries = _among_rows(commands, sources)
             entries[:, 1].clamp_(max=grammar.trained - 1)
-            logits = _logits_at(entries, **{n: offers[n] for n in offers if n != "offsets"})
+            logits = logits_at(entries, **{n: offers[n] for n in offers if n != "offsets"})
             chances = (logits + LISTED * listed).sigmoid() * (commands[:, 1] < grammar.trained)
         return Forecast(commands, *self.score(reading, commands), chances, malformed)
 

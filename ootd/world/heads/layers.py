@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ootd.ops.reference import _is_among
+from ootd.ops.triples import is_among
 from ootd.world.batch import Graphs, add_rows
 from ootd.world.encoders import gather
 from ootd.world.grammar import Grammar
@@ -59,7 +59,7 @@ def _links(graphs: Graphs, commands: Tensor, relations: int) -> tuple[Tensor, Te
     first, _, second = commands[:, None].repeat(1, relations, 1).unbind(2)
     every = torch.arange(relations).expand_as(first)
     ways = [torch.stack(own, 2) for own in ((first, every, second), (second, every, first))]
-    held = _is_among(torch.stack(ways, 2).view(-1, 3), graphs.edges, len(graphs.slots), relations)
+    held = is_among(torch.stack(ways, 2).view(-1, 3), graphs.edges, len(graphs.slots), relations)
     linked, entries = held.view(len(commands), 2 * relations).nonzero().unbind(1)
     return linked, entries
 

@@ -1,4 +1,4 @@
-"""The search in plain Python: the tests' oracle and the benchmark's baseline.
+"""The search in plain Python, as the oracle of the C++ tree.
 
 It has the interface of `ootd.planning.search` and gives the same numbers, but checks no input.
 """
