@@ -99,9 +99,9 @@ struct Expected {
 
   void add_gradient(int64_t graph, const Edge& entry, double upstream) {
     const auto [i, r, j] = entry;
-    double* own = parameters.data() + (graph * p.relation_count + r) * (p.width + 2);
-    own[p.width] += upstream;
-    if (p.remembers(entry)) own[p.width + 1] += upstream;
+    double* of_relation = parameters.data() + (graph * p.relation_count + r) * (p.width + 2);
+    of_relation[p.width] += upstream;
+    if (p.remembers(entry)) of_relation[p.width + 1] += upstream;
     for (int64_t e = 0; e < p.width / 2; ++e) {
       const auto add = [&](double* target, Number value) {
         target[e] += upstream * value.real();
@@ -109,7 +109,7 @@ struct Expected {
       };
       const Number w = p.number(p.relations, r, e);
       const Number subject = p.number(p.states, i, e), object = p.number(p.states, j, e);
-      add(own, conj(subject) * object);
+      add(of_relation, conj(subject) * object);
       add(&states[i * p.width], conj(w) * object);
       add(&states[j * p.width], w * subject);
     }

@@ -87,20 +87,21 @@ void attention_agrees_with_the_plain_build(const Device& device, int64_t width) 
   const Attention attention{samples,        rows,  length, width,         objects,
                             object_offsets, known, tokens, token_offsets, similarity};
   struct Results {
-    Array<float> own[5];
+    Array<float> outputs[5];
   };
   const auto run = [&](const auto& where) {
     const int64_t each = rows * width, pooled = samples * width;
     auto made = std::unique_ptr<Results>(
         new Results{{Array<float>(each), Array<float>(pooled), Array<float>(each),
                      Array<float>(length * width), Array<float>(3 * pooled)}});
-    const auto& own = made->own;
-    attention_forward(where, attention, {own[0], own[1]});
-    attention_backward(where, attention, {to_read, to_attended, own[2], own[3], own[4]});
+    const auto& outputs = made->outputs;
+    attention_forward(where, attention, {outputs[0], outputs[1]});
+    attention_backward(where, attention,
+                       {to_read, to_attended, outputs[2], outputs[3], outputs[4]});
     return made;
   };
   const auto ours = run(device), plain = run(kPlain);
-  for (int i = 0; i < 5; ++i) check_close(ours->own[i], doubles(plain->own[i]));
+  for (int i = 0; i < 5; ++i) check_close(ours->outputs[i], doubles(plain->outputs[i]));
 }
 
 template <typename Device>
@@ -121,15 +122,15 @@ void a_graph_layer_centres_each_row(const Device& device, int64_t rows, int64_t 
   }
   const Array<float> upstream(eighths(rows * width, random)), scratch(rows * terms);
   const auto differentiate = [&](const auto& where) {
-    std::vector<std::unique_ptr<Array<float>>> own;
+    std::vector<std::unique_ptr<Array<float>>> outputs;
     for (int64_t size : {rows * width, width * terms, terms, scales, width, width, rows * width}) {
-      own.push_back(std::make_unique<Array<float>>(size));
+      outputs.push_back(std::make_unique<Array<float>>(size));
     }
-    graph_layer_forward(where, layer, {bias, ones, projected, *own[6]});
-    graph_layer_backward(
-        where, layer,
-        {projected, upstream, scratch, *own[0], *own[1], *own[2], *own[3], *own[4], *own[5]});
-    return own;
+    graph_layer_forward(where, layer, {bias, ones, projected, *outputs[6]});
+    graph_layer_backward(where, layer,
+                         {projected, upstream, scratch, *outputs[0], *outputs[1], *outputs[2],
+                          *outputs[3], *outputs[4], *outputs[5]});
+    return outputs;
   };
   const auto ours = differentiate(device), plain = differentiate(kPlain);
   for (size_t i = 0; i < ours.size(); ++i) check_close(*ours[i], doubles(*plain[i]));

@@ -47,8 +47,8 @@ class Sample {
     for (int64_t i = 0; i < size_; ++i) {
       const Largest best = primitives_.softmax(shares_ + i * stride_, stride_);
       workspace.favourites[i] = best.index;
-      const float own = primitives_.dot(objects_ + i * width_, for_object_, width_);
-      weights_[i] = known[i] ? best.value + own : kNever;
+      const float object_term = primitives_.dot(objects_ + i * width_, for_object_, width_);
+      weights_[i] = known[i] ? best.value + object_term : kNever;
     }
     primitives_.softmax(weights_, size_);
   }

@@ -45,8 +45,8 @@ struct Object {
   __device__ float score(int64_t j) const {
     return channel_sum(all.width, [&](int64_t e) { return query(e) * token(j, e); });
   }
-  __device__ float share(int64_t j, const Summary& own) const {
-    return expf(score(j) - own.best) / own.total;
+  __device__ float share(int64_t j, const Summary& summary) const {
+    return expf(score(j) - summary.best) / summary.total;
   }
 };
 
@@ -54,21 +54,21 @@ struct Object {
 __global__ void summarise_objects(Attention all, Summary* summaries, float* read) {
   if (own_item() >= all.object_count) return;
   const Object object(all);
-  Summary own{-INFINITY, 0, 0, 0};
+  Summary summary{-INFINITY, 0, 0, 0};
   for (int64_t j = object.tokens.first; j < object.tokens.last; ++j) {
-    const float score = object.score(j), best = fmaxf(own.best, score);
-    own.total = own.total * expf(own.best - best) + expf(score - best);
-    if (score > own.best) own.favourite = j;
-    own.best = best;
+    const float score = object.score(j), best = fmaxf(summary.best, score);
+    summary.total = summary.total * expf(summary.best - best) + expf(score - best);
+    if (score > summary.best) summary.favourite = j;
+    summary.best = best;
   }
   const float lead = channel_sum(
       all.width, [&](int64_t e) { return all.objects[object.at + e] * all.similarity[e]; });
-  own.logit = all.known[own_item()] ? own.best + lead : -INFINITY;
-  if (lane() == 0) summaries[own_item()] = own;
+  summary.logit = all.known[own_item()] ? summary.best + lead : -INFINITY;
+  if (lane() == 0) summaries[own_item()] = summary;
   if (!read) return;
-  for (int64_t e = lane(); e < all.width; e += kWarp) read[object.at + e] = own.total ? 0 : NAN;
+  for (int64_t e = lane(); e < all.width; e += kWarp) read[object.at + e] = summary.total ? 0 : NAN;
   for (int64_t j = object.tokens.first; j < object.tokens.last; ++j) {
-    const float share = object.share(j, own);
+    const float share = object.share(j, summary);
     for (int64_t e = lane(); e < all.width; e += kWarp) {
       read[object.at + e] += share * object.token(j, e);
     }
@@ -79,24 +79,26 @@ __global__ void summarise_objects(Attention all, Summary* summaries, float* read
 struct Choice {
   float best, total;
 
-  __device__ float weight(const Summary& own) const { return expf(own.logit - best) / total; }
+  __device__ float weight(const Summary& summary) const {
+    return expf(summary.logit - best) / total;
+  }
 };
 
 __global__ void attend_samples(Attention all, const Summary* summaries, Choice* choices,
                                float* attended) {
   if (own_item() >= all.samples) return;
   const Span objects(all.object_offsets, own_item(), all.object_count);
-  Choice own{-INFINITY, 0};
+  Choice choice{-INFINITY, 0};
   for (int64_t i = objects.first; i < objects.last; ++i)
-    own.best = fmaxf(own.best, summaries[i].logit);
-  own.total = channel_sum(objects.last - objects.first, [&](int64_t i) {
-    return expf(summaries[objects.first + i].logit - own.best);
+    choice.best = fmaxf(choice.best, summaries[i].logit);
+  choice.total = channel_sum(objects.last - objects.first, [&](int64_t i) {
+    return expf(summaries[objects.first + i].logit - choice.best);
   });
-  if (lane() == 0) choices[own_item()] = own;
+  if (lane() == 0) choices[own_item()] = choice;
   for (int64_t e = lane(); e < all.width; e += kWarp) {
-    float sum = own.total ? 0 : NAN;
+    float sum = choice.total ? 0 : NAN;
     for (int64_t i = objects.first; i < objects.last; ++i) {
-      sum += own.weight(summaries[i]) * all.objects[i * all.width + e];
+      sum += choice.weight(summaries[i]) * all.objects[i * all.width + e];
     }
     attended[own_item() * all.width + e] = sum;
   }
@@ -107,9 +109,9 @@ __global__ void differentiate_objects(Attention all, AttentionBackward pass,
                                       const float* attended) {
   if (own_item() >= all.object_count) return;
   const Object object(all);
-  const Summary own = summaries[own_item()];
+  const Summary summary = summaries[own_item()];
   const int64_t width = all.width, at = object.at, by_sample = object.sample * width;
-  const float weight = choices[object.sample].weight(own);
+  const float weight = choices[object.sample].weight(summary);
   const float lead =
       weight * channel_sum(width, [&](int64_t e) {
         return pass.attended[by_sample + e] * (all.objects[at + e] - attended[by_sample + e]);
@@ -119,14 +121,14 @@ __global__ void differentiate_objects(Attention all, AttentionBackward pass,
   };
   float mean = 0;
   for (int64_t j = object.tokens.first; j < object.tokens.last; ++j) {
-    mean += object.share(j, own) * agreement(j);
+    mean += object.share(j, summary) * agreement(j);
   }
 
   float* gradient = pass.objects + at;  // the query's, for now
   for (int64_t e = lane(); e < width; e += kWarp) gradient[e] = 0;
   for (int64_t j = object.tokens.first; j < object.tokens.last; ++j) {
-    const float share = object.share(j, own);
-    const float score = share * (agreement(j) - mean) + (j == own.favourite ? lead : 0);
+    const float share = object.share(j, summary);
+    const float score = share * (agreement(j) - mean) + (j == summary.favourite ? lead : 0);
     for (int64_t e = lane(); e < width; e += kWarp) {
       atomicAdd(pass.tokens + j * width + e, share * pass.read[at + e] + score * object.query(e));
       gradient[e] += score * object.token(j, e);

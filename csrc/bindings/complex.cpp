@@ -107,21 +107,21 @@ py::object decode(GraphCall& call, float threshold) {
 py::tuple weigh(py::handle states, py::handle offsets, py::handle parameters, py::handle upstream) {
   Call call(states, "states");
   Size rows{"rows"}, width{"width"}, count{"graphs"}, relations{"relations"}, each{"width + 2"};
-  Weighing own;
-  own.states = call.input<float>(states, "states", {&rows, &width});
-  own.parameters = call.input<float>(parameters, "parameters", {&count, &relations, &each});
+  Weighing weighing;
+  weighing.states = call.input<float>(states, "states", {&rows, &width});
+  weighing.parameters = call.input<float>(parameters, "parameters", {&count, &relations, &each});
   Size bounds{"graphs + 1", count + 1};
-  own.offsets = call.input<int64_t>(offsets, "offsets", {&bounds});
-  own.upstream = call.input<float>(upstream, "a gradient", {&count});
+  weighing.offsets = call.input<int64_t>(offsets, "offsets", {&bounds});
+  weighing.upstream = call.input<float>(upstream, "a gradient", {&count});
   const auto weighed = call.result<float>({rows, width});
   const auto sums = call.result<float>({relations, each});
-  own.count = count;
-  own.rows = rows;
-  own.width = width;
-  own.parameter_count = relations * each;
-  own.state_gradients = weighed.data;
-  own.parameter_sums = sums.data;
-  call.run([&](const auto& device) { complex_weigh(device, own); });
+  weighing.count = count;
+  weighing.rows = rows;
+  weighing.width = width;
+  weighing.parameter_count = relations * each;
+  weighing.state_gradients = weighed.data;
+  weighing.parameter_sums = sums.data;
+  call.run([&](const auto& device) { complex_weigh(device, weighing); });
   return py::make_tuple(weighed.tensor, sums.tensor);
 }
 

@@ -224,12 +224,12 @@ void complex_scores_backward(const Cpu& cpu, const Graphs& graphs, Dense<const f
                              const GraphGradients& gradients) {
   check_indices(graphs, {}, upstream.side);
   for_each_graph(cpu, graphs, [&](int64_t graph, Blocks& blocks) {
-    const OwnGradients own(graphs, graph, gradients);
+    const OwnGradients of_graph(graphs, graph, gradients);
     while (blocks.next()) {
       blocks.for_each_row([&](int64_t subject, int64_t relation, float* row) {
         std::copy_n(dense_row(upstream, graphs, graph, subject, relation), graphs.size(graph), row);
       });
-      blocks.backpropagate(own);
+      blocks.backpropagate(of_graph);
     }
   });
 }
@@ -237,28 +237,33 @@ void complex_scores_backward(const Cpu& cpu, const Graphs& graphs, Dense<const f
 void complex_exact_loss(const Cpu& cpu, const Graphs& graphs, const Loss& loss) {
   check_indices(graphs, loss.edges);
   for_each_graph(cpu, graphs, [&](int64_t graph, Blocks& blocks) {
-    std::optional<OwnGradients> own;
-    if (loss.differentiate) own.emplace(graphs, graph, loss.gradients);
+    std::optional<OwnGradients> of_graph;
+    if (loss.differentiate) of_graph.emplace(graphs, graph, loss.gradients);
     double total = 0;
     while (blocks.next()) {
       blocks.compute_logits();
       total += blocks.cross_entropy(loss.edges);
-      if (own) blocks.backpropagate(*own);
+      if (of_graph) blocks.backpropagate(*of_graph);
     }
     loss.values[graph] = total;
   });
 }
 
-void complex_weigh(const Cpu& cpu, const Weighing& own) {
-  check_indices({own.count, own.rows, 0, own.width, nullptr, own.offsets});
-  for (int64_t graph = 0; graph < own.count; ++graph) {
-    const int64_t first = own.offsets[graph] * own.width, end = own.offsets[graph + 1] * own.width;
-    cpu.primitives.copy_rows({1, end - first, nullptr, nullptr, own.upstream[graph]},
-                             own.states + first, own.state_gradients + first);
+void complex_weigh(const Cpu& cpu, const Weighing& weighing) {
+  check_indices({weighing.count, weighing.rows, 0, weighing.width, nullptr, weighing.offsets});
+  for (int64_t graph = 0; graph < weighing.count; ++graph) {
+    const int64_t first = weighing.offsets[graph] * weighing.width,
+                  end = weighing.offsets[graph + 1] * weighing.width;
+    cpu.primitives.copy_rows({1, end - first, nullptr, nullptr, weighing.upstream[graph]},
+                             weighing.states + first, weighing.state_gradients + first);
   }
-  const int64_t size = own.parameter_count;
-  cpu.primitives.multiply(
-      {1, size, own.count, {own.upstream, 0, 1}, {own.parameters, size}, {own.parameter_sums}});
+  const int64_t size = weighing.parameter_count;
+  cpu.primitives.multiply({1,
+                           size,
+                           weighing.count,
+                           {weighing.upstream, 0, 1},
+                           {weighing.parameters, size},
+                           {weighing.parameter_sums}});
 }
 
 void complex_decode(const Cpu& cpu, const Graphs& graphs, float threshold,

@@ -54,8 +54,8 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
   const Sampler sampler(graphs, graph, loss.edges, resampling);
   const Edges edges = sampler.edges();
   const Edges previous = graphs.remembered().leaving(graphs.offsets[graph], graphs.size(graph));
-  std::optional<OwnGradients> own;
-  if (loss.differentiate) own.emplace(graphs, graph, loss.gradients);
+  std::optional<OwnGradients> of_graph;
+  if (loss.differentiate) of_graph.emplace(graphs, graph, loss.gradients);
   double total = 0;
   // An edge, whose sign is -1, costs softplus(-logit).
   const auto add = [&](const Edge* entries, int64_t count, float sign, float weight) {
@@ -65,13 +65,13 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
       chunk.slopes[i] = sign * (chunk.slopes[i] + bonus);
     }
     total += weight * primitives.softplus(chunk.slopes, count);
-    if (!own) return;
+    if (!of_graph) return;
     for (int64_t i = 0; i < count; ++i) {
       chunk.slopes[i] *= sign * weight;
-      if (chunk.remembered[i]) own->bonus(entries[i].relation) += chunk.slopes[i];
+      if (chunk.remembered[i]) of_graph->bonus(entries[i].relation) += chunk.slopes[i];
     }
     primitives.score_backward(graphs, entries, count, chunk.slopes,
-                              {own->state(0), own->relation(0)});
+                              {of_graph->state(0), of_graph->relation(0)});
   };
 
   chunk.non_edges_before.resize(edges.count);

@@ -32,18 +32,19 @@ void clear_gradients(const Gpu& gpu, const Graphs& graphs, const GraphGradients&
 }
 
 // A thread for each index of the longer result.
-__global__ void weigh(Weighing own) {
+__global__ void weigh(Weighing weighing) {
   const int64_t i = flat_index();
-  if (i < own.rows * own.width) {
-    const int64_t graph = segment_of(own.offsets, own.count, i / own.width);
-    own.state_gradients[i] = own.count ? own.states[i] * own.upstream[graph] : NAN;
+  if (i < weighing.rows * weighing.width) {
+    const int64_t graph = segment_of(weighing.offsets, weighing.count, i / weighing.width);
+    weighing.state_gradients[i] =
+        weighing.count ? weighing.states[i] * weighing.upstream[graph] : NAN;
   }
-  if (i >= own.parameter_count) return;
+  if (i >= weighing.parameter_count) return;
   float sum = 0;
-  for (int64_t graph = 0; graph < own.count; ++graph) {
-    sum += own.upstream[graph] * own.parameters[graph * own.parameter_count + i];
+  for (int64_t graph = 0; graph < weighing.count; ++graph) {
+    sum += weighing.upstream[graph] * weighing.parameters[graph * weighing.parameter_count + i];
   }
-  own.parameter_sums[i] = sum;
+  weighing.parameter_sums[i] = sum;
 }
 
 int64_t strip_count(const Graphs& graphs) {

@@ -30,7 +30,7 @@ class Strip {
   __device__ Edges within(const Edges& edges) const { return edges.leaving(subject, subjects); }
   __device__ int objects(int64_t start) const { return tile_extent(start, size); }
 
-  // Bit `own` tells whether that element of this thread's is one of the edges.
+  // Bit `cell` tells whether that element of this thread's is one of the edges.
   __device__ unsigned marks(const Edges& edges, int64_t start) const {
     __shared__ unsigned words[kTileThreads];
     if (edges.count == 0) return 0;
@@ -54,9 +54,9 @@ class Strip {
         [&](int i, int64_t k) { return query(i, k); },
         [&](int64_t k, int j) { return state(first + start + j)[k]; });
     const float bias = graphs_.bias[relation], bonus = graphs_.bonus ? graphs_.bonus[relation] : 0;
-    for_each_element(subjects, objects(start), [&](int own, int) {
-      tile.values[own] += bias;
-      if (remembered >> own & 1) tile.values[own] += bonus;
+    for_each_element(subjects, objects(start), [&](int cell, int) {
+      tile.values[cell] += bias;
+      if (remembered >> cell & 1) tile.values[cell] += bonus;
     });
     return tile;
   }
@@ -76,10 +76,10 @@ class Strip {
     float* parameters = gradients.parameters +
                         (graph * graphs_.relation_count + relation) * graphs_.parameter_width();
     float bias = 0, bonus = 0;
-    for_each_element(subjects, count, [&](int own, int i) {
-      slopes[i][lane()] = upstream.values[own];
-      bias += upstream.values[own];
-      if (remembered >> own & 1) bonus += upstream.values[own];
+    for_each_element(subjects, count, [&](int cell, int i) {
+      slopes[i][lane()] = upstream.values[cell];
+      bias += upstream.values[cell];
+      if (remembered >> cell & 1) bonus += upstream.values[cell];
     });
     bias = warp_sum(bias);
     bonus = warp_sum(bonus);
@@ -90,8 +90,9 @@ class Strip {
       const Tile sums = multiply<Adjacent::kColumns, Adjacent::kColumns>(
           staging(), count, columns, subjects, [&](int j, int64_t i) { return slopes[i][j]; },
           [&](int64_t i, int k) { return query(i, left + k); });
-      for_each_element(count, columns, [&](int own, int j) {
-        atomicAdd(gradients.states + (first + start + j) * width + left + lane(), sums.values[own]);
+      for_each_element(count, columns, [&](int cell, int j) {
+        atomicAdd(gradients.states + (first + start + j) * width + left + lane(),
+                  sums.values[cell]);
       });
     }
 
@@ -105,8 +106,8 @@ class Strip {
       const Tile real = query_gradients(left), imaginary = query_gradients(half + left);
       const int64_t e = left + lane();
       float weight_real = 0, weight_imaginary = 0;
-      for_each_element(subjects, columns, [&](int own, int i) {
-        const float a = real.values[own], b = imaginary.values[own];
+      for_each_element(subjects, columns, [&](int cell, int i) {
+        const float a = real.values[cell], b = imaginary.values[cell];
         const float *w = weights() + e, *z = state(subject + i) + e;
         float* target = gradients.states + (subject + i) * width + e;
         atomicAdd(target, a * w[0] + b * w[half]);
@@ -152,8 +153,9 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
   const Strip strip(graphs);
   for_each_tile(strip, [&](int64_t start) {
     const Tile logits = strip.logits(start, strip.remembered(start));
-    for_each_element(strip.subjects, strip.objects(start),
-                     [&](int own, int i) { strip.element(scores, i, start) = logits.values[own]; });
+    for_each_element(strip.subjects, strip.objects(start), [&](int cell, int i) {
+      strip.element(scores, i, start) = logits.values[cell];
+    });
   });
 }
 
@@ -164,8 +166,8 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
   const Strip strip(graphs);
   for_each_tile(strip, [&](int64_t start) {
     Tile slopes{};
-    for_each_element(strip.subjects, strip.objects(start), [&](int own, int i) {
-      slopes.values[own] = strip.element(upstream, i, start);
+    for_each_element(strip.subjects, strip.objects(start), [&](int cell, int i) {
+      slopes.values[cell] = strip.element(upstream, i, start);
     });
     strip.backpropagate(slopes, start, strip.remembered(start), gradients);
   });
@@ -181,11 +183,11 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
   for_each_tile(strip, [&](int64_t start) {
     const unsigned remembered = strip.remembered(start), positive = strip.marks(edges, start);
     Tile tile = strip.logits(start, remembered);
-    for_each_element(strip.subjects, strip.objects(start), [&](int own, int) {
-      const float sign = positive >> own & 1 ? -1.0f : 1.0f;
-      const Softplus cost = softplus(sign * tile.values[own]);
+    for_each_element(strip.subjects, strip.objects(start), [&](int cell, int) {
+      const float sign = positive >> cell & 1 ? -1.0f : 1.0f;
+      const Softplus cost = softplus(sign * tile.values[cell]);
       total += cost.value;
-      tile.values[own] = sign * cost.slope;
+      tile.values[cell] = sign * cost.slope;
     });
     if (loss.differentiate) strip.backpropagate(tile, start, remembered, loss.gradients);
   });
@@ -199,10 +201,11 @@ __global__ void add_shares(Graphs graphs, const float* shares, float* losses,
   const int64_t graph = blockIdx.x;
   float total = NAN;
   if (!status->failed()) {
-    const float* own = shares + bands_before(graphs.offsets[graph], graph) * graphs.relation_count;
+    const float* of_graph =
+        shares + bands_before(graphs.offsets[graph], graph) * graphs.relation_count;
     const int64_t count = divide_up(graphs.size(graph), kTile) * graphs.relation_count;
     total = 0;
-    for (int64_t i = lane(); i < count; i += kWarp) total += own[i];
+    for (int64_t i = lane(); i < count; i += kWarp) total += of_graph[i];
   }
   total = warp_sum(total);
   if (lane() == 0) losses[graph] = total;
@@ -220,7 +223,7 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
     decode_strips(Graphs graphs, Decoding decoding, const Status* status) {
   if (status->failed()) return;
   const Strip strip(graphs);
-  // Lane `own` keeps the place in the result for the warp's row `own`.
+  // Lane `cell` keeps the place in the result for the warp's row `cell`.
   const bool keeps = lane() < kOwnRows && tile_row(lane()) < strip.subjects;
   const int64_t kept_row = strip.subject + tile_row(lane());
   Count next = 0;
@@ -232,17 +235,17 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
   for_each_tile(strip, [&](int64_t start) {
     const Tile logits = strip.logits(start, strip.remembered(start));
 #pragma unroll
-    for (int own = 0; own < kOwnRows; ++own) {
-      const bool hit = tile_row(own) < strip.subjects && lane() < strip.objects(start) &&
-                       logits.values[own] > decoding.threshold;
+    for (int cell = 0; cell < kOwnRows; ++cell) {
+      const bool hit = tile_row(cell) < strip.subjects && lane() < strip.objects(start) &&
+                       logits.values[cell] > decoding.threshold;
       const unsigned hits = __ballot_sync(kAllLanes, hit);
       if (hits == 0) continue;
-      const Count at = __shfl_sync(kAllLanes, next, own) + count_below(hits);
+      const Count at = __shfl_sync(kAllLanes, next, cell) + count_below(hits);
       if (hit && decoding.edges) {
-        decoding.edges[at] = {strip.subject + tile_row(own), strip.relation,
+        decoding.edges[at] = {strip.subject + tile_row(cell), strip.relation,
                               strip.first + start + lane()};
       }
-      if (lane() == own) next += __popc(hits);
+      if (lane() == cell) next += __popc(hits);
     }
   });
   if (!keeps || decoding.edges) return;

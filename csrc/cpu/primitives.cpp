@@ -65,8 +65,8 @@ float softplus(float* values, int64_t count) {
 Largest softmax(float* values, int64_t count) {
   float top = values[0];
   for_each_vector<kLanes>(count, [&](auto lanes, int64_t i) {
-    const float own = lanes.largest(lanes.load(values + i));
-    top = own > top ? own : top;
+    const float largest = lanes.largest(lanes.load(values + i));
+    top = largest > top ? largest : top;
   });
   int64_t index = 0;
   while (index < count - 1 && values[index] < top) ++index;
@@ -116,9 +116,9 @@ void move_rows(const RowRoute& route, const float* source, float* target) {
       const int64_t given = from ? from[i] : i, taken = to ? to[i] : i;
       if (taken < 0 || (Adds && given < 0)) continue;
       for_each_vector<kLanes>(width, [=](auto lanes, int64_t e) {
-        const auto own = given < 0 ? lanes.repeat(0.0f) : lanes.load(source + given * width + e);
+        const auto loaded = given < 0 ? lanes.repeat(0.0f) : lanes.load(source + given * width + e);
         float* place = target + taken * width + e;
-        lanes.store(place, Adds ? lanes.load(place) + scale * own : scale * own);
+        lanes.store(place, Adds ? lanes.load(place) + scale * loaded : scale * loaded);
       });
     }
   });

@@ -21,46 +21,47 @@ struct DeviceProduct {
 // A block for each tile and each `span` of the depth. With several spans, they add to the result.
 template <Adjacent Left, Adjacent Right>
 __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
-    multiply_tiles(DeviceProduct own, int64_t span, bool adds) {
+    multiply_tiles(DeviceProduct product, int64_t span, bool adds) {
   __shared__ Staging staging;
-  const int64_t across = divide_up(own.columns, kTile), tiles = across * divide_up(own.rows, kTile);
+  const int64_t across = divide_up(product.columns, kTile),
+                tiles = across * divide_up(product.rows, kTile);
   const int64_t row = blockIdx.x % tiles / across * kTile, column = blockIdx.x % across * kTile;
-  const int64_t start = blockIdx.x / tiles * span, rest = own.depth - start;
+  const int64_t start = blockIdx.x / tiles * span, rest = product.depth - start;
   const auto at = [](const Strided& matrix, int64_t i, int64_t j) {
     return matrix.data[i * matrix.row_stride + j * matrix.column_stride];
   };
-  const int rows = tile_extent(row, own.rows), columns = tile_extent(column, own.columns);
+  const int rows = tile_extent(row, product.rows), columns = tile_extent(column, product.columns);
   const Tile sums = multiply<Left, Right>(
       staging, rows, columns, rest < span ? rest : span,
-      [&](int i, int64_t k) { return at(own.left, row + i, start + k); },
-      [&](int64_t k, int j) { return at(own.right, start + k, column + j); });
+      [&](int i, int64_t k) { return at(product.left, row + i, start + k); },
+      [&](int64_t k, int j) { return at(product.right, start + k, column + j); });
   for_each_element(rows, columns, [&](int element, int i) {
-    float* target = own.result + (row + i) * own.columns + column + lane();
+    float* target = product.result + (row + i) * product.columns + column + lane();
     if (adds) {
       atomicAdd(target, sums.values[element]);
     } else {
-      const float* initial = own.initial.data + (row + i) * own.initial.row_stride;
+      const float* initial = product.initial.data + (row + i) * product.initial.row_stride;
       *target = initial[column + lane()] + sums.values[element];
     }
   });
 }
 
-int64_t tile_count(const DeviceProduct& own) {
-  return divide_up(own.rows, kTile) * divide_up(own.columns, kTile);
+int64_t tile_count(const DeviceProduct& product) {
+  return divide_up(product.rows, kTile) * divide_up(product.columns, kTile);
 }
 
 // `initial` must not be null.
 template <Adjacent Right>
-void queue_product(const Gpu& gpu, const DeviceProduct& own) {
-  launch(gpu, multiply_tiles<Adjacent::kColumns, Right>, tile_count(own), kTileThreads, own,
-         own.depth, false);
+void queue_product(const Gpu& gpu, const DeviceProduct& product) {
+  launch(gpu, multiply_tiles<Adjacent::kColumns, Right>, tile_count(product), kTileThreads, product,
+         product.depth, false);
 }
 
 // For a small result of a great depth, whose left operand is a transpose. It starts from zeros.
-void queue_deep_product(const Gpu& gpu, const DeviceProduct& own) {
-  queue_zeros(gpu, own.result, own.rows * own.columns);
+void queue_deep_product(const Gpu& gpu, const DeviceProduct& product) {
+  queue_zeros(gpu, product.result, product.rows * product.columns);
   launch(gpu, multiply_tiles<Adjacent::kRows, Adjacent::kColumns>,
-         tile_count(own) * divide_up(own.depth, kSpan), kTileThreads, own, kSpan, true);
+         tile_count(product) * divide_up(product.depth, kSpan), kTileThreads, product, kSpan, true);
 }
 
 // A block for each tile's height of rows.

@@ -17,7 +17,7 @@ struct Tile {
   float values[kOwnRows];
 };
 
-__device__ inline int tile_row(int own) { return warp() * kOwnRows + own; }
+__device__ inline int tile_row(int cell) { return warp() * kOwnRows + cell; }
 
 // How much of a tile that starts at `start` lies below `end`.
 OOTD_EVERYWHERE int tile_extent(int64_t start, int64_t end) {
@@ -35,9 +35,9 @@ enum class Adjacent { kColumns, kRows };
 template <Adjacent Layout, int Stride, typename Read>
 __device__ void stage(float (&target)[kTile][Stride], int rows, int columns, Read read) {
 #pragma unroll
-  for (int own = 0; own < kOwnRows; ++own) {
-    const int row = Layout == Adjacent::kColumns ? tile_row(own) : lane();
-    const int column = Layout == Adjacent::kColumns ? lane() : tile_row(own);
+  for (int cell = 0; cell < kOwnRows; ++cell) {
+    const int row = Layout == Adjacent::kColumns ? tile_row(cell) : lane();
+    const int column = Layout == Adjacent::kColumns ? lane() : tile_row(cell);
     target[row][column] = row < rows && column < columns ? read(row, column) : 0.0f;
   }
 }
@@ -59,20 +59,20 @@ __device__ Tile multiply(Staging& staging, int rows, int columns, int64_t depth,
     for (int k = 0; k < kTile; ++k) {
       const float factor = staging.right[k][lane()];
 #pragma unroll
-      for (int own = 0; own < kOwnRows; ++own) {
-        sums.values[own] += staging.left[tile_row(own)][k] * factor;
+      for (int cell = 0; cell < kOwnRows; ++cell) {
+        sums.values[cell] += staging.left[tile_row(cell)][k] * factor;
       }
     }
   }
   return sums;
 }
 
-// Calls visit(own, row) for this thread's elements that are in range. The column is the lane.
+// Calls visit(cell, row) for this thread's elements that are in range. The column is the lane.
 template <typename Visit>
 __device__ void for_each_element(int rows, int columns, Visit visit) {
 #pragma unroll
-  for (int own = 0; own < kOwnRows; ++own) {
-    if (tile_row(own) < rows && lane() < columns) visit(own, tile_row(own));
+  for (int cell = 0; cell < kOwnRows; ++cell) {
+    if (tile_row(cell) < rows && lane() < columns) visit(cell, tile_row(cell));
   }
 }
 

@@ -70,12 +70,12 @@ __global__ void differentiate_rows(GraphLayer layer, GraphBackward pass, float* 
   const float level = channel_sum(width, direct) / width;
   const float slope = channel_sum(width, [&](int64_t e) { return direct(e) * normal(e); }) / width;
   for (int64_t e = lane(); e < stride; e += kWarp) {
-    float own = 0;
+    float to_node = 0;
     if (e < width) {
       normals[at + e] = normal(e);
-      pass.nodes[at + e] = own = (direct(e) - level - normal(e) * slope) * normal.scale;
+      pass.nodes[at + e] = to_node = (direct(e) - level - normal(e) * slope) * normal.scale;
     }
-    pass.projected[own_item() * stride + e] = e < width && normal.update[e] > 0 ? own : 0;
+    pass.projected[own_item() * stride + e] = e < width && normal.update[e] > 0 ? to_node : 0;
   }
 }
 

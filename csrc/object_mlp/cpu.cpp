@@ -152,9 +152,10 @@ class ParameterGradient {
 
 void object_mlp_forward(const Cpu& cpu, const ObjectMlp& mlp, const MlpForward& forward) {
   const Groups groups(mlp);
-  run_tasks<Workspace>(cpu, groups.runs.size(), operations(mlp), [&](int64_t i, Workspace& own) {
-    if (groups.runs[i].count > 0) forward_run(cpu, mlp, forward, groups.runs[i], own);
-  });
+  const auto task = [&](int64_t i, Workspace& workspace) {
+    if (groups.runs[i].count > 0) forward_run(cpu, mlp, forward, groups.runs[i], workspace);
+  };
+  run_tasks<Workspace>(cpu, groups.runs.size(), operations(mlp), task);
 }
 
 void object_mlp_backward(const Cpu& cpu, const ObjectMlp& mlp, const MlpBackward& backward) {

@@ -29,9 +29,9 @@ __global__ void __launch_bounds__(kSortThreads) sort_rows(ObjectMlp mlp, Groups 
   int64_t next = block_sum(lower);
   for (int64_t start = 0; start < mlp.rows; start += kSortThreads) {
     const int64_t row = start + threadIdx.x;
-    const bool own = row < mlp.rows && group_of(row) == group;
-    const Prefix<int> members = block_prefix<int>(own);
-    if (own) groups.order[next + members.before] = row;
+    const bool is_member = row < mlp.rows && group_of(row) == group;
+    const Prefix<int> members = block_prefix<int>(is_member);
+    if (is_member) groups.order[next + members.before] = row;
     next += members.total;
   }
   if (threadIdx.x > 0) return;
@@ -49,10 +49,10 @@ struct SlotRows {
   // source @ weight[slot], for the tile of columns from `start`. The weight is [slots, in, out].
   __device__ Tile times(const float* source, const float* weight, int64_t in, int64_t out,
                         int64_t start, int columns) const {
-    const float* own = weight + slot * in * out + start;
+    const float* of_slot = weight + slot * in * out + start;
     return multiply<Adjacent::kColumns, Adjacent::kColumns>(
         staging, count, columns, in, [&](int i, int64_t k) { return source[rows[i] * in + k]; },
-        [&](int64_t k, int j) { return own[k * out + j]; });
+        [&](int64_t k, int j) { return of_slot[k * out + j]; });
   }
 
   // Calls store(index into [rows, in], value) for all of source @ weight[slot]^T.
@@ -61,10 +61,10 @@ struct SlotRows {
                                    int64_t out, Store store) const {
     for (int64_t start = 0; start < in; start += kTile) {
       const int columns = tile_extent(start, in);
-      const float* own = weight + (slot * in + start) * out;
+      const float* of_slot = weight + (slot * in + start) * out;
       const Tile tile = multiply<Adjacent::kColumns, Adjacent::kRows>(
           staging, count, columns, out, [&](int i, int64_t k) { return source[rows[i] * out + k]; },
-          [&](int64_t k, int j) { return own[j * out + k]; });
+          [&](int64_t k, int j) { return of_slot[j * out + k]; });
       for_each_element(count, columns, [&](int element, int i) {
         store(rows[i] * in + start + lane(), tile.values[element]);
       });
@@ -113,8 +113,8 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
     const int64_t column = start + lane();
     const Tile sums =
         band.times(mlp.inputs, mlp.hidden_weight, mlp.input_size, width, start, columns);
-    for_each_element(band.count, columns, [&](int own, int i) {
-      const float value = sums.values[own] + forward.hidden_bias[band.slot * width + column];
+    for_each_element(band.count, columns, [&](int cell, int i) {
+      const float value = sums.values[cell] + forward.hidden_bias[band.slot * width + column];
       forward.hidden[band.rows[i] * width + column] = value < 0 ? 0 : value;
     });
   }
@@ -127,10 +127,10 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
         band.times(forward.hidden, mlp.output_weight, width, 2 * size, start, columns);
     const Tile scales =
         band.times(forward.hidden, mlp.output_weight, width, 2 * size, size + start, columns);
-    for_each_element(band.count, columns, [&](int own, int i) {
+    for_each_element(band.count, columns, [&](int cell, int i) {
       const int64_t at = band.rows[i] * size + column;
-      const Softplus raw = softplus(scales.values[own] + bias[size + column]);
-      const float mean = means.values[own] + bias[column], scale = raw.value + forward.min_scale;
+      const Softplus raw = softplus(scales.values[cell] + bias[size + column]);
+      const float mean = means.values[cell] + bias[column], scale = raw.value + forward.min_scale;
       forward.mean[at] = mean;
       forward.scale[at] = scale;
       forward.slope[at] = raw.slope;
@@ -196,10 +196,10 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
         return top + i < layer.in ? layer.inputs[rows[k] * layer.in + top + i] : 1.0f;
       },
       [&](int64_t k, int j) { return layer.upstream[rows[k] * layer.out + left + j]; });
-  for_each_element(height, columns, [&](int own, int i) {
+  for_each_element(height, columns, [&](int cell, int i) {
     float* target = top + i < layer.in ? layer.weight + (slot * layer.in + top + i) * layer.out
                                        : layer.bias + slot * layer.out;
-    target[left + lane()] = sums.values[own];
+    target[left + lane()] = sums.values[cell];
   });
 }
 

@@ -34,8 +34,8 @@ void start_states_backward(const ObjectMlp& mlp, const MlpBackward& given, const
   const float* noise = mlp.noise;
   for (int64_t i = 0; i < count; ++i, outputs += 2 * size) {
     for_each_vector<Count>(size, [=, first = rows[i] * size](auto lanes, int64_t e) {
-      const auto of = [&](const float* own) {
-        return own ? lanes.load(own + first + e) : lanes.repeat(0.0f);
+      const auto of = [&](const float* source) {
+        return source ? lanes.load(source + first + e) : lanes.repeat(0.0f);
       };
       const auto sample = of(pass.sample);
       lanes.store(outputs + e, of(pass.mean) + sample);
