@@ -58,7 +58,8 @@ def fit(
     def fit_one(name: RepresentationName) -> PlannerSettings:
         def score(planner: PlannerSettings) -> float:
             trials = run_trials(cohort, name, planner, settings)
-            return fmean(each.treasure + each.perfect for t in trials for each in t.training)
+            episodes = [episode for trial in trials for episode in trial.training]
+            return fmean(episode.treasure + episode.perfect for episode in episodes)
 
         best = climb(planners[name], score)
         advance()

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ootd.errors import OotdError
 from ootd.gridworld.appearance import Palette, draw_palette, draw_shapes, recolour
-from ootd.gridworld.grammar import GRAMMARS, Grammar, sample_phrase
+from ootd.gridworld.grammar import GRAMMARS, PhraseGrammar, sample_phrase
 from ootd.gridworld.layout import Segment, lay_out
 from ootd.gridworld.settings import GeneratorSettings, Task
-from ootd.gridworld.world import Cell, Kind, Level, Look, Thing
+from ootd.gridworld.world import Cell, GridLevel, Kind, Look, Thing
 
 _ITEM_KINDS: Mapping[str, Kind] = {
     "TOUCH_TREASURE": "treasure",
@@ -30,8 +30,8 @@ _LOCK_COLOURS = 3  # Two locks and a decoy, the most that the grammar allows.
 class Instances(NamedTuple):
     """One participant's levels for one task."""
 
-    training: list[Level]
-    evaluation: list[Level]
+    training: list[GridLevel]
+    evaluation: list[GridLevel]
 
 
 def generate(task: Task, settings: GeneratorSettings, rng: Random) -> Instances:
@@ -44,7 +44,7 @@ def generate(task: Task, settings: GeneratorSettings, rng: Random) -> Instances:
     palette = draw_palette(kinds, _LOCK_COLOURS if has_locks else 0, rng)
     training_grammar, evaluation_grammar = GRAMMARS[task]
 
-    def make(grammar: Grammar, colours: Palette) -> Level:
+    def make(grammar: PhraseGrammar, colours: Palette) -> GridLevel:
         phrase = sample_phrase(grammar, settings.attempts, rng)
         return _furnish(lay_out(phrase, settings, rng), shapes, colours, rng)
 
@@ -68,7 +68,7 @@ def _furnish(
     shapes: Mapping[Kind, frozenset[Cell]],
     palette: Palette,
     rng: Random,
-) -> Level:
+) -> GridLevel:
     """Turn each item into objects, and wall the corridors in."""
     looks = {kind: Look(shapes[kind], hue) for kind, hue in palette.kinds.items()}
     unused_hues = rng.sample(palette.locks, len(palette.locks))
@@ -91,4 +91,4 @@ def _furnish(
     around = list(product((-1, 0, 1), repeat=2))
     walls = {(row + down, column + right) for row, column in carved for down, right in around}
     things += [Thing("wall", cell, looks["wall"]) for cell in sorted(walls - carved)]
-    return Level(start, tuple(things))
+    return GridLevel(start, tuple(things))

@@ -8,19 +8,19 @@ from typing import NamedTuple
 from ootd.errors import OotdError
 from ootd.gridworld.settings import Task
 
-Rules = Mapping[str, Mapping[str, float]]
+Productions = Mapping[str, Mapping[str, float]]
 """Each symbol's expansions with their probabilities. A word without a rule is a terminal."""
 
 
-class Grammar(NamedTuple):
+class PhraseGrammar(NamedTuple):
     """Rules, conditioned on how often some of their symbols are used."""
 
-    rules: Rules
+    rules: Productions
     counts: Mapping[str, tuple[int, int]]
-    """The least and the most uses of a symbol in one phrase."""
+    """The min and max uses of a symbol in one phrase."""
 
 
-def sample_phrase(grammar: Grammar, attempts: int, rng: Random) -> list[str]:
+def sample_phrase(grammar: PhraseGrammar, attempts: int, rng: Random) -> list[str]:
     """The terminals of a derivation from `start` that meets the grammar's counts."""
     for _ in range(attempts):
         if phrase := _derive(grammar, rng):
@@ -31,7 +31,7 @@ def sample_phrase(grammar: Grammar, attempts: int, rng: Random) -> list[str]:
     )
 
 
-def _derive(grammar: Grammar, rng: Random) -> list[str] | None:
+def _derive(grammar: PhraseGrammar, rng: Random) -> list[str] | None:
     rules, counts = grammar
     phrase, pending = [], ["start"]
     uses: Counter[str] = Counter()
@@ -51,10 +51,12 @@ def _derive(grammar: Grammar, rng: Random) -> list[str] | None:
             else expansions
         )
         pending += reversed(expansion.split())
-    return phrase if all(uses[symbol] >= least for symbol, (least, _) in counts.items()) else None
+    return (
+        phrase if all(uses[symbol] >= minimum for symbol, (minimum, _) in counts.items()) else None
+    )
 
 
-_NUMBER: Rules = {
+_NUMBER: Productions = {
     "start": {"START segment TOUCH_EXIT": 1},
     "segment": {"goal segment": 0.85, "goal": 0.15},
     "goal": {"treasure": 0.5, "trap": 0.5},
@@ -62,20 +64,20 @@ _NUMBER: Rules = {
     "trap": {"AVOID_TRAP END_SUBGOAL": 1},
 }
 
-_BEYOND_NUMBER: Rules = {
+_BEYOND_NUMBER: Productions = {
     **_NUMBER,
     "start": {"START treasure trap segment TOUCH_EXIT": 1},
     "segment": {"goal segment": 0.6, "goal": 0.4},
 }
 
-_FEATURE: Rules = {
+_FEATURE: Productions = {
     **_BEYOND_NUMBER,
     "goal": {"lock": 0.6, "decoy": 0.4},
     "lock": {"TAKE_KEY END_SUBGOAL OPEN_DOOR TOUCH_TREASURE END_SUBGOAL": 1},
     "decoy": {"SPARE_KEY END_SUBGOAL": 0.5, "SEALED_DOOR END_SUBGOAL": 0.5},
 }
 
-_SINGLE_DEVICES: Rules = {
+_SINGLE_DEVICES: Productions = {
     **_BEYOND_NUMBER,
     "goal": {"prize": 0.5, "hazard": 0.5},
     # Devices go one way, so a prize needs a way back for the other set-ups to stay in reach.
@@ -84,7 +86,7 @@ _SINGLE_DEVICES: Rules = {
     "devices": {"RIDE_BELT": 0.5, "TELEPORT": 0.5},
 }
 
-_CHAINS: Rules = {
+_CHAINS: Productions = {
     **_SINGLE_DEVICES,
     # Two belts in a row would be one longer belt.
     "devices": {
@@ -95,15 +97,18 @@ _CHAINS: Rules = {
     },
 }
 
-_LOCKS = Grammar(_FEATURE, {"lock": (1, 2), "decoy": (0, 1)})
+_LOCKS = PhraseGrammar(_FEATURE, {"lock": (1, 2), "decoy": (0, 1)})
 _SET_UPS = {"prize": (1, 2), "hazard": (1, 2)}
 
-GRAMMARS: Mapping[Task, tuple[Grammar, Grammar]] = {
+GRAMMARS: Mapping[Task, tuple[PhraseGrammar, PhraseGrammar]] = {
     "object-number": (
-        Grammar(_NUMBER, {"treasure": (1, 3), "trap": (1, 3)}),
-        Grammar(_NUMBER, {"treasure": (4, 5), "trap": (4, 5)}),
+        PhraseGrammar(_NUMBER, {"treasure": (1, 3), "trap": (1, 3)}),
+        PhraseGrammar(_NUMBER, {"treasure": (4, 5), "trap": (4, 5)}),
     ),
     "object-feature": (_LOCKS, _LOCKS),
-    "object-composition": (Grammar(_SINGLE_DEVICES, _SET_UPS), Grammar(_CHAINS, _SET_UPS)),
+    "object-composition": (
+        PhraseGrammar(_SINGLE_DEVICES, _SET_UPS),
+        PhraseGrammar(_CHAINS, _SET_UPS),
+    ),
 }
 """Each task's grammars for training and for evaluation."""

@@ -4,14 +4,14 @@ from collections.abc import Collection, Hashable
 from random import Random
 from typing import Any, Protocol
 
-from ootd.gridworld.engine import Game, State
+from ootd.gridworld.engine import GridGame, GridState
 from ootd.gridworld.world import Cell
 
 Prediction = tuple[float, Hashable | None]
 """A reward and the next state, which is None after an ending."""
 
 
-class Model(Protocol):
+class GridModel(Protocol):
     """Predicts in the compressed states and actions of some representation."""
 
     def actions(self, state: Any) -> Collection[Hashable]:
@@ -52,15 +52,15 @@ class Table:
         return effects[int(rng.random() * count)][0], effects[int(rng.random() * count)][1]
 
 
-class Rules:
+class RuleModel:
     """The rule-based agent's model: the task's own rules, applied to the full state."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: GridGame) -> None:
         self._game = game
 
-    def actions(self, state: State) -> Collection[Cell]:
+    def actions(self, state: GridState) -> Collection[Cell]:
         return self._game.targets(state)
 
-    def sample(self, state: State, action: Cell, rng: Random) -> Prediction:
+    def sample(self, state: GridState, action: Cell, rng: Random) -> Prediction:
         after, reward, _ = self._game.follow(state, self._game.targets(state)[action])
         return reward, None if after.ending else after

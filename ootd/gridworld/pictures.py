@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ootd.gridworld.agent import Episode
+from ootd.gridworld.agent import GridEpisode
 from ootd.gridworld.appearance import SPRITE_SIDE
 from ootd.gridworld.settings import TASKS
 from ootd.gridworld.study import Result
-from ootd.gridworld.world import Level, neighbours
+from ootd.gridworld.world import GridLevel, neighbours
 
 _MEASURES = {"treasure": "treasure collected", "perfect": "perfect instances"}
 _PHASE_COLOURS = {"training": "#b9c6d6", "evaluation": "#2b5d9b"}
@@ -70,7 +70,7 @@ def path_gallery(results: Sequence[Result]) -> Figure:
     return figure
 
 
-def _draw_level(axes: Axes, level: Level) -> None:
+def _draw_level(axes: Axes, level: GridLevel) -> None:
     """Sprites in their hues, with walls pale. Marks name the kinds for the reader."""
     cells = np.array([thing.cell for thing in level.things])
     corner, (bottom, right) = cells.min(axis=0), cells.max(axis=0) + 1
@@ -92,7 +92,7 @@ def _draw_level(axes: Axes, level: Level) -> None:
     axes.set_axis_off()
 
 
-def _draw_path(axes: Axes, episode: Episode) -> None:
+def _draw_path(axes: Axes, episode: GridEpisode) -> None:
     for here, there in dict.fromkeys(pairwise(episode.trail)):
         if here != there:
             style = "-" if there in neighbours(here) else "--"

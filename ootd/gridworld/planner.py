@@ -4,11 +4,11 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from random import Random
 
-from ootd.gridworld.models import Model
+from ootd.gridworld.models import GridModel
 from ootd.gridworld.settings import PlannerSettings
 
 
-class Node:
+class StateNode:
     """A state's estimates, shared by every path that leads to it."""
 
     __slots__ = ("actions", "state", "values", "visits")
@@ -20,19 +20,19 @@ class Node:
         self.visits = [0] * len(self.actions)
 
 
-Step = tuple[Node, int, float]
+SimulatedStep = tuple[StateNode, int, float]
 """A state, the index of the action taken there, and the reward less the action's cost."""
 
 
 def estimate_values(
-    model: Model,
+    model: GridModel,
     state: Hashable,
     actions: Iterable[Hashable],
     settings: PlannerSettings,
     rng: Random,
 ) -> list[float]:
-    """The value of each of the actions on offer in `state` (Algorithm 3)."""
-    root = Node(state, actions, settings.initial_value)
+    """The value of each admissible action in `state` (Algorithm 3)."""
+    root = StateNode(state, actions, settings.initial_value)
     nodes = {state: root}
     for _ in range(settings.simulations):
         node, episode, last_value = root, [], 0.0
@@ -50,13 +50,13 @@ def estimate_values(
             if after is None:
                 break
             if after not in nodes:
-                nodes[after] = Node(after, model.actions(after), settings.initial_value)
+                nodes[after] = StateNode(after, model.actions(after), settings.initial_value)
             node = nodes[after]
         back_up(episode, last_value, settings)
     return root.values
 
 
-def select(node: Node, model: Model, settings: PlannerSettings, rng: Random) -> int:
+def select(node: StateNode, model: GridModel, settings: PlannerSettings, rng: Random) -> int:
     """An untried action if there is one, else the one with the highest upper bound."""
     if 0 in node.visits:
         return _pick([index for index, visits in enumerate(node.visits) if not visits], rng)
@@ -73,7 +73,7 @@ def select(node: Node, model: Model, settings: PlannerSettings, rng: Random) -> 
     return best([(merit - low) / span + bonuses[i] for i, merit in enumerate(merits)], rng)
 
 
-def back_up(episode: Sequence[Step], last_value: float, settings: PlannerSettings) -> None:
+def back_up(episode: Sequence[SimulatedStep], last_value: float, settings: PlannerSettings) -> None:
     """Sarsa(lambda), last step first. As printed, an error uses the next value after its update."""
     trace, next_value = 0.0, last_value
     for node, index, reward in reversed(episode):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from ootd.gridworld.engine import Game, Route, State
+from ootd.gridworld.engine import CellPath, GridGame, GridState
 from ootd.gridworld.settings import RepresentationName
 from ootd.gridworld.world import Cell, Look, Thing, neighbours
 
@@ -12,24 +12,26 @@ from ootd.gridworld.world import Cell, Look, Thing, neighbours
 class Representation(NamedTuple):
     """How an agent sees a game."""
 
-    state: Callable[[Game, State], Hashable]
-    action: Callable[[Game, State, Cell], Hashable]
+    state: Callable[[GridGame, GridState], Hashable]
+    action: Callable[[GridGame, GridState, Cell], Hashable]
     """Compresses going for a cell."""
     directional: bool = False
     """It picks a neighbouring cell, where the others pick an object."""
     tabular: bool = True
     """It counts transitions, where the other is given the rules."""
 
-    def options(self, game: Game, state: State, walls: bool = False) -> dict[Hashable, list[Route]]:
-        """Each compressed action on offer, with the routes that it stands for."""
-        routes: Mapping[Cell, Route]
+    def options(
+        self, game: GridGame, state: GridState, walls: bool = False
+    ) -> dict[Hashable, list[CellPath]]:
+        """Each admissible compressed action, with the paths that it stands for."""
+        paths: Mapping[Cell, CellPath]
         if self.directional:
-            routes = {cell: (cell,) for cell in neighbours(state.position)}
+            paths = {cell: (cell,) for cell in neighbours(state.position)}
         else:
-            routes = game.routes(state) if walls else game.targets(state)
-        options: dict[Hashable, list[Route]] = {}
-        for cell, route in routes.items():
-            options.setdefault(self.action(game, state, cell), []).append(route)
+            paths = game.paths(state) if walls else game.targets(state)
+        options: dict[Hashable, list[CellPath]] = {}
+        for cell, path in paths.items():
+            options.setdefault(self.action(game, state, cell), []).append(path)
         return options
 
 

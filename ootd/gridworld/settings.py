@@ -14,8 +14,8 @@ Bonus = Literal["ucb1", "printed"]
 TASKS: tuple[Task, ...] = get_args(Task)
 
 
-def _check_counts(settings: object, **least: int) -> None:
-    for name, low in least.items():
+def _check_counts(settings: object, **minimums: int) -> None:
+    for name, low in minimums.items():
         count = getattr(settings, name)
         if not isinstance(count, Integral) or int(count) < low:
             raise OotdError(f"{name} must be an integer of at least {low}, got {count!r}")

@@ -6,8 +6,8 @@ from random import Random
 from statistics import fmean, quantiles
 from typing import Any, NamedTuple
 
-from ootd.gridworld.agent import Agent, Episode
-from ootd.gridworld.engine import Game
+from ootd.gridworld.agent import GridAgent, GridEpisode
+from ootd.gridworld.engine import GridGame
 from ootd.gridworld.generator import Instances, generate
 from ootd.gridworld.representations import REPRESENTATIONS
 from ootd.gridworld.settings import (
@@ -30,7 +30,7 @@ class Share(NamedTuple):
     high: float
 
 
-class Scores(NamedTuple):
+class SetScores(NamedTuple):
     """How an agent did on one set of instances."""
 
     treasure: Share
@@ -39,12 +39,12 @@ class Scores(NamedTuple):
     """Decisions made in a state that the model knew after training."""
 
 
-class Trial(NamedTuple):
+class ParticipantTrial(NamedTuple):
     """One participant's attempts at one task with one representation, an attempt for each level."""
 
     instances: Instances
-    training: list[Episode]
-    evaluation: list[Episode]
+    training: list[GridEpisode]
+    evaluation: list[GridEpisode]
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ class Result:
     task: Task
     representation: RepresentationName
     planner: PlannerSettings
-    training: Scores
-    evaluation: Scores
-    example: Trial
+    training: SetScores
+    evaluation: SetScores
+    example: ParticipantTrial
     """The first participant's attempts."""
 
     def row(self) -> dict[str, Any]:
@@ -70,10 +70,11 @@ class Result:
         }
 
 
-def _columns(scores: Scores) -> dict[str, Any]:
+def _columns(scores: SetScores) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for name, share in scores._asdict().items():
-        columns[name], *columns[f"{name}_interval"] = share
+        columns[name] = share.mean
+        columns[f"{name}_interval"] = [share.low, share.high]
     return columns
 
 
@@ -111,26 +112,27 @@ def draw_cohort(task: Task, settings: StudySettings, rng: Random) -> Cohort:
 
 def run_trials(
     cohort: Cohort, name: RepresentationName, planner: PlannerSettings, settings: StudySettings
-) -> Iterator[Trial]:
+) -> Iterator[ParticipantTrial]:
     """Train a fresh agent for each participant, then let it attempt every instance."""
     for instances, seed in cohort:
-        rng, agent = Random(seed), Agent(REPRESENTATIONS[name], planner)
+        rng, agent = Random(seed), GridAgent(REPRESENTATIONS[name], planner)
         training, evaluation = (
-            [Game(level, settings.early_exit_reward) for level in levels] for levels in instances
+            [GridGame(level, settings.early_exit_reward) for level in levels]
+            for levels in instances
         )
         agent.train(training, settings.practice, rng)
-        yield Trial(
+        yield ParticipantTrial(
             instances,
             [agent.attempt(game, rng) for game in training],
             [agent.attempt(game, rng) for game in evaluation],
         )
 
 
-def _score(participants: Sequence[Sequence[Episode]], rng: Random) -> Scores:
-    def share(measure: Callable[[Episode], float]) -> Share:
+def _score(participants: Sequence[Sequence[GridEpisode]], rng: Random) -> SetScores:
+    def share(measure: Callable[[GridEpisode], float]) -> Share:
         return bootstrap([fmean(map(measure, episodes)) for episodes in participants], rng)
 
-    return Scores(
+    return SetScores(
         share(lambda episode: episode.treasure),
         share(lambda episode: episode.perfect),
         share(lambda episode: episode.known / episode.decisions),

@@ -27,7 +27,7 @@ class Thing(NamedTuple):
     """Where a belt cell or a teleporter sends the player."""
 
 
-class Level(NamedTuple):
+class GridLevel(NamedTuple):
     """One instance of a task. Its walls enclose every cell that the player can get to."""
 
     start: Cell

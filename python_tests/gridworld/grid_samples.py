@@ -1,7 +1,7 @@
 """Small levels written as text."""
 
-from ootd.gridworld.engine import Game
-from ootd.gridworld.world import Level, Look, Thing
+from ootd.gridworld.engine import GridGame
+from ootd.gridworld.world import GridLevel, Look, Thing
 
 KINDS = {"#": "wall", "$": "treasure", "X": "trap", "E": "exit", "T": "teleporter"}
 BELTS = {">": (0, 1), "<": (0, -1), "v": (1, 0), "^": (-1, 0)}
@@ -26,13 +26,13 @@ def game_from(*rows, teleports=None, early_exit_reward=-1.0, hue_shift=0.0):
         shape = frozenset(enumerate(kind.encode()))
         things.append(Thing(kind, cell, Look(shape, hue + hue_shift), destination))
     [start] = [cell for cell, mark in marks.items() if mark == "@"]
-    return Game(Level(start, tuple(things)), early_exit_reward)
+    return GridGame(GridLevel(start, tuple(things)), early_exit_reward)
 
 
 def touch(game, *cells):
     """The outcome of the last of these decisions, made from the start."""
     state = game.start
     for cell in cells:
-        outcome = game.follow(state, game.routes(state)[cell])
+        outcome = game.follow(state, game.paths(state)[cell])
         state = outcome.state
     return outcome

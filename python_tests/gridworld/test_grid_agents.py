@@ -4,7 +4,7 @@ from random import Random
 import pytest
 from grid_samples import game_from, touch
 
-from ootd.gridworld.agent import Agent
+from ootd.gridworld.agent import GridAgent
 from ootd.gridworld.representations import REPRESENTATIONS
 from ootd.gridworld.settings import TABLE_1
 
@@ -13,7 +13,7 @@ LOCK = ("$A@.a", "#X.E#")
 
 
 def agent_of(name, **changes):
-    return Agent(REPRESENTATIONS[name], replace(TABLE_1[name], **changes))
+    return GridAgent(REPRESENTATIONS[name], replace(TABLE_1[name], **changes))
 
 
 @pytest.mark.parametrize(
@@ -49,12 +49,12 @@ def test_the_category_of_a_device_looks_one_object_ahead():
 
 
 @pytest.mark.parametrize(
-    ("name", "routes"), [(BASELINE, [1] * 4), (FEATURES, [2]), (RELATIONS, [2]), (RULES, [1, 1])]
+    ("name", "paths"), [(BASELINE, [1] * 4), (FEATURES, [2]), (RELATIONS, [2]), (RULES, [1, 1])]
 )
-def test_an_action_is_a_direction_a_group_of_objects_or_one_object(name, routes):
+def test_an_action_is_a_direction_a_group_of_objects_or_one_object(name, paths):
     game = game_from("$.@.$")
     options = REPRESENTATIONS[name].options(game, game.start)
-    assert [len(each) for each in options.values()] == routes
+    assert [len(each) for each in options.values()] == paths
 
 
 @pytest.mark.parametrize("name", [BASELINE, FEATURES, RELATIONS])

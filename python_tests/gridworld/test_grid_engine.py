@@ -64,4 +64,4 @@ def test_targets_lie_behind_no_other_object_and_are_not_walls():
         (0, 4): ((0, 3), (0, 4)),
         (2, 2): ((1, 2), (2, 2)),
     }
-    assert (1, 1) in game.routes(game.start)
+    assert (1, 1) in game.paths(game.start)

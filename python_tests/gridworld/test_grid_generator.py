@@ -8,9 +8,9 @@ import pytest
 
 from ootd.errors import OotdError
 from ootd.gridworld.appearance import draw_shapes
-from ootd.gridworld.engine import Game
+from ootd.gridworld.engine import GridGame
 from ootd.gridworld.generator import generate
-from ootd.gridworld.grammar import GRAMMARS, Grammar, sample_phrase
+from ootd.gridworld.grammar import GRAMMARS, PhraseGrammar, sample_phrase
 from ootd.gridworld.layout import lay_out
 from ootd.gridworld.settings import TASKS, GeneratorSettings
 
@@ -152,10 +152,10 @@ def test_a_tight_grid_holds_instances_that_can_be_played_perfectly(task, empty_p
     training, evaluation = generate(task, settings, Random(1))
     for level in training + evaluation:
         assert all(0 <= place < 13 for thing in level.things for place in thing.cell)
-        game = Game(level, early_exit_reward=0)
+        game = GridGame(level, early_exit_reward=0)
         states = {game.start}
         for _ in range(15):
-            moves = [(s, route) for s in states for route in game.targets(s).values()]
+            moves = [(s, path) for s in states for path in game.targets(s).values()]
             outcomes = [game.follow(*move) for move in moves]
             if any(reward == 1 and after.ending for after, reward, _ in outcomes):
                 break
@@ -178,7 +178,7 @@ def test_backtracking_fills_a_grid_where_a_first_try_fails():
 
 
 def test_phrases_follow_the_probabilities_of_the_rules():
-    grammar, rng = Grammar({"start": {"A start": 0.75, "B": 0.25}}, {}), Random(0)
+    grammar, rng = PhraseGrammar({"start": {"A start": 0.75, "B": 0.25}}, {}), Random(0)
     lengths = [len(sample_phrase(grammar, 1, rng)) for _ in range(2000)]
     assert sum(lengths) / 2000 == pytest.approx(4, abs=0.25)
 

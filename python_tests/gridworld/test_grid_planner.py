@@ -7,7 +7,7 @@ import pytest
 
 from ootd.errors import OotdError
 from ootd.gridworld.models import Table
-from ootd.gridworld.planner import Node, back_up, best, estimate_values, select, softmax_choice
+from ootd.gridworld.planner import StateNode, back_up, best, estimate_values, select, softmax_choice
 from ootd.gridworld.settings import PlannerSettings
 
 EXACT = PlannerSettings(step_size=1, discount=1, trace_decay=0, action_cost=0)
@@ -28,7 +28,7 @@ def test_the_backup_matches_a_hand_worked_episode():
     2     -1      0.4   -1 + 0.9 * 0.6 - 0.4 = -0.86   0.576 - 0.86 = -0.284           0.258
     1     0.5     -0.1  0.5 + 0.2322 + 0.1 = 0.8322    -0.20448 + 0.8322 = 0.62772     0.21386
     """
-    nodes = [Node(value, "ab", value) for value in (-0.1, 0.4, 0.2)]
+    nodes = [StateNode(value, "ab", value) for value in (-0.1, 0.4, 0.2)]
     episode = list(zip(nodes, (0, 1, 0), (0.5, -1, 1), strict=True))
     back_up(episode, 0.0, PlannerSettings(step_size=0.5, discount=0.9, trace_decay=0.8))
     values = [value for node in nodes for value in node.values]
@@ -82,7 +82,7 @@ def test_a_copy_of_a_table_learns_alone():
 
 
 def chosen(values, visits, bonus="ucb1", rewards=(0, 0)):
-    node = Node("s", range(len(values)), 0)
+    node = StateNode("s", range(len(values)), 0)
     node.values, node.visits = values, visits
     model = table_of(*(("s", action, reward, None) for action, reward in enumerate(rewards)))
     return {select(node, model, PlannerSettings(bonus=bonus), Random(n)) for n in range(20)}
