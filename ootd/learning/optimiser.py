@@ -70,7 +70,7 @@ class Optimiser:
             for name, parameter in self._parameters.items()
             if (gradient := parameter.grad) is not None
         }
-        norm = nn.utils.get_total_norm(gradients.values(), foreach=True)
+        norm = nn.utils.get_total_norm(gradients.values())
         if norm.is_cpu and not math.isfinite(norm):  # to ask a GPU would be to wait for it
             return norm
         excess = (norm / _MAX_GRADIENT_NORM).clamp(min=1)
