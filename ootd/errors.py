@@ -19,8 +19,7 @@ def require(module: str, package: str) -> None:
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Torch, CUDA and the loader of libraries raise errors that only their words tell apart."""
-    words = "allocate memory", "out of memory", "bad_alloc", "failed to map segment"
-    told = isinstance(error, RuntimeError | OSError | ImportError) and any(
-        own in str(error) for own in words
-    )
-    return told or isinstance(error, MemoryError)
+    phrases = "allocate memory", "out of memory", "bad_alloc", "failed to map segment"
+    if isinstance(error, RuntimeError | OSError | ImportError):
+        return any(phrase in str(error) for phrase in phrases)
+    return isinstance(error, MemoryError)

@@ -62,7 +62,7 @@ def check_output(path: Path) -> None:
         cause = f"{target.parent} is not a folder. Make it, or choose another path"
     elif target.is_dir():
         cause = "it is a folder. Name a file"
-    elif not all(os.access(own, os.W_OK) for own in (target.parent, target) if own.exists()):
+    elif not all(os.access(at, os.W_OK) for at in (target.parent, target) if at.exists()):
         cause = "it or its folder is read-only. Choose another path"
     else:
         return

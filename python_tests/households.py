@@ -34,12 +34,12 @@ def _id(kind, number):
 def problem(goal):
     objects, facts = ["agent1 - agent", "loc_bar_start - location"], []
     objects += [f"{kind}Type - rtype" for kind in PLACES]
-    objects += [f"{kind}Type - otype" for kind in sorted({own[0] for own in THINGS})]
-    for kind, number in ((own, n) for own in PLACES for n in range(PLACES[own])):
+    objects += [f"{kind}Type - otype" for kind in sorted({thing[0] for thing in THINGS})]
+    for kind, number in ((name, n) for name in PLACES for n in range(PLACES[name])):
         place, spot = _id(kind, number), f"loc_bar_{list(PLACES).index(kind)}_{number}"
         objects += [f"{place} - receptacle", f"{spot} - location"]
         facts += [f"receptacleType {place} {kind}Type", f"receptacleAtLocation {place} {spot}"]
-        facts += [f"canContain {kind}Type {own}Type" for own in ("Apple", "Mug")]
+        facts += [f"canContain {kind}Type {thing}Type" for thing in ("Apple", "Mug")]
         facts += [f"openable {place}"] * (kind in ("Fridge", "Microwave", "Cabinet"))
     for number, (kind, *place) in enumerate(THINGS):
         thing, uses = _id(kind, number), ["pickupable", "heatable", "coolable", "cleanable"]
@@ -56,7 +56,7 @@ def problem(goal):
 def write_game(folder, task, is_earlier=False):
     from alfworld.info import ALFRED_PDDL_PATH, ALFRED_TWL2_PATH
 
-    domain, grammar = (Path(own).read_text() for own in (ALFRED_PDDL_PATH, ALFRED_TWL2_PATH))
+    domain, grammar = (Path(at).read_text() for at in (ALFRED_PDDL_PATH, ALFRED_TWL2_PATH))
     for words in [("UNKNOWN GOAL.", task), *(_EARLIER.items() if is_earlier else ())]:
         assert words[0] in grammar
         grammar = grammar.replace(*words)

@@ -94,7 +94,7 @@ class Workshop:
     def _commands(self):
         thing, facts, is_north = self.thing, self._facts, self._room == self._north
         held = (thing, "in", "player") in facts
-        offers = {
+        admissible = {
             "look": True,
             "read note": not is_north,
             "go north": not is_north,
@@ -104,7 +104,7 @@ class Workshop:
             f"take {thing}": (thing, "at", self._room) in facts,
             **{f"{verb} {thing}": held for verb in ("drop", *STATES)},
         }
-        return sorted(command for command, possible in offers.items() if possible)
+        return sorted(command for command, possible in admissible.items() if possible)
 
     def _info(self):
         info = {"admissible_commands": self._commands(), "goal": [*self._goal], "max_score": 2}

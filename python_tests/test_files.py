@@ -45,7 +45,7 @@ def test_a_report_that_cannot_be_written_leaves_the_old_files(limit, stopped, tm
 def test_nothing_else_in_the_package_writes_over_a_file():
     def overwrites(call):
         name = getattr(call.func, "attr", getattr(call.func, "id", ""))
-        modes = [own.value for own in call.args if isinstance(own, ast.Constant)]
+        modes = [given.value for given in call.args if isinstance(given, ast.Constant)]
         opens = name == "open" and any(str(mode).startswith("w") for mode in modes)
         return opens or name in ("write_text", "write_bytes", "savefig")
 

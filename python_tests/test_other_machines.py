@@ -81,7 +81,7 @@ def test_an_agent_plays_without_textworld(monkeypatch):
 )
 def test_textworld_is_required_only_where_it_installs(system, machine, wanted):
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    (textworld,) = (own for own in map(Requirement, listed) if own.name == "textworld")
+    (textworld,) = (need for need in map(Requirement, listed) if need.name == "textworld")
     assert (
         textworld.marker.evaluate({"sys_platform": system, "platform_machine": machine}) == wanted
     )

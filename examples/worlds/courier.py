@@ -18,7 +18,7 @@ class Courier:
         random = Random(seed)
         names = random.sample(self.names, 11)
         self.towns, self.people, self.parcels = names[:4], names[4:7], names[7:]
-        self.where = {own: random.choice(self.towns) for own in self.people + self.parcels}
+        self.where = {name: random.choice(self.towns) for name in self.people + self.parcels}
         self.wishes = dict(zip(self.parcels[:2], self.people, strict=False))
         self.town, self.visited, self.lost = self.towns[0], {self.towns[0]}, False
         wishes = [f"{person} wants the {parcel}." for parcel, person in self.wishes.items()]
@@ -41,19 +41,19 @@ class Courier:
         return text, float(won), won or self.lost, False, self.info()
 
     def look(self) -> str:
-        people = [f"{own} waves." for own in self.people if self.where[own] == self.town]
-        parcels = [f"There is a {own}." for own in self.parcels if self.where[own] == self.town]
+        people = [f"{who} waves." for who in self.people if self.where[who] == self.town]
+        parcels = [f"There is a {box}." for box in self.parcels if self.where[box] == self.town]
         return " ".join([f"You are in {self.town}.", *people, *parcels])
 
     def info(self) -> dict[str, Any]:
-        here = {own for own, place in self.where.items() if place == self.town}
-        bag = [own for own in self.parcels if self.where[own] == "player"]
+        here = {name for name, place in self.where.items() if place == self.town}
+        bag = [box for box in self.parcels if self.where[box] == "player"]
         commands = [f"ride to {town}" for town in self.towns if town != self.town]
-        commands += [f"collect {own}" for own in self.parcels if own in here]
-        commands += [f"hand {own} to {who}" for own in bag for who in self.people if who in here]
+        commands += [f"collect {box}" for box in self.parcels if box in here]
+        commands += [f"hand {box} to {who}" for box in bag for who in self.people if who in here]
         facts = [("player", "in", self.town)]
-        facts += [(own, "is", "visited" if own in self.visited else "new") for own in self.towns]
-        facts += [(own, "in", place) for own, place in self.where.items() if place in self.visited]
-        facts += [(own, "with", who) for own, who in self.where.items() if who not in self.towns]
+        facts += [(at, "is", "visited" if at in self.visited else "new") for at in self.towns]
+        facts += [(name, "in", at) for name, at in self.where.items() if at in self.visited]
+        facts += [(box, "with", who) for box, who in self.where.items() if who not in self.towns]
         goal = [(parcel, "with", person) for parcel, person in self.wishes.items()]
         return {"admissible_commands": commands, "facts": facts, "goal": goal}

@@ -19,7 +19,7 @@ MACHINES = {
     "valid": "capstan drill fan kiln loom piston",
     "test": "blower crusher furnace grinder spindle turbine",
 }
-MOST_RUNNING = 4
+MAX_RUNNING = 4
 
 
 class EngineRoom:
@@ -30,9 +30,9 @@ class EngineRoom:
         random = Random(seed)
         pairs = zip(random.sample(self.makes, 6), random.sample(self.kinds, 6), strict=True)
         first, *others = machines = [" ".join(pair) for pair in pairs]
-        length = random.randint(1, MOST_RUNNING - 1)
+        length = random.randint(1, MAX_RUNNING - 1)
         self.source = dict(zip(others[:length], machines, strict=False))
-        self.source |= {own: random.choice(machines[:length]) for own in others[length:]}
+        self.source |= {name: random.choice(machines[:length]) for name in others[length:]}
         self.wanted, self.machines = machines[length], sorted(machines)
         self.running, self.traced = {first}, {first}
         text = f"Before you stand the {', the '.join(self.machines)}. The {first} is humming."
@@ -46,7 +46,7 @@ class EngineRoom:
         elif verb == "trace":
             self.traced.add(machine)
             text = f"The cable of the {machine} leads to the {self.source[machine]}."
-        elif self.source[machine] in self.running and len(self.running) < MOST_RUNNING:
+        elif self.source[machine] in self.running and len(self.running) < MAX_RUNNING:
             self.running.add(machine)
             text = f"The {machine} shudders into life."
         else:
@@ -55,8 +55,9 @@ class EngineRoom:
         return text, float(won), won or blown, False, self.info()
 
     def info(self) -> dict[str, Any]:
-        commands = [f"trace {own}" for own in self.machines if own not in self.traced]
-        commands += [f"start {own}" for own in self.machines if own not in self.running]
-        facts = [(own, "is", "running" if own in self.running else "off") for own in self.machines]
-        facts += [(own, "fed by", self.source[own]) for own in self.traced if own in self.source]
+        commands = [f"trace {name}" for name in self.machines if name not in self.traced]
+        commands += [f"start {name}" for name in self.machines if name not in self.running]
+        facts = [(name, "is", "running") for name in self.machines if name in self.running]
+        facts += [(name, "is", "off") for name in self.machines if name not in self.running]
+        facts += [(name, "fed by", self.source[name]) for name in self.traced & {*self.source}]
         return {"admissible_commands": commands, "facts": [*facts, (self.wanted, "is", "needed")]}

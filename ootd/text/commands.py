@@ -52,8 +52,8 @@ def fill(template: Template, names: Sequence[str]) -> str:
 def fillers(command: str, templates: Iterable[Template]) -> tuple[str, ...]:
     """What stands in the places of the longest template that a command fits."""
     for template in sorted(templates, key=len, reverse=True):
-        pattern = " ".join("(.+?)" if own in PLACEHOLDERS else re.escape(own) for own in template)
-        if found := re.fullmatch(pattern, normalise_phrase(command)):
+        parts = ("(.+?)" if word in PLACEHOLDERS else re.escape(word) for word in template)
+        if found := re.fullmatch(" ".join(parts), normalise_phrase(command)):
             return found.groups()
     return ()
 

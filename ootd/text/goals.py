@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from ootd.errors import OotdError
 from ootd.text import limits
@@ -39,8 +39,9 @@ def _uncounted(name: str, reader: Reader) -> str:
     return counted(name)[1] if reader.lexicon.numbered else name
 
 
-def _is_triple(fact: object) -> TypeGuard[Sequence[str]]:
-    return isinstance(fact, tuple | list) and [isinstance(part, str) for part in fact] == [True] * 3
+def _is_triple(fact: Any) -> TypeGuard[Sequence[str]]:
+    is_three = isinstance(fact, tuple | list) and len(fact) == 3
+    return is_three and all(isinstance(part, str) for part in fact)
 
 
 def _is_one_fact(goal: object, reader: Reader) -> bool:
@@ -51,7 +52,7 @@ def _is_one_fact(goal: object, reader: Reader) -> bool:
 def _relation(words: str, reader: Reader) -> str | None:
     """Both "north of" and "is north of" stand for `north_of`."""
     plain = normalise_phrase(words.replace("_", " "))
-    spelt = {own.replace("_", " "): own for own in reader.vocabulary.schema.fact_relations}
+    spelt = {name.replace("_", " "): name for name in reader.vocabulary.schema.fact_relations}
     plain = IS + plain[3:] if plain.partition(" ")[0] == "are" and plain not in spelt else plain
     return spelt.get(plain) or spelt.get(plain.removeprefix(f"{IS} "))
 
@@ -94,7 +95,7 @@ def _read(fact: object, reader: Reader) -> Triple:
     triple = (known or found)[0]
     _check_names(triple, reader)
     _check_kind(triple, reader)
-    for name in (_uncounted(own, reader) for own in triple[::2] if isinstance(fact, str)):
+    for name in (_uncounted(end, reader) for end in triple[::2] if isinstance(fact, str)):
         if not reader.knows(name) and any(map(reader.knows, reader.lexicon.split(name))):
             raise OotdError(
                 f"In {fact!r}, {name!r} is a known name with other words. Write just two names and "

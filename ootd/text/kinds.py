@@ -30,7 +30,8 @@ def counts_apart(goal: _Graph) -> _Graph:
     """With each count as a triple of its own, so that every subject is one name."""
     many = {subject for subject, _, _ in goal if counted(subject)[0] > 1}
     plain = ((counted(subject)[1], relation, target) for subject, relation, target in goal)
-    return frozenset([*plain, *((counted(own)[1], COUNT, own.split()[0]) for own in many)])
+    counts = ((counted(subject)[1], COUNT, subject.split()[0]) for subject in many)
+    return frozenset([*plain, *counts])
 
 
 def with_counts(goal: _Graph) -> _Graph:

@@ -36,7 +36,7 @@ class Lexicon:
         if not (new := self._new(names)):
             return self
         longer = object.__new__(Lexicon)
-        vars(longer).update({name: copy.copy(own) for name, own in vars(self).items()})
+        vars(longer).update({name: copy.copy(value) for name, value in vars(self).items()})
         longer._add(new)
         return longer
 

@@ -10,6 +10,6 @@ NAMES = 100_000
 SIMULATIONS = 100_000
 
 
-def check(count: int, most: int, what: str, cure: str) -> None:
-    if count > most:
-        raise OotdError(f"There are {count:,} {what}, and the limit is {most:,}. {cure}.")
+def check(count: int, limit: int, what: str, cure: str) -> None:
+    if count > limit:
+        raise OotdError(f"There are {count:,} {what}, and the limit is {limit:,}. {cure}.")

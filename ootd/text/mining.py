@@ -20,38 +20,38 @@ class CommandMine:
 
     def __init__(self) -> None:
         self._commands: set[str] = set()
-        self._offers: Counter[str] = Counter()  # of a word, or of a pair of words
+        self._listed: Counter[str] = Counter()  # of a word, or of a pair of words
         self._told: Counter[str] = Counter()
 
     def add(self, command: str, text: str) -> None:
-        """At its first offer in an episode. `text` is the tokens so far, between spaces."""
+        """When an episode first lists it. `text` is the tokens so far, between spaces."""
         self._commands.add(command)
         words = normalise_phrase(command).split()[1:]
         for run in (*words, *map(" ".join, pairwise(words))):
-            self._offers[run] += 1
+            self._listed[run] += 1
             self._told[run] += f" {' '.join(_NOWHERE.split(run))} " in text
 
     def naming(self, names: Iterable[str]) -> set[str]:
         """Those that a command has after its first word."""
         lexicon = Lexicon(names)
-        rests = {normalise_phrase(own).partition(" ")[2] for own in self._commands}
+        rests = {normalise_phrase(command).partition(" ")[2] for command in self._commands}
         return {token for rest in rests for token in lexicon.split(rest)} & lexicon.names
 
     def names(self, known: set[str], has_facts: bool) -> dict[str, set[str]]:
         """The names in each command, of which the `known` ones need no finding."""
         lexicon = Lexicon(known)
-        runs = {own: self._runs(own, lexicon) for own in self._commands}
+        runs = {command: self._runs(command, lexicon) for command in self._commands}
         places: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        for own in runs.values():
-            frame = ["" if run in known else run for run in own]
-            for at in range(1, len(own)):
-                places[(*frame[:at], "?", *frame[at + 1 :])].add(own[at])
+        for parts in runs.values():
+            frame = ["" if run in known else run for run in parts]
+            for at in range(1, len(parts)):
+                places[(*frame[:at], "?", *frame[at + 1 :])].add(parts[at])
         least, found = _FILLERS_BESIDE_FACTS if has_facts else _FILLERS, set(known)
         for frame_, fillers in places.items():
             is_last = frame_[-1] == "?"  # before that, two may be "in" and "on"
             if len(fillers) >= max(least, 2 if is_last else 5) or fillers & known:
                 found |= {run for run in fillers if all(map(self._is_told, run.split()))}
-        return {command: found.intersection(own[1:]) for command, own in runs.items()}
+        return {command: found.intersection(parts[1:]) for command, parts in runs.items()}
 
     def _runs(self, command: str, known: Lexicon) -> list[str]:
         """Its first word, its known names, and the other words in runs that the text has too."""
@@ -68,4 +68,4 @@ class CommandMine:
         return runs
 
     def _is_told(self, run: str) -> bool:
-        return self._told[run] >= _USUALLY * max(self._offers[run], 1)
+        return self._told[run] >= _USUALLY * max(self._listed[run], 1)

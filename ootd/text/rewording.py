@@ -40,17 +40,12 @@ class Rewording:
         """With the rules of those `parts`, or of all."""
         tables = tomllib.loads(toml)
         self._phrases, self._forms = tables.pop("phrases", {}), tables.pop("forms", {})
-        name = "|".join(map(re.escape, sorted(names, key=lambda own: (-len(own), own))))
-        self._rules = [
-            (
-                re.compile(
-                    re.sub(r"(?<!\?P)<name>", lambda _: rf"\b(?:{name})\b", own["find"]), re.M
-                ),
-                own,
-            )
-            for part in parts or tables
-            for own in tables[part]
-        ]
+        any_name = "|".join(map(re.escape, sorted(names, key=lambda name: (-len(name), name))))
+        self._rules = []
+        for part in parts or tables:
+            for rule in tables[part]:
+                find = re.sub(r"(?<!\?P)<name>", lambda _: rf"\b(?:{any_name})\b", rule["find"])
+                self._rules.append((re.compile(find, re.MULTILINE), rule))
 
     def __call__(self, text: str, random: Random) -> str:
         text = normalise(text)
@@ -72,5 +67,5 @@ class Rewording:
 
         text, chosen = random.choice(texts), 1
         while chosen:  # from the inside out
-            text, chosen = _CHOICE.subn(lambda own: random.choice(own[1].split("|")), text)
+            text, chosen = _CHOICE.subn(lambda found: random.choice(found[1].split("|")), text)
         return _FIELD.sub(fill, text)

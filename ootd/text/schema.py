@@ -57,11 +57,11 @@ class Schema:
 
     @property
     def fact_relations(self) -> tuple[str, ...]:
-        return tuple(own for own in self.relations if own not in self.goal_relations)
+        return tuple(name for name in self.relations if name not in self.goal_relations)
 
     @property
     def states(self) -> tuple[str, ...]:
-        return tuple(own for own in self.constants if own not in (PLAYER, EXIT, TASK))
+        return tuple(word for word in self.constants if word not in (PLAYER, EXIT, TASK))
 
     @property
     def has_goals(self) -> bool:
@@ -86,7 +86,7 @@ class Schema:
     def recorded(self, goal: Graph) -> Graph:
         """The inverse of `goal_in`."""
         if self.learned:
-            return frozenset((own, ASKED + way, target) for own, way, target in counts_apart(goal))
+            return frozenset((thing, ASKED + way, end) for thing, way, end in counts_apart(goal))
         return _reworded(goal, [form[::-1] for form in self.goal_forms])
 
     def without_goals(self) -> "Schema":

@@ -129,8 +129,9 @@ class Vocabulary:
 
     def names_in(self, text: str, commands: Iterable[str], lexicon: Lexicon) -> list[str]:
         """Words of the text that stand in an object's place, in candidates of no known form."""
-        strange = [own for own in commands if parse(own, lexicon)[0] not in self.template_index]
-        found = {name for own in strange for name in fillers(own, self.templates)}
+        known = self.template_index
+        strange = [command for command in commands if parse(command, lexicon)[0] not in known]
+        found = {name for command in strange for name in fillers(command, self.templates)}
         told = " ".join(normalise(text).split()) if found else ""
         return sorted(
             name
@@ -159,9 +160,8 @@ class Vocabulary:
         """A graph as a sorted edge list `[edges, 3]`, less the triples that it has no words for."""
         objects, relations = numbered(names), self._relation_index
         if self.lexicon.numbered:  # a goal may say "pencils"
-            objects = {
-                own: objects[n] for n in names if n[-1].isalpha() for own in plurals(n)
-            } | objects
+            kinds = (name for name in names if name[-1].isalpha())
+            objects = {word: objects[kind] for kind in kinds for word in plurals(kind)} | objects
         edges = [
             (objects[subject], relations[relation], objects[target])
             for subject, relation, target in graph

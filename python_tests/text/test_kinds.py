@@ -14,12 +14,12 @@ from ootd.text.schema import ANY, ASKED, Schema
 from ootd.text.vocabulary import Vocabulary
 
 KINDS = Lexicon(["pencil 1", "pen", "alarmclock", "drawer", "shelf"], numbered=True)
-GOALS = tuple(ASKED + own for own in ("count", "in", "is"))
+GOALS = tuple(ASKED + way for way in ("count", "in", "is"))
 SCHEMA = Schema(
     ("in", "is", *GOALS),
     ("player", "hot", "two"),
     GOALS,
-    tuple(((own, ANY), (own.removeprefix(ASKED), ANY)) for own in GOALS),
+    tuple(((way, ANY), (way.removeprefix(ASKED), ANY)) for way in GOALS),
     learned=True,
 )
 WORDS = Vocabulary(
@@ -28,7 +28,7 @@ WORDS = Vocabulary(
 
 
 def facts(*written):
-    return frozenset(tuple(own.split("/")) for own in written)
+    return frozenset(tuple(fact.split("/")) for fact in written)
 
 
 def test_a_kind_is_found_with_any_number_in_the_plural_and_with_a_space():

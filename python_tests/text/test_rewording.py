@@ -54,7 +54,7 @@ def test_a_rule_applies_by_its_chance_and_only_in_the_chosen_parts():
 
 
 def test_a_games_text_is_never_taken_for_a_template():
-    assert all("{rests} [a|b]" in own for own in said("on the table you see {rests} [a|b]."))
+    assert all("{rests} [a|b]" in text for text in said("on the table you see {rests} [a|b]."))
 
 
 @pytest.mark.parametrize("path", SETS, ids=lambda path: path.stem)
@@ -62,9 +62,9 @@ def test_a_games_text_is_never_taken_for_a_template():
 def test_each_set_of_wordings_varies_a_text_and_keeps_its_things_and_ways(path, text):
     reword, lexicon = Rewording(path.read_text(encoding="utf-8"), NAMES), Lexicon(NAMES)
 
-    def told(own):
-        names = {token for token in lexicon.split(own) if token in lexicon} - {"meal"}
-        return names, set(re.findall(r"\b(north|south|east|west)", own))
+    def told(text):
+        names = {token for token in lexicon.split(text) if token in lexicon} - {"meal"}
+        return names, set(re.findall(r"\b(north|south|east|west)", text))
 
     wordings = {reword(text, Random(seed)) for seed in range(60)}
     assert len(wordings) > 2
