@@ -12,8 +12,8 @@ from scores import (
 )
 from tables import baselines, budgets, default, goals, published, shipped, speed, worlds
 
-from ootd.experiments.reports.writing import Report
 from ootd.files import write_figure, write_whole
+from ootd.paper.report.writing import Report
 
 PAGES = [DOCS / name for name in ("results.md", "performance.md", "own-games.md", "goals.md")]
 PAGES += [DOCS / f"{name}.md" for name in ("own-world", "alfworld", "express", "transcripts")]

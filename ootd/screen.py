@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Self
 
@@ -11,10 +11,10 @@ from rich import box
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
-from ootd.progress import Reporter, counted
+from ootd.progress import Reporter
 
 _SECONDS_BETWEEN_LINES = 10  # where the output is a file
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -26,6 +26,7 @@ _SHOWN = {
     "td_loss": "TD",
 }
 _SCORES = {
+    "games": "games",
     "score": "score",
     "score_at_50": "at step 50",
     "win_rate": "won, %",
@@ -84,59 +85,28 @@ class Screen(Reporter):
             self.say(", ".join(parts))
 
 
+def table(
+    names: Sequence[str], figures: Iterable[str], rows: Iterable[Iterable[object]], digits: int = 1
+) -> Table:
+    """With columns of `names` and then of `figures`, in which None is a missing one."""
+
+    def shown(cell: object) -> str:
+        if isinstance(cell, str):
+            return cell
+        return "-" if cell is None else format(cell, "," if type(cell) is int else f".{digits}f")
+
+    columns = (Column(heading, justify="right") for heading in figures)
+    made = Table(*names, *columns, box=box.SIMPLE_HEAD)
+    for row in rows:
+        made.add_row(*map(shown, row))
+    return made
+
+
 def score_table(details: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Table:
     """The `details` of `results.json`."""
-    table = Table("split", "planner", box=box.SIMPLE_HEAD)
-    for heading in ("games", *_SCORES.values()):
-        table.add_column(heading, justify="right")
-    for split, planners in details.items():
-        for planner, scores in planners.items():
-            figures = ("-" if scores[key] is None else f"{scores[key]:.1f}" for key in _SCORES)
-            table.add_row(split, planner, f"{scores['games']:,}", *figures)
-    return table
-
-
-def evaluation_tables(figures: Mapping[str, Any]) -> list[Table]:
-    """All that `ootd evaluate` measured."""
-    if "goals" in figures:
-        return [_goal_table(figures["goals"])]
-    details = figures["details"]
-    titles = {"model": "world model", "random_play": "under random play"}
-    games = {split: next(iter(own.values()))["games"] for split, own in details.items()}
-    measured = ((title, figures[key]) for key, title in titles.items() if figures.get(key))
-    return [score_table(details), *(_accuracy_table(*own, games) for own in measured)]
-
-
-def _goal_table(splits: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Table:
-    columns = {"reached": "reached, %", "lost": "lost, %", "moves": "moves", "seconds": "seconds"}
-    table = Table("split", box=box.SIMPLE_HEAD)
-    for heading in ("facts", "goals", *columns.values()):
-        table.add_column(heading, justify="right")
-    for split, sizes in splits.items():
-        for size, own in sizes.items():
-            figures = ("-" if own[key] is None else f"{own[key]:.1f}" for key in columns)
-            table.add_row(split, size, f"{own['goals']:,}", *figures)
-    return table
-
-
-def _accuracy_table(
-    title: str, splits: Mapping[str, Mapping[str, float | None]], games: Mapping[str, int]
-) -> Table:
-    headings = (f"{split}, {counted(games[split], 'game')}" for split in splits)
-    table = Table(title, *headings, box=box.SIMPLE_HEAD)
-    for name in next(iter(splits.values()), ()):
-        shares = (measured[name] for measured in splits.values())
-        table.add_row(name.replace("_", " "), *("-" if s is None else f"{s:.3f}" for s in shares))
-    return table
-
-
-def probe_table(figures: Mapping[str, Any]) -> Table:
-    """The content of `probe.json`."""
-    caption = f"Scored on {counted(figures['scored_games'], 'game')}."
-    table = Table("run", "states", box=box.SIMPLE_HEAD, caption=caption)
-    for heading in ("G-gen", "G-upt", "r-pred", "exact graphs"):
-        table.add_column(heading, justify="right")
-    for name, sources in [*figures["controls"].items(), *figures["runs"].items()]:
-        for source, scores in sources.items():
-            table.add_row(name, source, *(f"{value:.1f}" for value in scores.values()))
-    return table
+    rows = (
+        [split, planner, *(scores[key] for key in _SCORES)]
+        for split, planners in details.items()
+        for planner, scores in planners.items()
+    )
+    return table(["split", "planner"], _SCORES.values(), rows)

@@ -2,13 +2,13 @@
 
 import os
 import sys
-from collections import deque
 from dataclasses import dataclass
 
 from scripted import ScriptedGames
 
 from ootd.cli import main
 from ootd.envs.textworld.cache import cache_folder, obtain
+from ootd.envs.workers import LocalWorker
 
 
 @dataclass(frozen=True)
@@ -36,24 +36,10 @@ def scripted_command(*arguments, **variables):
     return {"args": [sys.executable, __file__, *arguments], "env": os.environ | variables}
 
 
-class _LocalWorker:
-    def __init__(self, make, timeout):
-        self._handle, self._requests = make(), deque()
-
-    def send(self, requests):
-        self._requests += (request for _, request in requests)
-
-    def receive(self):
-        return self._handle(self._requests.popleft())
-
-    def close(self):
-        pass
-
-
 def use_no_workers(monkeypatch):
-    """Games are vetted and played in this process, which imports TextWorld only once."""
-    for module in ("pool", "textworld.stories"):
-        monkeypatch.setattr(f"ootd.envs.{module}.Worker", _LocalWorker)
+    """Games are made, vetted and played in this process, which imports TextWorld only once."""
+    for module in ("pool", "workers"):
+        monkeypatch.setattr(f"ootd.envs.{module}.Worker", LocalWorker)
 
 
 def compiled(specs):

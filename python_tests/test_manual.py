@@ -16,7 +16,7 @@ import ootd
 from ootd.envs import transcripts
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import benchmark
-from ootd.experiments.reports.writing import Report
+from ootd.paper.report.writing import Report
 from ootd.settings.config import Config
 from ootd.settings.model import DYNAMICS, DynamicsKind
 from ootd.settings.tables import flatten

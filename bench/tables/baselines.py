@@ -19,7 +19,7 @@ from scores import (
     baseline_seeds,
 )
 
-from ootd.experiments.reports.curves import Curve, picture
+from ootd.paper.report.curves import Curve, picture
 from tables.common import SPLITS, by_level, pair, read, table
 
 

@@ -11,7 +11,7 @@ from scores import (
     curve_name,
 )
 
-from ootd.experiments.reports.table import PAPER
+from ootd.paper.report.table import PAPER
 from tables.common import PLANNERS, SPLITS, pair, read, table
 
 

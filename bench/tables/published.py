@@ -8,7 +8,7 @@ from scores import (
 )
 
 from ootd.experiments.probing.fitting import MEASURES
-from ootd.experiments.reports.table import PAPER
+from ootd.paper.report.table import PAPER
 from tables.common import PLANNERS, both, by_level, measured, minutes, pair, read, table
 
 PRINTED_PROBES = {

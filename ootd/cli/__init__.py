@@ -1,37 +1,36 @@
-"""The `ootd` command. Each subcommand is a dataclass of its flags, and imports its work late."""
+"""The `ootd` command."""
 
 import io
+import os
+import pkgutil
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import tyro
 
-from ootd.cli.evaluate import Evaluate
-from ootd.cli.flags import with_home_expanded
-from ootd.cli.games import Games
-from ootd.cli.gridworld import Gridworld
-from ootd.cli.info import Info
-from ootd.cli.play import Play
-from ootd.cli.probe import Probe
-from ootd.cli.report import Report
-from ootd.cli.sweep import Sweep
-from ootd.cli.train import Train
+from ootd.cli import flags
 from ootd.errors import OotdError, is_out_of_memory
+from ootd.gridworld.command import GridworldFlags
 from ootd.screen import Screen, harmless
+from ootd.settings.ranges import check_fields
 
-_COMMANDS = {
-    "train": Train,
-    "evaluate": Evaluate,
-    "play": Play,
-    "probe": Probe,
-    "sweep": Sweep,
-    "report": Report,
-    "games": Games,
-    "gridworld": Gridworld,
-    "info": Info,
+_COMMANDS: dict[type, str] = {
+    flags.TrainFlags: "ootd.cli.train:run",
+    flags.EvaluateFlags: "ootd.cli.evaluate:run",
+    flags.PlayFlags: "ootd.cli.play:run",
+    flags.ProbeFlags: "ootd.cli.probe:run",
+    flags.SweepFlags: "ootd.cli.sweep:run",
+    flags.ReportFlags: "ootd.cli.report:run",
+    flags.GamesFlags: "ootd.cli.games:run",
+    GridworldFlags: "ootd.gridworld.command:GridworldFlags.run",
+    flags.InfoFlags: "ootd.cli.info:run",
 }
+"""Each command's flags, and the function that takes them. Only the chosen one is imported."""
 _OUT_OF_MEMORY = (
     "It ran out of memory. Free some, and go on with --resume if this was a run; or start anew "
     "with a smaller learning.batch_size, model.width or search.simulations."
@@ -41,15 +40,18 @@ _OUT_OF_MEMORY = (
 def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # as stderr does, for what it cannot show
         sys.stdout.reconfigure(errors="backslashreplace")
-    command = tyro.extras.subcommand_cli_from_dict(
-        dict(_COMMANDS), prog="ootd", args=arguments, config=[tyro.conf.FlagCreatePairsOff]
+    given = tyro.extras.subcommand_cli_from_dict(
+        {kind.__name__.removesuffix("Flags").lower(): kind for kind in _COMMANDS},
+        prog="ootd",
+        args=arguments,
+        config=[tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone],
     )
     # Unwind as for Ctrl-C, so that workers are closed and no partial file stays.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *rest, **named: Screen().warn(str(message))
-            with_home_expanded(command).run()
+            _run(given)
     except Exception as error:
         if is_out_of_memory(error):
             sys.exit(f"ootd: {_OUT_OF_MEMORY}")
@@ -63,3 +65,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(130)
     finally:
         signal.signal(signal.SIGTERM, earlier)
+
+
+def _run(given: Any) -> None:
+    try:
+        check_fields(given, type(given))
+    except ValueError as error:
+        raise OotdError(f"--{error}.") from None
+    expanded = {name: _with_home(value) for name, value in vars(given).items()}
+    pkgutil.resolve_name(_COMMANDS[type(given)])(replace(given, **expanded))
+
+
+def _with_home(value: object) -> object:
+    """A shell leaves the `~` of `--json=~/a.json` as it is."""
+    if isinstance(value, tuple):
+        return tuple(map(_with_home, value))
+    return Path(os.path.expanduser(value)) if isinstance(value, Path) else value

@@ -1,28 +1,179 @@
-"""What all commands do with their flags."""
+"""The flags of each command. Nothing here imports Torch, so that `--help` answers at once."""
 
-import os
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal, get_args
 
-from ootd.errors import OotdError
-from ootd.settings.ranges import check_fields
+from tyro.conf import Positional, UseAppendAction
 
+from ootd.settings.config import AgentName, Preset
+from ootd.settings.games import Level, Split
+from ootd.settings.playing import Planner
+from ootd.settings.ranges import within
+from ootd.settings.training import Objective
 
-def with_home_expanded(command: Any) -> Any:
-    """A shell leaves the `~` of `--json=~/a.json` as it is."""
-
-    def expanded(value: object) -> object:
-        if isinstance(value, tuple):
-            return tuple(map(expanded, value))
-        return Path(os.path.expanduser(value)) if isinstance(value, Path) else value
-
-    return replace(command, **{name: expanded(value) for name, value in vars(command).items()})
+_Processes = Annotated[int, within(1, 4096)]
 
 
-def check_flags(command: object) -> None:
-    """Against the ranges in their annotations."""
-    try:
-        check_fields(command, type(command))
-    except ValueError as error:
-        raise OotdError(f"--{error}.") from None
+@dataclass(frozen=True)
+class TrainFlags:
+    """Train an agent on the cooking benchmark, on another world or on transcripts, and score it."""
+
+    level: Level | None = None
+    """The benchmark's level. Unless given, 1. general mixes every kind of cooking game."""
+    games: Path | None = None
+    """A folder of your own TextWorld games. For GATA's rl.0.2 folder, also give --level."""
+    env: str | None = None
+    """Another world: alfworld, with its folder as --games; twc, coin or mapreader; or your own, as
+    package.module:factory."""
+    transcripts: tuple[Path, ...] | None = None
+    """Learn from these JSON Lines files, or folders of them, and do not play. Any games are then
+    only scored on."""
+    init: str | None = None
+    """Start from the model of this run folder, or of cooking or household."""
+    objective: Objective | None = None
+    """Unless given, os, which learns from the training games' facts. ss learns without them."""
+    preset: Preset | None = None
+    """default scores best. text needs no candidates, and quest also plans for the quests of
+    tw-make custom. paper is the published system. smoke takes seconds."""
+    agent: AgentName | None = None
+    """Unless given, ootd. oo-dqn is its network without imagination; the rest are baselines."""
+    seed: int | None = None
+    """Unless given, 123."""
+    env_steps: int | None = None
+    """The budget of real steps. Unless given, the level's own, or less if valid stays at 100."""
+    device: Literal["cpu", "cuda"] | None = None
+    """Unless given, cpu."""
+    config: Path | None = None
+    """A TOML file of settings, laid over the preset. Flags override both."""
+    out: Path | None = None
+    """The run folder. Unless given, a new one under runs/."""
+    resume: bool = False
+    """Go on with the folder's run, from its last checkpoint."""
+    tensorboard: bool = False
+    """Also write the metrics for TensorBoard."""
+
+
+@dataclass(frozen=True)
+class EvaluateFlags:
+    """Score a trained agent on held-out games, and measure how right its world model is."""
+
+    folder: Positional[str]
+    """A run folder, or an agent that ships with the package: cooking or household."""
+    level: Level | None = None
+    """A level of the benchmark, or of the rl.0.2 folder of --games. Unless given, the run's."""
+    games: Path | None = None
+    """A folder of TextWorld's or ALFWorld's games. A flat one new to the run is all test."""
+    env: str | None = None
+    """Another world. Your own, package.module:factory, must be given even for its own run."""
+    split: tuple[Split, ...] = ("test", "unseen")
+    planner: tuple[Planner, ...] = ()
+    """Unless given, all that the agent has. In another world, those that its run scored."""
+    text_alone: bool = False
+    """Give the agent no candidate commands and no names."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    config: Path | None = None
+    """A TOML file of settings. Those that concern play are laid over the run's own."""
+    scores_only: bool = False
+    """Do not measure the world model."""
+    json: Path | None = None
+    """Also write the figures to this file."""
+    transcripts: Path | None = None
+    """Also write every episode that is played to this new JSON Lines file."""
+    goals: tuple[int, ...] = ()
+    """In place of the games' points, play for goals of this many facts, drawn from random walks."""
+    count: int | None = None
+    """On each split, the goals of each size (unless given, 100), or the episodes of random play
+    (unless given, one of each game)."""
+
+
+@dataclass(frozen=True)
+class PlayFlags:
+    """Watch an agent play one game, with what it believes and what it plans."""
+
+    folder: Positional[str] = "cooking"
+    """A run folder, or an agent that ships with the package: cooking or household."""
+    game: Positional[Path | None] = None
+    """A .z8 or .tw-pddl file, the folder of an ALFWorld trial or, in another world, the number of
+    a valid game. Unless given, the run's first valid game."""
+    env: str | None = None
+    """Another world. Your own, package.module:factory, must be given even for its own run."""
+    planner: Planner | None = None
+    """Unless given, the run's usual one."""
+    text_alone: bool = False
+    """Give the agent no candidate commands and no names."""
+    human: bool = False
+    """You type the commands, and the model shows what it expects of them."""
+    html: Path | None = None
+    """Also write a page that steps through the episode."""
+    transcripts: Path | None = None
+    """Also write the episode to this new JSON Lines file."""
+    goal: UseAppendAction[tuple[str, ...]] = ()
+    """A fact to make true in place of points, such as "knife in fridge". Repeat it for more."""
+
+
+@dataclass(frozen=True)
+class ProbeFlags:
+    """Freeze each run's dynamics, fit new graph and reward heads to its states, and draw them."""
+
+    folders: Positional[tuple[str, ...]]
+    """Run folders, or cooking for the agent that ships with the package."""
+    level: Level | None = None
+    """The kind of games. Unless given, the first run's."""
+    games: Annotated[int, within(10, 10_000)] = 100
+    """How many, at seeds that are in no split. They are divided 80 / 10 / 10."""
+    updates: Annotated[int, within(1, 10**7)] = 1500
+    """Of each pair of heads."""
+    seed: Annotated[int, within(0, 2**32 - 1)] = 123
+    out: Path = Path("runs/probe")
+    """The folder for probe.json, states.png and graphs.png."""
+
+
+@dataclass(frozen=True)
+class SweepFlags:
+    """Train each run of a grid. Run it again to skip the finished and resume the rest."""
+
+    file: Positional[Path]
+    """A TOML file of settings, with one or more [[grid]] tables whose values are lists."""
+    out: Path | None = None
+    """The folder for the runs' folders. Unless given, the file's name under runs/."""
+    env: str | None = None
+    """The world of every run. One of your own, package.module:factory, must be given here."""
+    ray: str | None = None
+    """The address of a Ray cluster, such as auto or 10.0.0.1:6379. Unless given, this machine."""
+    cpus: _Processes = 1
+    """For each run. With 2, its games are stepped while it learns."""
+    jobs: _Processes | None = None
+    """The most runs at once. Unless given, as many as there are CPUs for."""
+    retries: Annotated[int, within(0, 1000)] = 3
+    """Of a run whose worker died."""
+    dry_run: bool = False
+    """Only check the file and list its runs."""
+
+
+@dataclass(frozen=True)
+class ReportFlags:
+    """Write the paper's Table 2 and its training and planning curves, from finished runs."""
+
+    runs: Positional[tuple[Path, ...]]
+    """Run folders, or folders that hold them."""
+    out: Path = Path("runs/report")
+    """The folder for the Markdown, the CSV files and the pictures."""
+    split: Literal["test", "unseen"] = "test"
+    page: Path | None = None
+    """A Markdown file to take the report, between the lines <!-- report --> and <!-- end -->."""
+
+
+@dataclass(frozen=True)
+class GamesFlags:
+    """Make the benchmark's games ahead of time. Training also makes those that it lacks."""
+
+    level: tuple[Level, ...] = get_args(Level)
+    """The levels to make."""
+    split: tuple[Split, ...] = get_args(Split)
+    """The splits to make."""
+
+
+@dataclass(frozen=True)
+class InfoFlags:
+    """Say what was built, and what this machine runs."""

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
 
-from ootd.cli.transcript import points
+from ootd.cli.terminal import points
 from ootd.experiments.watching import ShownStep
 from ootd.files import write_whole
 from ootd.text.normalise import tidy

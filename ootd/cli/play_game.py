@@ -15,7 +15,7 @@ from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.domains import lexicon_of
 from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.textworld.levels import benchmark
-from ootd.envs.textworld.stories import STORY, check_game, require_textworld, vet_games
+from ootd.envs.textworld.stories import STORY, check_game, require_textworld
 from ootd.errors import OotdError
 from ootd.experiments import game_sets, held_out
 from ootd.progress import Reporter
@@ -72,9 +72,9 @@ def textworld_game(
     require_textworld()
     game = given or _first_game(config, run, reporter)
     check_game(game)
-    if given or config.games.folder:  # the benchmark's two files are made together
-        vet_games([game], scored=False, timeout=config.patience, report=lambda done, total: None)
     games = TextWorldGames({"test": [game]})
+    if given or config.games.folder:  # the benchmark's two files are made together
+        games.vet(scored=False, timeout=config.patience, reporter=Reporter())
     return games, games.splits["test"][0], lexicon_of([game])
 
 

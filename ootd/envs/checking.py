@@ -6,9 +6,9 @@ from random import Random
 from typing import NamedTuple
 
 from ootd.envs.episode import Step
-from ootd.envs.own import REPEATS_SEEDS, SHARES_STATE, EnvironmentRaised
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
+from ootd.envs.user_environment import REPEATS_SEEDS, SHARES_STATE, EnvironmentRaised
 from ootd.errors import OotdError
 from ootd.settings.games import Split
 from ootd.text.normalise import normalise
@@ -24,7 +24,7 @@ class Checked(NamedTuple):
     moves: int = 0
     """The real steps that it took."""
     rejects: bool = True
-    """A command that the environment did not offer only costs a move."""
+    """A command that is not admissible only costs a move."""
 
 
 def check(pool: Pool, splits: Mapping[Split, Sequence[Game]]) -> Checked:
@@ -53,7 +53,7 @@ def check(pool: Pool, splits: Mapping[Split, Sequence[Game]]) -> Checked:
 def wander(pool: Pool, game: Game, random: Random, moves: int = _MOVES) -> list[Step]:
     """An episode of random commands."""
     steps = [pool.ask(game)]
-    while len(steps) <= moves and not (steps[-1].last or steps[-1].ended):
+    while len(steps) <= moves and not steps[-1].is_final:
         steps.append(pool.ask(random.choice(steps[-1].commands)))
     return steps
 
@@ -61,11 +61,11 @@ def wander(pool: Pool, game: Game, random: Random, moves: int = _MOVES) -> list[
 def _replay(pool: Pool, plays: Sequence[_Play]) -> str | None:
     """Plays them side by side, and gives the first difference."""
     for move in range(max(len(steps) for _, steps in plays)):
-        for seat, (game, steps) in enumerate(plays):
+        for env_id, (game, steps) in enumerate(plays):
             if move < len(steps):
-                first, second = steps[move], pool.ask(steps[move].action if move else game, seat)
-                for part, value in vars(first).items():
-                    if value != getattr(second, part):
+                again = pool.ask(steps[move].action if move else game, env_id)
+                for part, value in vars(steps[move]).items():
+                    if value != getattr(again, part):
                         return f"{game.name} gave other {_KEYS.get(part, part)} at move {move}"
     return None
 

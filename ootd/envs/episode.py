@@ -31,7 +31,7 @@ class Step:
     foreign: bool = False
     """The `action` was not among the game's candidates."""
     chosen: bool = True
-    """False if the `action` was played in place of the player's own."""
+    """False if the `action` was played in place of the player's choice."""
     opens: bool = False
     """It is a game's opening."""
     terminated: bool = False
@@ -66,15 +66,19 @@ class Step:
     def ended(self) -> bool:
         return self.won or self.lost or self.terminated
 
+    @property
+    def is_final(self) -> bool:
+        return self.last or self.ended
+
     def filtered(self, by: CommandFilter) -> "Step":
-        commands, padded = (tuple(by.apply(own)) for own in (self.commands, self.padded))
+        commands, padded = tuple(by.apply(self.commands)), tuple(by.apply(self.padded))
         return replace(self, commands=commands, padded=padded)
 
     def with_goal_apart(self, schema: Schema | None) -> "Step":
         """Without the facts by which that schema records a goal, as TextWorld's games do."""
         if not schema or self.graph is None:
             return self
-        facts = frozenset(own for own in self.graph if own[1] not in schema.goal_relations)
+        facts = frozenset(fact for fact in self.graph if fact[1] not in schema.goal_relations)
         return replace(self, graph=facts, goal=self.goal or schema.goal_in(self.graph))
 
     @property

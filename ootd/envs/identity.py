@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from random import Random
 
 from ootd.envs.episode import Step
@@ -39,12 +39,11 @@ class Recogniser:
     """Gives the keys of games, and plays no more of them than it must to look them up."""
 
     def __init__(self, games: GameSet, pool: Pool, ledger: Ledger) -> None:
-        self._pool = pool
         self._has_texts = any(key.startswith(_TEXT) for key in ledger)
         self._shared = {key.partition("/")[0] for key in ledger if "/" in key}
         self._content = functools.cache(games.content_of)
-        self._openings: dict[Game, str] = {}
-        self._plays: dict[Game, str] = {}
+        self._opening = functools.cache(lambda game: opening_key(pool.ask(game)))
+        self._play = functools.cache(functools.partial(_play_digest, pool))
 
     def keys(self, game: Game) -> list[str]:
         """Any that the ledger may have it under, with the most exact one last."""
@@ -55,34 +54,25 @@ class Recogniser:
         return [*keys, f"file:{content}"] if content else keys
 
     def tell_apart(self, games: Iterable[Game]) -> None:
-        """From now on, a game that opens like two of these is known by its play too."""
+        """From here on, a game that opens like two of these is known by its play too."""
         met = set()
         for opening in (self._opening(game) for game in games if not self._content(game)):
             if opening in met:
                 self._shared.add(opening)
             met.add(opening)
 
-    def _opening(self, game: Game) -> str:
-        if game not in self._openings:
-            self._openings[game] = opening_key(self._pool.ask(game))
-        return self._openings[game]
 
-    def _play(self, game: Game) -> str:
-        if game not in self._plays:
-            steps = _explore(self._pool, game)
-            self._plays[game] = digest([(step.text, step.commands, step.reward) for step in steps])
-        return self._plays[game]
-
-
-def _explore(pool: Pool, game: Game) -> Iterator[Step]:
+def _play_digest(pool: Pool, game: Game) -> str:
     """Plays the commands that it has tried least, and starts again while that finds new ones."""
-    random, tried = Random(0), Counter[str]()
+    random, tried, answers = Random(0), Counter[str](), []
     step, known = pool.ask(game), 0
     for _ in range(_MOVES):
-        if step.last or step.ended:
+        if step.is_final:
             if len(tried) == known:
-                return
+                break
             step, known = pool.ask(game), len(tried)
         command = min(random.sample(step.commands, len(step.commands)), key=tried.__getitem__)
         tried[command] += 1
-        yield (step := pool.ask(command))
+        step = pool.ask(command)
+        answers.append((step.text, step.commands, step.reward))
+    return digest(answers)

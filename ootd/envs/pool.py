@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self
 
 from ootd.envs.episode import Step
 from ootd.envs.protocol import Environment, Factory, Game
-from ootd.envs.variety import Play, Variety
+from ootd.envs.variety import VariedGame, Variety
 from ootd.envs.workers import TIMEOUT, LocalWorker, Worker
 from ootd.settings.games import Split
 
 Requests = Mapping[int, Game | str]
-"""For each numbered seat, a game to start or a command for the game that it is playing."""
+"""For each environment's number, a game to start or a command for the game that it is playing."""
 
 
 class Pool:
@@ -33,20 +33,21 @@ class Pool:
         timeout: int = TIMEOUT,
         varieties: Mapping[Split, Variety] | None = None,
     ) -> None:
-        seats = functools.partial(_Seats, factory, varieties or {})
-        count = workers if first else min(workers, 1)
-        shares = [functools.partial(seats, first, seat) for seat in range(count)]
-        self._start = lambda: [Worker(share, timeout) for share in shares]
-        self._started: Sequence[Worker | LocalWorker] = self._start() if first else []
+        self._make = functools.partial(_Environments, factory, varieties or {})
+        self._timeout = timeout
+        self._workers: Sequence[Worker | LocalWorker] = []
         if not workers:
-            self._started = [LocalWorker(seats(None, 0), timeout)]
+            self._workers = [LocalWorker(self._make, timeout)]
+        elif first:
+            shares = (functools.partial(self._make, (env_id, first)) for env_id in range(workers))
+            self._workers = [Worker(share, timeout) for share in shares]
         self._games: dict[int, Game] = {}
         self._awaited: deque[list[int]] = deque()
         self._log: list[list[Step]] | None = None
         self._logged: dict[int, list[Step]] = {}
 
     def logging(self, episodes: list[list[Step]] | None) -> Self:
-        """From now on, the steps of each episode are added to that list."""
+        """From here on, the steps of each episode are added to that list."""
         self._log = episodes
         return self
 
@@ -54,44 +55,45 @@ class Pool:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for worker in self._started:
+        for worker in self._workers:
             worker.close()
 
-    @property
-    def _workers(self) -> Sequence[Worker | LocalWorker]:
-        self._started = self._started or self._start()
-        return self._started
-
     def send(self, requests: Requests) -> None:
-        self._games |= {seat: own for seat, own in requests.items() if isinstance(own, Game)}
-        self._awaited.append(seats := sorted(requests))
-        for worker in self._workers:
-            own = (seat for seat in seats if self._worker(seat) is worker)
-            worker.send([(self._games[seat].name, (seat, requests[seat])) for seat in own])
+        self._awaited.append(sorted(requests))
+        batches: dict[Worker | LocalWorker, list[tuple[str, int, Game | str]]] = {}
+        for env_id, request in sorted(requests.items()):
+            if isinstance(request, Game):
+                self._games[env_id] = request
+            game = self._games[env_id]
+            batches.setdefault(self._worker(game.seed), []).append((game.name, env_id, request))
+        for worker, batch in batches.items():
+            worker.send(batch)
 
     def receive(self) -> dict[int, Step]:
-        """The answers to the earliest `send` that still awaits them, in order of seat."""
-        steps = {seat: self._worker(seat).receive() for seat in self._awaited.popleft()}
-        if self._log is not None:
-            for seat, step in steps.items():
+        """The answers to the earliest `send` that still awaits them, in order of environment."""
+        steps: dict[int, Step] = {}
+        for env_id in self._awaited.popleft():
+            step = steps[env_id] = self._worker(self._games[env_id].seed).receive()
+            if self._log is not None:
                 if step.opens:
-                    self._logged[seat] = []
-                    self._log.append(self._logged[seat])
-                self._logged[seat].append(step)
+                    self._logged[env_id] = []
+                    self._log.append(self._logged[env_id])
+                self._logged[env_id].append(step)
         return steps
 
-    def ask(self, request: Game | str, seat: int = 0) -> Step:
+    def ask(self, request: Game | str, env_id: int = 0) -> Step:
         """Start a game or play a command, and wait for the answer."""
-        self.send({seat: request})
-        return self.receive()[seat]
+        self.send({env_id: request})
+        return self.receive()[env_id]
 
     def size(self, split: Split) -> int | None:
         """How many games a user's environment says that it has."""
-        self._workers[0].send([(f"making the {split} environment", (0, _Size(split)))])
-        return self._workers[0].receive()
+        self._worker(0).send([(f"making the {split} environment", 0, _Size(split))])
+        return self._worker(0).receive()
 
-    def _worker(self, seat: int) -> Worker | LocalWorker:
-        return self._workers[self._games[seat].seed % len(self._workers)]
+    def _worker(self, seed: int) -> Worker | LocalWorker:
+        self._workers = self._workers or [Worker(self._make, self._timeout)]
+        return self._workers[seed % len(self._workers)]
 
 
 def by_split(factories: Mapping[Split, Factory], split: Split) -> Environment:
@@ -103,28 +105,29 @@ class _Size(NamedTuple):
     split: Split
 
 
-class _Seats:
-    """A worker's share of the games. Each seat has an environment for each split."""
+class _Environments:
+    """A worker's share of the games. It has an environment for each number and split."""
 
     def __init__(
-        self, factory: Factory, varieties: Mapping[Split, Variety], first: Split | None, seat: int
+        self,
+        factory: Factory,
+        varieties: Mapping[Split, Variety],
+        first: tuple[int, Split] | None = None,
     ) -> None:
-        """That `seat`'s environment for the `first` split is made at once."""
-        self._factory, self._varieties = factory, varieties
-        self._made: dict[tuple[int, Split], Environment] = {}
-        self._playing: dict[int, Play] = {}
+        """The environment with the `first` number and split is made at once."""
+        self._environment = functools.cache(lambda env_id, split: factory(split))
+        self._varieties = varieties
+        self._playing: dict[int, VariedGame] = {}
         if first:
             with suppress(Exception):  # the first request meets the same error, and reports it
-                self._made[seat, first] = factory(first)
+                self._environment(*first)
 
-    def __call__(self, request: tuple[int, Game | _Size | str]) -> Any:
-        seat, asked = request
-        if isinstance(asked, str):
-            return self._playing[seat].step(asked)
-        if (seat, asked.split) not in self._made:
-            self._made[seat, asked.split] = self._factory(asked.split)
-        environment = self._made[seat, asked.split]
-        if isinstance(asked, _Size):
+    def __call__(self, env_id: int, request: Game | _Size | str) -> Any:
+        if isinstance(request, str):
+            return self._playing[env_id].step(request)
+        environment = self._environment(env_id, request.split)
+        if isinstance(request, _Size):
             return getattr(environment, "size", None)
-        self._playing[seat] = Play(environment, asked, self._varieties.get(asked.split, Variety()))
-        return self._playing[seat].opening
+        variety = self._varieties.get(request.split, Variety())
+        self._playing[env_id] = VariedGame(environment, request, variety)
+        return self._playing[env_id].opening

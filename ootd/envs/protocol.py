@@ -1,6 +1,7 @@
 """What the rest of the package needs of a text world (docs/own-world.md)."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from ootd.progress import Reporter
@@ -41,6 +42,17 @@ class Game(NamedTuple):
     """For messages, and for the order of scores."""
     variant: int = 0
     """Seeds the way in which this play of it is varied."""
+
+
+Files = Mapping[Split, Sequence[Path]]
+
+
+def games_of_files(files: Files) -> dict[Split, list[Game]]:
+    """A game's seed is its place among the files of its split."""
+    return {
+        split: [Game(split, seed, str(path)) for seed, path in enumerate(paths)]
+        for split, paths in files.items()
+    }
 
 
 class Domain(NamedTuple):

@@ -98,7 +98,7 @@ class Referee:
             )
 
     def _ending(self, given: Mapping[str, Any], gain: float, terminated: bool) -> tuple[bool, bool]:
-        """Won and lost. An end that pays, but less than the most, could be either."""
+        """Won and lost. An end that pays less than `max_score` counts as neither."""
         told = {
             key: answers.checked_flag(given[key], key) for key in ("won", "lost") if key in given
         }

@@ -8,28 +8,29 @@ from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
 
 Turns = Mapping[int, tuple[str, Sequence[str] | None]]
-"""Each seat's text, and its candidates unless it plays from text alone."""
+"""For each environment's number, its text, and its candidates unless it plays from text alone."""
 
 
 class Policy(Protocol):
     """All that a player is ever shown of a game is text, candidates and what was played."""
 
-    def reset(self, seat: int) -> None: ...
+    def reset(self, env_id: int, /) -> None: ...
 
     def act(self, turns: Turns, played: Mapping[int, str]) -> dict[int, str]: ...
 
 
 class Rollout:
-    """Plays `games` in order, one at each seat. The caller may work before `receive`.
+    """Plays `games` in order, in that many `environments`. The caller may work before `receive`.
 
-    The seats are numbered from `first`.
+    The environments are numbered from `first`.
     """
 
     def __init__(
-        self, pool: Pool, games: Iterable[Game], seats: int, moves: int, first: int = 0
+        self, pool: Pool, games: Iterable[Game], environments: int, moves: int, first: int = 0
     ) -> None:
         self._pool, self._games, self._moves = pool, iter(games), moves
-        self._seats: dict[int, Episode | None] = dict.fromkeys(range(first, first + seats))
+        self._env_ids = range(first, first + environments)
+        self._playing: dict[int, Episode] = {}
         self.finished: list[Episode] = []
         self.moves = 0
         """Commands sent so far. Starting a game is not a move."""
@@ -38,23 +39,25 @@ class Rollout:
 
     @property
     def playing(self) -> list[Episode]:
-        return [episode for episode in self._seats.values() if episode is not None]
+        return [self._playing[env_id] for env_id in sorted(self._playing)]
 
     def send(self, policy: Policy, budget: int | None = None) -> bool:
         """Start a round, keeping `moves` within `budget`. False if nothing is left to play."""
         if budget is not None and self.moves >= budget:
             return False
-        playing = [(seat, e.steps[-1]) for seat, e in self._seats.items() if e is not None]
-        self._rounds += budget is None or len(playing) <= budget - self.moves
-        playing = playing if budget is None else playing[: budget - self.moves]
-        turns = {seat: (step.text, step.shown) for seat, step in playing}
-        played = {seat: step.action for seat, step in playing}
+        moving = sorted(self._playing)[: None if budget is None else budget - self.moves]
+        if len(moving) == len(self._playing):
+            self._rounds += 1
+        steps = {env_id: self._playing[env_id].steps[-1] for env_id in moving}
+        turns = {env_id: (step.text, step.shown) for env_id, step in steps.items()}
+        played = {env_id: step.action for env_id, step in steps.items()}
         requests: dict[int, Game | str] = dict(policy.act(turns, played)) if turns else {}
         self.moves += len(turns)
-        free = [seat for seat, episode in self._seats.items() if episode is None]
-        for seat, game in zip(free, self._games, strict=False):
-            policy.reset(seat)
-            self._seats[seat], requests[seat] = (episode := Episode(game)), game
+        free = [env_id for env_id in self._env_ids if env_id not in self._playing]
+        for env_id, game in zip(free, self._games, strict=False):
+            policy.reset(env_id)
+            requests[env_id] = game
+            self._playing[env_id] = episode = Episode(game)
             self._first_rounds[episode] = self._rounds
         if requests:
             self._pool.send(requests)
@@ -62,13 +65,11 @@ class Rollout:
 
     def receive(self) -> dict[int, Step]:
         steps = self._pool.receive()
-        for seat, step in steps.items():
-            episode = self._seats[seat]
-            assert episode is not None
+        for env_id, step in steps.items():
+            episode = self._playing[env_id]
             episode.steps.append(step)
-            if step.last or step.ended or episode.moves >= self._moves:
-                self.finished.append(episode)
-                self._seats[seat] = None
+            if step.is_final or episode.moves >= self._moves:
+                self.finished.append(self._playing.pop(env_id))
         return steps
 
     def take_settled(self) -> list[Episode]:
@@ -80,7 +81,7 @@ class Rollout:
         settled = [episode for episode in self.finished if self._first_rounds[episode] <= latest]
         for episode in settled:
             del self._first_rounds[episode]
-        self.finished = [episode for episode in self.finished if episode in self._first_rounds]
+            self.finished.remove(episode)
         return settled
 
     def rounds(self, policy: Policy, budget: int | None = None) -> Iterator[dict[int, Step]]:

@@ -21,7 +21,7 @@ from ootd.text.schema import Schema
 _ENDINGS = "won", "lost", "terminated", "truncated"
 
 
-class _Line(NamedTuple):
+class _LogLine(NamedTuple):
     where: str
     fields: dict[str, Any]
 
@@ -82,9 +82,9 @@ def _episodes(path: Path) -> list[Episode]:
     return episodes
 
 
-def _by_episode(path: Path) -> list[list[_Line]]:
-    episodes: list[list[_Line]] = []
-    playing: dict[str, list[_Line]] = {}
+def _by_episode(path: Path) -> list[list[_LogLine]]:
+    episodes: list[list[_LogLine]] = []
+    playing: dict[str, list[_LogLine]] = {}
     for number, content in log_files.lines(path):
         with _at(where := f"{path}, line {number}"):
             fields = _object(content)
@@ -94,7 +94,7 @@ def _by_episode(path: Path) -> list[list[_Line]]:
                 episodes.append(playing[label])
             elif label not in playing:
                 raise BadAnswer("it has a command, but no line without one opens its episode")
-            playing[label].append(_Line(where, fields))
+            playing[label].append(_LogLine(where, fields))
     return episodes
 
 
@@ -113,7 +113,7 @@ def _object(line: bytes) -> dict[str, Any]:
     return answers.checked_info(inner) | answers.checked_info(fields)
 
 
-def _steps(lines: Sequence[_Line]) -> list[Step]:
+def _steps(lines: Sequence[_LogLine]) -> list[Step]:
     where, earlier = lines[0]
     with _at(where):
         if (miss := near_miss(earlier, "command")) and earlier[miss]:

@@ -12,9 +12,9 @@ from ootd.text.lexicon import Lexicon
 from ootd.text.rewording import Rewording
 from ootd.text.schema import IS
 
-_PADDING = 5  # the most made-up commands in a list
+_MAX_PADDING = 5  # made-up commands in a list
 _THINNED = 0.3  # the share of padded episodes whose lists lack one command that names nothing
-_TRUE = 0.35  # the share of replacements that the game offers
+_TRUE = 0.35  # the share of replacements that are admissible
 _STRANGERS = 0.03  # the chance that a made-up command names a thing from any game
 
 
@@ -27,21 +27,21 @@ class Variety:
 
 
 class Inventor:
-    """Makes up commands from the forms and the names that a game has offered so far."""
+    """Makes up commands from the forms and the names of a game's admissible commands so far."""
 
     def __init__(self, lexicon: Lexicon, random: Random) -> None:
         self._lexicon, self._random = lexicon, random
-        self._offered: dict[str, tuple[Template, tuple[str, ...]]] = {}
+        self._heard: dict[str, tuple[Template, tuple[str, ...]]] = {}
 
     def hear(self, commands: tuple[str, ...], names: Iterable[str] = ()) -> None:
         self._lexicon = self._lexicon.including(names)
-        self._offered |= {own: parse(own, self._lexicon) for own in commands}
+        self._heard |= {command: parse(command, self._lexicon) for command in commands}
 
     def __call__(self) -> str:
-        """One that was offered at some time, as it was or about another thing."""
-        random, known = self._random, [*self._offered.values()]
+        """One that was admissible at some time, as it was or about another thing."""
+        random, known = self._random, [*self._heard.values()]
         template = random.choice(sorted({template for template, _ in known}))
-        names = [*random.choice([names for own, names in known if own == template])]
+        names = [*random.choice([names for form, names in known if form == template])]
         if names and random.random() < 0.5:
             others = {name for _, names in known for name in names}
             others = {*self._lexicon.names} if random.random() < _STRANGERS else others
@@ -49,7 +49,7 @@ class Inventor:
         return fill(template, names)
 
 
-class Play:
+class VariedGame:
     """One episode of a game. With the default `Variety`, its steps are just the environment's."""
 
     def __init__(self, environment: Environment, game: Game, variety: Variety) -> None:
@@ -60,19 +60,20 @@ class Play:
         self._padded = self._listed and random.random() < variety.settings.padded
         first, self._withheld = Step.opening(*environment.reset(seed=game.seed)), ""
         if self._padded and random.random() < _THINNED:
-            bare = [own for own in first.commands if not parse(own, variety.lexicon)[1]]
-            self._withheld = random.choice([own for own in bare if " " not in own] or [""])
+            words = [command for command in first.commands if " " not in command]
+            bare = [word for word in words if not parse(word, variety.lexicon)[1]]
+            self._withheld = random.choice(bare or [""])
         self.opening = self._last = self._vary(first)
 
     def step(self, command: str) -> Step:
         """Its `action` is the command that was really played."""
-        random, offered = self._random, self._last.commands
-        own = command
-        if offered and random.random() < self._variety.settings.replaced:
-            command = random.choice(offered) if random.random() < _TRUE else self._inventor()
+        random, admissible = self._random, self._last.commands
+        choice = command
+        if admissible and random.random() < self._variety.settings.replaced:
+            command = random.choice(admissible) if random.random() < _TRUE else self._inventor()
         step = Step.answer(command, *self._environment.step(command))
-        foreign = command.lower() not in map(str.lower, offered)
-        self._last = self._vary(replace(step, foreign=foreign, chosen=command == own))
+        foreign = command.lower() not in map(str.lower, admissible)
+        self._last = self._vary(replace(step, foreign=foreign, chosen=command == choice))
         return self._last
 
     def _vary(self, step: Step) -> Step:
@@ -84,7 +85,7 @@ class Play:
         if rewording and random.random() < settings.reworded:
             step = replace(step, text=rewording(step.text, random))
         if self._padded and step.commands:
-            shown = {own.lower() for own in step.commands if own != self._withheld}
-            shown |= {self._inventor() for _ in range(random.randint(0, _PADDING))}
+            shown = {command.lower() for command in step.commands if command != self._withheld}
+            shown |= {self._inventor() for _ in range(random.randint(0, _MAX_PADDING))}
             step = replace(step, padded=tuple(sorted(shown)))
         return replace(step, listed=self._listed)

@@ -1,7 +1,9 @@
 """Objects that live in processes of their own, so that games run beside the learner."""
 
+import functools
 import gc
 import pickle
+import pkgutil
 import signal
 import subprocess
 import sys
@@ -9,7 +11,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import cycle
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
@@ -27,16 +30,18 @@ _BOOT = (
 )
 # TextWorld reads its UTF-8 files in the locale's encoding. Paths must keep the parent's bytes.
 _UTF8 = ["-X", "utf8"] if sys.getfilesystemencoding() in ("ascii", "utf-8") else []
+Request = tuple[str, *tuple[Any, ...]]
+"""A game's name, for messages, and then the arguments of a call."""
 
 
 class Worker:
-    """Calls `make()` in a new process, then calls the result with each request.
+    """Calls `make()` in a new process, then calls the result for each request.
 
     One that needs more than `timeout` seconds for a request is ended.
     """
 
-    def __init__(self, make: Callable[[], Callable[[Any], Any]], timeout: int) -> None:
-        self.connection, theirs = Pipe()
+    def __init__(self, make: Callable[[], Callable[..., Any]], timeout: int) -> None:
+        self._connection, theirs = Pipe()
         self._timeout = timeout
         self._awaited: deque[str] = deque()
         with theirs:
@@ -46,21 +51,21 @@ class Worker:
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C goes to the parent alone, which then closes the pipe
             )
-        self.connection.send((make, timeout))
+        self._connection.send((make, timeout))
 
-    def send(self, requests: Sequence[tuple[str, Any]]) -> None:
-        """Each request comes with its game's name, and is answered by one `receive`."""
-        self._awaited += (game for game, _ in requests)
+    def send(self, requests: Sequence[Request]) -> None:
+        """Each is answered by one `receive`."""
+        self._awaited += (request[0] for request in requests)
         with suppress(ConnectionError):  # `receive` reports it
-            self.connection.send([request for _, request in requests])
+            self._connection.send([request[1:] for request in requests])
 
     def receive(self) -> Any:
         game = self._awaited.popleft()
         try:
-            if not self.connection.poll(self._timeout + _GRACE):
+            if not self._connection.poll(self._timeout + _GRACE):
                 self._process.send_signal(signal.SIGKILL)
                 raise _hung(game, self._timeout)
-            answer = self.connection.recv()
+            answer = self._connection.recv()
         except (EOFError, OSError):
             status = self._process.wait()
             if status == -signal.SIGALRM:
@@ -74,7 +79,7 @@ class Worker:
 
     def close(self) -> None:
         """Let the worker finish its request, so that it leaves no partial files, and end it."""
-        self.connection.close()
+        self._connection.close()
         try:
             self._process.wait(timeout=_GRACE)
         except subprocess.TimeoutExpired:
@@ -85,25 +90,44 @@ class Worker:
 class LocalWorker:
     """Answers like a `Worker`, in this process. Only the main thread can be given a time limit."""
 
-    def __init__(self, handle: Callable[[Any], Any], timeout: int) -> None:
-        self._handle, self._timeout = handle, timeout
-        self._requests: deque[tuple[str, Any]] = deque()
+    def __init__(self, make: Callable[[], Callable[..., Any]], timeout: int) -> None:
+        self._handle, self._timeout = make(), timeout
+        self._requests: deque[Request] = deque()
 
-    def send(self, requests: Sequence[tuple[str, Any]]) -> None:
+    def send(self, requests: Sequence[Request]) -> None:
         self._requests += requests
 
     def receive(self) -> Any:
-        game, request = self._requests.popleft()
+        game, *arguments = self._requests.popleft()
         if threading.current_thread() is not threading.main_thread():
-            return self._handle(request)
+            return self._handle(*arguments)
         try:
             with _interrupted_after(self._timeout):
-                return self._handle(request)
+                return self._handle(*arguments)
         except _OutOfTime:
             raise _hung(game, self._timeout) from None
 
     def close(self) -> None:
         self._requests.clear()
+
+
+def run_each(
+    function: str,
+    requests: Sequence[Request],
+    workers: int,
+    timeout: int,
+    report: Callable[[int, int], None],
+) -> None:
+    """Call `module:function` for each request. Only the workers import its module."""
+    make = functools.partial(pkgutil.resolve_name, function)
+    with ExitStack() as stack:
+        started = []
+        for share in range(min(workers, len(requests))):
+            started.append(stack.enter_context(closing(Worker(make, timeout))))
+            started[share].send(requests[share::workers])
+        for done, worker in zip(range(len(requests)), cycle(started)):
+            report(done, len(requests))
+            worker.receive()
 
 
 class _OutOfTime(BaseException):
@@ -143,16 +167,16 @@ def _serve(descriptor: int) -> None:
         handle = make()
         gc.freeze()  # or the parent would wait while all that was imported is collected at exit
         while True:
-            for request in connection.recv():
-                connection.send(_answer(handle, request, timeout))
+            for arguments in connection.recv():
+                connection.send(_answer(handle, arguments, timeout))
     except (EOFError, OSError, pickle.UnpicklingError):
         return  # the parent has finished or died
 
 
-def _answer(handle: Callable[[Any], Any], request: Any, timeout: int) -> Any:
+def _answer(handle: Callable[..., Any], arguments: Sequence[Any], timeout: int) -> Any:
     signal.alarm(timeout)  # ends this process even inside the interpreter, and with no parent left
     try:
-        return handle(request)
+        return handle(*arguments)
     except _OURS as error:
         return error
     except Exception as error:  # a game's own errors do not all survive pickling

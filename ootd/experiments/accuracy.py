@@ -1,18 +1,27 @@
 """How right a world model is, on episodes that carry their labels."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ootd.envs.episode import Episode, Step
 from ootd.learning.transitions import Transition
 from ootd.text.commands import CommandFilter
-from ootd.text.vocabulary import Vocabulary
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.model import WorldModel, settings_of
 
 HORIZONS = (1, 3, 5)
 _HEADS = "reward_f1", "ending_f1", "commands_f1"
+_AT_RANDOM = "reward_f1", "reward_f1_once_told", "lost_f1", "lost_f1_once_told"
+_AT_ONCE = 20  # episodes
+_BINS = 10
+_AT_STAKE = 0.02  # a step with a smaller chance has nothing at stake, unless it then happens
+Figures = dict[str, float | None]
+"""Shares from 0 to 1, or None where nothing could be counted. docs/results.md defines them."""
 
 
 @dataclass
@@ -26,6 +35,10 @@ class Tally:
         """Count so that the share of hits is F1."""
         both = 2 * len(predicted & true)
         self.counts.update({(name, "hits"): both, (name, "all"): len(predicted) + len(true)})
+
+    def detect(self, name: str, predicted: bool, true: bool) -> None:
+        """As `match`, for one event."""
+        self.match(name, {predicted} - {False}, {true} - {False})
 
     def share(self, name: str) -> float | None:
         total = self.counts[name, "all"]
@@ -51,63 +64,114 @@ def follow(world: WorldModel, episodes: Sequence[Episode]) -> list[list[Belief]]
     return beliefs
 
 
-def measure(
+class _Followed(NamedTuple):
+    """An episode, with an entry for each step in each list."""
+
+    steps: list[Step]
+    beliefs: list[Belief]
+    reveals: list[bool]
+    """Whether the step told what could not be known, as training defines that."""
+
+
+def _followed(
     world: WorldModel, commands: CommandFilter, episodes: Sequence[Episode]
-) -> dict[str, float | None]:
-    """Shares from 0 to 1, or None where nothing could be counted. docs/results.md defines them."""
-    tally, followed = Tally(), follow(world, episodes)
-    first = contents(followed[0][0])
-    has_facts, has_goals = first.memory.has_facts, first.reader.vocabulary.schema.has_goals
-    for episode, beliefs in zip(episodes, followed, strict=True):
-        for belief, step in zip(beliefs, episode.steps, strict=True):
+) -> Iterator[_Followed]:
+    for first in range(0, len(episodes), _AT_ONCE):
+        some = episodes[first : first + _AT_ONCE]
+        for episode, beliefs in zip(some, follow(world, some), strict=True):
+            vocabulary, last, reveals = contents(beliefs[0]).reader.vocabulary, None, []
+            for step in episode.steps:
+                last = Transition.of(step.filtered(commands), last, vocabulary)
+                reveals.append(last.reveals)
+            yield _Followed(episode.steps, beliefs, reveals)
+
+
+def measure(world: WorldModel, commands: CommandFilter, episodes: Sequence[Episode]) -> Figures:
+    """Of its beliefs, and of what it imagines of the steps that reveal nothing."""
+    tally = Tally()
+    for episode in _followed(world, commands, episodes):
+        first = contents(episode.beliefs[0])
+        has_facts, has_goals = first.memory.has_facts, first.reader.vocabulary.schema.has_goals
+        for belief, step in zip(episode.beliefs, episode.steps, strict=True):
             tally.check("exact_goals", has_goals and belief.goal == step.goal)
             tally.check("exact_graphs", has_facts and graph_of(belief) == step.graph)
-        reveals = revealing(episode.steps, first.reader.vocabulary, commands)
-        _imagine_ahead(world, episode, reveals, beliefs, HORIZONS if has_facts else (), tally)
-    ahead = (f"{kind}_after_{steps}" for steps in HORIZONS for kind in ("exact", "left_out"))
-    names = ["exact_graphs", *ahead] if has_facts else ["exact_goals"] * has_goals
+        _imagine_ahead(world, episode, HORIZONS if has_facts else (), tally)
+    names = ["exact_goals"] if has_goals else []
+    if has_facts:
+        ahead = (f"{kind}_after_{steps}" for steps in HORIZONS for kind in ("exact", "left_out"))
+        names = ["exact_graphs", *ahead]
     return {name: tally.share(name) for name in [*names, *_HEADS]}
 
 
-def revealing(steps: Sequence[Step], vocabulary: Vocabulary, commands: CommandFilter) -> list[bool]:
-    """For each step, whether it told what could not be known, as training defines that."""
-    last, reveals = None, []
-    for step in steps:
-        last = Transition.of(step.filtered(commands), last, vocabulary)
-        reveals.append(last.reveals)
-    return reveals
-
-
 def _imagine_ahead(
-    world: WorldModel,
-    episode: Episode,
-    reveals: list[bool],
-    beliefs: list[Belief],
-    horizons: Sequence[int],
-    tally: Tally,
+    world: WorldModel, episode: _Followed, horizons: Sequence[int], tally: Tally
 ) -> None:
     """From the belief at each step, imagine the moves that really followed."""
-    unit = settings_of(world).reward_unit
+    (steps, beliefs, reveals), unit = episode, settings_of(world).reward_unit
     reached = dict(enumerate(beliefs))  # by the step that each belief now stands for
     for depth in range(1, max(horizons, default=1) + 1):
-        ahead = [at + 1 for at in reached if at < episode.moves and not reveals[at + 1]]
-        for at in range(depth, len(beliefs)):
+        ahead = [at + 1 for at in reached if at + 1 < len(steps) and not reveals[at + 1]]
+        for at in range(depth, len(steps)):
             tally.check(f"left_out_after_{depth}", at not in ahead)
-        actions = [episode.steps[at].action for at in ahead]
-        imagined = dict(
-            zip(ahead, world.imagine([reached[at - 1] for at in ahead], actions), strict=True)
-        )
-        reached = {at: guess.belief for at, guess in imagined.items()}
-        for at, guess in imagined.items():
-            step = episode.steps[at]
+        actions = [steps[at].action for at in ahead]
+        guesses = world.imagine([reached[at - 1] for at in ahead], actions)
+        reached = {}
+        for at, guess in zip(ahead, guesses, strict=True):
+            step, reached[at] = steps[at], guess.belief
             if depth in horizons:
                 tally.check(f"exact_after_{depth}", graph_of(guess.belief) == step.graph)
             if depth > 1:
                 continue
-            tally.match("reward_f1", *({round(own.reward / unit)} - {0} for own in (guess, step)))
+            tally.match("reward_f1", _gain(guess.reward, unit), _gain(step.reward, unit))
             tally.match("ending_f1", _endings(guess.won, guess.lost), _endings(step.won, step.lost))
             if not step.ended:
                 tally.match("commands_f1", _spelt(guess.belief), _spelt(beliefs[at]))
+
+
+def measure_at_random(
+    world: WorldModel, commands: CommandFilter, episodes: Sequence[Episode]
+) -> Figures:
+    """For episodes of random commands. Each step counts, even one whose outcome is a gamble."""
+    tally, unit = Tally(), settings_of(world).reward_unit
+    odds: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+    for steps, beliefs, reveals in _followed(world, commands, episodes):
+        first = contents(beliefs[0])
+        guesses = world.imagine(beliefs[:-1], [step.action for step in steps[1:]])
+        for at, guess in enumerate(guesses, 1):
+            step = steps[at]
+            if first.memory.has_facts:
+                tally.check("exact_graphs", graph_of(beliefs[at]) == step.graph)
+                if not reveals[at]:
+                    tally.check("exact_after_1", graph_of(guess.belief) == step.graph)
+            is_told = first.reader.vocabulary.schema.goal_in(steps[at - 1].graph or frozenset())
+            for suffix in ("", "_once_told") if is_told else ("",):
+                pays = bool(_gain(guess.reward, unit)), bool(_gain(step.reward, unit))
+                tally.detect(f"reward_f1{suffix}", *pays)
+                tally.detect(f"lost_f1{suffix}", guess.lost > 0.5, step.lost)
+            odds["won"].append((guess.won, step.won))
+            odds["lost"].append((guess.lost, step.lost))
+            odds["reveals"].append((guess.reveals, reveals[at]))
+    figures = {name: tally.share(name) for name in ("exact_graphs", "exact_after_1", *_AT_RANDOM)}
+    for name, pairs in odds.items():
+        chances, happened = np.array(pairs).T
+        stake = (chances > _AT_STAKE) | (happened > 0)
+        key = f"{name}_calibration_error"
+        figures[key] = calibration_error(chances, happened)
+        figures[f"{key}_at_stake"] = calibration_error(chances[stake], happened[stake])
+    return figures
+
+
+def calibration_error(chances: NDArray, happened: NDArray) -> float | None:
+    """The gap between chance and frequency, as a mean over steps sorted into ten bins by chance."""
+    if not len(chances):
+        return None
+    bins = np.minimum(chances * _BINS, _BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, chances - happened)).sum() / len(chances))
+
+
+def _gain(reward: float, unit: float) -> set[int]:
+    """In whole units. Empty for none."""
+    return {round(reward / unit)} - {0}
 
 
 def _endings(won: float, lost: float) -> set[str]:

@@ -3,7 +3,7 @@
 import functools
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -14,19 +14,20 @@ from ootd.agents.table import new_player
 from ootd.envs.episode import Episode
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
-from ootd.envs.rollout import Policy, Rollout
-from ootd.experiments.accuracy import measure
+from ootd.envs.rollout import Policy, Rollout, Turns
+from ootd.experiments.accuracy import Figures, measure, measure_at_random
 from ootd.learning.exploration import random_choice
 from ootd.learning.labels import Labeller
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.games import Split
 from ootd.settings.playing import Planner
+from ootd.text.commands import CommandFilter
 from ootd.world.model import WorldModel
 from ootd.world.tracker import Tracker
 
 _Report = Callable[[int, int], None]
-_SEATS = 20
+_ENVIRONMENTS = 20
 _EPSILON = 0.2  # random moves, without which a good agent would never test a losing one
 
 
@@ -62,6 +63,23 @@ class Scores:
         )
 
 
+class RandomPolicy:
+    """Draws evenly from the candidates that an agent would consider."""
+
+    def __init__(self, commands: CommandFilter, random: np.random.Generator) -> None:
+        self._filter, self._random = commands, random
+
+    def reset(self, env_id: int) -> None:
+        """It remembers nothing."""
+
+    def act(self, turns: Turns, played: Mapping[int, str]) -> dict[int, str]:
+        return {env_id: self._draw(listed or ()) for env_id, (_, listed) in turns.items()}
+
+    def _draw(self, listed: Sequence[str]) -> str:
+        commands = self._filter.apply(listed)
+        return commands[self._random.integers(len(commands))]
+
+
 def _unreported(done: int, total: int) -> None:
     pass
 
@@ -85,17 +103,18 @@ def score(
 def _play_by_turns(
     policies: Sequence[Policy], pool: Pool, games: Sequence[Game], moves: int, report: _Report
 ) -> list[Episode]:
-    """Each has seats of its own, and chooses while the others' games answer."""
-    left, seats = iter(games), _SEATS // len(policies)
-    teams = [(own, Rollout(pool, left, seats, moves, n * seats)) for n, own in enumerate(policies)]
+    """Each has environments of its own, and chooses while the others' games answer."""
+    left, share = iter(games), _ENVIRONMENTS // len(policies)
+    rollouts = [Rollout(pool, left, share, moves, n * share) for n in range(len(policies))]
+    teams = zip(policies, rollouts, strict=True)
     waiting = deque((policy, rollout) for policy, rollout in teams if rollout.send(policy))
     while waiting:
         policy, rollout = waiting.popleft()
         rollout.receive()
-        report(sum(len(own.finished) for _, own in teams), len(games))
+        report(sum(len(rollout.finished) for rollout in rollouts), len(games))
         if rollout.send(policy):
             waiting.append((policy, rollout))
-    return [episode for _, own in teams for episode in own.finished]
+    return [episode for rollout in rollouts for episode in rollout.finished]
 
 
 def score_planners(
@@ -118,12 +137,27 @@ def score_planners(
 
 def model_accuracy(
     world: WorldModel, config: Config, labeller: Labeller, pool: Pool, games: Sequence[Game]
-) -> dict[str, float | None]:
+) -> Figures:
     """Measure the model against those labels, on its own agent's episodes."""
-    episodes = _wander(world, config, pool, games)
+    return measure(world, config.commands, _labelled(_wander(world, config, pool, games), labeller))
+
+
+def random_accuracy(
+    world: WorldModel, config: Config, labeller: Labeller, pool: Pool, games: Sequence[Game]
+) -> Figures:
+    """The same on random commands. The `pool` must list them, even for a model of text alone."""
+    policy = RandomPolicy(config.commands, np.random.default_rng(0))
+    episodes = play(policy, pool, games, config.games.moves)
     for episode in episodes:
-        episode.steps = [labeller.label({0: step})[0] for step in episode.steps]
-    return measure(world, config.commands, episodes)
+        episode.steps = [replace(s, listed=not config.games.text_alone) for s in episode.steps]
+    return measure_at_random(world, config.commands, _labelled(episodes, labeller))
+
+
+def _labelled(episodes: Sequence[Episode], labeller: Labeller) -> list[Episode]:
+    return [
+        Episode(episode.game, [labeller.label({0: step})[0] for step in episode.steps])
+        for episode in episodes
+    ]
 
 
 def label_accuracy(

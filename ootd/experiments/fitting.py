@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
-from ootd.envs.own import OwnFactory
+from ootd.envs.user_environment import UserFactory
 from ootd.envs.worlds import name_of
 from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
@@ -27,7 +27,7 @@ def fit(
     *,
     level: Level | None = None,
     games: _Path | None = None,
-    env: OwnFactory | None = None,
+    env: UserFactory | None = None,
     transcripts: _Path | Iterable[_Path] | None = None,
     init: _Path | None = None,
     objective: Objective | None = None,
@@ -105,7 +105,7 @@ def _folder_name(layers: list[Tables]) -> str:
     config = resolve(*layers)
     world = "transcripts" if config.games.env == NO_GAMES else config.games.env
     games = re.sub(r"\W+", "-", world).strip("-") or config.games.path.name
-    level = f"level-{config.level}" if not games or any("level" in own for own in layers) else ""
+    level = f"level-{config.level}" if not games or "level" in merge(*layers) else ""
     return "-".join(filter(None, [games, level, config.name]))
 
 

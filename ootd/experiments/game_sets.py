@@ -3,19 +3,19 @@
 import functools
 import json
 import pkgutil
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from ootd.envs.checking import check
-from ootd.envs.own import OwnEnvironment, OwnFactory
 from ootd.envs.pool import Pool, by_split
-from ootd.envs.protocol import Factory, GameSet
+from ootd.envs.protocol import Factory, Files, GameSet
 from ootd.envs.textworld import cooking, folders, stories
 from ootd.envs.textworld.cache import obtain
-from ootd.envs.textworld.game_set import Files, TextWorldGames
+from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.textworld.levels import benchmark
+from ootd.envs.user_environment import UserEnvironment, UserFactory
 from ootd.envs.variety import Variety
 from ootd.envs.worlds import BUILT_IN, WorldGames, name_of
 from ootd.errors import OotdError
@@ -29,18 +29,18 @@ from ootd.text.lexicon import Lexicon
 from ootd.text.schema import Schema
 
 _ALONE = Variety(VarietySettings(alone=1))
-_OWN_SPLITS: tuple[Split, ...] = "train", "valid", "test"
+_USER_SPLITS: tuple[Split, ...] = "train", "valid", "test"
 
 
 def open_pool(games: GameSet, config: Config, facts: bool, text_alone: bool = False) -> Pool:
     """With `facts`, each step carries its true facts."""
     varieties = dict.fromkeys(games.splits, _ALONE) if text_alone else {}
-    return _pool(games, config, games.splits if facts else (), varieties)
+    return _pool(games, config, games.factory(facts), varieties)
 
 
 def small_pool(games: GameSet, config: Config) -> Pool:
     """For playing one game at a time, if any."""
-    return Pool(_factory(games, ()), None, _workers(games, config), config.patience)
+    return Pool(games.factory(False), None, _workers(games, config), config.patience)
 
 
 def training_pool(games: GameSet, config: Config, facts: bool, names: Lexicon) -> Pool:
@@ -53,19 +53,15 @@ def training_pool(games: GameSet, config: Config, facts: bool, names: Lexicon) -
         varieties["valid"] = _ALONE
     if config.games.text_alone:
         varieties |= dict.fromkeys(("valid", "test", "unseen"), _ALONE)
-    return _pool(games, config, ["train"] if facts else [], varieties)
+    factories = {split: games.factory(facts and split == "train") for split in games.splits}
+    return _pool(games, config, functools.partial(by_split, factories), varieties)
 
 
 def _pool(
-    games: GameSet, config: Config, facts: Container[Split], varieties: Mapping[Split, Variety]
+    games: GameSet, config: Config, factory: Factory, varieties: Mapping[Split, Variety]
 ) -> Pool:
     first: Split = next(iter(games.splits), "train")
-    return Pool(_factory(games, facts), first, _workers(games, config), config.patience, varieties)
-
-
-def _factory(games: GameSet, facts: Container[Split]) -> Factory:
-    factories = {split: games.factory(split in facts) for split in games.splits}
-    return functools.partial(by_split, factories)
+    return Pool(factory, first, _workers(games, config), config.patience, varieties)
 
 
 def _workers(games: GameSet, config: Config) -> int:
@@ -73,7 +69,7 @@ def _workers(games: GameSet, config: Config) -> int:
 
 
 def world_of(
-    config: Config, env: OwnFactory | None, reporter: Reporter, splits: Sequence[Split] = ()
+    config: Config, env: UserFactory | None, reporter: Reporter, splits: Sequence[Split] = ()
 ) -> WorldGames:
     """The games of `games.env`, or of those of its `splits` that it has.
 
@@ -84,11 +80,16 @@ def world_of(
         return WorldGames({}, functools.partial(by_split, {}), is_local=True)
     if name == NO_GAMES:
         raise OotdError("This run has only transcripts. Name games with --level, --games or --env.")
-    check_given(name, env)
-    if name in BUILT_IN or env is None:
+    if name in BUILT_IN:
         games = pkgutil.resolve_name(f"{BUILT_IN[name]}:games")(config.games, reporter)
+    elif env is not None and name == name_of(env):
+        games = user_world(config, env)
     else:
-        games = _own_world(config, env)
+        raise OotdError(
+            f"The settings name the environment {name!r:.200}, and code that a file names is never "
+            "run by itself. If you trust it, give that name as --env, or another name of its "
+            "factory."
+        )
     chosen = {split: games.splits[split] for split in splits if split in games.splits}
     for split in splits or ("train", "valid"):
         if split not in games.splits and (split not in ("test", "unseen") or not chosen):
@@ -98,15 +99,15 @@ def world_of(
     return games.keeping(chosen or games.splits)
 
 
-def _own_world(config: Config, env: OwnFactory) -> WorldGames:
-    """Checked. The user's code runs only in a pool, which ends it if it hangs."""
-    make, is_local = functools.partial(OwnEnvironment, env), not isinstance(env, str)
+def user_world(config: Config, env: UserFactory, is_checked: bool = False) -> WorldGames:
+    """Checked, unless it has been. The user's code runs only in a pool, which ends a hang."""
+    make, is_local = functools.partial(UserEnvironment, env), not isinstance(env, str)
     with Pool(make, None, 0 if is_local else 1, config.patience) as pool:
-        sizes = {split: pool.size(split) for split in _OWN_SPLITS}
+        sizes = {split: pool.size(split) for split in _USER_SPLITS}
         if empty := [split for split in sizes if sizes[split] == 0]:
             raise OotdError(f"Your environment has no {empty[0]} games: its length is 0.")
-        games = WorldGames.of_seeds(make, sizes, config.games)
-        return replace(games, is_local=is_local, checked=check(pool, games.splits))
+        games = replace(WorldGames.of_seeds(make, sizes, config.games), is_local=is_local)
+        return games if is_checked else replace(games, checked=check(pool, games.splits))
 
 
 def elsewhere(saved: Config, level: Level | None, folder: Path | None, env: str | None) -> Tables:
@@ -124,15 +125,6 @@ def elsewhere(saved: Config, level: Level | None, folder: Path | None, env: str 
 def goal_schema(config: Config) -> Schema | None:
     """The one by which the games' facts record their goal. Other worlds give the two apart."""
     return None if config.games.env else cooking.SCHEMA
-
-
-def check_given(name: str, env: OwnFactory | None) -> None:
-    if name not in ("", NO_GAMES, *BUILT_IN) and (env is None or name != name_of(env)):
-        raise OotdError(
-            f"The settings name the environment {name!r:.200}, and code that a file names is never "
-            "run by itself. If you trust it, give that name as --env, or another name of its "
-            "factory."
-        )
 
 
 def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter) -> TextWorldGames:
@@ -181,7 +173,6 @@ def own_games(
             raise OotdError(
                 f"{config.games.folder} has no {split} games. Put some in a folder of that name."
             )
-    every = [game for listed in chosen.values() for game in listed]
-    checking = functools.partial(reporter.advance, "Checking games")
-    stories.vet_games(every, scored=True, timeout=config.patience, report=checking)
-    return TextWorldGames(chosen, config.level, config.memory, own=True)
+    games = TextWorldGames(chosen, config.level, config.memory, are_users=True)
+    games.vet(scored=True, timeout=config.patience, reporter=reporter)
+    return games

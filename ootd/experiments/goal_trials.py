@@ -16,9 +16,8 @@ from ootd.envs.protocol import Game, GameSet
 from ootd.envs.rollout import Policy
 from ootd.envs.textworld.memory import MARKS
 from ootd.errors import OotdError
-from ootd.experiments.evaluation import play
+from ootd.experiments.evaluation import RandomPolicy, play
 from ootd.experiments.game_sets import open_pool
-from ootd.experiments.random_play import RandomPolicy
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.games import MemorySettings, Split
@@ -35,11 +34,11 @@ class Task(NamedTuple):
 
 
 class Seeker(Policy, Protocol):
-    def reset(self, seat: int, goal: Graph | None = None) -> None: ...
+    def reset(self, env_id: int, /, goal: Graph | None = None) -> None: ...
 
 
 @dataclass(frozen=True)
-class Trial:
+class GoalTrial:
     game: str
     goal: list[Triple]
     reached: bool
@@ -72,7 +71,7 @@ def made_true(steps: Sequence[Step], schema: Schema) -> Graph:
     return graphs[-1] & made - found
 
 
-def attempt(seeker: Seeker, pool: Pool, task: Task, moves: int) -> Trial:
+def attempt(seeker: Seeker, pool: Pool, task: Task, moves: int) -> GoalTrial:
     """The seeker is told the goal, and is never told whether it holds."""
     seeker.reset(0, task.goal)
     request: Game | str = task.game
@@ -80,12 +79,13 @@ def attempt(seeker: Seeker, pool: Pool, task: Task, moves: int) -> Trial:
     for move in range(moves + 1):
         step = pool.ask(request)
         reached = task.goal <= (step.graph or frozenset()) and not step.lost
-        if reached or step.ended or step.last or move == moves:
+        if reached or step.is_final or move == moves:
             break
         start = time.perf_counter()
         request = seeker.act({0: (step.text, step.shown)}, {0: step.action})[0]
         seconds += time.perf_counter() - start
-    return Trial(Path(task.game.name).name, sorted(task.goal), reached, step.lost, move, seconds)
+    name = Path(task.game.name).name
+    return GoalTrial(name, sorted(task.goal), reached, step.lost, move, seconds)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,8 @@ class Trials:
         with open_pool(self.games, self.config, facts=True) as pool:
             for _ in range(_ROUNDS + self.count // len(games)):
                 self.reporter.advance(f"Drawing goals of {size}", len(tasks), self.count)
-                for walk in sorted(play(walker, pool, games, _WALK), key=lambda own: own.game.seed):
+                walks = play(walker, pool, games, _WALK)
+                for walk in sorted(walks, key=lambda walk: walk.game.seed):
                     made = sorted(made_true([s for s in walk.steps if not s.ended], self.schema))
                     if len(made) >= size:
                         chosen = random.choice(len(made), size, replace=False)
@@ -122,7 +123,7 @@ class Trials:
 
     def score(self, seeker: Seeker, tasks: Sequence[Task]) -> dict[str, Any]:
         """One at a time, so that each has its own time. The means are of the goals reached."""
-        trials: list[Trial] = []
+        trials: list[GoalTrial] = []
         with open_pool(self.games, self.config, facts=True, text_alone=self.text_alone) as pool:
             for task in tasks:
                 self.reporter.advance(f"Goals of {len(task.goal)}", len(trials), len(tasks))

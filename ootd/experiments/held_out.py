@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ootd.envs.episode import Episode
 from ootd.envs.identity import SEED, Ledger, Recogniser, opening_key
-from ootd.envs.own import EnvironmentRaised
 from ootd.envs.protocol import Game, GameSet
+from ootd.envs.user_environment import EnvironmentRaised
 from ootd.envs.worlds import WorldGames, numbered
 from ootd.experiments.game_sets import small_pool
 from ootd.progress import Reporter, counted
@@ -27,7 +27,7 @@ class Division(NamedTuple):
     """The splits that have no new game, and so keep the ones that the run has seen."""
 
     def reported(self, splits: Iterable[Split]) -> dict[Split, Split]:
-        """Which of those splits are scored, each under the name that its score may bear."""
+        """The splits to score, by the name of their score. With no new game, that is `train`."""
         there = [split for split in splits if split in self.games.splits]
         new: dict[Split, Split] = {split: split for split in there if split not in self.seen}
         return new if new or not there else {"train": there[0]}
@@ -136,11 +136,11 @@ class _Divider(NamedTuple):
     def _deal(self, owners: dict[str, Split]) -> _Splits:
         """The splits take new games by turns, as they may draw on the same ones."""
         splits = self.games.splits
-        offers = {split: self._new_seeds(split, owners) for split in splits if split != "train"}
-        kept: _Splits = {split: [] for split in offers}
-        for turn in range(max((len(splits[split]) for split in offers), default=0)):
-            for split in offers:
-                if turn < len(splits[split]) and (game := next(offers[split], None)):
+        fresh = {split: self._new_seeds(split, owners) for split in splits if split != "train"}
+        kept: _Splits = {split: [] for split in fresh}
+        for turn in range(max((len(splits[split]) for split in fresh), default=0)):
+            for split in fresh:
+                if turn < len(splits[split]) and (game := next(fresh[split], None)):
                     owners[self.recogniser.keys(game)[-1]] = split
                     kept[split].append(game)
         return kept
@@ -157,7 +157,7 @@ class _Divider(NamedTuple):
             except EnvironmentRaised:
                 if game.seed < wanted:
                     raise
-                return  # it was never promised that there are more
+                return  # an environment with no length need not have the later seeds
             if is_free:
                 yield game
 

@@ -1,13 +1,11 @@
 """Which games a stored run has seen."""
 
-from dataclasses import replace
-
 from ootd.envs.identity import Ledger
-from ootd.envs.own import OwnFactory
 from ootd.envs.protocol import GameSet
 from ootd.envs.textworld.cache import cached
 from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.textworld.levels import benchmark
+from ootd.envs.user_environment import UserFactory
 from ootd.envs.worlds import BUILT_IN, name_of
 from ootd.errors import OotdError
 from ootd.experiments import game_sets, held_out
@@ -18,14 +16,14 @@ from ootd.settings.games import NO_GAMES
 from ootd.store.run_folder import RunFolder
 
 
-def ledger_of(run: RunFolder, saved: Config, env: OwnFactory | None, reporter: Reporter) -> Ledger:
-    """`env` is any environment that the user has given. The run's own may have changed since."""
+def ledger_of(run: RunFolder, saved: Config, env: UserFactory | None, reporter: Reporter) -> Ledger:
+    """`env` is any environment that the user gave, checked. It may have changed since the run."""
     ledger = run.read_ledger()
     if ledger is None:
         return _looked_up(run, saved, env, reporter)
     is_its_env = env and _is_users(saved) and name_of(env) == saved.games.env
     if is_its_env and not saved.games.transcripts:
-        return held_out.after_training(*_training_games(run, saved, env), ledger)
+        return held_out.after_training(_training_games(run, saved, env), saved, ledger)
     return ledger
 
 
@@ -33,14 +31,16 @@ def _is_users(saved: Config) -> bool:
     return saved.games.env not in ("", NO_GAMES, *BUILT_IN)
 
 
-def _looked_up(run: RunFolder, saved: Config, env: OwnFactory | None, reporter: Reporter) -> Ledger:
+def _looked_up(
+    run: RunFolder, saved: Config, env: UserFactory | None, reporter: Reporter
+) -> Ledger:
     """Format 1 may have no ledger, and then the run's settings name its games."""
     ledger: Ledger = {}
     try:
         if saved.games.transcripts:
             ledger = held_out.of_transcripts(read_transcripts(saved))
         else:
-            ledger = held_out.after_training(*_training_games(run, saved, env), ledger)
+            ledger = held_out.after_training(_training_games(run, saved, env), saved, ledger)
         init = RunFolder.named(saved.init) if saved.init else None
         earlier = ledger_of(init, init.read_settings(), None, reporter) if init else {}
     except (OotdError, OSError) as error:
@@ -52,15 +52,12 @@ def _looked_up(run: RunFolder, saved: Config, env: OwnFactory | None, reporter: 
     return {**held_out.inherited(earlier), **ledger}
 
 
-def _training_games(
-    run: RunFolder, saved: Config, env: OwnFactory | None
-) -> tuple[GameSet, Config]:
+def _training_games(run: RunFolder, saved: Config, env: UserFactory | None) -> GameSet:
     if env and _is_users(saved) and name_of(env) not in BUILT_IN:  # perhaps by another name
-        saved = replace(saved, games=replace(saved.games, env=name_of(env)))
+        return game_sets.user_world(saved, env, is_checked=True)
     if saved.games.env:
-        return game_sets.world_of(saved, env, Reporter()), saved
+        return game_sets.world_of(saved, env, Reporter())
     if saved.games.folder:
         files = game_sets.own_files(saved, run, divide=True, reporter=Reporter())
-        return TextWorldGames({"train": files["train"], "valid": files["valid"]}), saved
-    train = cached(benchmark(saved.level, "train")[: saved.games.train])
-    return TextWorldGames({"train": train}), saved
+        return TextWorldGames({"train": files["train"], "valid": files["valid"]})
+    return TextWorldGames({"train": cached(benchmark(saved.level, "train")[: saved.games.train])})

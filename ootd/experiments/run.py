@@ -32,7 +32,7 @@ _GROWING = 0.7  # the share of a run in which its model is given room for more
 
 
 @dataclass
-class Run:
+class TrainingRun:
     config: Config
     division: Division
     folder: RunFolder
@@ -92,7 +92,7 @@ class Run:
         assert domain
         start = learners.first_vocabulary(self.config, domain)
         start = start.following(init.vocabulary) if init else start
-        steps = (own[0].filtered(self.config.commands) for own in first.steps()) if first else ()
+        steps = (step[0].filtered(self.config.commands) for step in first.steps()) if first else ()
         return start.including("", (command for step in steps for command in step.commands))
 
     def _loop(self, start: Vocabulary, pool: Pool) -> tuple[Loop, Network, Labeller]:
@@ -115,7 +115,7 @@ class Run:
             self.folder.write_weights(network.state_dict(), config, vocabulary, ledger)
 
         ledger = self.division.ledger
-        is_own = start.schema.learned or config.init
+        records_start = start.schema.learned or config.init
         loop = (Study if config.games.transcripts else Loop)(
             learners.new_learner(network, labeller, config),
             player,
@@ -132,7 +132,7 @@ class Run:
                 config.stop_after,
             ),
             {"config": config.to_dict(), LEDGER: ledger}
-            | ({growth.START: start.to_json()} if is_own else {}),
+            | ({growth.START: start.to_json()} if records_start else {}),
             self.folder,
             self.reporter,
             validate,
@@ -231,4 +231,5 @@ def _say_schema(vocabulary: Vocabulary, reporter: Reporter) -> None:
     parts = {"Names": [*names[:6], f"and {len(names) - 6} more"] if len(names) > 7 else names}
     if len(schema.relations) > 1 or schema.states:
         parts = {"Relations": [*schema.fact_relations], "States": [*schema.states]} | parts
-    reporter.say(" ".join(f"{title}: {', '.join(own)}." for title, own in parts.items() if own))
+    lists = (f"{title}: {', '.join(words)}." for title, words in parts.items() if words)
+    reporter.say(" ".join(lists))

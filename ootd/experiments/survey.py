@@ -28,11 +28,11 @@ from ootd.text.commands import parse
 from ootd.text.schema import PLAYER, Schema
 from ootd.text.vocabulary import UNKNOWN, Vocabulary
 
-_SHARE, _MOST = 0.1, 2000  # of a run's real steps
-_SEATS = 8
+_SHARE, _MAX_MOVES = 0.1, 2000  # of a run's real steps
+_ENVIRONMENTS = 8
 _UPDATES, _SMOKE_UPDATES = 4000, 150  # that transcripts are given
-_MOST_RATE = 5  # updates for each move
-_REJECTED_FORMS = 100  # the most that a model keeps of those which no game offered
+_MAX_RATE = 5  # updates for each move
+_MAX_REJECTED_FORMS = 100  # that a model keeps, of those which were never admissible
 _ANY = Schema((), (PLAYER,), (), (), learned=True)
 
 
@@ -52,7 +52,7 @@ class Survey(NamedTuple):
         parsed = {command: parse(command, vocabulary.lexicon) for command in foreign}
         forms = Counter(parsed[command][0] for command in foreign)
         made_up = [form for form, _ in forms.most_common() if form not in vocabulary.template_index]
-        rare = {*made_up[_REJECTED_FORMS:]}
+        rare = {*made_up[_MAX_REJECTED_FORMS:]}
 
         def plain(step: Step) -> Step:
             if not step.foreign or parsed[step.action][0] not in rare:
@@ -64,9 +64,8 @@ class Survey(NamedTuple):
         return self._replace(episodes=episodes)
 
     def config(self, layers: Sequence[Tables]) -> Config:
-        implied, given = (
-            flatten(merge(*own)).get("objective.kind") for own in ([self.settings], layers)
-        )
+        implied = flatten(merge(self.settings)).get("objective.kind")
+        given = flatten(merge(*layers)).get("objective.kind")
         if (implied, given) == ("ss", "os"):
             raise OotdError(
                 "The objective os needs facts, and there are none. Use the objective ss."
@@ -95,7 +94,7 @@ def survey(config: Config, games: GameSet | None, reporter: Reporter) -> Survey:
         return Survey(episodes, 0, merge(settings, _implied(episodes, config, reporter)))
     assert games
     checked = games.checked if isinstance(games, WorldGames) else Checked()
-    budget = max(1, min(int(_SHARE * config.env_steps), _MOST))
+    budget = max(1, min(int(_SHARE * config.env_steps), _MAX_MOVES))
     played = _wander(config, games, budget, reporter)
     settings = _implied(played, config, reporter)
     if not checked.rejects:
@@ -108,7 +107,7 @@ def _rate(config: Config, moves: int) -> Tables:
     """Short transcripts are learned from more often. `smoke` is brief, however long they are."""
     rate = max(config.learning.updates_per_step, _UPDATES / moves)
     rate = _SMOKE_UPDATES / moves if config.preset == "smoke" else rate
-    return {"updates_per_step": round(min(rate, _MOST_RATE), 3) or rate}
+    return {"updates_per_step": round(min(rate, _MAX_RATE), 3) or rate}
 
 
 def _contents(episodes: Sequence[Episode]) -> str:
@@ -135,8 +134,8 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
     if not config.has_world_model:
         return {}
     steps = [step for episode in episodes for step in episode.steps]
-    has_facts, has_goals = any(own.graph for own in steps), any(own.goal for own in steps)
-    gains = [own.reward for own in steps if own.reward > 0] or [steps[0].max_score]
+    has_facts, has_goals = any(step.graph for step in steps), any(step.goal for step in steps)
+    gains = [step.reward for step in steps if step.reward > 0] or [steps[0].max_score]
     unit = {"model": {"reward_unit": float(f"{median(gains):.3g}")}}
     if has_facts and config.objective.kind == "os":
         return unit | ({"goals": {"read": True}} if has_goals else {})
@@ -151,7 +150,7 @@ def _wander(config: Config, games: GameSet, budget: int, reporter: Reporter) -> 
     order = random.sample(games.splits["train"], len(games.splits["train"]))
     moves, policy = config.learning.episode_moves, _Wanderer(random)
     with open_pool(games, config, facts=True) as pool:
-        rollout = Rollout(pool, cycle(order), max(1, min(_SEATS, budget // moves)), moves)
+        rollout = Rollout(pool, cycle(order), max(1, min(_ENVIRONMENTS, budget // moves)), moves)
         for _ in rollout.rounds(policy, budget):
             reporter.advance("First steps", rollout.moves, budget)
     return [*rollout.finished, *rollout.playing]
@@ -164,17 +163,19 @@ class _Wanderer:
         self._random, self._verbs = random, Counter[str]()
         self._tried: dict[int, Counter[str]] = defaultdict(Counter)
 
-    def reset(self, seat: int) -> None:
-        self._tried[seat].clear()
+    def reset(self, env_id: int) -> None:
+        self._tried[env_id].clear()
 
     def act(self, turns: Turns, played: Mapping[int, str]) -> dict[int, str]:
-        return {seat: self._choose(self._tried[seat], turns[seat][1] or ()) for seat in turns}
+        return {
+            env_id: self._choose(self._tried[env_id], turns[env_id][1] or ()) for env_id in turns
+        }
 
     def _choose(self, tried: Counter[str], commands: Sequence[str]) -> str:
         verbs = {command: command.partition(" ")[0] for command in commands}
-        offers = Counter(verbs.values())
+        per_verb = Counter(verbs.values())
         weights = [
-            (offers[verb] * (1 + self._verbs[verb])) ** -0.5 / (1 + tried[command]) ** 2
+            (per_verb[verb] * (1 + self._verbs[verb])) ** -0.5 / (1 + tried[command]) ** 2
             for command, verb in verbs.items()
         ]
         (command,) = self._random.choices([*verbs], weights)

@@ -11,15 +11,15 @@ from typing import Any, get_args
 import torch
 
 from ootd.envs.identity import Ledger
-from ootd.envs.own import OwnFactory
 from ootd.envs.protocol import Domain, GameSet
 from ootd.envs.textworld import domains
 from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.textworld.stories import require_textworld
+from ootd.envs.user_environment import UserFactory
 from ootd.errors import OotdError, require
 from ootd.experiments import game_sets, held_out, provenance
 from ootd.experiments.presets import resolve
-from ootd.experiments.run import Run
+from ootd.experiments.run import TrainingRun
 from ootd.experiments.survey import survey
 from ootd.files import as_path
 from ootd.learning.loop import Position
@@ -37,7 +37,7 @@ def train(
     resume: bool,
     reporter: Reporter,
     games: GameSet | None = None,
-    env: OwnFactory | None = None,
+    env: UserFactory | None = None,
 ) -> dict[str, Any]:
     """Run with the settings that `layers` give, and return what goes into `results.json`.
 
@@ -50,15 +50,15 @@ def train(
     # All is read before the run's folder is made, so that bad input leaves none behind.
     folder.check_free(resume)
     goes_on = resume and folder.checkpoint.exists()
-    own = domain = first = division = None
+    domain = first = division = None
     if not games and config.games.env:
         games = game_sets.world_of(config, env, reporter)
     if not games:
         require_textworld()
     if not games and config.games.folder:
-        own, domain = _own_games(config, folder, resume, reporter)
+        games, domain = _folder_games(config, folder, resume, reporter)
         if not resume:
-            layers = [_keeping_what_wins(own, config, layers), *layers]
+            layers = [_keeping_what_wins(games, config, layers), *layers]
             config = resolve(*layers)
     init = RunFolder.named(config.init).read_weights() if config.init and not goes_on else None
     ledger, position = _ledger(config, folder if goes_on else None, env, reporter), Position()
@@ -73,25 +73,26 @@ def train(
             ledger = {**ledger, **held_out.of_transcripts(first.episodes)}
         config = config if resume else first.config(layers)
         domain = first.domain(config)
-    with folder.claim(resume), _torch_for_training(config), _imports_left_alone():
+    with folder.claim(resume), _torch_for_training(config), _frozen_imports():
         if resume and not goes_on:
             _check_none_was_reached(folder)
             reporter.say("No checkpoint was reached, so the run starts from step 0.")
         folder.write_config(config)
-        if own:
-            game_sets.keep_splits(own.files, config, folder)
+        if isinstance(games, TextWorldGames) and games.are_users:
+            game_sets.keep_splits(games.files, config, folder)
         with position.timing("making games"):
-            games = games or own or game_sets.benchmark_games(config, get_args(Split), reporter)
+            games = games or game_sets.benchmark_games(config, get_args(Split), reporter)
         with position.timing("setting up"):
             domain = domain or (None if config.games.is_learned else games.domain())
             division = division or divide(games, config, ledger, reporter)
-        results = Run(config, division, folder, position, reporter).finish(domain, first, init)
+        run = TrainingRun(config, division, folder, position, reporter)
+        results = run.finish(domain, first, init)
         folder.write_results(results)
     return results
 
 
 def _ledger(
-    config: Config, begun: RunFolder | None, env: OwnFactory | None, reporter: Reporter
+    config: Config, begun: RunFolder | None, env: UserFactory | None, reporter: Reporter
 ) -> Ledger:
     """The games that a run has seen so far: its own if it has `begun`, or those of its `init`."""
     if begun:
@@ -127,8 +128,8 @@ def _torch_for_training(config: Config) -> Iterator[None]:
 
 
 @contextmanager
-def _imports_left_alone() -> Iterator[None]:
-    """Or each full collection of garbage would walk through all of Torch."""
+def _frozen_imports() -> Iterator[None]:
+    """Keeps the garbage collector from walking through all of Torch at each full collection."""
     gc.freeze()
     try:
         yield
@@ -136,7 +137,7 @@ def _imports_left_alone() -> Iterator[None]:
         gc.unfreeze()
 
 
-def _own_games(
+def _folder_games(
     config: Config, folder: RunFolder, resume: bool, reporter: Reporter
 ) -> tuple[TextWorldGames, Domain]:
     files = game_sets.own_files(config, folder if resume else None, divide=True, reporter=reporter)
@@ -153,7 +154,7 @@ def _own_games(
 
 
 def _keeping_what_wins(games: TextWorldGames, config: Config, layers: Sequence[Tables]) -> Tables:
-    """The setting by which no command is dropped that the training games need to be won."""
+    """Takes out of `commands.drop` any verb that a training game needs to be won."""
     winning = {command for game in games.splits["train"] for command in games.walkthrough(game)}
     dropped = sorted(command for command in winning if not config.commands.stays(command))
     if not dropped:

@@ -15,7 +15,7 @@ from ootd.world.model import ImaginedStep, WorldModel
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ShownOutcome:
     """What a command did, or what the model expects of it. The last three are chances."""
 
     added: list[Triple]
@@ -34,7 +34,7 @@ class Option:
     value: float
     visits: int | None
     """None without a search."""
-    expected: Outcome | None
+    expected: ShownOutcome | None
     then: list["Option"]
 
 
@@ -45,16 +45,16 @@ class ShownStep:
     graph: list[Triple]
     goal: list[Triple]
     """The one that the agent was given, or else what it has read."""
-    expected: Outcome | None
+    expected: ShownOutcome | None
     """Of the command that led here. None for the opening, and for one that the agent ignores."""
-    real: Outcome
+    real: ShownOutcome
     """The reward and the ending are the game's. The changes are those of the agent's belief."""
     options: list[Option]
     """The best first."""
     best: str
     """What the agent would play, even if it has no option."""
     plan: list[str]
-    """The commands of the route that it follows, from `best` on."""
+    """The commands of the plan that it follows, from `best` on."""
     departure: list[str]
     """How the world differed from the last step's plan, if it did."""
 
@@ -70,7 +70,7 @@ class Watch:
         player.reset(0, goal)
         self._advance(game, None)
 
-    def expect(self, command: str) -> Outcome | None:
+    def expect(self, command: str) -> ShownOutcome | None:
         """What the model expects of a command now, unless the agent never considers it."""
         if command not in self._belief.commands:
             return None
@@ -79,7 +79,7 @@ class Watch:
     def play(self, command: str) -> None:
         self._advance(command, self.expect(command))
 
-    def _advance(self, request: Game | str, expected: Outcome | None) -> None:
+    def _advance(self, request: Game | str, expected: ShownOutcome | None) -> None:
         step, last = self._pool.ask(request), self.steps[-1] if self.steps else None
         best = self._player.act({0: (step.text, step.shown)}, played={0: step.action})[0]
         belief = self._player.belief(0)
@@ -96,7 +96,7 @@ class Watch:
                 sorted(graph),
                 sorted(goal),
                 expected,
-                Outcome(*changes, step.reward, float(step.won), float(step.lost)),
+                ShownOutcome(*changes, step.reward, float(step.won), float(step.lost)),
                 _options(outline, belief) if outline else [],
                 best,
                 [*outline.plan] if outline else [],
@@ -130,9 +130,9 @@ def _in_words(departure: Departure) -> list[str]:
     return lines or [f"{refused} now seems impossible or unsafe"]
 
 
-def _imagined(before: Belief, step: ImaginedStep) -> Outcome:
+def _imagined(before: Belief, step: ImaginedStep) -> ShownOutcome:
     changes = _changes(contents(before).triples, contents(step.belief).triples)
-    return Outcome(*changes, step.reward, step.won, step.lost, step.reveals)
+    return ShownOutcome(*changes, step.reward, step.won, step.lost, step.reveals)
 
 
 def _changes(before: Graph, after: Graph) -> tuple[list[Triple], list[Triple]]:

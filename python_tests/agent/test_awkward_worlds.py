@@ -21,10 +21,10 @@ from ootd.experiments.training import train
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 
-OFFER = {"admissible_commands": ["feed cat", "feed dog"]}
+LISTED = {"admissible_commands": ["feed cat", "feed dog"]}
 EPISODE = [
-    OFFER | {"text": "A cat and a dog are hungry."},
-    OFFER | {"command": "feed dog", "text": "The dog eats."},
+    LISTED | {"text": "A cat and a dog are hungry."},
+    LISTED | {"command": "feed dog", "text": "The dog eats."},
     {"command": "feed cat", "text": "The cat eats.", "reward": 1, "won": True},
 ]
 
@@ -84,7 +84,7 @@ def test_restart_is_a_command_like_any_other(tmp_path):
     assert all(step.opens == step.text.startswith("you are in") for step in steps)
     world, (text, info) = ootd.load_world(run), Restarting().reset(seed=0)
     assert "restart" in world.begin(text, info["admissible_commands"]).commands
-    restart = OFFER | {"command": "restart", "text": "No."}
+    restart = LISTED | {"command": "restart", "text": "No."}
     log = write_log(tmp_path / "log", [EPISODE[0], restart, *EPISODE[1:]] * 10)
     steps = remembered(brief_fit(tmp_path / "of log", None, transcripts=log))
     assert (len(steps), sum(step.opens for step in steps)) == (40, 10)
@@ -166,7 +166,7 @@ def test_a_logged_agents_made_up_commands_do_not_each_become_a_form(tmp_path):
     random, steps = Random(0), []
     for _ in range(100):
         made_up = ["pet the cat", *(f"try {random.random()} on the dog" for _ in range(5))]
-        refused = [OFFER | {"command": command, "text": "What?"} for command in made_up]
+        refused = [LISTED | {"command": command, "text": "What?"} for command in made_up]
         steps += [EPISODE[0], *refused, *EPISODE[1:]]
     run = brief_fit(tmp_path / "run", None, transcripts=write_log(tmp_path / "log", steps))
     forms = RunFolder(run).read_weights().vocabulary.templates

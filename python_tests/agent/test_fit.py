@@ -12,7 +12,7 @@ from scripted import ScriptedGames
 from short_runs import BRIEF, double_precision, transcript
 
 import ootd
-from ootd.cli.train import Train
+from ootd.cli.flags import TrainFlags
 from ootd.experiments import game_sets
 from ootd.experiments.presets import resolve
 
@@ -25,7 +25,9 @@ def scripted_benchmark(monkeypatch, tmp_path):
 
 
 def test_it_takes_every_flag_of_the_command():
-    assert {flag.name for flag in fields(Train)} <= inspect.signature(ootd.fit).parameters.keys()
+    assert {flag.name for flag in fields(TrainFlags)} <= inspect.signature(
+        ootd.fit
+    ).parameters.keys()
 
 
 def test_it_returns_a_folder_that_loads_and_leaves_torch_as_it_was(capsys):

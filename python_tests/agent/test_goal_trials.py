@@ -13,9 +13,9 @@ from ootd.envs.episode import Step
 from ootd.envs.textworld import cooking
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.game_set import TextWorldGames
+from ootd.experiments.accuracy import calibration_error
 from ootd.experiments.goal_trials import Task, Trials, for_trials, made_true
 from ootd.experiments.presets import resolve
-from ootd.experiments.random_play import calibration_error
 from ootd.progress import Reporter
 
 
@@ -30,7 +30,7 @@ class Script:
     def __init__(self, *commands):
         self._commands, self.shown = commands, []
 
-    def reset(self, seat, goal):
+    def reset(self, env_id, goal):
         self._left = iter(self._commands)
 
     def act(self, turns, played):
@@ -84,7 +84,7 @@ def test_evaluate_scores_goals_and_random_play(scripted_run, tmp_path, monkeypat
     common = ["evaluate", str(scripted_run), "--split=test", f"--json={tmp_path / 'a.json'}"]
     main([*common, "--count=6", "--goals", "1", "2"])
     sizes = json.loads((tmp_path / "a.json").read_text())["goals"]["test"]
-    assert [(own["goals"], own["reached"]) for own in sizes.values()] == [(6, 100)] * 2
+    assert [(size["goals"], size["reached"]) for size in sizes.values()] == [(6, 100)] * 2
     assert "reached, %" in capsys.readouterr().out
     # The games of `test` all ask for one treatment, so a lucky guess would win every gamble there.
     main([*common, "--count=200", "--planner=dyna-q", "--split=valid"])

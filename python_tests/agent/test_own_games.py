@@ -16,7 +16,7 @@ from stand_ins import compiled, use_no_workers
 
 import ootd
 from ootd.cli import main
-from ootd.envs.textworld import domains, survey
+from ootd.envs.textworld import description, domains
 from ootd.envs.textworld.cooking import SCHEMA
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.folders import find_splits
@@ -64,7 +64,7 @@ def copy(games, folder, prefix=""):
 
 
 def test_names_relations_and_the_task_come_from_the_games(hunts):
-    game, told = survey.load(hunts[0])
+    game, told = description.load(hunts[0])
     (treasure,) = {thing for thing, _, _ in told.observable.task}
     assert f"take {treasure}" in game.walkthrough[-1].lower()
     assert treasure in game.objective.lower()
@@ -81,10 +81,10 @@ def test_a_folder_of_cooking_games_is_read_as_the_benchmark_is(game_cache):
 
 
 def test_a_command_that_the_games_need_is_not_dropped(hunts, tmp_path):
-    for description in copy(hunts, tmp_path / "games").glob("*.json"):
-        game = json.loads(description.read_bytes())
+    for file in copy(hunts, tmp_path / "games").glob("*.json"):
+        game = json.loads(file.read_bytes())
         game["metadata"]["walkthrough"] = ["examine note", "take key"]
-        description.write_text(json.dumps(game))
+        file.write_text(json.dumps(game))
     given = {"games": tmp_path / "games", "agent": "random", "env_steps": 4}
     assert RunFolder(brief_fit(tmp_path / "a", None, **given)).read_config().commands.drop == (
         "look",
@@ -100,7 +100,7 @@ def test_a_flat_folder_is_split_by_seed_whatever_else_it_holds(hunts, tmp_path):
     splits = find_splits(tmp_path, 1, divide=True)
     seeds = {split: {game.stem[-1] for game in games} for split, games in splits.items()}
     assert [len(splits[split]) for split in ("train", "valid", "test")] == [6, 2, 2]
-    assert sorted(seed for own in seeds.values() for seed in own) == list("12345")
+    assert sorted(seed for part in seeds.values() for seed in part) == list("12345")
     assert len(find_splits(tmp_path, 1, divide=False)["test"]) == 10
 
 
@@ -187,7 +187,7 @@ def test_games_with_no_seeds_in_their_metadata_are_split_by_their_world(tmp_path
                 game.save(tmp_path / f"{seed} {name}.json")
     groups = defaultdict(list)
     for path in sorted(tmp_path.iterdir()):
-        groups[survey.load(path)[1].seeds].append(path.stem)
+        groups[description.load(path)[1].seeds].append(path.stem)
     assert list(groups.values()) == [
         group
         for seed in "12"
@@ -227,9 +227,9 @@ def an_open_fridge(description):
 def test_another_cooking_games_description_is_refused(
     game_cache, tmp_path, other, difference, command
 ):
-    (own,) = compiled(benchmark(1, "valid")[:1])
-    shutil.copy(own, tmp_path / "game.z8")
-    wrong = other(json.loads(own.with_suffix(".json").read_bytes()))
+    (story,) = compiled(benchmark(1, "valid")[:1])
+    shutil.copy(story, tmp_path / "game.z8")
+    wrong = other(json.loads(story.with_suffix(".json").read_bytes()))
     (tmp_path / "game.json").write_text(json.dumps(wrong))
     with pytest.raises(SystemExit, match=f"game.json describes another game .*: {difference}"):
         main([word.format(tmp_path) for word in command.split()])
@@ -342,7 +342,7 @@ def change(name, edit):
             "4.json describes another game than 4.z8",
         ),
         (
-            lambda folder: [own.rename(own.with_suffix(".z5")) for own in folder.glob("*.z8")],
+            lambda folder: [game.rename(game.with_suffix(".z5")) for game in folder.glob("*.z8")],
             r"1.z5 is a .z5 story",
         ),
         (

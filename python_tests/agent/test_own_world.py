@@ -20,11 +20,10 @@ from short_runs import (
 import ootd
 from ootd.cli import main
 from ootd.envs.episode import Episode, Step
-from ootd.experiments.accuracy import measure
+from ootd.experiments.accuracy import measure, measure_at_random
 from ootd.experiments.game_sets import goal_schema
 from ootd.experiments.learners import true_labels
 from ootd.experiments.presets import resolve
-from ootd.experiments.random_play import measure_at_random
 from ootd.experiments.training import train
 from ootd.learning.labels import FactLabels
 from ootd.progress import Reporter
@@ -70,9 +69,9 @@ def test_a_world_is_won_with_names_that_training_never_had(courier_run):
 
 @pytest.mark.slow
 def test_evaluate_and_play_write_transcripts_that_train_a_model(courier_run, tmp_path, capsys):
-    own, logs = [str(courier_run), "--env", "courier:Courier"], [tmp_path / n for n in "ab"]
-    main(["evaluate", *own, "--transcripts", str(logs[0])])
-    main(["play", *own[:1], "3", *own[1:], "--transcripts", str(logs[1])])
+    world, logs = ["--env", "courier:Courier"], [tmp_path / n for n in "ab"]
+    main(["evaluate", str(courier_run), *world, "--transcripts", str(logs[0])])
+    main(["play", str(courier_run), "3", *world, "--transcripts", str(logs[1])])
     shown = capsys.readouterr().out
     assert "exact graphs" in shown
     assert "dyna-q" not in shown  # the run was scored with `goal` alone
@@ -84,7 +83,7 @@ ootd.fit(transcripts={[*map(str, logs)]}, preset="smoke", out={str(tmp_path / "r
     subprocess.run([sys.executable, "-c", script], check=True)
     assert results_of(tmp_path / "run")["env_steps"] == moves
     first, *_, last = (
-        own["graph_loss"] for own in lines_of(tmp_path / "run") if "graph_loss" in own
+        line["graph_loss"] for line in lines_of(tmp_path / "run") if "graph_loss" in line
     )
     assert last < first
     with pytest.raises(SystemExit, match="only transcripts"):
@@ -117,10 +116,10 @@ def test_a_log_may_have_rejected_commands_about_things_that_it_never_showed(
 ):
     steps = []
     for pet, other in [("cat", "dog"), ("dog", "cat")]:
-        offer = {"admissible_commands": [f"feed {pet}", "wait"]} | facts
+        listed = {"admissible_commands": [f"feed {pet}", "wait"]} | facts
         steps += [
-            {"text": f"The {pet} is hungry."} | offer,
-            {"command": f"feed {other}", "text": "Nothing happens."} | offer,
+            {"text": f"The {pet} is hungry."} | listed,
+            {"command": f"feed {other}", "text": "Nothing happens."} | listed,
             {"command": f"feed {pet}", "text": f"The {pet} is happy.", "reward": 1, "won": True},
         ]
     (log := tmp_path / "log").write_text("\n".join(map(json.dumps, steps)))
@@ -205,7 +204,7 @@ def test_a_model_grows_for_what_it_meets_late_and_resumes_as_if_unbroken(tmp_pat
     layers, listener = [BRIEF, {"games": games, "checkpoints": 4, "env_steps": 300}], Listener()
     whole, broken = RunFolder(tmp_path / "whole"), RunFolder(tmp_path / "broken")
     train(layers, whole, False, listener, env=Late)
-    first, *_, last = (own for own in listener.said if own.startswith("Relations"))
+    first, *_, last = (line for line in listener.said if line.startswith("Relations"))
     assert "feels" not in first
     assert "feels" in last and "weary" in last
     with pytest.raises(KeyboardInterrupt):
@@ -242,9 +241,11 @@ def test_rewards_of_any_size_train_the_same_model_and_keep_their_unit(tmp_path):
         steps = [Step.opening(*env.reset(seed=0))]
         rewards.append(world.imagine(world.begin(steps[0].text), "read note").reward)
         steps += [Step.answer(command, *env.step(command)) for command in env.walkthrough()]
-        given = world, CommandFilter(), FactLabels(vocabulary_of(tmp_path / kind.__name__).schema)
-        episodes = [Episode(None, steps)]
-        measures.append([measure(*given[:2], episodes), measure_at_random(*given, episodes)])
+        labels = FactLabels(vocabulary_of(tmp_path / kind.__name__).schema)
+        episodes = [Episode(None, [labels.label({0: step})[0] for step in steps])]
+        measures.append(
+            [how(world, CommandFilter(), episodes) for how in (measure, measure_at_random)]
+        )
     assert rewards[1] == pytest.approx(50 * rewards[0]) != 0
     assert measures[0] == measures[1]
 

@@ -9,7 +9,7 @@ import pytest
 
 from ootd.cli import main
 from ootd.experiments.presets import resolve
-from ootd.experiments.reports.writing import Report
+from ootd.paper.report.writing import Report
 from ootd.store.run_folder import RunFolder
 
 

@@ -108,12 +108,13 @@ def test_retries_are_bounded_and_a_finished_run_of_other_settings_is_no_success(
     assert "started with another 'env_steps'" in failures["6"]
 
 
-@pytest.mark.parametrize("fine", [False, True])
-def test_a_run_that_was_started_with_older_defaults_goes_on_with_them(tmp_path, fine):
+def test_a_run_that_began_with_another_default_goes_on_once_the_sweep_gives_that_value(tmp_path):
     folder, backend = RunFolder(tmp_path / "run"), Scripted()
     folder.path.mkdir()
-    folder.write_config(resolve({"seed": 0, "stop_after": 0, "learning": {"fine_kinds": fine}}))
-    assert sweep({"run": resolve({"seed": 0})}, tmp_path, backend, 1, 0, Reporter()) == {}
+    folder.write_config(begun := resolve({"seed": 0, "stop_after": 0}))
+    failures = sweep({"run": resolve({"seed": 0})}, tmp_path, backend, 1, 0, Reporter())
+    assert "another 'stop_after': 0, not 2" in failures["run"]
+    assert sweep({"run": begun}, tmp_path, backend, 1, 0, Reporter()) == {}
     assert backend.tries == [0]
 
 
@@ -164,7 +165,7 @@ def test_local_runs_outlive_a_failing_one_and_a_killed_process(
 ):
     backends, start, folder = [], LocalProcesses.__init__, RunFolder(tmp_path / "out" / RUN)
     monkeypatch.setattr(
-        LocalProcesses, "__init__", lambda *own: backends.append(own[0]) or start(*own)
+        LocalProcesses, "__init__", lambda *given: backends.append(given[0]) or start(*given)
     )
 
     def kill():
@@ -243,7 +244,7 @@ def test_a_run_on_ray_goes_on_from_its_checkpoint_when_its_node_is_killed(
         flags = ["sweep", sweep_file, "--out", folder.path.parent, "--ray", address, "--jobs", "1"]
         with subprocess.Popen([sys.executable, "-m", "ootd", *flags], **talk) as driver:
             try:
-                # Only now, or an older Ray may seat the sweep itself on the node that is killed.
+                # Only now, or an older Ray may place the sweep itself on the node that is killed.
                 assert any("waits for a node" in line for line in driver.stdout)
                 print("add a worker", file=cluster.stdin, flush=True)
                 wait_for(folder.checkpoint, lambda: driver.poll() is None)

@@ -14,10 +14,10 @@ from rich.console import Console
 from stand_ins import compiled, use_no_workers
 
 from ootd.cli import main, page
-from ootd.cli.transcript import Transcript
+from ootd.cli.terminal import TerminalView
 from ootd.envs.episode import Step
 from ootd.envs.textworld.levels import benchmark
-from ootd.experiments.watching import Option, Outcome, ShownStep
+from ootd.experiments.watching import Option, ShownOutcome, ShownStep
 
 SHORT_GAMES = Path(__file__).parents[1] / "release" / "format-1" / "os"  # a run of 10 moves a game
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
@@ -26,7 +26,7 @@ ODD = "</script><b id=odd>[bold]x[/bold] \x1b[2J /* page.js */ :smile:"
 
 def odd_step():
     triples = [(ODD, "at", "room"), (ODD, "needs", ODD)]
-    outcome = Outcome(triples, [], 0, 0, 0, 0)
+    outcome = ShownOutcome(triples, [], 0, 0, 0, 0)
     options = [Option(ODD, 1.0, 2, outcome, [Option(ODD, 0.5, 1, None, [])])]
     return ShownStep(
         Step(ODD, ODD, (ODD,)), 0, triples, triples[1:], outcome, outcome, options, ODD, [], []
@@ -152,7 +152,7 @@ def test_a_game_that_cannot_be_scored_can_be_watched(game_cache, repeats, tmp_pa
 
 def test_a_games_text_stays_text_in_the_terminal():
     console = Console(file=io.StringIO(), force_terminal=True, width=500)
-    show, step = Transcript(console), odd_step()
+    show, step = TerminalView(console), odd_step()
     show.arrival(step)
     show.options(step)
     show.options(replace(step, plan=[ODD], departure=[ODD]))

@@ -38,8 +38,8 @@ def test_the_quick_engine_says_what_the_stock_one_does(is_earlier, tmp_path, mon
     state, (text, info), verbs = stock.reset(), quick.reset(seed=0), []
     for _ in range(40):
         assert (text, info["admissible_commands"]) == (state.feedback, state.admissible_commands)
-        offered = ["fly", *state.admissible_commands]
-        command = min(random.sample(offered, len(offered)), key=lambda c: verbs.count(c[:3]))
+        commands = ["fly", *state.admissible_commands]
+        command = min(random.sample(commands, len(commands)), key=lambda c: verbs.count(c[:3]))
         verbs.append(command[:3])
         (state, _, _), (text, _, won, _, info) = stock.step(command), quick.step(command)
         assert won == state.won
@@ -102,7 +102,7 @@ def test_the_scored_folders_are_never_trained_or_tuned_on(tmp_path):
         for number in range(games):
             write_game(tmp_path / "json" / folder / "task" / f"trial {number}", HOT)
     folders = {
-        split: [own.parts[-4] for own in paths] for split, paths in find_splits(tmp_path).items()
+        split: [path.parts[-4] for path in paths] for split, paths in find_splits(tmp_path).items()
     }
     assert sorted(folders.pop("train")) == ["train"] * 2 + ["valid_train"] * 5
     assert folders == {"valid": ["valid_train"], "test": ["valid_seen"], "unseen": ["valid_unseen"]}

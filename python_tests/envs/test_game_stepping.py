@@ -106,7 +106,7 @@ def test_the_environment_has_gymnasiums_shape_and_gives_facts_only_if_asked(game
         assert sum(rewards) == info["max_score"] == 4
         assert terminated == (False,) * (len(texts) - 1) + (True,)
         assert not any(truncated)
-        assert all(own.keys() == expected for own in infos)
+        assert all(later.keys() == expected for later in infos)
 
 
 def test_a_seed_chooses_the_game_and_a_reset_forgets_the_last(game_cache):

@@ -13,7 +13,7 @@ from courier import Courier
 from gymnasium.wrappers import TimeLimit
 
 from ootd import OotdError
-from ootd.envs import own
+from ootd.envs.user_environment import UserEnvironment
 from ootd.envs.worlds import name_of
 from ootd.experiments.game_sets import world_of
 from ootd.experiments.presets import resolve
@@ -116,7 +116,7 @@ def test_numpy_values_capitals_and_sets_are_as_good_as_plain_ones(holder):
             commands = {command.upper() for command in info["admissible_commands"]}
             return text, info | {"facts": facts, "admissible_commands": commands}
 
-    plain, loud = (own.OwnEnvironment(kind, "train") for kind in (Courier, Loud))
+    plain, loud = (UserEnvironment(kind, "train") for kind in (Courier, Loud))
     info = plain.reset(seed=0)[1]
     assert loud.reset(seed=0)[1]["facts"] == info["facts"]
     command = info["admissible_commands"][0]
@@ -134,7 +134,7 @@ def test_each_environment_that_is_made_is_closed():
         def close(self):
             running.pop()
 
-    kept = own.OwnEnvironment(Server, "train")
+    kept = UserEnvironment(Server, "train")
     check(Server)
     assert len(running) == 1
     del kept

@@ -20,11 +20,11 @@ class Playing:
     def __init__(self, *commands):
         self._commands, self._left = commands, {}
 
-    def reset(self, seat):
-        self._left[seat] = iter(self._commands)
+    def reset(self, env_id):
+        self._left[env_id] = iter(self._commands)
 
     def act(self, turns, played):
-        return {seat: next(self._left[seat]) for seat in turns}
+        return {env_id: next(self._left[env_id]) for env_id in turns}
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,8 @@ def pool():
         yield pool
 
 
-def episodes(pool, commands, games=GAMES[:1], seats=1, moves=10):
-    rollout = Rollout(pool, games, seats, moves)
+def episodes(pool, commands, games=GAMES[:1], environments=1, moves=10):
+    rollout = Rollout(pool, games, environments, moves)
     list(rollout.rounds(Playing(*commands)))
     return rollout.finished
 
@@ -77,14 +77,14 @@ def test_an_episode_stops_where_its_game_does_with_the_right_ending(pool, comman
 
 def test_each_game_is_played_once_with_its_own_split_and_seed(pool):
     games = [*GAMES, Game("valid", 7, "held out")]
-    played = episodes(pool, ["0"] * 3, games, seats=3, moves=2)
+    played = episodes(pool, ["0"] * 3, games, environments=3, moves=2)
     assert [episode.game for episode in played] == games
     texts = ["train 0", "train 1", "train 2", "valid 7"]
-    assert [[step.text for step in own.steps] for own in played] == [[text] * 3 for text in texts]
+    assert [[step.text for step in each.steps] for each in played] == [[text] * 3 for text in texts]
 
 
 def test_a_budget_counts_moves_and_is_met_exactly(pool):
-    rollout = Rollout(pool, GAMES, seats=3, moves=10)
+    rollout = Rollout(pool, GAMES, environments=3, moves=10)
     rounds = list(rollout.rounds(Playing(*["0"] * 3), budget=4))
     assert [len(steps) for steps in rounds] == [3, 3, 1]
     assert rollout.moves == 4
@@ -110,14 +110,14 @@ def test_the_settled_episodes_do_not_favour_those_that_end_first(pool):
         def __init__(self):
             self.games, self.commands = 0, {}
 
-        def reset(self, seat):
+        def reset(self, env_id):
             self.games += 1
-            self.commands[seat] = "1 terminated won" if self.games % 2 else "0"
+            self.commands[env_id] = "1 terminated won" if self.games % 2 else "0"
 
         def act(self, turns, played):
-            return {seat: self.commands[seat] for seat in turns}
+            return {env_id: self.commands[env_id] for env_id in turns}
 
-    rollout, shown = Rollout(pool, GAMES * 100, seats=8, moves=10), []
+    rollout, shown = Rollout(pool, GAMES * 100, environments=8, moves=10), []
     for _ in rollout.rounds(Lucky(), budget=130):
         shown += rollout.take_settled()
     assert rollout.finished, "some have won, and wait for those that began with them"

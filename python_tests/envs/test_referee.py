@@ -9,9 +9,9 @@ import torch
 from ootd import OotdError
 from ootd.envs import transcripts
 from ootd.envs.episode import Step
-from ootd.envs.own import OwnEnvironment
+from ootd.envs.user_environment import UserEnvironment
 
-OFFER = {"admissible_commands": ["go"]}
+LISTED = {"admissible_commands": ["go"]}
 
 
 def played(opening, answers, tmp_path):
@@ -20,14 +20,14 @@ def played(opening, answers, tmp_path):
             self.left = iter(answers)
 
         def reset(self, *, seed):
-            return "A road.", OFFER | opening
+            return "A road.", LISTED | opening
 
         def step(self, command):
-            info = OFFER | next(self.left)
+            info = LISTED | next(self.left)
             flags = (info.pop(key, False) for key in ("terminated", "truncated"))
             return "On.", info.pop("reward", 0), *flags, info
 
-    env = OwnEnvironment(Recited, "train")
+    env = UserEnvironment(Recited, "train")
     return [
         Step.opening(*env.reset(seed=0)),
         *(Step.answer("go", *env.step("go")) for _ in answers),
@@ -35,8 +35,8 @@ def played(opening, answers, tmp_path):
 
 
 def logged(opening, answers, tmp_path):
-    moves = (OFFER | {"command": "go", "text": "On."} | answer for answer in answers)
-    lines = map(json.dumps, [OFFER | {"text": "A road."} | opening, *moves])
+    moves = (LISTED | {"command": "go", "text": "On."} | answer for answer in answers)
+    lines = map(json.dumps, [LISTED | {"text": "A road."} | opening, *moves])
     (tmp_path / "log").write_text("\n".join(lines))
     return transcripts.read([tmp_path / "log"])[0].steps
 

@@ -27,7 +27,7 @@ def test_what_is_written_is_read_back(tmp_path):
     steps = [Step.opening(*env.reset(seed=2))]
     steps += [Step.answer(command, *env.step(command)) for command in env.walkthrough()]
     transcripts.write(tmp_path / "log", [steps, steps[:2]])
-    whole, part = (own.steps for own in transcripts.read([tmp_path / "log"]))
+    whole, part = (episode.steps for episode in transcripts.read([tmp_path / "log"]))
     kept = "action", "text", "commands", "reward", "won", "lost", "graph", "goal"
     assert [[getattr(s, n) for n in kept] for s in whole] == [
         [getattr(s, n) for n in kept] for s in steps
@@ -52,7 +52,7 @@ def test_a_file_as_editors_save_it_is_read_as_a_clean_one(saved, tmp_path):
 
 def test_episodes_may_be_interleaved(tmp_path):
     mixed = [step | {"episode": name} for step in (OPENING, MOVE) for name in "ab"]
-    assert [len(own) for own in steps_of(tmp_path / "a", lines(*mixed))] == [2, 2]
+    assert [len(steps) for steps in steps_of(tmp_path / "a", lines(*mixed))] == [2, 2]
 
 
 BAD = {

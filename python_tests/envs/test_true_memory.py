@@ -116,17 +116,17 @@ def test_an_oven_with_no_fact_about_its_door_is_closed_as_the_text_says(game_cac
 def test_a_rejected_command_tells_nothing_by_its_name():
     memory, facts = TrueMemory(MemorySettings(), cooking.OBSERVABLE), [*HOUSE, IN_KITCHEN]
     first = memory.update("restart", "", facts)
-    assert memory.update("examine cookbook", "you can't see it.", facts, offered=False) == first
+    assert memory.update("examine cookbook", "you can't see it.", facts, admissible=False) == first
 
 
-def test_hidden_hands_are_known_after_an_inventory_even_if_none_is_offered():
+def test_hidden_hands_are_known_after_an_inventory_even_if_none_is_admissible():
     memory = TrueMemory(MemorySettings(hidden_hands=True), cooking.OBSERVABLE)
     facts = [IN_KITCHEN, ("in", "carrot", "player"), ("fried", "carrot")]
     here = {("player", "at", "kitchen")}
     assert memory.update("restart", "", facts) == {*here, ("player", "is", "unlisted")}
     made = memory.update("prepare meal", "", [*facts, ("in", "meal", "player")])
     assert {fact for fact in made if fact[1] == "in"} == {("meal", "in", "player")}
-    told = memory.update("inventory", "you are carrying: a fried carrot.", facts, offered=False)
+    told = memory.update("inventory", "you are carrying: a fried carrot.", facts, admissible=False)
     states = {("carrot", "is", "held"), ("carrot", "is", "fried"), ("meal", "is", "held")}
     assert told == {*here, *states, ("carrot", "in", "player")}
 
@@ -134,14 +134,12 @@ def test_hidden_hands_are_known_after_an_inventory_even_if_none_is_offered():
 def test_facts_follow_a_game_that_starts_with_more_in_hand_than_it_has_slots(game_cache):
     env = TextWorldEnv(compiled(benchmark("general", "valid")[:1]), MemorySettings())
     _, info = env.reset(seed=0)
-    held, offered = (
-        sorted(thing for thing, *place in info["facts"] if place == ["in", "player"]),
-        [],
-    )
+    held = sorted(thing for thing, *place in info["facts"] if place == ["in", "player"])
+    admissible = []
     for thing in held:
-        offered.append(f"drop {thing}" in info["admissible_commands"])
+        admissible.append(f"drop {thing}" in info["admissible_commands"])
         *_, info = env.step(f"drop {thing}")
-    assert offered == [True, True, False]
+    assert admissible == [True, True, False]
     assert not [fact for fact in info["facts"] if fact[1:] == ("in", "player")]
 
 
@@ -149,7 +147,7 @@ def test_a_limit_is_remembered_while_there_is_room_for_one_thing_at_most():
     memory = TrueMemory(MemorySettings(cramped=True), cooking.OBSERVABLE)
 
     def marks(held, text=""):
-        graph = memory.update("", text, [IN_KITCHEN, *(("in", own, "player") for own in held)])
+        graph = memory.update("", text, [IN_KITCHEN, *(("in", name, "player") for name in held)])
         return [mark for *about, mark in graph if about == ["player", "is"]]
 
     assert [marks("ab"), marks("ab", "you're carrying too many things")] == [[], ["full"]]

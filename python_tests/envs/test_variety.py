@@ -5,7 +5,7 @@ from scripted import ROOMS, THINGS, Workshop
 
 from ootd.envs.episode import Step
 from ootd.envs.protocol import Game
-from ootd.envs.variety import Play, Variety
+from ootd.envs.variety import VariedGame, Variety
 from ootd.settings.games import VarietySettings
 from ootd.text.lexicon import Lexicon
 from ootd.text.rewording import Rewording
@@ -17,14 +17,15 @@ COMMANDS = ["read note", "go north", "open chest", "go south"] * 3
 
 def steps(variant=0, **settings):
     variety = Variety(VarietySettings(**settings), Lexicon(NAMES), REWORDING)
-    play = Play(Workshop(), Game("train", 3, "a game", variant), variety)
+    play = VariedGame(Workshop(), Game("train", 3, "a game", variant), variety)
     return [play.opening, *map(play.step, COMMANDS)]
 
 
 def test_with_no_variety_the_steps_are_the_environments_own():
     env = Workshop()
     opening = Step.opening(*env.reset(seed=3))
-    assert steps()[:5] == [opening, *(Step.answer(own, *env.step(own)) for own in COMMANDS[:4])]
+    moves = [Step.answer(command, *env.step(command)) for command in COMMANDS[:4]]
+    assert steps()[:5] == [opening, *moves]
 
 
 def test_a_variant_repeats_and_another_differs():
@@ -42,14 +43,15 @@ def test_a_whole_episode_is_from_text_alone_or_none_of_it_and_keeps_its_labels()
 
 def test_padded_lists_have_failing_commands_and_may_lack_one_that_names_nothing():
     every = [step for variant in range(30) for step in steps(variant, padded=1)]
-    added = {own for step in every for own in {*step.shown} - {*step.commands}}
+    added = {command for step in every for command in {*step.shown} - {*step.commands}}
     assert {"go north", "open chest", "open note"} <= added
-    assert {own for step in every for own in {*step.commands} - {*step.shown}} == {"look"}
+    withheld = {command for step in every for command in {*step.commands} - {*step.shown}}
+    assert withheld == {"look"}
 
 
 def test_a_replaced_command_is_the_steps_action_and_a_rejected_one_changes_no_fact():
     episodes = [steps(variant, replaced=0.5) for variant in range(20)]
-    pairs = [pair for own in episodes for pair in zip(own, own[1:], COMMANDS, strict=False)]
+    pairs = [pair for each in episodes for pair in zip(each, each[1:], COMMANDS, strict=False)]
     assert 0.3 < fmean(step.action != chosen for _, step, chosen in pairs) < 0.5
     for before, step, _ in pairs:
         assert step.foreign == (step.text == "You cannot.")

@@ -10,9 +10,9 @@ import pytest
 import tyro
 from matplotlib.image import imread
 
-from ootd.cli.gridworld import Gridworld
 from ootd.errors import OotdError
 from ootd.gridworld import fitting
+from ootd.gridworld.command import GridworldFlags
 from ootd.gridworld.pictures import bar_chart, path_gallery
 from ootd.gridworld.settings import (
     TABLE_1,
@@ -28,7 +28,7 @@ TINY = ["--participants", "2", "--practice", "40", "--instances", "2"]
 
 
 def command(*args):
-    tyro.cli(Gridworld, args=[*TINY, *args]).run()
+    tyro.cli(GridworldFlags, args=[*TINY, *args]).run()
 
 
 @pytest.fixture(autouse=True)

@@ -99,9 +99,9 @@ function drawGraph(edges) {
   ["width", "height"].forEach((size, axis) => {
     for (const at of [...new Set([...cells.values()].map((cell) => cell[axis]))].sort((a, b) => a - b)) {
       const band = [...rooms].filter((room) => cells.get(room)[axis] === at).map((room) => drawn.get(room));
-      const most = Math.max(...band.map((box) => box[size]));
-      for (const box of band) box["xy"[axis]] = extent[axis] + (most - box[size]) / 2;
-      extent[axis] += most + GAP;
+      const widest = Math.max(...band.map((box) => box[size]));
+      for (const box of band) box["xy"[axis]] = extent[axis] + (widest - box[size]) / 2;
+      extent[axis] += widest + GAP;
     }
   });
   const all = [...drawn.values()];

@@ -28,6 +28,7 @@ _translate = fast_downward.pddl2sas
 _logic = functools.lru_cache(1024)(GameLogic)
 _parse_text = functools.lru_cache(4096)(textgen._parse_and_convert)
 _parse_query = functools.cache(Rule.parse_conjunctive_query)
+_SLOT = re.compile(r"\[?\{(\w+)[^}]*\}\]?")  # of a command's template
 Fact = tuple[str, ...]
 
 
@@ -58,13 +59,13 @@ class Engine:
         library = mock.Mock(wraps=self._library, load_sas_replan=lambda _: None)
         self._state = PddlState(library, game["pddl_problem"], self._logic)
         self._state.downward_lib = self._library
-        variables = {own for fact in self._state.facts for own in fact.arguments}
-        self._things = {own.name: EntityInfo(own.name, own.type) for own in variables}
+        variables = {variable for fact in self._state.facts for variable in fact.arguments}
+        self._things = {thing.name: EntityInfo(thing.name, thing.type) for thing in variables}
         demangler = Demangler(game_infos=self._things)
         for thing in self._things.values():
             thing.name = demangler.demangle_alfred_name(thing.id)
             thing.definite, thing.indefinite = "the", "a"
-        self._offer()
+        self._list_actions()
         return self._derive("#intro#", {})
 
     @_remembering()
@@ -75,8 +76,9 @@ class Engine:
             return "Nothing happens.", ()
         self._state.apply(action)
         text = self._derive(action.feedback_rule, action.mapping)
-        self._offer()
-        return text, (action.name, *(self._things[own].name for own in _named(action)))
+        self._list_actions()
+        things, places = self._bound(action.mapping), _SLOT.findall(action.command_template)
+        return text, (action.name, *(things[place].name for place in places))
 
     @property
     def commands(self) -> list[str]:
@@ -89,33 +91,30 @@ class Engine:
     def facts(self, predicate: str) -> list[Fact]:
         """The names in each fact with that predicate."""
         return [
-            tuple(self._things[own.name].name for own in fact.arguments)
+            tuple(self._things[thing.name].name for thing in fact.arguments)
             for signature, facts in self._state._facts.items()
             if signature.name == predicate
             for fact in facts
         ]
 
-    def _offer(self) -> None:
+    def _list_actions(self) -> None:
         self._actions: dict[str, Any] = {}
         for action in self._state.all_applicable_actions():
             self._actions.setdefault(self._spell(action), action)
 
     def _spell(self, action: Any) -> str:
         """A list in a template, as in "go to [{r.name | ...}]", has only the action's own thing."""
-        names = {own.name: self._things[thing.name].name for own, thing in action.mapping.items()}
-        return re.sub(r"\[?\{(\w+)[^}]*\}\]?", lambda own: names[own[1]], action.command_template)
+        things = self._bound(action.mapping)
+        return _SLOT.sub(lambda slot: things[slot[1]].name, action.command_template)
+
+    def _bound(self, mapping: Mapping[Any, Any]) -> dict[str, Any]:
+        """The thing that each of an action's placeholders stands for."""
+        return {place.name: self._things[thing.name] for place, thing in mapping.items()}
 
     def _derive(self, rule: str, mapping: Mapping[Any, Any]) -> str:
-        variables = {own.name: self._things[thing.name] for own, thing in mapping.items()}
         context = {"state": self._state, "facts": [], "mapping": mapping}
-        context |= {"variables": variables, "entity_infos": self._things}
+        context |= {"variables": self._bound(mapping), "entity_infos": self._things}
         return self._logic.grammar.derive(rule, context)
-
-
-def _named(action: Any) -> list[str]:
-    """The things that an action's command names, in its order."""
-    things = {place.name: thing.name for place, thing in action.mapping.items()}
-    return [things[place] for place in re.findall(r"\{(\w+)", action.command_template)]
 
 
 def _copied(context: dict[str, Any]) -> dict[str, Any]:
@@ -141,7 +140,7 @@ def _task(domain: str, problem: str) -> Any:
     from fast_downward.translate import normalize
     from fast_downward.translate.pddl_parser import lisp_parser, parsing_functions
 
-    lists = (lisp_parser.parse_nested_list(own.split("\n")) for own in (domain, problem))
+    lists = (lisp_parser.parse_nested_list(text.split("\n")) for text in (domain, problem))
     with redirect_stdout(io.StringIO()):  # it warns of each fact that a game states twice
         task = parsing_functions.parse_task(*lists)
     normalize.normalize(task)

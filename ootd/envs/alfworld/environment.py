@@ -1,6 +1,5 @@
 """ALFWorld's games as an `Environment`, with the facts that their player can know."""
 
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,10 +8,10 @@ from random import Random
 from alfworld.info import ALFRED_PDDL_PATH, ALFRED_TWL2_PATH
 
 from ootd.envs.alfworld.engine import Engine, Fact
-from ootd.envs.alfworld.games import read_game
-from ootd.envs.protocol import Info
+from ootd.envs.alfworld.game_file import annotations, read_game
+from ootd.envs.protocol import Answer, Info
 from ootd.errors import OotdError
-from ootd.text.schema import AT, EARLIER_WORDING, IS, PLAYER, Graph, Triple
+from ootd.text.schema import AT, EARLIER_WORDING, IS, PLAYER, Graph
 
 _TASK = re.compile(r"Your task is to: [^\"\n]*")
 _TREATED = {"heatobject": "hot", "coolobject": "cool", "cleanobject": "clean"}
@@ -50,7 +49,7 @@ class AlfworldEnv:
         self._lamps = {lamp for (lamp,) in self._engine.facts("toggleable")}
         return text, self._info()
 
-    def step(self, command: str) -> tuple[str, float, bool, bool, Info]:
+    def step(self, command: str) -> Answer:
         text, action = self._engine.step(command)
         if action:
             self._note(action, text)
@@ -74,7 +73,8 @@ class AlfworldEnv:
         elif name == "toggleobject":
             self._facts.add((first, IS, "used"))
         elif name in _TREATED:
-            self._set(first, _TREATED[name], *["hot", "cool"] * (name != "cleanobject"))
+            undone = () if name == "cleanobject" else ("hot", "cool")
+            self._set(first, _TREATED[name], *undone)
         for lid in _LIDS.values():
             if _LIDS.get(name) == lid or (name in _LOOKS and f"{first} is {lid}" in text):
                 self._set(first, lid, *_LIDS.values())
@@ -89,26 +89,16 @@ class AlfworldEnv:
         self._facts.add((thing, relation, place))
 
     def _set(self, thing: str, state: str, *others: str) -> None:
-        self._facts.difference_update((thing, IS, own) for own in others)
+        self._facts.difference_update((thing, IS, other) for other in others)
         self._facts.add((thing, IS, state))
 
 
 def in_todays_words(game: dict[str, str]) -> dict[str, str]:
     """The game with the rules and the grammar that the installed package has."""
     task = _TASK.search(game["grammar"])
-    domain, grammar = (Path(own).read_text("utf-8") for own in (ALFRED_PDDL_PATH, ALFRED_TWL2_PATH))
+    grammar = Path(ALFRED_TWL2_PATH).read_text("utf-8")
     worded = _TASK.sub(lambda unknown: (task or unknown)[0], grammar)
-    return game | {"pddl_domain": domain, "grammar": worded}
-
-
-def annotations(game: Path) -> list[str]:
-    """The task as each of ALFRED's annotators worded it."""
-    path = game.with_name("traj_data.json")
-    data = json.loads(path.read_bytes()) if path.exists() else {}
-    return [
-        " ".join(own["task_desc"].split())
-        for own in data.get("turk_annotations", {}).get("anns", ())
-    ]
+    return game | {"pddl_domain": Path(ALFRED_PDDL_PATH).read_text("utf-8"), "grammar": worded}
 
 
 def goal_of(problem: str) -> Graph:
@@ -116,7 +106,7 @@ def goal_of(problem: str) -> Graph:
     goal = problem.lower().partition("(:goal")[2]
     kinds = dict(re.findall(r"\(\w+type \?(\w+) (\w+)type\)", goal))
     thing = f"two {kinds['o1']}" if "o2" in kinds else kinds["o"]
-    facts: list[Triple] = [(thing, IS, own) for own in _TREATED.values() if f"(is{own} " in goal]
+    facts = [(thing, IS, state) for state in _TREATED.values() if f"(is{state} " in goal]
     if "ot" in kinds:
         facts += [(kinds["ot"], IS, "used"), (PLAYER, "near", kinds["ot"])]
     return frozenset([*facts, (thing, "in", kinds.get("r", PLAYER))])

@@ -1,15 +1,15 @@
 """A folder of ALFWorld's games, and the settings that training on them starts from."""
 
 import functools
-import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
+from ootd.envs.alfworld.game_file import GAME_FILE, read_game
 from ootd.envs.identity import digest
-from ootd.envs.protocol import Environment, Game
+from ootd.envs.protocol import Environment, Files, games_of_files
 from ootd.envs.worlds import WorldGames
 from ootd.errors import NotInstalled, OotdError, require
 from ootd.files import files_under
@@ -30,15 +30,12 @@ SETTINGS = {
         | {"first_epsilon": 1.0, "final_epsilon": 0.9, "seats": 24, "episode_moves": 40},
     }
 }
-GAME_FILE = "game.tw-pddl"
 _VALID_TRAIN = "valid_train"
 _SPLITS: dict[str, Split] = {_VALID_TRAIN: "train", "valid_seen": "test", "valid_unseen": "unseen"}
 _TASK = re.compile(r"(pick|look)_\w+(-\w+){4}")
 _UNSUPPORTED = "movable", "Sliced"  # in the names of the tasks that ALFWorld's loader skips
 _EVERY = 6  # of the games of `valid_train`, one is kept for choosing settings
 _WORDINGS = 8  # of each training game
-_KEYS = "pddl_domain", "grammar", "pddl_problem"
-Files = Mapping[Split, Sequence[Path]]
 
 
 def games(settings: GameSettings, reporter: Reporter) -> WorldGames:
@@ -54,16 +51,12 @@ def games(settings: GameSettings, reporter: Reporter) -> WorldGames:
         )
     found = find_splits(settings.path, reporter.say)
     files = {split: listed[: settings.most(split)] for split, listed in found.items()}
-    rounds = {
-        split: [*own] * (_WORDINGS if split == "train" else 1) for split, own in files.items()
-    }
-    splits = {
-        split: [Game(split, seed, str(path)) for seed, path in enumerate(listed)]
-        for split, listed in rounds.items()
-    }
+    rounds = dict(files)
+    if "train" in files:
+        rounds["train"] = [*files["train"]] * _WORDINGS
     make = functools.partial(_environment, files, settings.annotated)
     problem = functools.cache(_problem)  # a training game stands once for each of its wordings
-    return WorldGames(splits, make, content=lambda game: problem(game.name))
+    return WorldGames(games_of_files(rounds), make, content=lambda game: problem(game.name))
 
 
 def find_splits(folder: Path, say: Callable[[str], None] = lambda message: None) -> Files:
@@ -127,16 +120,6 @@ def _playable(folder: Path, top: Path, say: Callable[[str], None]) -> list[Path]
             "receptacle."
         )
     return playable
-
-
-def read_game(path: Path) -> dict[str, Any]:
-    try:
-        game = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise OotdError(f"{path} is damaged ({error}). Download it again.") from None
-    if not isinstance(game, dict) or not all(isinstance(game.get(key), str) for key in _KEYS):
-        raise OotdError(f"{path} is no game of ALFWorld, which has {', '.join(_KEYS)}.")
-    return game
 
 
 def _problem(path: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
 from textworld_express.constants import BASEPATH, JAR_PATH
 
-from ootd.envs.protocol import Info
+from ootd.envs.protocol import Answer, Info
 from ootd.errors import OotdError
 from ootd.settings.games import Split
 from ootd.text.schema import AT, EXIT, IS, PLAYER, Triple
@@ -18,6 +18,7 @@ _FOLDS = {"train": ("train", 0), "valid": ("dev", 10_000), "test": ("test", 20_0
 _WAYS = {"North": "south", "South": "north", "East": "west", "West": "east"}
 _WAS_IN = "was in"
 _GOALS = {"coin": [("coin", "in", PLAYER)], "mapreader": [("coin", "in", "box")]}
+_parsed = functools.partial(json.loads, strict=False)  # its strings have bare line breaks
 
 
 @functools.cache
@@ -43,26 +44,22 @@ class ExpressEnv:
             raise OotdError(f"{name} does not take games.parameters {parameters!r}: {problem}")
 
     def reset(self, *, seed: int) -> tuple[str, Info]:
-        answer = self._server.generateNewGameJSON(self._first + seed, self._fold, False)
-        told, self._game = json.loads(answer, strict=False), self._server.game()
+        told = _parsed(self._server.generateNewGameJSON(self._first + seed, self._fold, False))
+        self._game = self._server.game()
         self._score, self._facts = 0.0, set[Triple]()
         return f"{self._server.getTaskDescription()}\n{told['observation']}", self._info(told)
 
-    def step(self, command: str) -> tuple[str, float, bool, bool, Info]:
-        told = json.loads(
-            self._server.stepJSON(self._spellings.get(command, command)), strict=False
-        )
+    def step(self, command: str) -> Answer:
+        told = _parsed(self._server.stepJSON(self._spellings.get(command, command)))
         reward, self._score = told["score"] - self._score, told["score"]
         won, lost = told["tasksuccess"] or self._score >= 1, told["taskfailure"]
         info = self._info(told) | {"won": won, "lost": lost}
         return told["observation"], reward, won or lost, False, info
 
     def _info(self, told: dict[str, Any]) -> dict[str, Any]:
-        self._spellings = {own.lower(): own for own in told["validActions"]}
-        room, hands = (
-            json.loads(own.toJSON(), strict=False)
-            for own in (self._game.agentLocation(), self._game.agentInventory())
-        )
+        self._spellings = {command.lower(): command for command in told["validActions"]}
+        room = _parsed(self._game.agentLocation().toJSON())
+        hands = _parsed(self._game.agentInventory().toJSON())
         here = room["name"].lower()
         seen = {(PLAYER, AT, here), (here, IS, "visited")}
         seen |= {*self._things(room, AT, here), *self._things(hands, "in", PLAYER)}
@@ -75,7 +72,7 @@ class ExpressEnv:
             if (fact[0] not in moved or fact[1] == _WAS_IN)
             and not (fact[0] in lids and fact[1] == IS)
         )
-        if self._name == "twc":  # where a thing has been, the game did not end
+        if self._name == "twc":  # a place that a thing was in without a win is a wrong one
             self._facts |= {(s, _WAS_IN, t) for s, way, t in seen if way == "in" and t != PLAYER}
         self._note_ways(room, here)
         commands, goal = sorted(told["validActions"]), _GOALS.get(self._name, ())
@@ -97,9 +94,8 @@ class ExpressEnv:
             if there := (room[f"location{way}"] or "").lower():
                 door, links = room[f"door{way}"], {(there, f"{way.lower()}_of", here)}
                 is_closed = door and not door["isOpen"]
-                if (there, IS, "visited") in self._facts and (
-                    not is_closed or links <= self._facts
-                ):
+                was_visited = (there, IS, "visited") in self._facts
+                if was_visited and (not is_closed or links <= self._facts):
                     links.add((here, f"{back}_of", there))
                 doors = {(EXIT, relation, side) for _, relation, side in links}
                 self._facts = self._facts | doors if is_closed else (self._facts - doors) | links

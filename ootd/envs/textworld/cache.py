@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
-from multiprocessing.connection import wait
 from pathlib import Path
 
 import platformdirs
 
 from ootd.envs.textworld.cooking import GameSpec
-from ootd.envs.textworld.stories import require_textworld
-from ootd.envs.workers import TIMEOUT, Worker
+from ootd.envs.textworld.stories import is_whole, require_textworld
+from ootd.envs.workers import TIMEOUT, run_each
+
+_MAKE_GAME = "ootd.envs.textworld.generation:make_game"
 
 
 def cache_folder() -> Path:
@@ -24,29 +24,11 @@ def obtain(
     """The games' `.z8` files. Missing ones are made in parallel, and `report` hears how many."""
     require_textworld()
     paths = [*map(_path, specs)]
-    missing = [job for job in dict(zip(specs, paths, strict=True)).items() if not is_whole(job[1])]
-    if not missing:
-        return paths
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    total, done = len(missing), 0
-    report(done, total)
-    with ExitStack() as stack:
-        workers = (Worker(_maker, TIMEOUT) for _ in range(min(allowed_cores(), total)))
-        idle = [stack.enter_context(closing(worker)) for worker in workers]
-        busy: list[Worker] = []
-        while done < total:
-            while idle and missing:
-                busy.append(idle.pop())
-                spec, path = missing.pop()
-                busy[-1].send([(str(path), (spec, path))])
-            ready = wait([worker.connection for worker in busy], TIMEOUT)
-            # With none ready, the worker that has waited longest is the one to report.
-            for worker in [worker for worker in busy if worker.connection in ready] or busy[:1]:
-                worker.receive()
-                busy.remove(worker)
-                idle.append(worker)
-                done += 1
-                report(done, total)
+    missing = {path: spec for path, spec in zip(paths, specs, strict=True) if not is_whole(path)}
+    if missing:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        requests = [(str(path), spec, path) for path, spec in missing.items()]
+        run_each(_MAKE_GAME, requests, allowed_cores(), TIMEOUT, report)
     return paths
 
 
@@ -59,10 +41,6 @@ def _path(spec: GameSpec) -> Path:
     return cache_folder() / f"{spec.name}.z8"
 
 
-def is_whole(path: Path) -> bool:
-    return path.exists() and path.with_suffix(".json").exists()
-
-
 def cores() -> int:
     if hasattr(os, "sched_getaffinity"):  # honours a cluster's allocation
         return len(os.sched_getaffinity(0))
@@ -73,11 +51,3 @@ def allowed_cores() -> int:
     """Ray and `ootd sweep` state a run's share of the machine in OMP_NUM_THREADS."""
     share = os.environ.get("OMP_NUM_THREADS", "")
     return min(cores(), max(1, int(share))) if share.isdecimal() else cores()
-
-
-def _maker() -> Callable[[tuple[GameSpec, Path]], None]:
-    from ootd.envs.textworld.generation import (
-        make_game,  # only the workers pay for importing TextWorld
-    )
-
-    return lambda job: make_game(*job)

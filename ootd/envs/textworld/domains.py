@@ -27,12 +27,12 @@ def of_benchmark(train: Sequence[Path]) -> Domain:
 
 
 def of_any(train: Sequence[Path], others: Iterable[Path], quests: bool = False) -> Domain:
-    """A name has a part of its own if every training game has it, and all or none ask for it."""
-    from ootd.envs.textworld import survey  # and with it TextWorld
+    """A name gets weights of its own if every training game has it, and all or none ask for it."""
+    from ootd.envs.textworld import description  # and with it TextWorld
 
-    surveys = [survey.load(game)[1] for game in train]
-    names = [each.lexicon for each in surveys]
-    observables = [each.observable for each in surveys]
+    described = [description.load(game)[1] for game in train]
+    names = [each.lexicon for each in described]
+    observables = [each.observable for each in described]
     if set(observables) == {cooking.OBSERVABLE}:
         domain = of_benchmark(train)
         return domain._replace(lexicon=domain.lexicon | lexicon_of(others))
@@ -52,7 +52,7 @@ def of_any(train: Sequence[Path], others: Iterable[Path], quests: bool = False) 
 
 def is_like_benchmark(domain: Domain) -> bool:
     """Whether what was learned from the benchmark's spare games can carry over."""
-    constants = tuple(own for own in domain.schema.constants if own != CRAMPED)
+    constants = tuple(word for word in domain.schema.constants if word != CRAMPED)
     return replace(domain.schema, constants=constants) == cooking.SCHEMA
 
 
@@ -61,6 +61,6 @@ def _every(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:
 
 
 def lexicon_of(games: Iterable[Path]) -> set[str]:
-    from ootd.envs.textworld import survey
+    from ootd.envs.textworld import description
 
-    return {name for game in games for name in survey.load(game)[1].lexicon}
+    return {name for game in games for name in description.load(game)[1].lexicon}

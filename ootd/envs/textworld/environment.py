@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ootd.envs.protocol import Info
+from ootd.envs.protocol import Answer, Info
 from ootd.envs.textworld import cooking, machine
 from ootd.envs.textworld.memory import Fact, TrueMemory
 from ootd.settings.games import MemorySettings
@@ -23,25 +23,25 @@ class TextWorldEnv:
 
     def reset(self, *, seed: int) -> tuple[str, Info]:
         game = machine.load(self._games[seed % len(self._games)])
-        self._survey, self._max_score = game.survey, game.max_score
-        self._memory = self._settings and TrueMemory(self._settings, game.survey.observable)
+        self._description, self._max_score = game.description, game.max_score
+        self._memory = self._settings and TrueMemory(self._settings, game.description.observable)
         self._position, self._turns = game.opening.position, 0
         asks = self._settings and self._settings.quests
-        self._goal: Graph = game.survey.observable.quest if asks else frozenset()
+        self._goal: Graph = game.description.observable.quest if asks else frozenset()
         text, *_, info = self._hear(RESTART, game.opening)
         return text, info
 
-    def step(self, command: str) -> tuple[str, float, bool, bool, Info]:
+    def step(self, command: str) -> Answer:
         return self._hear(command, machine.answer(self._position, command))
 
     def all_facts(self) -> list[Fact]:
         """The game's own, told or not."""
-        facts, names = self._position.situation.facts, self._survey.names
+        facts, names = self._position.situation.facts, self._description.names
         return [(fact[0], *map(names.__getitem__, fact[1:])) for fact in facts]
 
-    def _hear(self, command: str, answer: machine.Answer) -> tuple[str, float, bool, bool, Info]:
+    def _hear(self, command: str, answer: machine.StoryAnswer) -> Answer:
         text, position, turns, won, lost = answer
-        offered = self._position.situation.offers(command)
+        admissible = self._position.situation.admits(command)
         reward, self._position = position.score - self._position.score, position
         self._turns += turns
         # A game's last words count its turns, and a cached answer may have come by another way.
@@ -56,8 +56,7 @@ class TextWorldEnv:
             "max_score": self._max_score,
         }
         if self._memory:
-            facts = self.all_facts() + [("closed", name) for name in self._survey.shut]
-            info["facts"] = self._memory.update(
-                normalise_phrase(command), normalise(text), facts, offered
-            )
+            facts = self.all_facts() + [("closed", name) for name in self._description.shut]
+            played = normalise_phrase(command)
+            info["facts"] = self._memory.update(played, normalise(text), facts, admissible)
         return text, reward, won or lost, False, info

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
@@ -24,16 +25,17 @@ def find_splits(
     if any(folder.glob("*/difficulty_level_*")):
         return {split: _gata(folder / name, level) for split, name in _GATA_FOLDERS.items()}
     if named := _split_folders(folder):
-        splits = {split: _games_in(own) for split, own in named.items()}
+        splits = {split: _games_in(home) for split, home in named.items()}
     else:
         games = _games_in(folder)
         _check_unsorted(games, folder, warn)
         splits = _by_seed(games, folder) if divide else {"test": games}
     taken = {game.with_suffix("") for games in splits.values() for game in games}
     if left := [story for story in _stories(folder) if story.with_suffix("") not in taken]:
+        more = f" and {len(left) - 1} more" if len(left) > 1 else ""
         warn(
-            f"Left out: {left[0]}{f' and {len(left) - 1} more' * (len(left) > 1)}. A game counts "
-            f"only if it is a .z8 and lies with the others, as in {min(taken).parent}."
+            f"Left out: {left[0]}{more}. A game counts only if it is a .z8 and lies with the "
+            f"others, as in {min(taken).parent}."
         )
     return splits
 
@@ -43,12 +45,12 @@ def _split_folders(folder: Path) -> dict[Split, Path]:
     inside, named = sorted(folder.iterdir()), {}
     for split in get_args(Split):
         alike = [path for path in inside if path.is_dir() and split_named(path.name) == split]
-        alike = [own for own in alike if own.name == split] or list(filter(_stories, alike))
+        alike = [path for path in alike if path.name == split] or list(filter(_stories, alike))
         if len(alike) > 1:
             raise OotdError(f"Both {alike[0]} and {alike[1]} could be {split}. Call one {split}.")
         if alike:
             named[split] = alike[0]
-    meant = len(named) > 1 or any(own.name == split for split, own in named.items())
+    meant = len(named) > 1 or any(home.name == split for split, home in named.items())
     return named if meant or not any(map(_is_z8, inside)) else {}
 
 
@@ -96,21 +98,19 @@ def _stories(folder: Path) -> list[Path]:
 
 def _by_seed(games: list[Path], folder: Path) -> dict[Split, list[Path]]:
     """A tenth of the seeds each for `valid` and `test`, in an order that no run's seed changes."""
-    from ootd.envs.textworld import survey  # and with it TextWorld
+    from ootd.envs.textworld import description  # and with it TextWorld
 
     grouped = defaultdict(list)
     for game in games:
-        grouped[hashlib.sha256(survey.load(game)[1].seeds.encode()).digest()].append(game)
+        grouped[hashlib.sha256(description.load(game)[1].seeds.encode()).digest()].append(game)
     if len(grouped) < 3:
         raise OotdError(
             f"{folder} needs games of at least 3 seeds, for train, valid and test, and has "
             f"{len(grouped)}. Make more, or sort them into folders of those names."
         )
     groups, tenth = [grouped[key] for key in sorted(grouped)], max(1, len(grouped) // 10)
-    parts: dict[Split, list[list[Path]]]
-    parts = {
-        "train": groups[2 * tenth :],
-        "valid": groups[:tenth],
-        "test": groups[tenth : 2 * tenth],
+    return {
+        "train": [*chain(*groups[2 * tenth :])],
+        "valid": [*chain(*groups[:tenth])],
+        "test": [*chain(*groups[tenth : 2 * tenth])],
     }
-    return {split: [game for group in part for game in group] for split, part in parts.items()}

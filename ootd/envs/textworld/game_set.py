@@ -8,17 +8,16 @@ from itertools import chain
 from pathlib import Path
 
 from ootd.envs.identity import digest
-from ootd.envs.protocol import Domain, Environment, Factory, Game
+from ootd.envs.protocol import Domain, Environment, Factory, Files, Game, games_of_files
 from ootd.envs.textworld import cooking, domains
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import spare
 from ootd.envs.textworld.memory import CRAMPED
 from ootd.envs.textworld.stories import description_of, require_textworld
+from ootd.envs.workers import run_each
 from ootd.progress import Reporter
 from ootd.settings.games import Level, MemorySettings, Split
 from ootd.text.rewording import Rewording
-
-Files = Mapping[Split, Sequence[Path]]
 
 
 @dataclass(frozen=True)
@@ -27,15 +26,12 @@ class TextWorldGames:
     level: Level = 1
     """That of the `spare` games."""
     memory: MemorySettings = MemorySettings()
-    own: bool = False
+    are_users: bool = False
     """They are a user's, and so may be of any kind."""
 
     @property
     def splits(self) -> dict[Split, list[Game]]:
-        return {
-            split: [Game(split, seed, str(path)) for seed, path in enumerate(paths)]
-            for split, paths in self.files.items()
-        }
+        return games_of_files(self.files)
 
     def factory(self, facts: bool) -> Factory:
         require_textworld()
@@ -53,7 +49,10 @@ class TextWorldGames:
         train = self.files["train"]
         others = (game for split in self.files if split != "train" for game in self.files[split])
         quests = self.memory.quests
-        domain = domains.of_any(train, others, quests) if self.own else domains.of_benchmark(train)
+        if self.are_users:
+            domain = domains.of_any(train, others, quests)
+        else:
+            domain = domains.of_benchmark(train)
         constants = domain.schema.constants + (CRAMPED,) * self.memory.cramped
         return domain._replace(schema=replace(domain.schema, constants=constants))
 
@@ -70,6 +69,13 @@ class TextWorldGames:
         described = json.loads(description_of(self._path(game)).read_bytes())
         quests = (quest.get("commands") or () for quest in described["quests"])
         return described["metadata"].get("walkthrough") or [*chain.from_iterable(quests)]
+
+    def vet(self, scored: bool, timeout: int, reporter: Reporter) -> None:
+        """Refuse any that is not its description's game, or is to be `scored` and cannot be."""
+        requests = [(str(game), game, scored) for game in chain(*self.files.values())]
+        checking = functools.partial(reporter.advance, "Checking games")
+        # In a worker, as a strange story may hang or crash its interpreter.
+        run_each("ootd.envs.textworld.vetting:vet", requests, 1, timeout, checking)
 
     def _path(self, game: Game) -> Path:
         return self.files[game.split][game.seed]

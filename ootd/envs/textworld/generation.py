@@ -10,8 +10,8 @@ from filelock import FileLock
 from textworld.generator.data import KnowledgeBase
 from textworld.generator.inform7 import CouldNotCompileGameError
 
-from ootd.envs.textworld.cache import is_whole
 from ootd.envs.textworld.cooking import GameSpec
+from ootd.envs.textworld.stories import is_whole
 from ootd.errors import OotdError
 
 _load_once = functools.cache(KnowledgeBase.load)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from textworld.envs.wrappers.tw_inform7 import Inform7Data
 from textworld.envs.zmachine.jericho import JerichoEnv
 
-from ootd.envs.textworld import survey
-from ootd.envs.textworld.rules import Rules, Situation
+from ootd.envs.textworld import description
+from ootd.envs.textworld.rules import GameRules, RulesState
 
 _LOADED_GAMES = 128  # about 1 MB each; loading one costs as much as ten steps
 _ANSWERS = 3072  # about 20 kB each, in each worker
@@ -34,20 +34,20 @@ class _Snapshot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Position:
+class StoryPosition:
     """Equal for all the ways of reaching one state of a game, however many turns they took."""
 
     game: Path
-    situation: Situation
+    situation: RulesState
     score: int
     off_rules: object
     """New after each command that is no candidate, as the rules do not say what that may do."""
     snapshot: _Snapshot = field(compare=False)
 
 
-class Answer(NamedTuple):
+class StoryAnswer(NamedTuple):
     text: str
-    position: Position
+    position: StoryPosition
     turns: int
     """How many the command took."""
     won: bool = False
@@ -69,11 +69,11 @@ def start(path: Path, name: str = "story.z8") -> tuple[Any, Any]:
 
 
 class Machine:
-    """The interpreter gives text, score and ending. `Rules` gives the candidates and the facts."""
+    """The interpreter gives text, score and ending, and `GameRules` the candidates and facts."""
 
     def __init__(self, path: Path) -> None:
-        game, self.survey = survey.load(path)
-        self._rules, self.max_score = Rules(game), game.max_score
+        game, self.description = description.load(path)
+        self._rules, self.max_score = GameRules(game), game.max_score
         self._env, opening = start(path)
         if opening.moves is None:  # Jericho counts the turns of an old story, under such a name
             self._env, opening = start(path, "tw-story.z8")
@@ -81,20 +81,24 @@ class Machine:
         self._interpreter = self._env.unwrapped._jericho
         memory, stack, *_ = self._interpreter.get_state()
         self._memory_size, self._base = len(memory), np.concatenate([memory, stack])
-        first = Position(path, self._rules.start, opening.score, None, self._save(opening.moves))
-        self.opening = Answer(opening.feedback, first, opening.moves)
+        first = StoryPosition(
+            path, self._rules.start, opening.score, None, self._save(opening.moves)
+        )
+        self.opening = StoryAnswer(opening.feedback, first, opening.moves)
 
-    def answer(self, position: Position, command: str) -> Answer:
+    def answer(self, position: StoryPosition, command: str) -> StoryAnswer:
         self._restore(position.snapshot)
         self._env.state.update(score=position.score, moves=position.snapshot.turns)
         state, situation = self._env.step(command)[0], position.situation
-        offered = situation.offers(command)
-        off_rules = position.off_rules if offered else object()
+        admissible = situation.admits(command)
+        off_rules = position.off_rules if admissible else object()
         for event in _EVENT.findall(state.feedback):
-            situation = self._rules.follow(situation, event, offered)
-        return Answer(
+            situation = self._rules.follow(situation, event, admissible)
+        return StoryAnswer(
             _TRACE.sub("", state.feedback),
-            Position(position.game, situation, state.score, off_rules, self._save(state.moves)),
+            StoryPosition(
+                position.game, situation, state.score, off_rules, self._save(state.moves)
+            ),
             state.moves - position.snapshot.turns,
             state.won,
             state.lost,
@@ -116,5 +120,5 @@ load = functools.lru_cache(_LOADED_GAMES)(Machine)
 
 
 @functools.lru_cache(_ANSWERS)
-def answer(position: Position, command: str) -> Answer:
+def answer(position: StoryPosition, command: str) -> StoryAnswer:
     return load(position.game).answer(position, command)

@@ -74,16 +74,18 @@ class TrueMemory:
         self._quests = settings.quests and observable.portable is not None
         self._untold: set[tuple[str, str]] | None = None
 
-    def update(self, command: str, text: str, facts: Iterable[Fact], offered: bool = True) -> Graph:
+    def update(
+        self, command: str, text: str, facts: Iterable[Fact], admissible: bool = True
+    ) -> Graph:
         """The graph after `command` led to the normalised `text` and to `facts`.
 
-        One that was not `offered` tells nothing by its name, unless it is the inventory.
+        One that was not `admissible` tells nothing by its name, unless it is the inventory.
         """
         world: World = defaultdict(list)
         for predicate, *arguments in facts:
             world[predicate].append(tuple(arguments))
         self._notice_changes(world, text)
-        if offered or command == _INVENTORY:
+        if admissible or command == _INVENTORY:
             self._played.add(command)
         self._look_around(world)
         self._mark(world, text)

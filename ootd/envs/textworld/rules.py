@@ -33,7 +33,7 @@ class _Rule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Situation:
+class RulesState:
     """Where a game stands. Two that are equal have the same future."""
 
     facts: tuple[Atom, ...]
@@ -43,11 +43,11 @@ class Situation:
     commands: tuple[str, ...] = field(compare=False)
     possible: list[tuple[_Rule, Binding]] = field(compare=False)
 
-    def offers(self, command: str) -> bool:
+    def admits(self, command: str) -> bool:
         return command.lower() in map(str.lower, self.commands)
 
 
-class Rules:
+class GameRules:
     """The logic of one `textworld.Game`."""
 
     def __init__(self, game: Any) -> None:
@@ -55,7 +55,7 @@ class Rules:
         self._names = {key: info.name for key, info in game.infos.items()}
         self._constants = {p.name: v.name for p, v in knowledge.types.constants_mapping.items()}
         self._events = [
-            _facts(event.condition.preconditions)
+            facts_of(event.condition.preconditions)
             for quest in game.quests
             for event in (*quest.win_events, *quest.fail_events)
         ]
@@ -79,22 +79,26 @@ class Rules:
         # Where rules share an event, TextWorld takes the one with the most conditions.
         self._rules = sorted(map(compiled, knowledge.rules.values()), key=lambda r: -len(r.before))
         self._loose = list(map(self._without_counters, self._rules))
-        self.start = self._arrive(tuple(sorted(_facts(state.facts))), frozenset())
+        self.start = self._arrive(tuple(sorted(facts_of(state.facts))), frozenset())
 
     def _without_counters(self, rule: _Rule) -> _Rule:
         """Less its facts about things that have no name, such as the slots of the inventory."""
-        fits = {key: own for key, own in rule.fits.items() if own and key not in self._constants}
-        counters = {key for key, own in fits.items() if not any(map(self._names.get, own))}
-        conditions, before, after = ([a for a in own if counters.isdisjoint(a)] for own in rule[:3])
+        counters = {
+            placeholder
+            for placeholder, entities in rule.fits.items()
+            if entities and not any(map(self._names.get, entities))
+        }.difference(self._constants)
+        kept = ([atom for atom in atoms if counters.isdisjoint(atom)] for atoms in rule[:3])
+        conditions, before, after = kept
         return rule._replace(conditions=conditions, before=before, after=after)
 
-    def follow(self, situation: Situation, event: str, offered: bool = True) -> Situation:
+    def follow(self, situation: RulesState, event: str, admissible: bool = True) -> RulesState:
         """Apply the rule that an event of Inform's trace stands for, if there is one.
 
         A game may start with more in hand than its rules have slots for. The story then takes
-        commands that were not `offered`.
+        commands that were not `admissible`.
         """
-        loose = () if offered else self._possible(self._loose, situation.facts)
+        loose = () if admissible else self._possible(self._loose, situation.facts)
         for rule, binding in chain(situation.possible, loose):
             if self._spell(rule.event, binding).lower() == event.lower():
                 before, after = _ground(rule.before, binding), _ground(rule.after, binding)
@@ -105,12 +109,12 @@ class Rules:
                 return self._arrive((*kept, *sorted(new)), situation.reached)
         return situation
 
-    def _arrive(self, facts: tuple[Atom, ...], reached: frozenset[int]) -> Situation:
+    def _arrive(self, facts: tuple[Atom, ...], reached: frozenset[int]) -> RulesState:
         holds = frozenset(facts).issuperset
         reached |= {index for index, event in enumerate(self._events) if holds(event)}
         possible = list(self._possible(self._rules, facts))
         spelt = {self._spell(rule.command, binding) for rule, binding in possible}
-        return Situation(facts, reached, tuple(sorted(map(sys.intern, spelt))), possible)
+        return RulesState(facts, reached, tuple(sorted(map(sys.intern, spelt))), possible)
 
     def _possible(
         self, rules: Iterable[_Rule], facts: Sequence[Atom]
@@ -134,7 +138,7 @@ def _atom(predicate: str, arguments: Iterable[Any]) -> Atom:
     return (predicate, *(argument.name for argument in arguments))
 
 
-def _facts(propositions: Iterable[Any]) -> frozenset[Atom]:
+def facts_of(propositions: Iterable[Any]) -> frozenset[Atom]:
     return frozenset(_atom(fact.name, fact.arguments) for fact in propositions)
 
 

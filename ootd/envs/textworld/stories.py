@@ -1,14 +1,10 @@
 """A game's two files: the story that the interpreter runs, and TextWorld's description of it."""
 
-import functools
 import platform
 import re
-from collections.abc import Callable, Sequence
-from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
-from ootd.envs.workers import Worker
 from ootd.errors import NotInstalled, OotdError
 
 STORY = re.compile(r"\.(z[1-8]|ulx)", re.IGNORECASE)
@@ -28,23 +24,8 @@ def require_textworld() -> None:
     )
 
 
-def vet_games(
-    games: Sequence[Path], scored: bool, timeout: int, report: Callable[[int, int], None]
-) -> None:
-    """Refuse any that is not its description's game, or that is to be `scored` and cannot be."""
-    with closing(Worker(functools.partial(_vetter, scored), timeout)) as worker:
-        for done, game in enumerate(games):
-            report(done, len(games))
-            worker.send([(str(game), game)])
-            worker.receive()
-
-
-def _vetter(scored: bool) -> Callable[[Path], None]:
-    from ootd.envs.textworld.vetting import (
-        vet,  # in the worker, as a strange story may hang or crash
-    )
-
-    return functools.partial(vet, scored=scored)
+def is_whole(game: Path) -> bool:
+    return game.exists() and game.with_suffix(".json").exists()
 
 
 def description_of(game: Path) -> Path:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ootd.envs.textworld import machine, survey
+from ootd.envs.textworld import description, machine
+from ootd.envs.textworld.rules import facts_of
 from ootd.envs.textworld.stories import description_of
 from ootd.errors import OotdError
 
@@ -15,12 +16,12 @@ _LISTING = re.compile(r"World:(.*?)Score:\s*-?\d+/(-?\d+)", re.DOTALL)
 _PLACES = "at", "in", "on"
 _PLAYER = "yourself"
 _LONGEST_ANSWER = 8000  # characters, beyond which the interpreter cuts it short
-_MOST_WORDS = 300  # so many of an objective fit in that
+_MAX_WORDS = 300  # so many of an objective fit in that
 
 
 def vet(path: Path, scored: bool) -> None:
     """With another game's description, the agent would be offered commands that all fail."""
-    game, _ = survey.load(path)
+    game, _ = description.load(path)
     if difference := next(_differences(path, game), None):
         raise OotdError(
             f"{description_of(path)} describes another game than {path.name}: {difference}. Put "
@@ -55,10 +56,8 @@ def _differences(path: Path, game: Any) -> Iterator[str]:
 
 
 def _misplaced(game: Any, listed: list[tuple[str, str]]) -> Iterator[str]:
-    names = {
-        key: _PLAYER if own.type in ("P", "I") else own.name for key, own in game.infos.items()
-    }
-    facts = sorted((fact.name, *(own.name for own in fact.arguments)) for fact in game.world.facts)
+    names = {key: info.name for key, info in game.infos.items()} | {"P": _PLAYER, "I": _PLAYER}
+    facts = sorted(facts_of(game.world.facts))
     placings = [fact for fact in facts if len(fact) == 3 and fact[0] in _PLACES]
     somewhere = {"I", *(room.id for room in game.world.rooms), *(fact[1] for fact in placings)}
     for relation, key, place in placings:
@@ -85,9 +84,9 @@ def _outline(listing: str) -> Iterator[tuple[str, str]]:
 
 def _beginning(text: str) -> str:
     """As far as the story is sure to tell it word for word."""
-    return _spelt(text.partition("[")[0], _MOST_WORDS)
+    return _spelt(text.partition("[")[0], _MAX_WORDS)
 
 
-def _spelt(text: str, most: int | None = None) -> str:
+def _spelt(text: str, max_words: int | None = None) -> str:
     """Only the words, as Inform changes quotes, accents and spacing."""
-    return "".join(f" {word}" for word in _WORDS.findall(text.lower())[:most]) + " "
+    return "".join(f" {word}" for word in _WORDS.findall(text.lower())[:max_words]) + " "

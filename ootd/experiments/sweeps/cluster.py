@@ -16,17 +16,17 @@ from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.store.run_folder import RunFolder
 
-Files = dict[str, bytes]
+Contents = dict[str, bytes]
 
 
-def _pack(folder: RunFolder) -> Files:
+def _pack(folder: RunFolder) -> Contents:
     """In an order that leaves a folder fit to resume, wherever unpacking stops."""
     settings = folder.config, folder.splits
     paths = *settings, folder.weights, folder.metrics, folder.checkpoint, folder.results
     return {path.name: path.read_bytes() for path in paths if path.exists()}
 
 
-def _unpack(files: Files, folder: RunFolder) -> None:
+def _unpack(files: Contents, folder: RunFolder) -> None:
     for name, content in files.items():
         write_whole(folder.path / name, content)
 
@@ -34,19 +34,19 @@ def _unpack(files: Files, folder: RunFolder) -> None:
 class _Trainer(Reporter):
     """A Ray actor. It trains in a thread, and hands over the run's files at each checkpoint."""
 
-    def __init__(self, settings: dict[str, Any], files: Files) -> None:
+    def __init__(self, settings: dict[str, Any], files: Contents) -> None:
         self._scratch = tempfile.TemporaryDirectory()
         self._folder = RunFolder(Path(self._scratch.name))
-        self._news: queue.Queue[Files | str] = queue.Queue(1)
+        self._news: queue.Queue[Contents | str] = queue.Queue(1)
         threading.Thread(target=self._train, args=[settings, files], daemon=True).start()
 
-    def _train(self, settings: dict[str, Any], files: Files) -> None:
+    def _train(self, settings: dict[str, Any], files: Contents) -> None:
         try:
             with self._scratch:
                 _unpack(files, self._folder)
                 env = settings["games"]["env"] or None  # the sweep was given it
                 train([settings], self._folder, bool(files), self, env=env)
-                last: Files | str = _pack(self._folder)
+                last: Contents | str = _pack(self._folder)
         except Exception as error:
             last = str(error) if isinstance(error, OotdError | OSError) else repr(error)
         self._news.put(last)
@@ -54,7 +54,7 @@ class _Trainer(Reporter):
     def saved(self) -> None:
         self._news.put(_pack(self._folder))
 
-    def news(self) -> Files | str:
+    def news(self) -> Contents | str:
         """The next files, or why the run failed."""
         return self._news.get()
 
@@ -73,8 +73,8 @@ class RayCluster:
 
     def finish(self, config: Config, folder: RunFolder) -> None:
         cpus, gpus = max(self._cpus, config.threads), int(config.device == "cuda")
-        offers = (node["Resources"] for node in ray.nodes() if node["Alive"])
-        if not any(own.get("CPU", 0) >= cpus and own.get("GPU", 0) >= gpus for own in offers):
+        nodes = (node["Resources"] for node in ray.nodes() if node["Alive"])
+        if not any(node.get("CPU", 0) >= cpus and node.get("GPU", 0) >= gpus for node in nodes):
             self._reporter.say(f"{folder.path.name} waits for a node with {cpus} CPU, {gpus} GPU.")
         with folder.claim(resume=True):
             options = self._actor.options(num_cpus=cpus, num_gpus=gpus)
@@ -94,7 +94,7 @@ class RayCluster:
             finally:
                 ray.kill(trainer)
 
-    def _files_of(self, trainer: Any) -> Files:
+    def _files_of(self, trainer: Any) -> Contents:
         asked = trainer.news.remote()
         while not ray.wait([asked], timeout=0.5)[0]:
             if self._closed.is_set():

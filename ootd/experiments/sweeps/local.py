@@ -38,7 +38,7 @@ class LocalProcesses:
                 if self._closed:
                     raise OotdError("The sweep was stopped.")
                 process = subprocess.Popen(
-                    [sys.executable, "-m", "ootd.cli.tied", *map(str, flags)],
+                    [sys.executable, "-m", "ootd.cli.sweep_run", *map(str, flags)],
                     stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=output,

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -25,14 +24,6 @@ class Backend(Protocol):
         """Stop every run, and start no more."""
 
 
-def _as_begun(config: Config, saved: Config) -> Config:
-    """Without what `default` has gained since format 1, for a run that began without it."""
-    if saved.stop_after or config.preset != "default":
-        return config
-    fine = config.learning.fine_kinds and saved.learning.fine_kinds
-    return replace(config, stop_after=0, learning=replace(config.learning, fine_kinds=fine))
-
-
 def sweep(
     runs: Mapping[str, Config],
     out: Path,
@@ -47,7 +38,6 @@ def sweep(
     def see_through(name: str) -> str:
         config, folder = runs[name], RunFolder(out / name)
         if folder.config.exists():
-            config = _as_begun(config, folder.read_config())
             resumed_config(folder, [config.to_dict()])
             if folder.results.exists():
                 return "was finished before"

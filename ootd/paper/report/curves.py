@@ -9,8 +9,8 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ootd.experiments.reports.runs import Games, Row
-from ootd.experiments.reports.table import details_of
+from ootd.paper.report.runs import Games, Row
+from ootd.paper.report.table import details_of
 
 _POINTS = 20  # of a training curve
 _COLUMNS = 3

@@ -7,17 +7,18 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from ootd.experiments.watching import Outcome, ShownStep
+from ootd.experiments.watching import ShownOutcome, ShownStep
 from ootd.planning.grounding import unmet
 from ootd.screen import harmless
 from ootd.text.normalise import normalise_phrase, tidy
 from ootd.text.schema import Triple
 
+_PROMPT = "Your command (Enter for the best, ? lists, quit): "
 _OPTIONS = 3
 _NOTABLE = 0.05  # a smaller chance or reward is not worth a line
 
 
-class Transcript:
+class TerminalView:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._goal: list[Triple] = []
@@ -41,13 +42,11 @@ class Transcript:
     def ask(self, shown: ShownStep) -> str | None:
         """One of the game's candidates or, from text alone, any. None if the user stops."""
         listed = shown.step.listed
-        offered = shown.step.commands if listed else [own.command for own in shown.options]
-        commands = {normalise_phrase(command): command for command in offered}
+        known = shown.step.commands if listed else [option.command for option in shown.options]
+        commands = {normalise_phrase(command): command for command in known}
         while True:
             try:
-                typed = normalise_phrase(
-                    input("Your command (Enter for the best, ? lists, quit): ")
-                )
+                typed = normalise_phrase(input(_PROMPT))
             except EOFError:
                 return None
             if typed in commands or typed == "quit":
@@ -56,11 +55,10 @@ class Transcript:
                 return shown.best
             if not listed and typed != "?" and _is_move(typed):
                 return typed
-            self._print(
-                f"The {'game offers' if listed else 'model has'}: {', '.join(commands.values())}"
-            )
+            source = "The game offers" if listed else "The model has"
+            self._print(f"{source}: {', '.join(commands.values())}")
 
-    def command(self, command: str, expected: Outcome | None) -> None:
+    def command(self, command: str, expected: ShownOutcome | None) -> None:
         self._print(f"\n> {command}", "bold cyan")
         if expected:
             figures = {
@@ -84,7 +82,7 @@ class Transcript:
         cause = "the game is lost" if shown.step.lost else _listed(left)
         self._print(f"Not reached: {cause}." if cause else "The goal is reached.", "bold")
 
-    def _changes(self, label: str, outcome: Outcome) -> None:
+    def _changes(self, label: str, outcome: ShownOutcome) -> None:
         for sign, triples, style in [("+", outcome.added, "green"), ("-", outcome.removed, "red")]:
             if triples:
                 self._print(f"  {label} {sign} {_listed(triples)}", style)
@@ -99,9 +97,10 @@ def _is_move(typed: str) -> bool:
     return len(typed.encode()) <= 100 and meta.isdisjoint(re.findall(r"\w+", typed))
 
 
-def points(score: float, most: float) -> str:
+def points(score: float, max_score: float) -> str:
     """A game may have no points, or no end of them."""
-    return f"{score:g} of {most:g} points" if 0 < most < math.inf else f"{score:g} points"
+    limit = f" of {max_score:g}" if 0 < max_score < math.inf else ""
+    return f"{score:g}{limit} points"
 
 
 def _listed(triples: Iterable[Triple]) -> str:

@@ -32,7 +32,7 @@ _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
-class Gridworld:
+class GridworldFlags:
     """Compare how four task representations let one planner generalise on three grid tasks."""
 
     seed: int = 0

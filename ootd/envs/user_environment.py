@@ -20,11 +20,11 @@ from ootd.errors import OotdError
 from ootd.settings.games import Split
 from ootd.text.normalise import normalise_phrase
 
-OwnFactory = Callable[[str], Any] | str
+UserFactory = Callable[[str], Any] | str
 """A function from a split to an environment, or its name as `package.module:factory`."""
 SHARES_STATE = "Make a new environment at each call of the factory, as many are played at once"
 REPEATS_SEEDS = "Draw all that is random from the seed, and set all state anew in reset"
-_in_use: weakref.WeakValueDictionary[int, "OwnEnvironment"] = weakref.WeakValueDictionary()
+_in_use: weakref.WeakValueDictionary[int, "UserEnvironment"] = weakref.WeakValueDictionary()
 """By the `id` of the user's object."""
 
 
@@ -49,13 +49,13 @@ class _Globals(NamedTuple):
         mtrand.set_bit_generator(self.numpy_random)
 
 
-class OwnEnvironment:
+class UserEnvironment:
     """An `Environment`. Any error names the game, and has the traceback of the user's code.
 
     Each has a working directory and global random generators of its own.
     """
 
-    def __init__(self, factory: OwnFactory, split: Split) -> None:
+    def __init__(self, factory: UserFactory, split: Split) -> None:
         self._split, self._where = split, f"in making the {split} environment"
         self._game, self._spellings = "", dict[str, str]()
         self._openings: dict[int, int] = {}  # their hashes, by seed

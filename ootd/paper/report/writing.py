@@ -11,10 +11,10 @@ from typing import Any
 from urllib.parse import quote
 
 from ootd.errors import OotdError
-from ootd.experiments.reports import curves
-from ootd.experiments.reports.runs import Games, Run, columns_of, find_runs, rows_of
-from ootd.experiments.reports.table import Estimate, Line, gain, lines_of
 from ootd.files import check_output, write_figure, write_whole
+from ootd.paper.report import curves
+from ootd.paper.report.runs import FinishedRun, Games, columns_of, find_runs, rows_of
+from ootd.paper.report.table import Estimate, Line, gain, lines_of
 from ootd.progress import counted
 from ootd.settings.tables import read_text
 
@@ -39,9 +39,8 @@ class Report:
         for line in self._lines:
             cells = [self._score(line, games) for games in self._columns]
             lead, columns, equal, printed = gain(line, self._lines) or (None, 0, True, None)
-            over = f" on {columns} of {len(cells)}" * (columns < len(cells)) + _UNEQUAL * (
-                not equal
-            )
+            over = f" on {columns} of {len(cells)}" if columns < len(cells) else ""
+            over += "" if equal else _UNEQUAL
             table.append([line.label, *cells, _cell(lead, printed, "+", over)])
         return table
 
@@ -56,7 +55,7 @@ class Report:
 
     def _score(self, line: Line, games: Games) -> str:
         count = line.counts.get(games, 0)
-        unusual = f" on {counted(count, 'game')}" * (count != self._usual_count(games))
+        unusual = "" if count == self._usual_count(games) else f" on {counted(count, 'game')}"
         return _cell(line.scores.get(games), line.printed(games), more=unusual)
 
     def budgets(self) -> list[list[str]]:
@@ -134,7 +133,8 @@ def _cell(ours: Estimate | None, printed: float | None, sign: str = "", more: st
     cell = _MISSING
     if ours:
         low, high = (format(round(end), sign) for end in ours.interval)
-        cell = f"{ours.mean:{sign}.1f}" + f" ({low} to {high})" * (low != high) + more
+        interval = "" if low == high else f" ({low} to {high})"
+        cell = f"{ours.mean:{sign}.1f}{interval}{more}"
     return cell if printed is None else f"{cell} [{printed:{sign}.1f}]"
 
 
@@ -143,7 +143,7 @@ def _plain(text: str) -> str:
     return re.sub(r"[\\`*<>|&$~]|(?<!\w)_|_(?!\w)|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))
 
 
-def _steps(runs: Sequence[Run]) -> str:
+def _steps(runs: Sequence[FinishedRun]) -> str:
     """A run may have ended before its budget did."""
     taken = [run.results.get("env_steps", run.config.env_steps) for run in runs]
     return " to ".join(f"{steps:,}" for steps in sorted({min(taken), max(taken)}))

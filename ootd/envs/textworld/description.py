@@ -20,7 +20,7 @@ _OF_LIDS = {"open", "closed", "locked"}
 _UUID = re.compile(r"tw-.+-(\w{8,})")
 
 
-class Survey(NamedTuple):
+class Description(NamedTuple):
     names: dict[str, str]
     """For each entity's id. The player and the inventory are one node."""
     lexicon: frozenset[str]
@@ -33,8 +33,8 @@ class Survey(NamedTuple):
     The story has them closed, and says so."""
 
 
-def load(path: Path) -> tuple[Any, Survey]:
-    """The `textworld.Game` that the `.json` beside `path` describes, and its survey."""
+def load(path: Path) -> tuple[Any, Description]:
+    """The `textworld.Game` of the `.json` beside `path`, and what we read from it."""
     description = description_of(path)
     try:
         game = textworld.Game.deserialize(json.loads(description.read_bytes()))
@@ -50,7 +50,7 @@ def load(path: Path) -> tuple[Any, Survey]:
     lexicon = frozenset(names[key] for key, info in game.infos.items() if info.name) - {PLAYER}
     is_cooking = cooking.is_cooking(fact.name for fact in game.world.facts)
     observable = cooking.OBSERVABLE if is_cooking else _observable(game, names)
-    return game, Survey(names, lexicon, observable, _seeds(game, names), _shut(game, names))
+    return game, Description(names, lexicon, observable, _seeds(game, names), _shut(game, names))
 
 
 def _seeds(game: Any, names: dict[str, str]) -> str:
@@ -59,8 +59,11 @@ def _seeds(game: Any, names: dict[str, str]) -> str:
         return json.dumps(seeds, sort_keys=True)
     if encoded := _UUID.fullmatch(str(game.metadata.get("uuid"))):
         return encoded[1]
-    facts = ([fact.name, *(names[own.name] for own in fact.arguments)] for fact in game.world.facts)
-    return json.dumps(sorted(facts))
+    return json.dumps(sorted([fact.name, *_arguments(fact, names)] for fact in game.world.facts))
+
+
+def _arguments(fact: Any, names: dict[str, str]) -> list[str]:
+    return [names[argument.name] for argument in fact.arguments]
 
 
 def _shut(game: Any, names: dict[str, str]) -> tuple[str, ...]:
@@ -79,7 +82,8 @@ def _observable(game: Any, names: dict[str, str]) -> Observable:
         for predicate in {*rule.preconditions} ^ {*rule.postconditions}
         if predicate.name not in _OF_DOORS
     }
-    states, relations = (sorted(n for n, arity in changing if arity == a) for a in (1, 2))
+    states = sorted(name for name, arity in changing if arity == 1)
+    relations = sorted(name for name, arity in changing if arity == 2)
     ways = sorted({fact.name for fact in game.world.facts if fact.name.endswith("_of")})
     portable = {"o", *game.kb.types.descendants("o")} if "o" in game.kb.types else set()
     return Observable(
@@ -104,7 +108,7 @@ def _quest(game: Any, names: dict[str, str]) -> Iterator[Triple]:
     for event in (event for quest in game.quests for event in quest.win_events):
         changed = {*event.condition.preconditions}.difference(game.world.facts)
         for fact in event.actions[-1].added if event.actions else changed:
-            thing, *others = (names[argument.name] for argument in fact.arguments)
+            thing, *others = _arguments(fact, names)
             if stated.issuperset([thing, *others]) and fact.name not in _OF_DOORS:
                 yield (thing, fact.name, others[0]) if others else (thing, "is", fact.name)
 
@@ -115,7 +119,7 @@ def _task(game: Any, names: dict[str, str]) -> Iterator[Triple]:
     events = (event for quest in game.quests for event in quest.win_events)
     wanted = {fact for event in events for fact in event.condition.preconditions}
     for fact in wanted.difference(game.world.facts):
-        thing, *others = (names[argument.name] for argument in fact.arguments)
+        thing, *others = _arguments(fact, names)
         if thing in stated - {PLAYER} and fact.name not in _OF_DOORS:
             yield thing, PART_OF, TASK
             if not others or others[0] in {*stated, PLAYER}:

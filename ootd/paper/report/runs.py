@@ -14,10 +14,12 @@ from ootd.settings.tables import as_typed, flatten
 from ootd.store.run_folder import RunFolder
 
 _NO_CHANGE = {"seed", "env_steps", "stop_after", "scored", "games.folder", *MACHINE_SETTINGS}
+_UNREADABLE = OotdError, OSError, ValueError, LookupError, TypeError, AttributeError
+_NEEDED = {"score", "score_by_game", "score_by_move"}
 
 
 class Games(NamedTuple):
-    """A column of the table."""
+    """A column of the table. Its `repr` seeds the column's bootstrap."""
 
     folder: str
     level: str
@@ -28,9 +30,8 @@ class Games(NamedTuple):
             return f"{self.env} in {self.folder}" if self.folder else self.env
         if not self.folder:
             return f"Level {self.level}"
-        return f"Games in {self.folder}" + f", level {self.level}" * (
-            self.level != str(Config.level)
-        )
+        level = "" if self.level == str(Config.level) else f", level {self.level}"
+        return f"Games in {self.folder}{level}"
 
 
 class Variant(NamedTuple):
@@ -41,7 +42,7 @@ class Variant(NamedTuple):
     """The settings that are not those of its preset."""
 
 
-class Run(NamedTuple):
+class FinishedRun(NamedTuple):
     config: Config
     results: dict[str, Any]
     metrics: list[dict[str, float]]
@@ -52,23 +53,25 @@ class Row:
     variant: Variant
     budget: int | None
     """Given where the variant was also run on some level with another number of steps."""
-    cells: dict[Games, list[Run]]
+    cells: dict[Games, list[FinishedRun]]
 
     @property
     def label(self) -> str:
         agent, objective, preset, changes = self.variant
-        name = objective.upper() if agent == "ootd" else agent + " (SS)" * (objective == "ss")
+        marked = f"{agent} (SS)" if objective == "ss" else agent
+        name = objective.upper() if agent == "ootd" else marked
+        presets = [] if preset == "default" else [preset]
         budget = [f"{self.budget:,} steps"] if self.budget else []
-        return ", ".join([name, *[preset] * (preset != "default"), *changes, *budget])
+        return ", ".join([name, *presets, *changes, *budget])
 
     @property
     def planners(self) -> tuple[str, ...]:
         return next(iter(self.cells.values()))[0].config.planners
 
 
-def find_runs(paths: Iterable[Path]) -> tuple[list[Run], list[str]]:
+def find_runs(paths: Iterable[Path]) -> tuple[list[FinishedRun], list[str]]:
     """The finished runs in or under `paths`, and a line on each that is left out."""
-    runs: dict[tuple[Any, ...], tuple[Run, Path]] = {}
+    runs: dict[tuple[Any, ...], tuple[FinishedRun, Path]] = {}
     seen, notes = set(), []
     for path in paths:
         found = sorted(path.rglob("config.toml"))
@@ -80,14 +83,7 @@ def find_runs(paths: Iterable[Path]) -> tuple[list[Run], list[str]]:
                 continue
             try:
                 run = _read(folder)
-            except (
-                OotdError,
-                OSError,
-                ValueError,
-                LookupError,
-                TypeError,
-                AttributeError,
-            ) as error:
+            except _UNREADABLE as error:
                 notes.append(f"{folder.path.name} cannot be read: {error}")
                 continue
             config = run.config
@@ -100,15 +96,13 @@ def find_runs(paths: Iterable[Path]) -> tuple[list[Run], list[str]]:
     return [run for run, _ in runs.values()], notes
 
 
-def _read(folder: RunFolder) -> Run:
+def _read(folder: RunFolder) -> FinishedRun:
     results = json.loads(folder.results.read_bytes())
     for planners in results["details"].values():
-        if not all(
-            {"score", "score_by_game", "score_by_move"} <= {*own} for own in planners.values()
-        ):
+        if not all(map(_NEEDED.issubset, planners.values())):
             raise ValueError("its results lack some scores. ootd train --resume adds them.")
     lines = folder.metrics.read_bytes().splitlines()
-    return Run(folder.read_config(), results, list(map(json.loads, lines)))
+    return FinishedRun(folder.read_config(), results, list(map(json.loads, lines)))
 
 
 def _games(config: Config) -> Games:
@@ -122,31 +116,39 @@ def _usual(config: Config) -> Config:
 
 
 def _variant(config: Config) -> Variant:
-    usual, own = flatten(_usual(config).to_dict()), flatten(config.to_dict())
-    changed = (key for key in own if key not in _NO_CHANGE and own[key] != usual[key])
-    changes = tuple(f"{key} = {as_typed(own[key])}" for key in changed)
+    usual, given = flatten(_usual(config).to_dict()), flatten(config.to_dict())
+    changed = (key for key in given if key not in _NO_CHANGE and given[key] != usual[key])
+    changes = tuple(f"{key} = {as_typed(given[key])}" for key in changed)
     return Variant(config.agent, config.objective.kind, config.preset, changes)
 
 
-def rows_of(runs: Sequence[Run]) -> list[Row]:
+def rows_of(runs: Sequence[FinishedRun]) -> list[Row]:
     """The baselines first, in the paper's order."""
-    groups: dict[Variant, dict[tuple[Games, int], list[Run]]] = defaultdict(dict)
+    groups: dict[Variant, dict[tuple[Games, int], list[FinishedRun]]] = defaultdict(dict)
     for run in runs:
         cell = _games(run.config), run.config.env_steps
         groups[_variant(run.config)].setdefault(cell, []).append(run)
     order = ["random", *get_args(AgentName)[2:], "oo-dqn", "ootd"]
     rows = []
     for variant in sorted(groups, key=lambda variant: (order.index(variant.agent), variant)):
-        cells = groups[variant]
-        if len({games for games, _ in cells}) == len(cells):
-            rows.append(Row(variant, None, {games: own for (games, _), own in cells.items()}))
-            continue
-        usual = {g: own for (g, n), own in cells.items() if n == _usual(own[0].config).env_steps}
-        rows += [Row(variant, None, usual)] if usual else []
-        for budget in sorted({n for (g, n), own in cells.items() if usual.get(g) is not own}):
-            rows.append(
-                Row(variant, budget, {g: own for (g, n), own in cells.items() if n == budget})
-            )
+        rows += _by_budget(variant, groups[variant])
+    return rows
+
+
+def _by_budget(variant: Variant, cells: dict[tuple[Games, int], list[FinishedRun]]) -> list[Row]:
+    """One row, unless some games were played with several budgets. The usual one comes first."""
+    if len({games for games, _ in cells}) == len(cells):
+        return [Row(variant, None, {games: runs for (games, _), runs in cells.items()})]
+    usual, unusual = {}, set()
+    for (games, steps), runs in cells.items():
+        if steps == _usual(runs[0].config).env_steps:
+            usual[games] = runs
+        else:
+            unusual.add(steps)
+    rows = [Row(variant, None, usual)] if usual else []
+    for budget in sorted(unusual):
+        same = {games: runs for (games, steps), runs in cells.items() if steps == budget}
+        rows.append(Row(variant, budget, same))
     return rows
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ootd.experiments.reports.runs import Games, Row, Run
+from ootd.paper.report.runs import FinishedRun, Games, Row
 from ootd.settings.config import Config
 
 _RESAMPLES = 4000
@@ -54,19 +54,14 @@ class Line:
 
     @property
     def label(self) -> str:
-        return self.row.label + f": {self.planner}" * (len(self.row.planners) > 1)
+        return f"{self.row.label}: {self.planner}" if self.row.planners[1:] else self.row.label
 
     def printed(self, games: Games) -> float | None:
         """The paper's score for this method on these games."""
         agent, objective, *_ = self.row.variant
         figures = PAPER.get((objective if agent == "ootd" else agent, self.planner))
-        if (
-            not figures
-            or self.split != "test"
-            or games.folder
-            or games.env
-            or not games.level.isdigit()
-        ):
+        is_in_paper = games.level.isdigit() and not (games.folder or games.env)
+        if not figures or self.split != "test" or not is_in_paper:
             return None
         return figures[int(games.level)]
 
@@ -84,7 +79,7 @@ class Gain(NamedTuple):
     """The paper's, on the same columns."""
 
 
-def details_of(runs: Sequence[Run], split: str, planner: str) -> list[dict[str, Any]]:
+def details_of(runs: Sequence[FinishedRun], split: str, planner: str) -> list[dict[str, Any]]:
     """Of each run that was scored with that planner."""
     found = (run.results["details"].get(split, {}).get(planner) for run in runs)
     return [details for details in found if details]
@@ -94,11 +89,10 @@ def lines_of(rows: Sequence[Row], split: str) -> list[Line]:
     lines = []
     for row in rows:
         for planner in row.planners:
-            scored = {
-                g: own for g in row.cells if (own := details_of(row.cells[g], split, planner))
-            }
-            scores = {games: _estimate(games, own) for games, own in scored.items()}
-            seeds = {games: len(own) for games, own in scored.items()}
+            every = {games: details_of(runs, split, planner) for games, runs in row.cells.items()}
+            scored = {games: runs for games, runs in every.items() if runs}
+            scores = {games: _estimate(games, runs) for games, runs in scored.items()}
+            seeds = {games: len(runs) for games, runs in scored.items()}
             counts = {g: min(len(run["score_by_game"]) for run in scored[g]) for g in scored}
             lines.append(Line(row, planner, split, scores, seeds, counts))
     return lines
@@ -111,8 +105,8 @@ def _estimate(games: Games, runs: Sequence[dict[str, Any]]) -> Estimate:
         scores = np.array(run["score_by_game"])
         draws = np.random.default_rng(zlib.crc32(repr(games).encode()))
         means[index] = draws.choice(scores, (_RESAMPLES, len(scores))).mean(1)
-    own = np.random.default_rng(zlib.crc32(np.array(means).tobytes()))
-    seeds = own.integers(len(runs), size=(len(runs), _RESAMPLES))
+    random = np.random.default_rng(zlib.crc32(np.array(means).tobytes()))
+    seeds = random.integers(len(runs), size=(len(runs), _RESAMPLES))
     resampled = np.take_along_axis(np.array(means), seeds, 0).mean(0)
     return Estimate(float(np.mean([run["score"] for run in runs])), resampled)
 
@@ -121,17 +115,12 @@ def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
     """Each column has a DQN of its own: of the same preset and games, and the nearest budget."""
     pairs = {}
     for games in line.scores:
-        own, rivals = line.config(games), {}
+        config, rivals = line.config(games), {}
         for rival in (r for r in lines if r.row.variant.agent == "dqn" and games in r.scores):
-            theirs = rival.config(games)
-            if (own.preset, own.games, own.commands) == (
-                theirs.preset,
-                theirs.games,
-                theirs.commands,
-            ):
-                rivals[abs(own.env_steps - theirs.env_steps), len(rival.row.variant.changes)] = (
-                    rival
-                )
+            other = rival.config(games)
+            if _protocol(config) == _protocol(other):
+                distance = abs(config.env_steps - other.env_steps), len(rival.row.variant.changes)
+                rivals[distance] = rival
         if rivals:
             pairs[games] = rivals[min(rivals)]
     if not pairs:
@@ -146,3 +135,7 @@ def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
         all(line.config(g).env_steps == dqn.config(g).env_steps for g, dqn in pairs.items()),
         float(np.mean(leads)) if len(leads) == len(pairs) else None,
     )
+
+
+def _protocol(config: Config) -> tuple[object, ...]:
+    return config.preset, config.games, config.commands
