@@ -9,14 +9,13 @@ import types
 import pytest
 import settings_page
 import torch
-from scores_page import DOCS, IMAGES, PAGES, RESULTS, filled
 from short_runs import lines_of, train_scripted
+from tables.pages import DOCS, PAGES, filled
 
 import ootd
 from ootd.envs import transcripts
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import benchmark
-from ootd.experiments.reports.writing import Report
 from ootd.settings.config import Config
 from ootd.settings.model import DYNAMICS, DynamicsKind
 from ootd.settings.tables import flatten
@@ -44,17 +43,11 @@ def game(game_cache, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_the_tables_are_those_of_the_result_files(path):
+@every_page
+def test_the_tables_are_those_of_the_records(path):
     page = path.read_text(encoding="utf-8")
-    assert "<!-- table: " in page
-    assert filled(page) == page, "Run python bench/scores_page.py."
-
-
-def test_the_report_is_that_of_the_result_files():
-    report = Report([RESULTS], "test")
-    assert not report.notes
-    assert report.filled(PAGES[0], IMAGES) == PAGES[0].read_text(encoding="utf-8")
+    assert ("<!-- table: " in page) == (path in PAGES)
+    assert filled(page) == page, "Run python bench/suite.py --tables."
 
 
 def test_the_settings_page_is_that_of_the_dataclasses():

@@ -1,17 +1,16 @@
-"""The preset `paper`, and the probes."""
+"""Our figures beside the paper's: its benchmark, its system and its probes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import product
 
-from scores import (
-    PAPER_LEVELS,
-    PAPER_VARIANTS,
-)
+from scoring.studies import PAPER_LEVELS, PAPER_VARIANTS, PUBLISHED, SEEDS, baseline_names
 
-from ootd.experiments.probing.fitting import MEASURES
 from ootd.experiments.reports.table import PAPER
-from tables.common import PLANNERS, both, by_level, measured, minutes, pair, read, table
+from tables.common import PLANNERS, Cells, cell, figures, mean_score, table
 
-PRINTED_PROBES = {
+LEVELS = range(6)
+_PROBED = "g_gen", "g_upt", "r_pred"
+_PRINTED_PROBES = {
     "Random": (93.5, 57.4, 49.5),
     "Real": (99.2, 95.9, 94.0),
     "SLa": (84.4, 75.4, 85.5),
@@ -22,55 +21,61 @@ PRINTED_PROBES = {
 """The paper's Table 3."""
 
 
-def paper_table() -> str:
-    rows = {}
-    for objective in ("os", "ss"):
-        runs = [read(f"paper-{objective}-{level}") for level in PAPER_LEVELS]
-        for name in PLANNERS:
-            printed = zip(runs, PAPER[objective, name], strict=False)
-            cells = [f"{both(run, name)} [{theirs}]" for run, theirs in printed]
-            rows[f"{objective.upper()}: `{name}`"] = cells
-        rows[f"{objective.upper()}: minutes"] = [f"{minutes(run):.1f}" for run in runs]
-    return by_level(rows, PAPER_LEVELS)
+def runs_of(agent: str, level: int) -> list[str]:
+    """One for each seed."""
+    if agent == "os":
+        return [f"level-{level}-{seed}" for seed in SEEDS]
+    if agent == "ss":
+        return [f"ss-{level}"]
+    return list(baseline_names(agent, level).values())
 
 
-def paper_variants_table() -> str:
-    rows = []
-    for name in ("os-2", *PAPER_VARIANTS):
-        run = read(f"paper-{name}")
-        shares = (100.0 * run["model"]["model"]["test"][k] for k in ("exact_graphs", "reward_f1"))
-        rows.append(
-            [name.replace("os-2", "`paper`"), run["chosen"]["valid"], both(run, "dyna-q"), *shares]
-        )
-    return table(["Level 2", "`valid`", "`dyna-q`", "Closed loop", "Reward F1"], rows)
+def benchmark() -> str:
+    def cells(agent: str, planner: str) -> list[str]:
+        ours = [mean_score(runs_of(agent, level), planner) for level in LEVELS]
+        return _beside(ours, PAPER.get((agent, planner)))
+
+    lines: list[Cells] = []
+    for agent in ("random", *PUBLISHED, "oo-dqn"):
+        lines.append([f"`{agent}`", *cells(agent, "dyna-q")])
+    for objective, planner in product(("os", "ss"), PLANNERS):
+        lines.append([f"{objective.upper()} `{planner}`", *cells(objective, planner)])
+    return table(["Level", *LEVELS], lines)
 
 
-def probes_table() -> str:
-    figures = measured("probe/probe")
-    rows = []
-    for name, printed in PRINTED_PROBES.items():
-        prior, posterior = (figures["controls"] | figures["runs"])[name].values()
-        cells = (
-            f"{prior[key]:.1f} [{theirs}]" for key, theirs in zip(MEASURES, printed, strict=False)
-        )
-        rows.append([name, *cells, float(prior["exact_graphs"]), pair(posterior.values())])
-    return table(
-        ["", "G-gen", "G-upt", "r-pred", "Exact graphs", "The same, of the posterior"], rows
-    )
+def published_system() -> str:
+    lines: list[Cells] = []
+    for objective, planner in product(("os", "ss"), PLANNERS):
+        cells = [_both(f"paper-{objective}-{level}", planner) for level in PAPER_LEVELS]
+        lines.append([f"{objective.upper()} `{planner}`", *cells])
+    for name in PAPER_VARIANTS:
+        lines.append([f"`paper-{name}`", None, None, _both(f"paper-{name}", "dyna-q")])
+    return table(["Level", *PAPER_LEVELS], lines)
 
 
-def previous_bonus_table() -> str:
-    rows = []
-    for name, folder in {"with": "probe-default", "without": "probe-no-previous-bonus"}.items():
-        figures = measured(f"{folder}/probe")
-        probed = figures["runs"]["OS"], figures["controls"]["Real"]
-        rows.append([name, *(own["prior"]["g_gen"] for own in probed)])
-    return table(["`previous_bonus`", "G-gen of OS", "G-gen of Real"], rows)
+def probes() -> str:
+    probed = figures("probe")
+    models = probed["controls"] | probed["runs"]
+    lines = []
+    for name, printed in _PRINTED_PROBES.items():
+        prior = models[name]["prior"]
+        ours = [prior[measure] for measure in _PROBED]
+        lines.append([name, *_beside(ours, printed), prior["exact_graphs"]])
+    return table(["Model", "G-gen", "G-upt", "r-pred", "Exact graphs"], lines)
+
+
+def _beside(ours: Sequence[float | None], printed: Sequence[float] | None) -> list[str]:
+    if printed is None:
+        return [cell(figure) for figure in ours]
+    return [f"{cell(figure)} [{theirs}]" for figure, theirs in zip(ours, printed, strict=True)]
+
+
+def _both(name: str, planner: str) -> str:
+    return "/".join(cell(mean_score([name], planner, split)) for split in ("test", "unseen"))
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "paper": paper_table,
-    "paper-variants": paper_variants_table,
-    "probes": probes_table,
-    "previous-bonus": previous_bonus_table,
+    "benchmark": benchmark,
+    "published-system": published_system,
+    "probes": probes,
 }

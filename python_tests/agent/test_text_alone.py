@@ -3,11 +3,11 @@
 import json
 import warnings
 from pathlib import Path
-from random import Random
 
 import numpy as np
 import pytest
-import text_alone
+from scoring.catalogue import suite
+from scoring.cooking import CookingGames
 from stand_ins import compiled, use_no_workers
 
 import ootd
@@ -168,21 +168,21 @@ def test_a_model_that_trained_with_candidates_has_commands_of_its_own_too():
 
 
 @pytest.mark.parametrize(
-    "trial", ["alone-4", "foods", "cookbook", "rooms-and-actions", "replaced", "padded"]
+    "row", ["tales-9", "new-foods", "new-cookbook", "reworded-rooms", "replaced", "padded"]
 )
-def test_it_wins_a_stock_game_with_no_warning(game_cache, trial):
+def test_it_wins_a_stock_game_with_no_warning(game_cache, row):
     (game,) = compiled(benchmark(4, "valid")[:1])
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "The model")
         agent = ootd.load("cooking")
-        assert text_alone.play(agent, game, text_alone.TRIALS[trial], "valid", Random(0))["won"]
+        assert suite("valid")[f"cooking-{row}"].games.play(agent, game).won
 
 
 def test_it_wins_a_game_that_starts_with_full_hands(game_cache):
     (game,) = compiled([GameSpec(7, recipe=2, take=0, cut=True, drop=True)])
-    played = text_alone.play(ootd.load("cooking"), game, text_alone.Trial(), "valid", Random(0))
-    assert played["won"]
-    assert any("carrying too many" in text for text, _ in played["transcript"])
+    played = CookingGames("valid").play(ootd.load("cooking"), game)
+    assert played.won
+    assert any("carrying too many" in move.text for move in played.moves)
 
 
 def test_the_commands_take_the_flag(game_cache, tmp_path, monkeypatch, capsys):

@@ -1,0 +1,17 @@
+"""The one place where the agents that play the rows are loaded."""
+
+import functools
+
+import ootd
+from ootd.settings.playing import Planner
+from scoring.options import Options
+
+
+@functools.lru_cache(4)
+def load(run: str, planner: Planner | None, hindsight: bool, options: Options) -> ootd.Agent:
+    """Each worker process calls this. With no `planner`, the agent has its usual one."""
+    if hindsight:
+        from scoring.hindsight import load_agent  # no row of the suite needs its learning code
+
+        return load_agent(run, options.runs)
+    return ootd.load(run, planner)

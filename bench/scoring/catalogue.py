@@ -1,0 +1,145 @@
+"""The rows of the suite and of its short form, by name."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import get_args
+
+import own_games
+
+from ootd.envs.textworld import cooking
+from ootd.errors import OotdError
+from ootd.settings.games import Level, Split
+from scoring.cooking import CookingGames
+from scoring.episodes import Games
+from scoring.goals import DrawnGoals, RecipeGoals
+from scoring.household import HouseholdGames, Part, Wording
+from scoring.rows import Played, Row
+from scoring.training import Training
+from scoring.worlds import ExampleWorld, ExpressGames, Quests
+
+LEVELS: tuple[Level, ...] = 0, 1, 2, 3, 4, 5
+SEED = 123
+EXAMPLE_WORLDS = {
+    "courier": "examples.worlds.courier:Courier",
+    "engine-room": "examples.worlds.engine_room:EngineRoom",
+}
+EXPRESS = {
+    "coin": ("coin", ""),
+    "mapreader": ("mapreader", ""),
+    "twc-one": ("twc", "numLocations=1,numItemsToPutAway=1"),
+    "twc": ("twc", ""),
+}
+"""The game and its parameters."""
+_SHORT = {
+    "cooking-candidates-3": 10,
+    "cooking-candidates-4": 5,
+    "cooking-candidates-general": 15,
+    "cooking-tales-6": 10,
+    "cooking-tales-9": 10,
+    "cooking-tales-10": 10,
+    "cooking-general": 20,
+    "cooking-new-foods": 5,
+    "cooking-reworded-recipe": 5,
+    "cooking-replaced": 5,
+    "cooking-padded": 5,
+    "cooking-no-inventory": 5,
+    "cooking-mcts": 5,
+    "cooking-dyna-q+mcts": 5,
+    "cooking-goals-5": 15,
+    "cooking-goals-house": 15,
+    "cooking-goals-recipes": 9,
+    "household-today-valid": 28,
+    "household-earlier-valid": 14,
+}
+"""The rows of the short form, which are the hardest of each kind, and how many games each plays."""
+Rows = Iterator[tuple[str, Played]]
+
+
+def suite(split: Split = "test") -> dict[str, Played]:
+    """On `valid`, no game is one that is reported."""
+    return dict([*_cooking(split), *_household(split), *_trained(split)])
+
+
+def short_suite() -> dict[str, Played]:
+    rows = suite("valid")
+    return {name: replace(rows[name], limit=games) for name, games in _SHORT.items()}
+
+
+def select(
+    words: Sequence[str], usual: Mapping[str, Row], others: Mapping[str, Row]
+) -> dict[str, Row]:
+    """A word is a row's name, or else the start of several. With no words, all the `usual` rows."""
+    if not words:
+        return dict(usual)
+    rows = {**usual, **others}
+    chosen = set()
+    for word in words:
+        names = [word] if word in rows else [name for name in rows if name.startswith(word)]
+        if not names:
+            raise OotdError(f"No row's name starts with {word!r}. --list shows them.")
+        chosen.update(names)
+    return {name: row for name, row in rows.items() if name in chosen}
+
+
+def level_run(level: Level, seed: int = SEED) -> Training:
+    return Training(f"level-{level}-{seed}", f"--level {level} --seed {seed}")
+
+
+def goal_games(split: Split) -> dict[str, Games]:
+    return {
+        "1": DrawnGoals(split, 4, 1),
+        "3": DrawnGoals(split, 4, 3),
+        "5": DrawnGoals(split, 4, 5),
+        "house": DrawnGoals(split, 3, 3),
+        "recipes": RecipeGoals(split),
+    }
+
+
+def _cooking(split: Split) -> Rows:
+    games: dict[str, Games] = {}
+    for level in (*LEVELS, "general"):
+        games[f"candidates-{level}"] = CookingGames(split, level, candidates=True)
+    for number, level in enumerate(cooking.LEVELS, start=1):
+        games[f"tales-{number}"] = CookingGames(split, level)
+    games |= {
+        "general": CookingGames(split, "general"),
+        "new-foods": CookingGames(split, renamed="foods"),
+        "new-cookbook": CookingGames(split, renamed="cookbooks"),
+        "reworded-rooms": CookingGames(split, reworded=("actions", "rooms")),
+        "reworded-recipe": CookingGames(split, reworded=("recipes",)),
+        "replaced": CookingGames(split, replaced=0.2),
+        "padded": CookingGames(split, candidates=True, padding=5),
+        "no-inventory": CookingGames(split, "general", candidates=True, withheld="inventory"),
+    }
+    for name, played in games.items():
+        yield f"cooking-{name}", Played("cooking", played)
+    level_4 = games["candidates-4"]
+    yield "cooking-mcts", Played("cooking", level_4, "mcts")
+    yield "cooking-dyna-q+mcts", Played("cooking", level_4, "dyna-q+mcts")
+    for name, goals in goal_games(split).items():
+        yield f"cooking-goals-{name}", Played("cooking", goals)
+
+
+def _household(split: Split) -> Rows:
+    for wording in get_args(Wording):
+        parts: list[Part] = ["valid"] if split == "valid" else ["seen", "unseen"]
+        if split != "valid" and wording == "today":
+            parts.append("train")
+        for part in parts:
+            yield f"household-{wording}-{part}", Played("household", HouseholdGames(part, wording))
+
+
+def _trained(split: Split) -> Rows:
+    for level in LEVELS:
+        games = CookingGames(split, level, candidates=True)
+        yield f"train-level-{level}", Played(level_run(level), games)
+    for kind in own_games.QUESTS:
+        run = Training(kind, "--preset quest", generator=kind)
+        yield f"train-{kind}", Played(run, Quests(split, kind))
+    for name, env in EXAMPLE_WORLDS.items():
+        run = Training(name, f"--env {env}")
+        yield f"train-{name}", Played(run, ExampleWorld(split, env, candidates=True))
+        yield f"train-{name}-alone", Played(run, ExampleWorld(split, env, candidates=False))
+    for name, (env, parameters) in EXPRESS.items():
+        run = Training(name, f"--env {env}", {"games": {"parameters": parameters}})
+        yield f"train-{name}", Played(run, ExpressGames(split, env, parameters))

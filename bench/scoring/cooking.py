@@ -1,0 +1,116 @@
+"""Cooking games on stock TextWorld, as they are or changed in ways that training never was."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import textworld
+from textworld.challenges.tw_cooking.cooking import FOODS
+
+import ootd
+from ootd.envs.textworld.cache import obtain
+from ootd.envs.textworld.cooking import generator_names
+from ootd.envs.textworld.levels import benchmark
+from ootd.settings.games import Level, Split
+from ootd.text.rewording import Rewording
+from scoring.episodes import MAX_MOVES, Outcome, TimedAgent
+from scoring.options import ROOT, Options
+
+WORDINGS = ROOT / "bench" / "wordings"
+_MAY_LOSE = ("cook", "slice", "dice", "chop", "eat", "drink")
+_FORMS = [
+    *(f"{verb} {{food}} with knife" for verb in ("slice", "dice", "chop")),
+    *(f"cook {{food}} with {heat}" for heat in ("stove", "oven")),
+    *(f"take {{food}} from {place}" for place in ("fridge", "counter")),
+    *(f"go {way}" for way in ("north", "south", "east", "west")),
+    *("drop {food}", "open fridge", "prepare meal", "eat meal"),
+]
+
+
+@dataclass(frozen=True)
+class CookingGames:
+    split: Split
+    """`valid` and `test` also have wordings and names of their own."""
+    level: Level = 4
+    candidates: bool = False
+    """The agent is given the admissible commands. It is never given names."""
+    renamed: str = ""
+    """`foods` or `cookbooks`."""
+    reworded: tuple[str, ...] = ()
+    replaced: float = 0.0
+    """The share of commands in whose place a random one is played, of those that cannot lose."""
+    padding: int = 0
+    """How many commands that would fail are added to the candidates."""
+    withheld: str = ""
+    """A command that the candidates lack."""
+
+    def find(self, options: Options, limit: int | None) -> list[Path]:
+        return obtain(benchmark(self.level, self.split)[:limit])
+
+    def play(self, agent: ootd.Agent, game: Path) -> Outcome:
+        random = Random(game.stem)
+        disguise, restore = self._disguises(random)
+        tracked = self.candidates or self.replaced > 0  # which slows TextWorld down
+        infos = textworld.EnvInfos(
+            admissible_commands=tracked, entities=True, max_score=True, won=True
+        )
+        env = textworld.start(str(game), infos)
+        state = env.reset()
+        player = TimedAgent(agent)
+        points, done, played = 0, False, None
+        while not done and len(player.moves) < MAX_MOVES:
+            text = disguise(state.feedback)
+            commands = self._shown_commands(state, random) if self.candidates else None
+            command = player.act(text, commands, played)
+            played = None
+            if random.random() < self.replaced:
+                command = played = _safe_command(state, random)
+            state, points, done = env.step(restore(command))
+        env.close()
+        return Outcome(game.stem, 100 * points / state.max_score, state.won, player.moves)
+
+    def _disguises(self, random: Random) -> tuple[Callable[[str], str], Callable[[str], str]]:
+        """From the game's text to the agent's, and from the agent's command to the game's."""
+        new_names = self._new_names(random)
+        all_names = generator_names()[0]
+        rename = _swapping(new_names, all_names)
+        restore = _swapping({new: old for old, new in new_names.items()})
+        if not self.reworded:
+            return rename, restore
+        rules = (WORDINGS / f"{self.split}.toml").read_text(encoding="utf-8")
+        reword = Rewording(rules, all_names, self.reworded)
+        return lambda text: rename(reword(text, random)), restore
+
+    def _new_names(self, random: Random) -> dict[str, str]:
+        if not self.renamed:
+            return {}
+        old = sorted(FOODS) if self.renamed == "foods" else ["cookbook"]
+        names = tomllib.loads((WORDINGS / "names.toml").read_text(encoding="utf-8"))
+        new = random.sample(names[self.split][self.renamed], len(old))
+        return dict(zip(old, new, strict=True))
+
+    def _shown_commands(self, state: Any, random: Random) -> list[str]:
+        """The padding is about the game's foods, so that no name gives it away."""
+        admissible = set(state.admissible_commands)
+        foods = FOODS.keys() & state.entities
+        failing = {form.format(food=food) for form in _FORMS for food in foods} - admissible
+        padding = random.sample(sorted(failing), self.padding)
+        return sorted(admissible.union(padding) - {self.withheld})
+
+
+def _safe_command(state: Any, random: Random) -> str:
+    safe = [command for command in state.admissible_commands if not command.startswith(_MAY_LOSE)]
+    return random.choice(safe)
+
+
+def _swapping(new: Mapping[str, str], others: Iterable[str] = ()) -> Callable[[str], str]:
+    """Replaces whole names, but none that is only a part of one of the `others`."""
+    if not new:
+        return lambda text: text
+    longest_first = sorted({*new, *others}, key=len, reverse=True)
+    name = re.compile(rf"\b({'|'.join(map(re.escape, longest_first))})\b")
+    return lambda text: name.sub(lambda found: new.get(found[0], found[0]), text)

@@ -1,0 +1,72 @@
+"""One timed episode of an agent, and the figures of many."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Protocol
+
+import ootd
+from ootd.text.goals import Goal
+from scoring.options import Options
+
+MAX_MOVES = 100
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Move:
+    text: str
+    command: str
+    """The agent's choice."""
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    game: str
+    score: float
+    """From 0 to 100."""
+    won: bool
+    moves: Sequence[Move]
+
+
+class Games(Protocol):
+    """A row's games, and how one is played. Both methods run in worker processes."""
+
+    def find(self, options: Options, limit: int | None) -> Sequence[Any]:
+        """The first `limit` games, or all. Raises `NotRun` if they cannot be had."""
+
+    def play(self, agent: ootd.Agent, game: Any) -> Outcome: ...
+
+
+class TimedAgent:
+    """Starts an episode. It times moves in CPU seconds, which other processes do not add to."""
+
+    def __init__(self, agent: ootd.Agent, goal: Goal | None = None) -> None:
+        agent.reset(goal=goal)
+        self._agent = agent
+        self.moves: list[Move] = []
+
+    def act(
+        self, text: str, commands: Sequence[str] | None = None, played: str | None = None
+    ) -> str:
+        start = time.process_time()
+        command = self._agent.act(text, commands, played)
+        self.moves.append(Move(text, command, time.process_time() - start))
+        return command
+
+
+def figures_of(outcomes: Sequence[Outcome]) -> Figures:
+    wins = [len(outcome.moves) for outcome in outcomes if outcome.won]
+    times = [(move.seconds, outcome.game) for outcome in outcomes for move in outcome.moves]
+    slowest_move, slowest_game = max(times, default=(0.0, None))
+    return {
+        "games": len(outcomes),
+        "score": fmean(outcome.score for outcome in outcomes),
+        "won": len(wins),
+        "moves_to_win": fmean(wins) if wins else None,
+        "slowest_move": slowest_move,
+        "slowest_game": slowest_game,
+        "agent_seconds": sum(seconds for seconds, _ in times),
+    }

@@ -1,0 +1,123 @@
+"""ALFWorld's games in each wording, played from text alone and to their end."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import ootd
+from ootd.envs.alfworld.games import find_splits, read_game
+from ootd.errors import OotdError, require
+from ootd.settings.games import Split
+from scoring.episodes import Outcome, TimedAgent
+from scoring.options import NotRun, Options
+
+MAX_MOVES = 50
+DRAWN, DRAWN_CLEANING = 200, 50
+"""The games that are drawn from `train`, and how many of them are `clean` tasks in kitchens."""
+Wording = Literal["today", "earlier", "cut", "annotated"]
+Part = Literal["seen", "unseen", "valid", "train"]
+_FOLDERS: dict[Part, tuple[str, Split]] = {
+    "seen": ("valid_seen", "test"),
+    "unseen": ("valid_unseen", "unseen"),
+    "valid": ("valid_train", "valid"),
+    "train": ("train", "train"),
+}
+_KITCHENS = range(1, 31)  # ALFRED's scenes
+_SEED = 123
+_ARRIVAL = re.compile(r"^You arrive at loc \d+\. ")
+_TASK = re.compile(r"(?<=Your task is to: ).*")
+
+
+@dataclass(frozen=True)
+class HouseholdGames:
+    part: Part
+    wording: Wording
+    """`cut` is the earlier one less the arrivals. `annotated` changes only the task's sentence."""
+
+    def find(self, options: Options, limit: int | None) -> list[Path]:
+        if options.alfworld is None:
+            raise NotRun("it needs --alfworld")
+        require("alfworld", "ALFWorld")
+        name, split = _FOLDERS[self.part]
+        if not (options.alfworld / name).is_dir():
+            raise NotRun(f"--alfworld has no folder {name}")
+        splits = _splits(options.alfworld / name)
+        if self.part == "train":
+            games = draw(game for listed in splits.values() for game in listed)
+        else:
+            games = list(splits[split])
+        if self.wording in ("earlier", "cut") and not _is_in_earlier_wording(games[0]):
+            raise NotRun("it needs games in the earlier wording")
+        return games[:limit]
+
+    def play(self, agent: ootd.Agent, game: Path) -> Outcome:
+        engine = _engine()
+        text = self._start(engine, game)
+        player = TimedAgent(agent)
+        while not engine.won and len(player.moves) < MAX_MOVES:
+            text, _ = engine.step(player.act(text))
+            if self.wording == "cut":
+                text = without_arrival(text)
+        return Outcome(_name(game), 100.0 * engine.won, engine.won, player.moves)
+
+    def _start(self, engine: Any, game: Path) -> str:
+        from ootd.envs.alfworld.environment import annotations, in_todays_words
+
+        if self.wording == "today":
+            return engine.start(in_todays_words(read_game(game)))
+        opening = engine.start(read_game(game))
+        if self.wording != "annotated":
+            return opening
+        tasks = annotations(game)
+        if not tasks:
+            raise OotdError(f"{game.with_name('traj_data.json')} has no annotator's wording.")
+        return _TASK.sub(lambda _: tasks[0], opening)
+
+
+def without_arrival(text: str) -> str:
+    """As ReAct's harness shows an answer."""
+    return _ARRIVAL.sub("", text)
+
+
+def draw(games: Iterable[Path]) -> list[Path]:
+    """By a hash of their names, so that neither their order nor Python's version matters."""
+    shuffled = sorted(games, key=_lot)
+    cleaning = [game for game in shuffled if is_kitchen_cleaning(game)]
+    others = [game for game in shuffled if not is_kitchen_cleaning(game)]
+    drawn = cleaning[:DRAWN_CLEANING] + others[: DRAWN - DRAWN_CLEANING]
+    if len(drawn) < DRAWN:
+        raise NotRun("--alfworld has too few games in train")
+    return drawn
+
+
+def is_kitchen_cleaning(game: Path) -> bool:
+    task = game.parts[-3]
+    scene = task.rpartition("-")[2]
+    return task.startswith("pick_clean") and int(scene) in _KITCHENS
+
+
+def _lot(game: Path) -> bytes:
+    return hashlib.sha256(f"{_SEED} {_name(game)}".encode()).digest()
+
+
+def _name(game: Path) -> str:
+    """The task and the trial."""
+    return "/".join(game.parts[-3:-1])
+
+
+def _is_in_earlier_wording(game: Path) -> bool:
+    return "in/on" in read_game(game)["grammar"]
+
+
+_splits = functools.cache(find_splits)
+
+
+@functools.cache
+def _engine() -> Any:
+    from ootd.envs.alfworld.engine import Engine  # ALFWorld is optional
+
+    return Engine()

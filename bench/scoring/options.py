@@ -1,0 +1,20 @@
+"""What every row is told of the command line."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass(frozen=True)
+class Options:
+    runs: Path
+    """The folder of the trained runs and the generated games."""
+    commit: str
+    alfworld: Path | None = None
+    agent: str | None = None
+    """A run that plays in place of the shipped agent."""
+
+
+class NotRun(Exception):
+    """A row needs something that is optional and absent. The message says what."""

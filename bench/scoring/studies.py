@@ -1,0 +1,152 @@
+"""The rows that are not in the suite, but stand behind the manual."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import own_games
+
+from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, SEED, goal_games, level_run
+from scoring.rows import Evaluation, Played, Probes, Row, RunScores
+from scoring.training import Training
+
+SEEDS = SEED, 321, 666
+PUBLISHED = "dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc"
+"""The paper's baselines."""
+PAPER_LEVELS = 0, 1, 2
+PAPER_VARIANTS: dict[str, dict[str, Any]] = {
+    "NAt": {"model": {"attention": False}},
+    "SLa": {"model": {"object_weights": "shared"}},
+    "oo-dqn": {"agent": "oo-dqn"},
+    "no-bonus": {"incentives": {"discovery_bonus": 0.0}, "learning": {"curious": False}},
+}
+"""Of the preset `paper`, on level 2."""
+CURVE_STEPS = 2_500, 5_000, 10_000, 20_000, 40_000
+FINE_TUNED = {"init-cooking": "--init cooking", "init-text": "--preset text", "init-default": ""}
+
+_OO_DQN_STEPS = 10_000, 10_000, 10_000, 18_000, 10_000, 14_000  # on each level
+_LEVEL_0_STEPS = 15_000  # by which the published baselines win nearly all its games
+_HELPS: dict[str, Any] = {
+    "incentives": {"discovery_bonus": 0.3, "winning_bonus": 1.0, "losing_penalty": 1.0},
+    "learning": {"curious": True},
+    "model": {"hide_identity": 1.0},
+    "baseline": {"mentions": True, "outcome_heads": True},
+}
+"""All that a baseline can take of the main agent's."""
+_NO_REWARDS = {
+    "checkpoints": 3,
+    "scored": ["goal"],
+    "learning": {
+        "rewards": False,
+        "updates_per_step": 0.1,
+        "head_updates": 2,
+        "seats": 24,
+        "episode_moves": 80,
+    },
+    "variety": {"reworded": 0.0},
+}
+_USUAL_UPDATE_RATE = 0.2  # for each real step
+_CURVE_UPDATES = ("ootd", 2, 2_000), ("oo-dqn", 6, 1_000)
+"""Each agent's `head_updates`, chosen on `valid`, and its most updates of the dynamics in a run."""
+_MEASURED = "--planner dyna-q --split test"
+Rows = Iterator[tuple[str, Row]]
+
+
+def studies() -> dict[str, Row]:
+    groups = _benchmark, _baselines, _published_system, _budget_curves, _goals, _other_games
+    return dict(row for group in groups for row in group())
+
+
+def baseline_names(agent: str, level: int) -> dict[int, str]:
+    """By seed. Level 1, where their settings were chosen, has two."""
+    names = {SEED: f"{agent}-level-{level}"}
+    if level == 1:
+        names[SEEDS[1]] = f"{agent}-level-{level}-{SEEDS[1]}"
+    return names
+
+
+def _scored(training: Training, curve: bool = False) -> tuple[str, Row]:
+    return training.name, RunScores(training, curve)
+
+
+def _benchmark() -> Rows:
+    for level, seed in product(LEVELS, SEEDS):
+        yield _scored(level_run(level, seed), curve=True)
+    for level in LEVELS:
+        run = Training(f"ss-{level}", f"--level {level} --objective ss")
+        yield _scored(run, curve=True)
+        if level == 4:
+            yield "accuracy-ss-4", Evaluation(run, _MEASURED)
+    for level in (2, 4):
+        flags = f"--level {level} --objective ss"
+        yield _scored(Training(f"ss-unlabelled-{level}", flags, {"labels": {"source": "none"}}))
+    yield _scored(Training("extractor", "--level 2", {"labels": {"source": "extractor"}}))
+    for level in (0, 4):
+        yield f"accuracy-level-{level}", Evaluation(level_run(level), _MEASURED)
+    for level in (4, "general"):
+        yield f"accuracy-cooking-{level}", Evaluation("cooking", f"--level {level} {_MEASURED}")
+    at_random = f"--level 4 {_MEASURED} --text-alone --count 400"
+    yield "accuracy-random-play", Evaluation("cooking", at_random)
+
+
+def _baselines() -> Rows:
+    for (level, steps), agent in product(enumerate(_OO_DQN_STEPS), ("oo-dqn", "random")):
+        flags = f"--level {level} --agent {agent} --env-steps {steps}"
+        yield _scored(Training(f"{agent}-level-{level}", flags))
+    for level, agent in product(range(len(LEVELS)), PUBLISHED):
+        budget = f" --env-steps {_LEVEL_0_STEPS}" if level == 0 else ""
+        for seed, name in baseline_names(agent, level).items():
+            flags = f"--level {level} --seed {seed}{budget} --agent {agent}"
+            yield _scored(Training(name, flags), curve=True)
+    for seed, name in baseline_names("helped", 1).items():
+        yield _scored(Training(name, f"--level 1 --seed {seed} --agent drqn+", _HELPS), curve=True)
+
+
+def _published_system() -> Rows:
+    runs = {}
+    for objective, level in product(("os", "ss"), PAPER_LEVELS):
+        flags = f"--level {level} --preset paper --objective {objective}"
+        runs[f"{objective}-{level}"] = Training(f"paper-{objective}-{level}", flags)
+    for name, changes in PAPER_VARIANTS.items():
+        settings = changes | {"scored": ["dyna-q"]}
+        runs[name] = Training(f"paper-{name}", "--level 2 --preset paper", settings)
+    yield from map(_scored, runs.values())
+    for name in ("os-2", "NAt", "SLa"):
+        yield f"accuracy-paper-{name}", Evaluation(runs[name], _MEASURED)
+    probed = {"OS": runs["os-2"], "SLa": runs["SLa"], "NAt": runs["NAt"], "SS": runs["ss-2"]}
+    yield "probe", Probes(probed)
+
+
+def _budget_curves() -> Rows:
+    """So that no run takes long, those with more steps update less often."""
+    for steps, (agent, head_updates, max_updates) in product(CURVE_STEPS, _CURVE_UPDATES):
+        rate = min(_USUAL_UPDATE_RATE, max_updates / steps)
+        learning = {"head_updates": head_updates, "updates_per_step": rate}
+        flags = f"--level 4 --agent {agent} --env-steps {steps}"
+        yield _scored(Training(f"{agent}-{steps}", flags, {"checkpoints": 4, "learning": learning}))
+
+
+def _goals() -> Rows:
+    run = Training("no-rewards", "--level 4 --preset text --env-steps 40000", _NO_REWARDS)
+    for name, games in goal_games("test").items():
+        yield f"no-rewards-goals-{name}", Played(run, games)
+        yield f"hindsight-goals-{name}", Played(run, games, hindsight=True)
+
+
+def _other_games() -> Rows:
+    chance, once = "--agent random --env-steps 100", {"checkpoints": 1}
+    for generator in own_games.GENERATORS:
+        yield _scored(Training(generator, "", generator=generator))
+    for generator in (*own_games.GENERATORS, *own_games.QUESTS):
+        yield _scored(Training(f"random-{generator}", chance, once, generator))
+    for name, env in EXAMPLE_WORLDS.items():
+        yield _scored(Training(f"random-{name}", f"--env {env} {chance}", once))
+    for name, (env, parameters) in EXPRESS.items():
+        settings = once | {"games": {"parameters": parameters}}
+        yield _scored(Training(f"random-{name}", f"--env {env} {chance}", settings))
+    for name, start in FINE_TUNED.items():
+        often = {"checkpoints": 16, "scored": ["dyna-q"]}
+        yield _scored(Training(name, f"{start} --env-steps 4000".strip(), often, "tw-simple"))
+    logs = "--level 4 --split train --planner dyna-q --count 300"
+    flags = "--level 4 --planner goal dyna-q+mcts --scores-only"
+    yield "transcripts", Evaluation(Training("transcripts", "", transcripts=logs), flags)

@@ -1,0 +1,104 @@
+"""Runs of `ootd train`, and the other commands of `ootd` that rows need."""
+
+import json
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import own_games
+import tomli_w
+from filelock import FileLock
+
+from ootd.errors import OotdError
+from ootd.files import write_whole
+from scoring.episodes import Figures
+from scoring.options import ROOT, Options
+
+
+@dataclass(frozen=True)
+class Training:
+    name: str
+    """Of its folder. Several rows may share a run."""
+    flags: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The content of its --config file."""
+    generator: str = ""
+    """Of the games that are made for --games."""
+    transcripts: str = ""
+    """The flags of an evaluation of `cooking`, whose episodes are all that it trains on."""
+
+    def folder(self, options: Options) -> Path:
+        return options.runs / self.name
+
+    def is_finished(self, options: Options) -> bool:
+        return (self.folder(options) / "results.json").exists()
+
+    def run(self, options: Options) -> None:
+        """A stopped run goes on, and a finished one is scored again."""
+        folder = self.folder(options)
+        config = options.runs / f"{self.name}.toml"
+        write_whole(config, tomli_w.dumps(self.settings))
+        arguments = ["train", *self.flags.split(), "--config", config, "--out", folder]
+        if (folder / "config.toml").exists():
+            arguments.append("--resume")
+        else:
+            write_whole(self._commit_file(options), options.commit)
+        if self.generator:
+            arguments += ["--games", self._make_games(options)]
+        if self.transcripts:
+            arguments += ["--transcripts", self._make_transcripts(options)]
+        call_ootd(arguments, options.runs / f"{self.name}.log")
+
+    def results(self, options: Options) -> dict[str, Any]:
+        return json.loads((self.folder(options) / "results.json").read_bytes())
+
+    def valid_curve(self, options: Options) -> list[list[float]]:
+        """The real steps and the score on `valid` at each checkpoint."""
+        lines = (self.folder(options) / "metrics.jsonl").read_bytes().splitlines()
+        metrics = [json.loads(line) for line in lines]
+        return [[line["env_steps"], line["valid"]] for line in metrics if "valid" in line]
+
+    def figures(self, options: Options) -> Figures:
+        """The commit is the one that began the run, which may not be the one that scores it."""
+        results = self.results(options)
+        seconds = results["wall_seconds"] - results["seconds"]["making games"]
+        commit = self._commit_file(options)
+        return {
+            "env_steps": results["env_steps"],
+            "minutes": seconds / 60,
+            "commit": commit.read_text() if commit.exists() else None,
+        }
+
+    def _commit_file(self, options: Options) -> Path:
+        return options.runs / f"{self.name}.commit"
+
+    def _make_games(self, options: Options) -> Path:
+        folder = games_folder(self.generator, options)
+        with FileLock(f"{folder}.lock"):  # other runs may train on the same games
+            own_games.make_splits(self.generator, folder)
+        return folder
+
+    def _make_transcripts(self, options: Options) -> Path:
+        path = options.runs / f"{self.name}.jsonl"
+        if not path.exists():
+            arguments = ["evaluate", "cooking", *self.transcripts.split(), "--transcripts"]
+            call_ootd([*arguments, path], options.runs / f"{self.name}.log")
+        return path
+
+
+def games_folder(generator: str, options: Options) -> Path:
+    return options.runs / f"{generator}-games"
+
+
+def call_ootd(arguments: Sequence[object], log: Path) -> None:
+    """From the repository's top folder, where the example worlds are found."""
+    words = [str(argument) for argument in arguments]
+    with log.open("ab") as output:
+        command = [sys.executable, "-m", "ootd", *words]
+        status = subprocess.call(command, cwd=ROOT, stdout=output, stderr=output)
+    if status:
+        raise OotdError(f"ootd {shlex.join(words[:3])} ... failed. {log} has what it said.")

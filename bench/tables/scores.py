@@ -1,0 +1,127 @@
+"""The suite's rows, and the runs beside them."""
+
+from collections.abc import Callable, Sequence
+
+import own_games
+from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, goal_games, suite
+from scoring.studies import FINE_TUNED
+
+from tables.common import Cells, cell, figures, table
+
+_SEEKERS = "cooking", "no-rewards", "hindsight"
+_MODELS = "cooking-4", "cooking-general", "level-0", "level-4", "ss-4"
+_MODELS_OF_THE_PAPER = "paper-os-2", "paper-NAt", "paper-SLa"
+_MEASURES = {
+    "exact_graphs": "Beliefs",
+    "exact_after_1": "After 1",
+    "exact_after_5": "After 5",
+    "reward_f1": "Reward",
+    "ending_f1": "Ending",
+    "commands_f1": "Commands",
+}
+
+
+def headline() -> str:
+    def rows(start: str) -> list[str]:
+        return [name for name in suite() if name.startswith(start)]
+
+    def household(wording: str) -> list[str]:
+        return [f"household-{wording}-seen", f"household-{wording}-unseen"]
+
+    lines = [
+        ("`cooking`", "the ten cooking levels of TALES", "text", rows("cooking-tales")),
+        ("`cooking`", "goals that it is given", "text", rows("cooking-goals")),
+        ("`household`", "ALFWorld, today's wording", "text", household("today")),
+        ("`household`", "ALFWorld, annotators' tasks", "text", household("annotated")),
+        ("trained on each", "the paper's six levels", "candidates", rows("train-level")),
+        ("trained on each", "TextWorld's quests", "text", rows("train-quests")),
+    ]
+    heading = ["Agent", "Held-out games", "Plays from", "Score"]
+    return table(heading, ([*words, _pooled_score(names)] for *words, names in lines))
+
+
+def _pooled_score(names: Sequence[str]) -> float | None:
+    """Over all their games, unless one has no record."""
+    rows = [figures(name) for name in names]
+    if not all(rows):
+        return None
+    return sum(row["score"] * row["games"] for row in rows) / sum(row["games"] for row in rows)
+
+
+def suite_table() -> str:
+    """The goals have a table of their own."""
+    lines = []
+    for name in suite():
+        if "-goals-" in name:
+            continue
+        row = figures(name)
+        won = f"{row['won']}/{row['games']}" if row else None
+        lines.append([f"`{name}`", row.get("score"), won, row.get("moves_to_win")])
+    return table(["Row", "Score", "Won", "Moves"], lines)
+
+
+def chance() -> str:
+    names = [*own_games.QUESTS, *EXAMPLE_WORLDS, *EXPRESS, *own_games.GENERATORS]
+    scores = [f"`{name}` {cell(figures(f'random-{name}').get('score'))}" for name in names]
+    return f"Random candidates (`random-NAME`) score: {', '.join(scores)}.\n"
+
+
+def goals() -> str:
+    columns = list(goal_games("test"))
+    lines: list[Cells] = []
+    for seeker in _SEEKERS:
+        rows = [figures(f"{seeker}-goals-{column}") for column in columns]
+        cells = [f"{row['score']:.0f} ({cell(row['moves_to_win'])})" for row in rows]
+        lines.append([f"`{seeker}-goals-`", *cells])
+    return table(["Rows", *(f"`{column}`" for column in columns)], lines)
+
+
+def accuracy() -> str:
+    lines = []
+    for name in (*_MODELS, *_MODELS_OF_THE_PAPER):
+        shares = figures(f"accuracy-{name}")["model"]
+        cells = [None if shares.get(key) is None else 100 * shares[key] for key in _MEASURES]
+        lines.append([f"`{name}`", *cells])
+    return table(["`accuracy-`", *_MEASURES.values()], lines)
+
+
+def at_random() -> str:
+    shares = figures("accuracy-random-play")["random_play"]
+    percent = {key: cell(100 * share) for key, share in shares.items() if share is not None}
+    return (
+        f"- {percent['exact_graphs']} % of its beliefs and {percent['exact_after_1']} % of its "
+        "imagined graphs are exact.\n"
+        f"- The F1 of losing is {percent['lost_f1_once_told']} once the recipe is read, and "
+        f"{percent['lost_f1']} on all steps. That of reward is {percent['reward_f1_once_told']} "
+        f"and {percent['reward_f1']}.\n"
+        "- Where it is at stake, the calibration error of `lost` is "
+        f"{shares['lost_calibration_error_at_stake']:.2f}, and that of `reveals` "
+        f"{shares['reveals_calibration_error_at_stake']:.2f}.\n"
+    )
+
+
+def other_runs() -> str:
+    names = ["ss-unlabelled-2", "ss-unlabelled-4", "extractor", "transcripts"]
+    lines = []
+    for name in (*names, *own_games.GENERATORS, *FINE_TUNED):
+        run = figures(name)
+        lines.append([f"`{name}`", run["training"]["env_steps"], run["score"]])
+    return table(["Row", "Real steps", "Score"], lines)
+
+
+def fine_tuning() -> str:
+    steps = {name: figures(name)["steps_to_100_on_valid"] for name in FINE_TUNED}
+    told = [f"`{name}` {cell(count) if count else 'never'}" for name, count in steps.items()]
+    return f"Real steps until `valid` first scores 100: {', '.join(told)}.\n"
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "headline": headline,
+    "suite": suite_table,
+    "chance": chance,
+    "goals": goals,
+    "accuracy": accuracy,
+    "at-random": at_random,
+    "other-runs": other_runs,
+    "fine-tuning": fine_tuning,
+}

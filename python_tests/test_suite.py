@@ -1,0 +1,308 @@
+"""bench/suite.py: its rows, its records and its verdict."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import pytest
+import ship_agent
+import suite
+from households import TASKS, write_game
+from scoring import catalogue, household, records, runner, training
+from scoring.episodes import Move, Outcome, figures_of
+from scoring.options import NotRun, Options
+from scoring.report import Verdict
+from scoring.rows import Evaluation, Played, RunScores, trainings_of
+from scoring.runner import Result
+from scoring.studies import studies
+
+import ootd
+from ootd.cli import main
+from ootd.store.run_folder import RunFolder
+
+ROWS = catalogue.suite() | studies()
+SPEED_AND_GRIDS = {"speed", "growth", "release", "gridworld"}
+
+
+@dataclass(frozen=True)
+class FixedGames:
+    """Each game is its own score."""
+
+    scores: tuple[float, ...]
+
+    def find(self, options, limit):
+        if not self.scores:
+            raise NotRun("it has no games")
+        return self.scores[:limit]
+
+    def play(self, agent, game):
+        if game < 0:
+            raise ootd.OotdError("a broken game")
+        return Outcome("game", game, game == 100, [Move("A hall.", "look", 0.5)])
+
+
+@pytest.fixture
+def run_suite(tmp_path, monkeypatch, capsys):
+    """Runs it in this process, on rows with those scores and with records of its own."""
+    monkeypatch.setattr(runner, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    monkeypatch.setattr("scoring.agents.load", lambda *_: None)
+    monkeypatch.setattr(records, "RESULTS", tmp_path / "results")
+    monkeypatch.setattr(suite, "write_tables", lambda: None)
+    monkeypatch.setattr(suite, "studies", dict)
+
+    def run(*flags, **scores):
+        rows = {name: Played("cooking", FixedGames(games)) for name, games in scores.items()}
+        monkeypatch.setattr(catalogue, "suite", lambda *_: rows)
+        monkeypatch.setattr(catalogue, "short_suite", lambda: rows)
+        status = suite.main([*flags, "--runs", str(tmp_path / "runs")])
+        lines = capsys.readouterr().out.splitlines()
+        return status, {line.split()[0]: line for line in lines[1:] if line}
+
+    return run
+
+
+def test_a_row_under_its_record_is_marked_and_fails_the_suite(run_suite):
+    assert run_suite("--record", easy=(100, 50), hard=(100, 100))[0] == 0
+    assert run_suite(easy=(100, 100), hard=(100, 100))[0] == 0
+    status, lines = run_suite(easy=(50, 100), hard=(100, 99))
+    assert status == 1
+    assert lines["hard"].endswith("FELL")
+    assert "FELL" not in lines["easy"]
+
+
+def test_the_short_form_has_a_record_of_its_own(run_suite):
+    run_suite("--record", row=(100,))
+    run_suite("--record", "--short", row=(50,), other=(100,))
+    assert run_suite("--short", row=(50,))[0] == 0
+    assert run_suite("--short", row=(40,))[0] == 1
+    assert run_suite(row=(50,))[0] == 1
+
+
+def test_a_record_of_other_games_is_not_compared(run_suite):
+    run_suite("--record", row=(0, 100))
+    status, lines = run_suite("--limit", "1", row=(0, 100))
+    assert status == 0
+    assert lines["row"].endswith("the record is of 2 games")
+
+
+def test_a_failed_row_fails_the_suite_and_the_others_are_still_saved(run_suite, tmp_path):
+    status, lines = run_suite(broken=(-1,), absent=(), fine=(100,))
+    assert status == 1
+    assert lines["broken"].endswith("FAILED: a broken game")
+    assert [path.name for path in (tmp_path / "runs" / "records").iterdir()] == ["fine.json"]
+    assert not (tmp_path / "results").exists()
+
+
+def test_a_row_that_is_not_run_says_why_and_keeps_its_record(run_suite):
+    run_suite("--record", row=(100,))
+    status, lines = run_suite("--record", row=())
+    assert status == 0
+    assert lines["row"].endswith("not run: it has no games")
+    assert run_suite(row=(0,))[0] == 1
+
+
+def test_only_the_games_not_won_are_written(run_suite, tmp_path):
+    run_suite("--lost", str(tmp_path / "lost"), row=(100, 25))
+    (path,) = (tmp_path / "lost").iterdir()
+    lost = json.loads(path.read_text())
+    assert (lost["score"], lost["moves"][0]["command"]) == (25, "look")
+
+
+@pytest.mark.parametrize(("score", "fell"), [(95.0, False), (94.9, True)])
+def test_a_row_that_trains_may_lose_five_points(score, fell):
+    figures = {"games": 20, "score": score, "training": {}}
+    record = {"figures": {"games": 20, "score": 100.0}}
+    assert Verdict(Result("row", figures), record).fell == fell
+
+
+def test_a_score_does_not_fall_under_its_own_rounded_record(tmp_path):
+    row, figures = ROWS["cooking-tales-6"], {"games": 3, "score": 200 / 3}
+    kept = records.Records(tmp_path)
+    kept.write("row", records.new_record("a command", row, "abc1234", figures))
+    record = kept.read("row")
+    assert (record["command"], record["commit"]) == ("a command", "abc1234")
+    assert record["settings"]["games"]["level"] == "tales-6"
+    assert not Verdict(Result("row", figures), record).fell
+
+
+def test_moves_count_only_wins_and_times_count_every_game():
+    quick, slow = Move("", "", 0.25), Move("", "", 2.0)
+    figures = figures_of([Outcome("a", 100, True, [quick] * 3), Outcome("b", 50, False, [slow])])
+    assert (figures["score"], figures["won"], figures["moves_to_win"]) == (75, 1, 3)
+    assert (figures["slowest_move"], figures["slowest_game"]) == (2.0, "b")
+    assert figures["agent_seconds"] == 2.75
+
+
+def listed(capsys, *words):
+    assert suite.main(["--list", *words]) == 0
+    return capsys.readouterr().out.split()
+
+
+def test_a_name_selects_its_row_and_a_start_selects_several(capsys):
+    assert listed(capsys, "cooking-tales-1") == ["cooking-tales-1"]
+    assert len(listed(capsys, "cooking-tales", "cooking-tales-1")) == 10
+    assert listed(capsys, "paper-ss") == ["paper-ss-0", "paper-ss-1", "paper-ss-2"]
+    assert catalogue.select([], catalogue.suite(), studies()) == catalogue.suite()
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["cookin-tales"], "No row's name starts with 'cookin-tales'"),
+        (["--short", "train"], "No row's name"),
+        (["--record", "--limit", "2"], "--record is not for"),
+        (["--record", "cooking", "--agent", "run"], "--record is not for"),
+        (["--agent", "run"], "Name rows of cooking or household"),
+        (["probe", "--limit", "2"], "takes no --limit"),
+        (["--workers", "0"], "1 or more"),
+        (["--alfworld", "no such folder"], "is no folder"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_work(words, complaint, capsys):
+    with pytest.raises(SystemExit):
+        suite.main(words)
+    assert complaint in capsys.readouterr().err
+
+
+def test_the_short_form_trains_nothing_and_plays_no_reported_game():
+    for row in catalogue.short_suite().values():
+        assert not trainings_of(row)
+        assert (row.games.part if row.agent == "household" else row.games.split) == "valid"
+
+
+def test_every_record_is_of_a_row_and_names_its_commit():
+    names = {path.stem for path in records.RESULTS.glob("*.json")} - SPEED_AND_GRIDS - {"short"}
+    assert names <= ROWS.keys()
+    for name in names:
+        record = records.Records(records.RESULTS).read(name)
+        assert record["command"].split()[2] == name
+        assert record["commit"] != "unknown"
+    short = json.loads((records.RESULTS / "short.json").read_text())
+    assert short.keys() <= catalogue.short_suite().keys()
+
+
+def test_every_run_has_flags_and_settings_that_train_takes(tmp_path, monkeypatch):
+    class Resolved(Exception):
+        pass
+
+    def train(layers, *_, **__):
+        from ootd.experiments.presets import resolve
+
+        resolve(*layers)
+        raise Resolved
+
+    monkeypatch.setattr("ootd.experiments.fitting.train", train)
+    monkeypatch.setattr("own_games.make_splits", lambda *_: None)
+    monkeypatch.setattr(training.Training, "_make_transcripts", lambda *_: "logs.jsonl")
+    monkeypatch.setattr(training, "call_ootd", lambda words, _: main([*map(str, words)]))
+    runs = {}
+    for row in ROWS.values():
+        for run in trainings_of(row):
+            assert runs.setdefault(run.name, run) == run, "Two runs have one folder."
+    for run in runs.values():
+        with pytest.raises(Resolved):
+            run.run(Options(tmp_path, "abc1234"))
+
+
+def test_a_finished_run_is_trained_again_only_for_its_own_scores(tmp_path, monkeypatch):
+    run, calls = training.Training("run", "--level 0"), []
+    options = Options(tmp_path, "abc1234")
+    monkeypatch.setattr(runner, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    monkeypatch.setattr("scoring.agents.load", lambda *_: None)
+    monkeypatch.setattr(RunScores, "measure", lambda *_: {})
+    monkeypatch.setattr(Evaluation, "measure", lambda *_: {})
+
+    def finish(words, log):
+        calls.append("--resume" in words)
+        folder = run.folder(options)
+        folder.mkdir(exist_ok=True)
+        (folder / "config.toml").touch()
+        results = {"env_steps": 9, "wall_seconds": 90, "seconds": {"making games": 30}}
+        (folder / "results.json").write_text(json.dumps(results))
+
+    monkeypatch.setattr(training, "call_ootd", finish)
+    rows = {"played": Played(run, FixedGames((100,))), "measured": Evaluation(run, "")}
+    list(runner.make_rows(rows, options, 1))
+    later = Options(tmp_path, "def5678")
+    result, _ = runner.make_rows(rows, later, 1)
+    assert calls == [False]
+    assert result.figures["training"] == {"env_steps": 9, "minutes": 1, "commit": "abc1234"}
+    list(runner.make_rows({"scores": RunScores(run)}, later, 1))
+    assert calls == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("You arrive at loc 23. The fridge 1 is closed.", "The fridge 1 is closed."),
+        ("You arrive at desk 1. On it is a pen 1.", "You arrive at desk 1. On it is a pen 1."),
+        ("Nothing happens.", "Nothing happens."),
+    ],
+)
+def test_only_an_arrival_in_the_earlier_wording_is_cut(text, shown):
+    assert household.without_arrival(text) == shown
+
+
+def test_the_draw_has_fifty_clean_tasks_in_kitchens_whatever_the_order():
+    tasks = [
+        "pick_clean_then_place_in_recep-Mug-None-Shelf",
+        "pick_and_place_simple-Mug-None-Shelf",
+    ]
+    games = [
+        Path("train", f"{task}-{scene}", f"trial_{trial}", "game.tw-pddl")
+        for task in tasks
+        for scene in (1, 30, 201, 430)
+        for trial in range(60)
+    ]
+    drawn = household.draw(games)
+    assert len(set(drawn)) == 200
+    wanted = {f"{tasks[0]}-1", f"{tasks[0]}-30"}
+    assert sum(game.parts[1] in wanted for game in drawn) == 50
+    Random(0).shuffle(games)
+    assert household.draw(games) == drawn
+    with pytest.raises(NotRun, match="too few"):
+        household.draw(games[:100])
+
+
+@pytest.mark.parametrize("is_earlier", [False, True], ids=["today's games", "earlier games"])
+def test_each_wording_reaches_the_agent(is_earlier, game_cache, tmp_path):
+    pytest.importorskip("alfworld")
+
+    class Walker:
+        def reset(self, goal):
+            pass
+
+        def act(self, text, commands, played):
+            return "go to fridge 1"
+
+    task = next(iter(TASKS))
+    game = write_game(tmp_path / "valid_seen" / "task" / "trial", task, is_earlier)
+    annotated = {"turk_annotations": {"anns": [{"task_desc": "Warm a fruit."}]}}
+    game.with_name("traj_data.json").write_text(json.dumps(annotated))
+
+    def texts(wording):
+        games = household.HouseholdGames("seen", wording)
+        (found,) = games.find(Options(tmp_path, "", tmp_path), None)
+        outcome = games.play(Walker(), found)
+        assert (outcome.won, len(outcome.moves)) == (False, 50)
+        return [move.text for move in outcome.moves]
+
+    opening, arrival, *_ = texts("today")
+    assert opening.endswith(task)
+    assert arrival.startswith("You arrive at fridge 1.")
+    assert texts("annotated")[0].endswith("Your task is to: Warm a fruit.")
+    if is_earlier:
+        assert texts("earlier")[1].startswith("You arrive at loc")
+        assert texts("cut")[1] == "The fridge 1 is closed."
+    else:
+        with pytest.raises(NotRun, match="earlier wording"):
+            texts("cut")
+
+
+def test_a_shipped_run_loads(tmp_path):
+    run = RunFolder(Path(__file__).parent / "release" / "format-1-worlds" / "alfworld")
+    ship_agent.ship(run, RunFolder(tmp_path))
+    assert RunFolder(tmp_path).read_settings().games.folder == ""
+    assert ootd.load(tmp_path).world
