@@ -49,10 +49,11 @@ def new_parser() -> argparse.ArgumentParser:
 
 
 def chosen_rows(flags: argparse.Namespace) -> dict[str, Row]:
+    others: dict[str, Row] = {}
     if flags.short:
-        usual, others = catalogue.short_suite(), {}
+        usual = catalogue.short_suite()
     elif flags.valid:
-        usual, others = catalogue.suite("valid"), {}
+        usual = catalogue.suite("valid")
     else:
         usual, others = catalogue.suite(), studies()
     if flags.list and not flags.names:

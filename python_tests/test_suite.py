@@ -20,6 +20,7 @@ from scoring.studies import studies
 
 import ootd
 from ootd.cli import main
+from ootd.experiments.presets import resolve
 from ootd.store.run_folder import RunFolder
 
 ROWS = catalogue.suite() | studies()
@@ -188,8 +189,6 @@ def test_every_run_has_flags_and_settings_that_train_takes(tmp_path, monkeypatch
         pass
 
     def train(layers, *_, **__):
-        from ootd.experiments.presets import resolve
-
         resolve(*layers)
         raise Resolved
 
@@ -299,6 +298,22 @@ def test_each_wording_reaches_the_agent(is_earlier, game_cache, tmp_path):
     else:
         with pytest.raises(NotRun, match="earlier wording"):
             texts("cut")
+
+
+def test_an_example_world_is_won_by_its_points():
+    class Guesser:
+        def __init__(self):
+            self.random = Random(0)
+
+        def reset(self, goal):
+            pass
+
+        def act(self, text, commands, played):
+            return self.random.choice(commands)
+
+    games, agent = ROWS["train-engine-room"].games, Guesser()
+    outcomes = [games.play(agent, seed) for seed in range(30)]
+    assert {(outcome.score, outcome.won) for outcome in outcomes} == {(0, False), (100, True)}
 
 
 def test_a_shipped_run_loads(tmp_path):

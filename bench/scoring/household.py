@@ -110,7 +110,8 @@ def _name(game: Path) -> str:
 
 
 def _is_in_earlier_wording(game: Path) -> bool:
-    return "in/on" in read_game(game)["grammar"]
+    """Its grammar has the player arrive at a location, and not at a receptacle."""
+    return "You arrive at {lend.name}" in read_game(game)["grammar"]
 
 
 _splits = functools.cache(find_splits)

@@ -1,4 +1,4 @@
-"""Making rows on several cores: runs train side by side, and so are a row's games played."""
+"""Making rows on several cores: runs train side by side, and the workers share a row's games."""
 
 import sys
 import traceback
@@ -28,12 +28,12 @@ def make_rows(rows: Mapping[str, Row], options: Options, workers: int) -> Iterat
     """Gives each row as it ends. Those of the shipped agents come first, as they are quick."""
     shipped = {name: row for name, row in rows.items() if not trainings_of(row)}
     trained = {name: row for name, row in rows.items() if trainings_of(row)}
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), _prepare_worker)
-    try:
-        yield from _make(pool, shipped, options)
-        yield from _make(pool, trained, options)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for group in (shipped, trained):
+        pool = ProcessPoolExecutor(workers, get_context("spawn"), _prepare_worker)
+        try:
+            yield from _make(pool, group, options)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _make(pool: Executor, rows: Mapping[str, Row], options: Options) -> Iterator[Result]:

@@ -13,10 +13,8 @@ _MODELS = "cooking-4", "cooking-general", "level-0", "level-4", "ss-4"
 _MODELS_OF_THE_PAPER = "paper-os-2", "paper-NAt", "paper-SLa"
 _MEASURES = {
     "exact_graphs": "Beliefs",
-    "exact_after_1": "After 1",
     "exact_after_5": "After 5",
     "reward_f1": "Reward",
-    "ending_f1": "Ending",
     "commands_f1": "Commands",
 }
 
@@ -33,7 +31,7 @@ def headline() -> str:
         ("`cooking`", "goals that it is given", "text", rows("cooking-goals")),
         ("`household`", "ALFWorld, today's wording", "text", household("today")),
         ("`household`", "ALFWorld, annotators' tasks", "text", household("annotated")),
-        ("trained on each", "the paper's six levels", "candidates", rows("train-level")),
+        ("trained on each", "the paper's six levels, one seed", "candidates", rows("train-level")),
         ("trained on each", "TextWorld's quests", "text", rows("train-quests")),
     ]
     heading = ["Agent", "Held-out games", "Plays from", "Score"]
@@ -102,11 +100,8 @@ def at_random() -> str:
 
 def other_runs() -> str:
     names = ["ss-unlabelled-2", "ss-unlabelled-4", "extractor", "transcripts"]
-    lines = []
-    for name in (*names, *own_games.GENERATORS, *FINE_TUNED):
-        run = figures(name)
-        lines.append([f"`{name}`", run["training"]["env_steps"], run["score"]])
-    return table(["Row", "Real steps", "Score"], lines)
+    names += [*own_games.GENERATORS, *FINE_TUNED]
+    return table(["Row", "Score"], ([f"`{name}`", figures(name)["score"]] for name in names))
 
 
 def fine_tuning() -> str:
