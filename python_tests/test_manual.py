@@ -20,7 +20,7 @@ from ootd.experiments.reports.writing import Report
 from ootd.settings.config import Config
 from ootd.settings.model import DYNAMICS, DynamicsKind
 from ootd.settings.tables import flatten
-from ootd.world.dynamics.base import Gaussian
+from ootd.world.object_layers import Gaussian
 
 ROOT = DOCS.parent
 EXAMPLES = {
@@ -107,7 +107,7 @@ def simple_dynamics(monkeypatch):
     """The manual's file and its line, added for one test."""
     manual = (DOCS / "own-dynamics.md").read_text(encoding="utf-8")
     code, line = re.findall(r"```python\n(.*?)```", manual, re.S)
-    module = types.ModuleType("ootd.world.dynamics.simple")
+    module = types.ModuleType("ootd.world.simple")
     exec(code, vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
     ((name, kind),) = eval(f"{{{line}}}", {"DynamicsKind": DynamicsKind}).items()
@@ -120,7 +120,7 @@ def test_the_manuals_dynamics_learns_and_plays_without_dropout(simple_dynamics, 
         def read(self, *given):
             return torch.nn.functional.dropout(super().read(*given), 0.05, self.training)
 
-    sys.modules["ootd.world.dynamics.simple"].SimpleDynamics = Dropping
+    sys.modules["ootd.world.simple"].SimpleDynamics = Dropping
     brief = {"env_steps": 160, "scored": ["dyna-q"], "games": {"moves": 6}}
     train_scripted(tmp_path, brief, {"model": {"dynamics": "simple"}})
     first, last = (line["graph_loss"] for line in lines_of(tmp_path) if "graph_loss" in line)

@@ -42,7 +42,7 @@ def section(title: str, settings: Any) -> str:
     hints, told = get_type_hints(kind, include_extras=True), meanings(kind)
     lines = [f"## {title}", "", str(kind.__doc__), "", "| Setting | Default | Values | Meaning |"]
     lines.append("|---|---|---|---|")
-    for name in (own.name for own in fields(kind) if not is_dataclass(hints[own.name])):
+    for name in (field.name for field in fields(kind) if not is_dataclass(hints[field.name])):
         values = allowed(pydantic.TypeAdapter(hints[name]).json_schema())
         lines.append(
             f"| `{name}` | `{as_typed(getattr(settings, name))}` | {values} | {told[name]} |"
@@ -52,8 +52,8 @@ def section(title: str, settings: Any) -> str:
 
 def page() -> str:
     config = resolve()
-    tables = {name: own for name, own in vars(config).items() if is_dataclass(own)}
-    sections = (section(f"`[{name}]`", own) for name, own in tables.items())
+    tables = {name: table for name, table in vars(config).items() if is_dataclass(table)}
+    sections = (section(f"`[{name}]`", table) for name, table in tables.items())
     return "\n".join([_OPENING, section("The top level", config), *sections])
 
 

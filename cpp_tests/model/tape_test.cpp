@@ -53,7 +53,7 @@ Value total(Tape& tape) {
   const Value loss = tape.exact_loss({states, rows.offsets, tape.take(table, from(Index{1, 2})),
                                       tape.join({{tape.take(table, from(Index{3, 4})), 2, 1}})},
                                      edges);
-  const Value pooled = tape.times(tape.mean(states, rows), tape.most(mixed, rows.owner, 2));
+  const Value pooled = tape.times(tape.mean(states, rows), tape.max(mixed, rows.owner, 2));
   const Value sum = tape.add(tape.zeros(1, 1), loss, to(Index{0, 0}, 0.1));
   return tape.add(sum, tape.join({{tape.linear("narrow", {pooled}), 1, 1}}), to(Index{0, 0}));
 }
@@ -61,8 +61,8 @@ Value total(Tape& tape) {
 std::vector<float> random_weights() {
   std::mt19937 random(3);
   std::vector<float> values;
-  for (const Named& own : kShapes) {
-    for (int64_t i = 0; i < own.matrices * own.rows * own.width; ++i) {
+  for (const Named& shape : kShapes) {
+    for (int64_t i = 0; i < shape.matrices * shape.rows * shape.width; ++i) {
       values.push_back(random() % 2001 / 2000.0f - 0.5f);
     }
   }
@@ -102,12 +102,13 @@ void refuses(Action action) {
 }
 
 void misuse_is_refused() {
-  refuses<std::out_of_range>([](Tape& tape, Value own) { tape.take(own, from(Index{5})); });
-  refuses<std::out_of_range>([](Tape& tape, Value own) { tape.take(own, from(Index{-2})); });
-  refuses<std::out_of_range>([](Tape& tape, Value own) { tape.most(own, Index(5, 2), 2); });
-  refuses<std::invalid_argument>([](Tape& tape, Value own) { tape.linear("wide", {own}); });
-  refuses<std::invalid_argument>([](Tape& tape, Value own) { tape.linear("absent", {own}); });
-  refuses<std::logic_error>([](Tape& tape, Value own) { tape.add(own, tape.times(own, own)); });
+  refuses<std::out_of_range>([](Tape& tape, Value value) { tape.take(value, from(Index{5})); });
+  refuses<std::out_of_range>([](Tape& tape, Value value) { tape.take(value, from(Index{-2})); });
+  refuses<std::out_of_range>([](Tape& tape, Value value) { tape.max(value, Index(5, 2), 2); });
+  refuses<std::invalid_argument>([](Tape& tape, Value value) { tape.linear("wide", {value}); });
+  refuses<std::invalid_argument>([](Tape& tape, Value value) { tape.linear("absent", {value}); });
+  refuses<std::logic_error>(
+      [](Tape& tape, Value value) { tape.add(value, tape.times(value, value)); });
 }
 
 void a_value_outlives_the_thread_that_made_it() {

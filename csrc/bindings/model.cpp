@@ -67,16 +67,11 @@ Before to_before(py::handle graphs, py::handle actions, py::handle known) {
   return before;
 }
 
-std::optional<Answer> to_answer(py::handle steps) {
-  if (steps.is_none()) return {};
-  return Answer{to_texts(steps.attr("texts")), to_triples(steps.attr("candidates"))};
-}
-
-std::shared_ptr<Grammar> to_grammar(py::handle own) {
-  const auto index = [&](const char* name) { return to_index(own.attr(name).attr("long")()); };
-  const auto number = [&](const char* name) { return own.attr(name).cast<int64_t>(); };
+std::shared_ptr<Grammar> to_grammar(py::handle given) {
+  const auto index = [&](const char* name) { return to_index(given.attr(name).attr("long")()); };
+  const auto number = [&](const char* name) { return given.attr(name).cast<int64_t>(); };
   return std::make_shared<Grammar>(
-      Grammar{to_texts(own.attr("templates")), index("arity"), index("direction"), index("stems"),
+      Grammar{to_texts(given.attr("templates")), index("arity"), index("direction"), index("stems"),
               index("direction_stems"), index("stops"), index("in_goal"), number("trained"),
               number("constants"), number("relations"), number("at")});
 }
@@ -84,9 +79,9 @@ std::shared_ptr<Grammar> to_grammar(py::handle own) {
 std::shared_ptr<Weights> to_weights(const py::dict& tensors) {
   const auto weights = std::make_shared<Weights>();
   for (const auto& [name, tensor] : tensors) {
-    const Whole own = whole(tensor);
-    const int64_t matrices = own.size / std::max<int64_t>(own.rows * own.width, 1);
-    weights->add(name.cast<std::string>(), own.data, matrices, own.rows, own.width);
+    const Whole weight = whole(tensor);
+    const int64_t matrices = weight.size / std::max<int64_t>(weight.rows * weight.width, 1);
+    weights->add(name.cast<std::string>(), weight.data, matrices, weight.rows, weight.width);
   }
   return weights;
 }
@@ -103,15 +98,15 @@ auto without_gil(Work work) {
   return work();
 }
 
-// With `steps` it observes, and without them it imagines.
+// With `texts` it observes, and without them it imagines.
 py::tuple step(Tape& tape, const Grammar& grammar, py::handle graphs, py::handle actions,
-               py::handle known, py::handle steps, py::handle given_noise, float min_scale) {
+               py::handle known, py::handle texts, py::handle given_noise, float min_scale) {
   const Before before = to_before(graphs, actions, known);
-  const std::optional<Answer> answer = to_answer(steps);
+  const auto answers = texts.is_none() ? std::optional<Texts>() : to_texts(texts);
   const Value noise = to_value(tape, given_noise);
   const auto [states, edges] = without_gil([&] {
-    return answer ? observe(tape, grammar, before, *answer, noise, min_scale)
-                  : imagine(tape, grammar, before, noise, min_scale);
+    return answers ? observe(tape, grammar, before, *answers, noise, min_scale)
+                   : imagine(tape, grammar, before, noise, min_scale);
   });
   return py::make_tuple(states, as_array(edges));
 }
@@ -120,32 +115,31 @@ std::vector<Value> distributions(Tape& tape, const Grammar& grammar, py::handle 
                                  py::handle known, py::handle prior_noise,
                                  py::handle posterior_noise, float min_scale) {
   const Before before = to_before(steps.attr("graphs"), steps.attr("actions"), known);
-  const Answer answer = to_answer(steps).value();
+  const Texts texts = to_texts(steps.attr("texts"));
   const Value noises[] = {to_value(tape, prior_noise), to_value(tape, posterior_noise)};
   const py::gil_scoped_release release;
   Dynamics dynamics(tape, grammar, before, min_scale);
   const Gaussian prior = dynamics.prior(noises[0]),
-                 posterior = dynamics.posterior(answer, noises[1]);
+                 posterior = dynamics.posterior(texts, noises[1]);
   return {prior.mean, prior.scale, prior.sample, posterior.mean, posterior.scale, posterior.sample};
 }
 
 Reading read(Tape& tape, std::shared_ptr<Grammar> grammar, py::handle given, py::handle states) {
   Graphs graphs = to_graphs(given);
-  const Value own = to_value(tape, states);
-  require(own != nullptr, "the states");
-  return without_gil([&] { return Reading(tape, grammar, std::move(graphs), own); });
+  const Value values = to_value(tape, states);
+  require(values != nullptr, "the states");
+  return without_gil([&] { return Reading(tape, grammar, std::move(graphs), values); });
 }
 
 py::tuple foresee(Tape& tape, std::shared_ptr<Grammar> grammar, py::handle given_graphs,
-                  py::handle given_states, py::handle given, float least,
-                  std::optional<float> lead) {
+                  py::handle given_states, py::handle given, float least, float lead) {
   require(grammar != nullptr, "the grammar");
   const Graphs graphs = to_graphs(given_graphs);
   const Value states = to_value(tape, given_states);
   const auto commands = given.is_none() ? std::optional<Triples>() : to_triples(given);
-  const Forecast own =
-      without_gil([&] { return forecast(tape, grammar, graphs, states, commands, {least, lead}); });
-  return py::make_tuple(as_array(own.commands), own.outcomes, own.values, own.chances);
+  const Forecast found =
+      without_gil([&] { return forecast(tape, grammar, graphs, states, commands, least, lead); });
+  return py::make_tuple(as_array(found.commands), found.outcomes, found.values, found.chances);
 }
 
 auto predict(Tape& tape, const Reading& reading, py::handle given) {
@@ -154,8 +148,8 @@ auto predict(Tape& tape, const Reading& reading, py::handle given) {
 }
 
 Value commands_loss(Tape& tape, const Reading& reading, py::handle given) {
-  const Triples offered = to_triples(given);
-  return without_gil([&] { return reading.commands_loss(tape, offered); });
+  const Triples admissible = to_triples(given);
+  return without_gil([&] { return reading.commands_loss(tape, admissible); });
 }
 
 auto tag_words(Tape& tape, const Grammar& grammar, py::handle given_rows, py::handle given) {
@@ -171,9 +165,9 @@ void seed(Tape& tape, const Value& value, py::handle upstream) {
   tape.seed(value, call.on_cpu().input<float>(upstream, "a gradient", {&rows, &width}));
 }
 
-py::buffer_info as_buffer(Matrix& own) {
+py::buffer_info as_buffer(Matrix& value) {
   constexpr int64_t kSize = sizeof(float);
-  return {own.data, {own.rows, own.width}, {own.width * kSize, kSize}};
+  return {value.data, {value.rows, value.width}, {value.width * kSize, kSize}};
 }
 
 }  // namespace
@@ -183,7 +177,7 @@ namespace ootd {
 
 void bind_model(py::module_& parent) {
   using model::Tape;
-  py::module_ module = parent.def_submodule("model", "The native path of the default model.");
+  py::module_ module = parent.def_submodule("model", "The native path of the main network.");
   py::class_<model::Matrix, model::Value>(module, "Value", py::buffer_protocol())
       .def_buffer(model::as_buffer);
   py::class_<model::Weights, std::shared_ptr<model::Weights>>(module, "Weights")

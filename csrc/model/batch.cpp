@@ -1,7 +1,6 @@
 #include "model/batch.h"
 
 #include <algorithm>
-#include <map>
 
 namespace ootd::model {
 namespace {
@@ -23,7 +22,7 @@ Index column(const Triples& triples, int64_t Edge::* field) {
 }
 
 Triples moved(Triples triples, int64_t shift) {
-  for (Edge& own : triples) own = {own.subject + shift, own.relation, own.object + shift};
+  for (Edge& edge : triples) edge = {edge.subject + shift, edge.relation, edge.object + shift};
   return triples;
 }
 
@@ -40,33 +39,6 @@ Triples Ragged::neighbours(int64_t reach) const {
     for (int64_t gap = 0; gap < gaps; ++gap) pairs.push_back({row, gap, row + gap + 1});
   }
   return pairs;
-}
-
-std::pair<Graphs, Index> Graphs::distinct() const {
-  Graphs kept;
-  Index places;
-  std::map<Index, int64_t> starts;  // by a graph's size, slots and edges
-  auto edge = edges.begin();
-  for (int64_t sample = 0; sample < rows.samples(); ++sample) {
-    const int64_t first = rows.offsets[sample], size = rows.length(sample);
-    Index own{size};
-    own.insert(own.end(), slots.begin() + first, slots.begin() + first + size);
-    const auto begin = edge;
-    for (; edge != edges.end() && edge->subject < first + size; ++edge) {
-      own.push_back(((edge->subject - first) * size + edge->object - first) +
-                    (edge->relation << 40));
-    }
-    const auto [found, is_new] = starts.try_emplace(std::move(own), kept.size());
-    for (int64_t row = 0; row < size; ++row) places.push_back(found->second + row);
-    if (!is_new) continue;
-    const int64_t shift = kept.size() - first;
-    for (auto e = begin; e != edge; ++e) {
-      kept.edges.push_back({e->subject + shift, e->relation, e->object + shift});
-    }
-    kept.slots.insert(kept.slots.end(), slots.begin() + first, slots.begin() + first + size);
-    kept.rows.append(size);
-  }
-  return {std::move(kept), std::move(places)};
 }
 
 void Texts::add_token(int64_t word, int64_t mention) {

@@ -1,7 +1,6 @@
 // Ragged batches and the grammar: the twins of ootd/world/batch.py and grammar.py.
 #pragma once
 
-#include <utility>
 #include <vector>
 
 #include "complex/complex.h"
@@ -37,8 +36,6 @@ struct Graphs {
   Triples edges;  // sorted
 
   int64_t size() const { return slots.size(); }
-  // Each distinct graph once, and where each row is among those.
-  std::pair<Graphs, Index> distinct() const;
   int64_t player_of(int64_t row) const { return rows.offsets[rows.owner.at(row)]; }
 };
 

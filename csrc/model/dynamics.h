@@ -1,4 +1,4 @@
-// The twin of GraphDynamics, in ootd/world/dynamics/graph.py.
+// The twin of GraphDynamics, in ootd/world/dynamics.py.
 #pragma once
 
 #include "model/tape.h"
@@ -11,11 +11,6 @@ struct Before {
   Index known;
 };
 
-struct Answer {
-  Texts texts;
-  Triples candidates;
-};
-
 // It borrows its arguments. Each `noise` may be null.
 class Dynamics {
  public:
@@ -23,13 +18,12 @@ class Dynamics {
   Dynamics(Tape& tape, const Grammar& grammar, const Before& before, float min_scale);
 
   Gaussian prior(const Value& noise);
-  Gaussian posterior(const Answer& answer, const Value& noise);
+  Gaussian posterior(const Texts& texts, const Value& noise);
   Triples decode(const Value& states);
 
  private:
   Value mix(const std::string& name, const std::vector<Part>& parts);
   Value directions(const Texts& texts);
-  Value adjectives(const Texts& texts);
 
   Tape& tape_;
   const Grammar& grammar_;

@@ -13,8 +13,8 @@ constexpr float kWordGain = 20;
 Value embed_words(Tape& tape, const std::string& name, const Index& words, const Index& stems) {
   Index firsts;
   for (int64_t word : words) firsts.push_back(word < 0 ? word : stems.at(word));
-  const Value own = tape.take(tape.weight(name + ".table"), from(words, kWordGain));
-  return tape.add(own, tape.weight(name + ".stems"), from(firsts, kWordGain));
+  const Value vectors = tape.take(tape.weight(name + ".table"), from(words, kWordGain));
+  return tape.add(vectors, tape.weight(name + ".stems"), from(firsts, kWordGain));
 }
 
 // The row that is `step` away from each of `rows`, or -1 if it is in another group.
@@ -74,9 +74,9 @@ Sentences read_sentences(Tape& tape, const Value& tokens, const Texts& texts, co
     piece_of.push_back(sentence_of.size() - 1);
   }
   const Value features = tape.linear("sentences.features", {tokens}, Then::kRectify);
-  const Value pieces = tape.most(features, piece_of, sentence_of.size());
-  const Value sentences = tape.most(pieces, sentence_of, text_of.size());
-  const Value whole = tape.most(sentences, text_of, texts.rows.samples());
+  const Value pieces = tape.max(features, piece_of, sentence_of.size());
+  const Value sentences = tape.max(pieces, sentence_of, text_of.size());
+  const Value whole = tape.max(sentences, text_of, texts.rows.samples());
   const Value brief = tape.linear("sentences.sentence", {sentences});
   const Index piece = lookup(piece_of, texts.naming), sentence = lookup(sentence_of, piece);
   const Value mentions = two_layers(

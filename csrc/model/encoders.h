@@ -1,4 +1,4 @@
-// The twins of ootd/world/encoders.py, sentences.py and tagger.py. `name` is a Torch module's.
+// The twins of ootd/world/encoders.py, reader.py and tagger.py. `name` is a Torch module's.
 #pragma once
 
 #include "model/tape.h"

@@ -66,26 +66,26 @@ class Common {
 
 Common& common = *new Common;  // never destroyed, as a value may be freed at any time
 
-struct Own {
+struct OfThread {
   Blocks blocks;
   int64_t kept = 0;
 
-  ~Own() {
+  ~OfThread() {
     for (int size_class = 0; size_class < kClasses; ++size_class) {
       for (float* block : blocks[size_class]) common.give(block, size_class);
     }
   }
 };
 
-thread_local Own own;
+thread_local OfThread of_thread;
 
 }  // namespace
 
 void Recycle::operator()(float* block) const {
   if (size_class == kUnkept) return CacheAligned<float>().deallocate(block, 0);
-  if (own.kept + size_of(size_class) > kMostForThread) return common.give(block, size_class);
-  own.blocks[size_class].push_back(block);
-  own.kept += size_of(size_class);
+  if (of_thread.kept + size_of(size_class) > kMostForThread) return common.give(block, size_class);
+  of_thread.blocks[size_class].push_back(block);
+  of_thread.kept += size_of(size_class);
 }
 
 Floats uninitialised(int64_t count) {
@@ -93,11 +93,11 @@ Floats uninitialised(int64_t count) {
   while (size_class < kClasses && size_of(size_class) < count) ++size_class;
 #ifndef __SANITIZE_ADDRESS__  // which would miss an overrun inside a slab
   if (size_class < kClasses) {
-    std::vector<float*>& alike = own.blocks[size_class];
+    std::vector<float*>& alike = of_thread.blocks[size_class];
     if (alike.empty()) return {common.take(size_class), {size_class}};
     float* block = alike.back();
     alike.pop_back();
-    own.kept -= size_of(size_class);
+    of_thread.kept -= size_of(size_class);
     return {block, {size_class}};
   }
 #endif

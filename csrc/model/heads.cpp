@@ -46,12 +46,12 @@ Value shifted(const Value& value, float shift) {
 float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
 // The entries must be in range.
-std::vector<float> logits_of(const Tape& tape, const Decoder& offers, const Triples& entries) {
+std::vector<float> logits_of(const Tape& tape, const Decoder& decoder, const Triples& entries) {
   std::vector<float> logits(entries.size());
-  tape.cpu().primitives.score(offers.graphs(), entries.data(), entries.size(), logits.data());
-  for (size_t i = 0; offers.bonus && i < entries.size(); ++i) {
-    if (std::binary_search(offers.previous.begin(), offers.previous.end(), entries[i])) {
-      logits[i] += offers.bonus->data[entries[i].relation];
+  tape.cpu().primitives.score(decoder.graphs(), entries.data(), entries.size(), logits.data());
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (std::binary_search(decoder.previous.begin(), decoder.previous.end(), entries[i])) {
+      logits[i] += decoder.bonus->data[entries[i].relation];
     }
   }
   return logits;
@@ -114,7 +114,7 @@ Reading::Reading(Tape& tape, std::shared_ptr<const Grammar> shared, Graphs given
   context_ =
       tape.linear("context", {tape.mean(objects_, rows), tape.take(objects_, from(players)),
                               tape.mean(each, triples),
-                              tape.most(tape.take(objects_, from(wanted)), wanting, beliefs)});
+                              tape.max(tape.take(objects_, from(wanted)), wanting, beliefs)});
 
   const Texts& forms = grammar.templates;
   templates_ = tape.mean(encode_text(tape, "text", forms, identities), forms.rows);
@@ -133,7 +133,7 @@ Reading::Reading(Tape& tape, std::shared_ptr<const Grammar> shared, Graphs given
                                  {tape.take(situation_, from(wanted))}, Then::kRectify);
   Index aimless;
   for (int64_t count : counts) aimless.push_back(count ? -1 : 0);
-  progress_ = tape.add(tape.take(situation_, from(players)), tape.most(goals, wanting, beliefs));
+  progress_ = tape.add(tape.take(situation_, from(players)), tape.max(goals, wanting, beliefs));
   tape.add(progress_, tape.weight("consequences.aimless"), from(aimless));
 }
 
@@ -164,9 +164,9 @@ Value Reading::links(Tape& tape, const Triples& commands) const {
 
 Value Reading::verbs(Tape& tape, const std::string& name, const Index& forms) const {
   const Value table = tape.weight(name + ".table");
-  Index own = forms;
-  for (int64_t& form : own) form = form < std::min(grammar_->trained, table->rows) ? form : -1;
-  return tape.take(table, from(own));
+  Index trained = forms;
+  for (int64_t& form : trained) form = form < std::min(grammar_->trained, table->rows) ? form : -1;
+  return tape.take(table, from(trained));
 }
 
 std::pair<Value, Value> Reading::predict(Tape& tape, const Triples& commands) const {
@@ -180,8 +180,8 @@ std::pair<Value, Value> Reading::predict(Tape& tape, const Triples& commands) co
   shifted(tape.add(as_first, attributes_, from(first.rows)), 1);
   const Value as_second = tape.linear("as_second", {tape.take(objects_, from(second.rows))});
   const Value sum = tape.add(tape.take(templates_, from(forms)), as_second, from(second.places));
-  const Value joins = tape.has("links.table") ? links(tape, commands) : nullptr;
-  if (joins) tape.add(sum, joins);
+  const Value joins = links(tape, commands);
+  tape.add(sum, joins);
   const Value encoded =
       tape.times(tape.add(sum, ways_, from(ahead)), tape.take(as_first, from(first.places)));
   const Value hidden =
@@ -191,22 +191,22 @@ std::pair<Value, Value> Reading::predict(Tape& tape, const Triples& commands) co
   const auto embedded = [&](const std::string& name, const Index& rows) {
     return tape.take(tape.weight(name), from(lookup(graphs_.slots, rows)));
   };
-  const Value own_verbs = verbs(tape, "consequences.verbs", forms);
+  const Value outcome_verbs = verbs(tape, "consequences.verbs", forms);
   const Value subjects =
       tape.add(embedded("consequences.first.weight", firsts), situation_, from(firsts));
   const Value objects = embedded("consequences.second.weight", seconds);
-  const Value named = tape.times(joins ? tape.add(objects, joins) : objects, subjects);
+  const Value named = tape.times(tape.add(objects, joins), subjects);
   // The second half of the judge's input is the same for all of a belief's commands of one
   // template.
   Index pairs = forms;
   for (size_t i = 0; i < pairs.size(); ++i) pairs[i] += owner[i] * templates_->rows;
   const Distinct pair(pairs, graphs_.rows.samples() * templates_->rows);
-  const Value progress = tape.times(tape.take(own_verbs, from(pair.firsts)),
+  const Value progress = tape.times(tape.take(outcome_verbs, from(pair.firsts)),
                                     tape.take(progress_, from(lookup(owner, pair.firsts))));
   const Value local = two_layers(tape, "consequences.judge",
-                                 {tape.times(own_verbs, named), {progress, from(pair.places)}});
+                                 {tape.times(outcome_verbs, named), {progress, from(pair.places)}});
   tape.add(local, tape.weight("consequences.start"), from(Index(local->rows)));
-  if (joins) tape.add(local, two_layers(tape, "foresee", {hidden}));
+  tape.add(local, two_layers(tape, "foresee", {hidden}));
   return {tape.join({{appraised, 0, 1}}),
           tape.join({{local, 0, 3}, {appraised, 1, 1}, {local, 3, 1}})};
 }
@@ -214,23 +214,22 @@ std::pair<Value, Value> Reading::predict(Tape& tape, const Triples& commands) co
 Value Reading::activate(Tape& tape, const Value& logits) {
   const Value outcomes = tape.zeros(logits->rows, 4);
   for (int64_t i = 0; i < logits->rows; ++i) {
-    const float* own = logits->row(i);
-    outcomes->row(i)[0] = own[0] * sigmoid(own[4]);
-    std::transform(own + 1, own + 4, outcomes->row(i) + 1, sigmoid);
+    const float* row = logits->row(i);
+    outcomes->row(i)[0] = row[0] * sigmoid(row[4]);
+    std::transform(row + 1, row + 4, outcomes->row(i) + 1, sigmoid);
   }
   return outcomes;
 }
 
-Decoder Reading::offers(Tape& tape) const {
+Decoder Reading::command_decoder(Tape& tape) const {
   require(grammar_->trained > 0, "the grammar");
   const Value trained = tape.take(templates_, from(count_up(grammar_->trained)));
   const Value templates = tape.linear("offer_templates", {trained});
   const Value states =
       two_layers(tape, "offer_objects", {tape.take(objects_, from(nameable_rows_))});
-  Decoder offers{states, nameable_.offsets, tape.join({{templates, 1, templates->width - 1}}),
-                 shifted(tape.join({{templates, 0, 1}}), kSparse)};
-  if (!tape.has("offer_links.weight")) return offers;
-  offers.bonus = tape.linear("offer_links", {trained});
+  Decoder decoder{states, nameable_.offsets, tape.join({{templates, 1, templates->width - 1}}),
+                  shifted(tape.join({{templates, 0, 1}}), kSparse)};
+  decoder.bonus = tape.linear("offer_links", {trained});
   const auto is_thing = [&](int64_t row) {
     return row - graphs_.player_of(row) >= grammar_->constants;
   };
@@ -238,73 +237,74 @@ Decoder Reading::offers(Tape& tape) const {
     if (grammar_->in_goal[relation] || !is_thing(subject) || !is_thing(object)) continue;
     for (int64_t form = 0; form < grammar_->trained; ++form) {
       if (grammar_->arity.at(form) < 2) continue;
-      offers.previous.push_back({subject, form, object});
-      offers.previous.push_back({object, form, subject});
+      decoder.previous.push_back({subject, form, object});
+      decoder.previous.push_back({object, form, subject});
     }
   }
-  Triples& linked = offers.previous = among_nameable(std::move(offers.previous));
+  Triples& linked = decoder.previous = among_nameable(std::move(decoder.previous));
   std::sort(linked.begin(), linked.end());
   linked.erase(std::unique(linked.begin(), linked.end()), linked.end());
-  return offers;
+  return decoder;
 }
 
 Triples Reading::among_nameable(Triples commands) const {
   const auto place = [&](int64_t row) {
-    const int64_t belief = graphs_.rows.owner.at(row), own = row - graphs_.rows.offsets[belief];
-    return nameable_.offsets[belief] + std::max<int64_t>(own - grammar_->constants + 1, 0);
+    const int64_t belief = graphs_.rows.owner.at(row), within = row - graphs_.rows.offsets[belief];
+    return nameable_.offsets[belief] + std::max<int64_t>(within - grammar_->constants + 1, 0);
   };
-  for (Edge& own : commands) own = {place(own.subject), own.relation, place(own.object)};
+  for (Edge& command : commands)
+    command = {place(command.subject), command.relation, place(command.object)};
   return commands;
 }
 
-Value Reading::commands_loss(Tape& tape, const Triples& offered) const {
-  return tape.exact_loss(offers(tape), among_nameable(offered));
+Value Reading::commands_loss(Tape& tape, const Triples& admissible) const {
+  return tape.exact_loss(command_decoder(tape), among_nameable(admissible));
 }
 
 // Only the templates with two places are tried on every pair of objects.
-Triples Reading::commands(Tape& tape, const Decoder& offers, float least) const {
+Triples Reading::commands(Tape& tape, const Decoder& decoder, float least) const {
   Index by_arity[3];
   for (int64_t form = 0; form < grammar_->trained; ++form) {
     by_arity[std::clamp<int64_t>(grammar_->arity.at(form), 0, 2)].push_back(form);
   }
   Triples tried, found;
-  tried.reserve(offers.states->rows * grammar_->trained);
-  for (int64_t row = 0; row < offers.states->rows; ++row) {
+  tried.reserve(decoder.states->rows * grammar_->trained);
+  for (int64_t row = 0; row < decoder.states->rows; ++row) {
     const int64_t player = nameable_.offsets[nameable_.owner[row]];
     for (int64_t form : by_arity[row != player]) tried.push_back({row, form, player});
   }
-  const std::vector<float> logits = logits_of(tape, offers, tried);
+  const std::vector<float> logits = logits_of(tape, decoder, tried);
   for (size_t i = 0; i < tried.size(); ++i) {
     if (logits[i] > least) found.push_back(tried[i]);
   }
   const int64_t short_ones = found.size();
   const Route pairs = from(by_arity[2]);
-  Decoder longer{offers.states,
-                 offers.offsets,
-                 tape.take(offers.relations, pairs),
-                 tape.take(offers.bias, pairs),
-                 offers.bonus ? tape.take(offers.bonus, pairs) : nullptr,
-                 offers.previous};
-  for (Edge& own : longer.previous) {
-    own.relation =
-        std::find(by_arity[2].begin(), by_arity[2].end(), own.relation) - by_arity[2].begin();
+  Decoder longer{decoder.states,
+                 decoder.offsets,
+                 tape.take(decoder.relations, pairs),
+                 tape.take(decoder.bias, pairs),
+                 tape.take(decoder.bonus, pairs),
+                 decoder.previous};
+  for (Edge& command : longer.previous) {
+    command.relation =
+        std::find(by_arity[2].begin(), by_arity[2].end(), command.relation) - by_arity[2].begin();
   }
   for (const auto& [first, form, second] : tape.decode(longer, least)) {
     const int64_t player = nameable_.offsets[nameable_.owner[first]];
     if (first != player && second != player) found.push_back({first, by_arity[2][form], second});
   }
   std::inplace_merge(found.begin(), found.begin() + short_ones, found.end());
-  for (Edge& own : found)
-    own = {nameable_rows_[own.subject], own.relation, nameable_rows_[own.object]};
+  for (Edge& command : found)
+    command = {nameable_rows_[command.subject], command.relation, nameable_rows_[command.object]};
   return found;
 }
 
-Value Reading::chances(Tape& tape, const Decoder& offers, const Triples& commands,
+Value Reading::chances(Tape& tape, const Decoder& decoder, const Triples& commands,
                        float lead) const {
   Triples entries = among_nameable(commands);
-  for (Edge& own : entries)
-    own.relation = std::clamp<int64_t>(own.relation, 0, grammar_->trained - 1);
-  const std::vector<float> logits = logits_of(tape, offers, entries);
+  for (Edge& command : entries)
+    command.relation = std::clamp<int64_t>(command.relation, 0, grammar_->trained - 1);
+  const std::vector<float> logits = logits_of(tape, decoder, entries);
   const Value chances = tape.zeros(commands.size(), 1);
   for (size_t i = 0; i < commands.size(); ++i) {
     if (commands[i].relation < grammar_->trained) chances->data[i] = sigmoid(logits[i] + lead);

@@ -1,4 +1,4 @@
-// The twin of NamedHeads, in ootd/world/heads.
+// The twin of Heads, in ootd/world/heads.py.
 #pragma once
 
 #include "model/tape.h"
@@ -16,13 +16,13 @@ class Reading {
   static Value activate(Tape& tape, const Value& logits);
 
   // The commands head, in which a template is a relation.
-  Decoder offers(Tape& tape) const;
+  Decoder command_decoder(Tape& tape) const;
   // [beliefs, 1]
-  Value commands_loss(Tape& tape, const Triples& offered) const;
+  Value commands_loss(Tape& tape, const Triples& admissible) const;
   // The well-formed commands whose logit is above `least`.
-  Triples commands(Tape& tape, const Decoder& offers, float least) const;
+  Triples commands(Tape& tape, const Decoder& decoder, float least) const;
   // [commands, 1]: that the game takes each. `lead` is added to the logits.
-  Value chances(Tape& tape, const Decoder& offers, const Triples& commands, float lead) const;
+  Value chances(Tape& tape, const Decoder& decoder, const Triples& commands, float lead) const;
 
  private:
   Value facts(Tape& tape, const std::string& name) const;

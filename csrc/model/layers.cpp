@@ -73,9 +73,14 @@ Value Tape::product(Value target, const Value& inputs, const Weight& weight, int
     if (!upstream) return;
     if (rectify) cpu_.primitives.pass_rectified(target->data, target->size(), upstream);
     if (bias) add_column_sums(cpu_, upstream, rows, out, gradient(bias));
-    float* own = gradients_.get() + weight.place + first_input;
-    multiply_blocks(
-        cpu_, {out, in, rows, {upstream, 1, out}, {inputs->data, in}, {own, all}, {own, all}});
+    float* gradients = gradients_.get() + weight.place + first_input;
+    multiply_blocks(cpu_, {out,
+                           in,
+                           rows,
+                           {upstream, 1, out},
+                           {inputs->data, in},
+                           {gradients, all},
+                           {gradients, all}});
     if (inputs->is_constant) return;
     const float* earlier = inputs->gradient.get();
     if (!earlier) inputs->gradient = uninitialised(inputs->size());
@@ -124,12 +129,12 @@ Value Tape::normalise(const std::string& name, const Value& source) {
   cpu_.primitives.finish_graph_layer(layer, {nullptr, shift->data, source->data, result->data});
   record({source}, [=] {
     if (!result->gradient) return;
-    Floats own = uninitialised(rows * width), spare = uninitialised(rows * width);
+    Floats gradients = uninitialised(rows * width), spare = uninitialised(rows * width);
     const Floats unused = zeroed(width);
     cpu_.primitives.start_graph_backward(
-        layer, {source->data, result->gradient.get(), own.get(), spare.get(), nullptr, unused.get(),
-                nullptr, gradient(gain), gradient(shift)});
-    add_gradient(source, std::move(own));
+        layer, {source->data, result->gradient.get(), gradients.get(), spare.get(), nullptr,
+                unused.get(), nullptr, gradient(gain), gradient(shift)});
+    add_gradient(source, std::move(gradients));
   });
   return result;
 }
@@ -162,13 +167,14 @@ Value Tape::graph_layer(const std::string& name, const Value& nodes, const Tripl
   record({nodes, coefficients}, [=] {
     if (!result->gradient) return;
     const Value inputs[] = {nodes, matrix, bias, coefficients, gain, shift};
-    std::array<Floats, 6> own;
-    for (int i = 0; i < 6; ++i) own[i] = uninitialised(inputs[i]->size());
+    std::array<Floats, 6> gradients;
+    for (int i = 0; i < 6; ++i) gradients[i] = uninitialised(inputs[i]->size());
     const Floats scratch = uninitialised(rows * terms);
     graph_layer_backward(cpu_, layer(edges),
-                         {projected->data, result->gradient.get(), scratch.get(), own[0].get(),
-                          own[1].get(), own[2].get(), own[3].get(), own[4].get(), own[5].get()});
-    for (int i = 0; i < 6; ++i) add_gradient(inputs[i], std::move(own[i]));
+                         {projected->data, result->gradient.get(), scratch.get(),
+                          gradients[0].get(), gradients[1].get(), gradients[2].get(),
+                          gradients[3].get(), gradients[4].get(), gradients[5].get()});
+    for (int i = 0; i < 6; ++i) add_gradient(inputs[i], std::move(gradients[i]));
   });
   return result;
 }
@@ -244,13 +250,13 @@ Gaussian Tape::object_mlp(const std::string& name, const Value& inputs, const In
                       sample->data, hidden->data, slope->data});
   record({inputs}, [=] {
     const Value differentiated[] = {inputs, layers[0], layers[1], layers[2], output_bias};
-    std::array<Floats, 5> own;
-    for (int i = 0; i < 5; ++i) own[i] = uninitialised(differentiated[i]->size());
+    std::array<Floats, 5> gradients;
+    for (int i = 0; i < 5; ++i) gradients[i] = uninitialised(differentiated[i]->size());
     object_mlp_backward(cpu_, mlp(),
                         {hidden->data, slope->data, mean->gradient.get(), scale->gradient.get(),
-                         sample->gradient.get(), own[0].get(), own[1].get(), own[2].get(),
-                         own[3].get(), own[4].get()});
-    for (int i = 0; i < 5; ++i) add_gradient(differentiated[i], std::move(own[i]));
+                         sample->gradient.get(), gradients[0].get(), gradients[1].get(),
+                         gradients[2].get(), gradients[3].get(), gradients[4].get()});
+    for (int i = 0; i < 5; ++i) add_gradient(differentiated[i], std::move(gradients[i]));
   });
   return {mean, scale, sample};
 }

@@ -44,32 +44,33 @@ std::vector<Result> in_chunks(Tape& tape, const Graphs& graphs, Work work) {
   std::vector<Result> results(count);
   std::vector<double> multiplications(count);
   run_tasks<NoWorkspace>(tape.cpu(), count, 5e4 * graphs.size(), [&](int64_t i, auto&) {
-    Tape own = tape.branch(count == 1 ? threads : 1);
+    Tape branch = tape.branch(count == 1 ? threads : 1);
     Chunk chunk(graphs, samples * i / count, samples * (i + 1) / count);
-    results[i] = work(own, chunk);
-    multiplications[i] = own.multiplications;
+    results[i] = work(branch, chunk);
+    multiplications[i] = branch.multiplications;
   });
-  for (double own : multiplications) tape.multiplications += own;
+  for (double of_chunk : multiplications) tape.multiplications += of_chunk;
   return results;
 }
 
 template <typename Result>
 Value stacked(const std::vector<Result>& results, Value Result::* field) {
   const Value& first = results[0].*field;
-  if (!first || results.size() == 1) return first;
+  if (results.size() == 1) return first;
   int64_t rows = 0;
-  for (const Result& own : results) rows += (own.*field)->rows;
+  for (const Result& result : results) rows += (result.*field)->rows;
   const Value all = Tape::fresh(rows, first->width);
   float* next = all->data;
-  for (const Result& own : results)
-    next = std::copy_n((own.*field)->data, (own.*field)->size(), next);
+  for (const Result& result : results)
+    next = std::copy_n((result.*field)->data, (result.*field)->size(), next);
   return all;
 }
 
 template <typename Result>
 Triples stacked(const std::vector<Result>& results, Triples Result::* field) {
   Triples all;
-  for (const Result& own : results) all.insert(all.end(), (own.*field).begin(), (own.*field).end());
+  for (const Result& result : results)
+    all.insert(all.end(), (result.*field).begin(), (result.*field).end());
   return all;
 }
 
@@ -78,34 +79,33 @@ Triples stacked(const std::vector<Result>& results, Triples Result::* field) {
 Step imagine(Tape& tape, const Grammar& grammar, const Before& before, const Value& noise,
              float min_scale) {
   require(!noise || noise->rows == before.graphs.size(), "the noise");
-  const auto steps = in_chunks<Step>(tape, before.graphs, [&](Tape& own, Chunk& chunk) {
+  const auto steps = in_chunks<Step>(tape, before.graphs, [&](Tape& branch, Chunk& chunk) {
     const Before part{std::move(chunk.graphs), chunk.of(before.actions), chunk.of(before.known)};
-    Dynamics dynamics(own, grammar, part, min_scale);
-    const Value states = dynamics.prior(chunk.of(own, noise)).sample;
+    Dynamics dynamics(branch, grammar, part, min_scale);
+    const Value states = dynamics.prior(chunk.of(branch, noise)).sample;
     return Step{states, moved(dynamics.decode(states), chunk.begin)};
   });
   return {stacked(steps, &Step::states), stacked(steps, &Step::edges)};
 }
 
-Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Answer& answer,
+Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Texts& texts,
              const Value& noise, float min_scale) {
   Dynamics dynamics(tape, grammar, before, min_scale);
-  const Value states = dynamics.posterior(answer, noise).sample;
+  const Value states = dynamics.posterior(texts, noise).sample;
   return {states, dynamics.decode(states)};
 }
 
 Forecast forecast(Tape& tape, std::shared_ptr<const Grammar> grammar, const Graphs& graphs,
-                  const Value& states, const std::optional<Triples>& given, Offering offering) {
+                  const Value& states, const std::optional<Triples>& given, float least,
+                  float lead) {
   require(states && states->rows == graphs.size(), "the states");
-  const auto parts = in_chunks<Forecast>(tape, graphs, [&](Tape& own, Chunk& chunk) {
-    const Reading reading(own, grammar, std::move(chunk.graphs), chunk.of(own, states));
-    const Decoder offers = !given || offering.lead ? reading.offers(own) : Decoder{};
-    const Triples commands =
-        given ? chunk.of(*given) : reading.commands(own, offers, offering.least);
-    const auto [values, logits] = reading.predict(own, commands);
-    return Forecast{
-        moved(commands, chunk.begin), Reading::activate(own, logits), values,
-        offering.lead ? reading.chances(own, offers, commands, *offering.lead) : nullptr};
+  const auto parts = in_chunks<Forecast>(tape, graphs, [&](Tape& branch, Chunk& chunk) {
+    const Reading reading(branch, grammar, std::move(chunk.graphs), chunk.of(branch, states));
+    const Decoder decoder = reading.command_decoder(branch);
+    const Triples commands = given ? chunk.of(*given) : reading.commands(branch, decoder, least);
+    const auto [values, logits] = reading.predict(branch, commands);
+    return Forecast{moved(commands, chunk.begin), Reading::activate(branch, logits), values,
+                    reading.chances(branch, decoder, commands, lead)};
   });
   return {stacked(parts, &Forecast::commands), stacked(parts, &Forecast::outcomes),
           stacked(parts, &Forecast::values), stacked(parts, &Forecast::chances)};

@@ -18,18 +18,15 @@ struct Forecast {
   Value outcomes, values, chances;
 };
 
-struct Offering {
-  float least;                // the logit of a command that is proposed
-  std::optional<float> lead;  // added to the logit of each chance; without it there are no chances
-};
-
 // Each `noise` may be null.
 Step imagine(Tape& tape, const Grammar& grammar, const Before& before, const Value& noise,
              float min_scale);
-Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Answer& answer,
+Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Texts& texts,
              const Value& noise, float min_scale);
-// Of the `commands`, in order of belief, or else of those that the heads propose.
+// Of the `commands`, in order of belief, or else of those whose logit is above `least`.
+// `lead` is added to the logit of each chance.
 Forecast forecast(Tape& tape, std::shared_ptr<const Grammar> grammar, const Graphs& graphs,
-                  const Value& states, const std::optional<Triples>& commands, Offering offering);
+                  const Value& states, const std::optional<Triples>& commands, float least,
+                  float lead);
 
 }  // namespace ootd::model

@@ -58,10 +58,10 @@ Value Tape::fresh(int64_t rows, int64_t width) {
 }
 
 Value Tape::weight(const std::string& name) const {
-  const Weight& own = (*weights_)[name];
-  float* data = const_cast<float*>(own.data());  // it is sealed
+  const Weight& found = (*weights_)[name];
+  float* data = const_cast<float*>(found.data());  // it is sealed
   return std::make_shared<Matrix>(
-      Matrix{own.matrices * own.rows, own.width, data, {}, {}, &own, false, true});
+      Matrix{found.matrices * found.rows, found.width, data, {}, {}, &found, false, true});
 }
 
 Value Tape::constant(const float* source, int64_t rows, int64_t width) const {
@@ -113,22 +113,22 @@ Value Tape::mean(const Value& source, const Ragged& rows) {
   return times(add(zeros(shares->rows, shares->width), source, to(rows.owner)), shares);
 }
 
-Value Tape::most(const Value& source, const Index& to, int64_t rows) {
+Value Tape::max(const Value& source, const Index& to, int64_t rows) {
   const Value result = zeros(rows, source->width);
   const int64_t width = checked({&to}, source, rows).width;
   for (int64_t i = 0; i < source->rows; ++i) {
     float* target = result->row(to[i]);
-    const float* own = source->row(i);
-    for (int64_t e = 0; e < width; ++e) target[e] = own[e] > target[e] ? own[e] : target[e];
+    const float* values = source->row(i);
+    for (int64_t e = 0; e < width; ++e) target[e] = values[e] > target[e] ? values[e] : target[e];
   }
   record({source, result}, [=] {
     if (!result->gradient) return;
     float* gradients = gradient(source);
     for (int64_t i = 0; i < source->rows; ++i) {  // the first of equals takes it all
       float *upstream = result->gradient.get() + to[i] * width, *target = gradients + i * width;
-      const float *own = source->row(i), *largest = result->row(to[i]);
+      const float *values = source->row(i), *largest = result->row(to[i]);
       for (int64_t e = 0; e < width; ++e) {
-        const float share = own[e] == largest[e] ? upstream[e] : 0.0f;
+        const float share = values[e] == largest[e] ? upstream[e] : 0.0f;
         target[e] += share;
         upstream[e] -= share;
       }
@@ -144,8 +144,8 @@ Value Tape::times(const Value& left, const Value& right) {
   add_products(nullptr, left->data, right->data, result->size(), result->data);
   record({left, right}, [=] {
     if (!result->gradient) return;
-    for (const auto& [own, other] : {std::pair(left, right), std::pair(right, left)}) {
-      float* sums = gradient(own);
+    for (const auto& [values, other] : {std::pair(left, right), std::pair(right, left)}) {
+      float* sums = gradient(values);
       add_products(sums, result->gradient.get(), other->data, result->size(), sums);
     }
   });
@@ -157,16 +157,16 @@ Value Tape::join(std::initializer_list<Columns> pieces) {
   for (const Columns& piece : pieces) width += piece.count;
   const Value result = fresh(pieces.begin()->value->rows, width);
   for (const Columns& piece : pieces) {
-    const Value& own = piece.value;
-    require(own->rows == result->rows && piece.first + piece.count <= own->width, "columns");
-    for (int64_t i = 0; i < own->rows; ++i) {
-      std::copy_n(own->row(i) + piece.first, piece.count, result->row(i) + start);
+    const Value& values = piece.value;
+    require(values->rows == result->rows && piece.first + piece.count <= values->width, "columns");
+    for (int64_t i = 0; i < values->rows; ++i) {
+      std::copy_n(values->row(i) + piece.first, piece.count, result->row(i) + start);
     }
-    record({own}, [=] {
+    record({values}, [=] {
       if (!result->gradient) return;
-      float* target = gradient(own) + piece.first;
+      float* target = gradient(values) + piece.first;
       const float* upstream = result->gradient.get() + start;
-      for (int64_t i = 0; i < own->rows; ++i, target += own->width, upstream += width) {
+      for (int64_t i = 0; i < values->rows; ++i, target += values->width, upstream += width) {
         for (int64_t e = 0; e < piece.count; ++e) target[e] += upstream[e];
       }
     });

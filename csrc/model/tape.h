@@ -98,7 +98,7 @@ class Tape {
   Value add(Value target, const Value& source, const Route& route = {});
   Value mean(const Value& source, const Ragged& rows);
   // The largest of 0 and of all that is sent to each of `rows` rows.
-  Value most(const Value& source, const Index& to, int64_t rows);
+  Value max(const Value& source, const Index& to, int64_t rows);
   Value times(const Value& left, const Value& right);
   Value join(std::initializer_list<Columns> pieces);
 

@@ -1,1 +1,1 @@
-"""Agents: the player, the table that builds one from its settings, and the baselines' networks."""
+"""Agents: the player, and the table that builds one from its settings."""

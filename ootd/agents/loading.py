@@ -42,8 +42,8 @@ def load_world(run: str | os.PathLike[str], *, device: Device = "cpu") -> WorldM
 
 def load_network(folder: RunFolder, device: str = "cpu") -> tuple[Network, Config]:
     stored = folder.read_weights()
-    # The caller's random numbers stay as they are, and its default device and dtype unused.
-    with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+    # The caller's random numbers stay as they are, and its device, dtype and mode unused.
+    with torch.random.fork_rng(devices=[]), torch.device("cpu"), torch.inference_mode(False):
         network = new_network(stored.config, stored.vocabulary).float()
     with fitting(folder.weights):
         network.load_state_dict(stored.tensors)

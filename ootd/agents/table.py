@@ -1,5 +1,6 @@
 """The network and the player of each `--agent`."""
 
+import pkgutil
 from dataclasses import replace
 from typing import get_args
 
@@ -22,30 +23,26 @@ from ootd.world.tracker import Tracker
 from ootd.world.world_network import WorldNetwork
 
 
-def new_vocabulary(domain: Domain, settings: ModelSettings, facts: bool = True) -> Vocabulary:
-    """The names of the training games get slots. Words and templates come with play."""
-    schema, lexicon, trained, varying, goal_states, numbered, rare = domain
-    schema = schema if facts or schema.learned else schema.without_facts(goal_states)
-    if settings.tagger:
-        lexicon, varying = trained, varying & trained
-    identities = sorted(trained - varying if settings.hide_identity == 1 else trained - rare)
+def new_vocabulary(domain: Domain, settings: ModelSettings) -> Vocabulary:
+    """For the main network. Names of training get slots, and words and templates come with play."""
+    schema, trained, varying = domain.schema, domain.trained, domain.varying & domain.trained
+    identities = trained - (varying if settings.hide_identity == 1 else domain.rare)
     return Vocabulary(
         schema,
-        Lexicon(lexicon, numbered),
-        (*schema.constants, *identities),
+        Lexicon(trained, domain.numbered),
+        (*schema.constants, *sorted(identities)),
         frozenset(varying),
-        (*schema.constants, *sorted(trained)) if settings.all_objects else schema.constants,
+        schema.constants,
         settings.vocabulary,
-        guesses=settings.sentences,
+        guesses=True,
     ).started()
 
 
 def new_network(config: Config, vocabulary: Vocabulary) -> Network:
-    if config.has_world_model:
+    if config.has_main_network:
         return WorldNetwork(config.model, vocabulary)
-    from ootd.agents import baselines  # which an agent with a world model has no use for
-
-    return baselines.new_network(config, vocabulary)
+    kind = "networks" if config.has_world_model else "baselines"
+    return pkgutil.resolve_name(f"ootd.paper.{kind}.network:new_network")(config, vocabulary)
 
 
 def new_tracker(network: Network, config: Config) -> Tracker:

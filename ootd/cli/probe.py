@@ -36,7 +36,7 @@ class Probe:
         from ootd.agents.loading import load_world_network
         from ootd.envs.textworld.game_set import TextWorldGames
         from ootd.envs.textworld.stories import require_textworld
-        from ootd.experiments.probing.study import Study, leading_config
+        from ootd.paper.probing.study import ProbeStudy, leading_config
         from ootd.store.run_folder import RunFolder
 
         if not self.folders:
@@ -54,7 +54,7 @@ class Probe:
         require_textworld()
         kind = TextWorldGames({"train": []}, level, leading_config(runs).memory)
         with Screen() as screen:
-            study = Study(kind, level, self.games, self.updates, self.seed, screen)
+            study = ProbeStudy(kind, level, self.games, self.updates, self.seed, screen)
             table = study.run(runs, self.out)
         screen.console.print(probe_table(table))
         screen.say(f"Wrote {self.out}")

@@ -58,7 +58,7 @@ BUILT_IN = {
     "alfworld": "ootd.envs.alfworld.games",
     **dict.fromkeys(["twc", "coin", "mapreader"], "ootd.envs.express.games"),
 }
-"""The module of each world that `--env` names. It has `SETTINGS` and `games`."""
+"""The module of each world that `--env` names. It has `games`."""
 
 
 def name_of(env: object) -> str:

@@ -21,8 +21,8 @@ _MORE_NAMES = 0.15  # of the slots, which are worth a new network
 
 
 def has_outgrown(old: Vocabulary, new: Vocabulary) -> bool:
-    def outline(own: Vocabulary) -> tuple[object, ...]:
-        return own.schema, own.lexicon.numbered, {*own.identities} - own.varying
+    def outline(of: Vocabulary) -> tuple[object, ...]:
+        return of.schema, of.lexicon.numbered, {*of.identities} - of.varying
 
     more = len({*new.identities}.difference(old.identities))
     return outline(old) != outline(new) or more > _MORE_NAMES * len(old.identities)
@@ -33,8 +33,8 @@ def take_over(network: Network, init: Weights, config: Config, reporter: Reporte
     carry = Transplant(_maker(config), init.vocabulary, network.vocabulary)
     fresh = network.state_dict()
     taken = {n: carry(n, init.tensors[n], fresh[n]) for n in fresh.keys() & init.tensors.keys()}
-    kept = {name: own for name, own in taken.items() if own is not None}
-    share = sum(own.numel() for own in kept.values()) / sum(own.numel() for own in fresh.values())
+    kept = {name: tensor for name, tensor in taken.items() if tensor is not None}
+    share = sum(map(torch.numel, kept.values())) / sum(map(torch.numel, fresh.values()))
     if share < 0.25:
         raise OotdError(
             f"Only {share:.0%} of this model's weights fit those of {config.init}. Leave its "

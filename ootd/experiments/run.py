@@ -21,7 +21,7 @@ from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.store.migration import stored_vocabulary
 from ootd.store.run_folder import LEDGER, RunFolder, Weights
-from ootd.store.state import State, load_data
+from ootd.store.state import load_data
 from ootd.text import places
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import Vocabulary
@@ -179,7 +179,9 @@ class Run:
     def _grow(self, loop: Loop, start: Vocabulary, network: Network) -> Vocabulary:
         larger, path = self._larger(loop, start, network), self.folder.checkpoint
         assert larger
-        growth.grown(State.load(path), network.vocabulary, larger, self.config).save(path)
+        growth.grown(self.folder.read_checkpoint(), network.vocabulary, larger, self.config).save(
+            path
+        )
         if larger.schema != start.schema:
             _say_schema(larger, self.reporter)
         return larger

@@ -11,7 +11,7 @@ from ootd.envs.protocol import Game
 from ootd.experiments import game_sets
 from ootd.experiments.evaluation import Scores, label_accuracy, score, score_planners
 from ootd.experiments.held_out import Division
-from ootd.learning.labels import ExtractedLabels, Labeller
+from ootd.learning.labels import Labeller
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.games import Split
@@ -60,7 +60,7 @@ class Scorer:
 
     def of_labels(self, model: Tracker, labeller: Labeller) -> dict[str, float]:
         """How exact an extractor's labels are."""
-        if not (isinstance(labeller, ExtractedLabels) and isinstance(model, WorldModel)):
+        if not (self.config.labels.source == "extractor" and isinstance(model, WorldModel)):
             return {}
         with game_sets.open_pool(self.division.games, self.config, facts=True) as truth:
             return {

@@ -18,7 +18,7 @@ from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.textworld.stories import require_textworld
 from ootd.errors import OotdError, require
 from ootd.experiments import game_sets, held_out, provenance
-from ootd.experiments.presets import resolve
+from ootd.experiments.presets import check_new_run, resolve
 from ootd.experiments.run import Run
 from ootd.experiments.survey import survey
 from ootd.files import as_path
@@ -61,6 +61,8 @@ def train(
             layers = [_keeping_what_wins(own, config, layers), *layers]
             config = resolve(*layers)
     init = RunFolder.named(config.init).read_weights() if config.init and not goes_on else None
+    if not resume:
+        check_new_run(config, layers, init, reporter)
     ledger, position = _ledger(config, folder if goes_on else None, env, reporter), Position()
     is_undivided = not (goes_on or config.games.transcripts)
     divide = held_out.divide_for_training if is_undivided else held_out.divide

@@ -15,7 +15,7 @@ from ootd.world.inputs import ObservationBatch
 from ootd.world.network import ReadingModule
 from ootd.world.transfer import on_host, send
 
-_SINGLY = 0.2
+_SINGLY = 0.2  # times `hide_identity`: the chance that one object is hidden while others are not
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ class Batch:
     steps: ObservationBatch
     labels: Graphs
     """The graph after each step."""
-    knowable: Tensor  # [steps], true where the step reveals nothing
-    telling: Tensor  # [steps], true where an error is the model's own, as far as that is known
+    counts_errors: Tensor  # [steps], true where an error is the model's, as far as that is known
 
     @staticmethod
     def of(
@@ -42,7 +41,7 @@ class Batch:
         """Moves, preceded by the step before each: the first half leads to the second."""
         slots = [training_slots(move, network, random) for move in moves]
         earlier = [move.previous for move in moves if move.previous]
-        slots = [own[: m.observation.known] for own, m in zip(slots, moves, strict=True)] + slots
+        slots = [row[: m.observation.known] for row, m in zip(slots, moves, strict=True)] + slots
         return Batch.of_steps([*earlier, *moves], slots, network, word_dropout, random, noisy_share)
 
     @staticmethod
@@ -55,20 +54,19 @@ class Batch:
         noisy_share: float = 1.0,
     ) -> "Batch":
         grammar = on_host(network.grammar())
-        observations = [own.observation for own in transitions]
-        before = [own.edges_before for own in transitions]
+        observations = [step.observation for step in transitions]
+        before = [step.edges_before for step in transitions]
         steps = ObservationBatch.collate(observations, slots, before, grammar)
         words = steps.texts.words.numpy()
         dropped = random.random(len(words)) < word_dropout
-        telling = np.ones(len(transitions), bool)
+        counts_errors = np.ones(len(transitions), bool)
         if noisy_share < 1:
-            telling = random.random(len(telling)) >= noisy_share
-            dropped &= ~telling[steps.texts.rows.owner.numpy()]
+            counts_errors = random.random(len(counts_errors)) >= noisy_share
+            dropped &= ~counts_errors[steps.texts.rows.owner.numpy()]
         words[dropped & ~np.isin(words, grammar.kept_words.numpy())] = UNKNOWN
-        edges = place([own.edges for own in transitions], steps.graphs.rows)
-        knowable = np.array([not own.reveals for own in transitions])
+        edges = place([step.edges for step in transitions], steps.graphs.rows)
         steps, labels = replace(steps, grammar=network.grammar()), steps.graphs.with_edges(edges)
-        tensors = steps, labels, torch.from_numpy(knowable), torch.from_numpy(telling)
+        tensors = steps, labels, torch.from_numpy(counts_errors)
         return Batch(transitions, slots, *send(tensors, network.device))
 
     def by_move(self, errors: Tensor) -> Tensor:
@@ -84,7 +82,7 @@ def training_slots(
     slots, is_varying = vocabulary.slots(transition.observation.names), vocabulary.is_varying
     if is_varying.any():
         swapping, sides = network.settings.swap_identity, islice(transition.history(), 2)
-        asks = swapping and any(own.asks(vocabulary.schema) for own in sides)
+        asks = swapping and any(side.asks(vocabulary.schema) for side in sides)
         if asks and random.random() < swapping:
             swapped = np.arange(len(is_varying))
             swapped[is_varying] = random.permutation(swapped[is_varying])

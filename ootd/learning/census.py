@@ -12,13 +12,13 @@ from ootd.text.mining import CommandMine
 from ootd.text.normalise import normalise
 from ootd.text.schema import ANY, ASKED, AT, IS, PLAYER, Graph, Schema
 
-_MOST_STATES = 48  # beyond this many, what follows "is" is taken for names
-_MOST_SLOTS = 400
+_MAX_STATES = 48  # beyond this many, what follows "is" is taken for names
+_MAX_SLOTS = 400
 _FIXED = 0.9  # of the episodes that met most, have a name that is the same in every game
 
 
 @dataclass
-class _Episode:
+class _EpisodeSoFar:
     text: str = " "
     """Its words so far, with a space at each end."""
     graph: Graph = frozenset()
@@ -30,7 +30,7 @@ class Census:
     """Takes steps whose graphs are their labels, with goals as a learned schema records them."""
 
     def __init__(self) -> None:
-        self._playing: dict[int, _Episode] = {}
+        self._playing: dict[int, _EpisodeSoFar] = {}
         self._met: list[tuple[set[str], set[str]]] = []  # each episode's ends and commands
         self._mine = CommandMine()
         self._relations: dict[str, None] = {}
@@ -41,12 +41,12 @@ class Census:
         self._moves: Counter[str] = Counter()  # changes of the player's only fact of a relation
         self._several: set[str] = set()
 
-    def add(self, seat: int, step: Step) -> list[str]:
+    def add(self, environment: int, step: Step) -> list[str]:
         """Gives what its facts name for the first time in the episode, and may be things."""
         if step.opens:
-            self._playing[seat] = own = _Episode()
-            self._met.append((own.ends, own.commands))
-        episode, graph = self._playing[seat], step.graph or frozenset()
+            self._playing[environment] = opened = _EpisodeSoFar()
+            self._met.append((opened.ends, opened.commands))
+        episode, graph = self._playing[environment], step.graph or frozenset()
         episode.text += _words(normalise(step.text)) + " "
         for command in sorted({*step.commands} - episode.commands):
             self._mine.add(command, episode.text)
@@ -65,7 +65,8 @@ class Census:
                 episode.ends.add(end)
                 is_told = f" {_words(end)}" in episode.text
                 self._untold[end] += not is_told
-                fresh += [end] * (is_told and end not in self._states)
+                if is_told and end not in self._states:
+                    fresh.append(end)
         for relation in {relation for subject, relation, _ in added if subject == PLAYER}:
             self._moves[relation] += 1
             if sum(fact[:2] == (PLAYER, relation) for fact in graph) > 1:
@@ -77,14 +78,14 @@ class Census:
         episodes = Counter(end for ends, _ in self._met for end in ends)
         constants = self._constants(episodes)
         named = {*map(kind_of, episodes)}
-        goals = tuple(sorted(own for own in self._relations if own.startswith(ASKED)))
+        goals = tuple(sorted(name for name in self._relations if name.startswith(ASKED)))
         facts = sorted(self._relations.keys() - goals)
-        places = (own for own, _ in self._moves.most_common() if own not in {IS, *self._several})
+        places = (name for name, _ in self._moves.most_common() if name not in {IS, *self._several})
         schema = Schema(
             (*(facts or [AT]), *goals),
             (PLAYER, *sorted(constants)),
             goals,
-            tuple(((own, ANY), (own.removeprefix(ASKED), ANY)) for own in goals),
+            tuple(((goal, ANY), (goal.removeprefix(ASKED), ANY)) for goal in goals),
             place=AT if AT in self._moves or not facts else next(places, AT),
             learned=True,
             of_things=tuple(
@@ -100,10 +101,12 @@ class Census:
             {*map(kind_of, ends.union(*map(by_command.__getitem__, commands)) - reserved)}
             for ends, commands in self._met
         ]
-        counts = Counter(name for own in met for name in own)
-        fullest = [own for own in met if len(own) >= median(map(len, met))]
+        counts = Counter(name for names in met for name in names)
+        fullest = [names for names in met if len(names) >= median(map(len, met))]
         fixed = {
-            name for name in counts if sum(name in own for own in fullest) >= _FIXED * len(fullest)
+            name
+            for name in counts
+            if sum(name in names for names in fullest) >= _FIXED * len(fullest)
         }
         often = sorted((name for name in counts if counts[name] > 1), key=lambda n: (-counts[n], n))
         return Domain(
@@ -113,12 +116,12 @@ class Census:
             counts.keys() - fixed,
             schema.states,
             numbered=any(kind_of(name) != name for name in things.union(*by_command.values())),
-            rare=frozenset(counts.keys() - often[:_MOST_SLOTS] - fixed),
+            rare=frozenset(counts.keys() - often[:_MAX_SLOTS] - fixed),
         )
 
     def _constants(self, episodes: Counter[str]) -> set[str]:
         """The nodes that a model needs before any text names them."""
-        states = self._states - self._subjects if len(self._states) <= _MOST_STATES else set()
+        states = self._states - self._subjects if len(self._states) <= _MAX_STATES else set()
         foreseen = {  # such as "lit" after "light", where a new room could be any room
             target
             for brought in self._brought.values()

@@ -14,13 +14,12 @@ from torch import Tensor
 from ootd.envs.episode import Step
 from ootd.learning.exploration import random_choice
 from ootd.learning.labels import Labeller
-from ootd.learning.objective import Example, Loss, Objective
+from ootd.learning.objective import Elbo, Example, Loss
 from ootd.learning.optimiser import Optimiser, check_finite
 from ootd.learning.q_learning import QLearning
 from ootd.learning.replay import Replay
 from ootd.learning.tagging import tagging_loss
 from ootd.learning.transitions import Transition
-from ootd.settings.playing import Incentives
 from ootd.store.state import State, as_tensor, restore_parts, save_parts
 from ootd.world.belief import Belief
 
@@ -45,16 +44,12 @@ class DynaQ:
     the play that follows.
     """
 
-    def __init__(
-        self, objective: Objective, labeller: Labeller, incentives: Incentives, discount: float
-    ) -> None:
+    def __init__(self, objective: Elbo, q: QLearning, labeller: Labeller) -> None:
         network, settings = objective.network, objective.learning
-        self._objective, self._labeller = objective, labeller
+        self._objective, self._q, self._labeller = objective, q, labeller
         self._network, self._settings, self._replay = network, settings, objective.replay
         self._random, self._noise = objective.random, objective.noise
         self._recent: deque[Example] = deque(maxlen=_RECENT_BATCHES * settings.batch_size)
-        self._heads_noise = torch.Generator()
-        self._q = QLearning(network, settings, incentives, discount, self._heads_noise)
         self._thread = ThreadPoolExecutor(1, "heads")
         self._dynamics_optimiser = Optimiser(network.dynamics, settings)
         self._heads_optimiser = Optimiser(network.heads, settings)
@@ -69,7 +64,7 @@ class DynaQ:
     def remember(self, steps: Mapping[int, Step]) -> None:
         scale = self._settings.rewards / self._network.settings.reward_unit
         if scale != 1:
-            steps = {seat: replace(own, reward=scale * own.reward) for seat, own in steps.items()}
+            steps = {n: replace(step, reward=scale * step.reward) for n, step in steps.items()}
         added = self._replay.extend(self._labeller.label(steps))
         vocabulary, whereabouts = self._replay.vocabulary, self._network.whereabouts
         self._network.adopt(vocabulary)
@@ -137,14 +132,14 @@ class DynaQ:
             texts = self._replay.naming_texts(self._random)
             terms["names"] = tagging_loss(self._network, texts, self._random)
             size += self._tagger_optimiser.step_unchecked(terms["names"], self._updates, progress)
-        return {name: own.detach() for name, own in terms.items()} | {_SIZE: size}
+        return {name: term.detach() for name, term in terms.items()} | {_SIZE: size}
 
     def _prepare_heads(self, progress: float) -> Callable[[], dict[str, Tensor]]:
         """Takes all that the heads' updates need of what the dynamics' update and play change."""
         settings, recent = self._settings, self._recent
         dynamics, grammar = self._network.fast(self._network.dynamics), self._network.grammar()
         imagined = settings.imagined if self._updates > settings.imagine_after else 0
-        self._heads_noise.manual_seed(int(self._random.integers(2**62)))
+        self._q.noise.manual_seed(int(self._random.integers(2**62)))
         batches = [
             [recent[at] for at in self._random.permutation(len(recent))[: settings.batch_size]]
             for _ in range(settings.head_updates if recent else 0)
@@ -154,12 +149,12 @@ class DynaQ:
             terms: dict[str, Tensor] = {}
             for batch in batches:
                 losses = self._q.losses(batch, imagined, dynamics, grammar)
-                weighted = losses | {"commands": settings.commands_weight * losses["commands"]}
+                weighted = losses | {"commands": self._q.commands_weight * losses["commands"]}
                 total = torch.stack([*weighted.values()]).sum()
                 size = self._heads_optimiser.step_unchecked(total, self._updates, progress)
                 self._q.move_target()
                 size = size + terms.get(_SIZE, 0)
-                terms = {name: own.detach() for name, own in losses.items()} | {_SIZE: size}
+                terms = {name: term.detach() for name, term in losses.items()} | {_SIZE: size}
             return terms
 
         return fit

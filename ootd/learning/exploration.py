@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ootd.text.vocabulary import NO_TRIPLES, Indices
 from ootd.world.belief import Belief, contents
-from ootd.world.memory import ObjectMemory
+from ootd.world.memory import GraphMemory
 from ootd.world.scores import LOST
 
 _DARES = 3  # tries before the model is believed when it expects a loss
@@ -34,10 +34,10 @@ class Experience:
 
     def weights(self, belief: Belief) -> NDArray[np.float64]:
         """`[commands]`: high for the new, and otherwise for safe commands that are seldom used."""
-        own, scores = contents(belief), contents(belief).scores
+        held, scores = contents(belief), contents(belief).scores
         # A baseline's replay has no graphs, so none of its facts were counted.
-        edges = own.memory.edges if isinstance(own.memory, ObjectMemory) else NO_TRIPLES
-        slots = own.reader.vocabulary.slots(own.reader.names)
+        edges = held.memory.edges if isinstance(held.memory, GraphMemory) else NO_TRIPLES
+        slots = held.reader.vocabulary.slots(held.reader.names)
         kinds = _kinds(slots, edges, scores.commands, self._fine)
         templates = scores.commands[:, 1]
         tries = np.array([min(self._tries[kind] for kind in each) for each in kinds])
@@ -54,8 +54,8 @@ def _kinds(
     slot, facts = slots.tolist(), defaultdict[int, list[tuple[int, ...]]](list)
     for subject, relation, target in edges.tolist():
         facts[subject].append((relation, slot[target]))
-    for own in facts.values() if fine else ():
-        own.append(tuple(number for fact in sorted(own) for number in fact))
+    for of_subject in facts.values() if fine else ():
+        of_subject.append(tuple(number for fact in sorted(of_subject) for number in fact))
     return [
         [(template, slot[second], *fact) for fact in [(slot[first],), *facts[first]]]
         for first, template, second in commands.tolist()

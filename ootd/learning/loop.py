@@ -36,7 +36,7 @@ class Learner(Protocol):
         """Which of a belief's commands a training move takes. None takes the best."""
 
     def remember(self, steps: Mapping[int, Step]) -> None:
-        """Take in the next step of each seat's episode."""
+        """Take in the next step of each environment's episode."""
 
     def learn(self, progress: float, more: bool = False) -> list[dict[str, float]]:
         """Make the updates that are due, and give the losses of each that has ended.
@@ -108,7 +108,9 @@ class Loop:
         self.reporter.saved()
 
     def resume(self) -> None:
-        state = State.load(self.folder.checkpoint)
+        state = self.folder.read_checkpoint()
+        for change in self.folder.changed_constants():
+            self.reporter.warn(change)
         with fitting(self.folder.checkpoint):
             self.learner.restore(state)
         self.position = Position(**state.data["position"])
@@ -146,9 +148,9 @@ class Loop:
             self.games[int(random.integers(len(self.games)))]._replace(variant=variant)
             for variant in count(schedule.seed * schedule.env_steps + position.env_steps)
         )
-        # Each seat needs room for a whole episode, or none would reach a game's end.
-        seats = min(schedule.seats, max(1, budget // schedule.episode_moves))
-        rollout = Rollout(self.pool, games, seats, schedule.episode_moves)
+        # Each environment needs room for a whole episode, or none would reach a game's end.
+        at_once = min(schedule.seats, max(1, budget // schedule.episode_moves))
+        rollout = Rollout(self.pool, games, at_once, schedule.episode_moves)
         start = logged = position.env_steps
         losses: list[dict[str, float]] = []
         player, playing = self.player(lambda belief: learner.explore(belief, progress)), True

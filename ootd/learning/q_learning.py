@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from ootd.learning.losses import outcome_losses, outcomes_of
@@ -16,98 +16,99 @@ from ootd.settings.playing import Incentives
 from ootd.settings.training import LearningSettings
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, place
-from ootd.world.dynamics.base import Dynamics
+from ootd.world.dynamics import Dynamics
 from ootd.world.encoders import gather
 from ootd.world.grammar import Grammar
-from ootd.world.heads.base import activate
+from ootd.world.heads import Heads, activate
 from ootd.world.inputs import Before
-from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, hedge, q_values
+from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, goes_on, hedge, q_values
 from ootd.world.transfer import HOST, send
 from ootd.world.world_network import WorldNetwork
 
 _NEARLY_BEST = 0.3  # a command this close to the best Q may be imagined in its place
-
-
-class _Beliefs(NamedTuple):
-    graphs: Graphs
-    offered: Tensor  # [commands, 3], the real candidates
-
-
-def _graphs(transitions: Sequence[Transition], slots: Sequence[Indices]) -> Graphs:
-    """After these steps, on the host."""
-    slots = [own[: len(t.observation.names)] for own, t in zip(slots, transitions, strict=True)]
-    return Graphs.collate(slots, [own.edges for own in transitions], HOST)
-
-
-def _collate(transitions: Sequence[Transition], slots: Sequence[Indices]) -> _Beliefs:
-    graphs = _graphs(transitions, slots)
-    return _Beliefs(graphs, place([own.offered for own in transitions], graphs.rows))
+_TARGET_RATE = 0.05  # how far the target network moves towards Q in each update
 
 
 class QLearning:
+    commands_weight = 0.2
+    """Of the commands head's loss, beside 1 for those of Q, the reward and the ending."""
+
     def __init__(
         self,
         network: WorldNetwork,
         settings: LearningSettings,
         incentives: Incentives,
         discount: float,
-        noise: torch.Generator,
     ) -> None:
-        self._network, self._settings, self._noise = network, settings, noise
+        self._network, self._settings = network, settings
         self._incentives, self._discount = incentives, discount
+        self.noise = torch.Generator()
         self.target = copy.deepcopy(network.heads).requires_grad_(False)
-        self._pairs: tuple[list[Tensor], list[Tensor]]
-        self._pairs = list(self.target.parameters()), list(network.heads.parameters())
+        self._pairs = paired_weights(self.target, network.heads)
 
-    @torch.no_grad()
     def move_target(self) -> None:
-        torch._foreach_lerp_(*self._pairs, self._settings.target_rate)
+        move_towards(self._pairs, _TARGET_RATE)
 
     def losses(
         self, examples: Sequence[Example], imagined: int, dynamics: Dynamics, grammar: Grammar
     ) -> dict[str, Tensor]:
         """With that many transitions `imagined` by `dynamics` from the state before each one."""
         network, real = self._network, len(examples)
-        moves, slots = [own.move for own in examples], [own.slots for own in examples]
-        before = _collate([move.previous for move in moves if move.previous], slots)
-        actions = place([move.observation.action[None] for move in moves], before.graphs.rows)
-        discoveries = torch.from_numpy(np.array([move.discovers for move in moves], np.float32))
-        goes_on = torch.from_numpy(np.array([not move.step.ended for move in moves], np.float32))
-        real_outcomes = outcomes_of(moves, HOST), discoveries, goes_on
-        batch = before, _collate(moves, slots), actions, *real_outcomes
-        before, after, actions, outcomes, discoveries, goes_on = send(batch, network.device)
+        moves, slots = [e.move for e in examples], [e.slots for e in examples]
+        earlier = [move.previous for move in moves if move.previous]
+        before, after = _graphs(earlier, slots), _graphs(moves, slots)
+        admissible = place([step.admissible for step in earlier], before.rows)
+        actions = place([move.observation.action[None] for move in moves], before.rows)
+        flags = np.array([[move.discovers, not move.step.ended] for move in moves], np.float32)
+        batch = (
+            before,
+            after,
+            admissible,
+            actions,
+            outcomes_of(moves, HOST),
+            torch.from_numpy(flags),
+        )
+        before, after, admissible, actions, outcomes, sent_flags = send(batch, network.device)
+        discovers, is_running = sent_flags.unbind(1)
 
-        heads, states = network.latest(network.heads), torch.cat([own.before for own in examples])
-        reading = heads.read(before.graphs, states, grammar)
-        foreseen = [own.foreseen[None] for own in examples if own.foreseen is not None]
+        heads = network.latest(network.heads)
+        reading = heads.read(before, torch.cat([e.before for e in examples]), grammar)
+        dreamt = None
         if imagined:
             with torch.inference_mode():
-                scores = heads.score(reading, before.offered)
+                scores = heads.score(reading, admissible)
                 drawn, steps = self._draw(examples, scores, imagined, grammar)
-                dreamt_states, dreamt = dynamics.imagine(steps, self._noise)
-            actions = torch.cat([actions, gather(before.offered, drawn)])
-            foreseen += [dreamt.rows.mean(dreamt_states)] if foreseen else []
-        values, predicted = heads.predict(
-            reading, actions, torch.cat(foreseen) if foreseen else None
-        )
+                dreamt = dynamics.imagine(steps, self.noise)
+            actions = torch.cat([actions, gather(admissible, drawn)])
+        values, predicted = self._predict(heads, reading, actions, examples, dreamt)
 
-        futures = self._future(*after, torch.cat([own.after for own in examples]), grammar)
-        futures = futures * goes_on + self._incentives.discovery_bonus * discoveries
+        futures = self._real_futures(examples, after, grammar) * is_running
+        futures = futures + self._incentives.discovery_bonus * discovers
         losses = outcome_losses(predicted[:real], outcomes)
         losses["td"] = self._td_errors(values[:real], outcomes, futures).mean()
-        losses["commands"] = heads.commands_loss(reading, before.offered).mean()
-        if imagined:
+        losses["commands"] = heads.commands_loss(reading, admissible).mean()
+        if dreamt:
             expected = activate(predicted[real:].detach())
-            futures = self._future(dreamt, None, dreamt_states, grammar).clone()
+            futures = self._futures(*dreamt, grammar).clone()
             errors = self._td_errors(values[real:], expected, futures)
             knowable = expected[:, REVEALS] <= UNKNOWABLE
             losses["imagined_td"] = (errors * knowable).sum() / (real * imagined)
         return losses
 
+    def _predict(
+        self,
+        heads: Heads,
+        reading: Any,
+        actions: Tensor,
+        examples: Sequence[Example],
+        dreamt: tuple[Tensor, Graphs] | None,
+    ) -> tuple[Tensor, Tensor]:
+        """These heads foresee a step's outcome without the states that it leads to."""
+        return heads.predict(reading, actions)
+
     def _td_errors(self, values: Tensor, outcomes: Tensor, futures: Tensor) -> Tensor:
-        """Eq. 1."""
-        targets, weights = self._network.heads.value_targets(outcomes, futures, self._incentives)
-        return weights * functional.smooth_l1_loss(values, targets, reduction="none")
+        """Eq. 1. Q adds the outcome that it expects, so only what follows is left to learn."""
+        return goes_on(outcomes) * functional.smooth_l1_loss(values, futures, reduction="none")
 
     def _draw(
         self,
@@ -116,16 +117,16 @@ class QLearning:
         each: int,
         grammar: Grammar,
     ) -> tuple[Tensor, Before]:
-        """The places of some candidates, and each beside a copy of the belief that offers it.
+        """The places of some admissible commands, and each beside a copy of its belief.
 
         A draw that is expected to reveal something is left out, unless all of them are.
         """
         outcomes, values = np.split(torch.column_stack(scores).cpu().numpy(), [-1], 1)
-        earlier = [own.move.previous for own in examples if own.move.previous]
-        counts = np.array([len(own.offered) for own in earlier])
+        earlier = [e.move.previous for e in examples if e.move.previous]
+        counts = np.array([len(step.admissible) for step in earlier])
         real = np.arange(counts.max()) < counts[:, None]
         places = (real.cumsum() - 1).reshape(real.shape)
-        ranks = torch.rand(len(earlier), each, real.shape[1], generator=self._noise).numpy()
+        ranks = torch.rand(len(earlier), each, real.shape[1], generator=self.noise).numpy()
         if self._settings.imagine_best:
             q = q_values(outcomes, values[:, 0], self._incentives)
             ranks[:, 0] = _NEARLY_BEST * ranks[:, 0] + q[places]
@@ -137,33 +138,46 @@ class QLearning:
 
         steps = [earlier[sample] for sample in samples.tolist()]
         sources = [examples[sample] for sample in samples.tolist()]
-        copies = _graphs(steps, [own.slots for own in sources])
-        commands = [own.offered[choice, None] for own, choice in zip(steps, choices, strict=True)]
+        copies = _graphs(steps, [source.slots for source in sources])
+        commands = [step.admissible[at, None] for step, at in zip(steps, choices, strict=True)]
         known = torch.from_numpy(np.ones(len(copies.slots), bool))
         drawn = torch.from_numpy(chosen), copies, place(commands, copies.rows), known
         picked, copies, actions, known = send(drawn, self._network.device)
-        last = torch.cat([own.before for own in sources])
+        last = torch.cat([source.before for source in sources])
         return picked, Before(copies, actions, grammar, known, last)
 
-    @torch.inference_mode()
-    def _future(
-        self, after: Graphs, offered: Tensor | None, states: Tensor, grammar: Grammar
-    ) -> Tensor:
-        """The discounted best Q of each belief. Unless `offered`, the heads supply the commands.
+    def _real_futures(self, examples: Sequence[Example], after: Graphs, grammar: Grammar) -> Tensor:
+        """A model that plays with no list must not count on what one would tell."""
+        return self._futures(torch.cat([e.after for e in examples]), after, grammar)
 
-        So they do for a model that plays with no list, which must not count on what one would tell.
-        """
-        network = self._network
-        offered = offered if network.settings.reads_candidates else None
-        forecast = network.latest(self.target).forecast(after, states, grammar, offered)
-        commands, outcomes, values, chances, malformed = forecast
-        q, count = q_values(outcomes, values, self._incentives), len(after.rows)
-        owner = gather(after.rows.owner, commands[:, 0])
-        if malformed is not None:
-            owner = owner.masked_fill(malformed, count)  # of no belief
+    @torch.inference_mode()
+    def _futures(
+        self, states: Tensor, after: Graphs, grammar: Grammar, commands: Tensor | None = None
+    ) -> Tensor:
+        """The discounted best Q of each belief, over the `commands` or those that it expects."""
+        forecast = self._network.latest(self.target).forecast(after, states, grammar, commands)
+        q, count = q_values(forecast.outcomes, forecast.values, self._incentives), len(after.rows)
+        owner = gather(after.rows.owner, forecast.commands[:, 0])
+        if forecast.malformed is not None:
+            owner = owner.masked_fill(forecast.malformed, count)  # of no belief
         nothing = q.new_zeros(count + 1)
-        if chances is not None:
-            sure = nothing.scatter_reduce(0, owner, q * (chances > SURE), "amax")
-            q = q - hedge(q, chances, gather(sure, owner), self._discount)
+        sure = nothing.scatter_reduce(0, owner, q * (forecast.chances > SURE), "amax")
+        q = q - hedge(q, forecast.chances, gather(sure, owner), self._discount)
         best = nothing.scatter_reduce(0, owner, q, "amax", include_self=False)
         return self._discount * best[:count]
+
+
+def paired_weights(target: nn.Module, source: nn.Module) -> list[tuple[Tensor, Tensor]]:
+    return list(zip(target.parameters(), source.parameters(), strict=True))
+
+
+@torch.no_grad()
+def move_towards(pairs: Sequence[tuple[Tensor, Tensor]], rate: float) -> None:
+    for target, source in pairs:
+        target.lerp_(source, rate)
+
+
+def _graphs(transitions: Sequence[Transition], slots: Sequence[Indices]) -> Graphs:
+    """After these steps, on the host."""
+    met = [row[: len(t.observation.names)] for row, t in zip(slots, transitions, strict=True)]
+    return Graphs.collate(met, [transition.edges for transition in transitions], HOST)

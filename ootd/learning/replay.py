@@ -45,7 +45,6 @@ class Replay:
         self._moves: list[Transition] = []
         self._by_template: dict[int, list[Transition]] = defaultdict(list)
         self._by_kind: dict[_Kind, list[Transition]] = defaultdict(list)
-        self._rewarded: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._rejected: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._discovering: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._paying: list[_Kind] = []
@@ -54,20 +53,20 @@ class Replay:
         self.experience = Experience(fine)
         self.census = Census() if vocabulary.schema.learned else None
         self.places: dict[str, set[str]] = {}
-        self._graphs: dict[int, Graph] = {}  # each seat's latest
+        self._graphs: dict[int, Graph] = {}  # each environment's latest
 
     def __len__(self) -> int:
         """The number of moves, which leaves out the openings."""
         return len(self._moves)
 
     def extend(self, steps: Mapping[int, Step]) -> dict[int, Transition]:
-        """Keep the next step of each seat's episode, and give its transition."""
-        for seat, step in steps.items():
+        """Keep the next step of each environment's episode, and give its transition."""
+        for number, step in steps.items():
             step = replace(step.filtered(self._filter), text=normalise(step.text), goal=frozenset())
-            line = json.dumps([seat, vars(step)], default=sorted) + "\n"
+            line = json.dumps([number, vars(step)], default=sorted) + "\n"
             self._packed += self._packer.compress(line.encode())
             if self.census:
-                named = self.vocabulary.naming(self.census.add(seat, step))
+                named = self.vocabulary.naming(self.census.add(number, step))
                 listed = named.names_in(step.text, step.commands, named.lexicon)
                 self.vocabulary = named.naming(listed)
             played = [] if step.opens else [step.action]
@@ -75,17 +74,19 @@ class Replay:
                 step.text, [*played, *step.commands, *step.padded]
             )
             graph = step.graph or frozenset()
-            places.note(self.places, graph - self._graphs.get(seat, set()), self.vocabulary.schema)
-            self._graphs[seat] = graph
+            places.note(
+                self.places, graph - self._graphs.get(number, set()), self.vocabulary.schema
+            )
+            self._graphs[number] = graph
             if step.opens:
-                self._latest[seat] = []
-                self._episodes.append(self._latest[seat])
-            episode = self._latest[seat]
+                self._latest[number] = []
+                self._episodes.append(self._latest[number])
+            episode = self._latest[number]
             episode.append(Transition.of(step, episode[-1] if episode else None, self.vocabulary))
             if len(episode) > 1:
                 episode[-2].next = episode[-1]
                 self._add_move(episode[-1])
-        return {seat: self._latest[seat][-1] for seat in steps}
+        return {number: self._latest[number][-1] for number in steps}
 
     def _add_move(self, move: Transition) -> None:
         pays = bool(move.step.reward) or move.step.ended
@@ -95,14 +96,12 @@ class Replay:
             self._rejected[template].append(move)
             return
         self._by_template[template].append(move)
-        if move.step.reward > 0:
-            self._rewarded[template].append(move)
         self._by_kind[kind := self._kind(move)].append(move)
         if pays and kind not in self._paying:
             self._paying.append(kind)
         if move.reveals:
             self._revealing.append(move)
-        if move.discovers and move.was_offered:
+        if move.discovers and move.was_admissible:
             self._discovering[template].append(move)
         slots, edges = self.vocabulary.slots(move.observation.names), move.edges_before
         self.experience.add(slots, edges, move.observation.action, pays or move.reveals)
@@ -112,47 +111,44 @@ class Replay:
         return template, int(self.vocabulary.slots([names[second]])[0]) if self._fine else 0
 
     def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Transition]:
-        """A batch of moves: first mistakes, then each other kind that has a share, then any.
+        """A batch of moves: first mistakes, then each other kind that has a share, then any."""
+        pools = [pool or self._moves for pool in self._pools(settings, random)]
+        pools += [self._moves] * (settings.batch_size - len(pools))
+        places = random.integers([*map(len, pools)])
+        return [pool[place] for pool, place in zip(pools, places, strict=True)]
 
-        Only `rewarded_share` draws by the reward itself, which makes a gamble look better.
-        """
+    def _pools(
+        self, settings: LearningSettings, random: np.random.Generator
+    ) -> list[Sequence[Transition]]:
+        """One for each move that a share keeps. None goes by reward, so a gamble keeps its odds."""
         count = settings.batch_size
         paying = [self._by_kind[kind] for kind in self._paying] or [self._moves]
-        rewarded = [*self._rewarded.values()] or [self._moves]
         discovering = [*self._discovering.values()] or [self._moves]
         templates = [*self._by_template.values()] or [self._moves]
-        pools: list[Sequence[Transition]] = [
-            *[self._mistaken] * settings.mistaken_moves,
-            *_draw(paying, int(count * settings.paying_share), random),
-            *[self._revealing] * int(count * settings.revealing_share),
-            *_draw(discovering, int(count * settings.discovering_share), random),
-            *_draw(templates, int(count * settings.template_share), random),
-            *_draw(rewarded, int(count * settings.rewarded_share), random),
-        ]
-        pools = [pool or self._moves for pool in pools] + [self._moves] * (count - len(pools))
         return [
-            pool[at] for pool, at in zip(pools, random.integers([*map(len, pools)]), strict=True)
+            *[self._mistaken] * settings.mistaken_moves,
+            *draw(paying, int(count * settings.paying_share), random),
+            *[self._revealing] * int(count * settings.revealing_share),
+            *draw(discovering, int(count * settings.discovering_share), random),
+            *draw(templates, int(count * settings.template_share), random),
         ]
 
-    def surprises(
-        self, settings: LearningSettings, random: np.random.Generator
-    ) -> list[Transition]:
+    def surprises(self, count: int, random: np.random.Generator) -> list[Transition]:
         """Moves whose answer belies the belief: by turns a rejection, and a success."""
-        templates = [own for own in self._rejected if own in self._by_template]
-        count = int(settings.batch_size * settings.surprise_share) if templates else 0
+        templates = [template for template in self._rejected if template in self._by_template]
         moves = []
-        for turn in range(count):
-            (template,) = _draw(templates, 1, random)
-            (move,) = _draw(self._by_template[template], 1, random)
-            (rejected,) = _draw(self._rejected[template], 1, random)
+        for turn in range(count if templates else 0):
+            (template,) = draw(templates, 1, random)
+            (move,) = draw(self._by_template[template], 1, random)
+            (rejected,) = draw(self._rejected[template], 1, random)
             moves.append(move.unforeseen() if turn % 2 else move.refused_as(rejected))
         return moves
 
     def naming_texts(self, random: np.random.Generator) -> list[Observation]:
         """For a tagger: openings, discoveries, and any moves."""
-        openings = [episode[0] for episode in _draw(self._episodes, 4, random)]
-        telling = _draw([*self._discovering.values()] or [self._moves], 12, random)
-        moves = [_draw(pool, 1, random)[0] for pool in (*telling, *[self._moves] * 8)]
+        openings = [episode[0] for episode in draw(self._episodes, 4, random)]
+        telling = draw([*self._discovering.values()] or [self._moves], 12, random)
+        moves = [draw(pool, 1, random)[0] for pool in (*telling, *[self._moves] * 8)]
         return [step.observation for step in (*openings, *moves)]
 
     def note_mistake(self, move: Transition) -> None:
@@ -166,22 +162,8 @@ class Replay:
         """The steps so far of any one episode."""
         return list(self._episodes[random.integers(len(self._episodes))])
 
-    def resample(
-        self,
-        moves: Sequence[Transition],
-        count: int,
-        paying_share: float,
-        random: np.random.Generator,
-    ) -> list[int]:
-        """Places in `moves`, an even sample of the replay, with a share for paying templates."""
-        weights = np.full(len(moves), (1 - paying_share) / len(self) + 1e-12)
-        for index, move in enumerate(moves):
-            if (kind := self._kind(move)) in self._paying:
-                weights[index] += paying_share / len(self._paying) / len(self._by_kind[kind])
-        return random.choice(len(moves), count, p=weights / weights.sum()).tolist() if moves else []
-
     def journal(self) -> bytes:
-        """Each step with its seat, as gzipped lines of JSON. They are packed as they arrive."""
+        """Each step with its environment's number, as lines of JSON, gzipped as they arrive."""
         return bytes(self._packed) + self._packer.copy().flush()
 
     def restore(self, journal: bytes) -> list[Transition]:
@@ -194,13 +176,13 @@ class Replay:
 
 
 def read_journal(journal: bytes) -> Iterator[dict[int, Step]]:
-    """Each step of `Replay.journal`, under its seat."""
-    for seat, fields in map(json.loads, gzip.GzipFile(fileobj=io.BytesIO(journal))):
+    """Each step of `Replay.journal`, under its environment's number."""
+    for number, fields in map(json.loads, gzip.GzipFile(fileobj=io.BytesIO(journal))):
         graph = None if fields["graph"] is None else as_graph(fields["graph"])
         fields.setdefault("opens", fields["action"] == RESTART)  # which format 1 may lack
         restored = {"text": Normalised(fields["text"]), "graph": graph, "goal": frozenset()}
-        yield {seat: Step(**fields | restored)}
+        yield {number: Step(**fields | restored)}
 
 
-def _draw(pool: Sequence[_Item], count: int, random: np.random.Generator) -> list[_Item]:
+def draw(pool: Sequence[_Item], count: int, random: np.random.Generator) -> list[_Item]:
     return [pool[index] for index in random.integers(len(pool), size=count)]

@@ -37,10 +37,10 @@ def tagging_loss(
     tagger, vocabulary, grammar = network.tagger, network.vocabulary, network.grammar()
     assert tagger
     draws = Random(int(random.integers(2**62)))  # far quicker for one number at a time
-    words, *labels = zip(*(disguised(own, vocabulary, draws) for own in texts), strict=True)
+    words, *labels = zip(*(disguised(text, vocabulary, draws) for text in texts), strict=True)
     tags, slots = (
-        functional.cross_entropy(logits, join(own, grammar.device), reduction="sum")
-        for logits, own in zip(network.fast(tagger)(words, grammar), labels, strict=True)
+        functional.cross_entropy(logits, join(true, grammar.device), reduction="sum")
+        for logits, true in zip(network.fast(tagger)(words, grammar), labels, strict=True)
     )
     return (tags + _SLOT_WEIGHT * slots) / len(texts)
 
@@ -73,11 +73,11 @@ def disguised(text: Observation, vocabulary: Vocabulary, random: Random) -> Indi
             names[named] = any_name() if random.random() < swapped else [NAME]
         first, *later = names[named]
         if first == NAME and random.random() < _MEASURED:
-            rows += [(own, OUTSIDE, _NO_SLOT) for own in (any_word(), *vocabulary.index(["of"]))]
-        rows += [(first, FIRST, slots[named]), *((own, LATER, _NO_SLOT) for own in later)]
+            rows += [(more, OUTSIDE, _NO_SLOT) for more in (any_word(), *vocabulary.index(["of"]))]
+        rows += [(first, FIRST, slots[named]), *((more, LATER, _NO_SLOT) for more in later)]
         if vocabulary.lexicon.numbered and first != NAME:  # a new kind is found without its number
             number = text.names[named].removeprefix(kind_of(text.names[named])).split()
-            rows += [(own, OUTSIDE, _NO_SLOT) for own in vocabulary.index(number)]
+            rows += [(more, OUTSIDE, _NO_SLOT) for more in vocabulary.index(number)]
     return np.array(rows, np.int64).T
 
 

@@ -21,7 +21,7 @@ class Transition:
     """Without its graph, which `edges` holds in less memory."""
     observation: Observation
     edges: Indices  # [edges, 3], the labels
-    offered: Indices  # [commands, 3], the game's true candidates, of the things met so far
+    admissible: Indices  # [commands, 3], the game's true ones, about the things met so far
     reveals: bool = True
     """The step tells a fact that could not be known before it."""
     discovers: bool = False
@@ -35,18 +35,19 @@ class Transition:
     def of(step: Step, previous: "Transition | None", vocabulary: Vocabulary) -> "Transition":
         reader = Reader.of(vocabulary, previous.observation if previous else None)
         observation = reader.read(step.action, step.text, step.shown)
-        offered = observation.candidates
+        admissible = observation.candidates
         if step.shown != step.commands:
             codes = map(reader.after(observation).encode, step.commands)
-            offered = indices(sorted(set(filter(None, codes)))).reshape(-1, 3)
+            admissible = indices(sorted(set(filter(None, codes)))).reshape(-1, 3)
         edges = vocabulary.edges(step.graph, observation.names) if step.graph else NO_TRIPLES
         commands = tuple(map(sys.intern, step.commands))
         kept = replace(step, text=sys.intern(str(step.text)), commands=commands, graph=None)
-        transition = Transition(previous, kept, observation, edges, offered)
+        transition = Transition(previous, kept, observation, edges, admissible)
         if previous:
             news = _news(transition, previous, vocabulary)
             met = (
-                max(observation.mentions.max(), offered[:, ::2].max(initial=0)) >= observation.known
+                max(observation.mentions.max(), admissible[:, ::2].max(initial=0))
+                >= observation.known
             )
             met = met or (step.graph is None and _tells_of_others(transition, previous))
             transition.reveals = bool(met) or bool(news)
@@ -62,10 +63,10 @@ class Transition:
         return self.previous.edges if self.previous else NO_TRIPLES
 
     @property
-    def was_offered(self) -> bool:
-        """Whether its command was among the true candidates that the agent considers."""
-        offered = self.previous.offered if self.previous else NO_TRIPLES
-        return bool((offered == self.observation.action).all(1).any())
+    def was_admissible(self) -> bool:
+        """Whether its command was among the admissible ones that the agent considers."""
+        admissible = self.previous.admissible if self.previous else NO_TRIPLES
+        return bool((admissible == self.observation.action).all(1).any())
 
     @property
     def is_foreseeable(self) -> bool:
@@ -79,17 +80,17 @@ class Transition:
 
     def asks(self, schema: Schema) -> bool:
         """Whether it tells a goal, or more of one."""
-        is_goal = np.array([own in schema.goal_relations for own in schema.relations], bool)
+        is_goal = np.array([mine in schema.goal_relations for mine in schema.relations], bool)
         before, after = is_goal[self.edges_before[:, 1]], is_goal[self.edges[:, 1]]
         return bool(np.count_nonzero(after) > np.count_nonzero(before))
 
     def refused_as(self, rejected: "Transition") -> "Transition":
         """This move as if it had got the answer to a `rejected` one. The prior could not know."""
-        own, theirs = self.observation, rejected.observation
+        mine, theirs = self.observation, rejected.observation
         mentions = np.full_like(theirs.mentions, -1)
         for place in (2, 0):
-            mentions[theirs.mentions == theirs.action[place]] = own.action[place]
-        observation = own._replace(words=theirs.words, mentions=mentions)
+            mentions[theirs.mentions == theirs.action[place]] = mine.action[place]
+        observation = mine._replace(words=theirs.words, mentions=mentions)
         return replace(self, observation=observation, edges=self.edges_before, reveals=True)
 
     def unforeseen(self) -> "Transition":

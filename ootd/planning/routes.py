@@ -12,7 +12,7 @@ from ootd.settings.playing import GoalSettings
 from ootd.text.goals import named_in
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.model import WorldModel, settings_of
+from ootd.world.model import WorldModel
 
 _LEAVES = 8
 _SLACK = 3.0  # moves, by which a command may cost more in a shorter route
@@ -20,7 +20,7 @@ _SLACK = 3.0  # moves, by which a command may cost more in a shorter route
 
 def find_routes(world: WorldModel, queries: Sequence[Query], budget: int) -> list[Route | None]:
     """Each search imagines `budget` steps at most. A route is empty if its objective holds."""
-    queries = [query._replace(past_news=settings_of(world).past_news) for query in queries]
+    queries = [query._replace(past_news=True) for query in queries]
     imagination = Imagination(world, queries)
     paths = search(imagination.roots(), imagination.expand, budget, _LEAVES)
     routes = (path and imagination.route(*path) for path in paths)

@@ -13,7 +13,7 @@ from ootd.settings.games import GameSettings, Level, MemorySettings, VarietySett
 from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.settings.playing import GoalSettings, Incentives, Planner, RescueSettings, SearchSettings
 from ootd.settings.ranges import LARGEST, Count, plain, within
-from ootd.settings.tables import Tables, as_typed, flatten
+from ootd.settings.tables import Tables, as_typed, flatten, packaged
 from ootd.settings.training import (
     BaselineSettings,
     LabelSettings,
@@ -80,7 +80,9 @@ class Config:
     learning: LearningSettings = LearningSettings()
     baseline: BaselineSettings = BaselineSettings()
     incentives: Incentives = Incentives()
-    search: SearchSettings = SearchSettings()
+    search: SearchSettings = SearchSettings(
+        simulations=48, exploration=0.5, discount=0.8, backup="max"
+    )
     rescue: RescueSettings = RescueSettings()
     goals: GoalSettings = GoalSettings()
 
@@ -113,18 +115,19 @@ class Config:
                 "TextWorld's games, and take no env, transcripts or init"
             )
         supervised = self.has_world_model and self.labels.source == "facts"
-        if not supervised and (self.variety != VarietySettings() or self.model.tagger):
+        if not supervised and self.variety != VarietySettings():
             raise ValueError(
-                'variety and model.tagger, as in the preset "text", need a world model that '
-                'trains on labels.source "facts"'
+                'variety, as in the preset "text", needs a world model that trains on '
+                'labels.source "facts"'
             )
+        if kind == "ss" and self.model.network == "main":
+            raise ValueError('the main network needs objective "os". Set another model.network')
         if self.rescue.after and kind == "ss":
             raise ValueError('rescue searches over facts, and the objective "ss" has none')
-        parts = self.labels.source in ("recipes", "none"), self.model.latent_relations > 0
-        if any(part != (kind == "ss") for part in parts):
+        if (self.labels.source in ("recipes", "none")) != (kind == "ss"):
             raise ValueError(
-                'objective "ss", labels.source "recipes" or "none", and model.latent_relations '
-                "above 0 go together. Set the objective, which sets the others"
+                'objective "ss" and labels.source "recipes" or "none" go together. Set the '
+                "objective, which sets the other"
             )
         if (needed := DYNAMICS[dynamics].objective) != kind:
             raise ValueError(f'model.dynamics "{dynamics}" needs objective "{needed}"')
@@ -141,6 +144,11 @@ class Config:
     @property
     def has_world_model(self) -> bool:
         return self.agent in ("ootd", "oo-dqn")
+
+    @property
+    def has_main_network(self) -> bool:
+        """Any other is in `ootd.paper`."""
+        return self.has_world_model and self.model.network == "main"
 
     @property
     def has_facts(self) -> bool:
@@ -180,6 +188,12 @@ class Config:
         return tomli_w.dumps(self.to_dict())
 
 
+def removed_settings() -> dict[str, str]:
+    """Each one, or each whole table, with what to do in its place."""
+    steps = packaged("settings/removed.toml")["step"]
+    return {name: step["then"] for step in steps for name in step["names"]}
+
+
 @functools.cache
 def _adapter() -> pydantic.TypeAdapter[Config]:
     return pydantic.TypeAdapter(Config)
@@ -187,6 +201,8 @@ def _adapter() -> pydantic.TypeAdapter[Config]:
 
 def _describe(problem: Any) -> str:
     where = ".".join(map(str, problem["loc"]))
+    if where in removed_settings():
+        return f"The setting {where} has been removed. Instead, {removed_settings()[where]}"
     if problem["type"] == "unexpected_keyword_argument":
         return f"There is no setting {where!r}. A run's config.toml lists them all"
     if problem["type"] == "value_error":

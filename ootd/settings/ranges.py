@@ -42,7 +42,7 @@ def plain(value: Any) -> Any:
 def allowed(schema: dict[str, Any]) -> str:
     """In words, the values that a JSON schema allows."""
     if "anyOf" in schema:
-        return " or ".join(allowed(own) for own in schema["anyOf"] if own.get("type") != "null")
+        return " or ".join(allowed(one) for one in schema["anyOf"] if one.get("type") != "null")
     if "enum" in schema:
         return "one of " + ", ".join(map(str, schema["enum"]))
     if schema["type"] == "array":

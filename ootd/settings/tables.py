@@ -1,5 +1,6 @@
 """Settings as a config file has them: nested tables of plain values."""
 
+import functools
 import json
 import os
 import tomllib
@@ -28,13 +29,30 @@ def read_toml(path: Path) -> Tables:
         raise OotdError(f"{path} is not valid TOML: {error}.") from None
 
 
+@functools.cache
+def packaged(name: str) -> Tables:
+    """A TOML file of this package, by its path in it. Callers must not change the result."""
+    return read_toml(Path(__file__).parent.parent / name)
+
+
 def flatten(tables: Tables) -> dict[str, Any]:
     """Each setting under a key such as `model.width`."""
     flat: dict[str, Any] = {}
     for name, value in tables.items():
-        inner = value.items() if isinstance(value, dict) else ()
-        flat |= {f"{name}.{key}": own for key, own in inner} if inner else {name: value}
+        if value and isinstance(value, dict):
+            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
+        else:
+            flat[name] = value
     return flat
+
+
+def nested(flat: dict[str, Any]) -> Tables:
+    """The inverse of `flatten`."""
+    tables: Tables = {}
+    for name, value in flat.items():
+        table, _, key = name.partition(".")
+        tables = _merge(tables, {table: {key: value} if key else value})
+    return tables
 
 
 def as_typed(value: object) -> str:

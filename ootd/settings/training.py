@@ -17,28 +17,11 @@ class ObjectiveSettings:
     """Supervised by graphs, or self-supervised. `objective = "ss"` is short for this."""
     graph_loss: Literal["exact", "resampled"] = "exact"
     """`resampled` is A.2: every true edge, and as many others drawn at random."""
-    exact_limit: Annotated[int, within(0, 10**6)] = 128
-    """With more objects in a graph, the exact loss is estimated by importance sampling."""
-    hard_negatives: Annotated[int, within(0, 10**6)] = 0
-    """The graph loss also takes up to this many false triples that the decoder finds likely."""
-    change_weight: _LossWeight = 0.0
-    """Weight of a further graph loss, on the triples that a step adds or removes."""
     kl_weight: _LossWeight = 0.0005
-    """Weight of the KL term between the posterior and the prior."""
-    kl_ramp: Share = 0.2
-    """The share of the run over which the KL term's weight rises from 0."""
+    """Weight of the KL term between the posterior and the prior, once it has risen from 0."""
     prior_graph_weight: _LossWeight = 1.0
     """Weight of the prior's own loss on steps whose outcome can be known: that of the graph, or
     in the SS-ELBo that of the candidates."""
-    hopeful: bool = False
-    """That loss leaves out the commands that the agent chose and the game rejected. The prior then
-    shows what a doubtful command does if it works, such as trying a key."""
-    observation_weight: _LossWeight = 0.02
-    """Weight of the SS-ELBo's observation term, beside 1 for the candidates and for the goal."""
-    reward_weight: _LossWeight = 5.0
-    """Weight of the SS-ELBo's reward term, which takes in the ending."""
-    decoded_steps: Annotated[int, within(1, 10**6)] = 8
-    """The observation term is estimated from this many steps of an update."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +37,6 @@ class LearningSettings:
     """Updates of Q and the other heads for each update of the dynamics."""
     batch_size: Count = 32
     """Transitions in an update. The dynamics also train on the step before each."""
-    sequence_length: Annotated[int, within(2, 1000)] = 3
-    """`ss` and the baselines train on this many steps of `batch_size` episodes in an update."""
     paying_share: Share = 0.375
     """The share of a batch kept for the templates that have ever paid or ended a game."""
     revealing_share: Share = 0.1875
@@ -67,8 +48,6 @@ class LearningSettings:
     or reveals."""
     mistaken_share: Share = 0.1875
     """The share kept for steps whose text the posterior lately misread most."""
-    rewarded_share: Share = 0.0
-    """The share kept for steps that earned points. It makes Q hopeful, and the odds wrong."""
     learning_rate: Share = 2e-3
     """Of AdamW."""
     final_rate_share: Share = 0.05
@@ -77,26 +56,14 @@ class LearningSettings:
     """Of AdamW, for weight matrices."""
     word_dropout: Share = 0.03
     """How often a word is read as unknown, unless it is in a command or names a state."""
-    noisy_share: Share = 1.0
-    """The share of a batch's texts that have such dropout. Only the others count as misread."""
-    surprise_share: Share = 0.0
-    """This share of a batch is added to it, so that the model believes a text over its own guess.
-    Half are moves that worked, given a rejection's text. Half start from a graph with a gap."""
-    target_rate: Share = 0.05
-    """How far the target network moves towards Q in each update."""
     imagined: Annotated[int, within(0, 1000)] = 2
     """Imagined transitions for each real one (B of Algorithm 1). 0 turns imagination off."""
     imagine_best: bool = True
     """One of them takes the command that Q rates best, where the others take a random one."""
     imagine_after: Annotated[int, within(0, 10**9)] = 100
     """Updates before the model is trusted to imagine."""
-    commands_weight: Weight = 0.1
-    """Weight of the commands head's loss beside those of Q, the reward and the ending."""
     curious: bool = True
     """Random commands favour what was rarely tried, and avoid what the model expects to lose."""
-    fine_kinds: bool = False
-    """Batches keep their share for each paying template with each second object, and a command is
-    new to the curious with each set of facts about its first. So rare successes are learned."""
     first_epsilon: Share = 0.5
     """The chance of a random command at the start of training."""
     final_epsilon: Share = 0.15
@@ -110,7 +77,7 @@ class LearningSettings:
 
     def __post_init__(self) -> None:
         telling = self.revealing_share + self.discovering_share + self.template_share
-        if self.paying_share + telling + self.mistaken_share + self.rewarded_share > 1:
+        if self.paying_share + telling + self.mistaken_share > 1:
             raise ValueError("the shares of a batch must add up to 1 at most")
 
     def epsilon(self, progress: float) -> float:
@@ -151,16 +118,8 @@ class BaselineSettings:
 
     steps_ahead: Annotated[int, within(1, 100)] = 1
     """A target of Q sums the rewards of up to this many moves, within a training sequence."""
-    burn_in: Annotated[int, within(0, 1000)] = 4
-    """Steps that a recurrent network reads before those that it trains on."""
     count_bonus: Weight = 0.0
     """Added to the reward for the first sight of a text in an episode."""
-    entropy_weight: Weight = 0.03
-    """Weight of the actor's entropy."""
-    relations: Annotated[int, within(1, 100)] = 5
-    """Relations of GATA's continuous graph, each with its inverse."""
-    recall: bool = False
-    """That graph is also pre-trained to recall earlier texts, and their maxima update it."""
     mentions: bool = False
     """A command also reads the objects that it names: their tokens in the text, and their nodes."""
     outcome_heads: bool = False

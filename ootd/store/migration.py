@@ -1,44 +1,24 @@
-"""From what a run stored to today's forms. Every stored config and vocabulary is read through this.
+"""From what a run stored to the current forms: its settings, its vocabulary and its tensors.
 
 A stored file may lack settings. Those take the values that they had in its format, so that a later
-default or preset cannot change an old run. When a setting is added or renamed, `upgraded` is where
-format 1 gets its value.
+default or preset cannot change a stored run. A new setting's goes in `format_1_later.toml`.
 """
 
-import functools
-import tomllib
-from importlib import resources
+import pkgutil
+from collections.abc import Iterator
 from typing import Any
 
-from ootd.settings.config import Config
-from ootd.settings.model import ModelSettings
-from ootd.settings.tables import Tables, flatten, merge, with_whole_path
+import torch
+from torch import Tensor
+
+from ootd.settings.config import Config, removed_settings
+from ootd.settings.tables import Tables, as_typed, flatten, merge, nested, packaged, with_whole_path
+from ootd.store.state import State
 from ootd.text.vocabulary import Vocabulary
 
+_FORMAT_1, _LATER = "store/format_1.toml", "store/format_1_later.toml"
 _MARKS = 6  # constants of format 1 before its states: the player, `exit` and the marks
-_ADDED: Tables = {
-    "baseline": {"mentions": False, "outcome_heads": False, "recall": False},
-    "games": {"env": "", "transcripts": [], "validated": 1000}
-    | {"text_alone": False, "parameters": "", "annotated": False},
-    "goals": {"read": False, "budget": 4000, "most_risk": 0.1},
-    "incentives": {"most_risk": 1.0},
-    "init": "",
-    "keep": "best",
-    "labels": {"encoder_updates": 0},
-    "learning": {"rewarded_share": 0.0, "discovering_share": 0.0, "surprise_share": 0.0}
-    | {"noisy_share": 1.0, "fine_kinds": False, "rewards": True, "template_share": 0.0},
-    "memory": {"hidden_hands": False, "cramped": False, "quests": False},
-    "model": {"masked": False, "reward_context": False, "word_marks": 0}
-    | {"sentences": False, "reads_candidates": True, "tagger": False, "binding": 0}
-    | {"least_chance": 0.18, "native": True}
-    | {"relational": False, "listed_names": False, "whereabouts": False, "past_news": False}
-    | {"reward_unit": 1.0, "name_doubt": 0.0, "swap_identity": 0.0},
-    "objective": {"hard_negatives": 0, "change_weight": 0.0, "hopeful": False},
-    "rescue": {"after": 0, "budget": 2000},
-    "stop_after": 0,
-    "variety": {"alone": 0.0, "padded": 0.0, "replaced": 0.0, "reworded": 0.0},
-}
-"""Settings that a file may lack, with the values that leave its run as it was."""
+_BINDING = 8  # of a network that was stored with none
 
 
 def stored_config(stored: Tables) -> Config:
@@ -46,15 +26,55 @@ def stored_config(stored: Tables) -> Config:
 
 
 def upgraded(stored: Tables) -> Tables:
-    """Every one of today's settings."""
+    """Every one of the current settings."""
+    flat, removed = _with_switches(stored), removed_settings().keys()
+    kept = {name: flat[name] for name in flat if not removed & {name, name.partition(".")[0]}}
+    if not _has_switches(stored):
+        return merge(nested(kept), stored)
+    return nested(kept | _network_of(flat))
+
+
+def as_current(layer: Tables) -> Tables:
+    """A stored run's whole config is migrated. Any other must name no setting that was removed."""
+    return upgraded(layer) if _is_whole(layer) else layer
+
+
+def changed_constants(stored: Tables) -> Iterator[str]:
+    """A sentence on each removed setting whose constant is not its value in a whole config."""
+    if not _is_whole(stored):
+        return
+    flat, config = _with_switches(stored), stored_config(stored)
+    kinds = [config.agent, "baseline"]
+    if config.has_world_model:
+        kinds = [config.model.network, config.objective.kind, "world_model"]
+    for name, by_kind in packaged(_LATER)["constants"].items():
+        constant = next((by_kind[kind] for kind in kinds if kind in by_kind), flat[name])
+        if constant != flat[name]:
+            yield (
+                f"The setting {name} has been removed, so training goes on with "
+                f"{as_typed(constant)} where this run had {as_typed(flat[name])}."
+            )
+
+
+def _has_switches(stored: Tables) -> bool:
+    """Whether it describes its network part by part, and does not name it."""
+    return "model.network" not in flatten(stored)
+
+
+def _is_whole(layer: Tables) -> bool:
+    first = flatten(packaged(_FORMAT_1)["layer"][0])
+    return _has_switches(layer) and flatten(layer).keys() >= first.keys()
+
+
+def _with_switches(stored: Tables) -> dict[str, Any]:
     full = in_format_1(stored)
     dynamics = "latent" if flatten(full).get("objective.kind") == "ss" else "graph"
-    return merge(_ADDED, {"model": {"dynamics": dynamics}}, full)
+    return flatten(merge(packaged(_LATER)["added"], {"model": {"dynamics": dynamics}}, full))
 
 
 def in_format_1(stored: Tables) -> Tables:
     """With what format 1 gave the settings that a file left out."""
-    layers = _format_1()
+    layers = packaged(_FORMAT_1)["layer"]
     given = merge(layers[0], stored)
     chosen = given | {"objective": flatten(given).get("objective.kind")}
     met = (
@@ -63,6 +83,63 @@ def in_format_1(stored: Tables) -> Tables:
         if all(chosen[key] in values for key, values in layer.get("when", {}).items())
     )
     return merge(*met, stored)
+
+
+def _network_of(flat: dict[str, Any]) -> dict[str, Any]:
+    """The settings that name the network which those switches describe."""
+    needed = flatten(packaged(_LATER)["main"])
+    needed["model.word_size"] = needed["model.node_size"] = flat.get("model.width")
+    needed["model.listed_names"] = bool(flat.get("games.env") or flat.get("games.transcripts"))
+    has_layers = flat.get("model.mixing_size") and flat.get("model.head_layers")
+    if has_layers and all(flat.get(name) == value for name, value in needed.items()):
+        return {"model.network": "main", "model.binding": flat["model.binding"] or _BINDING}
+    unused = {} if flat.get("model.sentences") else {"model.binding": _BINDING}
+    return pkgutil.resolve_name("ootd.paper.layouts:nearest")(flat) | unused
+
+
+def upgraded_state(state: State) -> State:
+    """Weights or a checkpoint, with the parts of the main network that it may lack.
+
+    They add nothing to any result. An optimiser starts their moments from 0.
+    """
+    tensors, data = state
+    stored = data.get("config", {})
+    model = "model:" if "position" in data else ""
+    facts_table = tensors.get(f"{model}heads.facts.table")
+    if facts_table is None or not _has_switches(stored):
+        return state
+    if not (config := stored_config(stored)).has_main_network:
+        return state
+    added = {}
+    for name, tensor in _silent_parts(config, facts_table).items():
+        added[model + name] = tensor
+        if model and name.startswith("heads."):
+            added[name.replace("heads.", "target:")] = tensor.clone()
+    return State(added | tensors, data)
+
+
+def _silent_parts(config: Config, facts_table: Tensor) -> dict[str, Tensor]:
+    rows, relations, width = facts_table.shape
+    slots, bound = rows - 2, 2 * config.model.bound_numbers
+    layers = {
+        "dynamics.commanded": (width, width),
+        "dynamics.binding.amplitudes": (bound, width),
+        "heads.foresee.0": (width, 2 * width),
+        "heads.foresee.1": (4, width),
+        "heads.offer_links": (1, width),
+    }
+    parts = {
+        "heads.links.table": facts_table.new_zeros(relations, 2, width),
+        "whereabouts.discoveries": facts_table.new_zeros(slots),
+        "whereabouts.found": facts_table.new_zeros(slots, slots),
+    }
+    for name, (outputs, inputs) in layers.items():
+        parts[f"{name}.weight"] = facts_table.new_zeros(outputs, inputs)
+        parts[f"{name}.bias"] = facts_table.new_zeros(outputs)
+    # Two layers of zeros would give each other no gradient.
+    limit, seeded = (2 * width) ** -0.5, torch.Generator("cpu").manual_seed(0)
+    parts["heads.foresee.0.weight"].uniform_(-limit, limit, generator=seeded)
+    return parts
 
 
 def stored_vocabulary(stored: dict[str, Any]) -> Vocabulary:
@@ -77,14 +154,3 @@ def stored_vocabulary(stored: dict[str, Any]) -> Vocabulary:
     ]
     schema = {"goal_forms": forms, "gain_words": ["score"]} | stored["schema"]
     return Vocabulary.from_json(stored | {"schema": schema})
-
-
-@functools.cache
-def _format_1() -> list[Tables]:
-    frozen = resources.files(__package__).joinpath("format_1.toml")
-    return tomllib.loads(frozen.read_text(encoding="utf-8"))["layer"]
-
-
-def extractor_settings() -> ModelSettings:
-    """No stored file records the object extractor's, so they stay the defaults of format 1."""
-    return ModelSettings(**upgraded({})["model"])

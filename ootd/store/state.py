@@ -30,10 +30,7 @@ class State(NamedTuple):
     def save(self, path: Path) -> None:
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}
         data = json.dumps(self.data | {CHECKSUM: _checksum(tensors)})
-        packed = gzip.compress(
-            data.encode(), compresslevel=1, mtime=0
-        )  # with a checksum of its own
-        tensors[_DATA] = as_tensor(packed)
+        tensors[_DATA] = as_tensor(gzip.compress(data.encode(), compresslevel=1, mtime=0))
         content = safetensors.torch.save(tensors, {"format_version": str(FORMAT_VERSION)})
         write_whole(path, content, RESUME)
 
@@ -111,5 +108,5 @@ def save_parts(parts: Mapping[str, Any]) -> dict[str, Tensor]:
 def restore_parts(parts: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> None:
     for name, part in parts.items():
         prefix = f"{name}:"
-        own = {key: value for key, value in tensors.items() if key.startswith(prefix)}
-        part.load_state_dict({key.removeprefix(prefix): value for key, value in own.items()})
+        keys = [key for key in tensors if key.startswith(prefix)]
+        part.load_state_dict({key.removeprefix(prefix): tensors[key] for key in keys})

@@ -31,7 +31,7 @@ class Transplant:
         }
         with torch.random.fork_rng(devices=[]):
             plain = make(new).state_dict()
-            others = {kind: make(own).state_dict() for kind, own in larger.items()}
+            others = {kind: make(grown).state_dict() for kind, grown in larger.items()}
         self._axes = {
             name: {
                 axis: kind
@@ -77,5 +77,5 @@ class Transplant:
 
 def _matched(old: Sequence[str], new: Sequence[str]) -> _Rows:
     places: Mapping[str, int] = numbered(old)
-    both = [(at, places[own]) for at, own in enumerate(new) if own in places]
+    both = [(at, places[item]) for at, item in enumerate(new) if item in places]
     return [at for at, _ in both], [at for _, at in both]

@@ -21,7 +21,8 @@ def text(value: object) -> str:
 
 def command(value: object, name: str = "command") -> str:
     if not isinstance(value, str):
-        cure = " For a batch, pass a list of beliefs too." * is_list(value) * (name == "command")
+        is_batch = name == "command" and is_list(value)
+        cure = " For a batch, pass a list of beliefs too." if is_batch else ""
         raise OotdError(f"{name} must be a string, not {kind(value)}.{cure}")
     limits.check(len(value), limits.COMMAND, "characters in a command", "Shorten it")
     return value
@@ -43,9 +44,9 @@ def names(values: object) -> list[str]:
 
 
 def goal(value: object, belief: Belief, hints: Sequence[str] = ()) -> Graph:
-    own = contents(belief)
-    own.memory.facts(own.reader)  # a model that has none says why
-    return read_goal(value, own.reader.naming(hints))
+    held = contents(belief)
+    held.memory.facts(held.reader)  # a model that has none says why
+    return read_goal(value, held.reader.naming(hints))
 
 
 def goal_settings(budget: Any, most_risk: Any) -> GoalSettings:

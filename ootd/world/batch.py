@@ -22,7 +22,7 @@ REACH = 4
 _Value = TypeVar("_Value")
 
 
-def _kept(method: Callable[[Any], _Value]) -> "cached_property[_Value]":
+def _cached(method: Callable[[Any], _Value]) -> "cached_property[_Value]":
     """Made once, and fit for training even if inference was the first to ask."""
     return cached_property(torch.inference_mode(False)(method))
 
@@ -78,15 +78,15 @@ class Ragged:
         """The `lengths`, on the host."""
         return on_host(self).lengths.tolist()
 
-    @_kept
+    @_cached
     def starts(self) -> Tensor:
         return self.offsets[:-1]
 
-    @_kept
+    @_cached
     def lengths(self) -> Tensor:
         return self.offsets.diff()
 
-    @_kept
+    @_cached
     @index_work
     def neighbours(self) -> Tensor:
         """`[pairs, 3]`: a row, how many rows lie between, and a later row of the same sample."""
@@ -96,7 +96,7 @@ class Ragged:
         return torch.stack([first, gap, first + gap + 1], 1)
 
     def slices(self) -> list[slice]:
-        return [slice(start, stop) for start, stop in pairwise(on_host(self.offsets).tolist())]
+        return list(starmap(slice, pairwise(on_host(self.offsets).tolist())))
 
     def spread(self, values: Tensor) -> Tensor:
         """Give each row its sample's value."""
@@ -109,7 +109,7 @@ class Ragged:
             values, counts = values * mask[:, None], add_rows(mask.long(), self.owner, len(self))
         return add_rows(values, self.owner, len(self)) / counts.clamp(min=1)[:, None]
 
-    def most(self, values: Tensor, rows: Tensor | None = None) -> Tensor:
+    def max(self, values: Tensor, rows: Tensor | None = None) -> Tensor:
         """`[samples, width]`: the largest of 0 and the `values`, of all rows or of those `rows`."""
         owner = self.owner if rows is None else self.owner.index_select(0, rows)
         zeros = values.new_zeros(len(self), values.shape[1])
@@ -129,28 +129,6 @@ class Ragged:
         places = torch.arange(int(lengths.max()), device=chosen.device)
         real = places < lengths[:, None]
         return (self.starts[chosen, None] + places) * real, real
-
-
-@dataclass(frozen=True)
-class DenseEdges:
-    """A weight for every relation between every two objects of each sample."""
-
-    weights: Tensor  # [samples, 2 * relations, receiver, sender], along the edges and against them
-    places: Tensor  # [samples, longest], the rows
-    real: Tensor  # [samples, longest]
-
-    @staticmethod
-    def of(weights: Tensor, rows: Ragged, known: Tensor | None = None) -> "DenseEdges":
-        """From `[samples, relations, subject, object]`. Only `known` objects keep their edges."""
-        places, real = rows.pad(torch.arange(len(rows), device=HOST))
-        kept = real if known is None else real & known[places]
-        weights = weights * (kept[:, None, :, None] & kept[:, None, None, :])
-        return DenseEdges(torch.cat([weights.mT, weights], 1), places, real)
-
-    @property
-    def adjacency(self) -> Tensor:
-        """`[samples, relations, subject, object]`."""
-        return self.weights.chunk(2, 1)[1]
 
 
 @dataclass(frozen=True)
@@ -175,21 +153,6 @@ class Graphs:
     def with_edges(self, edges: Tensor) -> "Graphs":
         return Graphs(self.rows, self.slots, edges)
 
-    def dense(self, relations: int) -> DenseEdges:
-        rows, side = self.rows, max(self.rows.sizes)
-        owner = rows.owner[self.edges[:, 0]]
-        subject, relation, target = moved(self.edges, -rows.starts[owner]).unbind(1)
-        weights = owner.new_zeros(len(rows), relations, side, side, dtype=torch.float32)
-        weights[owner, relation, subject, target] = 1
-        return DenseEdges.of(weights, rows)
-
-
-def moved(triples: Tensor, shift: Tensor) -> Tensor:
-    """Add each triple's shift to both of its rows."""
-    shifted = triples.clone()
-    shifted[:, ::2].add_(shift[:, None])
-    return shifted
-
 
 def _shift(triples: Indices, shifts: Indices) -> None:
     triples[:, 0] += shifts  # NumPy is far slower over both columns at once
@@ -201,13 +164,6 @@ def place(triples: Sequence[Indices], rows: Ragged) -> Tensor:
     joined, starts = np.concatenate(triples), on_host(rows.offsets).numpy()[: len(triples)]
     _shift(joined, starts.repeat([*map(len, triples)]))
     return send(torch.from_numpy(joined), rows.device)
-
-
-@index_work
-def group(triples: Tensor, rows: Ragged) -> Ragged:
-    """Which of these triples, given in order of sample, belong to which sample."""
-    owner = rows.owner.numpy()[triples.numpy()[:, 0]]
-    return Ragged.counting(np.bincount(owner, minlength=len(rows)))
 
 
 def separate(triples: Tensor, rows: Ragged) -> list[Indices]:
@@ -231,7 +187,7 @@ class Texts:
     def device(self) -> torch.device:
         return self.words.device
 
-    @_kept
+    @_cached
     @index_work
     def names(self) -> tuple[Tensor, Tensor]:
         """The tokens that are names, and the rows of their objects."""

@@ -10,7 +10,7 @@ from ootd.errors import OotdError
 from ootd.text.reader import Observation, Reader
 from ootd.text.schema import Graph
 from ootd.world.drawing import as_svg
-from ootd.world.memory import Memory, ObjectMemory
+from ootd.world.memory import GraphMemory, Memory
 from ootd.world.scores import Forecasts, ReadyForecasts, Scores
 
 
@@ -77,10 +77,10 @@ class Belief:
     @property
     def commands(self) -> tuple[str, ...]:
         """What can be done now: the candidates that the model considers, or else its own."""
-        own = self._contents
-        if own.offered is not None:
-            return own.offered
-        return tuple(map(own.reader.spell, own.scores.commands.tolist()))
+        held = self._contents
+        if held.offered is not None:
+            return held.offered
+        return tuple(map(held.reader.spell, held.scores.commands.tolist()))
 
     @property
     def objects(self) -> tuple[str, ...]:
@@ -91,7 +91,7 @@ class Belief:
     def states(self) -> Tensor:
         """`[objects, size]`: a copy of the mean of each object's state."""
         memory = self._contents.memory
-        if not isinstance(memory, ObjectMemory):
+        if not isinstance(memory, GraphMemory):
             raise OotdError("A model-free agent has no states. Load a run of --agent ootd.")
         with torch.inference_mode(False):  # so that a user's own head can train on it
             return memory.states.clone()
@@ -122,9 +122,9 @@ class Belief:
         return Belief, (self._contents._replace(forecasts=forecasts, place=0),)
 
     def __repr__(self) -> str:
-        own = self._contents
-        kind = "imagined" if own.observation is None else "observed"
-        return f"<Belief, {kind}: {len(self.objects)} objects, {len(own.memory.edges)} triples>"
+        held = self._contents
+        kind = "imagined" if held.observation is None else "observed"
+        return f"<Belief, {kind}: {len(self.objects)} objects, {len(held.memory.edges)} triples>"
 
     def _repr_svg_(self) -> str | None:
         """For notebooks."""
@@ -145,6 +145,6 @@ def graph_of(belief: Belief) -> Graph:
 
 def supposing(belief: Belief, graph: Graph) -> Belief:
     """The belief with other triples. It is for probes of the dynamics, and keeps its forecasts."""
-    own = belief._contents
-    edges = own.reader.vocabulary.edges(graph, own.reader.names)
-    return Belief(own._replace(memory=replace(own.memory, edges=edges)))
+    held = belief._contents
+    edges = held.reader.vocabulary.edges(graph, held.reader.names)
+    return Belief(held._replace(memory=replace(held.memory, edges=edges)))

@@ -41,9 +41,9 @@ def as_svg(graph: Graph, schema: Schema) -> str:
             links[subject, target].append(relation)
             for thing in subject, target:
                 lines.setdefault(thing, [])
-    boxes = _layout({thing: [thing, *own] for thing, own in lines.items()}, links)
+    boxes = _layout({thing: [thing, *facts] for thing, facts in lines.items()}, links)
     parts = [_arrow(boxes[a], boxes[b], ", ".join(names)) for (a, b), names in links.items()]
-    parts += [_thing(boxes[thing], thing, own) for thing, own in lines.items()]
+    parts += [_thing(boxes[thing], thing, facts) for thing, facts in lines.items()]
     width = max(box.x + box.width for box in boxes.values()) + _GAP
     height = max(box.y + box.height for box in boxes.values()) + _MARGIN
     size = f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}"'
@@ -62,13 +62,12 @@ def _layout(texts: dict[str, list[str]], links: Collection[tuple[str, str]]) -> 
         for path in waiting:
             new = dict.fromkeys(other for other in neighbours[path[-1]] if other not in paths)
             waiting += [paths.setdefault(other, (*path, other)) for other in new]
-    width = _LETTER * max(len(line) for own in texts.values() for line in own) + 2 * _MARGIN
+    width = _LETTER * max(len(line) for lines in texts.values() for line in lines) + 2 * _MARGIN
     boxes: dict[str, _Box] = {}
     top, bottom, depth = 0.0, 0.0, 0
     for path in sorted(paths.values(), key=lambda path: (path[0] != PLAYER, path)):
-        top = (
-            top if len(path) > depth > 0 else bottom + _MARGIN
-        )  # a first child is beside its parent
+        is_beside_its_parent = len(path) > depth > 0
+        top = top if is_beside_its_parent else bottom + _MARGIN
         depth, height = len(path), _LINE * len(texts[path[-1]]) + _MARGIN
         boxes[path[-1]] = _Box(_MARGIN + (depth - 1) * (width + _GAP), top, width, height)
         bottom = max(bottom, top + height)

@@ -45,7 +45,7 @@ class Grammar:
         arity = [sum(word in PLACEHOLDERS for word in template) for template in templates]
         direction = [min(directions.get(word, relations) for word in ("", *t)) for t in templates]
         stems = join([vocabulary.stems], HOST)
-        stops, ways = (join([vocabulary.index(own)], HOST) for own in (_STOPS, directions))
+        stops, ways = (join([vocabulary.index(some)], HOST) for some in (_STOPS, directions))
         kept = torch.cat([words, join([vocabulary.index(schema.constants)], HOST)])
         if vocabulary.guesses:
             kept = torch.cat([stops, torch.isin(stems, stems[kept]).nonzero()[:, 0]])

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ootd.text.reader import Observation
 from ootd.text.vocabulary import Indices
-from ootd.world.batch import Graphs, Ragged, Texts, add_rows, join, place
+from ootd.world.batch import Graphs, Ragged, Texts, join, place
 from ootd.world.grammar import Grammar
 from ootd.world.transfer import HOST, index_work, send
 
@@ -23,8 +23,8 @@ class Before(NamedTuple):
     grammar: Grammar
     known: Tensor  # [objects], false for one that only the answer will bring
     states: Tensor | None
-    """`[objects, state]`, the last states. The objective `os` trains on single steps, and so has
-    none: its dynamics remember through the graph alone."""
+    """`[objects, state]`, the last states, for dynamics that carry them. The objective `os` trains
+    on single steps, and so has none: its dynamics remember through the graph alone."""
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,11 @@ class ObservationBatch:
     known: Tensor  # [objects], true for those met before the step
     actions: Tensor  # [steps, 3]
     texts: Texts
-    candidates: Tensor  # [commands, 3], those offered after the step
+    candidates: Tensor  # [commands, 3], those listed after the step
     grammar: Grammar
 
-    def before(self, states: Sequence[Tensor] = ()) -> Before:
-        """Given each step's last `states`. An object that the step brings gets zeros."""
-        joined = None
-        if states:
-            joined = torch.cat(list(states))
-            if len(joined) < len(self.known):
-                joined = add_rows(joined, _where(self.known), len(self.known))
-        return Before(self.graphs, self.actions, self.grammar, self.known, joined)
+    def before(self) -> Before:
+        return Before(self.graphs, self.actions, self.grammar, self.known, None)
 
     def told_of(self, graphs: Graphs) -> Graphs:
         """Less any first fact of a thing that neither the command nor the text names.
@@ -92,8 +86,3 @@ class ObservationBatch:
             grammar,
         )
         return send(steps, grammar.device)
-
-
-@index_work
-def _where(flags: Tensor) -> Tensor:
-    return flags.nonzero()[:, 0]

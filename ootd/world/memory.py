@@ -47,44 +47,17 @@ class Memory:
 
 
 @dataclass(frozen=True, eq=False)
-class ObjectMemory(Memory):
-    """A world model's: a state for each object, and the triples that the states decode to."""
+class GraphMemory(Memory):
+    """A world model's: a state for each object, and the facts that the states decode to."""
+
+    has_facts = True
 
     slots: Indices  # [objects]
     states: Tensor  # [objects, state]
 
-    def goal(self, reader: Reader) -> Graph:
-        vocabulary = reader.vocabulary
-        return vocabulary.schema.goal_in(vocabulary.graph(self.edges, reader.names), reader.roles)
-
-
-class GraphMemory(ObjectMemory):
-    """Its triples are all the facts."""
-
-    has_facts = True
-
     def facts(self, reader: Reader) -> Graph:
         return reader.vocabulary.graph(self.edges, reader.names)
 
-
-class LatentMemory(ObjectMemory):
-    """Its triples are only the goal. The rest is in the states."""
-
-    @property
-    def goal_edges(self) -> Indices:
-        return self.edges
-
-    def facts(self, reader: Reader) -> Graph:
-        raise OotdError(
-            "A self-supervised model has no facts, as it never trained on any. Its beliefs have "
-            "commands and states, and a goal if it had goal labels. For facts, train with "
-            "--objective os."
-        )
-
     def goal(self, reader: Reader) -> Graph:
-        if not reader.vocabulary.schema.has_goals:
-            raise OotdError(
-                "This model reads no goal, as it had no labels of any. For goals, train with "
-                'labels.source = "recipes".'
-            )
-        return super().goal(reader)
+        vocabulary = reader.vocabulary
+        return vocabulary.schema.goal_in(vocabulary.graph(self.edges, reader.names), reader.roles)

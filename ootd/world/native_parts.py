@@ -1,4 +1,4 @@
-"""The native path: stand-ins for the default model's Torch modules, which run in `csrc/model`.
+"""The native path: stand-ins for the parts of the main network, which run in `csrc/model`.
 
 Each has the methods of its module that play and training call, and holds a copy of the weights as
 they were when it was made. So it never changes, and any number of threads may use it.
@@ -6,55 +6,88 @@ they were when it was made. So it never changes, and any number of threads may u
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ootd.native import _C
-from ootd.settings.model import ModelSettings
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, Ragged, join
-from ootd.world.dynamics.base import Gaussian
-from ootd.world.dynamics.object_layers import SlotWeight, draw_noise
+from ootd.world.dynamics import GraphDynamics
 from ootd.world.grammar import Grammar
-from ootd.world.heads.base import LISTED, Forecast, activate, least_logit
+from ootd.world.heads import LISTED, Forecast, Heads, activate
 from ootd.world.inputs import Before, ObservationBatch
+from ootd.world.object_layers import MIN_SCALE, Gaussian, SlotWeight, draw_noise
+from ootd.world.tagger import Tagger
 from ootd.world.transfer import HOST
 
-native_grammar = functools.lru_cache(64)(_C.model.Grammar)
-Sources = dict[str, Tensor | SlotWeight]
+_native_grammar = functools.lru_cache(64)(_C.model.Grammar)
+_Sources = dict[str, Tensor | SlotWeight]
+# Torch counts a tensor's edits in place. It has a public way to add to that count, and only this
+# attribute to read it. To compare the weights themselves would take longer than a step does.
+_version_of = attrgetter("_version", "requires_grad")
 
 
-def sources(module: nn.Module, prefix: str = "") -> Sources:
+class _CountedParameter(nn.Parameter):
+    """Torch does not count an edit that is made through `data`, and this does."""
+
+    @property
+    def data(self) -> Tensor:
+        return self.detach()
+
+    @data.setter
+    def data(self, values: Tensor) -> None:
+        super(_CountedParameter, type(self)).data.__set__(self, values)  # type: ignore[attr-defined]
+        torch.autograd.graph.increment_version(self)
+
+
+def counting_edits(weight: nn.Parameter) -> None:
+    if type(weight) is nn.Parameter:
+        weight.__class__ = _CountedParameter
+
+
+def native_part(module: nn.Module) -> "NativePart":
+    kinds = {GraphDynamics: NativeDynamics, Heads: NativeHeads, Tagger: NativeTagger}
+    return kinds[type(module)](module, _sources(module), [*module.parameters(), *module.buffers()])
+
+
+def _sources(module: nn.Module, prefix: str = "") -> _Sources:
     """Its parameters and buffers, in which a slot's shared and own weights count as one."""
-    found: Sources = dict(module.named_parameters(prefix, recurse=False))
+    found: _Sources = dict(module.named_parameters(prefix, recurse=False))
     found |= module.named_buffers(prefix, recurse=False)
     for name, child in module.named_children():
         path = f"{prefix}.{name}" if prefix else name
-        found |= {path: child} if isinstance(child, SlotWeight) else sources(child, path)
+        found |= {path: child} if isinstance(child, SlotWeight) else _sources(child, path)
     return found
 
 
-class _Part:
-    def __init__(self, given: Sources, settings: ModelSettings, training: bool) -> None:
-        self.settings, self._training = settings, training
+class NativePart:
+    def __init__(self, module: Any, sources: _Sources, watched: list[Tensor]) -> None:
+        self._module, self._sources, self._watched = module, sources, watched
+        self._versions = [*map(_version_of, watched)]
         with torch.inference_mode(False):  # training may be the next to use it
-            tensors = {n: own() if type(own) is SlotWeight else own for n, own in given.items()}
-        self.weights = _C.model.Weights(tensors)
-        self._tensors = list(tensors.values())
+            self._tensors = [s() if isinstance(s, SlotWeight) else s for s in sources.values()]
+        self._weights = _C.model.Weights(dict(zip(sources, self._tensors, strict=True)))
+
+    def renewed(self) -> Self:
+        """Itself, or a new one if the module's weights have been edited."""
+        if [*map(_version_of, self._watched)] == self._versions:
+            return self
+        return type(self)(self._module, self._sources, self._watched)
 
     def _tape(self) -> Any:
         """For work that needs no gradient."""
-        return _C.model.Tape(self.weights, False)
+        return _C.model.Tape(self._weights, False)
 
     def _recording(self) -> "_Recording":
-        tape = _C.model.Tape(self.weights, True)
+        tape = _C.model.Tape(self._weights, True)
         return _Recording(tape, _Backward.apply(tape, *self._tensors))
 
 
-class NativeDynamics(_Part):
+class NativeDynamics(NativePart):
     def imagine(
         self, before: Before, generator: torch.Generator | None = None
     ) -> tuple[Tensor, Graphs]:
@@ -67,40 +100,29 @@ class NativeDynamics(_Part):
         generator: torch.Generator | None = None,
     ) -> tuple[Tensor, Graphs]:
         graphs, actions, grammar, known, _ = before
-        noise, least = self._noise(graphs, generator), self.settings.min_scale
+        texts, noise = steps.texts if steps else None, self._noise(graphs, generator)
         states, edges = self._tape().step(
-            native_grammar(grammar), graphs, actions, known.long(), steps, noise, least
+            _native_grammar(grammar), graphs, actions, known.long(), texts, noise, MIN_SCALE
         )
         return _tensor(states), graphs.with_edges(torch.from_numpy(edges))
 
     def distributions(
         self, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> tuple[Gaussian, Gaussian]:
-        noises, own = [self._noise(steps.graphs, generator) for _ in range(2)], self._recording()
-        values = own.tape.distributions(
-            native_grammar(steps.grammar),
-            steps,
-            steps.known.long(),
-            *noises,
-            self.settings.min_scale,
+        noises = [self._noise(steps.graphs, generator) for _ in range(2)]
+        recording, grammar = self._recording(), _native_grammar(steps.grammar)
+        values = recording.tape.distributions(
+            grammar, steps, steps.known.long(), *noises, MIN_SCALE
         )
-        tensors = own.tensors(*values)
+        tensors = recording.tensors(*values)
         return Gaussian(*tensors[:3]), Gaussian(*tensors[3:])
 
     def _noise(self, graphs: Graphs, generator: torch.Generator | None) -> Tensor | None:
-        return draw_noise(len(graphs.slots), self.settings.state_size, generator, HOST)
+        return draw_noise(len(graphs.slots), self._module.settings.state_size, generator, HOST)
 
 
-class _Reading(NamedTuple):
-    native: Any
-    recording: "_Recording"
-
-
-class NativeHeads(_Part):
-    def offering(self, listed: bool = False) -> tuple[float, float | None]:
-        """The least logit of a proposed command, and what is added to that of a chance."""
-        lead = None if self.settings.reads_candidates else LISTED * listed
-        return least_logit(self.settings, self._training), lead
+class NativeHeads(NativePart):
+    """Its reading is the native one, with the recording that made it."""
 
     def forecast(
         self,
@@ -110,41 +132,40 @@ class NativeHeads(_Part):
         commands: Tensor | None = None,
         listed: bool = False,
     ) -> Forecast:
-        offered, outcomes, values, chances = self._tape().forecast(
-            native_grammar(grammar), graphs, states, commands, *self.offering(listed)
+        least = self._module.least_logit()
+        found, outcomes, values, chances = self._tape().forecast(
+            _native_grammar(grammar), graphs, states, commands, least, LISTED * listed
         )
-        chances = None if chances is None else _column(chances)
-        return Forecast(torch.from_numpy(offered), _tensor(outcomes), _column(values), chances)
+        columns = _tensor(outcomes), _column(values), _column(chances)
+        return Forecast(torch.from_numpy(found), *columns)
 
-    def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> _Reading:
+    def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> tuple[Any, "_Recording"]:
         """The states get no gradient."""
-        own = self._recording()
-        return _Reading(own.tape.read(native_grammar(grammar), graphs, states), own)
+        recording = self._recording()
+        return recording.tape.read(_native_grammar(grammar), graphs, states), recording
 
-    def score(self, reading: _Reading, commands: Tensor) -> tuple[Tensor, Tensor]:
+    def score(self, reading: tuple[Any, "_Recording"], commands: Tensor) -> tuple[Tensor, Tensor]:
         """These have no gradient."""
-        values, logits = self._tape().predict(reading.native, commands)
+        values, logits = self._tape().predict(reading[0], commands)
         return activate(_tensor(logits)), _column(values)
 
-    def predict(
-        self, reading: _Reading, commands: Tensor, next_states: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        native, own = reading
-        values, logits = own.tensors(*own.tape.predict(native, commands))
+    def predict(self, reading: tuple[Any, "_Recording"], commands: Tensor) -> tuple[Tensor, Tensor]:
+        native, recording = reading
+        values, logits = recording.tensors(*recording.tape.predict(native, commands))
         return values[:, 0], logits
 
-    def commands_loss(self, reading: _Reading, offered: Tensor) -> Tensor:
-        native, own = reading
-        return own.tensors(own.tape.commands_loss(native, offered))[0][:, 0]
+    def commands_loss(self, reading: tuple[Any, "_Recording"], admissible: Tensor) -> Tensor:
+        native, recording = reading
+        return recording.tensors(recording.tape.commands_loss(native, admissible))[0][:, 0]
 
 
-class NativeTagger(_Part):
+class NativeTagger(NativePart):
     def __call__(self, texts: Sequence[Indices], grammar: Grammar) -> tuple[Tensor, ...]:
-        arguments = native_grammar(grammar), Ragged.over(texts, HOST), join(texts, HOST)
+        arguments = _native_grammar(grammar), Ragged.over(texts, HOST), join(texts, HOST)
         if not torch.is_grad_enabled():
             return tuple(map(_tensor, self._tape().tag(*arguments)))
-        own = self._recording()
-        return own.tensors(*own.tape.tag(*arguments))
+        recording = self._recording()
+        return recording.tensors(*recording.tape.tag(*arguments))
 
 
 def _tensor(value: Any) -> Tensor:
@@ -169,7 +190,7 @@ class _Recording(NamedTuple):
 class _Backward(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, tape: Any, *weights: Tensor) -> Tensor:
-        ctx.tape, ctx.shapes = tape, [own.shape for own in weights]
+        ctx.tape, ctx.shapes = tape, [weight.shape for weight in weights]
         return weights[0].new_empty(0)
 
     @staticmethod

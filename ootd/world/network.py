@@ -28,6 +28,8 @@ class ReadingModule(nn.Module):
         self.settings, self.vocabulary = settings, vocabulary
         self.sizes = len(vocabulary.identities) + 1, len(vocabulary.schema.relations)
         """Its slots and its relations."""
+        self.takes_listed_names = vocabulary.schema.learned
+        """Whether a candidate of a known form gives the words in an object's place as a name."""
         self._anchor: Tensor
         self.register_buffer("_anchor", torch.zeros(0), persistent=False)
 

@@ -1,8 +1,8 @@
 """What a network expects of each command of a belief."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +63,7 @@ class Scores:
     def joined(each: Sequence["Scores"]) -> "Scores":
         """The commands of several beliefs, one after another."""
         columns = zip(*((s.commands, s.outcomes, s.values, s.chances) for s in each), strict=True)
-        return Scores(*(np.concatenate(own) for own in columns if own[0] is not None))
+        return Scores(*(np.concatenate(parts) for parts in columns if parts[0] is not None))
 
     def expected(self, choice: int) -> Floats:
         """A command's outcome, which is none if the game will not take it."""
@@ -86,31 +86,23 @@ class Scores:
         return choice is not None and bool(self.outcomes[choice, REWARD] > 0.5)
 
 
-class ValueScores(Scores):
-    """From a network that gives only Q. It foresees no outcome, so the values are all of Q."""
+class Forecasts:
+    """The scores of each belief of a batch, worked out when they are first asked for.
 
-    foresees = False
+    Threads that ask at once may each do the work. They get the same result, so it needs no lock.
+    """
 
-    @staticmethod
-    def of(commands: Indices, values: Floats) -> "ValueScores":
-        return ValueScores(commands, np.zeros((len(commands), 4), np.float32), values)
+    _scores: Sequence[Scores] | None = None
 
-    def is_promising(self, choice: int) -> bool:
-        return True
-
-    def paid(self, choice: int | None, said_so: bool) -> bool:
-        return said_so
-
-
-class Forecasts(Protocol):
-    """For each belief of a batch. A network may wait to work them out until they are asked for."""
-
-    def scores(self) -> Sequence[Scores]: ...
-
-
-@dataclass(frozen=True)
-class ReadyForecasts:
-    ready: Sequence[Scores]
+    def __init__(self, work: Callable[[], Sequence[Scores]]) -> None:
+        self._work = work
 
     def scores(self) -> Sequence[Scores]:
-        return self.ready
+        if self._scores is None:
+            self._scores = self._work()
+        return self._scores
+
+
+class ReadyForecasts(Forecasts):
+    def __init__(self, scores: Sequence[Scores]) -> None:
+        self._scores = scores

@@ -14,8 +14,8 @@ from ootd.text.vocabulary import UNKNOWN, Indices
 from ootd.world.batch import REACH, Ragged, join, slices
 from ootd.world.encoders import GraphEncoder, Linear, two_layers
 from ootd.world.grammar import Grammar
+from ootd.world.reader import Words
 from ootd.world.scores import Floats
-from ootd.world.sentences import Words
 from ootd.world.transfer import HOST, send
 
 OUTSIDE, FIRST, LATER = range(3)
@@ -58,10 +58,10 @@ def find_names(
     """The readers, each told of the names in its text. Later mentions then match as words."""
     split = [r.lexicon.split(normalise(t)) or [""] for r, t in zip(readers, texts, strict=True)]
     words = [
-        np.where([t in own.lexicon for t in tokens], NAME, own.vocabulary.index(tokens))
-        for own, tokens in zip(readers, split, strict=True)
+        np.where([t in reader.lexicon for t in tokens], NAME, reader.vocabulary.index(tokens))
+        for reader, tokens in zip(readers, split, strict=True)
     ]
-    tags, slots = (own.cpu().numpy() for own in tagger(words, grammar))
+    tags, slots = (logits.cpu().numpy() for logits in tagger(words, grammar))
     spans = slices(map(len, split))
     return [
         _told(reader, text, tokens, tags[span], slots[span])
@@ -77,7 +77,7 @@ def _told(reader: Reader, text: str, tokens: list[str], tags: Floats, slots: Flo
     known = tagged <= reader.lexicon.names and tagged - vocabulary.trained_names <= {*reader.names}
     if known and LATER not in likeliest:
         return reader
-    tags, slots = (torch.from_numpy(own).softmax(1).numpy() for own in (tags, slots))
+    tags, slots = (torch.from_numpy(logits).softmax(1).numpy() for logits in (tags, slots))
     mentions = list(_mentions(reader.lexicon.respelt(normalise(text)), tokens, tags))
     new = [name for name, _ in mentions if name not in reader.lexicon]
     reader, roles = reader.naming(new), dict(reader.roles)

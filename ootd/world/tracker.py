@@ -89,23 +89,23 @@ class Tracker:
                 "A model-free agent needs candidate commands. With TextWorld, start the game with "
                 "EnvInfos(admissible_commands=True)."
             )
-        hinted = [own.reader.naming(hint) for own, hint in zip(before, hints, strict=True)]
-        if network.settings.listed_names:
+        hinted = [held.reader.naming(hint) for held, hint in zip(before, hints, strict=True)]
+        if network.takes_listed_names:
             hinted = [r.listing(t, c or ()) for r, t, c in zip(hinted, texts, lists, strict=True)]
         with running(network):
             told = network.find_names(hinted, texts) if size else []
         steps = list(map(self._read, told, actions, texts, lists))
         beliefs = {}
-        kinds = ((own.extra_templates, own.listed) for _, own, _ in steps)
+        kinds = ((step.extra_templates, step.listed) for _, step, _ in steps)
         for group in alike(enumerate(kinds)):
             with running(network):
                 memories, forecasts = network.observe(
                     [before[n].memory for n in group], [steps[n][1] for n in group]
                 )
             for place, (n, memory) in enumerate(zip(group, memories, strict=True)):
-                reader, observation, offered = steps[n]
-                held = reader, memory, observation, offered
-                beliefs[n] = Belief(Contents(network.fingerprint, *held, forecasts, place))
+                reader, observation, spelt = steps[n]
+                parts = reader, memory, observation, spelt
+                beliefs[n] = Belief(Contents(network.fingerprint, *parts, forecasts, place))
         return [beliefs[n] for n in range(size)]
 
     def _read(
@@ -129,19 +129,19 @@ class Tracker:
                 f"belief must be a Belief, not {arguments.kind(belief)}. Get one from begin or "
                 "observe, or take the .belief of an imagined step."
             )
-        own, network = contents(belief), self._network
-        if own.model != network.fingerprint:
+        held, network = contents(belief), self._network
+        if held.model != network.fingerprint:
             raise OotdError(
                 "This belief comes from another model, and its states mean nothing to this one. "
                 "Load the run that made it, or follow the game again from begin."
             )
-        if own.reader.vocabulary is network.vocabulary:
-            return own
+        if held.reader.vocabulary is network.vocabulary:
+            return held
         # It was unpickled, or training has since made the vocabulary longer.
         lexicon = network.vocabulary.lexicon
-        lexicon = lexicon if own.reader.lexicon.names < lexicon.names else own.reader.lexicon
-        reader = own.reader._replace(vocabulary=network.vocabulary, lexicon=lexicon)
-        return own._replace(reader=reader)
+        lexicon = lexicon if held.reader.lexicon.names < lexicon.names else held.reader.lexicon
+        reader = held.reader._replace(vocabulary=network.vocabulary, lexicon=lexicon)
+        return held._replace(reader=reader)
 
 
 def before_opening(model: Tracker) -> Belief:
@@ -164,6 +164,7 @@ def alike(kinds: Iterable[tuple[int, Hashable]]) -> Iterator[list[int]]:
 
 def _depth() -> int:
     """The `stacklevel` at which this function's caller was called from outside the package."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
-    inside = takewhile(lambda own: own.f_globals.get("__name__", "").startswith("ootd."), frames)
+    frames = traceback.walk_stack(sys._getframe(1))
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    inside = takewhile(lambda module: module.startswith("ootd."), modules)
     return 1 + sum(1 for _ in inside)

@@ -28,21 +28,21 @@ def send(value: _Value, device: torch.device) -> _Value:
     if device == HOST:
         return value
     tensors: dict[int, Tensor] = {}
-    _rebuilt(value, lambda own: tensors.setdefault(id(own), own) if own.is_cpu else own, {})
-    sizes = (-(-own.nbytes // _ALIGNMENT) * _ALIGNMENT for own in tensors.values())
+    _rebuilt(value, lambda part: tensors.setdefault(id(part), part) if part.is_cpu else part, {})
+    sizes = (-(-tensor.nbytes // _ALIGNMENT) * _ALIGNMENT for tensor in tensors.values())
     *starts, total = accumulate(sizes, initial=0)
 
     def parts(buffer: Tensor) -> list[Tensor]:
         spans = zip(starts, tensors.values(), strict=True)
-        return [buffer[at : at + own.nbytes].view(own.dtype).view(own.shape) for at, own in spans]
+        return [buffer[at : at + t.nbytes].view(t.dtype).view(t.shape) for at, t in spans]
 
     packed = torch.empty(total, dtype=torch.uint8, device=HOST, pin_memory=device.type == "cuda")
-    for part, own in zip(parts(packed), tensors.values(), strict=True):
-        part.copy_(own)
+    for part, tensor in zip(parts(packed), tensors.values(), strict=True):
+        part.copy_(tensor)
     sent = dict(zip(tensors, parts(packed.to(device, non_blocking=True)), strict=True))
-    for key, own in sent.items():
-        setattr(own, _TWIN, tensors[key])
-    return _rebuilt(value, lambda own: sent.get(id(own), own), {})
+    for key, tensor in sent.items():
+        setattr(tensor, _TWIN, tensors[key])
+    return _rebuilt(value, lambda tensor: sent.get(id(tensor), tensor), {})
 
 
 def on_host(value: _Value) -> _Value:

@@ -16,7 +16,7 @@ from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import Vocabulary
 
 FILTER = resolve().commands
-SMALL = {"text_encoder": "convolution", "graph_layers": 1, "vocabulary": 128}
+SMALL = {"graph_layers": 1, "vocabulary": 128}
 """Settings of the model that make any agent quick."""
 NAMES = ("kitchen", "garden", "fridge", "cookbook", "carrot")
 OPENING = "You are hungry. " * 20 + "-= Kitchen =- A closed fridge, a cookbook, an exit north."

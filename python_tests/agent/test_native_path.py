@@ -1,6 +1,13 @@
-"""The default model in C++, beside its Torch twin."""
+"""The main network in C++, beside its Torch twin.
+
+The native path serves only the source whose digest this test has recorded. After an edit to the
+network, make the same one in `csrc/model`, and then record the new digest with
+
+    OOTD_RENEW_DIGEST=1 pytest python_tests/agent/test_native_path.py -k digest
+"""
 
 import copy
+import os
 import pickle
 from dataclasses import replace
 
@@ -9,6 +16,7 @@ import numpy as np
 import pytest
 import recording
 import torch
+from both_paths import differences, made_up_steps, shaken
 from short_runs import BRIEF, Listener, train_scripted
 
 import ootd
@@ -16,43 +24,24 @@ from ootd import ops
 from ootd.envs.episode import Episode
 from ootd.envs.protocol import Game
 from ootd.experiments.accuracy import follow
+from ootd.files import write_whole
 from ootd.learning.batches import Batch
 from ootd.learning.dyna import DynaQ
 from ootd.learning.replay import Replay
 from ootd.ops._build import forced_instruction_set
-from ootd.world import paths
-from ootd.world.dynamics import graph
-from ootd.world.dynamics.object_layers import draw_noise
-from ootd.world.heads import base, named
+from ootd.world import head_layers, heads, reader
 from ootd.world.model import WorldModel
+from ootd.world.native_switch import DIGEST_FILE, source_digest
+from ootd.world.object_layers import draw_noise
 from ootd.world.transfer import HOST
 
-CLOSE = 2e-5, 1e-3
-COVERED = {
-    "default": ("default", {}),
-    "text": ("text", {}),
-    "quest": ("quest", {}),
-    "other sizes": ("smoke", {"bases": 2, "graph_layers": 3, "state_size": 18, "mixing_size": 7}),
-    "no bonus": ("smoke", {"previous_bonus": False, "object_weights": "own", "graph_layers": 0}),
-    "sentences and lists": ("smoke", {"sentences": True, "object_weights": "shared"}),
-    "relational": ("smoke", {"relational": True, "reads_candidates": False}),
-    "words and no lists": ("smoke", {"reads_candidates": False}),
-}
-
-
-def shaken(preset="smoke", **model):
-    """No weight is left at the 0 or the 1 that it starts from."""
-    network, _ = cottage.untrained(preset, model=model)
-    with torch.no_grad():
-        for weight in network.parameters():
-            weight += 0.05 * torch.randn_like(weight)
-        network.heads.offer_templates.bias[0] += 6
-    return network
-
-
-def differences(network, steps):
-    parts = network.dynamics, network.heads, network.tagger
-    return list(paths.differences(steps, *parts, CLOSE))
+SIZES = [
+    ("smoke", {}),
+    ("quest", {}),
+    ("smoke", {"graph_layers": 3, "state_size": 18, "mixing_size": 7, "binding": 1}),
+    ("smoke", {"graph_layers": 0, "head_layers": 1, "object_weights": "own"}),
+    ("smoke", {"width": 6, "state_size": 2, "object_weights": "shared"}),
+]
 
 
 @pytest.fixture(scope="module")
@@ -61,18 +50,20 @@ def shipped():
     return network, config, recording.fill(Replay(network.vocabulary, config.commands))
 
 
-@pytest.mark.parametrize("name", COVERED)
-def test_both_paths_give_the_same_values_and_gradients(name):
-    preset, model = COVERED[name]
-    network = shaken(preset, **model)
-    assert network.why_torch() is None
-    assert differences(network, paths.made_up_steps(network.vocabulary)) == []
+def test_the_digest_is_of_a_source_that_gives_the_native_values_and_gradients():
+    for preset, model in SIZES:
+        network = shaken(preset, **model)
+        assert differences(network, made_up_steps(network.vocabulary)) == [], (preset, model)
+        repetitive = Batch.of(cottage.transitions()[1:], network, 0, np.random.default_rng(0))
+        assert differences(network, repetitive.steps) == [], (preset, model)  # its maxima have ties
+    if os.environ.get("OOTD_RENEW_DIGEST"):
+        write_whole(DIGEST_FILE, source_digest() + "\n")
+    assert DIGEST_FILE.read_text().strip() == source_digest(), __doc__
 
 
-@pytest.mark.parametrize("name", ["default", "quest"])
-def test_both_paths_agree_where_there_is_no_fact_no_name_and_no_candidate(name):
-    network = shaken(name)
-    steps = paths.made_up_steps(network.vocabulary)
+def test_both_paths_agree_where_there_is_no_fact_no_name_and_no_candidate():
+    network = shaken()
+    steps = made_up_steps(network.vocabulary)
     texts = replace(steps.texts, mentions=torch.full_like(steps.texts.mentions, -1))
     graphs = steps.graphs.with_edges(steps.graphs.edges[:0])
     for count in (0, 1):
@@ -92,47 +83,38 @@ def test_the_shipped_model_reads_real_steps_alike_on_both_paths(shipped, instruc
 def test_a_step_has_the_same_bits_in_any_batch_and_on_any_number_of_threads(shipped):
     network, config, replay = shipped
     world = WorldModel(network, config.commands)
-    steps = [own.step for own in replay.episode(np.random.default_rng(0))]
+    steps = [move.step for move in replay.episode(np.random.default_rng(0))]
     belief = follow(world, [Episode(Game("train", 0, "recorded"), steps)])[0][len(steps) // 2]
     commands = belief.commands * 3
     alone = [world.imagine(belief, command).belief for command in commands]
     torch.set_num_threads(3)
     together = [step.belief for step in world.imagine([belief] * len(commands), commands)]
     assert together == alone
-    assert [own.commands for own in together] == [own.commands for own in alone]
+    assert [belief.commands for belief in together] == [belief.commands for belief in alone]
 
 
-def test_the_native_path_follows_a_change_of_the_weights():
-    network = shaken()
-    world = WorldModel(network, cottage.FILTER)
-    before = cottage.beliefs(world)[-1]
-    with torch.no_grad():
-        network.dynamics.posterior_layers.weights[3].shared += 1
-    assert cottage.beliefs(world)[-1] != before
-
-
-def _detached(self, graphs, situation, *rest, forward=named._Consequences.forward):
+def _detached(self, graphs, situation, *rest, forward=head_layers.Consequences.forward):
     return forward(self, graphs, situation._replace(verbs=situation.verbs.detach()), *rest)
 
 
+def _deaf_when_late(self, texts, *rest, encode=reader.SentenceReader.encode):
+    places = torch.arange(len(texts.words)) - texts.rows.spread(texts.rows.starts)
+    return encode(self, texts, *rest) * (places < 256)[:, None]
+
+
 @pytest.mark.parametrize(
-    ("owner", "name", "value", "cause"),
+    ("owner", "name", "value", "differing"),
     [
-        (graph, "_ADJECTIVE_GAIN", 10.0, "dynamics.adjectives"),
-        (base, "_STATE_SHARE", 0.5, "in Q"),
-        (base, "SPARSE", -5.0, "the commands' loss"),
-        (named._Consequences, "forward", _detached, "heads.consequences.verbs"),
-        (graph, "_mixing", lambda inputs, size: (torch.nn.Linear(inputs, size), size), "no weight"),
+        (heads, "_STATE_SHARE", 0.5, "Q"),
+        (heads, "SPARSE", -5.0, "the commands' loss"),
+        (head_layers.Consequences, "forward", _detached, "heads.consequences.verbs.table"),
+        (reader.SentenceReader, "encode", _deaf_when_late, "the posterior"),
     ],
 )
-def test_a_model_whose_torch_code_was_changed_takes_the_torch_path(
-    monkeypatch, owner, name, value, cause
-):
+def test_the_comparison_names_what_an_edit_changes(monkeypatch, owner, name, value, differing):
     monkeypatch.setattr(owner, name, value)
-    network, config = cottage.untrained()
-    assert cause in network.why_torch()
-    assert network.fast(network.heads) is network.heads
-    assert cottage.learner(network, config).learn(0)
+    network = shaken()
+    assert differing in differences(network, made_up_steps(network.vocabulary))
 
 
 @pytest.mark.parametrize(
@@ -140,6 +122,7 @@ def test_a_model_whose_torch_code_was_changed_takes_the_torch_path(
     [
         ({}, "native", "Path: native."),
         ({"native": False}, "torch", "Path: Torch, as model.native is false."),
+        ({"network": "earlier"}, "torch", "Path: Torch, as model.network is earlier."),
     ],
 )
 def test_a_run_says_which_path_it_took(tmp_path, model, path, said):
@@ -160,18 +143,18 @@ def test_updates_are_the_same_on_one_thread_and_on_two_and_nearly_so_in_torch(mo
     monkeypatch.setattr(DynaQ, "_runs_beside", False)
     assert losses_of_updates() == beside
     assert "imagined_td" in beside[-1]
-    assert in_torch == [pytest.approx(own, rel=1e-3) for own in beside]
+    assert in_torch == [pytest.approx(losses, rel=1e-3) for losses in beside]
 
 
-@pytest.mark.parametrize("twin", [copy.deepcopy, lambda own: pickle.loads(pickle.dumps(own))])
+@pytest.mark.parametrize("twin", [copy.deepcopy, lambda agent: pickle.loads(pickle.dumps(agent))])
 def test_a_copy_of_an_agent_keeps_the_subtree_of_its_search(shipped, twin):
     agent, visits = ootd.load("cooking", "dyna-q+mcts"), []
-    opening, *moves = [own.step for own in shipped[2].episode(np.random.default_rng(1))][:8]
+    opening, *moves = [move.step for move in shipped[2].episode(np.random.default_rng(1))][:8]
     agent.act(opening.text)
     for step in moves:
         both = agent, twin(agent)
-        assert len({own.act(step.text, played=step.action) for own in both}) == 1
-        ours, theirs = (own._player.outline(0) for own in both)
+        assert len({each.act(step.text, played=step.action) for each in both}) == 1
+        ours, theirs = (each._player.outline(0) for each in both)
         assert ours.values.tolist() == theirs.values.tolist()
         visits.append(ours.visits is not None and ours.visits.sum())
     assert max(visits) > shipped[1].search.simulations
@@ -189,7 +172,7 @@ def test_a_copy_of_an_agent_keeps_the_subtree_of_its_search(shipped, twin):
 )
 def test_bad_indices_are_refused(spoil, error):
     network = shaken()
-    steps = paths.made_up_steps(network.vocabulary)
+    steps = made_up_steps(network.vocabulary)
     spoilt, states = spoil(steps.graphs), torch.zeros(len(steps.known), network.settings.state_size)
     with pytest.raises(error):
         network.fast(network.dynamics).imagine(steps.before()._replace(graphs=spoilt))

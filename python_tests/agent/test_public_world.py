@@ -230,7 +230,7 @@ def test_pickled_beliefs_go_on_the_same_in_a_process_that_imports_only_what_play
         with open(sys.argv[1], "rb") as file:
             results = [go_on(*given) for given in pickle.load(file)]
         ootd.load("cooking").act("", ["look"])
-        unwanted = "learning", "baselines", "textworld", "experiments"
+        unwanted = "learning", "paper", "textworld", "experiments"
         assert not [m for m in sys.modules if m.startswith(("ootd", "textworld")) and any(w in m for w in unwanted)]
         sys.stdout.buffer.write(pickle.dumps(results))
     """  # noqa: E501

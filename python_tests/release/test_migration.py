@@ -10,7 +10,8 @@ import pytest
 
 from ootd.envs.textworld import cooking
 from ootd.envs.textworld.memory import Observable
-from ootd.experiments import presets
+from ootd.experiments.presets import resolve
+from ootd.paper.layouts import Layout
 from ootd.settings.config import Config
 from ootd.settings.tables import flatten, read_toml
 from ootd.store import migration
@@ -21,6 +22,7 @@ from ootd.text.schema import TASK, Schema
 from ootd.text.vocabulary import Vocabulary
 
 STORED = Path(__file__).parent / "format-1"
+WORLDS = STORED.with_name("format-1-worlds")
 LEVELS = [0, 1, 2, 3, 4, 5, "general"]
 BASELINES = ["dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"]
 
@@ -44,27 +46,44 @@ def test_the_frozen_presets_are_those_of_the_first_release():
 
 
 def test_an_old_file_gets_every_setting_from_the_migration():
-    """A new setting fails here, until `upgraded` says what it was in format 1."""
+    """A new setting fails here, until `format_1_later.toml` says what it was in format 1."""
     assert flatten(migration.upgraded({})).keys() == flatten(Config().to_dict()).keys()
 
 
-@pytest.fixture
-def other_presets(monkeypatch):
-    changed = {"model": {"attention": False, "width": 2}, "search": {"simulations": 1}}
-    monkeypatch.setitem(presets.PRESETS, "default", changed)
-    assert not presets.resolve({}).model.attention
+def test_a_config_that_lacks_a_setting_does_not_follow_the_current_defaults(tmp_path):
+    RunFolder(tmp_path).config.write_text('level = 3\nobjective = "ss"\n[model]\nbases = 2')
+    config, layout = RunFolder(tmp_path).read_config(), ("bases = 2",)
+    assert config.env_steps == 18_000 != resolve({"level": 3}).env_steps
+    assert (config.model.network, config.model.stored_layout) == ("earlier", layout)
+    assert (Layout.of(config).marks, Layout.of(config).bases) == (24, 2)
 
 
-def test_weights_that_lack_a_setting_do_not_follow_todays_preset(other_presets):
-    config = RunFolder.named("cooking").read_weights().config  # whose file has no `attention`
-    assert config.model.attention
+@pytest.mark.parametrize(
+    ("run", "network"),
+    [
+        *((name, "main") for name in ("cooking", "household")),
+        *((WORLDS / name, "main") for name in ("text", "quest", "alfworld", "facts")),
+        *((run, "earlier") for run in (STORED / "os", STORED / "ss", WORLDS / "no-facts")),
+    ],
+)
+def test_a_run_of_a_preset_gets_a_named_network(run, network):
+    model = RunFolder.named(run).read_settings().model
+    assert (model.network, model.stored_layout) == (network, ())
 
 
-def test_a_config_that_lacks_a_setting_does_not_follow_todays_preset(other_presets, tmp_path):
-    RunFolder(tmp_path).config.write_text('level = 4\nobjective = "ss"\n[model]\nbases = 2')
-    config = RunFolder(tmp_path).read_config()
-    assert (config.env_steps, config.search.simulations) == (10_000, 48)
-    assert (config.model.width, config.model.marks, config.model.bases) == (64, 24, 2)
+@pytest.mark.parametrize(
+    ("run", "changed"),
+    [
+        ("household", []),
+        (WORLDS / "facts", []),
+        (WORLDS / "no-facts", []),
+        (STORED / "ss", []),
+        (WORLDS / "text", ["model.past_news", "objective.hopeful"]),
+        (STORED / "os", ["learning.fine_kinds"]),
+    ],
+)
+def test_a_run_is_told_only_of_the_constants_that_differ_from_its_settings(run, changed):
+    assert [told.split()[2] for told in RunFolder.named(run).changed_constants()] == changed
 
 
 @pytest.mark.parametrize(

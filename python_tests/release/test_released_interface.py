@@ -18,6 +18,8 @@ import tomli_w
 
 import ootd
 from ootd.cli import main
+from ootd.settings.config import removed_settings
+from ootd.settings.tables import nested
 
 ROOT = Path(__file__).parents[2]
 LEVELS = "0,1,2,3,4,5,general,tales-2,tales-4,tales-6,tales-8,tales-10"
@@ -60,33 +62,26 @@ _BY_THEMSELVES = f"""
     labels.source=facts,extractor labels.extractor_games=9 labels.extractor_share=0.5
     labels.extractor_updates=9 labels.encoder_updates=9
 
-    model.dynamics=graph model.native=False model.width=8 model.state_size=8 model.word_size=8
-    model.node_size=8 model.vocabulary=99 model.text_encoder=convolution,transformer
-    model.graph_layers=1 model.bases=2 model.all_objects=True model.hide_identity=0.5
-    model.swap_identity=0.5 model.mentions=False model.sentences=True model.relational=True
-    model.reads_candidates=False model.least_chance=0.1 model.name_doubt=0.5 model.tagger=True
-    model.listed_names=True model.whereabouts=True model.past_news=True model.reward_unit=2.0
-    model.mixing_size=0 model.object_weights=shared+own,own,shared model.min_scale=0.5
-    model.previous_bonus=False model.masked=True model.head_layers=0 model.named_objects=False
-    model.reward_context=True model.goal=False model.attention=False model.dense_graph=True
+    model.network=main,earlier,published,no-attention model.stored_layout=[] model.dynamics=graph
+    model.native=False model.width=8 model.binding=2 model.state_size=8 model.vocabulary=99
+    model.graph_layers=1 model.hide_identity=0.5 model.swap_identity=0.5 model.least_chance=0.1
+    model.name_doubt=0.5 model.reward_unit=2.0 model.mixing_size=0
+    model.object_weights=shared+own,own,shared model.head_layers=0
 
-    objective.kind=os,ss objective.graph_loss=exact,resampled objective.exact_limit=9
-    objective.hard_negatives=9 objective.change_weight=0.5 objective.kl_weight=0.5
-    objective.kl_ramp=0.5 objective.prior_graph_weight=0.5 objective.hopeful=True
+    objective.kind=os,ss objective.graph_loss=exact,resampled objective.kl_weight=0.5
+    objective.prior_graph_weight=0.5
 
     learning.rewards=False learning.updates_per_step=0.5 learning.head_updates=1
-    learning.batch_size=9 learning.sequence_length=9 learning.paying_share=0.1
-    learning.revealing_share=0.1 learning.discovering_share=0.1 learning.template_share=0.1
-    learning.mistaken_share=0.1 learning.rewarded_share=0.1 learning.learning_rate=0.5
-    learning.final_rate_share=0.5 learning.weight_decay=0.5 learning.word_dropout=0.5
-    learning.noisy_share=0.5 learning.surprise_share=0.1 learning.target_rate=0.5
-    learning.imagined=0 learning.imagine_best=False learning.imagine_after=9
-    learning.commands_weight=0.5 learning.curious=False learning.fine_kinds=False
-    learning.first_epsilon=0.9 learning.final_epsilon=0.5 learning.exploring_share=0.9
-    learning.seats=9 learning.episode_moves=9
+    learning.batch_size=9 learning.paying_share=0.1 learning.revealing_share=0.1
+    learning.discovering_share=0.1 learning.template_share=0.1 learning.mistaken_share=0.1
+    learning.learning_rate=0.5 learning.final_rate_share=0.5 learning.weight_decay=0.5
+    learning.word_dropout=0.5 learning.imagined=0 learning.imagine_best=False
+    learning.imagine_after=9 learning.curious=False learning.first_epsilon=0.9
+    learning.final_epsilon=0.5 learning.exploring_share=0.9 learning.seats=9
+    learning.episode_moves=9
 
-    baseline.steps_ahead=9 baseline.burn_in=9 baseline.count_bonus=0.5 baseline.entropy_weight=0.5
-    baseline.relations=9 baseline.recall=True baseline.mentions=True baseline.outcome_heads=True
+    baseline.steps_ahead=9 baseline.count_bonus=0.5 baseline.mentions=True
+    baseline.outcome_heads=True
 
     incentives.discovery_bonus=0.5 incentives.winning_bonus=0.5 incentives.losing_penalty=0.5
     incentives.repeat_penalty=0.5 incentives.most_risk=0.5
@@ -101,11 +96,7 @@ _BY_THEMSELVES = f"""
 """
 SETTINGS = {
     "": _BY_THEMSELVES,
-    "objective = 'ss'": """
-        labels.source=recipes,none model.dynamics=latent model.latent_relations=2 model.carry=False
-        model.marks=2 model.word_marks=2 objective.observation_weight=0.5
-        objective.reward_weight=0.5 objective.decoded_steps=9""",
-    "preset = 'text'": "model.binding=2",
+    "objective = 'ss'": "labels.source=recipes,none model.dynamics=latent",
     "games.transcripts = ['transcript.jsonl']": "games.env=none",
     "games.env = 'none'": "games.transcripts=[transcript.jsonl]",
 }
@@ -209,6 +200,17 @@ def test_a_built_in_world_keeps_its_name(world):
     """An unknown name would be refused first. The bad budget spares the world's engine."""
     with pytest.raises(ootd.OotdError, match="env_steps"):
         ootd.fit(env=world, env_steps=0)
+
+
+@pytest.mark.parametrize("name", removed_settings())
+def test_a_removed_setting_is_refused_with_the_step_that_the_changelog_has(name):
+    step = removed_settings()[name]
+    with pytest.raises(
+        ootd.OotdError, match=re.escape(f"{name} has been removed. Instead, {step}")
+    ):
+        ootd.fit(config=nested({name: 1}))
+    rows = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").splitlines()
+    assert any(f"`{name}`" in row and row.endswith(f"| {step} |") for row in rows)
 
 
 def test_the_listed_settings_are_those_of_their_page():

@@ -141,7 +141,7 @@ def test_a_new_run_starts_from_what_a_stored_one_learned(tmp_path):
     config = tmp_path / "config.toml"
     config.write_text(
         "checkpoints = 1\nscored = ['dyna-q']\ngames = {train = 30, held_out = 6, moves = 8}\n"
-        "model.binding = 1\nlearning = {learning_rate = 0.0, updates_per_step = 0.02}"
+        "learning = {learning_rate = 0.0, updates_per_step = 0.02}"
     )
     flags = "--env-steps", 100, "--config", config, "--out", tmp_path / "run"
     ootd_command("train", "--init", STORED / "facts", *env_flags("facts"), *flags)

@@ -1,4 +1,4 @@
-"""A folder of ALFWorld's games, and the settings that training on them starts from."""
+"""A folder of ALFWorld's games."""
 
 import functools
 import json
@@ -16,20 +16,6 @@ from ootd.files import files_under
 from ootd.progress import Reporter, counted
 from ootd.settings.games import GameSettings, Split, split_named
 
-SETTINGS = {
-    "alfworld": {
-        "env_steps": 60_000,
-        "checkpoints": 6,
-        "keep": "last",
-        "scored": ["goal"],
-        "games": {"moves": 50, "held_out": 1000, "validated": 0, "text_alone": True},
-        "variety": {"alone": 0.5, "replaced": 0.05},
-        "model": {"hide_identity": 0.1, "graph_layers": 2, "head_layers": 2, "binding": 0}
-        | {"state_size": 48, "least_chance": 0.03, "name_doubt": 0.5, "swap_identity": 0.0},
-        "learning": {"updates_per_step": 0.08, "head_updates": 1, "imagined": 0}
-        | {"first_epsilon": 1.0, "final_epsilon": 0.9, "seats": 24, "episode_moves": 40},
-    }
-}
 GAME_FILE = "game.tw-pddl"
 _VALID_TRAIN = "valid_train"
 _SPLITS: dict[str, Split] = {_VALID_TRAIN: "train", "valid_seen": "test", "valid_unseen": "unseen"}

@@ -1,4 +1,4 @@
-"""The splits of each game, and the settings that training on it starts from."""
+"""The splits of each game."""
 
 import functools
 import re
@@ -9,10 +9,7 @@ from ootd.envs.worlds import WorldGames
 from ootd.errors import NotInstalled, OotdError, require
 from ootd.progress import Reporter
 from ootd.settings.games import GameSettings, Split
-from ootd.settings.tables import Tables
 
-_FINDING: Tables = {"scored": ["goal"], "learning": {"updates_per_step": 0.1}}
-SETTINGS: dict[str, Tables] = {"twc": {}, "coin": _FINDING, "mapreader": _FINDING}
 _GAMES = 1000  # of each split
 _SPLITS: tuple[Split, ...] = "train", "valid", "test"
 

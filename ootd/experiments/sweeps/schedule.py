@@ -29,8 +29,7 @@ def _as_begun(config: Config, saved: Config) -> Config:
     """Without what `default` has gained since format 1, for a run that began without it."""
     if saved.stop_after or config.preset != "default":
         return config
-    fine = config.learning.fine_kinds and saved.learning.fine_kinds
-    return replace(config, stop_after=0, learning=replace(config.learning, fine_kinds=fine))
+    return replace(config, stop_after=0)
 
 
 def sweep(

@@ -1,1 +1,0 @@
-"""The learners of the model-free agents, whose networks are in `agents/baselines`."""

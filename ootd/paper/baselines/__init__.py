@@ -1,0 +1,1 @@
+"""The model-free agents of the paper (§4), from the parts of the world model."""

@@ -1,0 +1,1 @@
+"""How those networks learn, and the pre-training that some of them need."""

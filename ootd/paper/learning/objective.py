@@ -1,0 +1,78 @@
+"""The OS-ELBo (Eq. 5) as the published network and the earlier reader train on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ootd.learning.batches import Batch
+from ootd.learning.objective import Elbo, Example
+from ootd.learning.transitions import Transition
+from ootd.ops.reference import _is_among, _logits_at
+from ootd.paper.networks.dynamics import PaperDynamics
+from ootd.paper.networks.encoders import group
+from ootd.world.batch import Graphs, add_rows
+from ootd.world.object_layers import Gaussian
+
+_HARD = -4.0  # the logit above which a false triple is a hard negative
+_HARD_NEGATIVES = 100  # for each graph
+_CHANGE_WEIGHT = 2.0
+
+
+@dataclass
+class ForeseenExample(Example):
+    foreseen: Tensor
+    """`[state]`: the mean of the prior's states, for heads that judge an outcome by it."""
+
+
+class PaperElbo(Elbo):
+    noisy_share, surprise_share = 1.0, 0.0
+
+    def graph_loss(self, states: Tensor, batch: Batch) -> Tensor:
+        """The published networks add the two terms without which resampling cannot learn."""
+        if isinstance(self.network.dynamics, PaperDynamics):
+            self.network.dynamics.allow(batch.labels)
+        loss = super().graph_loss(states, batch)
+        if self.network.settings.network == "earlier":
+            return loss
+        loss = loss + self.hard_negatives_loss(states, batch, _HARD_NEGATIVES)
+        return loss + _CHANGE_WEIGHT * self.changes_loss(states, batch)
+
+    def hard_negatives_loss(self, states: Tensor, batch: Batch, count: int) -> Tensor:
+        """`[steps]`: of false triples that the decoder finds likely, `count` on average or all."""
+        likely = self.network.dynamics.decode(states.detach(), batch.steps.graphs, _HARD)
+        false = self._without(likely, batch.labels)
+        groups = group(false, batch.labels.rows)
+        draws = torch.rand(len(false), generator=self.noise).to(false.device)
+        return self._cost(states, batch, false[draws * groups.spread(groups.lengths) < count], -1)
+
+    def changes_loss(self, states: Tensor, batch: Batch) -> Tensor:
+        """`[steps]`: of the triples that each adds or removes."""
+        before, after = batch.steps.graphs, batch.labels
+        added = self._cost(states, batch, self._without(after, before), 1)
+        return added + self._cost(states, batch, self._without(before, after), -1)
+
+    def _without(self, graphs: Graphs, others: Graphs) -> Tensor:
+        sizes = len(graphs.slots), len(self.network.dynamics.relations)
+        return graphs.edges[~_is_among(graphs.edges, others.edges, *sizes)]
+
+    def _cost(self, states: Tensor, batch: Batch, triples: Tensor, sign: int) -> Tensor:
+        decoder, rows = self.network.dynamics.decoder(states, batch.steps.graphs), batch.labels.rows
+        del decoder["offsets"]
+        costs = functional.softplus(-sign * _logits_at(triples, **decoder))
+        return add_rows(costs, rows.owner[triples[:, 0]], len(rows))
+
+    def teaches_prior(self, transition: Transition, is_surprise: bool) -> bool:
+        return not transition.reveals
+
+    def examples(self, batch: Batch, prior: Gaussian, posterior: Gaussian) -> Sequence[Example]:
+        examples = super().examples(batch, prior, posterior)
+        if self.network.heads.scores.foresees:
+            return examples
+        foreseen = batch.labels.rows.mean(prior.sample.detach(), batch.steps.known)[len(examples) :]
+        return [
+            ForeseenExample(**vars(example), foreseen=mean)
+            for example, mean in zip(examples, foreseen, strict=True)
+        ]

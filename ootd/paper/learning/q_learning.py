@@ -1,0 +1,49 @@
+"""The losses of heads that may read candidates, and of the pooled heads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ootd.learning.objective import Example
+from ootd.learning.q_learning import QLearning
+from ootd.paper.networks.network import PaperNetwork
+from ootd.world.batch import Graphs, place
+from ootd.world.grammar import Grammar
+from ootd.world.scores import q_values
+
+
+class PaperQLearning(QLearning):
+    commands_weight = 0.1
+    _network: PaperNetwork
+
+    def _real_futures(self, examples: Sequence[Example], after: Graphs, grammar: Grammar) -> Tensor:
+        """A network that reads candidates chooses among the real ones."""
+        if not self._network.settings.reads_candidates:
+            return super()._real_futures(examples, after, grammar)
+        admissible = place([example.move.admissible for example in examples], after.rows)
+        return self._futures(torch.cat([e.after for e in examples]), after, grammar, admissible)
+
+
+class PooledQLearning(PaperQLearning):
+    def _predict(
+        self,
+        heads: Any,
+        reading: Any,
+        actions: Tensor,
+        examples: Sequence[Any],
+        dreamt: tuple[Tensor, Graphs] | None,
+    ) -> tuple[Tensor, Tensor]:
+        """An outcome is judged by the mean of the states that the prior gave its step."""
+        foreseen = [example.foreseen[None] for example in examples]
+        if dreamt:
+            states, graphs = dreamt
+            foreseen.append(graphs.rows.mean(states))
+        return heads.predict(reading, actions, torch.cat(foreseen))
+
+    def _td_errors(self, values: Tensor, outcomes: Tensor, futures: Tensor) -> Tensor:
+        """Eq. 1, in which the values are all of Q."""
+        targets = q_values(outcomes, futures, self._incentives)
+        return functional.smooth_l1_loss(values, targets, reduction="none")

@@ -1,0 +1,50 @@
+"""The ways of drawing from the replay that only the baselines and the SS-ELBo need."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ootd.learning.replay import Replay, draw
+from ootd.learning.transitions import Transition
+from ootd.settings.training import LearningSettings
+from ootd.text.commands import CommandFilter
+from ootd.text.vocabulary import Vocabulary
+
+_REWARDED_SHARE = 0.125  # of a baseline's batch
+
+
+class RewardedReplay(Replay):
+    """A share of each batch is steps that earned points. It makes Q hopeful, and the odds wrong."""
+
+    def __init__(self, vocabulary: Vocabulary, commands: CommandFilter) -> None:
+        super().__init__(vocabulary, commands)
+        self._rewarded: dict[int, list[Transition]] = defaultdict(list)  # by template
+
+    def _add_move(self, move: Transition) -> None:
+        super()._add_move(move)
+        if move.step.reward > 0:
+            self._rewarded[int(move.observation.action[1])].append(move)
+
+    def _pools(
+        self, settings: LearningSettings, random: np.random.Generator
+    ) -> list[Sequence[Transition]]:
+        pools, rewarded = super()._pools(settings, random), [*self._rewarded.values()]
+        count = min(int(settings.batch_size * _REWARDED_SHARE), settings.batch_size - len(pools))
+        return [*pools, *draw(rewarded or [self._moves], count, random)]
+
+
+class ResamplingReplay(Replay):
+    def resample(
+        self,
+        moves: Sequence[Transition],
+        count: int,
+        paying_share: float,
+        random: np.random.Generator,
+    ) -> list[int]:
+        """Places in `moves`, an even sample of the replay, with a share for paying templates."""
+        weights = np.full(len(moves), (1 - paying_share) / len(self) + 1e-12)
+        for index, move in enumerate(moves):
+            if (kind := self._kind(move)) in self._paying:
+                weights[index] += paying_share / len(self._paying) / len(self._by_kind[kind])
+        return random.choice(len(moves), count, p=weights / weights.sum()).tolist() if moves else []

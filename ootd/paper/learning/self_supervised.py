@@ -1,0 +1,144 @@
+"""The SS-ELBo (Eq. 7), by truncated backpropagation through the replay's episodes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ootd.errors import OotdError
+from ootd.learning.batches import Batch
+from ootd.learning.losses import divergence, outcome_losses, outcomes_of
+from ootd.learning.objective import Example, Loss
+from ootd.paper.learning.objective import ForeseenExample, PaperElbo
+from ootd.paper.learning.replay import ResamplingReplay
+from ootd.paper.learning.streams import Steps, streams
+from ootd.paper.networks.heads import PooledHeads
+from ootd.paper.networks.latent import LatentDynamics, with_states
+from ootd.world.batch import place
+from ootd.world.heads import Reading
+from ootd.world.object_layers import Gaussian
+from ootd.world.transfer import send
+
+_SEQUENCE_LENGTH = 3  # steps of each episode in an update
+_DECODED_STEPS = 8  # of an update, from which the observation term is estimated
+_OBSERVATION_WEIGHT = 0.02  # beside 1 for the candidates and for the goal
+_OUTCOME_WEIGHT = 5.0  # of the reward term, which takes in the ending
+
+
+@dataclass
+class SelfSupervisedElbo(PaperElbo):
+    """Each call reads a few more steps of `batch_size` episodes. It needs `LatentDynamics`."""
+
+    replay: ResamplingReplay
+    _streams: Iterator[Steps] | None = None
+    _last: Sequence[Tensor] = ()
+    """Each stream's states at the end of the last call."""
+
+    def __post_init__(self) -> None:
+        dynamics = self.network.dynamics
+        if not isinstance(dynamics, LatentDynamics):
+            name = type(dynamics).__name__
+            raise OotdError(f'The objective "ss" trains a LatentDynamics, and {name} is none.')
+        self._text_decoder = dynamics.text_decoder
+
+    def forget(self) -> None:
+        self._streams, self._last = None, ()
+
+    def loss(self, progress: float) -> Loss:
+        network, settings, learning = self.network, self.settings, self.learning
+        heads, count = network.heads, learning.batch_size
+        self._streams = self._streams or streams(self.replay, network, count, self.random)
+        sequence = list(islice(self._streams, _SEQUENCE_LENGTH))
+        prior, posterior = self._unroll(sequence)
+        transitions = list(chain.from_iterable(steps for steps, _ in sequence))
+        slots = list(chain.from_iterable(of_steps for _, of_steps in sequence))
+        batch = Batch.of_steps(transitions, slots, network, 0, self.random)
+        rows, admissible, grammar = batch.labels.rows, batch.steps.candidates, batch.steps.grammar
+        reading = heads.read(batch.labels, posterior.sample, grammar)
+        goal = {}
+        if grammar.has_goals:
+            goal["goal"] = self.graph_loss(posterior.sample, batch).mean()
+        terms = {
+            "observation": self._observation_loss(posterior.sample, batch),
+            "outcome": self._outcome_loss(reading, batch, posterior.sample),
+            "candidates": heads.commands_loss(reading, admissible).mean(),
+            **goal,
+            "kl": divergence(self._uncertain(posterior), self._uncertain(prior)).sum()
+            / len(transitions),
+        }
+        weights = {
+            "observation": _OBSERVATION_WEIGHT,
+            "outcome": _OUTCOME_WEIGHT,
+            "kl": self.kl_weight(progress),
+            "prior_candidates": settings.prior_graph_weight,
+        }
+        if settings.prior_graph_weight:
+            imagined = heads.read(batch.steps.graphs, prior.sample, grammar)
+            errors = heads.commands_loss(imagined, admissible)
+            knowable = torch.from_numpy(np.array([not step.reveals for step in transitions]))
+            terms["prior_candidates"] = (errors * send(knowable, errors.device)).mean()
+        total = torch.stack([weights.get(name, 1) * term for name, term in terms.items()]).sum()
+
+        states = posterior.mean.detach().split(rows.sizes)
+        before = [*(self._last or states[:count]), *states]  # streams begin with openings
+        foreseen = rows.mean(prior.sample.detach(), batch.steps.known)
+        self._last = states[-count:]
+        examples = map(ForeseenExample, transitions, slots, before, states, foreseen)
+        usable = [example for example in examples if example.move.is_foreseeable]
+        return Loss(total, terms, self._resample(usable))
+
+    def _uncertain(self, states: Gaussian) -> Gaussian:
+        """Without the marks."""
+        return states._replace(mean=states.mean[:, : self.network.settings.state_size])
+
+    def _resample(self, examples: Sequence[Example]) -> list[Example]:
+        """As many as the heads train on, with a share for the templates that pay."""
+        learning, moves = self.learning, [example.move for example in examples]
+        count = learning.head_updates * learning.batch_size
+        drawn = self.replay.resample(moves, count, learning.paying_share, self.random)
+        return [examples[index] for index in drawn]
+
+    def _unroll(self, sequence: Sequence[Steps]) -> tuple[Gaussian, Gaussian]:
+        """The priors and the posteriors, in order of time and then of stream."""
+        network, dynamics, dropout = self.network, self.network.dynamics, self.learning.word_dropout
+        empty, states = network.start().states, self._last
+        priors, posteriors = [], []
+        for transitions, slots in sequence:
+            steps = Batch.of_steps(transitions, slots, network, dropout, self.random).steps
+            last = [states[n] if step.previous else empty for n, step in enumerate(transitions)]
+            encoding = dynamics.encode(with_states(steps, last))
+            priors.append(dynamics.prior(encoding, self.noise))
+            posteriors.append(dynamics.posterior(encoding, steps, self.noise))
+            states = posteriors[-1].sample.split(steps.graphs.rows.sizes)
+        return _joined(priors), _joined(posteriors)
+
+    def _observation_loss(self, states: Tensor, batch: Batch) -> Tensor:
+        network, steps = self.network, batch.steps
+        drawn = self.random.permutation(len(batch.transitions))[:_DECODED_STEPS]
+        chosen, words = torch.from_numpy(drawn).to(network.device), len(network.vocabulary.words)
+        return self._text_decoder(states, steps.graphs.rows, steps.texts, chosen, words).mean()
+
+    def _outcome_loss(self, reading: Reading, batch: Batch, states: Tensor) -> Tensor:
+        """The reward term, with the ending, of each move that starts from states in the batch."""
+        rows, count = batch.labels.rows, self.learning.batch_size
+        later = batch.transitions[count:]
+        actions = [step.observation.action[None][: step.is_foreseeable] for step in later]
+        moves = [index for index, step in enumerate(later) if step.is_foreseeable]
+        if not moves:
+            return states.new_zeros(())
+        heads, commands = self.network.heads, place(actions, rows)
+        if isinstance(heads, PooledHeads):
+            _, predicted = heads.predict(reading, commands, rows.mean(states)[count:][moves])
+        else:
+            _, predicted = heads.predict(reading, commands)
+        losses = outcome_losses(
+            predicted, outcomes_of([later[index] for index in moves], states.device)
+        )
+        return losses["reward"] + losses["ending"]
+
+
+def _joined(parts: Sequence[Gaussian]) -> Gaussian:
+    return Gaussian(*map(torch.cat, zip(*parts, strict=True)))

@@ -1,0 +1,1 @@
+"""The world models other than the main one: the published, the latent and the earlier."""

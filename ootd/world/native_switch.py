@@ -1,0 +1,190 @@
+"""The one switch of the native path.
+
+`csrc/model` is a second writing of the main network. It stands in only for the network that
+python_tests/agent/test_native_path.py holds it equal to: the same source files, nothing in them
+replaced at run time, the modules that were built, and no hook. Anything else runs in Torch.
+"""
+
+import hashlib
+import inspect
+from collections import OrderedDict
+from collections.abc import Iterator
+from importlib import import_module
+from itertools import chain
+from operator import attrgetter, is_
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from ootd.world.native_parts import NativePart, counting_edits, native_part
+
+_FILES = "batch grammar inputs encoders object_layers reader dynamics head_layers heads tagger"
+MODULES = [import_module(f"ootd.world.{name}") for name in _FILES.split()]
+"""Those whose work `csrc/model` does."""
+DIGEST_FILE = Path(__file__).with_name("native_digest.txt")
+
+
+def source_digest() -> str:
+    """Reading a file as text makes its line endings alike."""
+    sources = (Path(str(module.__file__)).read_text("utf-8", "replace") for module in MODULES)
+    return hashlib.sha256("".join(sources).encode()).hexdigest()
+
+
+def _classes() -> Iterator[type]:
+    yield from (nn.Embedding, nn.LayerNorm, nn.Linear, nn.ModuleList, nn.ParameterList)
+    yield nn.Sequential
+    for module in MODULES:
+        for value in vars(module).values():
+            if isinstance(value, type) and value.__module__ == module.__name__:
+                yield value
+
+
+def _hook_table_names() -> list[str]:
+    """The attributes in which a module keeps its hooks, as the hooks' handles show them."""
+    module = nn.Module()
+    handles = [
+        module.register_forward_hook(print),
+        module.register_forward_pre_hook(print),
+        module.register_full_backward_hook(print),
+        module.register_full_backward_pre_hook(print),
+    ]
+    tables = {id(handle.hooks_dict_ref()) for handle in handles}
+    return [name for name, value in vars(module).items() if id(value) in tables]
+
+
+_IS_TESTED_SOURCE = source_digest() == DIGEST_FILE.read_text().strip()
+_OWNERS: list[Any] = [*MODULES, *_classes()]
+_NAMESPACES = [vars(owner) for owner in _OWNERS]
+_FIRST_NAMESPACES = [dict(namespace) for namespace in _NAMESPACES]
+_DEFINED = [inspect.unwrap(value) for namespace in _NAMESPACES for value in namespace.values()]
+_FUNCTIONS = [value for value in _DEFINED if inspect.isfunction(value)]
+_code_of = attrgetter("__code__")
+_FIRST_CODE = [*map(_code_of, _FUNCTIONS)]
+# Python adds these to a class or a module when they are first needed.
+_MADE_BY_PYTHON = {"__annotations__", "__annotations_cache__", "__annotate_func__"}
+_MADE_BY_PYTHON |= {"__slotnames__", "__warningregistry__"}
+_BASE_ATTRIBUTES = {*vars(nn.Module())}
+_HOOK_TABLES = _hook_table_names()
+# To get a handle on the global backward hooks would forbid their other kind in this process.
+_GLOBAL_HOOKS = [table for table in vars(nn.modules.module).values() if type(table) is OrderedDict]
+
+
+class NativeSwitch:
+    """For one network. What it has found holds until something that it watches changes."""
+
+    def __init__(self, network: nn.Module) -> None:
+        """The `network` has just been built."""
+        self._built = {} if _replaced_code() else _outline(network)
+        self._watch: _Watch | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_built": self._built, "_watch": None}
+
+    def why_torch(self, network: nn.Module) -> str | None:
+        if not _IS_TESTED_SOURCE:
+            return "the network's source is not that which its native form was tested against"
+        watch = self._watch
+        if watch is None or watch.sees_a_change():
+            watch = _Watch(network)
+            watch.cause = _replaced_code() or _hook(network) or self._replaced_module(network)
+            self._watch = watch
+        return watch.cause
+
+    def stand_in(self, part: nn.Module) -> Any:
+        """For a part, or a copy of one, once `why_torch` has found no cause."""
+        assert self._watch
+        stand_ins = self._watch.stand_ins
+        kept = stand_ins.get(part)
+        stand_ins[part] = current = kept.renewed() if kept else native_part(part)
+        return current
+
+    def _replaced_module(self, network: nn.Module) -> str | None:
+        if not self._built:
+            return "the network was built while a part of its code was replaced"
+        outline = _outline(network)
+        for path in [*self._built, *outline]:
+            if not _equal(self._built.get(path), outline.get(path)):
+                return f"{path} has changed since the network was built"
+            if outline[path][0] not in _OWNERS:
+                return f"{path} is a {outline[path][0].__name__}"
+        if any(weight.is_inference() for weight in network.parameters()):
+            return "its weights were made in inference mode, which counts no edits"
+        return None
+
+
+class _Watch:
+    """Every table in which an edit would show, beside a copy. To compare them is quick."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self.cause: str | None = None
+        self.stand_ins: dict[nn.Module, NativePart] = {}
+        self._modules = [module for _, module in _submodules(network)]
+        self._types = [*map(type, self._modules)]
+        self._code = [*map(_code_of, _FUNCTIONS)]
+        instances = [vars(module) for module in self._modules]
+        self._hooks = [instance[name] for instance in instances for name in _HOOK_TABLES]
+        self._hooks += _GLOBAL_HOOKS
+        self._has_hooks = any(self._hooks)
+        self._tables = _NAMESPACES + instances
+        self._copies = [dict(table) for table in self._tables]
+        # Children and weights are compared by identity, as tensors have no plain equality.
+        inner = chain.from_iterable(instance.values() for instance in [vars(network), *instances])
+        self._views = [table.values() for table in inner if isinstance(table, dict) and table]
+        self._members = [*chain.from_iterable(self._views)]
+        for weight in network.parameters():
+            counting_edits(weight)
+
+    def sees_a_change(self) -> bool:
+        members = [*chain.from_iterable(self._views)]
+        return not (
+            any(self._hooks) == self._has_hooks
+            and len(members) == len(self._members)
+            and all(map(is_, members, self._members))
+            and _equal(self._tables, self._copies)
+            and [*map(type, self._modules)] == self._types
+            and [*map(_code_of, _FUNCTIONS)] == self._code
+        )
+
+
+def _submodules(network: nn.Module) -> list[tuple[str, nn.Module]]:
+    """Those of the parts that have a native form."""
+    names = "dynamics", "heads", "tagger"
+    return [pair for pair in network.named_modules() if pair[0].startswith(names)]
+
+
+def _outline(network: nn.Module) -> dict[str, tuple[type, dict[str, Any], dict[str, Any]]]:
+    """Each submodule's class, plain attributes and shapes."""
+    return {
+        path: (
+            type(module),
+            {name: value for name, value in vars(module).items() if name not in _BASE_ATTRIBUTES},
+            {name: weight.shape for name, weight in module.named_parameters(recurse=False)},
+        )
+        for path, module in _submodules(network)
+    }
+
+
+def _replaced_code() -> str | None:
+    for owner, namespace, first in zip(_OWNERS, _NAMESPACES, _FIRST_NAMESPACES, strict=True):
+        for name in (namespace.keys() | first.keys()) - _MADE_BY_PYTHON:
+            if namespace.get(name, ...) is not first.get(name, ...):
+                return f"{owner.__name__}.{name} has been replaced"
+    for function, code in zip(_FUNCTIONS, _FIRST_CODE, strict=True):
+        if function.__code__ is not code:
+            return f"{function.__qualname__} has been replaced"
+    return None
+
+
+def _hook(network: nn.Module) -> str | None:
+    for path, module in _submodules(network):
+        if any(vars(module)[name] for name in _HOOK_TABLES):
+            return f"{path} has a hook"
+    return "a hook is set on all modules" if any(_GLOBAL_HOOKS) else None
+
+
+def _equal(first: object, second: object) -> bool:
+    try:
+        return first == second
+    except (RuntimeError, ValueError):  # a tensor or an array has taken the place of something
+        return False

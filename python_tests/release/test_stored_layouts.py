@@ -1,0 +1,86 @@
+"""The runs of `format-1-layouts`, whose networks mix switches that are no settings."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+import torch
+from record_layouts import LAYOUTS, behaviour
+from stored import ootd_command, read, read_lines
+
+import ootd
+from ootd.store.run_folder import RunFolder
+from ootd.store.state import State
+
+STORED = Path(__file__).parent / "format-1-layouts"
+MAIN, ODD = "main-with-parts-missing", "sentences-and-candidates"
+ENV = "frozen_worlds:Shed"
+each_layout = pytest.mark.parametrize("name", LAYOUTS)
+pytestmark = pytest.mark.filterwarnings("ignore:The model|Training never had")
+
+
+def assert_behaves_as_recorded(run, name):
+    then = read(STORED / f"{name}.json")
+    now = behaviour(run, then["episodes"])
+    assert now["plays"] == then["plays"]
+    for states, expected in zip(now["states"], then["states"], strict=True):
+        assert states == pytest.approx(expected, abs=1e-4)
+    for outcomes, expected in zip(now["outcomes"], then["outcomes"], strict=True):
+        assert outcomes == {key: pytest.approx(expected[key], abs=1e-4) for key in expected}
+
+
+@each_layout
+def test_a_run_believes_expects_and_plays_what_it_did(name):
+    assert_behaves_as_recorded(STORED / name, name)
+
+
+@each_layout
+def test_a_run_resumes_and_its_new_files_serve_every_command(name, tmp_path, capsys):
+    run = shutil.copytree(STORED / name, tmp_path / name)
+    before = read_lines(run / "metrics.jsonl")
+    ootd_command("train", "--resume", "--out", run, "--env", ENV, "--config", run / "config.toml")
+    said = " ".join("".join(capsys.readouterr()).split())
+    assert "Going on from step 48 of 80" in said
+    assert ("kl_ramp has been removed, so training goes on with 0.2" in said) == (name == ODD)
+    assert read_lines(run / "metrics.jsonl")[: len(before)] == before
+    model = tomllib.loads((run / "config.toml").read_text())["model"]
+    assert (model["network"] == "main") == (not model["stored_layout"]) == (name == MAIN)
+
+    flags = "--split", "test", "--config", run / "config.toml", "--json", tmp_path / "out.json"
+    ootd_command("evaluate", run, "--env", ENV, "--scores-only", *flags)
+    assert read(tmp_path / "out.json")["details"] == read(run / "results.json")["details"]
+    ootd_command("report", run, "--out", tmp_path / "report")
+    assert ("stored_layout" in (tmp_path / "report" / "scores.csv").read_text()) == (name != MAIN)
+
+
+def test_the_parts_that_a_run_lacked_start_silent_and_then_learn(tmp_path):
+    run = RunFolder(shutil.copytree(STORED / MAIN, tmp_path / MAIN))
+    migrated = run.read_checkpoint().tensors
+    added = migrated.keys() - State.load(run.checkpoint).tensors.keys()
+    assert {name for name in added if migrated[name].any()} == {
+        "model:heads.foresee.0.weight",
+        "target:foresee.0.weight",
+    }
+    ootd.fit(env=ENV, out=run.path, resume=True, quiet=True)
+    learned = run.read_checkpoint().tensors
+    unused = "links"  # no command of this world names two things
+    for name in (name for name in added if unused not in name):
+        assert not torch.equal(learned[name], migrated[name]), name
+
+
+def test_a_migrated_models_fingerprint_is_that_of_its_file():
+    run = RunFolder(STORED / MAIN)
+    assert run.read_weights().fingerprint == str(State.load(run.weights).data["crc32"])
+
+
+def test_a_new_run_has_an_odd_layout_only_from_its_init(tmp_path):
+    run, stored = tmp_path / "run", STORED / ODD
+    for config in stored / "config.toml", RunFolder(stored).read_config().to_dict():
+        with pytest.raises(ootd.OotdError, match="Only a stored run can have a network with bases"):
+            ootd.fit(env=ENV, config=config, out=run)
+    still = {"learning_rate": 0.0, "updates_per_step": 0.05}
+    games = {"train": 20, "held_out": 2, "moves": 4}
+    config = {"checkpoints": 1, "scored": ["dyna-q"], "games": games, "learning": still}
+    ootd.fit(env=ENV, init=stored, env_steps=80, config=config, out=run, quiet=True)
+    assert RunFolder(run).read_config().model == RunFolder(stored).read_config().model
