@@ -15,6 +15,7 @@ import numpy as np
 import recipe_goals
 import torch
 from numpy.typing import NDArray
+from ootd.world.heads.named import NamedHeads
 from safetensors.torch import load_file, save_file
 from scores import GOALS, keep
 from torch import Tensor, nn
@@ -36,7 +37,6 @@ from ootd.text.vocabulary import Indices, indices
 from ootd.world.batch import Graphs, place
 from ootd.world.belief import contents
 from ootd.world.grammar import Grammar
-from ootd.world.heads.named import NamedHeads
 from ootd.world.model import WorldModel
 from ootd.world.scores import REVEALS
 from ootd.world.world_network import WorldNetwork

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from ootd.experiments.probing.fitting import MEASURES
 from scores import (
     PAPER_LEVELS,
     PAPER_VARIANTS,
 )
 
-from ootd.experiments.probing.fitting import MEASURES
 from ootd.experiments.reports.table import PAPER
 from tables.common import PLANNERS, both, by_level, measured, minutes, pair, read, table
 

@@ -12,6 +12,7 @@ from ootd.native import _C
 from ootd.settings.training import LearningSettings
 
 _WARM_UP = 30  # updates
+_FINAL_RATE_SHARE = 0.05  # the learning rate falls to this over the second half of a run
 _LARGEST_GRADIENT = 5.0
 _BETAS, _EPSILON = (0.9, 0.99), 1e-8
 
@@ -58,7 +59,7 @@ class Optimiser:
             for name, own in self._parameters.items()
             if (gradient := own.grad) is not None
         ]
-        decay = max(0.0, 2 * progress - 1) * (1 - self._settings.final_rate_share)
+        decay = max(0.0, 2 * progress - 1) * (1 - _FINAL_RATE_SHARE)
         rate = self._settings.learning_rate * min(1, updates / _WARM_UP) * (1 - decay)
         norm = (_descend_natively if loss.is_cpu else _descend)(
             used, rate, self._settings.weight_decay

@@ -49,9 +49,7 @@ class LearningSettings:
     mistaken_share: Share = 0.1875
     """The share kept for steps whose text the posterior lately misread most."""
     learning_rate: Share = 2e-3
-    """Of AdamW."""
-    final_rate_share: Share = 0.05
-    """The learning rate falls to this share of itself over the second half of the run."""
+    """Of AdamW. It falls over the second half of the run."""
     weight_decay: Share = 0.05
     """Of AdamW, for weight matrices."""
     word_dropout: Share = 0.03

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ootd.ops.reference import _is_among
-from ootd.world.batch import Graphs, add_rows
+from ootd.world.batch import Graphs, add_rows, is_among_sorted
 from ootd.world.encoders import gather, two_layers
 from ootd.world.grammar import Grammar
 from ootd.world.transfer import index_work
@@ -51,19 +50,12 @@ class Links(nn.Module):
         self.table = nn.Parameter(torch.randn(relations, 2, width))
 
     def forward(self, graphs: Graphs, commands: Tensor) -> Tensor:
-        linked, entries = _links(graphs, commands, len(self.table))
-        return add_rows(gather(self.table.flatten(0, 1), entries), linked, len(commands))
-
-
-@index_work
-def _links(graphs: Graphs, commands: Tensor, relations: int) -> tuple[Tensor, Tensor]:
-    """For each edge between a command's objects: the command, and the row of `Links.table`."""
-    possible = commands[:, None].repeat(1, relations, 1)
-    possible[..., 1] = torch.arange(relations)
-    both_ways = torch.stack([possible, possible.flip(2)], 2).view(-1, 3)
-    held = _is_among(both_ways, graphs.edges, len(graphs.slots), relations)
-    linked, entries = held.view(len(commands), 2 * relations).nonzero().unbind(1)
-    return linked, entries
+        relations = len(self.table)
+        possible = commands[:, None].repeat(1, relations, 1)
+        possible[..., 1] = torch.arange(relations, device=commands.device)
+        both_ways = torch.stack([possible, possible.flip(2)], 2).flatten(1, 2)
+        holds = is_among_sorted(both_ways, graphs.edges)  # [commands, 2 * relations]
+        return holds.to(self.table.dtype) @ self.table.flatten(0, 1)
 
 
 class Verbs(nn.Module):

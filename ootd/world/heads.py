@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from ootd import ops
 from ootd.ops.reference import _logits_at
 from ootd.settings.model import ModelSettings
-from ootd.world.batch import Graphs, Ragged, Texts, add_rows
+from ootd.world.batch import Graphs, Ragged, Texts, add_rows, is_among_sorted
 from ootd.world.dynamics import SPARSE
 from ootd.world.encoders import GraphEncoder, Linear, TextEncoder, gather, two_layers
 from ootd.world.grammar import Grammar
@@ -189,10 +189,14 @@ class Heads(nn.Module):
             malformed = ~grammar.well_formed(commands, graphs.rows)
         entries = _among_rows(commands, nameable)
         entries[:, 1].clamp_(max=grammar.trained - 1)
-        del decoder["offsets"]
-        chances = (_logits_at(entries, **decoder) + LISTED * listed).sigmoid()
-        chances = chances * (commands[:, 1] < grammar.trained)
+        logits = self.command_logits(decoder, entries) + LISTED * listed
+        chances = logits.sigmoid() * (commands[:, 1] < grammar.trained)
         return Forecast(commands, *self.score(reading, commands), chances, malformed)
+
+    def command_logits(self, decoder: dict[str, Any], entries: Tensor) -> Tensor:
+        weights = decoder["states"], decoder["relations"], decoder["bias"]
+        bonus = decoder["bonus"][entries[:, 1]] * is_among_sorted(entries, decoder["previous"])
+        return _logits_at(entries, *weights, None, None) + bonus
 
     def least_logit(self) -> float:
         """Of a command that is worth a try."""

@@ -8,7 +8,7 @@ import torch
 from ootd.agents.table import new_network
 from ootd.envs.episode import Step
 from ootd.envs.textworld.cooking import SCHEMA
-from ootd.experiments.learners import new_learner, new_objective
+from ootd.experiments.learners import first_vocabulary, new_learner, new_objective
 from ootd.experiments.presets import resolve
 from ootd.learning.labels import FactLabels
 from ootd.learning.replay import Replay
@@ -48,9 +48,9 @@ def steps():
     def triples(listed):
         return {tuple(triple.split()) for triple in listed.split(", ") if triple}
 
-    offers = [(move[0], "inventory", "examine fridge") for move in MOVES] + [("inventory",)]
-    episode = [Step("restart", OPENING, offers[0], graph=frozenset(START), opens=True)]
-    for (action, text, reward, added, removed), commands in zip(MOVES, offers[1:], strict=True):
+    lists = [(move[0], "inventory", "examine fridge") for move in MOVES] + [("inventory",)]
+    episode = [Step("restart", OPENING, lists[0], graph=frozenset(START), opens=True)]
+    for (action, text, reward, added, removed), commands in zip(MOVES, lists[1:], strict=True):
         graph = (episode[-1].graph - triples(removed)) | triples(added)
         episode.append(Step(action, text, commands, reward, graph=graph))
     return episode
@@ -62,8 +62,8 @@ def vocabulary():
     return Vocabulary(SCHEMA, Lexicon(NAMES), identities, varying, SCHEMA.constants, 64).started()
 
 
-def replay():
-    filled = Replay(vocabulary(), FILTER)
+def replay(kind=Replay):
+    filled = kind(vocabulary(), FILTER)
     for step in steps():
         filled.extend({0: step})
     return filled
@@ -80,9 +80,15 @@ def untrained(preset="smoke", **tables):
     return new_network(config, replay().vocabulary), config
 
 
+def network_for(config, domain):
+    """As a run would start it."""
+    return new_network(config, first_vocabulary(config, domain))
+
+
 def objective(network, config):
     """One whose replay holds the episode."""
-    return replace(new_objective(network, config), replay=replay())
+    made = new_objective(network, config)
+    return replace(made, replay=replay(type(made.replay)))
 
 
 def learner(network, config):

@@ -1,6 +1,7 @@
 """Every agent on a GPU. With none, a few of them go through the same tests."""
 
 from contextlib import nullcontext
+from typing import get_args
 
 import cottage
 import numpy as np
@@ -14,17 +15,18 @@ from ootd import ops
 from ootd.agents.table import new_player, new_tracker
 from ootd.envs.protocol import Domain
 from ootd.envs.textworld.cooking import SCHEMA
-from ootd.experiments.learners import untrained_network
-from ootd.experiments.presets import AGENTS, resolve
+from ootd.experiments.presets import resolve
 from ootd.experiments.training import train
 from ootd.progress import Reporter
+from ootd.settings.config import AgentName
 from ootd.store.run_folder import RunFolder
 
 needs_gpu = pytest.mark.skipif(
     not (torch.cuda.is_available() and ops.build_info().cuda),
     reason="needs a GPU, a CUDA build of torch and a CUDA build of ootd",
 )
-VARIANTS = {agent: {"agent": agent} for agent in AGENTS} | {
+VARIANTS = {agent: {"agent": agent} for agent in get_args(AgentName)} | {
+    "earlier": {"model": {"network": "earlier"}},
     "paper": {"preset": "paper"},
     "ss": {"objective": "ss"},
     "ss-paper": {"objective": "ss", "preset": "paper"},
@@ -55,7 +57,7 @@ def values_along_the_episode(network, config):
 def test_the_same_weights_give_the_same_values_on_both_devices(variant, device):
     torch.manual_seed(0)
     config, names = resolve({"preset": "smoke"}, VARIANTS[variant]), set(cottage.NAMES)
-    network = untrained_network(config, Domain(SCHEMA, names, names, set(), ("sliced",)))
+    network = cottage.network_for(config, Domain(SCHEMA, names, names, set(), ("sliced",)))
     for step in cottage.steps():
         network.adopt(network.vocabulary.including(step.text, step.commands))
     expected = values_along_the_episode(network, config)

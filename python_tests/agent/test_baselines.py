@@ -17,16 +17,18 @@ from short_runs import (
 )
 
 import ootd
-from ootd.agents.baselines.network import METHODS
-from ootd.agents.baselines.rule_graph import by_rules
 from ootd.agents.table import new_player, new_tracker
 from ootd.cli import main
 from ootd.envs.episode import Step
 from ootd.experiments.learners import new_learner
 from ootd.experiments.presets import resolve
 from ootd.learning.labels import NoLabels
-from ootd.learning.pretraining import pretrain
 from ootd.learning.replay import Replay
+from ootd.paper import layouts
+from ootd.paper.baselines.network import METHODS
+from ootd.paper.baselines.rule_graph import by_rules
+from ootd.paper.learning.pretraining import pretrain
+from ootd.paper.learning.replay import RewardedReplay
 from ootd.planning.repeats import Repeats
 from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder
@@ -35,6 +37,8 @@ from ootd.world.belief import contents
 from ootd.world.scores import REWARD
 
 NETWORKS = [name for name in METHODS if name != "random"]
+QUICK = cottage.SMALL | {"network": "earlier", "stored_layout": ['text_encoder = "convolution"']}
+"""A transformer takes many more updates to read."""
 TINY = {
     "env_steps": 16,
     "games": {"moves": 2},
@@ -87,8 +91,8 @@ def teach(agent, cues, rounds, **tables):
         steps = {
             n: Step("restart", f"A sign: {ways[n % 2]}.", ("wait",), opens=True) for n in range(8)
         }
-        for seat in steps:
-            player.reset(seat)
+        for number in steps:
+            player.reset(number)
         for move in range(2):
             hear(steps)
             played = player.act({n: (step.text, step.commands) for n, step in steps.items()})
@@ -123,14 +127,14 @@ def teach(agent, cues, rounds, **tables):
 )
 def test_each_learns_to_follow_a_sign_but_only_a_memory_keeps_it(agent, cues, score):
     rounds, updates = {"drqn": (24, 0.25), "kg-a2c": (50, 0)}.get(agent, (20, 0.125))
-    learning = {"sequence_length": 3, "learning_rate": 5e-3, "updates_per_step": updates}
-    assert teach(agent, cues, rounds, learning=learning, model=cottage.SMALL)[0] == score
+    learning = {"learning_rate": 5e-3, "updates_per_step": updates}
+    assert teach(agent, cues, rounds, learning=learning, model=QUICK)[0] == score
 
 
 def test_with_our_helps_a_baseline_learns_and_foresees_which_way_pays():
     helps = {"mentions": True, "outcome_heads": True}
     learning = {"learning_rate": 5e-3, "updates_per_step": 0.25, "batch_size": 8, "curious": True}
-    score, player = teach("dqn", 2, 20, baseline=helps, learning=learning, model=cottage.SMALL)
+    score, player = teach("dqn", 2, 20, baseline=helps, learning=learning, model=QUICK)
     assert score == 1
     scores = contents(player.belief(0)).scores  # where the sign says north
     assert scores.outcomes[:, REWARD].round().tolist() == [1, 0]
@@ -147,9 +151,11 @@ def test_only_mentions_tell_a_baseline_which_anonymous_thing_a_command_names(men
 
 
 def test_a_rewarded_share_draws_the_steps_that_paid():
-    settings = LearningSettings(paying_share=0, revealing_share=0, rewarded_share=0.75)
-    drawn = cottage.replay().sample(settings, np.random.default_rng(0))
-    assert 24 <= sum(move.step.reward for move in drawn) < 32
+    settings = LearningSettings(batch_size=80, paying_share=0, revealing_share=0, mistaken_share=0)
+    drawn = cottage.replay(RewardedReplay).sample(settings, np.random.default_rng(0))
+    rewards = [move.step.reward for move in drawn]
+    assert rewards[:10] == [1] * 10
+    assert sum(rewards[10:]) < 25
 
 
 @pytest.mark.parametrize("agent", NETWORKS)
@@ -204,7 +210,7 @@ def test_the_rules_build_a_graph_from_text_and_candidates():
 
 def pretrained_on(episodes, updates, **settings):
     """The updater, and the batch of the episodes' last steps with its codes."""
-    network, config = cottage.untrained(model=cottage.SMALL, **settings)
+    network, config = cottage.untrained(model=QUICK, **settings)
     replay, updater = Replay(network.vocabulary, config.commands), network.updater
     commands, moments = ("wait", "slice carrot", "dice carrot"), []
     for texts in zip(*episodes, strict=True):
@@ -218,7 +224,7 @@ def pretrained_on(episodes, updates, **settings):
     pretrain(updater, replay, updates, np.random.default_rng(0), 0, lambda *_: None)
     codes = torch.zeros(len(episodes), config.model.width)
     for moment in moments:
-        observations = [own.observation for own in moment.values()]
+        observations = [step.observation for step in moment.values()]
         steps = network.collate(observations, [NO_TRIPLES] * len(episodes))
         codes = updater.update(steps, codes)
     return updater, steps, codes
@@ -226,11 +232,12 @@ def pretrained_on(episodes, updates, **settings):
 
 @pytest.mark.parametrize("agent", ["gata-og", "gata-coc"])
 def test_pretraining_makes_the_continuous_graph_tell_of_the_text(agent, monkeypatch):
-    monkeypatch.setattr("ootd.learning.pretraining._UNROLLED", 2)  # an episode here
+    monkeypatch.setattr("ootd.paper.learning.pretraining._UNROLLED", 2)  # an episode here
+    monkeypatch.setitem(layouts._BASELINES, agent, {})  # the published loss alone, with no recall
     texts = "A carrot lies here.", "Nothing but a cookbook."
     episodes = [("The kitchen: a carrot, a cookbook.", text) for text in texts]
-    updater, steps, codes = pretrained_on(episodes, 70, agent=agent, baseline={"recall": False})
-    right, swapped = (updater.encode(steps.graphs, own)[0] for own in (codes, codes.flip(0)))
+    updater, steps, codes = pretrained_on(episodes, 70, agent=agent)
+    right, swapped = (updater.encode(steps.graphs, some)[0] for some in (codes, codes.flip(0)))
     assert updater.loss(steps, right) < updater.loss(steps, swapped) - 0.1
 
 

@@ -19,8 +19,8 @@ from ootd.settings.tables import read_toml
 
 
 def test_later_layers_override_the_preset_and_leave_the_rest_of_its_tables():
-    config = resolve({"preset": "paper", "seed": 1, "model": {"bases": 5}}, {"seed": 2})
-    assert (config.seed, config.model.bases, config.model.state_size) == (2, 5, 32)
+    config = resolve({"preset": "paper", "seed": 1, "model": {"graph_layers": 5}}, {"seed": 2})
+    assert (config.seed, config.model.graph_layers, config.model.state_size) == (2, 5, 32)
 
 
 @pytest.mark.parametrize("preset", ["default", "paper", "smoke"])

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+import cottage
 import numpy as np
 import pytest
 import torch
@@ -11,8 +12,8 @@ from ootd.envs.episode import Episode, Step
 from ootd.experiments import learners
 from ootd.experiments.accuracy import measure
 from ootd.experiments.presets import resolve
-from ootd.learning.pretraining import pretrain_encoder
 from ootd.learning.replay import Replay
+from ootd.paper.learning.pretraining import pretrain_encoder
 from ootd.settings.config import Preset
 from ootd.settings.training import Objective
 from ootd.world.model import WorldModel
@@ -39,7 +40,7 @@ def walkthrough():
 def test_a_won_game_is_learned_exactly(case):
     torch.manual_seed(0)
     config = resolve(CASES[case], {"learning": QUICK})
-    network = learners.untrained_network(config, ScriptedGames().domain())
+    network = cottage.network_for(config, ScriptedGames().domain())
     labels = learners.true_labels(config, network.vocabulary.schema)
     steps = [labels.label({0: step})[0] for step in walkthrough()]
     if config.labels.freezes_encoder:

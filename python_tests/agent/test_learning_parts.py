@@ -15,14 +15,16 @@ from ootd.envs.protocol import Game
 from ootd.envs.textworld.cooking import SCHEMA
 from ootd.errors import OotdError
 from ootd.experiments.evaluation import Scores, play
-from ootd.experiments.learners import new_learner, new_objective
+from ootd.experiments.learners import new_learner, new_objective, new_q_learning
 from ootd.experiments.presets import resolve
 from ootd.learning import optimiser as optimising
-from ootd.learning.labels import ExtractedLabels, FactLabels, GoalLabels, NoLabels
+from ootd.learning.labels import FactLabels, NoLabels
 from ootd.learning.loop import Loop, Schedule
 from ootd.learning.optimiser import Optimiser
-from ootd.learning.q_learning import QLearning
 from ootd.learning.replay import Replay
+from ootd.paper.layouts import Layout
+from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
+from ootd.paper.networks.network import Extractor
 from ootd.progress import Reporter
 from ootd.settings.training import LearningSettings
 from ootd.store.migration import stored_config
@@ -30,7 +32,6 @@ from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.world.belief import contents
 from ootd.world.model import WorldModel
-from ootd.world.world_network import DynamicsNetwork
 
 
 class CountingGames:
@@ -41,13 +42,13 @@ class CountingGames:
 
     def send(self, requests):
         self.answers = {}
-        for seat, asked in requests.items():
+        for number, asked in requests.items():
             fresh = isinstance(asked, Game)
-            self.left[seat] = asked.seed if fresh else self.left[seat] - 1
+            self.left[number] = asked.seed if fresh else self.left[number] - 1
             self.moves += not fresh
-            won = not self.left[seat]
+            won = not self.left[number]
             step = Step("restart" if fresh else asked, "", ("wait",), 1 - fresh, won, False, 100)
-            self.answers[seat] = replace(step, opens=fresh)
+            self.answers[number] = replace(step, opens=fresh)
 
     def receive(self):
         return self.answers
@@ -63,7 +64,7 @@ class Waiting:
     def __init__(self):
         self.remembered, self.learned_from, self.progress = 0, [], {}
 
-    def reset(self, seat):
+    def reset(self, number):
         pass
 
     def act(self, turns, played):
@@ -115,7 +116,7 @@ def test_a_run_ends_once_valid_has_stayed_at_100_and_its_schedules_end_with_it(
     tmp_path, stop_after, scores, checkpoints
 ):
     learner, pool, _ = run_loop(
-        tmp_path, games_of(9), 1000, 1, [[own] for own in scores], stop_after
+        tmp_path, games_of(9), 1000, 1, [[score] for score in scores], stop_after
     )
     assert [line["env_steps"] for line in lines_of(tmp_path) if "valid" in line] == checkpoints
     assert pool.moves == checkpoints[-1]
@@ -192,8 +193,8 @@ def test_a_restored_replay_and_its_vocabulary_equal_the_saved_ones():
     saved, restored = cottage.replay(), Replay(cottage.vocabulary(), cottage.FILTER)
     transitions = restored.restore(saved.journal())
     assert restored.journal() == saved.journal()
-    assert [(own.step, own.graph(restored.vocabulary)) for own in transitions] == [
-        (own.step, own.graph(saved.vocabulary)) for own in cottage.transitions()
+    assert [(move.step, move.graph(restored.vocabulary)) for move in transitions] == [
+        (move.step, move.graph(saved.vocabulary)) for move in cottage.transitions()
     ]
     assert vars(restored.experience) == vars(saved.experience)
     assert restored.vocabulary.to_json() == saved.vocabulary.to_json()
@@ -205,6 +206,7 @@ def test_imagination_teaches_q_a_command_that_was_never_played():
         heads, (opening, move, *_) = network.heads, cottage.steps()
         with torch.no_grad():  # the network expects every command to pay, and nothing else of it
             heads.consequences.judge[-1].weight[:] = heads.judge[-1].weight[1] = 0
+            heads.foresee[-1].weight[:] = heads.foresee[-1].bias[:] = 0
             heads.consequences.judge[-1].bias[:] = torch.tensor([2.0, -9, -9, 12])
             heads.judge[-1].bias[1] = -9
             heads.offer_templates.bias[0] += 12  # and many commands after it
@@ -212,9 +214,7 @@ def test_imagination_teaches_q_a_command_that_was_never_played():
         for step in (opening, move):
             objective.replay.extend({0: step})
         examples, optimiser = objective.loss(1).examples, Optimiser(heads, config.learning)
-        learning = QLearning(
-            network, config.learning, config.incentives, config.search.discount, objective.noise
-        )
+        learning = new_q_learning(network, config)
         for update in range(30):
             losses = learning.losses(examples, imagined, network.dynamics, network.grammar())
             optimiser.step(losses.get("imagined_td", 0 * losses["td"]), 30 + update, 0)
@@ -299,14 +299,14 @@ def test_a_labeller_passes_on_only_what_its_learner_may_know(labeller, graph, ne
 
 def extracted_labels(vocabulary, seed=0, bias=-2):
     """Untrained. With a `bias` near 0 it reads some facts, and with a large one every fact."""
-    settings = cottage.untrained()[1].model
+    layout = Layout.of(resolve({"model": {"width": 32}}))
     torch.manual_seed(seed)
-    extractor = DynamicsNetwork(settings, vocabulary)
+    extractor = Extractor(vocabulary, layout)
     torch.nn.init.constant_(extractor.dynamics.bias, bias)
     return ExtractedLabels(extractor, cottage.FILTER)
 
 
-def test_extracted_labels_follow_each_seats_own_text_and_not_its_facts():
+def test_extracted_labels_follow_each_environments_own_text_and_not_its_facts():
     labeller = extracted_labels(cottage.vocabulary(), bias=100)
 
     def things(*told):

@@ -123,7 +123,7 @@ class _Doubling(Linear):
 def _swap_in_a_subclass(network, patch):
     layer = _Doubling(network.settings.width, network.settings.state_size).requires_grad_(False)
     layer.load_state_dict(network.dynamics.direct.state_dict())
-    patch.setattr(network.dynamics, "direct", layer)
+    patch.setitem(network.dynamics._modules, "direct", layer)
 
 
 def _silent_words(self, words, stems):
@@ -145,9 +145,8 @@ EDITS = {
     "an instance's class": lambda network, patch: patch.setattr(
         network.dynamics.direct, "__class__", _Doubling
     ),
-    "a submodule": lambda network, patch: (
-        patch.setattr(network.dynamics, "pointed", nn.Tanh())
-        or patch.setattr(network.dynamics, "commanded", nn.Tanh())
+    "a submodule": lambda network, patch: patch.setitem(
+        network.dynamics._modules, "commanded", nn.Tanh()
     ),
     "a subclass": _swap_in_a_subclass,
 }

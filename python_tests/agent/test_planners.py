@@ -11,6 +11,7 @@ from ootd.envs.textworld.cooking import SCHEMA
 from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
 from ootd.learning.exploration import Experience, random_choice
+from ootd.paper.networks.latent import LatentMemory
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.objectives import Points, PointsWithoutQ
 from ootd.planning.penalties import Penalties
@@ -21,7 +22,7 @@ from ootd.text.commands import CommandFilter
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import NO_TRIPLES, Vocabulary
 from ootd.world.belief import contents, supposing
-from ootd.world.memory import GraphMemory, LatentMemory
+from ootd.world.memory import GraphMemory
 from ootd.world.model import WorldModel
 from ootd.world.network import Network
 from ootd.world.scores import ReadyForecasts, Scores

@@ -14,11 +14,10 @@ from ootd.envs.episode import Episode
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.cooking import SCHEMA
 from ootd.envs.textworld.domains import of_benchmark
-from ootd.experiments.learners import untrained_network
 from ootd.experiments.presets import resolve
-from ootd.experiments.probing.fitting import MEASURES, Example, fit, labelling, score
-from ootd.experiments.probing.study import is_of_domain
-from ootd.experiments.probing.traces import trace
+from ootd.paper.probing.fitting import MEASURES, ProbeExample, fit, labelling, score
+from ootd.paper.probing.study import is_of_domain
+from ootd.paper.probing.traces import trace
 from ootd.store.run_folder import RunFolder
 
 LABELS = labelling(SCHEMA)
@@ -50,13 +49,15 @@ def test_a_control_replaces_the_models_own_graph(control):
 
 def test_an_edge_to_an_object_that_the_prior_has_not_met_is_missed():
     opening_the_fridge = views_of(cottage.steps())[0]
-    examples = [Example.of(opening_the_fridge, opening_the_fridge.prior, LABELS)] * 2
+    examples = [ProbeExample.of(opening_the_fridge, opening_the_fridge.prior, LABELS)] * 2
     assert fit([examples] * 3, SCHEMA, 80, 0)["g_upt"] == pytest.approx(200 / 3)
 
 
 def test_the_scores_of_a_worked_example():
     kept, removed, added, missed, false = ([0, relation, 1] for relation in range(5))
-    example = Example(None, None, np.array([kept, removed]), np.array([kept, added, missed]), True)
+    example = ProbeExample(
+        None, None, np.array([kept, removed]), np.array([kept, added, missed]), True
+    )
     said = np.array([kept, removed, added, false]), example.edges
     scores = score([example, example._replace(pays=False)], said, [True, True])
     assert scores == pytest.approx(
@@ -70,7 +71,7 @@ def test_the_heads_find_what_states_hold_and_nothing_in_noise():
     def examples():
         size = (len(view.after.objects) for view in views)
         return [
-            Example.of(v, torch.randn(n, 8, generator=torch_noise), LABELS)
+            ProbeExample.of(v, torch.randn(n, 8, generator=torch_noise), LABELS)
             for v, n in zip(views, size, strict=True)
         ]
 
@@ -92,7 +93,7 @@ def test_probing_writes_the_table_and_both_pictures(game_cache, tmp_path, capsys
         return obtain(specs[:1], report) * len(specs)
 
     monkeypatch.setattr("ootd.envs.textworld.game_set.obtain", copies_of_one_game)
-    monkeypatch.setattr("ootd.experiments.probing.study._WANDERING", (1, 4))
+    monkeypatch.setattr("ootd.paper.probing.study._WANDERING", (1, 4))
     runs = untrained_run(tmp_path / "$s^s$", "ss"), untrained_run(tmp_path / "supervised", "os")
     before, out = [run.weights.read_bytes() for run in runs], tmp_path / "out"
     flags = ["--games", "10", "--updates", "1", "--out", str(out)]
@@ -112,9 +113,9 @@ def test_a_model_is_known_by_its_games_whatever_labels_it_had(source):
     config = resolve(
         {"objective": "os" if source == "facts" else "ss", "labels": {"source": source}}
     )
-    own, other = of_benchmark([]), ScriptedGames().domain()
-    vocabulary = untrained_network(config, own).vocabulary
-    assert is_of_domain(vocabulary, own)
+    cooking, other = of_benchmark([]), ScriptedGames().domain()
+    vocabulary = cottage.network_for(config, cooking).vocabulary
+    assert is_of_domain(vocabulary, cooking)
     assert not is_of_domain(vocabulary, other)
 
 

@@ -233,7 +233,7 @@ def test_pickled_beliefs_go_on_the_same_in_a_process_that_imports_only_what_play
         unwanted = "learning", "paper", "textworld", "experiments"
         assert not [m for m in sys.modules if m.startswith(("ootd", "textworld")) and any(w in m for w in unwanted)]
         sys.stdout.buffer.write(pickle.dumps(results))
-    """  # noqa: E501
+    """
     given = []
     for run in ("cooking", STORED / "ss", STORED / "paper"):
         world = ootd.load_world(run)

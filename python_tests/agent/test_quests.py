@@ -14,7 +14,7 @@ from ootd.envs.textworld.memory import Observable, TrueMemory
 from ootd.experiments.presets import resolve
 from ootd.planning.objectives import Win
 from ootd.settings.games import MemorySettings
-from ootd.world.sentences import Binding
+from ootd.world.reader import Binding
 
 QUESTS = MemorySettings(quests=True)
 

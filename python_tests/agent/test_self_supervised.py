@@ -25,16 +25,18 @@ from ootd.envs.textworld import cooking
 from ootd.experiments.presets import resolve
 from ootd.learning.batches import Batch
 from ootd.learning.replay import Replay
-from ootd.learning.streams import streams
+from ootd.paper.learning.replay import ResamplingReplay
+from ootd.paper.learning.streams import streams
+from ootd.paper.networks.latent import leave_marks, note_words
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.text.normalise import normalise
 from ootd.world.batch import Ragged, Texts
 from ootd.world.belief import supposing
-from ootd.world.dynamics.latent import leave_marks, note_words
 from ootd.world.model import WorldModel
 
 TERMS = "observation", "outcome", "candidates", "goal", "kl"
+SEQUENCE_LENGTH = "ootd.paper.learning.self_supervised._SEQUENCE_LENGTH"
 TINY = {
     "objective": "ss",
     "env_steps": 16,
@@ -77,7 +79,7 @@ def test_it_learns_from_games_whose_facts_are_withheld(tmp_path):
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, preset):
     small = TINY | {
         "preset": preset,
-        "model": {"graph_layers": 1, "word_size": 16},
+        "model": {"graph_layers": 1},
         "search": {"simulations": 2},
     }
     unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
@@ -90,16 +92,18 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, preset):
 
 
 @pytest.mark.parametrize("term", TERMS)
-def test_each_term_reaches_the_latent_graph_and_the_text_encoder(term):
-    learning = {"sequence_length": 4, "batch_size": 2}
+def test_each_term_reaches_the_latent_graph_and_the_text_encoder(term, monkeypatch):
+    monkeypatch.setattr(SEQUENCE_LENGTH, 4)
+    learning = {"batch_size": 2}
     network, config = cottage.untrained(objective="ss", learning=learning)
     cottage.objective(network, config).loss(1).terms[term].backward()
     assert network.dynamics.latent_graph.relations.grad.any()
     assert network.dynamics.text.words.weight.grad.any()
 
 
-def test_training_carries_states_between_updates_as_play_does():
-    quiet = {"word_dropout": 0.0, "batch_size": 2, "sequence_length": 2}
+def test_training_carries_states_between_updates_as_play_does(monkeypatch):
+    monkeypatch.setattr(SEQUENCE_LENGTH, 2)
+    quiet = {"word_dropout": 0.0, "batch_size": 2}
     network, config = cottage.untrained(
         objective="ss", learning=quiet, model={"hide_identity": 0.0}
     )
@@ -213,7 +217,7 @@ def test_streams_take_a_short_episode_as_often_as_a_long_one():
 
 
 def test_resampling_favours_a_paying_template_and_keeps_its_odds():
-    replay, moves = Replay(cottage.vocabulary(), cottage.FILTER), []
+    replay, moves = ResamplingReplay(cottage.vocabulary(), cottage.FILTER), []
     opening, idle, take, *_ = cottage.steps()
     for step in [take, replace(take, reward=0), *[idle] * 18]:
         replay.extend({0: opening})
@@ -228,9 +232,13 @@ def test_resampling_favours_a_paying_template_and_keeps_its_odds():
         {"objective": "ss", "labels": {"source": "facts"}},
         {"labels": {"source": "recipes"}},
         {"labels": {"source": "none"}},
-        {"model": {"latent_relations": 3}},
     ],
 )
 def test_the_parts_of_the_two_objectives_do_not_mix(settings):
     with pytest.raises(ootd.OotdError, match="go together"):
         resolve(settings)
+
+
+def test_the_main_network_is_refused_without_facts():
+    with pytest.raises(ootd.OotdError, match='the main network needs objective "os"'):
+        resolve({"objective": "ss", "model": {"network": "main"}})

@@ -23,7 +23,7 @@ from ootd.envs.textworld.levels import benchmark
 from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
 from ootd.experiments.training import train
-from ootd.learning.supervised import Supervised
+from ootd.learning.objective import Elbo
 from ootd.progress import Reporter
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
@@ -115,13 +115,13 @@ def test_a_full_disk_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
 
 
 def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
-    def spoilt(*given, real=Supervised.loss):
+    def spoilt(*given, real=Elbo.loss):
         loss = real(*given)
         return loss._replace(total=loss.total * torch.nan)
 
     folder = RunFolder(tmp_path)
     with pytest.raises(OotdError, match="stopped being finite"), monkeypatch.context() as patch:
-        spoil = Listener(20, lambda: patch.setattr(Supervised, "loss", spoilt))
+        spoil = Listener(20, lambda: patch.setattr(Elbo, "loss", spoilt))
         train([RUN], folder, False, spoil, GAMES)
     assert_resumes(folder, unbroken, "Going on from step 16")
 

@@ -108,11 +108,10 @@ def test_retries_are_bounded_and_a_finished_run_of_other_settings_is_no_success(
     assert "started with another 'env_steps'" in failures["6"]
 
 
-@pytest.mark.parametrize("fine", [False, True])
-def test_a_run_that_was_started_with_older_defaults_goes_on_with_them(tmp_path, fine):
+def test_a_run_that_was_started_with_older_defaults_goes_on_with_them(tmp_path):
     folder, backend = RunFolder(tmp_path / "run"), Scripted()
     folder.path.mkdir()
-    folder.write_config(resolve({"seed": 0, "stop_after": 0, "learning": {"fine_kinds": fine}}))
+    folder.write_config(resolve({"seed": 0, "stop_after": 0}))
     assert sweep({"run": resolve({"seed": 0})}, tmp_path, backend, 1, 0, Reporter()) == {}
     assert backend.tries == [0]
 

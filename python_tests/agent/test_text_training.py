@@ -13,18 +13,19 @@ from short_runs import GAMES, Listener, assert_same_ending, interrupt, train_scr
 
 import ootd
 from ootd.envs.episode import Step
-from ootd.experiments.presets import PRESETS, resolve
+from ootd.experiments.presets import resolve
 from ootd.learning.replay import Replay
 from ootd.learning.tagging import disguised
+from ootd.settings.tables import packaged
 from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder
 from ootd.text.reader import Reader
 from ootd.text.vocabulary import UNKNOWN
 from ootd.world.batch import Ragged, Texts
-from ootd.world.sentences import SentenceReader
+from ootd.world.reader import SentenceReader
 from ootd.world.tagger import FIRST, NAME, OUTSIDE
 
-TEXT = PRESETS["text"]
+TEXT = packaged("settings/presets/text.toml")
 
 
 def replay_of(*steps):
@@ -42,7 +43,7 @@ def test_from_text_alone_the_labels_name_only_what_the_text_has():
     replay, (first,) = replay_of(opening)
     assert "carrot" not in first.observation.names
     assert not len(first.observation.candidates)
-    assert spelt(replay, first, first.offered) == {"open fridge"}
+    assert spelt(replay, first, first.admissible) == {"open fridge"}
 
 
 def test_padding_is_no_label_and_no_discovery():
@@ -52,7 +53,7 @@ def test_padding_is_no_label_and_no_discovery():
     )
     replay, (_, move) = replay_of(opening, idle)
     assert spelt(replay, move, move.observation.candidates) == {"open garden"}
-    assert spelt(replay, move, move.offered) == {"open fridge", "inventory"}
+    assert spelt(replay, move, move.admissible) == {"open fridge", "inventory"}
     assert not move.reveals
 
 
@@ -61,10 +62,9 @@ def test_a_surprise_is_a_move_that_worked_with_a_rejections_text_or_a_gap_in_its
     text = "The cookbook will not open."
     rejected = Step("open cookbook", text, opening.commands, graph=opening.graph, foreign=True)
     replay, (_, failed, worked) = replay_of(opening, rejected, opened)
-    settings = LearningSettings(batch_size=4, surprise_share=0.5)
-    refusal, success = replay.surprises(settings, np.random.default_rng(0))
+    refusal, success = replay.surprises(2, np.random.default_rng(0))
     told = refusal.observation
-    assert (worked.was_offered, failed.was_offered) == (True, False)
+    assert (worked.was_admissible, failed.was_admissible) == (True, False)
     assert np.array_equal(told.action, worked.observation.action)
     assert np.array_equal(told.words, failed.observation.words)
     assert [told.names[row] for row in told.mentions if row >= 0] == ["fridge"]
@@ -95,8 +95,8 @@ def test_a_mention_reads_its_own_and_the_next_sentences_and_no_other_text():
     mentions = torch.tensor([-1, 0, *[-1] * 7])
     texts = Texts(Ragged.of(torch.tensor([7, 2])), words, mentions)
     tokens = torch.randn(len(words), 32, requires_grad=True)
-    own, *_ = reader(tokens, texts, torch.tensor([stop]))
-    own.sum().backward()
+    read, *_ = reader(tokens, texts, torch.tensor([stop]))
+    read.sum().backward()
     assert tokens.grad.any(1).tolist() == [True] * 5 + [False] * 4
 
 
@@ -108,7 +108,7 @@ def test_the_preset_is_refused_for_learners_that_have_no_facts(other):
 
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
     brief = {"env_steps": 120, "games": {"moves": 3}, "scored": ["dyna-q"]}
-    layers = TEXT, brief | {"learning": {"episode_moves": 6, "surprise_share": 0.125}}
+    layers = TEXT, brief | {"learning": {"episode_moves": 6}}
     train_scripted(tmp_path / "unbroken", *layers)
     with pytest.raises(KeyboardInterrupt):
         train_scripted(tmp_path / "stopped", *layers, reporter=Listener(80, interrupt))

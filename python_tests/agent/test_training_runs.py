@@ -14,8 +14,8 @@ from ootd import _C
 from ootd.cli import main
 from ootd.envs.textworld.levels import benchmark
 from ootd.experiments.presets import resolve
-from ootd.learning.labels import ExtractedLabels
 from ootd.learning.replay import Replay
+from ootd.paper.learning.labels import ExtractedLabels
 from ootd.store.run_folder import RunFolder
 
 BRIEFER = BRIEF | {"env_steps": 24, "checkpoints": 1, "search": {"simulations": 2}}
@@ -91,7 +91,8 @@ def test_a_run_goes_through_the_native_kernels_and_tree(tmp_path, monkeypatch):
     searches, search = [], _C.mcts.search
     monkeypatch.setattr(_C.mcts, "search", lambda *given: searches.append(search(*given)))
     with Operators() as operators:
-        train_scripted(tmp_path, BRIEFER, {"env_steps": 16, "scored": ["dyna-q+mcts"]})
+        in_torch = {"env_steps": 16, "scored": ["dyna-q+mcts"], "model": {"native": False}}
+        train_scripted(tmp_path, BRIEFER, in_torch)
     kernels = {"object_mlp", "object_mlp_backward", "complex_exact_loss", "complex_decode"}
     assert kernels <= operators.called
     assert searches
@@ -107,7 +108,7 @@ def test_the_paper_preset_trains_on_the_extractors_labels(tmp_path, monkeypatch)
         return extend(replay, steps)
 
     def label(extractor, steps):
-        return {seat: replace(step, graph=guess) for seat, step in real(extractor, steps).items()}
+        return {n: replace(step, graph=guess) for n, step in real(extractor, steps).items()}
 
     real = ExtractedLabels.label
     monkeypatch.setattr(Replay, "extend", recording)

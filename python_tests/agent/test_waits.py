@@ -14,14 +14,14 @@ from ootd.world.transfer import on_host, send
 @pytest.mark.parametrize(
     "work",
     [
-        lambda own: own.sum().item(),
-        lambda own: own.tolist(),
-        lambda own: own[own > 1],
-        lambda own: own.nonzero(),
-        lambda own: own.repeat_interleave(own),
-        lambda own: own.new_tensor([1]),
-        lambda own: torch.tensor([1], device=own.device),
-        lambda own: own[torch.tensor([0])],
+        lambda values: values.sum().item(),
+        lambda values: values.tolist(),
+        lambda values: values[values > 1],
+        lambda values: values.nonzero(),
+        lambda values: values.repeat_interleave(values),
+        lambda values: values.new_tensor([1]),
+        lambda values: torch.tensor([1], device=values.device),
+        lambda values: values[torch.tensor([0])],
     ],
 )
 def test_the_pretend_gpu_counts_each_kind_of_wait(work):
@@ -44,11 +44,11 @@ def test_a_batch_is_sent_in_one_transfer_and_keeps_its_sizes_on_the_host():
         assert torch.equal(on_host(batch.steps).texts.words, expected.steps.texts.words)
         assert (counts["uploads"], counts["waits"]) == (1, 0)
         assert torch.equal(batch.labels.edges.cpu(), expected.labels.edges)
-        assert torch.equal(batch.knowable.cpu(), expected.knowable)
+        assert torch.equal(batch.counts_errors.cpu(), expected.counts_errors)
 
 
-@pytest.mark.parametrize(("preset", "most"), [("default", 9), ("text", 11)])
-def test_an_update_seldom_waits(preset, most):
+@pytest.mark.parametrize(("preset", "limit"), [("default", 9), ("text", 11)])
+def test_an_update_seldom_waits(preset, limit):
     network, config = cottage.untrained(preset, learning={"imagine_after": 0, "batch_size": 8})
     with pretend_gpu() as counts:
         learner = cottage.learner(network.to(DEVICE), config)
@@ -56,7 +56,7 @@ def test_an_update_seldom_waits(preset, most):
         counts.clear()
         losses = learner.update(0.5)
     assert losses["imagined_td"] >= 0
-    assert 0 < counts["waits"] <= most
+    assert 0 < counts["waits"] <= limit
 
 
 @pytest.mark.parametrize("preset", ["default", "text"])
@@ -73,7 +73,7 @@ def test_a_move_seldom_waits_and_is_that_of_the_cpu(preset):
     expected = list(values())
     with pretend_gpu() as counts:
         network.to(DEVICE)
-        for found, own in zip(values(), expected, strict=True):
-            np.testing.assert_allclose(found, own, atol=1e-4)
+        for found, on_cpu in zip(values(), expected, strict=True):
+            np.testing.assert_allclose(found, on_cpu, atol=1e-4)
             waits = counts.pop("waits")
     assert waits <= 5

@@ -6,23 +6,29 @@ import cottage
 import numpy as np
 import pytest
 import torch
+from short_runs import GAMES
 from torch.distributions import Normal, kl_divergence
 
+from ootd.experiments.learners import new_labeller
 from ootd.learning.batches import Batch
-from ootd.learning.losses import divergence, graph_loss
+from ootd.learning.losses import divergence
+from ootd.learning.objective import Elbo
 from ootd.learning.optimiser import Optimiser
-from ootd.learning.pretraining import pretrain_encoder
+from ootd.paper.learning.pretraining import pretrain_encoder
+from ootd.paper.networks.encoders import DenseEdges, WeightedGraphEncoder
+from ootd.paper.networks.latent import with_states
+from ootd.progress import Reporter
 from ootd.settings.model import DYNAMICS
-from ootd.settings.training import ObjectiveSettings
 from ootd.world.batch import Ragged, separate
 from ootd.world.belief import contents, supposing
-from ootd.world.dynamics.base import Gaussian
 from ootd.world.model import WorldModel
+from ootd.world.object_layers import Gaussian
 
 VARIANTS = {
     "paper": {"preset": "paper"},
     "ss-paper": {"preset": "paper", "objective": "ss"},
-    "no-attention": {"model": {"attention": False}},
+    "no-attention": {"preset": "paper", "model": {"network": "no-attention"}},
+    "earlier": {"preset": "default"},
 } | {
     kind: {"objective": DYNAMICS[kind].objective, "model": {"dynamics": kind}} for kind in DYNAMICS
 }
@@ -61,8 +67,8 @@ def test_a_samples_output_does_not_depend_on_its_batch(variant):
     world, moves = WorldModel(network, config.commands), cottage.steps()[1:]
     beliefs, actions = true_beliefs(world)[:-1], [step.action for step in moves]
     told = beliefs, actions, [step.text for step in moves], [step.commands for step in moves]
-    for *own, batched in zip(*told, world.observe(*told), strict=True):
-        assert_alike(world.observe(*own), batched)
+    for *step, batched in zip(*told, world.observe(*told), strict=True):
+        assert_alike(world.observe(*step), batched)
 
     together = world.imagine(beliefs, actions)
     assert any(step.belief.commands for step in together)
@@ -79,7 +85,7 @@ def test_an_object_that_a_step_brings_does_not_affect_the_prior_of_the_others(va
     world, opening_the_fridge = WorldModel(network, config.commands), cottage.transitions()[1]
     before, steps = true_beliefs(world)[0], batch_of([opening_the_fridge], network).steps
     assert opening_the_fridge.observation.names == (*before.objects, "carrot")
-    encoding = network.dynamics.encode(steps.before([network.start().states, before.states]))
+    encoding = network.dynamics.encode(with_states(steps, [network.start().states, before.states]))
     trained_on = network.dynamics.prior(encoding).mean[steps.graphs.rows.slices()[1]]
 
     imagined = world.imagine(before, "open fridge").belief
@@ -103,11 +109,11 @@ def test_each_kind_of_dynamics_lowers_its_loss(kind):
 
 @pytest.mark.parametrize("bases", [1, 3])
 def test_the_dense_graph_encoder_equals_the_one_over_the_edge_list(bases):
-    def last_belief(dense):
-        network, config = untrained("graph", dense_graph=dense, bases=bases)
-        return true_beliefs(WorldModel(network, config.commands))[-1]
-
-    assert_alike(last_belief(True), last_belief(False))
+    network, _ = cottage.untrained()
+    graphs, (_, relations) = batch_of(cottage.transitions()[1:], network).labels, network.sizes
+    encoder, nodes = WeightedGraphEncoder(8, bases, relations, 2), torch.randn(len(graphs.slots), 8)
+    dense = encoder(nodes, DenseEdges.of_graphs(graphs, relations))
+    torch.testing.assert_close(dense, encoder(nodes, graphs.edges), rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize(("weights", "alike"), [("shared", True), ("own", False)])
@@ -144,12 +150,13 @@ def test_varying_things_swap_identities_only_around_a_step_that_tells_a_goal():
     network.adopt(replace(network.vocabulary, varying=frozenset({"carrot", "garden", "fridge"})))
     vocabulary, swapping = network.vocabulary, []
     for move in cottage.transitions()[1:]:
-        own, batch = vocabulary.slots(move.observation.names), batch_of([move] * 20, network)
-        slots, varies = np.array(batch.slots[20:]), vocabulary.is_varying[own]
-        assert (slots[:, ~varies] == own[~varies]).all()
+        usual, batch = vocabulary.slots(move.observation.names), batch_of([move] * 20, network)
+        slots, varies = np.array(batch.slots[20:]), vocabulary.is_varying[usual]
+        assert (slots[:, ~varies] == usual[~varies]).all()
         assert vocabulary.is_varying[slots[:, varies]].all()
         assert all(len({*row}) == len(row) for row in slots)
-        swapping += [move.step.action] * bool((slots != own).any())
+        if (slots != usual).any():
+            swapping.append(move.step.action)
     assert swapping == ["examine cookbook", "go north"]
 
 
@@ -161,22 +168,20 @@ def test_the_divergence_is_torchs():
 
 
 @torch.no_grad()
-def test_above_the_size_limit_the_loss_is_an_estimate_of_the_exact_one():
-    network, _ = cottage.untrained()
-    batch = batch_of(cottage.transitions()[1:], network)
+def test_above_the_size_limit_the_loss_is_an_estimate_of_the_exact_one(monkeypatch):
+    network, config = cottage.untrained()
+    batch, elbo = batch_of(cottage.transitions()[1:], network), cottage.objective(network, config)
     states = torch.randn(len(batch.labels.slots), network.settings.state_size)
-    generator = torch.Generator().manual_seed(0)
-    exact, *estimates = (
-        graph_loss(network.dynamics, states, batch, settings, generator).sum().item()
-        for settings in [ObjectiveSettings(), *[ObjectiveSettings(exact_limit=3)] * 100]
-    )
+    exact = elbo.graph_loss(states, batch).sum().item()
+    monkeypatch.setattr("ootd.learning.losses._EXACT_LIMIT", 3)
+    estimates = [elbo.graph_loss(states, batch).sum().item() for _ in range(100)]
     assert exact not in estimates
     assert np.mean(estimates) == pytest.approx(exact, rel=0.05)
 
 
 @torch.no_grad()
 def test_the_transformer_on_unpadded_rows_is_torchs_block():
-    network, _ = cottage.untrained(model={"text_encoder": "transformer"})
+    network, _ = cottage.untrained("paper")
     context, width, lengths = network.dynamics.text.context, network.settings.width, [1, 7, 3]
     for bias in (context.block.self_attn.in_proj_bias, context.block.self_attn.out_proj.bias):
         bias.normal_()
@@ -205,28 +210,28 @@ def test_a_masked_decoder_pairs_only_the_subjects_and_objects_that_labels_have_h
 
 
 @torch.no_grad()
-def test_hard_negatives_and_changes_add_their_own_triples_to_the_graph_loss():
-    network, _ = untrained("graph", previous_bonus=False)
+def test_hard_negatives_and_changes_add_their_own_triples_to_the_published_graph_loss():
+    network, config = cottage.untrained("paper", objective={"graph_loss": "exact"})
     dynamics, batch = network.dynamics, batch_of([cottage.transitions()[2]], network)
     states = torch.zeros(len(batch.labels.slots), network.settings.state_size)
     dynamics.bias[network.vocabulary.schema.relations.index("in")] = 0  # the rest are far from it
+    dynamics.places.fill_(True)
+    elbo = cottage.objective(network, config)
 
-    def added(**settings):
-        """To the loss of taking the carrot, in triples whose logit is 0."""
-        plain, more = (
-            graph_loss(dynamics, states, batch, each, torch.Generator().manual_seed(0))[1].item()
-            for each in (ObjectiveSettings(), ObjectiveSettings(**settings))
-        )
-        return (more - plain) / np.log(2)
+    def triples(losses):
+        """Of the loss of taking the carrot, in triples whose logit is 0."""
+        return losses[1].item() / np.log(2)
 
-    assert added(change_weight=3.0) == pytest.approx(3 * 2, abs=0.01)
+    assert triples(elbo.changes_loss(states, batch)) == pytest.approx(2, abs=0.01)
     false = batch.labels.rows.lengths[1].item() ** 2 - 1
-    assert added(hard_negatives=10_000) == pytest.approx(false, abs=0.01)
-    assert added(hard_negatives=100) == pytest.approx(100, abs=25)
+    assert triples(elbo.hard_negatives_loss(states, batch, 10**4)) == pytest.approx(false, abs=0.01)
+    added = elbo.graph_loss(states, batch) - Elbo.graph_loss(elbo, states, batch)
+    assert triples(added) == pytest.approx(100 + 2 * 2, abs=25)
 
 
 def test_a_pretrained_graph_encoder_is_frozen_and_the_rest_learns():
     network, config = untrained("paper")
+    new_labeller(network, config, GAMES, Reporter())  # as in a run, which freezes it first
     weights = network.dynamics.graph.layers[0].weight
     first, replay = weights.detach().clone(), cottage.replay()
     pretrain_encoder(network, replay, 2, np.random.default_rng(0), lambda *_: None)
@@ -234,5 +239,23 @@ def test_a_pretrained_graph_encoder_is_frozen_and_the_rest_learns():
 
     network.zero_grad()
     cottage.objective(network, config).loss(1).total.backward()
-    still = {name for name, own in network.dynamics.named_parameters() if own.grad is None}
+    still = {name for name, weight in network.dynamics.named_parameters() if weight.grad is None}
     assert {name.split(".")[0] for name in still} == {"graph", "identity"}
+
+
+def test_the_prior_learns_what_a_command_does_if_it_works_and_what_it_can_of_a_discovery():
+    elbo, (_, opens, takes, _, walks, *_) = (
+        cottage.objective(*untrained("graph")),
+        cottage.transitions(),
+    )
+    rejected = replace(takes, step=replace(takes.step, foreign=True, chosen=True))
+    taught = [elbo.teaches_prior(move, False) for move in (takes, opens, walks, rejected)]
+    assert taught == [True, True, False, False]
+    assert not elbo.teaches_prior(opens, is_surprise=True)
+
+
+@pytest.mark.parametrize("objective", ["os", "ss"])
+def test_a_state_may_be_smaller_than_its_binding(objective):
+    world = {"env": "frozen_worlds:Shed"}
+    network, config = cottage.untrained(objective=objective, games=world, model={"state_size": 2})
+    assert cottage.beliefs(WorldModel(network, config.commands))[-1].states.isfinite().all()

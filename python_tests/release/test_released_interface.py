@@ -74,7 +74,7 @@ _BY_THEMSELVES = f"""
     learning.rewards=False learning.updates_per_step=0.5 learning.head_updates=1
     learning.batch_size=9 learning.paying_share=0.1 learning.revealing_share=0.1
     learning.discovering_share=0.1 learning.template_share=0.1 learning.mistaken_share=0.1
-    learning.learning_rate=0.5 learning.final_rate_share=0.5 learning.weight_decay=0.5
+    learning.learning_rate=0.5 learning.weight_decay=0.5
     learning.word_dropout=0.5 learning.imagined=0 learning.imagine_best=False
     learning.imagine_after=9 learning.curious=False learning.first_epsilon=0.9
     learning.final_epsilon=0.5 learning.exploring_share=0.9 learning.seats=9

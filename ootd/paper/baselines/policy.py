@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ootd.paper.baselines.updaters import GraphReader
 from ootd.paper.layouts import Layout
-from ootd.paper.networks.encoders import DenseEdges, embedding, group, text_encoder
+from ootd.paper.networks.encoders import DenseEdges, PaperTextEncoder, embedding, group
 from ootd.settings.training import BaselineSettings
 from ootd.world.batch import Ragged, Texts
 from ootd.world.dynamics import at_mentions
@@ -86,7 +86,7 @@ class PolicyNetwork(nn.Module):
         super().__init__()
         width = settings.width
         self.identity = embedding(slots, settings.node_size, width)
-        self.text = text_encoder(settings, layers=2)
+        self.text = PaperTextEncoder(settings, layers=2)
         self.graph = GraphReader(settings, relations) if method.graph else None
         self.state = Linear((3 + bool(method.graph) + method.recurrent) * width, width)
         self.memory = nn.GRU(width, width, batch_first=True) if method.recurrent else None

@@ -8,10 +8,10 @@ from ootd import ops
 from ootd.paper.layouts import Layout
 from ootd.paper.networks.encoders import (
     DenseEdges,
+    PaperTextEncoder,
     WeightedGraphEncoder,
     attention,
     embedding,
-    text_encoder,
 )
 from ootd.paper.networks.text_decoder import TextDecoder
 from ootd.text.vocabulary import Vocabulary
@@ -57,7 +57,7 @@ class ContinuousUpdater(ReadingModule):
         width, relations = settings.width, settings.relations
         self.recalls = settings.recall
         self.identity = embedding(self.sizes[0], settings.node_size, width)
-        self.text = text_encoder(settings, layers=2)
+        self.text = PaperTextEncoder(settings, layers=2)
         self.reader = GraphReader(settings, relations)
         self.cell = nn.GRUCell(3 * width, width)
         self.cell.bias_hh.data[width : 2 * width] += _KEEPING

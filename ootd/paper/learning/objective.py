@@ -10,10 +10,10 @@ from torch.nn import functional
 from ootd.learning.batches import Batch
 from ootd.learning.objective import Elbo, Example
 from ootd.learning.transitions import Transition
-from ootd.ops.reference import _is_among, _logits_at
+from ootd.ops.reference import _logits_at
 from ootd.paper.networks.dynamics import PaperDynamics
 from ootd.paper.networks.encoders import group
-from ootd.world.batch import Graphs, add_rows
+from ootd.world.batch import Graphs, add_rows, is_among_sorted
 from ootd.world.object_layers import Gaussian
 
 _HARD = -4.0  # the logit above which a false triple is a hard negative
@@ -43,7 +43,7 @@ class PaperElbo(Elbo):
     def hard_negatives_loss(self, states: Tensor, batch: Batch, count: int) -> Tensor:
         """`[steps]`: of false triples that the decoder finds likely, `count` on average or all."""
         likely = self.network.dynamics.decode(states.detach(), batch.steps.graphs, _HARD)
-        false = self._without(likely, batch.labels)
+        false = _without(likely, batch.labels)
         groups = group(false, batch.labels.rows)
         draws = torch.rand(len(false), generator=self.noise).to(false.device)
         return self._cost(states, batch, false[draws * groups.spread(groups.lengths) < count], -1)
@@ -51,12 +51,8 @@ class PaperElbo(Elbo):
     def changes_loss(self, states: Tensor, batch: Batch) -> Tensor:
         """`[steps]`: of the triples that each adds or removes."""
         before, after = batch.steps.graphs, batch.labels
-        added = self._cost(states, batch, self._without(after, before), 1)
-        return added + self._cost(states, batch, self._without(before, after), -1)
-
-    def _without(self, graphs: Graphs, others: Graphs) -> Tensor:
-        sizes = len(graphs.slots), len(self.network.dynamics.relations)
-        return graphs.edges[~_is_among(graphs.edges, others.edges, *sizes)]
+        added = self._cost(states, batch, _without(after, before), 1)
+        return added + self._cost(states, batch, _without(before, after), -1)
 
     def _cost(self, states: Tensor, batch: Batch, triples: Tensor, sign: int) -> Tensor:
         decoder, rows = self.network.dynamics.decoder(states, batch.steps.graphs), batch.labels.rows
@@ -76,3 +72,7 @@ class PaperElbo(Elbo):
             ForeseenExample(**vars(example), foreseen=mean)
             for example, mean in zip(examples, foreseen, strict=True)
         ]
+
+
+def _without(graphs: Graphs, others: Graphs) -> Tensor:
+    return graphs.edges[~is_among_sorted(graphs.edges, others.edges)]

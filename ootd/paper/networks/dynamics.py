@@ -7,7 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from ootd.paper.layouts import Layout
-from ootd.paper.networks.encoders import WeightedGraphEncoder, attention, embedding, text_encoder
+from ootd.paper.networks.encoders import (
+    PaperTextEncoder,
+    WeightedGraphEncoder,
+    attention,
+    embedding,
+)
 from ootd.world.batch import Graphs, Texts, add_rows
 from ootd.world.dynamics import Dynamics, Encoding, at_mentions, mixing
 from ootd.world.encoders import GraphLayer, Linear, gather
@@ -53,7 +58,7 @@ class PaperDynamics(Dynamics):
     def build(self, slots: int, relations: int) -> None:
         layout, width = self.settings, self.settings.width
         self.identity = embedding(slots, layout.node_size, width)
-        self.text = text_encoder(layout, layers=2)
+        self.text = PaperTextEncoder(layout, layers=2)
         self.graph = self.build_graph_encoder(relations)
         self.commanded = Linear(width, width) if layout.relational else None
         self.action_attention = attention(layout, matching=not layout.mentions)

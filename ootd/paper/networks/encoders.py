@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ootd.ops import _attention, _linear
 from ootd.paper.layouts import Layout
 from ootd.world.batch import Graphs, Ragged
-from ootd.world.encoders import Bidaf, GraphEncoder, GraphLayer, TextEncoder, gather
+from ootd.world.encoders import Bidaf, Convolution, GraphEncoder, GraphLayer, TextEncoder, gather
 from ootd.world.transfer import HOST, index_work
 
 _MATCHING = 12.0  # the first similarity of two equal vectors whose entries have variance 1
@@ -20,13 +20,14 @@ def embedding(count: int, size: int, width: int) -> nn.Module:
     return table if size == width else nn.Sequential(table, nn.Linear(size, width))
 
 
-def text_encoder(layout: Layout, layers: int) -> TextEncoder:
-    encoder = TextEncoder(layout, layers)
-    if layout.word_size != layout.width:
-        encoder.words = embedding(layout.vocabulary, layout.word_size, layout.width)
-    if layout.text_encoder == "transformer":
-        encoder.context = Transformer(layout.width)
-    return encoder
+class PaperTextEncoder(TextEncoder):
+    def __init__(self, layout: Layout, layers: int) -> None:
+        nn.Module.__init__(self)
+        self.words = embedding(layout.vocabulary, layout.word_size, layout.width)
+        if layout.text_encoder == "transformer":
+            self.context = Transformer(layout.width)
+        else:
+            self.context = Convolution(layout.width, layers)
 
 
 def attention(layout: Layout, matching: bool = False) -> nn.Module:

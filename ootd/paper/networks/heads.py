@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ootd import ops
 from ootd.paper.layouts import Layout
-from ootd.paper.networks.encoders import embedding, text_encoder
+from ootd.paper.networks.encoders import PaperTextEncoder, embedding
 from ootd.paper.networks.latent import LatentStateLayer
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs
@@ -50,7 +50,7 @@ class PaperHeads(Heads):
         super().__init__(layout, slots, relations)
         self.latent, width = latent, layout.width
         self.identity = embedding(slots, layout.node_size, width)
-        self.text = text_encoder(layout, layers=1)
+        self.text = PaperTextEncoder(layout, layers=1)
         self.graph = GraphEncoder(width, layout.bases, relations, layout.head_layers)
         if latent:
             self.state, self.told = LatentStateLayer(layout), LatentStateLayer(layout)
@@ -89,7 +89,8 @@ class PaperHeads(Heads):
     def link_bonus(self, objects: Objects, nameable: Tensor) -> dict[str, Any]:
         if self.settings.relational:
             return super().link_bonus(objects, nameable)
-        return {"previous": None, "bonus": None}
+        nothing = objects.templates.new_zeros(objects.grammar.trained)
+        return {"previous": objects.graphs.edges[:0], "bonus": nothing}
 
     def forecast(
         self,
