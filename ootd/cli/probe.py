@@ -13,7 +13,7 @@ from ootd.cli.flags import ProbeFlags
 from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.textworld.stories import require_textworld
 from ootd.errors import OotdError
-from ootd.experiments.probing.study import Study, leading_config
+from ootd.paper.probing.study import ProbeStudy, leading_config
 from ootd.progress import counted
 from ootd.screen import Screen, table
 from ootd.store.run_folder import RunFolder
@@ -33,7 +33,7 @@ def run(flags: ProbeFlags) -> None:
     require_textworld()
     kind = TextWorldGames({"train": []}, level, leading_config(runs).memory)
     with Screen() as screen:
-        study = Study(kind, level, flags.games, flags.updates, flags.seed, screen)
+        study = ProbeStudy(kind, level, flags.games, flags.updates, flags.seed, screen)
         figures = study.run(runs, flags.out)
     screen.console.print(_table(figures))
     screen.say(f"Wrote {flags.out}")
