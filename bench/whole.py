@@ -19,27 +19,25 @@ from numpy.typing import NDArray
 
 import ootd
 from ootd import ops
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Game
 from ootd.experiments.accuracy import follow
-from ootd.experiments.learners import new_objective
+from ootd.experiments.learners import new_objective, new_q_learning
 from ootd.experiments.presets import resolve
-from ootd.learning.objective import Objective
+from ootd.learning.objective import Elbo
 from ootd.learning.optimiser import Optimiser
-from ootd.learning.q_learning import QLearning
 from ootd.learning.replay import Replay, read_journal
 from ootd.native import _C
 from ootd.ops import _attention, _divergence, _graph_layer, _linear
-from ootd.planning import lookahead
-from ootd.planning.objectives import Points
-from ootd.planning.penalties import Penalties
-from ootd.planning.repeats import Repeats
+from ootd.planning.history import History
+from ootd.planning.lookahead import Lookahead
+from ootd.planning.values import Values
 from ootd.settings.config import Config
 from ootd.store.migration import stored_config
 from ootd.world.batch import Graphs, place
 from ootd.world.belief import Belief, contents
 from ootd.world.inputs import Before
-from ootd.world.model import WorldModel
 from ootd.world.world_network import WorldNetwork
 
 # The preset of an update, and the objects that a belief starts with. It meets about 22 more.
@@ -98,7 +96,7 @@ def operations(work: Callable[[], Any]) -> float:
     return 2 * sum(tape.multiplications for tape in tapes)
 
 
-def _objective(network: WorldNetwork, config: Config) -> Objective:
+def _objective(network: WorldNetwork, config: Config) -> Elbo:
     objective = new_objective(network, config)
     network.adopt(recording.fill(objective.replay).vocabulary)
     return objective
@@ -120,7 +118,7 @@ def heads_updater(network: WorldNetwork, config: Config) -> Callable[[], float]:
     """Each call makes one step on one batch of real moves, and on those imagined beside them."""
     objective, learning = _objective(network, config), config.learning
     examples = on_torch_path(partial(objective.loss, progress=1)).examples
-    q = QLearning(network, learning, config.incentives, config.search.discount, objective.noise)
+    q = new_q_learning(network, config)
     optimiser = Optimiser(network.heads, learning)
 
     def update() -> float:
@@ -217,16 +215,13 @@ def imagine_case(shape: str, device: str) -> Case:
 def mover(objects: int, device: str) -> Callable[..., NDArray]:
     """Each call searches with that many leaves and simulations, and gives the commands' values."""
     _, config, world, belief = _shipped(objects, device)
-    game, shaping = Repeats(belief), config.incentives
+    history, values = History(belief), Values(config.incentives, config.search.discount)
 
     def move(leaves: int, simulations: int) -> NDArray:
         settings = replace(
             config.search, simulations=simulations, leaves=leaves, exploration=_EXPLORATION
         )
-        planner = lookahead.Lookahead(
-            world, Points(shaping), settings, Penalties(shaping, settings.discount)
-        )
-        return planner.values({0: game})[0]
+        return Lookahead(world, values, settings).values({0: history})[0]
 
     return move
 

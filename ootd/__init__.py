@@ -11,9 +11,10 @@ from ootd.errors import OotdError
 if TYPE_CHECKING:
     from ootd.agents.agent import Agent
     from ootd.agents.loading import load, load_world
+    from ootd.agents.world_model import WorldModel
     from ootd.experiments.fitting import fit
     from ootd.world.belief import Belief
-    from ootd.world.model import ImaginedStep, WorldModel
+    from ootd.world.simulator import ImaginedStep
 
 __all__ = [
     "Agent",
@@ -28,8 +29,8 @@ __all__ = [
 _HOMES = {
     "Agent": "agents.agent",
     "Belief": "world.belief",
-    "ImaginedStep": "world.model",
-    "WorldModel": "world.model",
+    "ImaginedStep": "world.simulator",
+    "WorldModel": "agents.world_model",
     "fit": "experiments.fitting",
     "load": "agents.loading",
     "load_world": "agents.loading",

@@ -3,12 +3,12 @@
 import functools
 
 import ootd
-from ootd.settings.playing import Planner
+from ootd.settings.playing import PlannerName
 from scoring.options import Options
 
 
 @functools.lru_cache(4)
-def load(run: str, planner: Planner | None, hindsight: bool, options: Options) -> ootd.Agent:
+def load(run: str, planner: PlannerName | None, hindsight: bool, options: Options) -> ootd.Agent:
     """Each worker process calls this. With no `planner`, the agent has its usual one."""
     if hindsight:
         from scoring.hindsight import load_agent  # no row of the suite needs its learning code

@@ -5,7 +5,7 @@ has the heads of `oo-dqn`, on a graph with the goal in it. It never imagines a s
 """
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,19 +14,17 @@ import numpy as np
 import torch
 from filelock import FileLock
 from numpy.typing import NDArray
-from ootd.world.heads.named import NamedHeads
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ootd.agents.agent import Agent
 from ootd.agents.loading import load_world_network
 from ootd.agents.player import Player
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Step
 from ootd.experiments.goal_trials import made_true
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import read_journal
-from ootd.planning.penalties import Penalties
-from ootd.planning.repeats import Repeats
 from ootd.settings.config import Config
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
@@ -36,12 +34,11 @@ from ootd.text.vocabulary import Indices, indices
 from ootd.world.batch import Graphs, place
 from ootd.world.belief import contents
 from ootd.world.grammar import Grammar
-from ootd.world.model import WorldModel
 from ootd.world.scores import REVEALS
 from ootd.world.world_network import WorldNetwork
 
 _BATCH, _MAX_FACTS, _LOSING = 64, 5, 2.0
-_UPDATES, _DISCOUNT, _LEARNING_RATE = 20_000, 0.9, 1e-3
+_UPDATES, _DISCOUNT, _LEARNING_RATE, _TARGET_RATE = 20_000, 0.9, 1e-3, 0.05
 _LAYERS, _REPEAT_PENALTY, _NEWS_BONUS = 4, 0.02, 0.1  # chosen on three-fact goals of `valid`
 _EVERY = 4  # moves between the points of an episode that goals are drawn at
 _IMMEDIATE = 0.3  # the share of goals that are given a fact which the move itself makes true
@@ -74,9 +71,7 @@ class GoalQ(nn.Module):
         schema = replace(schema, relations=schema.relations + wishes, goal_relations=wishes)
         self._vocabulary, self._slots = replace(network.vocabulary, schema=schema), network.slots
         settings, sizes = replace(network.settings, head_layers=layers), network.sizes
-        self.heads = NamedHeads(
-            settings, sizes[0], len(schema.relations), network.dynamics.state_layer
-        )
+        self.heads = Heads(settings, sizes[0], len(schema.relations))
 
     def forward(self, views: Sequence[View], goals: Sequence[Graph]) -> tuple[Tensor, Tensor]:
         """Q of every command, and the view that each belongs to."""
@@ -87,10 +82,10 @@ class GoalQ(nn.Module):
             slots.append(self._slots(names))
             edges.append(self._vocabulary.edges(facts | wishes, names))
         graphs = Graphs.collate(slots, edges, torch.device("cpu"))
-        states = torch.zeros(len(graphs.slots), self.heads.settings.whole_state_size)
+        states = torch.zeros(len(graphs.slots), self.heads.settings.state_size)
         reading = self.heads.read(graphs, states, Grammar.of(self._vocabulary, (), states.device))
         commands = place([view.commands for view in views], graphs.rows)
-        values, _ = self.heads.appraise(self.heads.weigh(reading, commands))
+        values, _ = self.heads.predict(reading, commands)
         return values, graphs.rows.owner[commands[:, 0]]
 
 
@@ -168,31 +163,26 @@ def learn(q: GoalQ, moves: Sequence[PastMove], config: Config) -> None:
         optimiser.step(loss, update, update / _UPDATES)
         with torch.no_grad():
             for slow, fast in zip(target.parameters(), q.parameters(), strict=True):
-                slow.lerp_(fast, config.learning.target_rate)
+                slow.lerp_(fast, _TARGET_RATE)
 
 
-class GoalGreedy:
-    """A `Planner`. The model's heads tell it what is possible, and what may lose or reveal."""
+class GoalGreedy(Planner):
+    """The model's heads tell it what is possible, and what may lose or reveal."""
 
-    def __init__(self, q: GoalQ, penalties: Penalties) -> None:
-        self._q, self._penalties = q, penalties
+    def __init__(self, q: GoalQ, world: WorldModel, values: Values, config: Config) -> None:
+        super().__init__(world, values, config.goals)
+        self._q = q
 
     @torch.inference_mode()
-    def values(self, games: Mapping[int, Repeats]) -> list[NDArray]:
-        return [self._values(game) for game in games.values()]
+    def values(self, envs: Iterable[int]) -> list[NDArray]:
+        return [self._of_commands(env) for env in envs]
 
-    def _values(self, game: Repeats) -> NDArray:
-        belief, scores = game.belief, contents(game.belief).scores
-        q = self._q([View(belief.objects, belief.facts, scores.commands)], [game.goal])[0].numpy()
-        q = q + _NEWS_BONUS * scores.outcomes[:, REVEALS]
-        (weighed,) = self._penalties.weigh([belief], lambda scores: q)
-        return self._penalties.with_repeats(weighed, belief, game.key, game).values
-
-    def move(self, seat: int, choice: int | None) -> None:
-        """It keeps nothing from one move to the next."""
-
-    def outline(self, seat: int) -> None:
-        return None
+    def _of_commands(self, env: int) -> NDArray:
+        history, goal = self._pursuits[env].history, self._pursuits[env].goal
+        belief, scores = history.belief, contents(history.belief).scores
+        q = self._q([View(belief.objects, belief.facts, scores.commands)], [goal])[0].numpy()
+        (weighed,) = self._values.weigh([belief], q + _NEWS_BONUS * scores.outcomes[:, REVEALS])
+        return self._values.with_history(weighed, belief, history.situation, history).values
 
 
 def load_agent(run: str, folder: Path) -> Agent:
@@ -209,5 +199,5 @@ def load_agent(run: str, folder: Path) -> Agent:
     q.load_state_dict(load_file(weights))
     max_risk = config.goals.most_risk
     incentives = replace(config.incentives, repeat_penalty=_REPEAT_PENALTY, most_risk=max_risk)
-    planner = GoalGreedy(q.eval(), Penalties(incentives, config.search.discount))
-    return Agent(Player(WorldModel(network, config.commands), planner))
+    world, values = WorldModel(network, config.commands), Values(incentives, config.search.discount)
+    return Agent(Player(world, GoalGreedy(q.eval(), world, values, config)))

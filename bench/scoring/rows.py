@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ootd.settings.playing import Planner
+from ootd.settings.playing import PlannerName
 from scoring import agents
 from scoring.episodes import Figures, Games, Outcome
 from scoring.options import Options
@@ -23,7 +23,7 @@ class Played:
 
     agent: AgentSource
     games: Games
-    planner: Planner | None = None
+    planner: PlannerName | None = None
     """Unless given, the agent's usual one."""
     hindsight: bool = False
     """A model-free agent plays, which learns from the steps of that run."""

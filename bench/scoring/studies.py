@@ -15,7 +15,7 @@ PUBLISHED = "dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc"
 """The paper's baselines."""
 PAPER_LEVELS = 0, 1, 2
 PAPER_VARIANTS: dict[str, dict[str, Any]] = {
-    "NAt": {"model": {"attention": False}},
+    "NAt": {"model": {"network": "no-attention"}},
     "SLa": {"model": {"object_weights": "shared"}},
     "oo-dqn": {"agent": "oo-dqn"},
     "no-bonus": {"incentives": {"discovery_bonus": 0.0}, "learning": {"curious": False}},

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ootd.agents.player import Player
+from ootd.agents.world_model import WorldModel
 from ootd.errors import OotdError
 from ootd.text.goals import Goal
 from ootd.text.schema import Graph
 from ootd.world import arguments
 from ootd.world.belief import Belief
-from ootd.world.model import WorldModel
 from ootd.world.tracker import before_opening
 
 if TYPE_CHECKING:

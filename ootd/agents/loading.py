@@ -7,13 +7,14 @@ import torch
 
 from ootd.agents.agent import Agent
 from ootd.agents.table import new_network, new_player, new_tracker
+from ootd.agents.world_model import WorldModel
 from ootd.errors import OotdError
 from ootd.ops._device import usable_device
+from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.settings.config import Config
-from ootd.settings.playing import Planner
+from ootd.settings.playing import PlannerName
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import fitting
-from ootd.world.model import WorldModel
 from ootd.world.network import Network
 from ootd.world.world_network import WorldNetwork
 
@@ -21,17 +22,23 @@ Device = Literal["cpu", "cuda"]
 
 
 def load(
-    run: str | os.PathLike[str], planner: Planner | None = None, *, device: Device = "cpu"
+    run: str | os.PathLike[str],
+    planner: PlannerName | None = None,
+    *,
+    device: Device = "cpu",
+    heuristic: Heuristic = relaxed_plan,
 ) -> Agent:
     """The best agent of a run folder, or the one that ships with the package, "cooking".
 
     Unless given, the planner is "dyna-q+mcts", or "dyna-q" for an agent with no world model, or
     "goal" for a run with `goals.read`. In a world other than TextWorld, it is the best on `valid`.
+    The `heuristic` guides each of its searches for a plan.
     """
     folder = RunFolder.named(run)
     network, config = load_network(folder, device)
     model = new_tracker(network, config)
-    return Agent(new_player(model, config, folder.read_planner() if planner is None else planner))
+    planner = folder.read_planner() if planner is None else planner
+    return Agent(new_player(model, config, planner, heuristic=heuristic))
 
 
 def load_world(run: str | os.PathLike[str], *, device: Device = "cpu") -> WorldModel:

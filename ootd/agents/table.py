@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from ootd.agents.player import Explorer, Player
+from ootd.agents.world_model import WorldModel
 from ootd.envs.protocol import Domain
 from ootd.errors import OotdError
 from ootd.planning.heuristics import Heuristic, relaxed_plan
@@ -16,7 +17,6 @@ from ootd.settings.model import ModelSettings
 from ootd.settings.playing import PlannerName
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import Vocabulary
-from ootd.world.model import WorldModel
 from ootd.world.network import Network
 from ootd.world.tracker import Tracker
 from ootd.world.world_network import WorldNetwork

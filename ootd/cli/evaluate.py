@@ -10,6 +10,7 @@ from rich.table import Table
 
 from ootd.agents.loading import load_network
 from ootd.agents.table import new_player, new_tracker
+from ootd.agents.world_model import WorldModel
 from ootd.cli.flags import EvaluateFlags
 from ootd.envs import log_files, transcripts
 from ootd.envs.episode import Step
@@ -29,7 +30,6 @@ from ootd.settings.config import Config
 from ootd.settings.games import NO_GAMES
 from ootd.settings.tables import Tables, read_toml
 from ootd.store.run_folder import RunFolder
-from ootd.world.model import WorldModel
 from ootd.world.network import Network
 
 _PLAY_SETTINGS = {"search", "rescue", "goals", "incentives", "commands", "games"}

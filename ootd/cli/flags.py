@@ -8,7 +8,7 @@ from tyro.conf import Positional, UseAppendAction
 
 from ootd.settings.config import AgentName, Preset
 from ootd.settings.games import Level, Split
-from ootd.settings.playing import Planner
+from ootd.settings.playing import PlannerName
 from ootd.settings.ranges import within
 from ootd.settings.training import Objective
 
@@ -67,7 +67,7 @@ class EvaluateFlags:
     env: str | None = None
     """Another world. Your own, package.module:factory, must be given even for its own run."""
     split: tuple[Split, ...] = ("test", "unseen")
-    planner: tuple[Planner, ...] = ()
+    planner: tuple[PlannerName, ...] = ()
     """Unless given, all that the agent has. In another world, those that its run scored."""
     text_alone: bool = False
     """Give the agent no candidate commands and no names."""
@@ -98,7 +98,7 @@ class PlayFlags:
     a valid game. Unless given, the run's first valid game."""
     env: str | None = None
     """Another world. Your own, package.module:factory, must be given even for its own run."""
-    planner: Planner | None = None
+    planner: PlannerName | None = None
     """Unless given, the run's usual one."""
     text_alone: bool = False
     """Give the agent no candidate commands and no names."""

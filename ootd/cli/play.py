@@ -7,6 +7,7 @@ import torch
 
 from ootd.agents.loading import load_world_network
 from ootd.agents.table import new_player
+from ootd.agents.world_model import WorldModel
 from ootd.cli import page
 from ootd.cli.flags import PlayFlags
 from ootd.cli.play_game import checked_goal, env_of, game_file, textworld_game, world_game
@@ -19,7 +20,6 @@ from ootd.files import check_outputs
 from ootd.planning.grounding import unmet
 from ootd.screen import Screen
 from ootd.store.run_folder import RunFolder
-from ootd.world.model import WorldModel
 
 
 def run(flags: PlayFlags) -> None:

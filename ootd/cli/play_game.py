@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
+from ootd.agents.world_model import WorldModel
 from ootd.envs.alfworld.games import GAME_FILE
 from ootd.envs.checking import wander
 from ootd.envs.pool import Pool
@@ -28,7 +29,6 @@ from ootd.text.normalise import normalise
 from ootd.text.schema import Graph
 from ootd.world import arguments
 from ootd.world.belief import contents
-from ootd.world.model import WorldModel
 from ootd.world.tracker import before_opening
 
 _LOOKING = 2000  # random moves, in which a name must turn up

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.learning.transitions import Transition
 from ootd.text.commands import CommandFilter
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.model import WorldModel, settings_of
+from ootd.world.simulator import settings_of
 
 HORIZONS = (1, 3, 5)
 _HEADS = "reward_f1", "ending_f1", "commands_f1"

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ootd.agents.table import new_player
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
@@ -21,9 +22,8 @@ from ootd.learning.labels import Labeller
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.games import Split
-from ootd.settings.playing import Planner
+from ootd.settings.playing import PlannerName
 from ootd.text.commands import CommandFilter
-from ootd.world.model import WorldModel
 from ootd.world.tracker import Tracker
 
 _Report = Callable[[int, int], None]
@@ -120,14 +120,14 @@ def _play_by_turns(
 def score_planners(
     model: Tracker,
     config: Config,
-    planners: Sequence[Planner],
+    planners: Sequence[PlannerName],
     pool: Pool,
     games: Mapping[Split, Sequence[Game]],
     reporter: Reporter,
 ) -> dict[str, dict[str, dict[str, Any]]]:
     """The fields of `Scores`, by split and planner."""
 
-    def fields(split: Split, planner: Planner) -> dict[str, Any]:
+    def fields(split: Split, planner: PlannerName) -> dict[str, Any]:
         report = functools.partial(reporter.advance, f"Playing {split} with {planner}")
         player = functools.partial(new_player, model, config, planner)
         return asdict(score(player, pool, games[split], config.games.moves, report))

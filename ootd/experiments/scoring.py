@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ootd.agents.table import new_player
+from ootd.agents.world_model import WorldModel
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
 from ootd.experiments import game_sets
@@ -15,8 +16,7 @@ from ootd.learning.labels import Labeller
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.games import Split
-from ootd.settings.playing import Planner
-from ootd.world.model import WorldModel
+from ootd.settings.playing import PlannerName
 from ootd.world.tracker import Tracker
 
 REPORTED: tuple[Split, ...] = ("test", "unseen")
@@ -33,7 +33,7 @@ class Scorer:
     def validate(self, model: Tracker) -> Sequence[float]:
         """Each game's score with `dyna-q` or, in another world with goals, the better planner."""
         config = self.config
-        planners: list[Planner] = ["dyna-q"]
+        planners: list[PlannerName] = ["dyna-q"]
         if config.goals.read and config.games.is_learned:
             has_q = any(planner != "goal" for planner in self._planners)
             planners = ["goal", "dyna-q"] if has_q else ["goal"]
@@ -42,7 +42,7 @@ class Scorer:
             return ()
         return self._best(model, replace(config, goals=quick), planners)[1].score_by_game
 
-    def usual_planner(self, model: Tracker) -> Planner:
+    def usual_planner(self, model: Tracker) -> PlannerName:
         """In another world, it is the best on `valid` of those that the run is scored with."""
         usual = self.config.usual_planner
         others = [planner for planner in reversed(self._planners) if planner != usual]
@@ -69,7 +69,7 @@ class Scorer:
             }
 
     @property
-    def _planners(self) -> Sequence[Planner]:
+    def _planners(self) -> Sequence[PlannerName]:
         return self.config.scored or self.config.planners
 
     @property
@@ -82,10 +82,10 @@ class Scorer:
         return {name: self.division.games.splits[split] for name, split in reported.items()}
 
     def _best(
-        self, model: Tracker, config: Config, planners: Sequence[Planner]
-    ) -> tuple[Planner, Scores]:
+        self, model: Tracker, config: Config, planners: Sequence[PlannerName]
+    ) -> tuple[PlannerName, Scores]:
         """On `valid`, and the first on a tie."""
-        scores: dict[Planner, Scores] = {}
+        scores: dict[PlannerName, Scores] = {}
         for planner in planners:
             player = functools.partial(new_player, model, config, planner)
             scores[planner] = score(player, self.pool, self._valid, config.games.moves)

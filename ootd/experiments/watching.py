@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ootd.agents.player import Player
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Step
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
 from ootd.planning.outlines import Branch, Departure
 from ootd.text.schema import Graph, Triple
 from ootd.world.belief import Belief, contents
-from ootd.world.model import ImaginedStep, WorldModel
+from ootd.world.simulator import ImaginedStep
 
 
 @dataclass(frozen=True)

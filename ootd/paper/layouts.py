@@ -76,7 +76,8 @@ class Layout(ModelSettings):
         switches |= tomllib.loads("\n".join(model.stored_layout))
         if switches["reads_candidates"]:
             switches["name_doubt"] = 0.0  # it doubts no command
-        return Layout(**asdict(model) | switches | {"network": network})
+        fields: dict[str, Any] = asdict(model) | switches | {"network": network}
+        return Layout(**fields)
 
 
 _PUBLISHED = {

@@ -7,7 +7,7 @@ NEVER = float("inf")
 
 # What a step of a plan costs, beyond the move that it takes.
 REJECTION = 4.0
-"""If the game is as likely to reject the command as to take it."""
+"""For each factor of e by which the game is less than sure to take the command."""
 LOSS = 150.0
 """Times its chance of losing the game."""
 REPEAT = 1.0

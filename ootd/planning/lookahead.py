@@ -13,8 +13,8 @@ from ootd.planning.tree import Expansion, Tree, search, statistics
 from ootd.planning.values import Values, Weighed
 from ootd.settings.playing import SearchSettings
 from ootd.world.belief import Belief, contents
-from ootd.world.model import WorldModel, imagine_choices, outcome_of
 from ootd.world.scores import REWARD, UNKNOWABLE, Floats, goes_on
+from ootd.world.simulator import Simulator, imagine_choices, outcome_of
 
 _NO_COMMANDS: Floats = np.zeros(0, np.float32)
 
@@ -49,7 +49,7 @@ class Lookahead:
     to a belief, or the search would spend itself wherever Q overrates standing still.
     """
 
-    def __init__(self, world: WorldModel, values: Values, settings: SearchSettings) -> None:
+    def __init__(self, world: Simulator, values: Values, settings: SearchSettings) -> None:
         self._world, self._values, self._settings = world, values, settings
         self._trees: dict[int, Tree] = {}
         self._nodes: dict[int, _TreeNode] = {}  # by the number that the trees know each by

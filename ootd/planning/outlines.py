@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief
-from ootd.world.model import ImaginedStep
+from ootd.world.simulator import ImaginedStep
 
 
 class Departure(NamedTuple):

@@ -13,8 +13,8 @@ from ootd.settings.playing import GoalSettings
 from ootd.text.goals import named_in
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.model import WorldModel, imagine_choices
 from ootd.world.scores import WON
+from ootd.world.simulator import Simulator, imagine_choices
 
 _LEAVES = 8  # steps that each search has imagined at once
 _PATIENCE = 1 / 8  # of its budget, which a search may spend without getting any nearer
@@ -72,7 +72,7 @@ class _Attempt:
 
 
 def find_plans(
-    world: WorldModel, queries: Sequence[tuple[History, Target]], budget: int, heuristic: Heuristic
+    world: Simulator, queries: Sequence[tuple[History, Target]], budget: int, heuristic: Heuristic
 ) -> list[Plan | None]:
     """From the latest belief of each history. A plan is empty if its target is reached."""
     problems = (GoalProblem(world, target, history, heuristic) for history, target in queries)
@@ -93,7 +93,7 @@ def _as_plan(path: Path[Imagined]) -> Plan:
 
 
 def plan_commands(
-    world: WorldModel,
+    world: Simulator,
     beliefs: Sequence[Belief],
     goals: Sequence[Graph | None],
     settings: GoalSettings,

@@ -18,8 +18,8 @@ from ootd.planning.values import FORBIDDEN, Values
 from ootd.settings.playing import GoalSettings
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, graph_of
-from ootd.world.model import WorldModel
 from ootd.world.scores import REWARD, WON
+from ootd.world.simulator import Simulator
 from ootd.world.tracker import Tracker
 
 _LEAD = 0.01  # of the plan's command, over the best of the others
@@ -111,8 +111,8 @@ class Planner:
         return Branch(belief, None, pursuit.values, None, {}, plan, pursuit.departure)
 
     @property
-    def _world(self) -> WorldModel:
-        assert isinstance(self._model, WorldModel)  # no other model is given a target
+    def _world(self) -> Simulator:
+        assert isinstance(self._model, Simulator)  # no other model is given a target
         return self._model
 
     def _move_tree(self, env: int, choice: int | None) -> None:
@@ -154,7 +154,7 @@ class Planner:
             pursuit.failed_searches = pursuit.failed_searches + 1 if plan is None else 0
 
     def _follow(self, pursuit: _Pursuit) -> None:
-        """Keep the rest of the plan if its last step went as expected, and its next is still safe."""
+        """Keep the rest of the plan if its last step went as expected, and its next is safe."""
         (last, *rest), history, target = pursuit.plan, pursuit.history, pursuit.target
         assert target
         pursuit.plan, facts = (), graph_of(history.belief)

@@ -22,8 +22,8 @@ from ootd.planning.situations import ByFacts
 from ootd.planning.targets import Target, outcomes_of
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.model import ImaginedStep, WorldModel, chances_of_finding, outcome_of
 from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, Floats
+from ootd.world.simulator import ImaginedStep, Simulator, chances_of_finding, outcome_of
 
 _FAINT = 0.02  # the least chance of a discovery that is worth a look, if a wanted thing is unseen
 
@@ -53,7 +53,7 @@ class GoalProblem:
     """
 
     def __init__(
-        self, world: WorldModel, target: Target, history: History, heuristic: Heuristic
+        self, world: Simulator, target: Target, history: History, heuristic: Heuristic
     ) -> None:
         self._world, self._target, self._history = world, target, history
         self._heuristic, self._reader = heuristic, contents(history.belief).reader

@@ -10,8 +10,8 @@ from ootd.planning.grounding import grounded, unseen
 from ootd.planning.history import Tries
 from ootd.text.schema import PLAYER, Graph
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.model import WorldModel, outcome_of
 from ootd.world.scores import LOST, WON, Floats
+from ootd.world.simulator import Simulator, outcome_of
 
 _LONG_SHOT = 1e-3  # a command with less chance counts as having this, as a list may still be right
 _MAX_FAILURES = 2  # of a command in one situation, before no plan has it there
@@ -56,7 +56,7 @@ class Target:
         return np.where(is_barred, costs.NEVER, total)
 
 
-def outcomes_of(world: WorldModel, belief: Belief) -> Floats:
+def outcomes_of(world: Simulator, belief: Belief) -> Floats:
     """`[commands, 4]`. Heads that do not foresee them need each command imagined."""
     scores = contents(belief).scores
     if scores.foresees:

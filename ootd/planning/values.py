@@ -67,14 +67,18 @@ class Values:
         discovery = horizon * self.shaping.discovery_bonus * outcomes[:, REVEALS]
         return gain(outcomes, self.shaping) + discovery
 
-    def weigh(self, beliefs: Sequence[Belief]) -> list[Weighed]:
-        """With the penalties of risk and doubt, which follow from a belief alone."""
+    def weigh(self, beliefs: Sequence[Belief], estimates: Floats | None = None) -> list[Weighed]:
+        """With the penalties of risk and doubt, which follow from a belief alone.
+
+        `estimates`, for the commands of all the beliefs, stand in for the model's.
+        """
         if not beliefs:
             return []
         each = [contents(belief).scores for belief in beliefs]
         scores, counts = Scores.joined(each), [len(part.values) for part in each]
         owner = np.arange(len(each)).repeat(counts)
-        estimates, penalties = self.estimates(scores), np.zeros(len(owner), np.float32)
+        estimates = self.estimates(scores) if estimates is None else estimates
+        penalties = np.zeros(len(owner), np.float32)
         if not self.exploring and self.shaping.most_risk < 1:
             # A discount makes a gamble look better than it is to a player with moves to spare.
             lost = scores.outcomes[:, LOST]

@@ -11,7 +11,13 @@ import tomli_w
 from ootd.errors import OotdError
 from ootd.settings.games import GameSettings, Level, MemorySettings, VarietySettings
 from ootd.settings.model import DYNAMICS, ModelSettings
-from ootd.settings.playing import GoalSettings, Incentives, Planner, RescueSettings, SearchSettings
+from ootd.settings.playing import (
+    GoalSettings,
+    Incentives,
+    PlannerName,
+    RescueSettings,
+    SearchSettings,
+)
 from ootd.settings.ranges import LARGEST, Count, plain, within
 from ootd.settings.tables import Tables, as_typed, flatten, packaged
 from ootd.settings.training import (
@@ -68,7 +74,7 @@ class Config:
     """Seconds that a game may take over one step before it is reported as hung."""
     tensorboard: bool = False
     """Also write the metrics for TensorBoard."""
-    scored: tuple[Planner, ...] = ()
+    scored: tuple[PlannerName, ...] = ()
     """The planners that the finished run is scored with. Unless given, all that its agent has."""
     games: GameSettings = GameSettings()
     commands: CommandFilter = CommandFilter()
@@ -155,14 +161,14 @@ class Config:
         return self.has_world_model and self.objective.kind == "os"
 
     @property
-    def planners(self) -> tuple[Planner, ...]:
+    def planners(self) -> tuple[PlannerName, ...]:
         """Those that it is scored with. A model-free agent's own policy answers to `dyna-q`."""
-        points: tuple[Planner, ...] = "dyna-q", "mcts", "dyna-q+mcts"
+        points: tuple[PlannerName, ...] = "dyna-q", "mcts", "dyna-q+mcts"
         points = points[: 3 if self.agent == "ootd" else 1] if self.learning.rewards else ()
         return (*points, "goal") if self.goals.read else points
 
     @property
-    def usual_planner(self) -> Planner:
+    def usual_planner(self) -> PlannerName:
         if self.goals.read:
             return "goal"
         return "dyna-q+mcts" if self.has_world_model else "dyna-q"

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from ootd.settings.ranges import LARGEST, Share, Weight, check_fields, within
 
 PlannerName = Literal["dyna-q", "mcts", "dyna-q+mcts", "goal"]
-Planner = PlannerName
 Backup = Literal["mean", "sarsa", "max"]
 
 
@@ -64,7 +63,6 @@ class RescueSettings:
 
     after: Annotated[int, within(0, LARGEST)] = 0
     """After this many moves with no gain or discovery, they plan for one. 0 is never."""
-    budget: Annotated[int, within(1, 100_000)] = 2000
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from ootd.errors import OotdError
 from ootd.files import remove_partial_files, write_whole
 from ootd.settings.config import Config
 from ootd.settings.games import Split
-from ootd.settings.playing import Planner
+from ootd.settings.playing import PlannerName
 from ootd.settings.tables import SHIPPED, read_toml
 from ootd.store.migration import changed_constants, stored_config, stored_vocabulary, upgraded_state
 from ootd.store.state import CHECKSUM, RESUME, State, load_data
@@ -133,7 +133,7 @@ class RunFolder:
         data = {"config": config.to_dict(), "language": vocabulary.to_json(), LEDGER: ledger}
         State(dict(tensors), data).save(self.weights)
 
-    def amend_weights(self, planner: Planner, ledger: Mapping[str, Split], met: Places) -> None:
+    def amend_weights(self, planner: PlannerName, ledger: Mapping[str, Split], met: Places) -> None:
         """With what a run knows at its end, which the weights of an earlier release lack too."""
         tensors, data = State.load(self.weights)
         vocabulary = stored_vocabulary(data["language"])
@@ -145,7 +145,7 @@ class RunFolder:
         """None for a run that was stored without one."""
         return self._recorded(LEDGER)
 
-    def read_planner(self) -> Planner:
+    def read_planner(self) -> PlannerName:
         """The one that its agent plays with, unless it is given another."""
         data = load_data(self.weights)
         return data.get("planner") or stored_config(data["config"]).usual_planner

@@ -156,7 +156,7 @@ class Graphs:
 
 
 def is_among_sorted(triples: Tensor, edges: Tensor) -> Tensor:
-    """Whether each of `[..., 3]` is one of the `edges`. Unlike `torch.isin`, it waits for no GPU."""
+    """Whether each of `[..., 3]` is in `edges`. Unlike `torch.isin`, it waits for no GPU."""
 
     def keys(of: Tensor) -> Tensor:
         return (of[..., 0] * _KEY_BASE + of[..., 1]) * _KEY_BASE + of[..., 2]

@@ -158,7 +158,7 @@ class WorldNetwork(Network):
 def _likelier(first: Forecast, second: Forecast, share: float) -> Forecast:
     """Each command of either, from the one that finds it likelier. The second counts by `share`."""
     second = second._replace(chances=share * second.chances)
-    commands, outcomes, values, chances = (torch.cat([first[at], second[at]]) for at in range(4))
+    commands, outcomes, values, chances = map(torch.cat, zip(first[:4], second[:4], strict=True))
     order = np.lexsort((-chances.numpy(), *commands.numpy().T[::-1]))
     is_first_of_its_kind = np.diff(commands.numpy()[order], axis=0, prepend=-1).any(1)
     kept = torch.from_numpy(order[is_first_of_its_kind])

@@ -7,6 +7,7 @@ import cottage
 import numpy as np
 import pytest
 import torch
+from ootd.planning.repeats import Repeats
 from short_runs import (
     BRIEF,
     GAMES,
@@ -29,7 +30,6 @@ from ootd.paper.baselines.network import METHODS
 from ootd.paper.baselines.rule_graph import by_rules
 from ootd.paper.learning.pretraining import pretrain
 from ootd.paper.learning.replay import RewardedReplay
-from ootd.planning.repeats import Repeats
 from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder
 from ootd.text.vocabulary import NO_TRIPLES

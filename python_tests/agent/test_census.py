@@ -11,6 +11,7 @@ from engine_room import EngineRoom
 from scripted import ROOMS, THINGS, Workshop
 
 from ootd.agents.table import new_network
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.experiments import growth, learners
 from ootd.experiments.presets import resolve
@@ -18,7 +19,6 @@ from ootd.experiments.survey import Survey
 from ootd.progress import Reporter
 from ootd.store.run_folder import Weights
 from ootd.text.mining import CommandMine
-from ootd.world.model import WorldModel
 from ootd.world.whereabouts import Whereabouts
 
 OWN = {"preset": "smoke", "games": {"env": "some:world"}}

@@ -8,6 +8,7 @@ import pytest
 import torch
 from scripted import ScriptedGames, Workshop
 
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.experiments import learners
 from ootd.experiments.accuracy import measure
@@ -16,7 +17,6 @@ from ootd.learning.replay import Replay
 from ootd.paper.learning.pretraining import pretrain_encoder
 from ootd.settings.config import Preset
 from ootd.settings.training import Objective
-from ootd.world.model import WorldModel
 
 CASES = {
     f"{preset}-{objective}": {"preset": preset, "objective": objective}

@@ -10,6 +10,7 @@ import pytest
 import torch
 from short_runs import lines_of
 
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Step
 from ootd.envs.protocol import Game
 from ootd.envs.textworld.cooking import SCHEMA
@@ -30,7 +31,6 @@ from ootd.store.migration import stored_config
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.world.belief import contents
-from ootd.world.model import WorldModel
 
 
 class CountingGames:

@@ -22,6 +22,7 @@ from short_runs import BRIEF, Listener, train_scripted
 
 import ootd
 from ootd import ops
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode
 from ootd.envs.protocol import Game
 from ootd.experiments.accuracy import follow
@@ -30,7 +31,6 @@ from ootd.learning.batches import Batch
 from ootd.learning.dyna import DynaQ
 from ootd.learning.replay import Replay
 from ootd.world import head_layers, heads, reader
-from ootd.world.model import WorldModel
 from ootd.world.native_switch import DIGEST_FILE, source_digest
 from ootd.world.object_layers import draw_noise
 from ootd.world.transfer import HOST

@@ -20,10 +20,10 @@ from torch.nn.modules import module as every_module
 
 import ootd
 from ootd import _C
+from ootd.agents.world_model import WorldModel
 from ootd.world import dynamics, heads, native_switch, reader
 from ootd.world.belief import contents
 from ootd.world.encoders import Linear
-from ootd.world.model import WorldModel
 
 CLASSES = [
     value

@@ -5,17 +5,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from ootd.planning.objectives import Points, PointsWithoutQ
+from ootd.planning.penalties import Penalties
+from ootd.planning.repeats import FactKey, Repeats, TextKey, first_key
 
 from ootd.agents.table import new_player
+from ootd.agents.world_model import WorldModel
 from ootd.envs.textworld.cooking import SCHEMA
 from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
 from ootd.learning.exploration import Experience, random_choice
 from ootd.paper.networks.latent import LatentMemory
 from ootd.planning.lookahead import Lookahead
-from ootd.planning.objectives import Points, PointsWithoutQ
-from ootd.planning.penalties import Penalties
-from ootd.planning.repeats import FactKey, Repeats, TextKey, first_key
 from ootd.settings.model import ModelSettings
 from ootd.settings.playing import Incentives
 from ootd.text.commands import CommandFilter
@@ -23,7 +24,6 @@ from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import NO_TRIPLES, Vocabulary
 from ootd.world.belief import contents, supposing
 from ootd.world.memory import GraphMemory
-from ootd.world.model import WorldModel
 from ootd.world.network import Network
 from ootd.world.scores import ReadyForecasts, Scores
 

@@ -231,7 +231,8 @@ def test_pickled_beliefs_go_on_the_same_in_a_process_that_imports_only_what_play
             results = [go_on(*given) for given in pickle.load(file)]
         ootd.load("cooking").act("", ["look"])
         unwanted = "learning", "paper", "textworld", "experiments"
-        assert not [m for m in sys.modules if m.startswith(("ootd", "textworld")) and any(w in m for w in unwanted)]
+        ours = [name for name in sys.modules if name.startswith(("ootd", "textworld"))]
+        assert not [name for name in ours if any(word in name for word in unwanted)]
         sys.stdout.buffer.write(pickle.dumps(results))
     """
     given = []

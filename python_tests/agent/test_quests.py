@@ -4,6 +4,7 @@ import json
 
 import pytest
 import torch
+from ootd.planning.objectives import Win
 from own_games import make_quest
 from stand_ins import use_no_workers
 
@@ -12,7 +13,6 @@ from ootd.envs.textworld import domains
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.memory import Observable, TrueMemory
 from ootd.experiments.presets import resolve
-from ootd.planning.objectives import Win
 from ootd.settings.games import MemorySettings
 from ootd.world.reader import Binding
 

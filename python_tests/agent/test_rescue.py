@@ -2,17 +2,17 @@
 
 import numpy as np
 import pytest
+from ootd.planning.legs import Query
+from ootd.planning.objectives import Points
+from ootd.planning.pursuit import Pursuit
+from ootd.planning.routes import find_routes
+from ootd.planning.setbacks import Setbacks
 from scripted import Workshop
 from short_runs import transcript
 
 import ootd
 from ootd.agents.player import Player
 from ootd.experiments.presets import resolve
-from ootd.planning.legs import Query
-from ootd.planning.objectives import Points
-from ootd.planning.pursuit import Pursuit
-from ootd.planning.routes import find_routes
-from ootd.planning.setbacks import Setbacks
 from ootd.settings.playing import GoalSettings, Incentives, RescueSettings
 
 pytestmark = pytest.mark.slow

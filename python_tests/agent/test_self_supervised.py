@@ -20,6 +20,7 @@ from short_runs import (
 )
 
 import ootd
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Step
 from ootd.envs.textworld import cooking
 from ootd.experiments.presets import resolve
@@ -33,7 +34,6 @@ from ootd.store.state import State
 from ootd.text.normalise import normalise
 from ootd.world.batch import Ragged, Texts
 from ootd.world.belief import supposing
-from ootd.world.model import WorldModel
 
 TERMS = "observation", "outcome", "candidates", "goal", "kl"
 SEQUENCE_LENGTH = "ootd.paper.learning.self_supervised._SEQUENCE_LENGTH"

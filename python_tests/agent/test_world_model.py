@@ -9,6 +9,7 @@ import torch
 from short_runs import GAMES
 from torch.distributions import Normal, kl_divergence
 
+from ootd.agents.world_model import WorldModel
 from ootd.experiments.learners import new_labeller
 from ootd.learning.batches import Batch
 from ootd.learning.losses import divergence
@@ -21,7 +22,6 @@ from ootd.progress import Reporter
 from ootd.settings.model import DYNAMICS
 from ootd.world.batch import Ragged, separate
 from ootd.world.belief import contents, supposing
-from ootd.world.model import WorldModel
 from ootd.world.object_layers import Gaussian
 
 VARIANTS = {

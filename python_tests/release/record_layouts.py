@@ -1,4 +1,4 @@
-"""Store stopped runs whose networks mix the switches of format 1: `python record_layouts.py FOLDER`.
+"""Store stopped runs that mix the switches of format 1: `python record_layouts.py FOLDER`.
 
 As with `record.py`, run it once, with a release. `bench` and `python_tests` must be on PYTHONPATH.
 """

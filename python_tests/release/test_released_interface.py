@@ -90,7 +90,7 @@ _BY_THEMSELVES = f"""
     search.virtual_loss=0.5 search.max_depth=9 search.backup=mean,sarsa,max search.trace_decay=0.9
     search.step_size=0.9 search.normalise=True
 
-    rescue.after=4 rescue.budget=9
+    rescue.after=4
 
     goals.read=True goals.budget=9 goals.most_risk=0.5
 """

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.experiments.accuracy import follow
 from ootd.text.commands import CommandFilter
 from ootd.world.belief import Belief, contents, supposing
-from ootd.world.model import WorldModel
 from ootd.world.world_network import WorldNetwork
 
 Control = Literal["Random", "Real"]

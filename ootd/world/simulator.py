@@ -1,4 +1,4 @@
-"""The world model that users hold: it follows a game, imagines steps of it, and plans."""
+"""Following a game and imagining steps of it: all that a planner asks of a world model."""
 
 import functools
 from collections.abc import Callable, Collection, Sequence
@@ -7,9 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from ootd.settings.model import ModelSettings
-from ootd.settings.playing import GoalSettings
 from ootd.text.commands import CommandFilter
-from ootd.text.goals import Goal
 from ootd.text.reader import Code
 from ootd.text.vocabulary import Indices
 from ootd.world import arguments
@@ -71,12 +69,8 @@ class ImaginedStep:
         return f"<ImaginedStep: {', '.join(numbers)}, reveals {self.reveals:.2f}>"
 
 
-class WorldModel(Tracker):
-    """A trained model of a text world. Get one from `ootd.load_world`, or from `agent.world`.
-
-    Use never changes it, so any number of games and threads may share one. Each method has a
-    batched form: give a list for every argument, and get a list.
-    """
+class Simulator(Tracker):
+    """`ootd.WorldModel` is this, with planning."""
 
     _network: WorldNetwork
 
@@ -98,67 +92,26 @@ class WorldModel(Tracker):
         beliefs = list(belief)
         before = list(map(self._contents, beliefs))
         commands = map(arguments.command, arguments.batch(command, "command", len(beliefs)))
-        codes = {n: code for n, own in enumerate(commands) if (code := _encode(before[n], own))}
-        steps = self._imagine([before[n] for n in codes], np.array([*codes.values()]))
-        known = dict(zip(codes, steps, strict=True))
-        return [known.get(n) or ImaginedStep(own, _UNKNOWN) for n, own in enumerate(beliefs)]
+        codes = {place: code for place, code in enumerate(map(_encode, before, commands)) if code}
+        steps = [ImaginedStep(kept, _UNKNOWN) for kept in beliefs]
+        imagined = self._imagine([before[place] for place in codes], np.array([*codes.values()]))
+        for place, step in zip(codes, imagined, strict=True):
+            steps[place] = step
+        return steps
 
     def _imagine(self, before: Sequence[Contents], commands: Indices) -> list[ImaginedStep]:
         network, steps = self._network, {}
-        for group in alike((n, own.reader.extra_templates) for n, own in enumerate(before)):
+        for group in alike(enumerate(held.reader.extra_templates for held in before)):
             memories: list[Any] = [before[n].memory for n in group]
             extra = before[group[0]].reader.extra_templates
             with running(network):
                 after, forecasts, outcomes = network.imagine(memories, commands[group], extra)
             for place, (n, memory) in enumerate(zip(group, after, strict=True)):
-                own = before[n]
-                imagined = Contents(own.model, own.reader, memory, None, None, forecasts, place)
-                outcome = functools.partial(self._outcome, own, commands[n], outcomes, place)
+                held = before[n]
+                imagined = Contents(held.model, held.reader, memory, None, None, forecasts, place)
+                outcome = functools.partial(self._outcome, held, commands[n], outcomes, place)
                 steps[n] = ImaginedStep(Belief(imagined), outcome, network.settings.reward_unit)
         return [steps[n] for n in range(len(before))]
-
-    @overload
-    def plan(
-        self, belief: Belief, goal: Goal | None = None, *, budget: int = ..., most_risk: float = ...
-    ) -> list[str] | None: ...
-    @overload
-    def plan(
-        self,
-        belief: Sequence[Belief],
-        goal: Sequence[Goal | None] | None = None,
-        *,
-        budget: int = ...,
-        most_risk: float = ...,
-    ) -> list[list[str] | None]: ...
-    def plan(
-        self,
-        belief: Any,
-        goal: Any = None,
-        *,
-        budget: int = GoalSettings.budget,
-        most_risk: float = GoalSettings.most_risk,
-    ) -> Any:
-        """Commands that the model expects to make the `goal` true, or else the belief's own goal.
-
-        A goal is a list of facts, such as ("carrot", "is", "sliced") or "knife in fridge". The plan
-        is empty if they hold, and None if `budget` imagined steps show no way that is known yet. No
-        step has a chance above `most_risk` of losing, or of winning before the goal is reached.
-        """
-        from ootd.planning.heuristics import relaxed_plan
-        from ootd.planning.plans import plan_commands
-
-        if not arguments.is_list(belief):
-            return self.plan([belief], [goal], budget=budget, most_risk=most_risk)[0]
-        beliefs = [Belief(self._contents(own)) for own in belief]
-        goals = (
-            [None] * len(beliefs) if goal is None else arguments.batch(goal, "goal", len(beliefs))
-        )
-        facts = [
-            None if own is None else arguments.goal(own, start)
-            for own, start in zip(goals, beliefs, strict=True)
-        ]
-        settings = arguments.goal_settings(budget, most_risk)
-        return plan_commands(self, beliefs, facts, settings, relaxed_plan)
 
     def _outcome(
         self, before: Contents, command: Indices, outcomes: Callable[[], Floats], place: int
@@ -172,13 +125,13 @@ class WorldModel(Tracker):
 
 
 def outcome_of(step: ImaginedStep) -> Floats:
-    """`[4]`, with the reward in the model's own unit. This is not public."""
+    """`[4]`, with the reward in the model's own unit."""
     return step._outcome()
 
 
-def chances_of_finding(world: WorldModel, belief: Belief, names: Collection[str]) -> Floats:
+def chances_of_finding(world: Simulator, belief: Belief, names: Collection[str]) -> Floats:
     """`[objects]`: that what each reveals has one of those names, as a share of that chance at
-    the likeliest. It is 1 for all if the model has no idea. This is not public."""
+    the likeliest. It is 1 for all if the model has no idea."""
     network, held = world._network, world._contents(belief)
     if not (network.whereabouts and names):
         return np.ones(len(held.reader.names), np.float32)
@@ -187,17 +140,16 @@ def chances_of_finding(world: WorldModel, belief: Belief, names: Collection[str]
     return chances / chances.max()
 
 
-def settings_of(world: WorldModel) -> ModelSettings:
-    """This is not public."""
+def settings_of(world: Simulator) -> ModelSettings:
     return world._network.settings
 
 
 def imagine_choices(
-    world: WorldModel, beliefs: Sequence[Belief], choices: Sequence[int]
+    world: Simulator, beliefs: Sequence[Belief], choices: Sequence[int]
 ) -> list[ImaginedStep]:
-    """`imagine` for each belief's own commands, by their places. This is not public."""
+    """`imagine` for commands of the beliefs, by their places."""
     before = list(map(world._contents, beliefs))
-    commands = [own.scores.commands[choice] for own, choice in zip(before, choices, strict=True)]
+    commands = [held.scores.commands[choice] for held, choice in zip(before, choices, strict=True)]
     return world._imagine(before, np.array(commands))
 
 
