@@ -25,6 +25,8 @@ from ootd.envs.episode import Step
 from ootd.experiments.goal_trials import made_true
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import read_journal
+from ootd.planning.policy import Planner
+from ootd.planning.values import Values
 from ootd.settings.config import Config
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
@@ -34,6 +36,7 @@ from ootd.text.vocabulary import Indices, indices
 from ootd.world.batch import Graphs, place
 from ootd.world.belief import contents
 from ootd.world.grammar import Grammar
+from ootd.world.heads import Heads
 from ootd.world.scores import REVEALS
 from ootd.world.world_network import WorldNetwork
 

@@ -60,14 +60,12 @@ class WorldModel(Simulator):
             )
             return plans[0]
         beliefs = [Belief(self._contents(given)) for given in belief]
-        goals = arguments.batch(
-            [None] * len(beliefs) if goal is None else goal, "goal", len(beliefs)
-        )
+        goals: Sequence[Any] = [None] * len(beliefs)
+        if goal is not None:
+            goals = arguments.batch(goal, "goal", len(beliefs))
         facts = [
             None if wanted is None else arguments.goal(wanted, start)
-            for wanted, start in zip(
-                arguments.batch(goals, "goal", len(beliefs)), beliefs, strict=True
-            )
+            for wanted, start in zip(goals, beliefs, strict=True)
         ]
         settings = arguments.goal_settings(budget, most_risk)
         return plan_commands(self, beliefs, facts, settings, heuristic)
