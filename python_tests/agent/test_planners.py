@@ -5,9 +5,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from ootd.planning.objectives import Points, PointsWithoutQ
-from ootd.planning.penalties import Penalties
-from ootd.planning.repeats import FactKey, Repeats, TextKey, first_key
 
 from ootd.agents.table import new_player
 from ootd.agents.world_model import WorldModel
@@ -16,7 +13,10 @@ from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
 from ootd.learning.exploration import Experience, random_choice
 from ootd.paper.networks.latent import LatentMemory
+from ootd.planning.history import History
 from ootd.planning.lookahead import Lookahead
+from ootd.planning.situations import ByFacts, ByText, first_situation
+from ootd.planning.values import Values
 from ootd.settings.model import ModelSettings
 from ootd.settings.playing import Incentives
 from ootd.text.commands import CommandFilter
@@ -61,8 +61,8 @@ class Corridor(Network):
         return GraphMemory(NO_TRIPLES, self.slots(self.names), torch.zeros(len(self.names), 1))
 
     def observe(self, memories, observations):
-        places = [own.names[own.mentions[0]] for own in observations]
-        return self._arrive(places, [len(own.candidates) for own in observations])
+        places = [told.names[told.mentions[0]] for told in observations]
+        return self._arrive(places, [len(told.candidates) for told in observations])
 
     def imagine(self, memories, commands, extra_templates):
         places = [self.names[memory.edges[0, 2]] for memory in memories]
@@ -92,16 +92,14 @@ def player_in(corridor, planner, **tables):
     return lambda place: player.act({0: (place, COMMANDS)})[0]
 
 
-def searched_values(corridor, repeats):
+def searched_values(corridor, history):
     config = resolve({"search": {"discount": 0.5}})
-    lookahead = Lookahead(
-        corridor.world, Points(config.incentives), config.search, Penalties(config.incentives, 0.5)
-    )
-    return lookahead.values({0: repeats})[0]
+    lookahead = Lookahead(corridor.world, Values(config.incentives, 0.5), config.search)
+    return lookahead.values({0: history})[0]
 
 
-def counts_now(repeats):
-    return repeats.counts(repeats.belief, repeats.key).tolist()
+def counts_now(history):
+    return history.repeats(history.belief, history.situation).tolist()
 
 
 MISLEADING = {
@@ -167,11 +165,11 @@ def test_an_idle_command_is_no_way_around_the_penalty_on_a_failed_plan():
             "porch": [("hall", NEWS, 1), ("hall", NOTHING, 0)],
         }
     )
-    assert searched_values(corridor, Repeats(corridor.at("hall"))) == pytest.approx([0.25, 0.5])
-    repeats = Repeats(corridor.at("porch"))
+    assert searched_values(corridor, History(corridor.at("hall"))) == pytest.approx([0.25, 0.5])
+    history = History(corridor.at("porch"))
     for place in ("porch", "porch", "porch", "hall"):  # the promise of news never comes true
-        repeats.advance(corridor.at(place))
-    assert searched_values(corridor, repeats) == pytest.approx([0.05, 0.1])
+        history.advance(corridor.at(place))
+    assert searched_values(corridor, history) == pytest.approx([0.05, 0.1])
 
 
 def test_the_search_does_not_go_round_in_circles():
@@ -192,7 +190,7 @@ def test_a_gamble_forfeits_what_would_follow_it():
             "attic": [("attic", WIN, 0), ("attic", LOSS, 0)],
         }
     )
-    values = searched_values(corridor, Repeats(corridor.at("hall")))
+    values = searched_values(corridor, History(corridor.at("hall")))
     assert values[0] == pytest.approx(-0.25 + 0.75 * 0.5 * 2)
 
 
@@ -228,7 +226,7 @@ GAMBLE_OR_NEWS = {"hall": [("hall", (1, 0, 0.5, 0), 6), ("hall", NEWS, 7)]}
 
 
 def test_points_add_q_while_the_game_goes_on_and_take_it_for_what_cannot_be_known():
-    points = Points(INCENTIVES)
+    points = Values(INCENTIVES, 0.9)
     assert points.estimates(contents(Corridor(GAMBLE_OR_NEWS).at("hall")).scores).tolist() == [
         1 - 2 + 3,
         7,
@@ -238,7 +236,7 @@ def test_points_add_q_while_the_game_goes_on_and_take_it_for_what_cannot_be_know
 
 @pytest.mark.parametrize(("discount", "news"), [(0.75, 2), (1, 50)])
 def test_without_q_a_discovery_is_worth_a_discounted_run_of_them(discount, news):
-    points = PointsWithoutQ(INCENTIVES, discount)
+    points = Values(INCENTIVES, discount, uses_q=False)
     assert points.estimates(contents(Corridor(GAMBLE_OR_NEWS).at("hall")).scores).tolist() == [
         1 - 2,
         news,
@@ -252,16 +250,16 @@ def hall_with(thing, outcome=NOTHING):
     return supposing(corridor.at("hall"), {("player", "at", "hall"), (thing, "at", "hall")})
 
 
-@pytest.mark.parametrize(("facts", "kind"), [(True, FactKey), (False, TextKey)])
+@pytest.mark.parametrize(("facts", "kind"), [(True, ByFacts), (False, ByText)])
 def test_repeats_are_told_apart_by_facts_where_a_belief_has_them(facts, kind):
-    assert type(first_key(Corridor(MISLEADING, facts).at("hall"))) is kind
+    assert type(first_situation(Corridor(MISLEADING, facts).at("hall"))) is kind
 
 
-def test_a_fact_keys_state_is_all_the_facts_and_its_room_only_the_players_place():
+def test_with_facts_a_state_is_all_the_facts_and_its_room_only_the_players_place():
     beliefs = hall_with("cup"), hall_with("cup"), hall_with("hat"), Corridor(MISLEADING).at("pit")
-    first, *others = map(FactKey.of, beliefs)
-    assert [key.state == first.state for key in others] == [True, False, False]
-    assert [key.room == first.room for key in others] == [True, True, False]
+    first, *others = map(ByFacts.of, beliefs)
+    assert [other.state == first.state for other in others] == [True, False, False]
+    assert [other.room == first.room for other in others] == [True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -271,38 +269,38 @@ def test_a_fact_keys_state_is_all_the_facts_and_its_room_only_the_players_place(
 def test_repeats_see_through_new_beliefs_until_a_promise_leads_somewhere_new(
     outcome, arrival, count
 ):
-    repeats, pit = Repeats(hall_with("cup")), Corridor(MISLEADING).at("pit")
+    history, pit = History(hall_with("cup")), Corridor(MISLEADING).at("pit")
     for belief in (hall_with("hat"), hall_with("pen", outcome)):
-        repeats.advance(belief)
-    assert counts_now(repeats) == [2, 0]
-    assert repeats.counts(pit, FactKey.of(pit)).tolist() == [0, 0]
-    repeats.advance(hall_with(arrival))
-    assert counts_now(repeats) == [count, 0]
+        history.advance(belief)
+    assert counts_now(history) == [2, 0]
+    assert history.repeats(pit, ByFacts.of(pit)).tolist() == [0, 0]
+    history.advance(hall_with(arrival))
+    assert counts_now(history) == [count, 0]
 
 
-def test_a_text_keys_landmark_is_what_the_text_names_first_after_a_move_in_a_direction():
+def test_without_facts_the_landmark_is_what_the_text_names_first_after_a_move_in_a_direction():
     corridor = Corridor(MISLEADING, facts=False)
-    repeats, landmarks = Repeats(corridor.at("hall")), []
+    history, landmarks = History(corridor.at("hall")), []
     for command, text in [("wait", "pit"), (SOUTH, "stairs, attic"), ("wait", "hall")]:
-        repeats.advance(corridor.at(text, command))
-        landmarks.append(corridor.names[repeats.key.landmark])
+        history.advance(corridor.at(text, command))
+        landmarks.append(corridor.names[history.situation.landmark])
     assert landmarks == ["player", "stairs", "stairs"]
 
 
 def test_without_facts_repeats_are_counted_by_place_until_a_command_first_pays():
     corridor = Corridor(MISLEADING | {"hall": [("hall", NEWS, 0), ("hall", POINT, 0)]}, facts=False)
-    repeats = Repeats(corridor.at("pit"))
+    history = History(corridor.at("pit"))
     for _ in range(2):
-        repeats.advance(corridor.at("hall"))
-    repeats.advance(corridor.at("hall", commands=[NORTH]))
-    assert counts_now(repeats) == [2]
-    repeats.advance(corridor.at("stairs"))
-    assert counts_now(repeats) == [0, 0]
-    repeats.advance(corridor.at("hall"))
-    assert counts_now(repeats) == [3, 0]
+        history.advance(corridor.at("hall"))
+    history.advance(corridor.at("hall", commands=[NORTH]))
+    assert counts_now(history) == [2]
+    history.advance(corridor.at("stairs"))
+    assert counts_now(history) == [0, 0]
+    history.advance(corridor.at("hall"))
+    assert counts_now(history) == [3, 0]
     for counts in ([0, 0], [0, 1]):
-        repeats.advance(corridor.at("hall", SOUTH))
-        assert counts_now(repeats) == counts
+        history.advance(corridor.at("hall", SOUTH))
+        assert counts_now(history) == counts
 
 
 def test_exploration_favours_what_is_new_and_avoids_what_the_model_expects_to_lose():

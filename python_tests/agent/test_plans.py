@@ -12,6 +12,7 @@ from stand_ins import compiled
 
 import ootd
 from ootd.envs.textworld.levels import benchmark
+from ootd.planning import Estimate
 from ootd.world.world_network import WorldNetwork
 
 RELEASED = Path(__file__).parents[1] / "release" / "format-1"
@@ -197,8 +198,8 @@ def test_it_plans_again_when_told_that_another_command_was_played(scripted_run):
         chosen = agent.act(text, info["admissible_commands"], played=command)
     assert chosen == "go north"
     text, *_, info = env.step(chosen)
-    for own in (copy.copy(agent), pickle.loads(pickle.dumps(agent)), agent):
-        assert own.act(text, info["admissible_commands"]) == f"take {env.thing} from chest"
+    for twin in (copy.copy(agent), pickle.loads(pickle.dumps(agent)), agent):
+        assert twin.act(text, info["admissible_commands"]) == f"take {env.thing} from chest"
 
 
 def test_a_command_that_fails_is_tried_once_more_and_then_given_up():
@@ -237,3 +238,45 @@ def test_textworlds_own_loop_keeps_the_goal(game_cache):
     game = str(compiled(benchmark(1, "valid")[:1])[0])
     textworld.play(game, agent.for_textworld(goal="knife in fridge"), max_nb_steps=6, silent=True)
     assert ("knife", "in", "fridge") in agent.belief.facts
+
+
+def test_a_heuristic_of_ones_own_guides_a_plan_and_an_agent(world, read, imagined):
+    goal, asked = ["carrot in fridge", "knife in fridge"], []
+
+    def unmet_facts(facts, goal, effects):
+        asked.append(goal)
+        return Estimate(len(goal - facts))
+
+    belief = read
+    for command in world.plan(read, goal, heuristic=unmet_facts):
+        belief = world.imagine(belief, command).belief
+    assert asked[0] == {("carrot", "in", "fridge"), ("knife", "in", "fridge")} <= belief.facts
+    agent = ootd.load("cooking", heuristic=unmet_facts)
+    agent.reset(goal="knife in player")
+    assert agent.act(KITCHEN) == "take knife from table"
+    assert asked[-1] == {("knife", "in", "player")}
+
+
+def test_a_thing_is_cleaned_before_it_is_put_away_among_many_places(imagined):
+    """To put it away at once meets half the goal, and leads to a state for every place."""
+    counts = {"cabinet": 16, "countertop": 3, "drawer": 12, "stoveburner": 4}
+    counts |= dict.fromkeys(["fridge", "garbagecan", "microwave", "sinkbasin", "toaster"], 1)
+    places = [f"a {kind} {n}" for kind in sorted(counts) for n in range(counts[kind], 0, -1)]
+    world = ootd.load_world("household")
+    belief = world.begin(
+        "You are in the middle of a room. Looking quickly around you, you see "
+        f"{', '.join(places[:-1])}, and {places[-1]}.\n\n"
+        "Your task is to: put a clean bowl in microwave."
+    )
+    for command, text in [
+        ("go to microwave 1", "You arrive at microwave 1. The microwave 1 is closed."),
+        ("open microwave 1", "You open the microwave 1. In it, you see nothing."),
+        (
+            "go to countertop 1",
+            "On the countertop 1, you see a bowl 1.",
+        ),
+    ]:
+        belief = world.observe(belief, command, text)
+    plan = world.plan(belief)
+    assert [command.split()[0] for command in plan] == ["take", "go", "clean", "go", "move"]
+    assert sum(imagined) < 400

@@ -4,7 +4,6 @@ import json
 
 import pytest
 import torch
-from ootd.planning.objectives import Win
 from own_games import make_quest
 from stand_ins import use_no_workers
 
@@ -13,6 +12,7 @@ from ootd.envs.textworld import domains
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.memory import Observable, TrueMemory
 from ootd.experiments.presets import resolve
+from ootd.planning.targets import Target
 from ootd.settings.games import MemorySettings
 from ootd.world.reader import Binding
 
@@ -75,7 +75,7 @@ def test_the_preset_trains_and_its_agent_plans_for_a_win_unless_told_otherwise(
     assert [*json.loads((run / "results.json").read_text())["test"]] == ["goal"]
     opening = TextWorldEnv(sorted(quests.glob("*.z8"))).reset(seed=0)[0]
     asked = []
-    monkeypatch.setattr(Win, "wanted", lambda _, belief: asked.append(belief) or frozenset())
+    monkeypatch.setattr(Target, "wanted", lambda _, belief: asked.append(belief) or frozenset())
     monkeypatch.setattr(ootd.Belief, "goal", frozenset())
     ootd.load(run, "dyna-q").act(opening)
     assert not asked

@@ -1,40 +1,35 @@
-"""Routes to a gain, and the planner that follows them when another is stuck."""
+"""Plans for a gain, which an agent follows when its values get it nowhere."""
 
 import numpy as np
 import pytest
-from ootd.planning.legs import Query
-from ootd.planning.objectives import Points
-from ootd.planning.pursuit import Pursuit
-from ootd.planning.routes import find_routes
-from ootd.planning.setbacks import Setbacks
 from scripted import Workshop
 from short_runs import transcript
 
 import ootd
 from ootd.agents.player import Player
 from ootd.experiments.presets import resolve
-from ootd.settings.playing import GoalSettings, Incentives, RescueSettings
+from ootd.planning import relaxed_plan
+from ootd.planning.history import History
+from ootd.planning.plans import find_plans
+from ootd.planning.policy import Planner
+from ootd.planning.targets import Target
+from ootd.settings.playing import GoalSettings
+from ootd.world.scores import REWARD
 
 pytestmark = pytest.mark.slow
-POINTS = Points(Incentives())
+A_POINT = Target(frozenset(), 0.1, REWARD, suffices=False)
 
 
 class Pacing:
-    """A planner that only ever walks up and down."""
+    """Values by which an agent only ever walks up and down."""
 
-    def values(self, games):
-        return [
-            np.array([c.startswith("go") for c in own.belief.commands]) for own in games.values()
-        ]
-
-    def move(self, seat, choice):
-        pass
+    def now(self, histories):
+        return [np.char.startswith(history.belief.commands, "go") for history in histories]
 
 
-def rescued(run, **settings):
+def rescued(run, after):
     world = ootd.load_world(run)
-    planner = Pursuit(Pacing(), world, POINTS, RescueSettings(**settings), GoalSettings())
-    return ootd.Agent(Player(world, planner))
+    return ootd.Agent(Player(world, Planner(world, Pacing(), GoalSettings(), stall_limit=after)))
 
 
 @pytest.fixture
@@ -49,25 +44,30 @@ def far_from_a_point(scripted_run):
     return world, belief, env.thing
 
 
-def test_a_route_is_the_shortest_way_to_a_step_that_pays(far_from_a_point):
+def plan_for_a_point(world, history, budget=100):
+    (plan,) = find_plans(world, [(history, A_POINT)], budget, relaxed_plan)
+    return plan
+
+
+def test_a_plan_is_the_shortest_way_to_a_step_that_pays(far_from_a_point):
     world, belief, thing = far_from_a_point
-    (route,) = find_routes(world, [Query(belief, POINTS, Setbacks())], budget=100)
-    assert [leg.command for leg in route] == ["go north", f"take {thing} from chest"]
-    assert route[0].belief is belief
+    plan = plan_for_a_point(world, History(belief))
+    assert [step.command for step in plan] == ["go north", f"take {thing} from chest"]
+    assert plan[0].belief is belief
 
 
-def test_there_is_no_route_past_a_command_that_keeps_failing_or_beyond_the_budget(far_from_a_point):
+def test_there_is_no_plan_past_a_command_that_keeps_failing_or_beyond_the_budget(far_from_a_point):
     world, belief, _ = far_from_a_point
-    query = Query(belief, POINTS, Setbacks())
-    assert find_routes(world, [query], budget=0) == [None]
+    history = History(belief)
+    assert plan_for_a_point(world, history, budget=0) is None
     for _ in range(2):
-        ((first, _),) = find_routes(world, [query], budget=100)
-        query.setbacks.note(*first, after=belief)
-    assert find_routes(world, [query], budget=100) == [None]
+        first, _ = plan_for_a_point(world, history)
+        history.note_withheld(first.belief, first.choice)
+    assert plan_for_a_point(world, history) is None
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_planner_that_gets_nowhere_is_led_to_a_win(scripted_run, seed):
+def test_an_agent_that_gets_nowhere_is_led_to_a_win(scripted_run, seed):
     played, score = transcript(rescued(scripted_run, after=3), seed, moves=40)
     assert played[:3] == ["go north", "go south", "go north"]
     assert score == 100
