@@ -1,10 +1,13 @@
 """The docs and the examples say what is so."""
 
+import os
 import re
 import runpy
 import shutil
+import subprocess
 import sys
 import types
+from pathlib import Path
 
 import pytest
 import settings_page
@@ -13,6 +16,7 @@ from short_runs import lines_of, train_scripted
 from tables.pages import DOCS, PAGES, filled
 
 import ootd
+from ootd import _C
 from ootd.envs import transcripts
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import benchmark
@@ -29,9 +33,8 @@ EXAMPLES = {
     "own_head.py": r"F1 on later episodes: (0\.[89]|1)",
 }
 """What each prints."""
-every_page = pytest.mark.parametrize(
-    "path", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda path: path.name
-)
+MANUAL = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+every_page = pytest.mark.parametrize("path", MANUAL, ids=lambda path: path.name)
 
 
 @pytest.fixture
@@ -41,6 +44,16 @@ def game(game_cache, tmp_path, monkeypatch):
     for suffix in (".z8", ".json"):
         shutil.copy(made.with_suffix(suffix), tmp_path / f"game{suffix}")
     monkeypatch.chdir(tmp_path)
+
+
+def test_the_manual_has_at_most_26_000_words():
+    words = {path.name: len(path.read_text(encoding="utf-8").split()) for path in MANUAL}
+    assert sum(words.values()) <= 26_000, words
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert {*re.findall(r"\(docs/([\w-]+\.md)", readme)} == {path.name for path in MANUAL[1:]}
 
 
 @every_page
@@ -132,6 +145,45 @@ def test_a_kind_of_dynamics_is_told_what_is_wrong_with_it(simple_dynamics, tmp_p
     DYNAMICS["simple"] = DYNAMICS["simple"]._replace(objective="ss")
     with pytest.raises(ootd.OotdError, match="SimpleDynamics is none"):
         train_scripted(tmp_path / "ss", chosen, {"objective": "ss"})
+
+
+def apply_diff(diff, path):
+    lines = diff.splitlines(keepends=True)
+    old = "".join(line[1:] for line in lines if line[0] != "+")
+    new = "".join(line[1:] for line in lines if line[0] != "-")
+    source = path.read_text(encoding="utf-8")
+    assert source.count(old) == 1, f"{path.name} no longer has the manual's lines"
+    path.write_text(source.replace(old, new), encoding="utf-8")
+
+
+TRY_THE_EDIT = """
+import sys, ootd
+world = ootd.load_world("cooking")
+for _ in range(2):
+    print(world.begin(sys.argv[1]).states.abs().sum().item())
+    world._network.dynamics.sentences.place += 1
+"""
+
+
+@pytest.mark.slow
+def test_the_manuals_edit_to_the_reader_keeps_stored_weights_and_takes_effect(tmp_path):
+    package = shutil.copytree(Path(ootd.__file__).parent, tmp_path / "ootd")
+    diffs = re.findall(r"```diff\n(.*?)```", (DOCS / "architecture.md").read_text("utf-8"), re.S)
+    files = ["world/reader.py", "world/reader.py", "store/migration.py"]
+    for diff, file in zip(diffs, files, strict=True):
+        apply_diff(diff, package / file)
+
+    opening = "-= Kitchen =- You see a counter. On the counter is a knife."
+    folders = [str(tmp_path), str(Path(_C.__file__).parent.parent), *sys.path]
+    printed = subprocess.check_output(
+        [sys.executable, "-c", TRY_THE_EDIT, opening],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)},
+    )
+    at_zero, moved = map(float, printed.split())
+    unedited = ootd.load_world("cooking").begin(opening).states.abs().sum().item()
+    assert at_zero == pytest.approx(unedited, rel=1e-4)
+    assert moved != pytest.approx(unedited, rel=1e-3)
 
 
 @every_page

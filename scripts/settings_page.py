@@ -5,13 +5,10 @@ import inspect
 from dataclasses import fields, is_dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, get_type_hints
-
-import pydantic
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from ootd.experiments.presets import resolve
 from ootd.files import write_whole
-from ootd.settings.ranges import allowed
 from ootd.settings.tables import as_typed
 
 PAGE = Path(__file__).parent.parent / "docs" / "settings.md"
@@ -21,8 +18,8 @@ _OPENING = """# Settings
 
 Give these in a [config file](commands.md#settings), or to [`ootd.fit`](python.md#training). The
 defaults are those of `ootd train` with no flags. A level, a preset, an agent or an objective may
-change them, and a run's `config.toml` shows the result. Equations and sections are the paper's,
-and the [glossary](glossary.md) explains the terms.
+change them, and a run's `config.toml` shows the result. A value out of range is refused, with its
+bound. Equations are the paper's, and the [glossary](glossary.md) explains the terms.
 """
 
 
@@ -37,16 +34,22 @@ def meanings(kind: type) -> dict[str, str]:
     return found
 
 
+def choices(hint: Any, meaning: str) -> str:
+    """A sentence on the values of a choice, unless its `meaning` names them all."""
+    values = get_args(hint) if get_origin(hint) is Literal else ()
+    if all(f"`{value}`" in meaning for value in values):
+        return ""
+    return f" One of {', '.join(f'`{value}`' for value in values)}."
+
+
 def section(title: str, settings: Any) -> str:
     kind = type(settings)
-    hints, told = get_type_hints(kind, include_extras=True), meanings(kind)
-    lines = [f"## {title}", "", str(kind.__doc__), "", "| Setting | Default | Values | Meaning |"]
-    lines.append("|---|---|---|---|")
+    hints, told = get_type_hints(kind), meanings(kind)
+    lines = [f"## {title}", "", str(kind.__doc__), "", "| Setting | Default | Meaning |"]
+    lines.append("|---|---|---|")
     for name in (field.name for field in fields(kind) if not is_dataclass(hints[field.name])):
-        values = allowed(pydantic.TypeAdapter(hints[name]).json_schema())
-        lines.append(
-            f"| `{name}` | `{as_typed(getattr(settings, name))}` | {values} | {told[name]} |"
-        )
+        meaning = told[name] + choices(hints[name], told[name])
+        lines.append(f"| `{name}` | `{as_typed(getattr(settings, name))}` | {meaning} |")
     return "\n".join(lines) + "\n"
 
 
