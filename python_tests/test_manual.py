@@ -1,5 +1,6 @@
 """The docs and the examples say what is so."""
 
+import json
 import os
 import re
 import runpy
@@ -160,7 +161,7 @@ TRY_THE_EDIT = """
 import sys, ootd
 world = ootd.load_world("cooking")
 for _ in range(2):
-    print(world.begin(sys.argv[1]).states.abs().sum().item())
+    print(world.begin(sys.argv[1]).states.tolist())
     world._network.dynamics.sentences.place += 1
 """
 
@@ -180,10 +181,10 @@ def test_the_manuals_edit_to_the_reader_keeps_stored_weights_and_takes_effect(tm
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)},
     )
-    at_zero, moved = map(float, printed.split())
-    unedited = ootd.load_world("cooking").begin(opening).states.abs().sum().item()
-    assert at_zero == pytest.approx(unedited, rel=1e-4)
-    assert moved != pytest.approx(unedited, rel=1e-3)
+    at_zero, moved = (torch.tensor(json.loads(line)) for line in printed.splitlines())
+    unedited = ootd.load_world("cooking").begin(opening).states
+    assert (at_zero - unedited).abs().max() < 1e-3
+    assert (moved - unedited).abs().max() > 0.1
 
 
 @every_page
