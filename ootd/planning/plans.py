@@ -1,13 +1,13 @@
 """Plans, found by searching the world model's imagination."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ootd.planning.best_first import Move, Path, Search
 from ootd.planning.grounding import unmet
 from ootd.planning.heuristics import Heuristic
 from ootd.planning.history import History
 from ootd.planning.problems import GoalProblem, Imagined
+from ootd.planning.steps import Plan, PlannedStep, shortened
 from ootd.planning.targets import Target
 from ootd.settings.playing import GoalSettings
 from ootd.text.goals import named_in
@@ -19,27 +19,6 @@ from ootd.world.simulator import Simulator, imagine_choices
 _LEAVES = 8  # steps that each search has imagined at once
 _PATIENCE = 1 / 8  # of its budget, which a search may spend without getting any nearer
 _MIN_PATIENCE = 100
-
-
-class PlannedStep(NamedTuple):
-    """A command, and the belief that it is to be played in."""
-
-    belief: Belief
-    choice: int
-    expected: Graph | None = None
-    """The facts after it. None for a last step that has not been imagined."""
-
-    @property
-    def command(self) -> str:
-        return contents(self.belief).command(self.choice)
-
-    def moved_to(self, belief: Belief) -> "PlannedStep | None":
-        """The same command in another belief of its game, if that has it."""
-        choice = contents(belief).scores.find(contents(self.belief).scores.commands[self.choice])
-        return None if choice is None else PlannedStep(belief, choice, self.expected)
-
-
-Plan = tuple[PlannedStep, ...]
 
 
 class _Attempt:
@@ -83,7 +62,11 @@ def find_plans(
         for (attempt, move), step in zip(asked, steps, strict=True):
             if state := attempt.problem.after(move, step):
                 attempt.search.add(move, state)
-    return [attempt.plan() for attempt in attempts]
+    plans = [attempt.plan() for attempt in attempts]
+    return [
+        shortened(world, *query, plan) if plan and plan[-1].expected is not None else plan
+        for query, plan in zip(queries, plans, strict=True)
+    ]
 
 
 def _as_plan(path: Path[Imagined]) -> Plan:

@@ -12,7 +12,8 @@ from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.planning.history import History
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.outlines import Branch, Departure
-from ootd.planning.plans import Plan, find_plans
+from ootd.planning.plans import find_plans
+from ootd.planning.steps import Plan
 from ootd.planning.targets import Target, outcomes_of
 from ootd.planning.values import FORBIDDEN, Values
 from ootd.settings.playing import GoalSettings
@@ -130,6 +131,8 @@ class Planner:
                 return Target(frozenset(), max_risk, WON, suffices=False)
             return Target(belief.goal, max_risk, WON)
         if 0 < self._stall_limit <= pursuit.history.stalled:
+            # It may run the risks that its values may, short of a step that should lose.
+            max_risk = min(self._values.shaping.most_risk, 0.5)
             return Target(belief.goal, max_risk, REWARD, suffices=False)
         return None
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ootd.planning import costs
 from ootd.planning.grounding import grounded, unseen
-from ootd.planning.history import Tries
+from ootd.planning.history import History, Tries
 from ootd.text.schema import PLAYER, Graph
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.scores import LOST, WON, Floats
@@ -54,6 +54,10 @@ class Target:
             total += -costs.REJECTION * np.log(chances.clip(min=_LONG_SHOT))
         is_barred = (risks > self.max_risk) | (tries.failures >= _MAX_FAILURES)
         return np.where(is_barred, costs.NEVER, total)
+
+    def cost(self, belief: Belief, choice: int, history: History) -> float:
+        outcomes = contents(belief).scores.outcomes
+        return self.step_costs(belief, outcomes, history.for_plans(belief)).item(choice)
 
 
 def outcomes_of(world: Simulator, belief: Belief) -> Floats:

@@ -13,7 +13,7 @@ from ootd.planning.history import History
 from ootd.planning.plans import find_plans
 from ootd.planning.policy import Planner
 from ootd.planning.targets import Target
-from ootd.settings.playing import GoalSettings
+from ootd.settings.playing import GoalSettings, Incentives
 from ootd.world.scores import REWARD
 
 pytestmark = pytest.mark.slow
@@ -22,6 +22,8 @@ A_POINT = Target(frozenset(), 0.1, REWARD, suffices=False)
 
 class Pacing:
     """Values by which an agent only ever walks up and down."""
+
+    shaping = Incentives()
 
     def now(self, histories):
         return [np.char.startswith(history.belief.commands, "go") for history in histories]

@@ -1,0 +1,65 @@
+"""The steps of a plan, and leaving out those that it does not need."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ootd.planning.history import History
+from ootd.planning.targets import Target
+from ootd.text.schema import Graph
+from ootd.world.belief import Belief, contents, graph_of
+from ootd.world.simulator import Simulator, imagine_choices, outcome_of
+
+
+class PlannedStep(NamedTuple):
+    """A command, and the belief that it is to be played in."""
+
+    belief: Belief
+    choice: int
+    expected: Graph | None = None
+    """The facts after it. None for a last step that has not been imagined."""
+
+    @property
+    def command(self) -> str:
+        return contents(self.belief).command(self.choice)
+
+    def moved_to(self, belief: Belief) -> "PlannedStep | None":
+        """The same command in another belief of its game, if that has it."""
+        choice = contents(belief).scores.find(contents(self.belief).scores.commands[self.choice])
+        return None if choice is None else PlannedStep(belief, choice, self.expected)
+
+
+Plan = tuple[PlannedStep, ...]
+
+
+@dataclass
+class _Shortcut:
+    steps: Plan
+    end: Belief
+
+
+def shortened(world: Simulator, history: History, target: Target, plan: Plan) -> Plan:
+    """For a plan that reaches its goal. A greedy search may cook what only had to be carried.
+
+    Each step is left out in turn, with the later ones that then cost over a move more (Nakhost and
+    Müller, 2010).
+    """
+
+    def cost(*steps: PlannedStep) -> float:
+        return sum(target.cost(step.belief, step.choice, history) for step in steps)
+
+    shortcuts = [_Shortcut(plan[:at], step.belief) for at, step in enumerate(plan[:-1])]
+    for at, step in enumerate(plan[1:], 1):
+        going, max_cost = [], cost(step) + 1
+        for shortcut in shortcuts[:at]:
+            moved = step.moved_to(shortcut.end)
+            if moved and cost(moved) <= max_cost and not target.is_reached(shortcut.end):
+                going.append((shortcut, moved))
+        beliefs = [moved.belief for _, moved in going]
+        imagined = imagine_choices(world, beliefs, [moved.choice for _, moved in going])
+        for (shortcut, moved), after in zip(going, imagined, strict=True):
+            if target.risks(outcome_of(after), target.is_reached(after.belief)) <= target.max_risk:
+                shortcut.steps += (moved._replace(expected=graph_of(after.belief)),)
+                shortcut.end = after.belief
+    plans = [shortcut.steps for shortcut in shortcuts if target.is_reached(shortcut.end)]
+    best = min([plan, *plans], key=lambda steps: cost(*steps))
+    return plan if best is plan else shortened(world, history, target, best)
