@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import pkgutil
 import sys
 import time
 from collections.abc import Mapping
@@ -41,6 +42,7 @@ def new_parser() -> argparse.ArgumentParser:
     add("--limit", type=_count, metavar="N", help="play only the first N games of each row")
     add("--alfworld", type=_path, metavar="FOLDER", help="the folder that holds valid_seen")
     add("--agent", metavar="RUN", help="score this run in place of cooking or household")
+    add("--heuristic", metavar="MODULE:FUNCTION", help="plan with this in place of relaxed_plan")
     add("--runs", type=_path, metavar="FOLDER", help="runs and games that are in it are used")
     add("--workers", type=_count, default=allowed_cores(), help="unless given, one for each core")
     add("--lost", type=_path, metavar="FOLDER", help="write transcripts of the games not won")
@@ -67,9 +69,20 @@ def chosen_rows(flags: argparse.Namespace) -> dict[str, Row]:
     return rows
 
 
+def is_trial(flags: argparse.Namespace) -> bool:
+    return bool(flags.valid or flags.limit or flags.agent or flags.heuristic)
+
+
 def check_flags(flags: argparse.Namespace, rows: Mapping[str, Row]) -> None:
-    if flags.record and (flags.valid or flags.limit or flags.agent):
-        raise OotdError("--record is not for --valid, --limit or --agent, which change the rows.")
+    if flags.record and is_trial(flags):
+        raise OotdError(
+            "--record is not for --valid, --limit, --agent or --heuristic, which change the rows."
+        )
+    if flags.heuristic:
+        try:
+            pkgutil.resolve_name(flags.heuristic)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise OotdError(f"--heuristic: {error}. Is its folder on PYTHONPATH?") from None
     if flags.alfworld and not flags.alfworld.is_dir():
         raise OotdError(f"{flags.alfworld} is no folder. Give the one that holds valid_seen.")
     if flags.agent:
@@ -106,9 +119,8 @@ def run(rows: Mapping[str, Row], flags: argparse.Namespace) -> list[report.Verdi
     agent = flags.agent
     if agent and Path(agent).expanduser().exists():
         agent = str(_path(agent))
-    options = Options(runs, records.current_commit(), flags.alfworld, agent)
-    is_trial = flags.valid or flags.limit or flags.agent
-    saved = runs / ("trials" if is_trial else "records")
+    options = Options(runs, records.current_commit(), flags.alfworld, agent, flags.heuristic)
+    saved = runs / ("trials" if is_trial(flags) else "records")
     committed = records.Records(records.RESULTS, flags.short)
     print(f"Finished rows are saved in {saved}.", file=sys.stderr)
     verdicts = {}

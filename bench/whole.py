@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 import ootd
 from ootd import ops
+from ootd.agents.table import new_network
 from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Game
@@ -41,7 +42,7 @@ from ootd.world.inputs import Before
 from ootd.world.world_network import WorldNetwork
 
 # The preset of an update, and the objects that a belief starts with. It meets about 22 more.
-SHAPES = {"run": ("default", 0), "paper": ("paper", 77), "large": ("default", 360)}
+SHAPES = {"run": ("text", 0), "paper": ("paper", 77), "large": ("text", 360)}
 STEPS = 64
 SIMULATIONS, LEAVES = 300, 50  # six rounds, as in the agent's 48 simulations of 8 leaves
 _EXPLORATION = 20.0  # so wide that simulations ask the model, and do not return to known endings
@@ -139,7 +140,8 @@ def update_case(shape: str, device: str, heads: bool = False) -> Case:
     config = read({"preset": preset, "seed": 0, "learning": learning})
     vocabulary = recording.shipped(objects)[0].vocabulary
     torch.manual_seed(0)
-    network = WorldNetwork(config.model, vocabulary).to(device)
+    network = new_network(config, vocabulary).to(device)
+    assert isinstance(network, WorldNetwork)
     updater, name = (heads_updater, "heads_update") if heads else (dynamics_updater, "update")
 
     def new_update() -> Callable[[], float]:

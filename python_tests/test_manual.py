@@ -85,6 +85,12 @@ def test_a_pages_code_prints_what_it_says(name, capsys):
     assert_prints_what_it_says(name, capsys)
 
 
+def test_the_manuals_heuristic_finds_a_plan(capsys):
+    _, code = re.findall(r"```python\n(.*?)```", (DOCS / "goals.md").read_text("utf-8"), re.S)
+    exec(code, {})
+    assert capsys.readouterr().out.endswith("'insert knife into fridge']\n")
+
+
 def test_the_page_on_own_worlds_shows_the_example_that_the_tests_train_on():
     shown = re.search(r"```python\n(.*?)```", (DOCS / "own-world.md").read_text("utf-8"), re.S)[1]
     assert (ROOT / "examples/worlds/courier.py").read_text("utf-8").endswith(shown)

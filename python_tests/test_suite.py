@@ -1,6 +1,7 @@
 """bench/suite.py: its rows, its records and its verdict."""
 
 import json
+import statistics
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 import ship_agent
 import suite
 from households import TASKS, write_game
-from scoring import catalogue, household, records, runner, training
+from scoring import agents, catalogue, household, records, runner, training
 from scoring.episodes import Move, Outcome, figures_of
 from scoring.options import NotRun, Options
 from scoring.report import Verdict
@@ -155,6 +156,8 @@ def test_a_name_selects_its_row_and_a_start_selects_several(capsys):
         (["--short", "train"], "No row's name"),
         (["--record", "--limit", "2"], "--record is not for"),
         (["--record", "cooking", "--agent", "run"], "--record is not for"),
+        (["--record", "--heuristic", "ootd.planning:relaxed_plan"], "--record is not for"),
+        (["--heuristic", "ootd.planning:guess"], "no attribute 'guess'"),
         (["--agent", "run"], "Name rows of cooking or household"),
         (["probe", "--limit", "2"], "takes no --limit"),
         (["--workers", "0"], "1 or more"),
@@ -165,6 +168,12 @@ def test_a_mistake_is_refused_before_any_work(words, complaint, capsys):
     with pytest.raises(SystemExit):
         suite.main(words)
     assert complaint in capsys.readouterr().err
+
+
+def test_a_heuristic_reaches_the_agents(tmp_path, monkeypatch):
+    monkeypatch.setattr(ootd, "load", lambda run, planner, heuristic: heuristic)
+    options = Options(tmp_path, "", heuristic="statistics:mean")
+    assert agents.load("cooking", None, False, options) is statistics.mean
 
 
 def test_the_short_form_trains_nothing_and_plays_no_reported_game():

@@ -1,6 +1,7 @@
 """The one place where the agents that play the rows are loaded."""
 
 import functools
+import pkgutil
 
 import ootd
 from ootd.settings.playing import PlannerName
@@ -14,4 +15,6 @@ def load(run: str, planner: PlannerName | None, hindsight: bool, options: Option
         from scoring.hindsight import load_agent  # no row of the suite needs its learning code
 
         return load_agent(run, options.runs)
+    if options.heuristic:
+        return ootd.load(run, planner, heuristic=pkgutil.resolve_name(options.heuristic))
     return ootd.load(run, planner)

@@ -14,6 +14,8 @@ class Options:
     alfworld: Path | None = None
     agent: str | None = None
     """A run that plays in place of the shipped agent."""
+    heuristic: str | None = None
+    """`module:function`, which guides the agents' searches in place of the usual one."""
 
 
 class NotRun(Exception):
