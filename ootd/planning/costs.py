@@ -19,7 +19,7 @@ FAILURE = 20.0
 DISCOVERY = 2.0
 """If it is sure to, and as much again for each factor of e by which it is less likely to."""
 IDLE_DISCOVERY = 20.0
-"""More, if nothing suggests that the goal needs one."""
+"""More, if all that the goal names has been seen."""
 
 # What is left to do. These and the rest only order the search.
 UNKNOWN_WAY = 3.0

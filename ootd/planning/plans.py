@@ -22,31 +22,26 @@ _MIN_PATIENCE = 100
 
 
 class _Attempt:
-    """The searches for one plan. It starts again from the root at each of its problem's insights.
+    """The searches for one plan.
 
-    A first search wanders until it has seen a way to each fact. The next goes straight there.
+    The first wanders until it has seen a way to each fact. The second starts again from the root,
+    and goes straight there.
     """
 
     def __init__(self, problem: GoalProblem, budget: int) -> None:
         self.problem, self._patience = problem, max(_MIN_PATIENCE, int(_PATIENCE * budget))
-        self._solutions: list[Path[Imagined]] = []
-        self._start(budget)
-
-    def _start(self, budget: int) -> None:
-        self.search = Search(self.problem, self.problem.start(), budget, self._patience)
-        self._insights = self.problem.insights
+        self.search = self._first = Search(problem, problem.start(), budget, self._patience)
 
     def next_moves(self) -> list[Move[Imagined]]:
-        if self._insights != self.problem.insights and self.search.budget:
-            if (path := self.search.path()) and path.is_solved:
-                self._solutions.append(path)
-            self._start(self.search.budget)
+        if self.search is self._first and self.problem.knows_ways and self.search.budget:
+            root = self.problem.start()
+            self.search = Search(self.problem, root, self.search.budget, self._patience)
         return self.search.next_moves(_LEAVES)
 
     def plan(self) -> Plan | None:
-        path = self.search.path()
-        solutions = [path, *self._solutions] if path and path.is_solved else self._solutions
-        path = min(solutions, key=lambda solution: solution.cost, default=path)
+        first, last = self._first.path(), self.search.path()
+        solutions = [path for path in (last, first) if path and path.is_solved]
+        path = min(solutions, key=lambda solution: solution.cost, default=last)
         return _as_plan(path) if path else None
 
 
