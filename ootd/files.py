@@ -93,15 +93,6 @@ def files_under(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def check_outputs(*paths: Path | None) -> None:
-    """Those of one command, of which a later one would replace an earlier one of the same name."""
-    files = [path for path in paths if path and not is_stream(path)]
-    for file in files:
-        check_output(file)
-    if len({*map(os.path.realpath, files)}) < len(files):
-        raise OotdError(f"Two outputs are both called {files[0]}. Give each a name of its own.")
-
-
 def as_text(path: Path | str) -> str:
     """A path as UTF-8 text, even where an ASCII locale has kept its bytes undecoded."""
     return str(path).encode(errors="surrogateescape").decode(errors="replace")

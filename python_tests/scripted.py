@@ -10,6 +10,7 @@ import functools
 import os
 import random
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from ootd.envs.protocol import Domain, Game
 from ootd.text.schema import Schema
@@ -130,6 +131,8 @@ class ScriptedGames:
     kind: type = Workshop
     shift: int = 0
     kept: dict | None = None
+    sizes: ClassVar = {}
+    is_local: ClassVar = False
 
     @property
     def splits(self):

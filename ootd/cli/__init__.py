@@ -16,6 +16,8 @@ import tyro
 from ootd.cli import flags
 from ootd.errors import OotdError, is_out_of_memory
 from ootd.gridworld.command import GridworldFlags
+from ootd.paper.probing.flags import ProbeFlags
+from ootd.paper.report.flags import ReportFlags
 from ootd.screen import Screen, harmless
 from ootd.settings.ranges import check_fields
 
@@ -23,9 +25,9 @@ _COMMANDS: dict[type, str] = {
     flags.TrainFlags: "ootd.cli.train:run",
     flags.EvaluateFlags: "ootd.cli.evaluate:run",
     flags.PlayFlags: "ootd.cli.play:run",
-    flags.ProbeFlags: "ootd.cli.probe:run",
+    ProbeFlags: "ootd.paper.probing.command:run",
     flags.SweepFlags: "ootd.cli.sweep:run",
-    flags.ReportFlags: "ootd.cli.report:run",
+    ReportFlags: "ootd.paper.report.command:run",
     flags.GamesFlags: "ootd.cli.games:run",
     GridworldFlags: "ootd.gridworld.command:GridworldFlags.run",
     flags.InfoFlags: "ootd.cli.info:run",

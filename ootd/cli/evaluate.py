@@ -1,10 +1,13 @@
 """`ootd evaluate`."""
 
 import json
-from collections.abc import Iterator
-from itertools import cycle, islice
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, cycle, islice
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from rich.table import Table
 
@@ -13,21 +16,24 @@ from ootd.agents.table import new_player, new_tracker
 from ootd.agents.world_model import WorldModel
 from ootd.cli.flags import EvaluateFlags
 from ootd.envs import log_files, transcripts
-from ootd.envs.episode import Step
-from ootd.envs.protocol import GameSet
+from ootd.envs.episode import Episode, Step
+from ootd.envs.protocol import Game, GameSet
 from ootd.envs.textworld.cooking import generator_names
 from ootd.envs.textworld.domains import lexicon_of
 from ootd.errors import OotdError
-from ootd.experiments import evaluation, game_sets, held_out, provenance
+from ootd.experiments import game_sets, held_out, provenance
+from ootd.experiments.accuracy import measure, measure_at_random
+from ootd.experiments.evaluation import RandomPolicy, play
 from ootd.experiments.fitting import setting_of
 from ootd.experiments.goal_trials import Trials, for_trials
 from ootd.experiments.learners import true_labels
 from ootd.experiments.presets import resolve
-from ootd.files import check_outputs, write_whole
+from ootd.experiments.scoring import Scorer
+from ootd.files import write_whole
 from ootd.progress import counted
 from ootd.screen import Screen, score_table, table
 from ootd.settings.config import Config
-from ootd.settings.games import NO_GAMES
+from ootd.settings.games import NO_GAMES, Split
 from ootd.settings.tables import Tables, read_toml
 from ootd.store.run_folder import RunFolder
 from ootd.world.network import Network
@@ -35,7 +41,7 @@ from ootd.world.network import Network
 _PLAY_SETTINGS = {"search", "rescue", "goals", "incentives", "commands", "games"}
 _PLAY_SETTINGS |= {"threads", "workers", "patience"}
 _GOALS = 100
-_Figures = dict[str, dict[Any, Any]]
+_Results = dict[str, dict[Any, Any]]
 """By their kind and then by split."""
 
 
@@ -48,40 +54,33 @@ def run(flags: EvaluateFlags) -> None:
         raise OotdError("Goals have a planner of their own. Leave out --planner or --goals.")
     if flags.goals and flags.transcripts:
         raise OotdError("A transcript has no goals but the game's. Leave out --goals.")
-    check_outputs(flags.json, flags.transcripts)
-    with log_files.reserved(flags.transcripts):
-        _evaluate(flags)
+    with log_files.reserved(flags.transcripts, flags.json), Screen() as screen:
+        _evaluate(flags, screen)
 
 
-def _evaluate(flags: EvaluateFlags) -> None:
+def _evaluate(flags: EvaluateFlags, screen: Screen) -> None:
     given = read_toml(flags.config) if flags.config else {}
     resolve(given)  # a mistake is reported even in a table that is not used
     folder = RunFolder.named(flags.folder)
     network, saved = load_network(folder, flags.device)
     config = _config(flags, saved, given)
     torch.set_num_threads(config.threads)
-    alone, log = config.games.text_alone, list[list[Step]]() if flags.transcripts else None
-    with Screen() as screen:
-        _say_setting(config, screen)
-        games, names = _games(flags, folder, saved, config, screen)
-        ledger = provenance.ledger_of(folder, saved, flags.env, screen)
-        division = held_out.divide(games, config, ledger, screen)
-        reported, splits = division.reported(flags.split), division.games.splits
-        games = division.games.keeping({split: splits[split] for split in reported.values()})
-        network.adopt(network.vocabulary.naming(() if alone else names))
-        if flags.goals:
-            measured = _reach(flags, network, config, games, screen)
-        else:
-            measured = _score(flags, network, config, games, screen, log)
-    name_of = {split: name for name, split in reported.items()}
-    figures = {
-        kind: {name_of[split]: by_split[split] for split in by_split}
-        for kind, by_split in measured.items()
-    }
+    _say_setting(config, screen)
+    same = (config.games.folder, config.level) == (saved.games.folder, saved.level)
+    run = folder if same else None
+    games = game_sets.open_games(config, flags.env, screen, flags.split, run, divide=same)
+    network.adopt(network.vocabulary.naming(_names(games, saved, config)))
+    ledger = provenance.ledger_of(folder, saved, flags.env, screen)
+    division = held_out.divide(games, config, ledger, screen)
+    splits, log = division.reported(flags.split), list[list[Step]]() if flags.transcripts else None
+    if flags.goals:
+        figures = _reach(flags, network, config, division.games, splits, screen)
+    else:
+        figures = _score(flags, network, config, division.games, splits, screen, log)
     screen.console.print(*_tables(figures))
     if flags.json:
         world = {"env": config.games.env} if config.games.env else {"level": config.level}
-        content = world | {"text_alone": alone} | figures
+        content = world | {"text_alone": config.games.text_alone} | figures
         write_whole(flags.json, json.dumps(content, indent=2) + "\n")
     if flags.transcripts:
         transcripts.write(flags.transcripts, log or [], game_sets.goal_schema(config))
@@ -110,20 +109,13 @@ def _say_setting(config: Config, screen: Screen) -> None:
         screen.say(f"{where}, {setting}")
 
 
-def _games(
-    flags: EvaluateFlags, folder: RunFolder, saved: Config, config: Config, screen: Screen
-) -> tuple[GameSet, set[str]]:
-    """With the names that an agent which has candidates is given."""
-    if config.games.env:
-        return game_sets.world_of(config, flags.env, screen, flags.split), set()
-    if not config.games.folder:
-        games = game_sets.benchmark_games(config, flags.split, screen)
-        lacks_names = config.model.tagger or saved.games.is_learned
-        return games, generator_names()[0] if lacks_names else set()
-    same = (config.games.folder, config.level) == (saved.games.folder, saved.level)
-    files = game_sets.own_files(config, folder if same else None, same, screen)
-    games = game_sets.own_games(files, flags.split, config, screen)
-    return games, lexicon_of(game for listed in games.files.values() for game in listed)
+def _names(games: GameSet, saved: Config, config: Config) -> set[str]:
+    """Those that an agent which has candidates is given."""
+    if config.games.env or config.games.text_alone:
+        return set()
+    if config.games.folder:
+        return lexicon_of(Path(game.name) for game in chain(*games.splits.values()))
+    return generator_names()[0] if config.model.tagger or saved.games.is_learned else set()
 
 
 def _score(
@@ -131,40 +123,56 @@ def _score(
     network: Network,
     config: Config,
     games: GameSet,
+    splits: Mapping[Split, Sequence[Game]],
     screen: Screen,
     log: list[list[Step]] | None,
-) -> _Figures:
-    model, splits = new_tracker(network, config), games.splits
+) -> _Results:
+    model, alone = new_tracker(network, config), config.games.text_alone
     labels = true_labels(config, network.vocabulary.schema, game_sets.goal_schema(config))
     world = model if isinstance(model, WorldModel) and not flags.scores_only else None
     facts = (bool(world) and labels.needs_facts) or log is not None
     planners = flags.planner or (config.scored if config.games.env else ()) or config.planners
+
+    def labelled(episode: Episode) -> Episode:
+        steps = [labels.label({0: replace(step, listed=not alone)})[0] for step in episode.steps]
+        return Episode(episode.game, steps)
+
     accuracy, at_random = {}, {}
-    with game_sets.open_pool(games, config, facts, config.games.text_alone).logging(log) as pool:
-        scores = evaluation.score_planners(model, config, planners, pool, splits, screen)
+    with game_sets.open_pool(games, config, facts, alone).logging(log) as pool:
+        scorer = Scorer(model, config, pool, screen)
+        details = scorer.details(planners, splits)
         if not world:
-            return {"details": scores, "model": {}}
+            return {"details": details, "model": {}}
         for split, listed in splits.items():
-            accuracy[split] = evaluation.model_accuracy(world, config, labels, pool, listed)
-    with game_sets.open_pool(games, config, facts).logging(log) as pool:
+            episodes = scorer.explore(listed)
+            accuracy[split] = measure(world, config.commands, [*map(labelled, episodes)])
+    with game_sets.open_pool(games, config, facts).logging(log) as pool:  # which lists commands
         for split, listed in splits.items():
+            policy = RandomPolicy(config.commands, np.random.default_rng(0))
             played = [*islice(cycle(listed), flags.count or len(listed))]
-            at_random[split] = evaluation.random_accuracy(world, config, labels, pool, played)
-    return {"details": scores, "model": accuracy, "random_play": at_random}
+            episodes = play(policy, pool, played, config.games.moves)
+            at_random[split] = measure_at_random(world, config.commands, [*map(labelled, episodes)])
+    return {"details": details, "model": accuracy, "random_play": at_random}
 
 
 def _reach(
-    flags: EvaluateFlags, network: Network, config: Config, games: GameSet, screen: Screen
-) -> _Figures:
+    flags: EvaluateFlags,
+    network: Network,
+    config: Config,
+    games: GameSet,
+    splits: Mapping[Split, Sequence[Game]],
+    screen: Screen,
+) -> _Results:
     schema, count = network.vocabulary.schema, flags.count or _GOALS
     trials = Trials(games, config, schema, count, config.games.text_alone, screen)
     player, goals = new_player(new_tracker(network, config), config), {}
-    for split in games.splits:
-        goals[split] = {str(size): trials.run(player, split, size) for size in flags.goals}
+    for name, (game, *_) in splits.items():
+        drawn = {str(size): trials.draw(game.split, size) for size in flags.goals}
+        goals[name] = {size: trials.score(player, tasks) for size, tasks in drawn.items()}
     return {"goals": goals}
 
 
-def _tables(figures: _Figures) -> Iterator[Table]:
+def _tables(figures: _Results) -> Iterator[Table]:
     if "goals" in figures:
         keys = "goals", "reached", "lost", "moves", "seconds"
         rows = (

@@ -113,23 +113,6 @@ class PlayFlags:
 
 
 @dataclass(frozen=True)
-class ProbeFlags:
-    """Freeze each run's dynamics, fit new graph and reward heads to its states, and draw them."""
-
-    folders: Positional[tuple[str, ...]]
-    """Run folders, or cooking for the agent that ships with the package."""
-    level: Level | None = None
-    """The kind of games. Unless given, the first run's."""
-    games: Annotated[int, within(10, 10_000)] = 100
-    """How many, at seeds that are in no split. They are divided 80 / 10 / 10."""
-    updates: Annotated[int, within(1, 10**7)] = 1500
-    """Of each pair of heads."""
-    seed: Annotated[int, within(0, 2**32 - 1)] = 123
-    out: Path = Path("runs/probe")
-    """The folder for probe.json, states.png and graphs.png."""
-
-
-@dataclass(frozen=True)
 class SweepFlags:
     """Train each run of a grid. Run it again to skip the finished and resume the rest."""
 
@@ -149,19 +132,6 @@ class SweepFlags:
     """Of a run whose worker died."""
     dry_run: bool = False
     """Only check the file and list its runs."""
-
-
-@dataclass(frozen=True)
-class ReportFlags:
-    """Write the paper's Table 2 and its training and planning curves, from finished runs."""
-
-    runs: Positional[tuple[Path, ...]]
-    """Run folders, or folders that hold them."""
-    out: Path = Path("runs/report")
-    """The folder for the Markdown, the CSV files and the pictures."""
-    split: Literal["test", "unseen"] = "test"
-    page: Path | None = None
-    """A Markdown file to take the report, between the lines <!-- report --> and <!-- end -->."""
 
 
 @dataclass(frozen=True)

@@ -10,21 +10,20 @@ from ootd.agents.table import new_player
 from ootd.agents.world_model import WorldModel
 from ootd.cli import page
 from ootd.cli.flags import PlayFlags
-from ootd.cli.play_game import checked_goal, env_of, game_file, textworld_game, world_game
+from ootd.cli.play_game import checked_goal, chosen_game, env_of, game_file
 from ootd.cli.terminal import TerminalView
 from ootd.envs import log_files, transcripts
+from ootd.envs.textworld.domains import lexicon_of
 from ootd.experiments import game_sets
 from ootd.experiments.presets import resolve
-from ootd.experiments.watching import Watch
-from ootd.files import check_outputs
+from ootd.experiments.watching import WatchedGame
 from ootd.planning.grounding import unmet
 from ootd.screen import Screen
 from ootd.store.run_folder import RunFolder
 
 
 def run(flags: PlayFlags) -> None:
-    check_outputs(flags.html, flags.transcripts)
-    with log_files.reserved(flags.transcripts):
+    with log_files.reserved(flags.transcripts, flags.html):
         _watch(flags)
 
 
@@ -41,17 +40,14 @@ def _watch(flags: PlayFlags) -> None:
     config, alone = resolve(saved.to_dict(), moved), flags.text_alone or saved.games.text_alone
     torch.set_num_threads(config.threads)
     with Screen() as screen:
-        if config.games.env:
-            games, game = world_game(config, folder, flags.env, given, screen)
-            names = set[str]()
-        else:
-            games, game, names = textworld_game(config, folder, given, screen)
+        games, game = chosen_game(config, folder, flags.env, given, screen)
+    names = set() if config.games.env else lexicon_of([Path(game.name)])
     network.adopt(network.vocabulary.naming(() if alone else names))
     world, show = WorldModel(network, config.commands), TerminalView(screen.console)
     player = new_player(world, config, flags.planner or folder.read_planner())
     with game_sets.open_pool(games, config, bool(flags.goal or flags.transcripts), alone) as pool:
         goal = checked_goal(flags.goal, world, names, pool, game) if flags.goal else None
-        watch = Watch(world, player, pool, game, goal)
+        watch = WatchedGame(world, player, pool, game, goal)
         try:
             _play(flags, watch, show, config.games.moves)
         finally:  # an interrupted game is worth its files too
@@ -64,7 +60,7 @@ def _watch(flags: PlayFlags) -> None:
                 screen.say(f"Wrote {output}")
 
 
-def _play(flags: PlayFlags, watch: Watch, show: TerminalView, moves: int) -> None:
+def _play(flags: PlayFlags, watch: WatchedGame, show: TerminalView, moves: int) -> None:
     while True:
         shown = watch.steps[-1]
         show.arrival(shown)

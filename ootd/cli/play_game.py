@@ -3,7 +3,6 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -12,15 +11,13 @@ from ootd.envs.alfworld.games import GAME_FILE
 from ootd.envs.checking import wander
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game, GameSet
-from ootd.envs.textworld.cache import obtain
-from ootd.envs.textworld.domains import lexicon_of
 from ootd.envs.textworld.game_set import TextWorldGames
-from ootd.envs.textworld.levels import benchmark
 from ootd.envs.textworld.stories import STORY, check_game, require_textworld
 from ootd.errors import OotdError
 from ootd.experiments import game_sets, held_out
 from ootd.progress import Reporter
 from ootd.settings.config import Config
+from ootd.settings.games import MemorySettings
 from ootd.store.run_folder import RunFolder
 from ootd.text.goals import named_in
 from ootd.text.kinds import kind_of
@@ -47,42 +44,39 @@ def env_of(game: Path) -> str | None:
     return "" if STORY.fullmatch(game.suffix) or game.suffix.lower() == ".json" else None
 
 
-def world_game(
+def chosen_game(
     config: Config, run: RunFolder, env: str | None, given: Path | None, reporter: Reporter
 ) -> tuple[GameSet, Game]:
-    if given and not str(given).isdecimal():
-        if config.games.env != "alfworld":
-            raise OotdError(f"{given} is no game of {config.games.env}. Give a game's number.")
-        if given.is_dir():
-            raise OotdError(f"{given} has no {GAME_FILE}. Give one, or the folder of one trial.")
-        config = replace(config, games=replace(config.games, folder=str(given.absolute())))
-        file = game_sets.world_of(config, env, reporter, ("test",))
-        return file, file.splits["test"][0]
-    world, number = game_sets.world_of(config, env, reporter, ("valid",)), int(str(given or 0))
-    games = held_out.divide(world, config, run.read_ledger() or {}, Reporter()).games
-    if number >= len(valid := games.splits["valid"]):
+    """That of a file, or else one of `valid`. Only in another world can that have a number."""
+    if given and not (config.games.env and str(given).isdecimal()):
+        games = _of_file(config, given, reporter)
+        return games, games.splits["test"][0]
+    if not config.games.env:
+        level = 4 if config.level == "general" else config.level  # which has a little of everything
+        one = replace(config.games, held_out=1)
+        config = replace(config, level=level, games=one, memory=MemorySettings())
+    games = game_sets.open_games(config, env, reporter, ("valid",), run)
+    if config.games.env:
+        games = held_out.divide(games, config, run.read_ledger() or {}, Reporter()).games
+    valid, number = games.splits["valid"], int(str(given or 0))
+    if number >= len(valid):
         raise OotdError(f"There is no game {number}. Those of valid are 0 to {len(valid) - 1}.")
     return games, valid[number]
 
 
-def textworld_game(
-    config: Config, run: RunFolder, given: Path | None, reporter: Reporter
-) -> tuple[GameSet, Game, set[str]]:
-    """With its names."""
-    require_textworld()
-    game = given or _first_game(config, run, reporter)
-    check_game(game)
-    games = TextWorldGames({"test": [game]})
-    if given or config.games.folder:  # the benchmark's two files are made together
+def _of_file(config: Config, path: Path, reporter: Reporter) -> GameSet:
+    if not config.games.env:
+        require_textworld()
+        check_game(path)
+        games = TextWorldGames({"test": [path]})
         games.vet(scored=False, timeout=config.patience, reporter=Reporter())
-    return games, games.splits["test"][0], lexicon_of([game])
-
-
-def _first_game(config: Config, run: RunFolder, reporter: Reporter) -> Path:
-    if config.games.folder:
-        return game_sets.own_files(config, run, divide=True, reporter=reporter)["valid"][0]
-    level = 4 if config.level == "general" else config.level  # which has a little of everything
-    return obtain(benchmark(level, "valid")[:1], partial(reporter.advance, "Making a game"))[0]
+        return games
+    if config.games.env != "alfworld":
+        raise OotdError(f"{path} is no game of {config.games.env}. Give a game's number.")
+    if path.is_dir():
+        raise OotdError(f"{path} has no {GAME_FILE}. Give one, or the folder of one trial.")
+    config = replace(config, games=replace(config.games, folder=str(path.absolute())))
+    return game_sets.open_games(config, None, reporter, ("test",))
 
 
 def checked_goal(

@@ -55,7 +55,7 @@ class TerminalView:
                 return shown.best
             if not listed and typed != "?" and _is_move(typed):
                 return typed
-            source = "The game offers" if listed else "The model has"
+            source = "The game admits" if listed else "The model has"
             self._print(f"{source}: {', '.join(commands.values())}")
 
     def command(self, command: str, expected: ShownOutcome | None) -> None:

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle, islice
 from random import Random
-from typing import NamedTuple
 
 from ootd.envs.episode import Step
 from ootd.envs.pool import Pool
-from ootd.envs.protocol import Game
+from ootd.envs.protocol import Checked, Game
 from ootd.envs.user_environment import REPEATS_SEEDS, SHARES_STATE, EnvironmentRaised
 from ootd.errors import OotdError
 from ootd.settings.games import Split
@@ -18,13 +17,6 @@ _MOVES = 15  # of each episode
 _NONSENSE = "ponder the orb"
 _KEYS = {"graph": "facts", "commands": "admissible_commands", "last": "endings"}
 _Play = tuple[Game, list[Step]]
-
-
-class Checked(NamedTuple):
-    moves: int = 0
-    """The real steps that it took."""
-    rejects: bool = True
-    """A command that is not admissible only costs a move."""
 
 
 def check(pool: Pool, splits: Mapping[Split, Sequence[Game]]) -> Checked:

@@ -4,12 +4,15 @@ import functools
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from itertools import chain
 from random import Random
+from typing import Self
 
 from ootd.envs.episode import Step
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game, GameSet
+from ootd.progress import Reporter
 from ootd.settings.games import Split
 from ootd.text.normalise import normalise
 
@@ -19,7 +22,7 @@ Ledger = Mapping[str, Split]
 - `file:DIGEST`, of what the game's files say;
 - `text:DIGEST`, of its opening, which stands for every game that opens so;
 - `text:DIGEST/DIGEST`, of its opening and a short play, where a run's games open alike;
-- `seed:NUMBER`, for a seed of the run's own environment that was taken out of training.
+- `seed:NUMBER`, for a seed of the run's environment that was taken out of training.
 """
 _TEXT, SEED = "text:", "seed:"
 _MOVES = 20
@@ -38,12 +41,20 @@ def opening_key(opening: Step) -> str:
 class Recogniser:
     """Gives the keys of games, and plays no more of them than it must to look them up."""
 
-    def __init__(self, games: GameSet, pool: Pool, ledger: Ledger) -> None:
+    def __init__(self, games: GameSet, ledger: Ledger, timeout: int, reporter: Reporter) -> None:
+        self._splits, self._reporter = games.splits, reporter
+        self._pool = pool = Pool(games.factory(False), None, 0 if games.is_local else 1, timeout)
         self._has_texts = any(key.startswith(_TEXT) for key in ledger)
         self._shared = {key.partition("/")[0] for key in ledger if "/" in key}
         self._content = functools.cache(games.content_of)
         self._opening = functools.cache(lambda game: opening_key(pool.ask(game)))
         self._play = functools.cache(functools.partial(_play_digest, pool))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._pool.__exit__(*error)
 
     def keys(self, game: Game) -> list[str]:
         """Any that the ledger may have it under, with the most exact one last."""
@@ -53,13 +64,19 @@ class Recogniser:
             keys.append(f"{keys[0]}/{self._play(game)}")
         return [*keys, f"file:{content}"] if content else keys
 
-    def tell_apart(self, games: Iterable[Game]) -> None:
-        """From here on, a game that opens like two of these is known by its play too."""
-        met = set()
-        for opening in (self._opening(game) for game in games if not self._content(game)):
-            if opening in met:
-                self._shared.add(opening)
-            met.add(opening)
+    def key(self, game: Game) -> str:
+        return self.keys(game)[-1]
+
+    def training_keys(self) -> dict[Game, str]:
+        """From here on, a game that opens like two of the set's is known by its play too."""
+        games, openings = [*chain(*self._splits.values())], Counter[str]()
+        for done, game in enumerate(games, 1):
+            if not self._content(game):
+                openings[self._opening(game)] += 1
+            if not done % 200:
+                self._reporter.advance("Comparing games", done, len(games))
+        self._shared |= {opening for opening, count in openings.items() if count > 1}
+        return {game: self.key(game) for game in self._splits["train"]}
 
 
 def _play_digest(pool: Pool, game: Game) -> str:

@@ -48,16 +48,20 @@ def write(path: Path, lines: Iterable[str]) -> None:
 
 
 @contextmanager
-def reserved(path: Path | None) -> Iterator[None]:
-    """Hold a new file's name, from before the games are played until they are written.
+def reserved(path: Path | None, other: Path | None = None) -> Iterator[None]:
+    """Hold a new log's name until it is written, and check the command's `other` output.
 
     The flag that names this output names an input of `ootd train`, so a log is never replaced.
     """
+    if other:
+        check_output(other)
     if path is None or is_stream(path):
         yield
         return
     check_output(path)
     target = Path(os.path.realpath(path))
+    if other and target == Path(os.path.realpath(other)):
+        raise OotdError(f"Two outputs are both called {path}. Give each a name of its own.")
     lock = filelock.FileLock(target.with_name(f".{target.name[:200]}.lock"), timeout=0)
     try:
         held = lock.acquire()

@@ -88,7 +88,7 @@ class Pool:
 
     def size(self, split: Split) -> int | None:
         """How many games a user's environment says that it has."""
-        self._worker(0).send([(f"making the {split} environment", 0, _Size(split))])
+        self._worker(0).send([(f"making the {split} environment", 0, _SizeRequest(split))])
         return self._worker(0).receive()
 
     def _worker(self, seed: int) -> Worker | LocalWorker:
@@ -101,7 +101,7 @@ def by_split(factories: Mapping[Split, Factory], split: Split) -> Environment:
     return factories[split](split)
 
 
-class _Size(NamedTuple):
+class _SizeRequest(NamedTuple):
     split: Split
 
 
@@ -122,11 +122,11 @@ class _Environments:
             with suppress(Exception):  # the first request meets the same error, and reports it
                 self._environment(*first)
 
-    def __call__(self, env_id: int, request: Game | _Size | str) -> Any:
+    def __call__(self, env_id: int, request: Game | _SizeRequest | str) -> Any:
         if isinstance(request, str):
             return self._playing[env_id].step(request)
         environment = self._environment(env_id, request.split)
-        if isinstance(request, _Size):
+        if isinstance(request, _SizeRequest):
             return getattr(environment, "size", None)
         variety = self._varieties.get(request.split, Variety())
         self._playing[env_id] = VariedGame(environment, request, variety)

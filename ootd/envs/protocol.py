@@ -1,8 +1,10 @@
 """What the rest of the package needs of a text world (docs/own-world.md)."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 from ootd.progress import Reporter
 from ootd.settings.games import Split
@@ -72,28 +74,50 @@ class Domain(NamedTuple):
     """The names of training that are too rare for weights of their own."""
 
 
-class GameSet(Protocol):
-    """The games of a run."""
+class Checked(NamedTuple):
+    """What the check of a user's environment found."""
 
-    @property
-    def splits(self) -> Mapping[Split, Sequence[Game]]: ...
+    moves: int = 0
+    """The real steps that it took."""
+    rejects: bool = True
+    """A command that is not admissible only costs a move."""
+
+
+@dataclass
+class GameSet:
+    """The games of a run. TextWorld's are a subclass, and alone have the last three methods."""
+
+    splits: Mapping[Split, Sequence[Game]]
+    make: Factory
+    content_of: Callable[[Game], str | None] = lambda game: None
+    """A digest of what its files say of a game. None if only playing it can tell."""
+    sizes: Mapping[Split, int | None] = field(default_factory=dict)
+    """How many seeds each split has, or None for any number. Empty for games that are files."""
+    is_local: bool = False
+    """Its factory cannot be sent to a worker, and so runs in this process."""
+    checked: Checked = Checked()
 
     def factory(self, facts: bool) -> Factory:
         """Without `facts`, its environments may save themselves the work of giving any."""
+        return self.make
 
-    def keeping(self, splits: Mapping[Split, Sequence[Game]]) -> "GameSet":
+    def keeping(self, splits: Mapping[Split, Sequence[Game]]) -> Self:
         """With only those games."""
-
-    def content_of(self, game: Game) -> str | None:
-        """A digest of what its files say of a game. None if only playing it can tell."""
-
-    def domain(self) -> Domain: ...
+        kept = copy.copy(self)
+        kept.splits = splits
+        return kept
 
     def rewording(self) -> Rewording | None:
         """The other words that training may put its texts in."""
+        return None
+
+    def domain(self) -> Domain:
+        raise NotImplementedError
 
     def spare(self, count: int, reporter: Reporter) -> "GameSet":
         """A set whose `train` has that many games of this kind which are in no split here."""
+        raise NotImplementedError
 
     def walkthrough(self, game: Game) -> Sequence[str]:
         """The commands that win a game. Only those of training and `spare` games are asked for."""
+        raise NotImplementedError

@@ -1,38 +1,24 @@
-"""Scoring a policy on held-out games."""
+"""Playing one episode of each game, and the scores of those episodes."""
 
-import functools
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
-from ootd.agents.table import new_player
-from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
 from ootd.envs.rollout import Policy, Rollout, Turns
-from ootd.experiments.accuracy import Figures, measure, measure_at_random
-from ootd.learning.exploration import random_choice
-from ootd.learning.labels import Labeller
-from ootd.progress import Reporter
-from ootd.settings.config import Config
-from ootd.settings.games import Split
-from ootd.settings.playing import PlannerName
 from ootd.text.commands import CommandFilter
-from ootd.world.tracker import Tracker
 
-_Report = Callable[[int, int], None]
 _ENVIRONMENTS = 20
-_EPSILON = 0.2  # random moves, without which a good agent would never test a losing one
 
 
 @dataclass(frozen=True)
-class Scores:
+class Performance:
     score: float
     """Points over the maximum, as a mean over games, times 100."""
     score_at_50: float
@@ -47,9 +33,9 @@ class Scores:
     """In the order of the games' names."""
 
     @staticmethod
-    def of(episodes: Sequence[Episode]) -> "Scores":
+    def of(episodes: Sequence[Episode]) -> "Performance":
         wins = [episode.moves for episode in episodes if episode.steps[-1].won]
-        return Scores(
+        return Performance(
             fmean(episode.score() for episode in episodes),
             fmean(episode.score(50) for episode in episodes),
             100 * len(wins) / len(episodes),
@@ -80,30 +66,19 @@ class RandomPolicy:
         return commands[self._random.integers(len(commands))]
 
 
-def _unreported(done: int, total: int) -> None:
-    pass
-
-
-def play(policy: Policy, pool: Pool, games: Sequence[Game], moves: int) -> list[Episode]:
-    """One episode of each game, in the order of their endings."""
-    return _play_by_turns([policy], pool, games, moves, _unreported)
-
-
-def score(
-    player: Callable[[], Policy],
+def play(
+    policy: Policy,
     pool: Pool,
     games: Sequence[Game],
     moves: int,
-    report: _Report = _unreported,
-) -> Scores:
-    """Of one episode of each game. Two players share them, so that the workers seldom wait."""
-    return Scores.of(_play_by_turns([player(), player()], pool, games, moves, report))
-
-
-def _play_by_turns(
-    policies: Sequence[Policy], pool: Pool, games: Sequence[Game], moves: int, report: _Report
+    partner: Policy | None = None,
+    report: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Episode]:
-    """Each has environments of its own, and chooses while the others' games answer."""
+    """One episode of each game.
+
+    A `partner` shares the games: one policy chooses while the workers answer the other.
+    """
+    policies = [policy, partner] if partner else [policy]
     left, share = iter(games), _ENVIRONMENTS // len(policies)
     rollouts = [Rollout(pool, left, share, moves, n * share) for n in range(len(policies))]
     teams = zip(policies, rollouts, strict=True)
@@ -115,59 +90,3 @@ def _play_by_turns(
         if rollout.send(policy):
             waiting.append((policy, rollout))
     return [episode for rollout in rollouts for episode in rollout.finished]
-
-
-def score_planners(
-    model: Tracker,
-    config: Config,
-    planners: Sequence[PlannerName],
-    pool: Pool,
-    games: Mapping[Split, Sequence[Game]],
-    reporter: Reporter,
-) -> dict[str, dict[str, dict[str, Any]]]:
-    """The fields of `Scores`, by split and planner."""
-
-    def fields(split: Split, planner: PlannerName) -> dict[str, Any]:
-        report = functools.partial(reporter.advance, f"Playing {split} with {planner}")
-        player = functools.partial(new_player, model, config, planner)
-        return asdict(score(player, pool, games[split], config.games.moves, report))
-
-    return {split: {planner: fields(split, planner) for planner in planners} for split in games}
-
-
-def model_accuracy(
-    world: WorldModel, config: Config, labeller: Labeller, pool: Pool, games: Sequence[Game]
-) -> Figures:
-    """Measure the model against those labels, on its own agent's episodes."""
-    return measure(world, config.commands, _labelled(_wander(world, config, pool, games), labeller))
-
-
-def random_accuracy(
-    world: WorldModel, config: Config, labeller: Labeller, pool: Pool, games: Sequence[Game]
-) -> Figures:
-    """The same on random commands. The `pool` must list them, even for a model of text alone."""
-    policy = RandomPolicy(config.commands, np.random.default_rng(0))
-    episodes = play(policy, pool, games, config.games.moves)
-    for episode in episodes:
-        episode.steps = [replace(s, listed=not config.games.text_alone) for s in episode.steps]
-    return measure_at_random(world, config.commands, _labelled(episodes, labeller))
-
-
-def _labelled(episodes: Sequence[Episode], labeller: Labeller) -> list[Episode]:
-    return [
-        Episode(episode.game, [labeller.label({0: step})[0] for step in episode.steps])
-        for episode in episodes
-    ]
-
-
-def label_accuracy(
-    world: WorldModel, config: Config, labeller: Labeller, pool: Pool, games: Sequence[Game]
-) -> float:
-    """The share of the steps of the model's episodes whose labels are exactly the true facts."""
-    steps = [step for episode in _wander(world, config, pool, games) for step in episode.steps]
-    return fmean(labeller.label({0: step})[0].graph == step.graph for step in steps)
-
-
-def _wander(world: WorldModel, config: Config, pool: Pool, games: Sequence[Game]) -> list[Episode]:
-    explorer = functools.partial(random_choice, epsilon=_EPSILON, random=np.random.default_rng(0))
-    return play(new_player(world, config, explorer=explorer), pool, games, config.games.moves)

@@ -20,24 +20,24 @@ from ootd.settings.training import Objective
 from ootd.store.run_folder import RunFolder
 from ootd.world.arguments import is_list
 
-_Path = str | os.PathLike[str]
+_PathLike = str | os.PathLike[str]
 
 
 def fit(
     *,
     level: Level | None = None,
-    games: _Path | None = None,
+    games: _PathLike | None = None,
     env: UserFactory | None = None,
-    transcripts: _Path | Iterable[_Path] | None = None,
-    init: _Path | None = None,
+    transcripts: _PathLike | Iterable[_PathLike] | None = None,
+    init: _PathLike | None = None,
     objective: Objective | None = None,
     preset: Preset | None = None,
     agent: AgentName | None = None,
     seed: int | None = None,
     env_steps: int | None = None,
     device: Literal["cpu", "cuda"] | None = None,
-    config: _Path | Mapping[str, Any] | None = None,
-    out: _Path | None = None,
+    config: _PathLike | Mapping[str, Any] | None = None,
+    out: _PathLike | None = None,
     resume: bool = False,
     tensorboard: bool = False,
     quiet: bool = False,

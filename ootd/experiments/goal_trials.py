@@ -2,18 +2,18 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ootd.agents.player import Player
 from ootd.envs.episode import Step
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game, GameSet
-from ootd.envs.rollout import Policy
 from ootd.envs.textworld.memory import MARKS
 from ootd.errors import OotdError
 from ootd.experiments.evaluation import RandomPolicy, play
@@ -28,24 +28,9 @@ _WALK = 60  # moves
 _ROUNDS = 20  # of walks through all games, before there is taken to be no goal of that size
 
 
-class Task(NamedTuple):
+class GoalTask(NamedTuple):
     game: Game
     goal: Graph
-
-
-class Seeker(Policy, Protocol):
-    def reset(self, env_id: int, /, goal: Graph | None = None) -> None: ...
-
-
-@dataclass(frozen=True)
-class GoalTrial:
-    game: str
-    goal: list[Triple]
-    reached: bool
-    lost: bool
-    moves: int
-    seconds: float
-    """That the agent took for all its moves."""
 
 
 def for_trials(config: Config) -> Config:
@@ -71,9 +56,9 @@ def made_true(steps: Sequence[Step], schema: Schema) -> Graph:
     return graphs[-1] & made - found
 
 
-def attempt(seeker: Seeker, pool: Pool, task: Task, moves: int) -> GoalTrial:
-    """The seeker is told the goal, and is never told whether it holds."""
-    seeker.reset(0, task.goal)
+def _attempt(player: Player, pool: Pool, task: GoalTask, moves: int) -> dict[str, Any]:
+    """The player is told the goal, and is never told whether it holds. Only its time counts."""
+    player.reset(0, task.goal)
     request: Game | str = task.game
     seconds = 0.0
     for move in range(moves + 1):
@@ -82,10 +67,10 @@ def attempt(seeker: Seeker, pool: Pool, task: Task, moves: int) -> GoalTrial:
         if reached or step.is_final or move == moves:
             break
         start = time.perf_counter()
-        request = seeker.act({0: (step.text, step.shown)}, {0: step.action})[0]
+        request = player.act({0: (step.text, step.shown)}, {0: step.action})[0]
         seconds += time.perf_counter() - start
-    name = Path(task.game.name).name
-    return GoalTrial(name, sorted(task.goal), reached, step.lost, move, seconds)
+    outcome = {"reached": reached, "lost": step.lost, "moves": move, "seconds": seconds}
+    return {"game": Path(task.game.name).name, "goal": sorted(task.goal)} | outcome
 
 
 @dataclass(frozen=True)
@@ -99,9 +84,10 @@ class Trials:
     text_alone: bool
     reporter: Reporter
 
-    def draw(self, split: Split, size: int) -> list[Task]:
+    def draw(self, split: Split, size: int) -> list[GoalTask]:
         """`count` goals of `size` facts, spread over the games. Fewer, if such walks are rare."""
-        games, random, tasks = self.games.splits[split], np.random.default_rng(size), list[Task]()
+        games, random = self.games.splits[split], np.random.default_rng(size)
+        tasks: list[GoalTask] = []
         walker = RandomPolicy(self.config.commands, random)
         with open_pool(self.games, self.config, facts=True) as pool:
             for _ in range(_ROUNDS + self.count // len(games)):
@@ -111,29 +97,26 @@ class Trials:
                     made = sorted(made_true([s for s in walk.steps if not s.ended], self.schema))
                     if len(made) >= size:
                         chosen = random.choice(len(made), size, replace=False)
-                        tasks.append(Task(walk.game, frozenset(made[at] for at in chosen)))
+                        tasks.append(GoalTask(walk.game, frozenset(made[at] for at in chosen)))
                 if len(tasks) >= self.count:
                     break
         if not tasks:
             raise OotdError(f"No random walk made {size} facts true in these games. Ask for fewer.")
         return tasks[: self.count]
 
-    def run(self, seeker: Seeker, split: Split, size: int) -> dict[str, Any]:
-        return self.score(seeker, self.draw(split, size))
-
-    def score(self, seeker: Seeker, tasks: Sequence[Task]) -> dict[str, Any]:
+    def score(self, player: Player, tasks: Sequence[GoalTask]) -> dict[str, Any]:
         """One at a time, so that each has its own time. The means are of the goals reached."""
-        trials: list[GoalTrial] = []
+        trials: list[dict[str, Any]] = []
         with open_pool(self.games, self.config, facts=True, text_alone=self.text_alone) as pool:
             for task in tasks:
                 self.reporter.advance(f"Goals of {len(task.goal)}", len(trials), len(tasks))
-                trials.append(attempt(seeker, pool, task, self.config.games.moves))
-        reached = [trial for trial in trials if trial.reached]
+                trials.append(_attempt(player, pool, task, self.config.games.moves))
+        reached = [trial for trial in trials if trial["reached"]]
         return {
             "goals": len(trials),
             "reached": 100 * len(reached) / len(trials),
-            "lost": 100 * fmean(trial.lost for trial in trials),
-            "moves": fmean(trial.moves for trial in reached) if reached else None,
-            "seconds": fmean(trial.seconds for trial in reached) if reached else None,
-            "trials": [asdict(trial) for trial in trials],
+            "lost": 100 * fmean(trial["lost"] for trial in trials),
+            "moves": fmean(trial["moves"] for trial in reached) if reached else None,
+            "seconds": fmean(trial["seconds"] for trial in reached) if reached else None,
+            "trials": trials,
         }

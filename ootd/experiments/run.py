@@ -1,21 +1,19 @@
 """One training run, from its first network to its scores."""
 
 import functools
+import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ootd.agents.loading import load_network
 from ootd.agents.table import new_network, new_player, new_tracker
-from ootd.envs.pool import Pool
-from ootd.envs.protocol import Domain, GameSet
+from ootd.envs.protocol import Domain, Game
 from ootd.experiments import game_sets, growth, learners
-from ootd.experiments.held_out import Division
-from ootd.experiments.scoring import REPORTED, Scorer
+from ootd.experiments.held_out import SCORED, Division
+from ootd.experiments.scoring import Scorer
 from ootd.experiments.survey import Survey
-from ootd.learning.census import Census
 from ootd.learning.dyna import DynaQ
-from ootd.learning.labels import Labeller
 from ootd.learning.loop import Loop, Position, Schedule, Study
 from ootd.progress import Reporter
 from ootd.settings.config import Config
@@ -25,207 +23,207 @@ from ootd.store.state import load_data
 from ootd.text import places
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import Vocabulary
-from ootd.world.network import Network
 from ootd.world.world_network import WorldNetwork
 
 _GROWING = 0.7  # the share of a run in which its model is given room for more
+_EXACT_LABELS = "ootd.paper.probing.extractor:exact_labels"
 
 
 @dataclass
 class TrainingRun:
+    """A run that has a checkpoint needs no `survey` and no `init`."""
+
     config: Config
     division: Division
     folder: RunFolder
     position: Position
     reporter: Reporter
+    domain: Domain | None
+    """That of its games, if they bring one."""
+    survey: Survey | None
+    init: Weights | None
 
-    @property
-    def games(self) -> GameSet:
-        return self.division.games
-
-    def finish(
-        self, domain: Domain | None, first: Survey | None, init: Weights | None
-    ) -> dict[str, Any]:
-        """Gives what goes into `results.json`. A checkpoint stands in for the last two arguments,
-        and for the `domain` of a learned schema."""
-        config, folder = self.config, self.folder
-        saved = (
-            load_data(folder.checkpoint).get(growth.START) if folder.checkpoint.exists() else None
-        )
-        start = stored_vocabulary(saved) if saved else self._first_vocabulary(domain, first, init)
+    def finish(self) -> dict[str, Any]:
+        """Gives what goes into `results.json`."""
+        config, games = self.config, self.division.games
         facts = config.has_world_model and config.labels.source == "facts"
-        names = Lexicon(domain.trained if domain and not start.schema.learned else ())
-        with game_sets.training_pool(self.games, config, facts, names) as pool:
-            loop, network, labeller = self._loop(start, pool)
-            self._begin(loop, network, labeller, first, init)
-            path = self._say_path(network)
-            while not loop.run(functools.partial(self._larger, loop, start, network)):
+        names = Lexicon(self.domain.trained if self.domain and not config.games.is_learned else ())
+        with game_sets.training_pool(games, config, facts, names) as self._pool:
+            self._build(self._first_vocabulary())
+            self._begin()
+            path = self._say_path()
+            while not self._loop.run(self._larger):
                 with self.position.timing("growing"):
-                    start = self._grow(loop, start, network)
-                    loop, network, labeller = self._loop(start, pool)
-                    loop.resume()
-                loop.position = self.position
+                    self._grow()
             with self.position.timing("scoring"):
-                scorer = Scorer(config, self.division, pool, self.reporter)
-                kept = self._kept(domain)
-                model = new_tracker(kept, config)
-                planner = scorer.usual_planner(model)
-                folder.amend_weights(planner, self.division.ledger, _places(loop))
-                scores, labels = scorer.final(model), scorer.of_labels(model, labeller)
-        position, rows = self.position, {str(split): scores.get(split, {}) for split in REPORTED}
-        unlearned = self._say_unlearned(loop, kept.vocabulary)
-        extras = {"extractor_exact_graphs": labels, "unlearned": unlearned}
+                scores = self._score()
+        position = self.position
         return {
             "env_steps": position.env_steps,
             "wall_seconds": sum(position.seconds.values()),
-            **{split: {n: s["score"] for n, s in row.items()} for split, row in rows.items()},
-            "details": scores,
+            **scores,
             "chosen": {"env_steps": position.best_env_steps, "valid": position.best_valid},
             "seconds": position.seconds,
             "path": path,
-            "planner": planner,
-        } | {key: value for key, value in extras.items() if value}
+        }
 
-    def _first_vocabulary(
-        self, domain: Domain | None, first: Survey | None, init: Weights | None
-    ) -> Vocabulary:
+    def _first_vocabulary(self) -> Vocabulary:
+        config, survey, checkpoint = self.config, self.survey, self.folder.checkpoint
+        if checkpoint.exists() and (saved := load_data(checkpoint).get(growth.START)):
+            return stored_vocabulary(saved)
+        domain = survey.domain(config) if survey else self.domain
         assert domain
-        start = learners.first_vocabulary(self.config, domain)
-        start = start.following(init.vocabulary) if init else start
-        steps = (step[0].filtered(self.config.commands) for step in first.steps()) if first else ()
+        start = learners.first_vocabulary(config, domain)
+        start = start.following(self.init.vocabulary) if self.init else start
+        steps = (step[0].filtered(config.commands) for step in survey.steps()) if survey else ()
         return start.including("", (command for step in steps for command in step.commands))
 
-    def _loop(self, start: Vocabulary, pool: Pool) -> tuple[Loop, Network, Labeller]:
-        config, splits, learning = self.config, self.games.splits, self.config.learning
+    def _build(self, start: Vocabulary) -> None:
+        """A new network for that vocabulary, and the loop that trains it."""
+        config, games = self.config, self.division.games
         with self.position.timing("setting up"):
-            network = new_network(config, start).to(config.device)
-            labeller = learners.new_labeller(network, config, self.games, self.reporter)
-        model = new_tracker(network, config)
-        player = functools.partial(new_player, model, config, "dyna-q")
-
-        def validate() -> Sequence[float]:
-            network.eval()
-            scores = Scorer(config, self.division, pool, self.reporter).validate(model)
-            network.train()
-            return scores
-
-        def keep() -> None:
-            known = places.joined(network.vocabulary.places, _places(loop))
-            vocabulary = replace(network.vocabulary, places=known)
-            self.folder.write_weights(network.state_dict(), config, vocabulary, ledger)
-
-        ledger = self.division.ledger
-        records_start = start.schema.learned or config.init
-        loop = (Study if config.games.transcripts else Loop)(
-            learners.new_learner(network, labeller, config),
-            player,
-            pool,
-            splits.get("train", ()),
+            self._start, self._network = start, new_network(config, start).to(config.device)
+            self._labeller = learners.new_labeller(self._network, config, games, self.reporter)
+        self._model = new_tracker(self._network, config)
+        learner = learners.new_learner(self._network, self._labeller, config)
+        self._replay = learner.replay if isinstance(learner, DynaQ) else None
+        recorded = {"config": config.to_dict(), LEDGER: self.division.ledger}
+        if start.schema.learned or config.init:
+            recorded[growth.START] = start.to_json()
+        self._loop = (Study if config.games.transcripts else Loop)(
+            learner,
+            functools.partial(new_player, self._model, config, "dyna-q"),
+            self._pool,
+            games.splits.get("train", ()),
             Schedule(
                 config.seed,
                 config.env_steps,
                 config.checkpoints,
-                learning.seats,
-                learning.episode_moves,
+                config.learning.seats,
+                config.learning.episode_moves,
                 config.tensorboard,
                 config.keep,
                 config.stop_after,
             ),
-            {"config": config.to_dict(), LEDGER: ledger}
-            | ({growth.START: start.to_json()} if records_start else {}),
+            recorded,
             self.folder,
             self.reporter,
-            validate,
-            keep,
+            self._validate,
+            self._keep,
             self.position,
         )
-        return loop, network, labeller
 
-    def _begin(
-        self,
-        loop: Loop,
-        network: Network,
-        labeller: Labeller,
-        first: Survey | None,
-        init: Weights | None,
-    ) -> None:
-        config, position, reporter = self.config, self.position, self.reporter
+    def _begin(self) -> None:
+        config, reporter, loop, network = self.config, self.reporter, self._loop, self._network
         if self.folder.checkpoint.exists():
             loop.resume()
             self.position = loop.position
             reporter.say(f"Going on from step {loop.position.env_steps:,} of {config.env_steps:,}.")
             return
-        if init:
-            growth.take_over(network, init, config, reporter)
+        if self.init:
+            growth.take_over(network, self.init, config, reporter)
+        position, games = self.position, self.division.games
         with position.timing("pre-training"):
-            position.env_steps = learners.pretrain(network, labeller, config, self.games, reporter)
-        if first:
+            position.env_steps = learners.pretrain(network, self._labeller, config, games, reporter)
+        if self.survey:
             _say_schema(network.vocabulary, reporter)
             with position.timing("remembering"):
-                for steps in first.with_few_forms(network.vocabulary).steps():
+                for steps in self.survey.with_few_forms(network.vocabulary).steps():
                     loop.learner.remember(steps)
-            position.env_steps = first.moves
-        if position.env_steps or first or init:
+            position.env_steps = self.survey.moves
+        if position.env_steps or self.survey or self.init:
             loop.save()
 
-    def _larger(self, loop: Loop, start: Vocabulary, network: Network) -> Vocabulary | None:
+    @property
+    def _valid(self) -> Sequence[Game]:
+        return self.division.games.splits.get("valid", ())[: self.config.games.validated]
+
+    def _validate(self) -> Sequence[float]:
+        self._network.eval()
+        scores = Scorer(self._model, self.config, self._pool).validate(self._valid)
+        self._network.train()
+        return scores
+
+    def _keep(self) -> None:
+        network = self._network
+        known = places.joined(network.vocabulary.places, self._places)
+        vocabulary = replace(network.vocabulary, places=known)
+        tensors = network.state_dict()
+        self.folder.write_weights(tensors, self.config, vocabulary, self.division.ledger)
+
+    @property
+    def _places(self) -> places.Places:
+        return {} if self._replay is None else self._replay.places
+
+    @property
+    def _met(self) -> Domain | None:
+        """What the steps so far have shown of a world that brings no schema."""
+        census = None if self._replay is None else self._replay.census
+        return census.domain() if census else None
+
+    def _larger(self) -> Vocabulary | None:
         """The vocabulary that the steps so far call for, if the model has no room for them."""
-        census, steps, total = _census(loop), loop.position.env_steps, self.config.env_steps
-        if not census or self.config.games.transcripts or steps > _GROWING * total:
+        is_late = self.position.env_steps > _GROWING * self.config.env_steps
+        if is_late or self.config.games.transcripts or not (met := self._met):
             return None
-        new = learners.first_vocabulary(self.config, census.domain())
-        return new.following(network.vocabulary) if growth.has_outgrown(start, new) else None
+        new = learners.first_vocabulary(self.config, met)
+        has_outgrown = growth.has_outgrown(self._start, new)
+        return new.following(self._network.vocabulary) if has_outgrown else None
 
-    def _grow(self, loop: Loop, start: Vocabulary, network: Network) -> Vocabulary:
-        larger, path = self._larger(loop, start, network), self.folder.checkpoint
+    def _grow(self) -> None:
+        """Rewrite the checkpoint for a larger network, and resume from that."""
+        larger, state = self._larger(), self.folder.read_checkpoint()
         assert larger
-        growth.grown(self.folder.read_checkpoint(), network.vocabulary, larger, self.config).save(
-            path
-        )
-        if larger.schema != start.schema:
+        state = growth.grown(state, self._network.vocabulary, larger, self.config)
+        state.save(self.folder.checkpoint)
+        if larger.schema != self._start.schema:
             _say_schema(larger, self.reporter)
-        return larger
+        self._build(larger)
+        self._loop.resume()
+        self._loop.position = self.position
 
-    def _say_path(self, network: Network) -> str:
-        if not isinstance(network, WorldNetwork):
-            return "torch"
-        cause = network.why_torch()
-        self.reporter.say(f"Path: Torch, as {cause}." if cause else "Path: native.")
-        return "torch" if cause else "native"
-
-    def _kept(self, domain: Domain | None) -> Network:
-        """The network of the run's agent, with the names that it is scored with."""
-        config = self.config
-        loaded = load_network(self.folder, config.device)[0]
-        if not (config.games.env or config.games.text_alone):
-            named = domain if domain and not config.games.is_learned else self.games.domain()
-            loaded.adopt(loaded.vocabulary.naming(named.lexicon))
-        return loaded
-
-    def _say_unlearned(self, loop: Loop, kept: Vocabulary) -> list[str]:
-        """The relations and states that training met, and that the kept agent has no room for."""
-        if not (census := _census(loop)):
-            return []
-        met = census.domain().schema
-        unlearned = [
-            relation for relation in met.relations if relation not in kept.schema.relations
-        ]
-        states = (state for state in met.states if state not in kept.schema.constants)
-        unlearned += (state for state in states if state not in kept.lexicon)
-        if unlearned:
+    def _score(self) -> dict[str, Any]:
+        """The results of the kept agent."""
+        config, games = self.config, self.division.games
+        kept = load_network(self.folder, config.device)[0]
+        if self.domain and not config.games.text_alone:
+            kept.adopt(kept.vocabulary.naming(self.domain.lexicon))
+        scorer = Scorer(new_tracker(kept, config), config, self._pool, self.reporter)
+        planners = config.scored or config.planners
+        planner = scorer.usual_planner(planners, self._valid)
+        self.folder.amend_weights(planner, self.division.ledger, self._places)
+        held_out = self.division.reported(SCORED)
+        details = scorer.details(planners, held_out)
+        results: dict[str, Any] = {
+            split: {name: scores["score"] for name, scores in details.get(split, {}).items()}
+            for split in SCORED
+        }
+        results |= {"details": details, "planner": planner}
+        if config.labels.source == "extractor" and config.has_world_model and held_out:
+            arguments = self._labeller, scorer.model, config, games, held_out
+            results["extractor_exact_graphs"] = pkgutil.resolve_name(_EXACT_LABELS)(*arguments)
+        if unlearned := self._unlearned(kept.vocabulary):
+            results["unlearned"] = unlearned
             self.reporter.warn(
                 f"The agent has not learned the facts with {', '.join(map(repr, unlearned))}, "
                 "which training met too late. Train with a larger --env-steps."
             )
-        return unlearned
+        return results
 
+    def _unlearned(self, kept: Vocabulary) -> list[str]:
+        """The relations and states that training met, and that the kept agent has no room for."""
+        if not (met := self._met):
+            return []
+        relations = [name for name in met.schema.relations if name not in kept.schema.relations]
+        states = (state for state in met.schema.states if state not in kept.schema.constants)
+        return relations + [state for state in states if state not in kept.lexicon]
 
-def _census(loop: Loop) -> Census | None:
-    return loop.learner.replay.census if isinstance(loop.learner, DynaQ) else None
-
-
-def _places(loop: Loop) -> places.Places:
-    return loop.learner.replay.places if isinstance(loop.learner, DynaQ) else {}
+    def _say_path(self) -> str:
+        if not isinstance(self._network, WorldNetwork):
+            return "torch"
+        cause = self._network.why_torch()
+        self.reporter.say(f"Path: Torch, as {cause}." if cause else "Path: native.")
+        return "torch" if cause else "native"
 
 
 def _say_schema(vocabulary: Vocabulary, reporter: Reporter) -> None:

@@ -1,94 +1,86 @@
-"""A run's own scores: at each checkpoint on `valid`, and at its end on the held-out games."""
+"""Scoring a model's agent with each of its planners."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from ootd.agents.table import new_player
-from ootd.agents.world_model import WorldModel
+from ootd.envs.episode import Episode
 from ootd.envs.pool import Pool
 from ootd.envs.protocol import Game
-from ootd.experiments import game_sets
-from ootd.experiments.evaluation import Scores, label_accuracy, score, score_planners
-from ootd.experiments.held_out import Division
-from ootd.learning.labels import Labeller
+from ootd.experiments.evaluation import Performance, play
+from ootd.learning.exploration import random_choice
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.games import Split
 from ootd.settings.playing import PlannerName
 from ootd.world.tracker import Tracker
 
-REPORTED: tuple[Split, ...] = ("test", "unseen")
-_QUICK_BUDGET = 500  # of a search for a goal at a checkpoint, where most may fail
+_QUICK_BUDGET = 500  # of a search for a goal at a checkpoint, where searches often fail
+_EPSILON = 0.2  # random moves, without which a good agent would never test a losing one
 
 
 @dataclass(frozen=True)
 class Scorer:
+    model: Tracker
     config: Config
-    division: Division
     pool: Pool
-    reporter: Reporter
+    reporter: Reporter = Reporter()
 
-    def validate(self, model: Tracker) -> Sequence[float]:
+    def score(self, planner: PlannerName, games: Sequence[Game]) -> Performance:
+        player, partner = (new_player(self.model, self.config, planner) for _ in range(2))
+        task = f"Playing {games[0].split} with {planner}"
+        report = functools.partial(self.reporter.advance, task)
+        episodes = play(player, self.pool, games, self.config.games.moves, partner, report)
+        return Performance.of(episodes)
+
+    def details(
+        self, planners: Sequence[PlannerName], splits: Mapping[Split, Sequence[Game]]
+    ) -> dict[str, dict[str, dict[str, Any]]]:
+        """The fields of `Performance`, by split and planner."""
+        return {
+            split: {planner: asdict(self.score(planner, games)) for planner in planners}
+            for split, games in splits.items()
+        }
+
+    def validate(self, games: Sequence[Game]) -> Sequence[float]:
         """Each game's score with `dyna-q` or, in another world with goals, the better planner."""
         config = self.config
         planners: list[PlannerName] = ["dyna-q"]
         if config.goals.read and config.games.is_learned:
-            has_q = any(planner != "goal" for planner in self._planners)
+            has_q = any(planner != "goal" for planner in config.scored or config.planners)
             planners = ["goal", "dyna-q"] if has_q else ["goal"]
-        quick = replace(config.goals, budget=min(config.goals.budget, _QUICK_BUDGET))
-        if not self._valid:
-            return ()
-        return self._best(model, replace(config, goals=quick), planners)[1].score_by_game
+        goals = replace(config.goals, budget=min(config.goals.budget, _QUICK_BUDGET))
+        quick = replace(self, config=replace(config, goals=goals))
+        return quick._best(planners, games)[1].score_by_game if games else ()
 
-    def usual_planner(self, model: Tracker) -> PlannerName:
-        """In another world, it is the best on `valid` of those that the run is scored with."""
+    def usual_planner(self, planners: Sequence[PlannerName], valid: Sequence[Game]) -> PlannerName:
+        """In another world, it is the best on `valid`."""
         usual = self.config.usual_planner
-        others = [planner for planner in reversed(self._planners) if planner != usual]
-        if not (self.config.games.is_learned and self._valid and others):
+        others = [planner for planner in reversed(planners) if planner != usual]
+        if not (self.config.games.is_learned and valid and others):
             return usual
-        planner, scores = self._best(model, self.config, [usual, *others])
-        self.reporter.say(f"The usual planner is {planner}, with {scores.score:.1f} on valid.")
+        planner, best = self._best([usual, *others], valid)
+        self.reporter.say(f"The usual planner is {planner}, with {best.score:.1f} on valid.")
         return planner
 
-    def final(self, model: Tracker) -> dict[str, Any]:
-        """The `details` of `results.json`."""
-        return score_planners(
-            model, self.config, self._planners, self.pool, self._held_out, self.reporter
-        )
-
-    def of_labels(self, model: Tracker, labeller: Labeller) -> dict[str, float]:
-        """How exact an extractor's labels are."""
-        if not (self.config.labels.source == "extractor" and isinstance(model, WorldModel)):
-            return {}
-        with game_sets.open_pool(self.division.games, self.config, facts=True) as truth:
-            return {
-                split: label_accuracy(model, self.config, labeller, truth, games)
-                for split, games in self._held_out.items()
-            }
-
-    @property
-    def _planners(self) -> Sequence[PlannerName]:
-        return self.config.scored or self.config.planners
-
-    @property
-    def _valid(self) -> Sequence[Game]:
-        return self.division.games.splits.get("valid", ())[: self.config.games.validated]
-
-    @property
-    def _held_out(self) -> dict[Split, Sequence[Game]]:
-        reported = self.division.reported(REPORTED)
-        return {name: self.division.games.splits[split] for name, split in reported.items()}
+    def explore(self, games: Sequence[Game]) -> list[Episode]:
+        """The agent's episodes with some random moves, on which its model is measured."""
+        random = np.random.default_rng(0)
+        explorer = functools.partial(random_choice, epsilon=_EPSILON, random=random)
+        player = new_player(self.model, self.config, explorer=explorer)
+        return play(player, self.pool, games, self.config.games.moves)
 
     def _best(
-        self, model: Tracker, config: Config, planners: Sequence[PlannerName]
-    ) -> tuple[PlannerName, Scores]:
-        """On `valid`, and the first on a tie."""
-        scores: dict[PlannerName, Scores] = {}
+        self, planners: Sequence[PlannerName], games: Sequence[Game]
+    ) -> tuple[PlannerName, Performance]:
+        """The first on a tie."""
+        scores: dict[PlannerName, Performance] = {}
         for planner in planners:
-            player = functools.partial(new_player, model, config, planner)
-            scores[planner] = score(player, self.pool, self._valid, config.games.moves)
+            scores[planner] = self.score(planner, games)
             if scores[planner].score >= 100:
                 break
         return max(scores.items(), key=lambda scored: scored[1].score)

@@ -9,11 +9,9 @@ from statistics import median
 from typing import NamedTuple
 
 from ootd.envs import transcripts
-from ootd.envs.checking import Checked
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Domain, GameSet
 from ootd.envs.rollout import Rollout, Turns
-from ootd.envs.worlds import WorldGames
 from ootd.errors import OotdError
 from ootd.experiments.game_sets import open_pool
 from ootd.experiments.learners import true_labels
@@ -84,23 +82,20 @@ def read_transcripts(config: Config) -> list[Episode]:
     return transcripts.read(map(as_path, config.games.transcripts))
 
 
-def survey(config: Config, games: GameSet | None, reporter: Reporter) -> Survey:
-    """Read the transcripts, or else play the environment at random."""
-    if config.games.transcripts:
-        episodes = read_transcripts(config)
-        moves = sum(episode.moves for episode in episodes)
-        reporter.say(_contents(episodes))
+def survey(config: Config, source: GameSet | Sequence[Episode], reporter: Reporter) -> Survey:
+    """Of the episodes of transcripts, or of games that are now played at random."""
+    if isinstance(source, Sequence):
+        moves = sum(episode.moves for episode in source)
+        reporter.say(_contents(source))
         settings: Tables = {"env_steps": moves, "learning": _rate(config, moves)}
-        return Survey(episodes, 0, merge(settings, _implied(episodes, config, reporter)))
-    assert games
-    checked = games.checked if isinstance(games, WorldGames) else Checked()
+        return Survey(source, 0, merge(settings, _implied(source, config, reporter)))
     budget = max(1, min(int(_SHARE * config.env_steps), _MAX_MOVES))
-    played = _wander(config, games, budget, reporter)
+    played = _wander(config, source, budget, reporter)
     settings = _implied(played, config, reporter)
-    if not checked.rejects:
-        reporter.say("It takes only the commands that it offers, so training plays no others.")
+    if not source.checked.rejects:
+        reporter.say("It takes only admissible commands, so training plays no others.")
         settings["variety"] = {"alone": 0.0, "replaced": 0.0}
-    return Survey(played, budget + checked.moves, settings)
+    return Survey(played, budget + source.checked.moves, settings)
 
 
 def _rate(config: Config, moves: int) -> Tables:

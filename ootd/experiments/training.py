@@ -6,27 +6,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import torch
 
-from ootd.envs.identity import Ledger
 from ootd.envs.protocol import Domain, GameSet
 from ootd.envs.textworld import domains
 from ootd.envs.textworld.game_set import TextWorldGames
-from ootd.envs.textworld.stories import require_textworld
 from ootd.envs.user_environment import UserFactory
 from ootd.errors import OotdError, require
 from ootd.experiments import game_sets, held_out, provenance
 from ootd.experiments.presets import check_new_run, resolve
 from ootd.experiments.run import TrainingRun
-from ootd.experiments.survey import survey
+from ootd.experiments.survey import read_transcripts, survey
 from ootd.files import as_path
 from ootd.learning.loop import Position
 from ootd.ops._device import usable_device
 from ootd.progress import Reporter
 from ootd.settings.config import Config
-from ootd.settings.games import Split
 from ootd.settings.tables import Tables, flatten, merge
 from ootd.store.run_folder import RunFolder
 
@@ -41,7 +38,7 @@ def train(
 ) -> dict[str, Any]:
     """Run with the settings that `layers` give, and return what goes into `results.json`.
 
-    Unless given, the games are those that the settings name. A user's own world is also its `env`.
+    Unless given, the games are those that the settings name. A user's world is also its `env`.
     """
     config = resumed_config(folder, layers) if resume else resolve(*layers)
     usable_device(config.device)
@@ -50,61 +47,41 @@ def train(
     # All is read before the run's folder is made, so that bad input leaves none behind.
     folder.check_free(resume)
     goes_on = resume and folder.checkpoint.exists()
-    domain = first = division = None
-    if not games and config.games.env:
-        games = game_sets.world_of(config, env, reporter)
-    if not games:
-        require_textworld()
-    if not games and config.games.folder:
-        games, domain = _folder_games(config, folder, resume, reporter)
-        if not resume:
-            layers = [_keeping_what_wins(games, config, layers), *layers]
-            config = resolve(*layers)
     init = RunFolder.named(config.init).read_weights() if config.init and not goes_on else None
     if not resume:
         check_new_run(config, layers, init, reporter)
-    ledger, position = _ledger(config, folder if goes_on else None, env, reporter), Position()
-    is_undivided = not (goes_on or config.games.transcripts)
-    divide = held_out.divide_for_training if is_undivided else held_out.divide
+    logged = [] if goes_on else read_transcripts(config)
+    position = Position()
+    with position.timing("making games"):
+        games = games or game_sets.open_games(config, env, reporter, run=folder if resume else None)
+    with position.timing("setting up"):
+        domain = None if config.games.env else games.domain()
+        ledger = provenance.first_ledger(config, folder if goes_on else None, env, reporter)
+        ledger = {**ledger, **held_out.of_transcripts(logged)}
+        divide = held_out.divide if goes_on or logged else held_out.divide_for_training
+        division = divide(games, config, ledger, reporter)
+    user_games = games if isinstance(games, TextWorldGames) and games.are_users else None
+    if user_games and domain:
+        _check_pretraining(config, domain)
+    if user_games and not resume:
+        layers = [_keeping_what_wins(user_games, config, layers), *layers]
+        config = resolve(*layers)
+    first = None
     if config.games.is_learned and not goes_on:
         with position.timing("first steps"):
-            if games and is_undivided:  # so that the survey plays no game that is held out
-                division = divide(games, config, ledger, reporter)
-            first = survey(config, division.games if division else games, reporter)
-        if config.games.transcripts:
-            ledger = {**ledger, **held_out.of_transcripts(first.episodes)}
+            first = survey(config, logged or division.games, reporter)
         config = config if resume else first.config(layers)
-        domain = first.domain(config)
     with folder.claim(resume), _torch_for_training(config), _frozen_imports():
         if resume and not goes_on:
             _check_none_was_reached(folder)
             reporter.say("No checkpoint was reached, so the run starts from step 0.")
         folder.write_config(config)
-        if isinstance(games, TextWorldGames) and games.are_users:
-            game_sets.keep_splits(games.files, config, folder)
-        with position.timing("making games"):
-            games = games or game_sets.benchmark_games(config, get_args(Split), reporter)
-        with position.timing("setting up"):
-            domain = domain or (None if config.games.is_learned else games.domain())
-            division = division or divide(games, config, ledger, reporter)
-        run = TrainingRun(config, division, folder, position, reporter)
-        results = run.finish(domain, first, init)
+        if user_games:
+            game_sets.keep_splits(user_games.files, config, folder)
+        run = TrainingRun(config, division, folder, position, reporter, domain, first, init)
+        results = run.finish()
         folder.write_results(results)
     return results
-
-
-def _ledger(
-    config: Config, begun: RunFolder | None, env: UserFactory | None, reporter: Reporter
-) -> Ledger:
-    """The games that a run has seen so far: its own if it has `begun`, or those of its `init`."""
-    if begun:
-        return provenance.ledger_of(begun, config, env, reporter)
-    if not config.init:
-        return {}
-    init = RunFolder.named(config.init)
-    saved = init.read_settings()
-    same_world = env if saved.games.env == config.games.env else None
-    return held_out.inherited(provenance.ledger_of(init, saved, same_world, reporter))
 
 
 @contextmanager
@@ -139,20 +116,13 @@ def _frozen_imports() -> Iterator[None]:
         gc.unfreeze()
 
 
-def _folder_games(
-    config: Config, folder: RunFolder, resume: bool, reporter: Reporter
-) -> tuple[TextWorldGames, Domain]:
-    files = game_sets.own_files(config, folder if resume else None, divide=True, reporter=reporter)
-    games = game_sets.own_games(files, get_args(Split), config, reporter)
-    domain = games.domain()
-    if not domains.is_like_benchmark(domain):
-        if config.has_world_model and config.labels.source == "extractor":
-            raise OotdError('The extractor knows only cooking games. Set labels.source to "facts".')
-        if config.agent.startswith("gata"):
-            raise OotdError(
-                f"{config.agent} is pre-trained on cooking games. Choose another --agent."
-            )
-    return games, domain
+def _check_pretraining(config: Config, domain: Domain) -> None:
+    if domains.is_like_benchmark(domain):
+        return
+    if config.has_world_model and config.labels.source == "extractor":
+        raise OotdError('The extractor knows only cooking games. Set labels.source to "facts".')
+    if config.agent.startswith("gata"):
+        raise OotdError(f"{config.agent} is pre-trained on cooking games. Choose another --agent.")
 
 
 def _keeping_what_wins(games: TextWorldGames, config: Config, layers: Sequence[Tables]) -> Tables:

@@ -60,7 +60,7 @@ class ShownStep:
     """How the world differed from the last step's plan, if it did."""
 
 
-class Watch:
+class WatchedGame:
     """`steps` grows by one with each command. The player plays with `world`."""
 
     def __init__(

@@ -15,8 +15,8 @@ from short_runs import FEW_STEPS, Listener, brief_fit, interrupt, lines_of, reme
 import ootd
 from ootd.cli import main
 from ootd.envs import log_files
-from ootd.experiments import scoring
-from ootd.experiments.evaluation import Scores
+from ootd.experiments.evaluation import Performance
+from ootd.experiments.scoring import Scorer
 from ootd.experiments.training import train
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
@@ -117,16 +117,17 @@ def test_a_relation_that_comes_too_late_to_be_learned_is_reported(tmp_path, caps
 
 @pytest.mark.parametrize(("best", "usual"), [("mcts", "mcts"), (None, "goal")])
 def test_the_usual_planner_is_the_best_on_valid(best, usual, tmp_path, monkeypatch):
-    def score(player, pool, games, moves):
-        assert {game.split for game in games} == {"valid"}
-        points = 90 if player.args[2] == best else 43
-        return Scores(points, points, 0, None, 1, (), (points,))
+    def score(scorer, planner, games):
+        points = 90 if (planner, games[0].split) in [(best, "valid"), ("dyna-q", "test")] else 43
+        return Performance(points, points, 0, None, 1, (), (points,))
 
-    monkeypatch.setattr(scoring, "score", score)
+    monkeypatch.setattr(Scorer, "score", score)
     run = brief_fit(tmp_path, Asked, config={"scored": []})
     assert results_of(run)["planner"] == usual
     made = []
-    monkeypatch.setattr("ootd.agents.loading.new_player", lambda *given: made.append(given[2]))
+    monkeypatch.setattr(
+        "ootd.agents.loading.new_player", lambda *given, **named: made.append(given[2])
+    )
     monkeypatch.setattr("ootd.agents.loading.Agent", bool)
     ootd.load(run)
     assert made == [usual]

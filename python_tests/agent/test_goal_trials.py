@@ -14,7 +14,7 @@ from ootd.envs.textworld import cooking
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.experiments.accuracy import calibration_error
-from ootd.experiments.goal_trials import Task, Trials, for_trials, made_true
+from ootd.experiments.goal_trials import GoalTask, Trials, for_trials, made_true
 from ootd.experiments.presets import resolve
 from ootd.progress import Reporter
 
@@ -70,7 +70,7 @@ def test_a_trial_is_judged_by_the_facts_and_a_loss_is_no_success():
     wrong, state = ("paint", "painted") if env.verb == "polish" else ("polish", "polished")
     seeker = Script(*env.walkthrough()[1:-1], f"{wrong} {env.thing}")
     goals = [("chest", "is", "open")], [(env.thing, "is", state)]
-    tasks = [Task(games.splits["test"][0], frozenset(goal)) for goal in goals]
+    tasks = [GoalTask(games.splits["test"][0], frozenset(goal)) for goal in goals]
     trials = Trials(games, resolve({"games": {"moves": 7}}), SCHEMA, 2, True, Reporter())
     scores = trials.score(seeker, tasks)
     assert [scores[key] for key in ("goals", "reached", "lost", "moves")] == [2, 50, 50, 2]

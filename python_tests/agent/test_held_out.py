@@ -14,7 +14,7 @@ from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import benchmark
 from ootd.envs.worlds import name_of
 from ootd.experiments import held_out, provenance
-from ootd.experiments.game_sets import world_of
+from ootd.experiments.game_sets import open_games
 from ootd.experiments.presets import resolve
 from ootd.progress import Reporter
 from ootd.store.run_folder import LEDGER, RunFolder
@@ -23,7 +23,7 @@ from ootd.store.state import State
 
 def divided(env, **games):
     config = resolve({"games": {"env": name_of(env)} | games})
-    return held_out.divide_for_training(world_of(config, env, Reporter()), config, {}, Reporter())
+    return held_out.divide_for_training(open_games(config, env, Reporter()), config, {}, Reporter())
 
 
 def seeds(division):
@@ -115,7 +115,7 @@ def test_a_change_to_the_environments_text_moves_no_game(kind, tmp_path):
     config, chosen = run.read_config(), []
     for Mended.greeting in ("Welcom.", "Welcome."):
         ledger = provenance.ledger_of(run, config, Mended, Reporter())
-        games = world_of(config, Mended, Reporter())
+        games = open_games(config, Mended, Reporter())
         chosen.append(seeds(held_out.divide(games, config, ledger, Reporter())))
     assert chosen[0] == chosen[1]
     assert not {*chosen[1]["train"]} & {*chosen[1]["test"]}
@@ -202,7 +202,7 @@ def test_a_household_is_the_same_game_in_another_wording(game_cache, tmp_path):
         write_game(tmp_path / "games" / folder / "new", task)
     write_game(tmp_path / "games" / "valid_seen" / "old", first, is_earlier=True)
     config = resolve({"games": {"env": "alfworld", "folder": str(tmp_path / "games")}})
-    games = world_of(config, None, Reporter())
+    games = open_games(config, None, Reporter())
     (scored,) = held_out.divide_for_training(games, config, {}, Reporter()).games.splits["test"]
     assert "new" in scored.name
 

@@ -20,7 +20,6 @@ from ootd.envs.textworld.levels import benchmark
 from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
 from ootd.experiments.sweeps.grid import read_sweep
-from ootd.experiments.sweeps.local import LocalProcesses
 from ootd.experiments.sweeps.schedule import WorkerDied, sweep
 from ootd.experiments.training import train
 from ootd.progress import Reporter
@@ -87,13 +86,10 @@ class Scripted:
     def __init__(self):
         self.tries = []
 
-    def finish(self, config, folder):
+    def __call__(self, config, folder, stopped):
         self.tries.append(config.seed)
         if self.tries.count(config.seed) <= config.seed:
             raise WorkerDied("It died.")
-
-    def close(self):
-        pass
 
 
 def test_retries_are_bounded_and_a_finished_run_of_other_settings_is_no_success(tmp_path):
@@ -163,15 +159,18 @@ def wait_for(path, alive):
 def test_local_runs_outlive_a_failing_one_and_a_killed_process(
     unbroken, sweep_file, tmp_path, monkeypatch, capsys
 ):
-    backends, start, folder = [], LocalProcesses.__init__, RunFolder(tmp_path / "out" / RUN)
-    monkeypatch.setattr(
-        LocalProcesses, "__init__", lambda *given: backends.append(given[0]) or start(*given)
-    )
+    started, folder = [], RunFolder(tmp_path / "out" / RUN)
+
+    class Recorded(subprocess.Popen):
+        def __init__(self, *given, **named):
+            super().__init__(*given, **named)
+            started.append(self)
 
     def kill():
         wait_for(folder.checkpoint, lambda: True)
-        backends[0]._started[-1].kill()
+        started[-1].kill()
 
+    monkeypatch.setattr(subprocess, "Popen", Recorded)
     threading.Thread(target=kill, daemon=True).start()
     with pytest.raises(SystemExit, match="1 of 2 runs failed"):
         main(["sweep", str(sweep_file), "--out", str(tmp_path / "out"), "--jobs", "1"])

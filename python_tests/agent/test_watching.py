@@ -116,7 +116,7 @@ def test_a_human_types_and_is_shown_what_the_model_expects(game, capsys, monkeyp
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
     main(["play", game, "--human", "--planner", "dyna-q"])
     shown = capsys.readouterr().out
-    assert shown.count("The game offers: ") == 2
+    assert shown.count("The game admits: ") == 2
     assert "> examine counter\nThe counter is" in shown
     assert re.search(r"expected \+ cookbook in player.*\n.*\nYou take the cookbook", shown)
     assert "Stopped after 3 moves" in shown

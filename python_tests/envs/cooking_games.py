@@ -5,4 +5,4 @@ from ootd.envs.textworld.game_set import TextWorldGames
 
 
 def walkthrough(path):
-    return TextWorldGames({"train": [path]}).walkthrough(Game("train", 0, path.name))
+    return TextWorldGames({"train": [path]}).walkthrough(Game("train", 0, str(path)))

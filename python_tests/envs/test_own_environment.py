@@ -15,13 +15,13 @@ from gymnasium.wrappers import TimeLimit
 from ootd import OotdError
 from ootd.envs.user_environment import UserEnvironment
 from ootd.envs.worlds import name_of
-from ootd.experiments.game_sets import world_of
+from ootd.experiments.game_sets import open_games
 from ootd.experiments.presets import resolve
 from ootd.progress import Reporter
 
 
 def check(env, **settings):
-    return world_of(resolve({"games": {"env": name_of(env)}}, settings), env, Reporter()).checked
+    return open_games(resolve({"games": {"env": name_of(env)}}, settings), env, Reporter()).checked
 
 
 def with_info(change):

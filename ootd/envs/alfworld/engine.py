@@ -29,7 +29,7 @@ _logic = functools.lru_cache(1024)(GameLogic)
 _parse_text = functools.lru_cache(4096)(textgen._parse_and_convert)
 _parse_query = functools.cache(Rule.parse_conjunctive_query)
 _SLOT = re.compile(r"\[?\{(\w+)[^}]*\}\]?")  # of a command's template
-Fact = tuple[str, ...]
+Names = tuple[str, ...]
 
 
 @contextmanager
@@ -69,7 +69,7 @@ class Engine:
         return self._derive("#intro#", {})
 
     @_remembering()
-    def step(self, command: str) -> tuple[str, Fact]:
+    def step(self, command: str) -> tuple[str, Names]:
         """The text, and the action that was taken: its name and what it names. Empty if none."""
         action = self._actions.get(command.strip())
         if action is None:
@@ -88,7 +88,7 @@ class Engine:
     def won(self) -> bool:
         return bool(self._state.check_goal())
 
-    def facts(self, predicate: str) -> list[Fact]:
+    def facts(self, predicate: str) -> list[Names]:
         """The names in each fact with that predicate."""
         return [
             tuple(self._things[thing.name].name for thing in fact.arguments)

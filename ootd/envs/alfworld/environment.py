@@ -7,7 +7,7 @@ from random import Random
 
 from alfworld.info import ALFRED_PDDL_PATH, ALFRED_TWL2_PATH
 
-from ootd.envs.alfworld.engine import Engine, Fact
+from ootd.envs.alfworld.engine import Engine, Names
 from ootd.envs.alfworld.game_file import annotations, read_game
 from ootd.envs.protocol import Answer, Info
 from ootd.errors import OotdError
@@ -62,7 +62,7 @@ class AlfworldEnv:
         facts = self._facts.union((PLAYER, "near", lamp) for lamp in lamps)
         return {"admissible_commands": self._engine.commands, "facts": facts, "goal": self._goal}
 
-    def _note(self, action: Fact, text: str) -> None:
+    def _note(self, action: Names, text: str) -> None:
         name, first, second, *_ = *action, "", ""
         if name == "gotolocation":
             self._put(PLAYER, AT, first)

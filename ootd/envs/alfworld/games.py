@@ -9,8 +9,7 @@ from typing import get_args
 
 from ootd.envs.alfworld.game_file import GAME_FILE, read_game
 from ootd.envs.identity import digest
-from ootd.envs.protocol import Environment, Files, games_of_files
-from ootd.envs.worlds import WorldGames
+from ootd.envs.protocol import Environment, Files, GameSet, games_of_files
 from ootd.errors import NotInstalled, OotdError, require
 from ootd.files import files_under
 from ootd.progress import Reporter, counted
@@ -24,7 +23,7 @@ _EVERY = 6  # of the games of `valid_train`, one is kept for choosing settings
 _WORDINGS = 8  # of each training game
 
 
-def games(settings: GameSettings, reporter: Reporter) -> WorldGames:
+def games(settings: GameSettings, reporter: Reporter) -> GameSet:
     require("alfworld", "ALFWorld")
     if metadata.version("textworld").startswith("1.7"):
         raise NotInstalled(
@@ -42,7 +41,7 @@ def games(settings: GameSettings, reporter: Reporter) -> WorldGames:
         rounds["train"] = [*files["train"]] * _WORDINGS
     make = functools.partial(_environment, files, settings.annotated)
     problem = functools.cache(_problem)  # a training game stands once for each of its wordings
-    return WorldGames(games_of_files(rounds), make, content=lambda game: problem(game.name))
+    return GameSet(games_of_files(rounds), make, lambda game: problem(game.name))
 
 
 def find_splits(folder: Path, say: Callable[[str], None] = lambda message: None) -> Files:

@@ -4,8 +4,8 @@ import functools
 import re
 import shutil
 
-from ootd.envs.protocol import Environment
-from ootd.envs.worlds import WorldGames
+from ootd.envs.protocol import Environment, GameSet
+from ootd.envs.worlds import of_seeds
 from ootd.errors import NotInstalled, OotdError, require
 from ootd.progress import Reporter
 from ootd.settings.games import GameSettings, Split
@@ -14,7 +14,7 @@ _GAMES = 1000  # of each split
 _SPLITS: tuple[Split, ...] = "train", "valid", "test"
 
 
-def games(settings: GameSettings, reporter: Reporter) -> WorldGames:
+def games(settings: GameSettings, reporter: Reporter) -> GameSet:
     require("textworld_express", "TextWorldExpress")
     if not shutil.which("java"):
         raise NotInstalled("TextWorldExpress needs Java. Install it, as the package default-jre.")
@@ -25,7 +25,7 @@ def games(settings: GameSettings, reporter: Reporter) -> WorldGames:
                 'number, with commas between them, as in "numLocations=5,includeDoors=0".'
             )
     make = functools.partial(_environment, settings.env, settings.parameters)
-    return WorldGames.of_seeds(make, dict.fromkeys(_SPLITS, _GAMES), settings)
+    return of_seeds(make, dict.fromkeys(_SPLITS, _GAMES), settings)
 
 
 def _environment(name: str, parameters: str, split: Split) -> Environment:

@@ -2,58 +2,52 @@
 
 import functools
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from ootd.envs.identity import digest
-from ootd.envs.protocol import Domain, Environment, Factory, Files, Game, games_of_files
+from ootd.envs.protocol import Domain, Environment, Factory, Files, Game, GameSet, games_of_files
 from ootd.envs.textworld import cooking, domains
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import spare
 from ootd.envs.textworld.memory import CRAMPED
-from ootd.envs.textworld.stories import description_of, require_textworld
+from ootd.envs.textworld.stories import description_of
 from ootd.envs.workers import run_each
 from ootd.progress import Reporter
 from ootd.settings.games import Level, MemorySettings, Split
 from ootd.text.rewording import Rewording
 
+_USUAL_MEMORY = MemorySettings()
 
-@dataclass(frozen=True)
-class TextWorldGames:
-    files: Files
-    level: Level = 1
-    """That of the `spare` games."""
-    memory: MemorySettings = MemorySettings()
-    are_users: bool = False
-    """They are a user's, and so may be of any kind."""
 
-    @property
-    def splits(self) -> dict[Split, list[Game]]:
-        return games_of_files(self.files)
+class TextWorldGames(GameSet):
+    """`level` is that of the `spare` games. Games that `are_users` may be of any kind."""
+
+    def __init__(
+        self,
+        files: Files,
+        level: Level = 1,
+        memory: MemorySettings = _USUAL_MEMORY,
+        are_users: bool = False,
+    ) -> None:
+        make = functools.partial(_environment, files, None)
+        super().__init__(games_of_files(files), make, _content)
+        self.files, self._level, self._memory, self.are_users = files, level, memory, are_users
 
     def factory(self, facts: bool) -> Factory:
-        require_textworld()
-        return functools.partial(_environment, self.files, self.memory if facts else None)
-
-    def keeping(self, splits: Mapping[Split, Sequence[Game]]) -> "TextWorldGames":
-        files = {split: [self._path(game) for game in games] for split, games in splits.items()}
-        return replace(self, files=files)
-
-    def content_of(self, game: Game) -> str:
-        """Its things, their places and its task. The story's bytes hold the day of its making."""
-        return _content(self._path(game))
+        return functools.partial(_environment, self.files, self._memory) if facts else self.make
 
     def domain(self) -> Domain:
         train = self.files["train"]
         others = (game for split in self.files if split != "train" for game in self.files[split])
-        quests = self.memory.quests
         if self.are_users:
-            domain = domains.of_any(train, others, quests)
+            domain = domains.of_any(train, others, self._memory.quests)
         else:
             domain = domains.of_benchmark(train)
-        constants = domain.schema.constants + (CRAMPED,) * self.memory.cramped
+        if not self._memory.cramped:
+            return domain
+        constants = (*domain.schema.constants, CRAMPED)
         return domain._replace(schema=replace(domain.schema, constants=constants))
 
     def rewording(self) -> Rewording | None:
@@ -61,30 +55,31 @@ class TextWorldGames:
 
     def spare(self, count: int, reporter: Reporter) -> "TextWorldGames":
         making = functools.partial(reporter.advance, "Making spare games")
-        files = obtain(spare(self.level, count), making)
-        return TextWorldGames({"train": files}, self.level, self.memory)
+        files = obtain(spare(self._level, count), making)
+        return TextWorldGames({"train": files}, self._level, self._memory)
 
     def walkthrough(self, game: Game) -> list[str]:
         """A game that was built by hand may have only its quests' commands, or none."""
-        described = json.loads(description_of(self._path(game)).read_bytes())
+        described = json.loads(description_of(Path(game.name)).read_bytes())
         quests = (quest.get("commands") or () for quest in described["quests"])
         return described["metadata"].get("walkthrough") or [*chain.from_iterable(quests)]
 
     def vet(self, scored: bool, timeout: int, reporter: Reporter) -> None:
         """Refuse any that is not its description's game, or is to be `scored` and cannot be."""
-        requests = [(str(game), game, scored) for game in chain(*self.files.values())]
+        requests = [(game.name, Path(game.name), scored) for game in chain(*self.splits.values())]
         checking = functools.partial(reporter.advance, "Checking games")
         # In a worker, as a strange story may hang or crash its interpreter.
         run_each("ootd.envs.textworld.vetting:vet", requests, 1, timeout, checking)
 
-    def _path(self, game: Game) -> Path:
-        return self.files[game.split][game.seed]
 
-
-def _content(story: Path) -> str:
-    game = json.loads(description_of(story).read_bytes())
-    parts = ([json.dumps(part, sort_keys=True) for part in game[key]] for key in ("world", "infos"))
-    return digest([*map(sorted, parts), game.get("objective")])
+def _content(game: Game) -> str:
+    """Its things, their places and its task. The story's bytes hold the day of its making."""
+    described = json.loads(description_of(Path(game.name)).read_bytes())
+    world, infos = (
+        sorted(json.dumps(part, sort_keys=True) for part in described[key])
+        for key in ("world", "infos")
+    )
+    return digest([world, infos, described.get("objective")])
 
 
 def _environment(files: Files, memory: MemorySettings | None, split: Split) -> Environment:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 Atom = tuple[str, ...]
 """A predicate and its arguments: entities' ids in a fact, and placeholders in a rule."""
-Binding = dict[str, str]
+Assignment = dict[str, str]
 """The entity that each placeholder stands for."""
 _Known = dict[str | tuple[str, int, str], list[Atom]]
 """The arguments of facts, by their predicate, and by that with a place and the entity in it."""
@@ -41,7 +41,7 @@ class RulesState:
     reached: frozenset[int]
     """The quests' events that have ever held, as a point is paid only once."""
     commands: tuple[str, ...] = field(compare=False)
-    possible: list[tuple[_Rule, Binding]] = field(compare=False)
+    possible: list[tuple[_Rule, Assignment]] = field(compare=False)
 
     def admits(self, command: str) -> bool:
         return command.lower() in map(str.lower, self.commands)
@@ -99,9 +99,9 @@ class GameRules:
         commands that were not `admissible`.
         """
         loose = () if admissible else self._possible(self._loose, situation.facts)
-        for rule, binding in chain(situation.possible, loose):
-            if self._spell(rule.event, binding).lower() == event.lower():
-                before, after = _ground(rule.before, binding), _ground(rule.after, binding)
+        for rule, assignment in chain(situation.possible, loose):
+            if self._spell(rule.event, assignment).lower() == event.lower():
+                before, after = _ground(rule.before, assignment), _ground(rule.after, assignment)
                 if before == after:
                     break
                 gone, new = before - after, after.difference(situation.facts)
@@ -113,12 +113,12 @@ class GameRules:
         holds = frozenset(facts).issuperset
         reached |= {index for index, event in enumerate(self._events) if holds(event)}
         possible = list(self._possible(self._rules, facts))
-        spelt = {self._spell(rule.command, binding) for rule, binding in possible}
+        spelt = {self._spell(rule.command, assignment) for rule, assignment in possible}
         return RulesState(facts, reached, tuple(sorted(map(sys.intern, spelt))), possible)
 
     def _possible(
         self, rules: Iterable[_Rule], facts: Sequence[Atom]
-    ) -> Iterator[tuple[_Rule, Binding]]:
+    ) -> Iterator[tuple[_Rule, Assignment]]:
         known: _Known = defaultdict(list)
         entities = {(_EXISTS, entity) for fact in facts for entity in fact[1:]}
         for fact in sorted([*facts, *entities]):
@@ -127,11 +127,13 @@ class GameRules:
                 known[fact[0], place, entity].append(arguments)
         for rule in rules:
             if all(atom[0] in known for atom in rule.conditions):
-                for binding in _bindings(rule.conditions, rule.fits, known, self._constants):
-                    yield rule, binding
+                for assignment in _assignments(rule.conditions, rule.fits, known, self._constants):
+                    yield rule, assignment
 
-    def _spell(self, template: str, binding: Binding) -> str:
-        return template.format_map({key: self._names.get(value) for key, value in binding.items()})
+    def _spell(self, template: str, assignment: Assignment) -> str:
+        return template.format_map(
+            {key: self._names.get(value) for key, value in assignment.items()}
+        )
 
 
 def _atom(predicate: str, arguments: Iterable[Any]) -> Atom:
@@ -142,30 +144,30 @@ def facts_of(propositions: Iterable[Any]) -> frozenset[Atom]:
     return frozenset(_atom(fact.name, fact.arguments) for fact in propositions)
 
 
-def _ground(atoms: Iterable[Atom], binding: Binding) -> set[Atom]:
-    return {(atom[0], *(binding[name] for name in atom[1:])) for atom in atoms}
+def _ground(atoms: Iterable[Atom], assignment: Assignment) -> set[Atom]:
+    return {(atom[0], *(assignment[name] for name in atom[1:])) for atom in atoms}
 
 
-def _bindings(
+def _assignments(
     conditions: Sequence[Atom],
     fits: Mapping[str, frozenset[str]],
     known: _Known,
-    binding: Binding,
-) -> Iterator[Binding]:
+    assignment: Assignment,
+) -> Iterator[Assignment]:
     """Each way to meet the conditions, with a different entity for each placeholder."""
     if not conditions:
-        yield binding
+        yield assignment
         return
     predicate, *placeholders = conditions[0]
     matches = known[predicate]
     for place, name in enumerate(placeholders):
-        if name in binding:
-            matches = known.get((predicate, place, binding[name]), [])
+        if name in assignment:
+            matches = known.get((predicate, place, assignment[name]), [])
             break
     for entities in matches:
         if len(entities) != len(placeholders):
             continue
-        longer = binding
+        longer = assignment
         for name, entity in zip(placeholders, entities, strict=True):
             if name in longer:
                 if longer[name] != entity:
@@ -175,4 +177,4 @@ def _bindings(
             else:
                 break
         else:
-            yield from _bindings(conditions[1:], fits, known, longer)
+            yield from _assignments(conditions[1:], fits, known, longer)

@@ -20,7 +20,7 @@ _MAX_WORDS = 300  # so many of an objective fit in that
 
 
 def vet(path: Path, scored: bool) -> None:
-    """With another game's description, the agent would be offered commands that all fail."""
+    """With another game's description, every admissible command would fail."""
     game, _ = description.load(path)
     if difference := next(_differences(path, game), None):
         raise OotdError(

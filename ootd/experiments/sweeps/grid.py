@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from ootd.envs.worlds import name_of
 from ootd.errors import OotdError
-from ootd.experiments.game_sets import world_of
+from ootd.experiments.game_sets import open_games
 from ootd.experiments.presets import resolve
-from ootd.experiments.survey import survey
+from ootd.experiments.survey import read_transcripts, survey
 from ootd.progress import Reporter
 from ootd.settings.config import MACHINE_SETTINGS, Config
 from ootd.settings.tables import Tables, flatten, merge, read_toml
@@ -49,8 +49,8 @@ def _settings(layers: list[Tables], env: str | None) -> Config:
     config = resolve(*layers)
     if not config.games.is_learned:
         return config
-    games = world_of(config, env, Reporter()) if config.games.env else None
-    return survey(config, games, Reporter()).config(layers)
+    games = open_games(config, env, Reporter()) if config.games.env else ()
+    return survey(config, read_transcripts(config) or games, Reporter()).config(layers)
 
 
 def _nested(setting: tuple[str, Any]) -> dict[str, Any]:

@@ -15,46 +15,30 @@ from ootd.settings.games import NO_GAMES
 from ootd.store.run_folder import RunFolder
 
 
-class LocalProcesses:
-    """A `Backend`. Each run is an `ootd train`, whose output goes to a log beside its folder."""
-
-    def __init__(self, cpus: int) -> None:
-        self._cpus = cpus
-        self._started: list[subprocess.Popen[bytes]] = []
-        self._lock, self._closed = threading.Lock(), False
-
-    def finish(self, config: Config, folder: RunFolder) -> None:
-        log = folder.path.with_name(f"{folder.path.name}.log")
-        log.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory() as scratch, log.open("ab") as output:
-            settings = Path(scratch, "config.toml")
-            write_whole(settings, config.to_toml())
-            flags = ["--config", settings, "--out", folder.path.absolute()]
-            if folder.config.exists():
-                flags.append("--resume")
-            if config.games.env not in ("", NO_GAMES):  # the sweep was given it
-                flags += ["--env", config.games.env]
-            with self._lock:
-                if self._closed:
+def run_locally(cpus: int, config: Config, folder: RunFolder, stopped: threading.Event) -> None:
+    """With `cpus`, a `Backend`. The run is an `ootd train`, which logs beside its folder."""
+    log = folder.path.with_name(f"{folder.path.name}.log")
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, log.open("ab") as output:
+        settings = Path(scratch, "config.toml")
+        write_whole(settings, config.to_toml())
+        flags = ["--config", settings, "--out", folder.path.absolute()]
+        if folder.config.exists():
+            flags.append("--resume")
+        if config.games.env not in ("", NO_GAMES):  # the sweep was given it
+            flags += ["--env", config.games.env]
+        with subprocess.Popen(
+            [sys.executable, "-m", "ootd.cli.sweep_run", *map(str, flags)],
+            stdin=subprocess.PIPE,  # the run stops when this block closes it
+            stdout=output,
+            stderr=output,
+            env=os.environ | {"OMP_NUM_THREADS": str(max(cpus, config.threads))},
+        ) as process:
+            while (status := process.poll()) is None:
+                if stopped.wait(0.1):
                     raise OotdError("The sweep was stopped.")
-                process = subprocess.Popen(
-                    [sys.executable, "-m", "ootd.cli.sweep_run", *map(str, flags)],
-                    stdin=subprocess.PIPE,
-                    stdout=output,
-                    stderr=output,
-                    env=os.environ | {"OMP_NUM_THREADS": str(max(self._cpus, config.threads))},
-                )
-                self._started.append(process)
-            with process:  # which closes its input, so only once it has ended
-                status = process.wait()
-        if status < 0 or status > 128:
-            raise WorkerDied(f"Its process was ended by signal {abs(status) % 128}.")
-        if status:
-            last = log.read_text(encoding="utf-8", errors="replace").splitlines()[-1:]
-            raise OotdError(f"{''.join(last).removeprefix('ootd: ')} See {log}.")
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-        for process in self._started:
-            process.terminate()
+    if status < 0 or status > 128:
+        raise WorkerDied(f"Its process was ended by signal {abs(status) % 128}.")
+    if status:
+        last = log.read_text(encoding="utf-8", errors="replace").splitlines()[-1:]
+        raise OotdError(f"{''.join(last).removeprefix('ootd: ')} See {log}.")

@@ -1,9 +1,9 @@
 """Which runs of a sweep still need work, and what follows when one fails."""
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
-from typing import Protocol
 
 from ootd.errors import OotdError
 from ootd.experiments.training import resumed_config
@@ -16,12 +16,11 @@ class WorkerDied(OotdError):
     """The process or the machine of a run ended, through no fault that the run reported."""
 
 
-class Backend(Protocol):
-    def finish(self, config: Config, folder: RunFolder) -> None:
-        """Start or resume a run, and leave its files in `folder`. Threads call this at once."""
+Backend = Callable[[Config, RunFolder, threading.Event], None]
+"""Starts or resumes a run, and leaves its files in the folder. It gives up once the event is set.
 
-    def close(self) -> None:
-        """Stop every run, and start no more."""
+Many threads call it at once.
+"""
 
 
 def sweep(
@@ -33,7 +32,7 @@ def sweep(
     reporter: Reporter,
 ) -> dict[str, str]:
     """Gives the cause of each run that failed."""
-    closed = False
+    stopped = threading.Event()
 
     def see_through(name: str) -> str:
         config, folder = runs[name], RunFolder(out / name)
@@ -43,10 +42,10 @@ def sweep(
                 return "was finished before"
         for left in range(retries, -1, -1):
             try:
-                backend.finish(config, folder)
+                backend(config, folder, stopped)
                 break
             except WorkerDied as error:
-                if not left or closed:
+                if not left or stopped.is_set():
                     raise
                 reporter.say(f"{name}: {error} It goes on from its last checkpoint.")
         return "finished"
@@ -62,8 +61,7 @@ def sweep(
             reporter.say(f"{names[future]} {outcome}")
             reporter.advance("Runs", done, len(runs))
     finally:
-        closed = True
         threads.shutdown(wait=False, cancel_futures=True)
-        backend.close()
+        stopped.set()
         threads.shutdown()
     return failures

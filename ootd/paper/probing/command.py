@@ -9,10 +9,10 @@ import torch
 from rich.table import Table
 
 from ootd.agents.loading import load_world_network
-from ootd.cli.flags import ProbeFlags
 from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.textworld.stories import require_textworld
 from ootd.errors import OotdError
+from ootd.paper.probing.flags import ProbeFlags
 from ootd.paper.probing.study import ProbeStudy, leading_config
 from ootd.progress import counted
 from ootd.screen import Screen, table

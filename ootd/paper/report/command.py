@@ -1,7 +1,7 @@
 """`ootd report`."""
 
-from ootd.cli.flags import ReportFlags
 from ootd.errors import OotdError
+from ootd.paper.report.flags import ReportFlags
 from ootd.paper.report.writing import Report
 from ootd.screen import plain_console, table
 
