@@ -12,7 +12,7 @@ class NotInstalled(OotdError, ImportError):
 
 
 def require(module: str, package: str) -> None:
-    """For what only an extra brings."""
+    """Raise an error that says how to install an optional dependency, if it is missing."""
     if not find_spec(module):
         raise NotInstalled(f"{package} is not installed. Run: pip install {module}")
 

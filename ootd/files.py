@@ -70,13 +70,13 @@ def check_output(path: Path) -> None:
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Those that a killed `write_whole` has left. No other process may be writing there."""
+    """Remove what a killed `write_whole` has left. No other process may be writing there."""
     for partial in folder.glob(f".{'[0-9a-f]' * 32}.partial"):
         partial.unlink(missing_ok=True)
 
 
 def files_under(folder: Path) -> list[Path]:
-    """At any depth, each once, and by way of a link where that gives its folder another name.
+    """The files at any depth, each once. A folder that is also linked to goes by the link's name.
 
     Hidden ones are left out, such as those that macOS adds.
     """

@@ -50,7 +50,7 @@ def _watch(flags: PlayFlags) -> None:
         watch = WatchedGame(world, player, pool, game, goal)
         try:
             _play(flags, watch, show, config.games.moves)
-        finally:  # an interrupted game is worth its files too
+        finally:  # write the files of an interrupted game too
             if flags.html:
                 page.write(flags.html, Path(game.name).stem, watch.steps)
             if flags.transcripts:

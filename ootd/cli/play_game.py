@@ -47,7 +47,7 @@ def env_of(game: Path) -> str | None:
 def chosen_game(
     config: Config, run: RunFolder, env: str | None, given: Path | None, reporter: Reporter
 ) -> tuple[GameSet, Game]:
-    """That of a file, or else one of `valid`. Only in another world can that have a number."""
+    """The game in the file `given`, or one of `valid`, which in another world has that number."""
     if given and not (config.games.env and str(given).isdecimal()):
         games = _of_file(config, given, reporter)
         return games, games.splits["test"][0]

@@ -77,7 +77,7 @@ class TerminalView:
         self._print(f"\n{how} after {moves} moves, with {scored}.", "bold")
 
     def verdict(self, shown: ShownStep) -> None:
-        """On a goal that the user gave, by the game's own facts."""
+        """Say whether the user's goal holds in the game's true facts."""
         left = sorted(unmet(frozenset(shown.goal), shown.step.graph or frozenset()))
         cause = "the game is lost" if shown.step.lost else _listed(left)
         self._print(f"Not reached: {cause}." if cause else "The goal is reached.", "bold")
@@ -98,7 +98,7 @@ def _is_move(typed: str) -> bool:
 
 
 def points(score: float, max_score: float) -> str:
-    """A game may have no points, or no end of them."""
+    """A game may have no points, or unlimited points."""
     limit = f" of {max_score:g}" if 0 < max_score < math.inf else ""
     return f"{score:g}{limit} points"
 

@@ -9,11 +9,11 @@ from ootd.text import limits
 from ootd.text.normalise import normalise_phrase
 from ootd.text.schema import Graph, Triple
 
-_LARGEST = 1e38  # that a model's numbers hold
+_LARGEST = 1e38  # float32 holds no more
 
 
 class BadAnswer(ValueError):
-    """Its message says what is wrong. The caller says where."""
+    """Its message says what is wrong with an answer. The caller adds the game or the line."""
 
 
 def checked_text(text: object, name: str = "the text", limit: int = limits.TEXT) -> str:
@@ -21,7 +21,7 @@ def checked_text(text: object, name: str = "the text", limit: int = limits.TEXT)
         raise BadAnswer(f"{name} must be a string, not {type(text).__name__}")
     if len(text) > limit:
         raise BadAnswer(f"{name} has {len(text):,} characters, and the limit is {limit:,}")
-    return str(text)  # and no subclass, such as NumPy's
+    return str(text)  # a plain str, in place of a subclass such as NumPy's
 
 
 def checked_number(value: object, name: str) -> float:
@@ -63,7 +63,7 @@ def checked_commands(listed: object) -> list[str]:
 
 
 def checked_graph(facts: object, name: str) -> Graph:
-    """In lower case."""
+    """The triples, in lower case."""
     return frozenset(_triple(fact, name) for fact in _items(facts, name))
 
 

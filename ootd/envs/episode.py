@@ -33,7 +33,7 @@ class Step:
     chosen: bool = True
     """False if the `action` was played in place of the player's choice."""
     opens: bool = False
-    """It is a game's opening."""
+    """The step is a game's opening."""
     terminated: bool = False
     """The game itself has ended, and not just the time for it, even if neither won nor lost."""
 
@@ -75,7 +75,7 @@ class Step:
         return replace(self, commands=commands, padded=padded)
 
     def with_goal_apart(self, schema: Schema | None) -> "Step":
-        """Without the facts by which that schema records a goal, as TextWorld's games do."""
+        """Move the facts that record a goal, as TextWorld's do, from `graph` to `goal`."""
         if not schema or self.graph is None:
             return self
         facts = frozenset(fact for fact in self.graph if fact[1] not in schema.goal_relations)

@@ -29,7 +29,7 @@ _MOVES = 20
 
 
 def digest(content: object) -> str:
-    """Of anything that JSON can hold."""
+    """A short hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
 
@@ -57,7 +57,7 @@ class Recogniser:
         self._pool.__exit__(*error)
 
     def keys(self, game: Game) -> list[str]:
-        """Any that the ledger may have it under, with the most exact one last."""
+        """The keys under which a ledger may have the game, with the most exact one last."""
         content = self._content(game)
         keys = [self._opening(game)] if self._has_texts or not content else []
         if keys and keys[0] in self._shared:
@@ -80,7 +80,7 @@ class Recogniser:
 
 
 def _play_digest(pool: Pool, game: Game) -> str:
-    """Plays the commands that it has tried least, and starts again while that finds new ones."""
+    """Hash the answers to the least tried commands. Restart an ended game while some are new."""
     random, tried, answers = Random(0), Counter[str](), []
     step, known = pool.ask(game), 0
     for _ in range(_MOVES):

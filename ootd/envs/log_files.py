@@ -21,7 +21,7 @@ _ENDINGS = {".jsonl", ".ndjson"}
 
 
 def find(path: Path) -> list[Path]:
-    """The path itself or, in a folder, the files of JSON Lines. If none is called so, all."""
+    """The path itself, or a folder's JSON Lines files, or all its files if it has no such."""
     if not path.is_dir():
         return [path]
     if not (files := files_under(path)):
@@ -30,7 +30,7 @@ def find(path: Path) -> list[Path]:
 
 
 def lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Those that are not empty, with their numbers."""
+    """The file's lines that are not empty, with their numbers."""
     content = path.read_bytes()
     if packer := _PACKERS.get(path.suffix.lower()):
         try:

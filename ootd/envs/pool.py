@@ -20,7 +20,7 @@ class Pool:
     """The caller may work between `send` and `receive`, while the games are stepped.
 
     Each worker makes an environment for the `first` split at once, which may take it seconds. A
-    game always goes to the same worker, which may have kept something of it. With no workers,
+    game always goes to the same worker, which may have cached its answers. With no workers,
     the games are stepped in this process. With no `first`, there is one worker at most, which
     starts only when it is needed.
     """
@@ -97,7 +97,7 @@ class Pool:
 
 
 def by_split(factories: Mapping[Split, Factory], split: Split) -> Environment:
-    """Given a factory for each split, one for all."""
+    """Make an environment with the factory of its split."""
     return factories[split](split)
 
 

@@ -20,7 +20,7 @@ _OTHER_WORDS = {
 
 
 def near_miss(given: Mapping[str, Any], key: str) -> str | None:
-    """If the `key` is missing, another that seems to be meant for it, such as `done`."""
+    """If `key` is missing, a given key that seems to be meant for it, such as `done`."""
     alike = {key.replace("_", ""), *_OTHER_WORDS.get(key, ())}
     misses = (other for other in given if re.sub(r"[\W_]", "", other.lower()) in alike)
     return None if key in given else next(misses, None)
@@ -88,7 +88,7 @@ class Referee:
         return {"admissible_commands": commands, "max_score": self._max_score, **graphs}
 
     def _add(self, gain: float, decides: bool) -> None:
-        """`decides`: the points are to tell whether the game was won."""
+        """Add a reward. A sum that `decides` whether the game was won must fit `max_score`."""
         self._points += gain
         if (self._has_limit or decides) and self._points > (1 + _ROUNDING) * self._max_score:
             raise BadAnswer(

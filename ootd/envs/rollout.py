@@ -12,7 +12,7 @@ Turns = Mapping[int, tuple[str, Sequence[str] | None]]
 
 
 class Policy(Protocol):
-    """All that a player is ever shown of a game is text, candidates and what was played."""
+    """Chooses commands. It is shown only the text, the candidates and what was played."""
 
     def reset(self, env_id: int, /) -> None: ...
 

@@ -38,7 +38,7 @@ def write(path: Path, episodes: Iterable[Sequence[Step]], schema: Schema | None 
 
 def _fields(step: Step, has_goal: bool) -> dict[str, Any]:
     fields: dict[str, Any] = {"command": step.action, "reward": step.reward}
-    if step.opens:  # a TextWorld game may have no points, or no end of them
+    if step.opens:  # a TextWorld game may have no points, or unlimited points
         fields = {"max_score": step.max_score} if 0 < step.max_score < math.inf else {}
     fields |= {"text": step.text, "admissible_commands": step.commands}
     if step.graph is not None:
@@ -147,7 +147,7 @@ def _text(fields: dict[str, Any]) -> object:
 
 
 def _reward(fields: dict[str, Any], earlier: dict[str, Any]) -> object:
-    """A score that stands still beside no reward loses nothing."""
+    """A key such as `score` is refused only where it has changed, and so hides a reward."""
     miss = near_miss(fields, "reward")
     if miss and fields[miss] and fields[miss] != earlier.get(miss):
         raise BadAnswer(f"the key {miss} is not read. Give what this step gained as reward")

@@ -33,7 +33,7 @@ class EnvironmentRaised(OotdError):
 
 
 class _Globals(NamedTuple):
-    """What a process has only one of, and an environment may change."""
+    """The state of the whole process that an environment may change."""
 
     folder: str
     python_random: Any
@@ -106,7 +106,7 @@ class UserEnvironment:
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        """Around the user's code."""
+        """Run the user's code with its own globals, and turn its errors into ours."""
         ours = _Globals.now()
         self._globals.restore()
         try:

@@ -38,7 +38,7 @@ class Inventor:
         self._heard |= {command: parse(command, self._lexicon) for command in commands}
 
     def __call__(self) -> str:
-        """One that was admissible at some time, as it was or about another thing."""
+        """A command that was admissible earlier, perhaps with one of its names replaced."""
         random, known = self._random, [*self._heard.values()]
         template = random.choice(sorted({template for template, _ in known}))
         names = [*random.choice([names for form, names in known if form == template])]
@@ -66,7 +66,7 @@ class VariedGame:
         self.opening = self._last = self._vary(first)
 
     def step(self, command: str) -> Step:
-        """Its `action` is the command that was really played."""
+        """Another command may be played in its place, and is then the step's `action`."""
         random, admissible = self._random, self._last.commands
         choice = command
         if admissible and random.random() < self._variety.settings.replaced:

@@ -54,7 +54,7 @@ class Worker:
         self._connection.send((make, timeout))
 
     def send(self, requests: Sequence[Request]) -> None:
-        """Each is answered by one `receive`."""
+        """Each request is answered by one `receive`."""
         self._awaited += (request[0] for request in requests)
         with suppress(ConnectionError):  # `receive` reports it
             self._connection.send([request[1:] for request in requests])
@@ -131,12 +131,12 @@ def run_each(
 
 
 class _OutOfTime(BaseException):
-    """It is no `Exception`, which an environment might catch."""
+    """Not an `Exception`, so that an environment does not catch it."""
 
 
 @contextmanager
 def _interrupted_after(seconds: int) -> Iterator[None]:
-    """An alarm that the caller has set goes on afterwards."""
+    """Raise `_OutOfTime` after that long. Any alarm of the caller's is restored afterwards."""
 
     def interrupt(*signalled: object) -> None:
         raise _OutOfTime

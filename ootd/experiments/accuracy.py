@@ -20,7 +20,7 @@ _HEADS = "reward_f1", "ending_f1", "commands_f1"
 _AT_RANDOM = "reward_f1", "reward_f1_once_told", "lost_f1", "lost_f1_once_told"
 _AT_ONCE = 20  # episodes
 _BINS = 10
-_AT_STAKE = 0.02  # a step with a smaller chance has nothing at stake, unless it then happens
+_AT_STAKE = 0.02  # "at stake" counts the steps with a larger chance, and those where it happened
 Figures = dict[str, float | None]
 """Shares from 0 to 1, or None where nothing could be counted. docs/results.md defines them."""
 
@@ -171,7 +171,7 @@ def calibration_error(chances: NDArray, happened: NDArray) -> float | None:
 
 
 def _gain(reward: float, unit: float) -> set[int]:
-    """In whole units. Empty for none."""
+    """The reward in whole units, as a set that is empty for no reward."""
     return {round(reward / unit)} - {0}
 
 

@@ -112,7 +112,9 @@ def _folder_name(layers: list[Tables]) -> str:
 def _usual_folder(layers: list[Tables], resume: bool) -> Path:
     """The first unused folder of the run's name, or the last used one to resume."""
     init = with_whole_path(merge(*layers)).get("init")
-    if resume and init and not RunFolder.named(init).weights.exists():  # it gave the name a part
+    if (
+        resume and init and not RunFolder.named(init).weights.exists()
+    ):  # its settings are in the name
         runs = sorted(Path("runs").glob("*/config.toml"), key=os.path.getmtime, reverse=True)
         if begun := [config.parent for config in runs if read_toml(config).get("init") == init]:
             return begun[0]

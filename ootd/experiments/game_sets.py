@@ -92,7 +92,7 @@ def _world(config: Config, env: UserFactory | None, reporter: Reporter) -> GameS
 
 
 def user_world(config: Config, env: UserFactory, is_checked: bool = False) -> GameSet:
-    """Checked, unless it has been. The user's code runs only in a pool, which ends a hang."""
+    """Check it, unless it `is_checked`. Its code runs only in a pool, which ends a hang."""
     make, is_local = functools.partial(UserEnvironment, env), not isinstance(env, str)
     with Pool(make, None, 0 if is_local else 1, config.patience) as pool:
         sizes = {split: pool.size(split) for split in _USER_SPLITS}
@@ -115,12 +115,12 @@ def elsewhere(saved: Config, level: Level | None, folder: Path | None, env: str 
 
 
 def goal_schema(config: Config) -> Schema | None:
-    """The one by which the games' facts record their goal. Other worlds give the two apart."""
+    """The schema by which TextWorld's facts record a goal. Other worlds give the two apart."""
     return None if config.games.env else cooking.SCHEMA
 
 
 def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter) -> TextWorldGames:
-    """They are made now if the cache lacks them."""
+    """The level's games, which are made now if the cache lacks them."""
     specs = {split: benchmark(config.level, split)[: config.games.most(split)] for split in splits}
     every = [spec for listed in specs.values() for spec in listed]
     obtain(every, functools.partial(reporter.advance, "Making games"))

@@ -28,7 +28,7 @@ from ootd.text.vocabulary import UNKNOWN, Vocabulary
 
 _SHARE, _MAX_MOVES = 0.1, 2000  # of a run's real steps
 _ENVIRONMENTS = 8
-_UPDATES, _SMOKE_UPDATES = 4000, 150  # that transcripts are given
+_UPDATES, _SMOKE_UPDATES = 4000, 150  # in a run on transcripts
 _MAX_RATE = 5  # updates for each move
 _MAX_REJECTED_FORMS = 100  # that a model keeps, of those which were never admissible
 _ANY = Schema((), (PLAYER,), (), (), learned=True)
@@ -39,7 +39,7 @@ class Survey(NamedTuple):
     moves: int
     """The real steps that it took."""
     settings: Tables
-    """To be laid under the user's."""
+    """Those that the steps imply. The user's settings override them."""
 
     def steps(self) -> Iterator[dict[int, Step]]:
         return ({0: step} for episode in self.episodes for step in episode.steps)
@@ -106,7 +106,7 @@ def _rate(config: Config, moves: int) -> Tables:
 
 
 def _contents(episodes: Sequence[Episode]) -> str:
-    """It shows whether the logs' rewards and endings are under the keys that are read."""
+    """A summary, from which a user can see whether the logs' rewards and endings were read."""
     won = sum(episode.steps[-1].won for episode in episodes)
     lost = sum(episode.steps[-1].lost for episode in episodes)
     paid = sum(bool(step.reward) for episode in episodes for step in episode.steps)

@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from ootd.gridworld.engine import CellPath, GridGame, GridState
-from ootd.gridworld.models import GridModel, RuleModel, Table
+from ootd.gridworld.models import CountTable, GridModel, RuleModel
 from ootd.gridworld.planner import best, estimate_values, softmax_choice
 from ootd.gridworld.representations import Representation
 from ootd.gridworld.settings import PlannerSettings
@@ -37,7 +37,7 @@ class GridAgent:
     def __init__(self, representation: Representation, settings: PlannerSettings) -> None:
         self._representation = representation
         self._settings = settings
-        self._table = Table()
+        self._table = CountTable()
 
     def train(self, games: Sequence[GridGame], decisions: int, rng: Random) -> None:
         """Play the games in turn with softmax choice, for that many decisions in all."""
@@ -52,7 +52,7 @@ class GridAgent:
         return self._play(game, self._table.copy(), self._settings.decisions, rng, greedy=True)
 
     def _play(
-        self, game: GridGame, table: Table, limit: int, rng: Random, greedy: bool
+        self, game: GridGame, table: CountTable, limit: int, rng: Random, greedy: bool
     ) -> GridEpisode:
         representation = self._representation
         model = table if representation.tabular else RuleModel(game)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
-from ootd.gridworld.world import Cell, Kind, neighbours
+from ootd.gridworld.world import Cell, ThingKind, neighbours
 
 SPRITE_SIDE = 4
 _SPRITE_PIXELS = 9
@@ -13,7 +13,7 @@ _SPRITE_PIXELS = 9
 class Palette(NamedTuple):
     """Which hue goes where."""
 
-    kinds: Mapping[Kind, float]
+    kinds: Mapping[ThingKind, float]
     """The hue of each kind but keys and doors."""
     locks: Sequence[float]
     """The hues for keys and doors."""
@@ -22,7 +22,7 @@ class Palette(NamedTuple):
         return [*self.kinds.values(), *self.locks]
 
 
-def draw_shapes(kinds: Sequence[Kind], rng: Random) -> dict[Kind, frozenset[Cell]]:
+def draw_shapes(kinds: Sequence[ThingKind], rng: Random) -> dict[ThingKind, frozenset[Cell]]:
     """A different self-avoiding walk for each kind."""
     shapes: list[frozenset[Cell]] = []
     while len(shapes) < len(kinds):
@@ -49,7 +49,7 @@ def _walk(rng: Random) -> frozenset[Cell] | None:
     return frozenset((row - top, column - left) for row, column in walk)
 
 
-def draw_palette(kinds: Sequence[Kind], locks: int, rng: Random) -> Palette:
+def draw_palette(kinds: Sequence[ThingKind], locks: int, rng: Random) -> Palette:
     """Equidistant hues from a random offset, dealt at random."""
     count, offset = len(kinds) + locks, rng.random()
     return _deal([(index + offset) / count for index in range(count)], kinds, rng)
@@ -64,6 +64,6 @@ def recolour(palette: Palette, rng: Random) -> Palette:
             return other
 
 
-def _deal(hues: Sequence[float], kinds: Sequence[Kind], rng: Random) -> Palette:
+def _deal(hues: Sequence[float], kinds: Sequence[ThingKind], rng: Random) -> Palette:
     dealt = rng.sample(hues, len(hues))
     return Palette(dict(zip(kinds, dealt, strict=False)), dealt[len(kinds) :])

@@ -26,7 +26,7 @@ from ootd.gridworld.settings import (
     RepresentationName,
     StudySettings,
 )
-from ootd.gridworld.study import Result, Share, run_study
+from ootd.gridworld.study import Interval, Result, run_study
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -147,7 +147,7 @@ def _score_table(task: str, results: Sequence[Result]) -> Table:
     return table
 
 
-def _per_cent(share: Share) -> str:
+def _per_cent(share: Interval) -> str:
     mean, low, high = (f"{100 * number:.0f}" for number in share)
     return mean if low == high else f"{mean} ({low}-{high})"
 

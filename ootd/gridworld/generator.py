@@ -10,9 +10,9 @@ from ootd.gridworld.appearance import Palette, draw_palette, draw_shapes, recolo
 from ootd.gridworld.grammar import GRAMMARS, PhraseGrammar, sample_phrase
 from ootd.gridworld.layout import Segment, lay_out
 from ootd.gridworld.settings import GeneratorSettings, Task
-from ootd.gridworld.world import Cell, GridLevel, Kind, Look, Thing
+from ootd.gridworld.world import Cell, GridLevel, Look, Thing, ThingKind
 
-_ITEM_KINDS: Mapping[str, Kind] = {
+_ITEM_KINDS: Mapping[str, ThingKind] = {
     "TOUCH_TREASURE": "treasure",
     "AVOID_TRAP": "trap",
     "TOUCH_EXIT": "exit",
@@ -37,7 +37,7 @@ class Instances(NamedTuple):
 def generate(task: Task, settings: GeneratorSettings, rng: Random) -> Instances:
     """Both sets of a task. Training shows every colour that evaluation can use."""
     has_locks = task == "object-feature"
-    kinds: list[Kind] = ["wall", "treasure", "trap", "exit"]
+    kinds: list[ThingKind] = ["wall", "treasure", "trap", "exit"]
     if task == "object-composition":
         kinds += ["belt", "teleporter"]
     shapes = draw_shapes([*kinds, "key", "door"] if has_locks else kinds, rng)
@@ -65,7 +65,7 @@ def generate(task: Task, settings: GeneratorSettings, rng: Random) -> Instances:
 
 def _furnish(
     segments: Sequence[Segment],
-    shapes: Mapping[Kind, frozenset[Cell]],
+    shapes: Mapping[ThingKind, frozenset[Cell]],
     palette: Palette,
     rng: Random,
 ) -> GridLevel:

@@ -21,7 +21,7 @@ class GridModel(Protocol):
         """Draw an action's effect, or None if it is unknown."""
 
 
-class Table:
+class CountTable:
     """Counts of what followed each state and action (Appendix A)."""
 
     def __init__(self) -> None:
@@ -29,9 +29,9 @@ class Table:
         # replaced and never changed, so copies can share it.
         self._seen: dict[Hashable, dict[Hashable, tuple[Prediction, ...]]] = {}
 
-    def copy(self) -> "Table":
+    def copy(self) -> "CountTable":
         """A table with the same counts that learns on its own."""
-        other = Table()
+        other = CountTable()
         other._seen = self._seen.copy()
         return other
 

@@ -22,7 +22,7 @@ from ootd.gridworld.settings import (
 _RESAMPLES = 2000
 
 
-class Share(NamedTuple):
+class Interval(NamedTuple):
     """A mean over participants, with its 95 % bootstrap interval."""
 
     mean: float
@@ -33,9 +33,9 @@ class Share(NamedTuple):
 class SetScores(NamedTuple):
     """How an agent did on one set of instances."""
 
-    treasure: Share
-    perfect: Share
-    known: Share
+    treasure: Interval
+    perfect: Interval
+    known: Interval
     """Decisions made in a state that the model knew after training."""
 
 
@@ -129,7 +129,7 @@ def run_trials(
 
 
 def _score(participants: Sequence[Sequence[GridEpisode]], rng: Random) -> SetScores:
-    def share(measure: Callable[[GridEpisode], float]) -> Share:
+    def share(measure: Callable[[GridEpisode], float]) -> Interval:
         return bootstrap([fmean(map(measure, episodes)) for episodes in participants], rng)
 
     return SetScores(
@@ -139,9 +139,9 @@ def _score(participants: Sequence[Sequence[GridEpisode]], rng: Random) -> SetSco
     )
 
 
-def bootstrap(samples: Sequence[float], rng: Random) -> Share:
+def bootstrap(samples: Sequence[float], rng: Random) -> Interval:
     """The mean, with the 2.5th and 97.5th percentiles of the means of resamples."""
     means = [fmean(rng.choices(samples, k=len(samples))) for _ in range(_RESAMPLES)]
     low, *_, high = quantiles(means, n=40, method="inclusive")
     # Rounded once, here, so that the printed table and the JSON agree.
-    return Share(*(round(number, 4) for number in (fmean(samples), low, high)))
+    return Interval(*(round(number, 4) for number in (fmean(samples), low, high)))

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 Cell = tuple[int, int]
 """Row and column."""
 
-Kind = Literal["wall", "treasure", "trap", "exit", "key", "door", "belt", "teleporter"]
+ThingKind = Literal["wall", "treasure", "trap", "exit", "key", "door", "belt", "teleporter"]
 
 
 class Look(NamedTuple):
@@ -20,7 +20,7 @@ class Look(NamedTuple):
 class Thing(NamedTuple):
     """An object on the grid."""
 
-    kind: Kind
+    kind: ThingKind
     cell: Cell
     look: Look
     destination: Cell | None = None

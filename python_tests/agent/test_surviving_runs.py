@@ -199,10 +199,10 @@ def test_a_resume_removes_what_a_killed_write_has_left(unbroken, tmp_path):
     killed = "import os, sys, pathlib, ootd.files; os.fsync = lambda file: os.kill(os.getpid(), 9)"
     write = "ootd.files.write_whole(pathlib.Path(sys.argv[1]), 'half')"
     subprocess.run([sys.executable, "-c", f"{killed}; {write}", folder.results], check=False)
-    (mine := folder.path / ".notes.partial").touch()
+    (notes := folder.path / ".notes.partial").touch()
     assert len([*folder.path.glob("*.partial")]) == 2
     train([], folder, True, Listener(), GAMES)
-    assert [*folder.path.glob("*.partial")] == [mine]
+    assert [*folder.path.glob("*.partial")] == [notes]
 
 
 def test_weights_of_another_model_get_one_line(unbroken, tmp_path):

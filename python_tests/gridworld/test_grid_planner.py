@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from ootd.errors import OotdError
-from ootd.gridworld.models import Table
+from ootd.gridworld.models import CountTable
 from ootd.gridworld.planner import StateNode, back_up, best, estimate_values, select, softmax_choice
 from ootd.gridworld.settings import PlannerSettings
 
@@ -14,7 +14,7 @@ EXACT = PlannerSettings(step_size=1, discount=1, trace_decay=0, action_cost=0)
 
 
 def table_of(*transitions):
-    table = Table()
+    table = CountTable()
     for state, action, reward, after in transitions:
         table.update(state, action, (reward, after))
     return table

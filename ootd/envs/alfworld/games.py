@@ -81,7 +81,7 @@ def _top(folder: Path) -> Path:
 
 
 def _playable(folder: Path, top: Path, say: Callable[[str], None]) -> list[Path]:
-    """Those that ALFWorld's own loader takes. Where none is marked `solvable`, none need be."""
+    """The games that ALFWorld's loader takes. `solvable` counts only if some game has that key."""
     marks = {
         path: read_game(path).get("solvable")
         for path in files_under(folder)

@@ -14,7 +14,7 @@ from ootd.settings.games import Split
 from ootd.text.schema import AT, EXIT, IS, PLAYER, Triple
 
 _FOLDS = {"train": ("train", 0), "valid": ("dev", 10_000), "test": ("test", 20_000)}
-"""Each with its first seed."""
+"""TextWorldExpress's name of each split, and its first seed."""
 _WAYS = {"North": "south", "South": "north", "East": "west", "West": "east"}
 _WAS_IN = "was in"
 _GOALS = {"coin": [("coin", "in", PLAYER)], "mapreader": [("coin", "in", "box")]}
@@ -23,7 +23,7 @@ _parsed = functools.partial(json.loads, strict=False)  # its strings have bare l
 
 @functools.cache
 def _java() -> Any:
-    """One for all the games of a process, and it ends with that. It listens on loopback."""
+    """The Java machine that a process's games share. It listens on loopback, and ends with us."""
     port, token = launch_gateway(
         classpath=JAR_PATH,
         cwd=BASEPATH,
@@ -72,14 +72,14 @@ class ExpressEnv:
             if (fact[0] not in moved or fact[1] == _WAS_IN)
             and not (fact[0] in lids and fact[1] == IS)
         )
-        if self._name == "twc":  # a place that a thing was in without a win is a wrong one
+        if self._name == "twc":  # remember the places that were tried, as none of them won
             self._facts |= {(s, _WAS_IN, t) for s, way, t in seen if way == "in" and t != PLAYER}
         self._note_ways(room, here)
         commands, goal = sorted(told["validActions"]), _GOALS.get(self._name, ())
         return {"admissible_commands": commands, "facts": frozenset(self._facts), "goal": goal}
 
     def _things(self, holder: dict[str, Any], relation: str, place: str) -> Iterator[Triple]:
-        """Those that a command can name."""
+        """The facts of the things in `holder` that a command can name."""
         for thing in holder["contents"].values():
             name, is_open = thing["name"].lower(), thing["isOpen"]
             if thing["isMovable"]:

@@ -33,7 +33,7 @@ def obtain(
 
 
 def cached(specs: Sequence[GameSpec]) -> list[Path]:
-    """The `.z8` files of those that have been made."""
+    """The `.z8` files of the games that have been made."""
     return [*filter(is_whole, map(_path, specs))]
 
 

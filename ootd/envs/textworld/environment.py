@@ -35,7 +35,7 @@ class TextWorldEnv:
         return self._hear(command, machine.answer(self._position, command))
 
     def all_facts(self) -> list[Fact]:
-        """The game's own, told or not."""
+        """Every fact of the game, whether or not a text has told it."""
         facts, names = self._position.situation.facts, self._description.names
         return [(fact[0], *map(names.__getitem__, fact[1:])) for fact in facts]
 

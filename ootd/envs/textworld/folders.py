@@ -55,7 +55,7 @@ def _split_folders(folder: Path) -> dict[Split, Path]:
 
 
 def _check_unsorted(games: list[Path], folder: Path, warn: Callable[[str], None]) -> None:
-    """What the user has sorted must not be mixed and divided again unseen."""
+    """Refuse or warn before games that the user has sorted into folders are split anew."""
     homes = sorted({game.parent for game in games})
     for place in (place for home in homes for place in (home, *home.parents)):
         if folder in place.parents and split_named(place.name):
@@ -75,7 +75,7 @@ def _gata(folder: Path, level: Level) -> list[Path]:
 
 
 def _games_in(folder: Path) -> list[Path]:
-    """Those that lie in it or, if none do, those of the folders in it."""
+    """The games in the folder itself or, if it has none, those in its subfolders."""
     stories = _stories(folder)
     homes = {story.parent for story in stories if _is_z8(story)}
     games = [s for s in stories if _is_z8(s) and homes.isdisjoint(s.parent.parents)]

@@ -65,7 +65,7 @@ class TextWorldGames(GameSet):
         return described["metadata"].get("walkthrough") or [*chain.from_iterable(quests)]
 
     def vet(self, scored: bool, timeout: int, reporter: Reporter) -> None:
-        """Refuse any that is not its description's game, or is to be `scored` and cannot be."""
+        """Refuse a story that does not match its `.json`, or is to be `scored` and cannot be."""
         requests = [(game.name, Path(game.name), scored) for game in chain(*self.splits.values())]
         checking = functools.partial(reporter.advance, "Checking games")
         # In a worker, as a strange story may hang or crash its interpreter.
@@ -73,7 +73,7 @@ class TextWorldGames(GameSet):
 
 
 def _content(game: Game) -> str:
-    """Its things, their places and its task. The story's bytes hold the day of its making."""
+    """A digest of its things, their places and its task. The story itself holds a date."""
     described = json.loads(description_of(Path(game.name)).read_bytes())
     world, infos = (
         sorted(json.dumps(part, sort_keys=True) for part in described[key])

@@ -16,7 +16,7 @@ _LISTING = re.compile(r"World:(.*?)Score:\s*-?\d+/(-?\d+)", re.DOTALL)
 _PLACES = "at", "in", "on"
 _PLAYER = "yourself"
 _LONGEST_ANSWER = 8000  # characters, beyond which the interpreter cuts it short
-_MAX_WORDS = 300  # so many of an objective fit in that
+_MAX_WORDS = 300  # of an objective, which fit in one answer
 
 
 def vet(path: Path, scored: bool) -> None:
@@ -83,7 +83,7 @@ def _outline(listing: str) -> Iterator[tuple[str, str]]:
 
 
 def _beginning(text: str) -> str:
-    """As far as the story is sure to tell it word for word."""
+    """The part of the text that the story prints word for word."""
     return _spelt(text.partition("[")[0], _MAX_WORDS)
 
 

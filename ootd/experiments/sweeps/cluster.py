@@ -20,7 +20,7 @@ _Packed = dict[str, bytes]
 
 
 def _pack(folder: RunFolder) -> _Packed:
-    """In an order that leaves a folder fit to resume, wherever unpacking stops."""
+    """The run's files, in an order that leaves it able to resume wherever unpacking stops."""
     settings = folder.config, folder.splits
     paths = *settings, folder.weights, folder.metrics, folder.checkpoint, folder.results
     return {path.name: path.read_bytes() for path in paths if path.exists()}

@@ -45,7 +45,7 @@ def read_sweep(path: Path, env: str | None = None) -> dict[str, Config]:
 
 
 def _settings(layers: list[Tables], env: str | None) -> Config:
-    """Those of another world depend on what its first steps show."""
+    """A run's settings. In another world, they depend on what its first steps show."""
     config = resolve(*layers)
     if not config.games.is_learned:
         return config
@@ -59,7 +59,7 @@ def _nested(setting: tuple[str, Any]) -> dict[str, Any]:
 
 
 def _name(config: Config, point: dict[str, Any]) -> str:
-    """It depends on no other run, so that a grid can grow."""
+    """The folder's name. It depends on no other run, so that a grid can grow."""
     more = sorted(point.keys() - _IN_EVERY_NAME - {*MACHINE_SETTINGS})
     world = config.games.env.replace(":", "-") or f"level-{config.level}"
     parts = [world, config.name, *(f"{key}={point[key]}" for key in more)]

@@ -30,7 +30,7 @@ PAPER: dict[tuple[str, str], tuple[float, ...]] = {
 """Table 2 of Liu et al. (2022): levels 0 to 5."""
 
 
-class Estimate(NamedTuple):
+class ResampledMean(NamedTuple):
     mean: float
     resampled: NDArray  # [resamples]
 
@@ -47,7 +47,7 @@ class Line:
     row: Row
     planner: str
     split: str
-    scores: dict[Games, Estimate]
+    scores: dict[Games, ResampledMean]
     seeds: dict[Games, int]
     counts: dict[Games, int]
     """The games that each seed was scored on, or the fewest."""
@@ -72,7 +72,7 @@ class Line:
 class Gain(NamedTuple):
     """The mean lead over DQN, on the columns that both have."""
 
-    lead: Estimate
+    lead: ResampledMean
     columns: int
     equal_budgets: bool
     printed: float | None
@@ -98,7 +98,7 @@ def lines_of(rows: Sequence[Row], split: str) -> list[Line]:
     return lines
 
 
-def _estimate(games: Games, runs: Sequence[dict[str, Any]]) -> Estimate:
+def _estimate(games: Games, runs: Sequence[dict[str, Any]]) -> ResampledMean:
     """Resamples seeds and games. All of a column draw the same games, so gains are paired."""
     means = [np.zeros(0)] * len(runs)
     for index, run in enumerate(runs):
@@ -108,7 +108,7 @@ def _estimate(games: Games, runs: Sequence[dict[str, Any]]) -> Estimate:
     random = np.random.default_rng(zlib.crc32(np.array(means).tobytes()))
     seeds = random.integers(len(runs), size=(len(runs), _RESAMPLES))
     resampled = np.take_along_axis(np.array(means), seeds, 0).mean(0)
-    return Estimate(float(np.mean([run["score"] for run in runs])), resampled)
+    return ResampledMean(float(np.mean([run["score"] for run in runs])), resampled)
 
 
 def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
@@ -130,7 +130,7 @@ def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
     printed = [(line.printed(games), dqn.printed(games)) for games, dqn in pairs.items()]
     leads = [ours - theirs for ours, theirs in printed if ours is not None and theirs is not None]
     return Gain(
-        Estimate(float(np.mean(means)), np.mean(resampled, 0)),
+        ResampledMean(float(np.mean(means)), np.mean(resampled, 0)),
         len(pairs),
         all(line.config(g).env_steps == dqn.config(g).env_steps for g, dqn in pairs.items()),
         float(np.mean(leads)) if len(leads) == len(pairs) else None,

@@ -14,7 +14,7 @@ from ootd.errors import OotdError
 from ootd.files import check_output, write_figure, write_whole
 from ootd.paper.report import curves
 from ootd.paper.report.runs import FinishedRun, Games, columns_of, find_runs, rows_of
-from ootd.paper.report.table import Estimate, Line, gain, lines_of
+from ootd.paper.report.table import Line, ResampledMean, gain, lines_of
 from ootd.progress import counted
 from ootd.settings.tables import read_text
 
@@ -125,11 +125,11 @@ class Report:
             yield [*names, "Gain over DQN", *_figures(lead), printed, None, None, None]
 
 
-def _figures(estimate: Estimate | None) -> list[float | None]:
+def _figures(estimate: ResampledMean | None) -> list[float | None]:
     return [estimate.mean, *estimate.interval] if estimate else [None] * 3
 
 
-def _cell(ours: Estimate | None, printed: float | None, sign: str = "", more: str = "") -> str:
+def _cell(ours: ResampledMean | None, printed: float | None, sign: str = "", more: str = "") -> str:
     cell = _MISSING
     if ours:
         low, high = (format(round(end), sign) for end in ours.interval)

@@ -200,7 +200,7 @@ class Late(Workshop):
 
 
 def test_a_model_grows_for_what_it_meets_late_and_resumes_as_if_unbroken(tmp_path):
-    games = {"env": "test_own_world:Late", "train": 20, "moves": 3}
+    games = {"env": "test_user_world:Late", "train": 20, "moves": 3}
     layers, listener = [BRIEF, {"games": games, "checkpoints": 4, "env_steps": 300}], Listener()
     whole, broken = RunFolder(tmp_path / "whole"), RunFolder(tmp_path / "broken")
     train(layers, whole, False, listener, env=Late)
