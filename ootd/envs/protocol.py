@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
+from ootd.errors import OotdError
 from ootd.progress import Reporter
 from ootd.settings.games import Split
 from ootd.text.rewording import Rewording
 from ootd.text.schema import Schema
 
+_ONLY_TEXTWORLD = "That needs TextWorld's games. Use the default agent and labels."
 Info = Mapping[str, Any]
 Answer = tuple[str, float, bool, bool, Info]
 """The text, the reward, whether the game has terminated or was truncated, and `info`."""
@@ -112,12 +114,12 @@ class GameSet:
         return None
 
     def domain(self) -> Domain:
-        raise NotImplementedError
+        raise OotdError(_ONLY_TEXTWORLD)
 
     def spare(self, count: int, reporter: Reporter) -> "GameSet":
         """A set whose `train` has that many games of this kind which are in no split here."""
-        raise NotImplementedError
+        raise OotdError(_ONLY_TEXTWORLD)
 
     def walkthrough(self, game: Game) -> Sequence[str]:
         """The commands that win a game. Only those of training and `spare` games are asked for."""
-        raise NotImplementedError
+        raise OotdError(_ONLY_TEXTWORLD)

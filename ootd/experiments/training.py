@@ -19,7 +19,7 @@ from ootd.experiments import game_sets, held_out, provenance
 from ootd.experiments.presets import check_new_run, resolve
 from ootd.experiments.run import TrainingRun
 from ootd.experiments.survey import read_transcripts, survey
-from ootd.files import as_path
+from ootd.files import as_path, check_output
 from ootd.learning.loop import Position
 from ootd.ops._device import usable_device
 from ootd.progress import Reporter
@@ -46,6 +46,7 @@ def train(
         require("tensorboard", "TensorBoard")
     # All is read before the run's folder is made, so that bad input leaves none behind.
     folder.check_free(resume)
+    check_output(next(at for at in (folder.config, *folder.config.parents) if at.parent.exists()))
     goes_on = resume and folder.checkpoint.exists()
     init = RunFolder.named(config.init).read_weights() if config.init and not goes_on else None
     if not resume:

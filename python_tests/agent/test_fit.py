@@ -56,6 +56,13 @@ def test_it_takes_paths_as_users_type_them_and_resumes(tmp_path, capsys):
     assert "Going on from step 10 of 10" in capsys.readouterr().out
 
 
+def test_a_folder_that_cannot_be_made_is_refused_before_games_are_made(tmp_path, monkeypatch):
+    monkeypatch.setattr(game_sets, "benchmark_games", lambda *_: pytest.fail("games were made"))
+    (tmp_path / "notes").touch()
+    with pytest.raises(ootd.OotdError, match="notes is not a folder"):
+        ootd.fit(out=tmp_path / "notes" / "runs" / "first")
+
+
 def test_a_folder_of_games_is_stored_so_that_it_is_found_from_anywhere(tmp_path):
     assert resolve({"games": {"folder": Path("games")}}).games.folder == str(tmp_path / "games")
 

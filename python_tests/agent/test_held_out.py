@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import boxes
 import pytest
@@ -10,6 +11,7 @@ from short_runs import brief_fit, remembered, results_of
 
 from ootd.cli import main
 from ootd.envs import transcripts
+from ootd.envs.protocol import GameSet, games_of_files
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import benchmark
 from ootd.envs.worlds import name_of
@@ -55,6 +57,15 @@ def test_a_factory_that_ignores_its_split_gets_games_of_its_own_for_valid_and_te
     }
     assert [*map(len, seeds(division).values())] == [1000, 100, 100]
     assert len(set.union(*games.values())) == sum(map(len, games.values()))
+
+
+def test_a_file_in_both_valid_and_test_is_not_scored_wherever_it_stands():
+    names = {"train": "a", "test": "bcd", "valid": "aeb"}
+    files = {split: [*map(Path, listed)] for split, listed in names.items()}
+    games = GameSet(games_of_files(files), boxes.make, lambda game: game.name)
+    splits = held_out.divide_for_training(games, resolve(), {}, Reporter()).games.splits
+    kept = {split: "".join(game.name for game in splits[split]) for split in splits}
+    assert kept == {"train": "a", "test": "cd", "valid": "eb"}
 
 
 def test_five_games_behind_wrappers_are_five():
