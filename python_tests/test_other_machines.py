@@ -112,7 +112,8 @@ def test_a_folder_of_any_name_works_under_an_ascii_locale(game_cache, tmp_path):
     for file in (game, game.with_suffix(".json")):
         shutil.copy(file, run)
     commands = ["train --resume --out rün", "evaluate rün --games rün", "report rün --out rün"]
-    assert complaints(commands, tmp_path, PYTHONWARNINGS="ignore", **ASCII_LOCALE) == []
+    removed = [f"ootd: warning: {change}" for change in RunFolder(run).changed_constants()]
+    assert complaints(commands, tmp_path, PYTHONWARNINGS="ignore", **ASCII_LOCALE) == removed
     assert (run / "report.md").exists()
 
 
