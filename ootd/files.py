@@ -70,13 +70,13 @@ def check_output(path: Path) -> None:
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Those that a killed `write_whole` has left. No other process may be writing there."""
+    """Remove what a killed `write_whole` has left. No other process may be writing there."""
     for partial in folder.glob(f".{'[0-9a-f]' * 32}.partial"):
         partial.unlink(missing_ok=True)
 
 
 def files_under(folder: Path) -> list[Path]:
-    """At any depth, each once, and by way of a link where that gives its folder another name.
+    """The files at any depth, each once. A folder that is also linked to goes by the link's name.
 
     Hidden ones are left out, such as those that macOS adds.
     """
@@ -91,15 +91,6 @@ def files_under(folder: Path) -> list[Path]:
         folders[:] = sorted(shown, key=lambda name: not Path(parent, name).is_symlink())
         found += (Path(parent, name) for name in files if name[0] != ".")
     return sorted(found)
-
-
-def check_outputs(*paths: Path | None) -> None:
-    """Those of one command, of which a later one would replace an earlier one of the same name."""
-    files = [path for path in paths if path and not is_stream(path)]
-    for file in files:
-        check_output(file)
-    if len({*map(os.path.realpath, files)}) < len(files):
-        raise OotdError(f"Two outputs are both called {files[0]}. Give each a name of its own.")
 
 
 def as_text(path: Path | str) -> str:

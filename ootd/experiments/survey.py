@@ -9,11 +9,9 @@ from statistics import median
 from typing import NamedTuple
 
 from ootd.envs import transcripts
-from ootd.envs.checking import Checked
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Domain, GameSet
 from ootd.envs.rollout import Rollout, Turns
-from ootd.envs.worlds import WorldGames
 from ootd.errors import OotdError
 from ootd.experiments.game_sets import open_pool
 from ootd.experiments.learners import true_labels
@@ -30,7 +28,7 @@ from ootd.text.vocabulary import UNKNOWN, Vocabulary
 
 _SHARE, _MAX_MOVES = 0.1, 2000  # of a run's real steps
 _ENVIRONMENTS = 8
-_UPDATES, _SMOKE_UPDATES = 4000, 150  # that transcripts are given
+_UPDATES, _SMOKE_UPDATES = 4000, 150  # in a run on transcripts
 _MAX_RATE = 5  # updates for each move
 _MAX_REJECTED_FORMS = 100  # that a model keeps, of those which were never admissible
 _ANY = Schema((), (PLAYER,), (), (), learned=True)
@@ -41,7 +39,7 @@ class Survey(NamedTuple):
     moves: int
     """The real steps that it took."""
     settings: Tables
-    """To be laid under the user's."""
+    """Those that the steps imply. The user's settings override them."""
 
     def steps(self) -> Iterator[dict[int, Step]]:
         return ({0: step} for episode in self.episodes for step in episode.steps)
@@ -84,23 +82,20 @@ def read_transcripts(config: Config) -> list[Episode]:
     return transcripts.read(map(as_path, config.games.transcripts))
 
 
-def survey(config: Config, games: GameSet | None, reporter: Reporter) -> Survey:
-    """Read the transcripts, or else play the environment at random."""
-    if config.games.transcripts:
-        episodes = read_transcripts(config)
-        moves = sum(episode.moves for episode in episodes)
-        reporter.say(_contents(episodes))
+def survey(config: Config, source: GameSet | Sequence[Episode], reporter: Reporter) -> Survey:
+    """Of the episodes of transcripts, or of games that are now played at random."""
+    if isinstance(source, Sequence):
+        moves = sum(episode.moves for episode in source)
+        reporter.say(_contents(source))
         settings: Tables = {"env_steps": moves, "learning": _rate(config, moves)}
-        return Survey(episodes, 0, merge(settings, _implied(episodes, config, reporter)))
-    assert games
-    checked = games.checked if isinstance(games, WorldGames) else Checked()
+        return Survey(source, 0, merge(settings, _implied(source, config, reporter)))
     budget = max(1, min(int(_SHARE * config.env_steps), _MAX_MOVES))
-    played = _wander(config, games, budget, reporter)
+    played = _wander(config, source, budget, reporter)
     settings = _implied(played, config, reporter)
-    if not checked.rejects:
-        reporter.say("It takes only the commands that it offers, so training plays no others.")
+    if not source.checked.rejects:
+        reporter.say("It takes only admissible commands, so training plays no others.")
         settings["variety"] = {"alone": 0.0, "replaced": 0.0}
-    return Survey(played, budget + checked.moves, settings)
+    return Survey(played, budget + source.checked.moves, settings)
 
 
 def _rate(config: Config, moves: int) -> Tables:
@@ -111,7 +106,7 @@ def _rate(config: Config, moves: int) -> Tables:
 
 
 def _contents(episodes: Sequence[Episode]) -> str:
-    """It shows whether the logs' rewards and endings are under the keys that are read."""
+    """A summary, from which a user can see whether the logs' rewards and endings were read."""
     won = sum(episode.steps[-1].won for episode in episodes)
     lost = sum(episode.steps[-1].lost for episode in episodes)
     paid = sum(bool(step.reward) for episode in episodes for step in episode.steps)

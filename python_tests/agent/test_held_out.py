@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import boxes
 import pytest
@@ -10,11 +11,12 @@ from short_runs import brief_fit, remembered, results_of
 
 from ootd.cli import main
 from ootd.envs import transcripts
+from ootd.envs.protocol import GameSet, games_of_files
 from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.levels import benchmark
 from ootd.envs.worlds import name_of
 from ootd.experiments import held_out, provenance
-from ootd.experiments.game_sets import world_of
+from ootd.experiments.game_sets import open_games
 from ootd.experiments.presets import resolve
 from ootd.progress import Reporter
 from ootd.store.run_folder import LEDGER, RunFolder
@@ -23,7 +25,7 @@ from ootd.store.state import State
 
 def divided(env, **games):
     config = resolve({"games": {"env": name_of(env)} | games})
-    return held_out.divide_for_training(world_of(config, env, Reporter()), config, {}, Reporter())
+    return held_out.divide_for_training(open_games(config, env, Reporter()), config, {}, Reporter())
 
 
 def seeds(division):
@@ -55,6 +57,15 @@ def test_a_factory_that_ignores_its_split_gets_games_of_its_own_for_valid_and_te
     }
     assert [*map(len, seeds(division).values())] == [1000, 100, 100]
     assert len(set.union(*games.values())) == sum(map(len, games.values()))
+
+
+def test_a_file_in_both_valid_and_test_is_not_scored_wherever_it_stands():
+    names = {"train": "a", "test": "bcd", "valid": "aeb"}
+    files = {split: [*map(Path, listed)] for split, listed in names.items()}
+    games = GameSet(games_of_files(files), boxes.make, lambda game: game.name)
+    splits = held_out.divide_for_training(games, resolve(), {}, Reporter()).games.splits
+    kept = {split: "".join(game.name for game in splits[split]) for split in splits}
+    assert kept == {"train": "a", "test": "cd", "valid": "eb"}
 
 
 def test_five_games_behind_wrappers_are_five():
@@ -115,7 +126,7 @@ def test_a_change_to_the_environments_text_moves_no_game(kind, tmp_path):
     config, chosen = run.read_config(), []
     for Mended.greeting in ("Welcom.", "Welcome."):
         ledger = provenance.ledger_of(run, config, Mended, Reporter())
-        games = world_of(config, Mended, Reporter())
+        games = open_games(config, Mended, Reporter())
         chosen.append(seeds(held_out.divide(games, config, ledger, Reporter())))
     assert chosen[0] == chosen[1]
     assert not {*chosen[1]["train"]} & {*chosen[1]["test"]}
@@ -202,7 +213,7 @@ def test_a_household_is_the_same_game_in_another_wording(game_cache, tmp_path):
         write_game(tmp_path / "games" / folder / "new", task)
     write_game(tmp_path / "games" / "valid_seen" / "old", first, is_earlier=True)
     config = resolve({"games": {"env": "alfworld", "folder": str(tmp_path / "games")}})
-    games = world_of(config, None, Reporter())
+    games = open_games(config, None, Reporter())
     (scored,) = held_out.divide_for_training(games, config, {}, Reporter()).games.splits["test"]
     assert "new" in scored.name
 

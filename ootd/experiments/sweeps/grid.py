@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from ootd.envs.worlds import name_of
 from ootd.errors import OotdError
-from ootd.experiments.game_sets import world_of
+from ootd.experiments.game_sets import open_games
 from ootd.experiments.presets import resolve
-from ootd.experiments.survey import survey
+from ootd.experiments.survey import read_transcripts, survey
 from ootd.progress import Reporter
 from ootd.settings.config import MACHINE_SETTINGS, Config
 from ootd.settings.tables import Tables, flatten, merge, read_toml
@@ -45,12 +45,12 @@ def read_sweep(path: Path, env: str | None = None) -> dict[str, Config]:
 
 
 def _settings(layers: list[Tables], env: str | None) -> Config:
-    """Those of another world depend on what its first steps show."""
+    """A run's settings. In another world, they depend on what its first steps show."""
     config = resolve(*layers)
     if not config.games.is_learned:
         return config
-    games = world_of(config, env, Reporter()) if config.games.env else None
-    return survey(config, games, Reporter()).config(layers)
+    games = open_games(config, env, Reporter()) if config.games.env else ()
+    return survey(config, read_transcripts(config) or games, Reporter()).config(layers)
 
 
 def _nested(setting: tuple[str, Any]) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def _nested(setting: tuple[str, Any]) -> dict[str, Any]:
 
 
 def _name(config: Config, point: dict[str, Any]) -> str:
-    """It depends on no other run, so that a grid can grow."""
+    """The folder's name. It depends on no other run, so that a grid can grow."""
     more = sorted(point.keys() - _IN_EVERY_NAME - {*MACHINE_SETTINGS})
     world = config.games.env.replace(":", "-") or f"level-{config.level}"
     parts = [world, config.name, *(f"{key}={point[key]}" for key in more)]
