@@ -88,11 +88,6 @@ class DynaQ:
             self._start(progress)
         return losses if more and self._runs_beside else losses + self._finish()
 
-    def update(self, progress: float) -> dict[str, float]:
-        """One of the dynamics, and those of the heads that go with it, whether or not it is due."""
-        self._start(progress)
-        return self._finish()[0]
-
     @property
     def _runs_beside(self) -> bool:
         """A native part holds a copy of its weights, and does not hold Python's lock."""

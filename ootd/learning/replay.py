@@ -84,7 +84,6 @@ class Replay:
             episode = self._latest[number]
             episode.append(Transition.of(step, episode[-1] if episode else None, self.vocabulary))
             if len(episode) > 1:
-                episode[-2].next = episode[-1]
                 self._add_move(episode[-1])
         return {number: self._latest[number][-1] for number in steps}
 
@@ -166,13 +165,10 @@ class Replay:
         """Each step with its environment's number, as lines of JSON, gzipped as they arrive."""
         return bytes(self._packed) + self._packer.copy().flush()
 
-    def restore(self, journal: bytes) -> list[Transition]:
+    def restore(self, journal: bytes) -> None:
         """Fill an empty replay, and grow its vocabulary, as the saved one was."""
-        return [
-            transition
-            for steps in read_journal(journal)
-            for transition in self.extend(steps).values()
-        ]
+        for steps in read_journal(journal):
+            self.extend(steps)
 
 
 def read_journal(journal: bytes) -> Iterator[dict[int, Step]]:

@@ -26,8 +26,6 @@ class Transition:
     """The step tells a fact that could not be known before it."""
     discovers: bool = False
     """It reveals a fact that its episode never held, so that it cannot be repeated for a bonus."""
-    next: "Transition | None" = None
-    """The replay sets it."""
     believed: Indices | None = None
     """A graph that it starts from in place of the last step's."""
 
@@ -67,12 +65,6 @@ class Transition:
         """Whether its command was among the admissible ones that the agent considers."""
         admissible = self.previous.admissible if self.previous else NO_TRIPLES
         return bool((admissible == self.observation.action).all(1).any())
-
-    @property
-    def is_foreseeable(self) -> bool:
-        """Whether it is a move whose command names only things that were met before it."""
-        named = self.observation.action[::2].max()
-        return self.previous is not None and bool(named < len(self.previous.observation.names))
 
     @property
     def changes(self) -> bool:

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+_KEY_BASE = 2**21  # more than the rows of a batch, and its cube fits 64 bits
+
 
 def logits_at(
     entries: Tensor,
@@ -18,14 +20,17 @@ def logits_at(
     logits = (queries * states.index_select(0, target)).sum(1) + bias.index_select(0, relation)
     if previous is None or bonus is None:
         return logits
-    remembered = is_among(entries, previous, len(states), len(relations))
-    return logits + bonus.index_select(0, relation) * remembered
+    return logits + bonus.index_select(0, relation) * is_among(entries, previous)
 
 
-def is_among(entries: Tensor, edges: Tensor, rows: int, relations: int) -> Tensor:
-    """`[entries]`: whether each is one of `edges`, in a batch with so many rows and relations."""
-    digits = entries.new_tensor([relations * rows, rows, 1])
-    return torch.isin((entries * digits).sum(1), (edges * digits).sum(1))
+def is_among(triples: Tensor, edges: Tensor) -> Tensor:
+    """Whether each of `[..., 3]` is in the sorted `edges`. `torch.isin` would wait for a GPU."""
+
+    def keys(of: Tensor) -> Tensor:
+        return (of[..., 0] * _KEY_BASE + of[..., 1]) * _KEY_BASE + of[..., 2]
+
+    known, sought = keys(edges), keys(triples)
+    return torch.searchsorted(known, sought) != torch.searchsorted(known, sought, right=True)
 
 
 def complex_product(left: Tensor, right: Tensor) -> Tensor:

@@ -75,7 +75,7 @@ def extracted_labels(
     network: WorldNetwork, config: Config, games: GameSet, reporter: Reporter
 ) -> ExtractedLabels:
     """With them, the `network` may have an R-GCN that only pre-training changes."""
-    if config.labels.freezes_encoder:
+    if config.labels.encoder_updates:
         pretraining.graph_encoder(network).requires_grad_(False)
     domain = games.spare(config.labels.extractor_games, reporter).domain()
     extractor = Extractor(_vocabulary(domain, EXTRACTOR))
@@ -132,7 +132,7 @@ def pretrain_on_spare_games(
     report = functools.partial(reporter.advance, "Pre-training")
     updates = config.labels.extractor_updates
     pretraining.pretrain(updater, replay, updates, random, config.seed, report)
-    if config.labels.freezes_encoder and isinstance(network, WorldNetwork):
+    if config.labels.encoder_updates and isinstance(network, WorldNetwork):
         report = functools.partial(reporter.advance, "Pre-training the R-GCN")
         pretraining.pretrain_encoder(network, replay, config.labels.encoder_updates, random, report)
     return moves

@@ -105,10 +105,6 @@ class LabelSettings:
     """With the extractor, updates that pre-train the dynamics' R-GCN as a graph auto-encoder. It is
     frozen after them. With 0, it learns with the rest of the dynamics."""
 
-    @property
-    def freezes_encoder(self) -> bool:
-        return self.source == "extractor" and self.encoder_updates > 0
-
 
 @dataclass(frozen=True)
 class BaselineSettings:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,9 +36,15 @@ class Weights(NamedTuple):
     fingerprint: str
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.weights = path / "weights.safetensors"
+        self.checkpoint = path / "checkpoint.safetensors"
+        self.metrics = path / "metrics.jsonl"
+        self.results = path / "results.json"
+        self.splits = path / "games.json"
 
     @staticmethod
     def named(run: str | os.PathLike[str]) -> "RunFolder":
@@ -48,30 +54,6 @@ class RunFolder:
                 f'run must be a folder, "cooking" or "household", not {type(run).__name__}.'
             )
         return RunFolder(_SHIPPED / run if run in SHIPPED else Path(os.path.expanduser(run)))
-
-    @property
-    def config(self) -> Path:
-        return self.path / "config.toml"
-
-    @property
-    def weights(self) -> Path:
-        return self.path / "weights.safetensors"
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.path / "checkpoint.safetensors"
-
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.jsonl"
-
-    @property
-    def results(self) -> Path:
-        return self.path / "results.json"
-
-    @property
-    def splits(self) -> Path:
-        return self.path / "games.json"
 
     @contextmanager
     def claim(self, resume: bool) -> Iterator[None]:
@@ -134,7 +116,7 @@ class RunFolder:
         State(dict(tensors), data).save(self.weights)
 
     def amend_weights(self, planner: PlannerName, ledger: Mapping[str, Split], met: Places) -> None:
-        """With what a run knows at its end, which the weights of an earlier release lack too."""
+        """Add what a run knows only at its end: its planner, its games and its names' places."""
         tensors, data = State.load(self.weights)
         vocabulary = stored_vocabulary(data["language"])
         language = replace(vocabulary, places=joined(vocabulary.places, met)).to_json()

@@ -19,7 +19,6 @@ from ootd.world.transfer import HOST, index_work, on_host, send
 
 REACH = 4
 """How many rows to each side are a row's `neighbours`."""
-_KEY_BASE = 2**21  # more than the rows of a batch, and its cube fits 64 bits
 _Value = TypeVar("_Value")
 
 
@@ -153,16 +152,6 @@ class Graphs:
 
     def with_edges(self, edges: Tensor) -> "Graphs":
         return Graphs(self.rows, self.slots, edges)
-
-
-def is_among_sorted(triples: Tensor, edges: Tensor) -> Tensor:
-    """Whether each of `[..., 3]` is in `edges`. Unlike `torch.isin`, it waits for no GPU."""
-
-    def keys(of: Tensor) -> Tensor:
-        return (of[..., 0] * _KEY_BASE + of[..., 1]) * _KEY_BASE + of[..., 2]
-
-    known, sought = keys(edges), keys(triples)
-    return torch.searchsorted(known, sought) != torch.searchsorted(known, sought, right=True)
 
 
 def _shift(triples: Indices, shifts: Indices) -> None:

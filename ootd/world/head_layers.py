@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ootd.world.batch import Graphs, add_rows, is_among_sorted
+from ootd.ops.triples import is_among
+from ootd.world.batch import Graphs, add_rows
 from ootd.world.encoders import gather, two_layers
 from ootd.world.grammar import Grammar
 from ootd.world.transfer import index_work
@@ -54,7 +55,7 @@ class Links(nn.Module):
         possible = commands[:, None].repeat(1, relations, 1)
         possible[..., 1] = torch.arange(relations, device=commands.device)
         both_ways = torch.stack([possible, possible.flip(2)], 2).flatten(1, 2)
-        holds = is_among_sorted(both_ways, graphs.edges)  # [commands, 2 * relations]
+        holds = is_among(both_ways, graphs.edges)  # [commands, 2 * relations]
         return holds.to(self.table.dtype) @ self.table.flatten(0, 1)
 
 
@@ -70,7 +71,7 @@ class Verbs(nn.Module):
         return nn.functional.pad(trained, (0, 0, 0, len(grammar.arity) - len(trained)))
 
 
-class Situation(NamedTuple):
+class Preconditions(NamedTuple):
     """What the consequences of a command follow from."""
 
     subjects: Tensor  # [objects, width], each as the first object of a command
@@ -95,20 +96,22 @@ class Consequences(nn.Module):
         self.start: Tensor
         self.register_buffer("start", torch.tensor([1.0, -3.0, -3.0, -3.0]))
 
-    def read(self, graphs: Graphs, facts: Tensor, wanted: Tensor, grammar: Grammar) -> Situation:
+    def read(
+        self, graphs: Graphs, facts: Tensor, wanted: Tensor, grammar: Grammar
+    ) -> Preconditions:
         rows = graphs.rows
         goal = rows.max(self.progress(gather(facts, wanted)), wanted)
         aimless = rows.max(facts.new_ones(len(wanted), 1), wanted) == 0
         progress = goal + gather(facts, rows.starts) + aimless * self.aimless
-        return Situation(facts + self.first(graphs.slots), progress, self.verbs(grammar))
+        return Preconditions(facts + self.first(graphs.slots), progress, self.verbs(grammar))
 
     def forward(
-        self, graphs: Graphs, situation: Situation, commands: Tensor, links: Tensor
+        self, graphs: Graphs, preconditions: Preconditions, commands: Tensor, links: Tensor
     ) -> Tensor:
         """`[commands, 4]`: the logits of an outcome, without REVEALS."""
         first, template, second = commands.unbind(1)
-        verbs = gather(situation.verbs, template)
+        verbs = gather(preconditions.verbs, template)
         objects = self.second(gather(graphs.slots, second)) + links
-        named = objects * gather(situation.subjects, first)
-        progress = gather(situation.progress, gather(graphs.rows.owner, first))
+        named = objects * gather(preconditions.subjects, first)
+        progress = gather(preconditions.progress, gather(graphs.rows.owner, first))
         return self.start + self.judge(torch.cat([verbs * named, verbs * progress], 1))

@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from ootd import ops
 from ootd.ops.triples import logits_at
 from ootd.settings.model import ModelSettings
-from ootd.world.batch import Graphs, Ragged, Texts, add_rows, is_among_sorted
+from ootd.world.batch import Graphs, Ragged, Texts, add_rows
 from ootd.world.dynamics import SPARSE
 from ootd.world.encoders import GraphEncoder, Linear, TextEncoder, gather, two_layers
 from ootd.world.grammar import Grammar
-from ootd.world.head_layers import Consequences, Facts, Links, Situation, Verbs
+from ootd.world.head_layers import Consequences, Facts, Links, Preconditions, Verbs
 from ootd.world.scores import DOUBTFUL, REVEALS, WON, Scores
 from ootd.world.transfer import index_work
 
@@ -24,7 +24,8 @@ PAYS = 4
 """A fifth logit of an outcome. It gates the reward, so that an idle command is worth nothing."""
 LISTED = 3.0
 """Added to the logit of a command that the game lists."""
-_STATE_SHARE = 0.25  # states grow large to make the decoder sure, and would drown the identities
+STATE_SHARE = 0.25
+"""Scales the states, which grow large in training and would outweigh the identities."""
 
 
 def activate(logits: Tensor) -> Tensor:
@@ -52,30 +53,18 @@ class Forecast(NamedTuple):
         return Forecast(commands[kept], outcomes[kept], values[kept], chances[kept])
 
 
-class Objects(NamedTuple):
-    """The objects of a batch of beliefs, encoded."""
+class Reading(NamedTuple):
+    """A batch of beliefs, encoded once for any number of commands."""
 
     graphs: Graphs
     grammar: Grammar
-    states: Tensor  # [objects, state]
-    identities: Tensor  # [objects, width]
-    entries: Tensor  # [2, edges], for `Facts`
-    attributes: Tensor  # [objects, width], what is true of each
-    encoded: Tensor  # [objects, width]
+    objects: Tensor  # [objects, width]
     templates: Tensor  # [templates, width]
-    goal: Tensor  # [beliefs, width]
-    wanted: Tensor  # [any], the rows of those that a goal is about
-
-
-class Reading(NamedTuple):
-    """Beliefs, encoded once for any number of commands."""
-
-    objects: Objects
     context: Tensor  # [beliefs, 2 * width]
     as_first: Tensor  # [objects, width], each as the first object of a command
     as_second: Tensor  # [objects, width]
     ways: Tensor  # [beliefs * (relations + 1), width], what lies in each direction
-    situation: Situation
+    preconditions: Preconditions
 
 
 class Heads(nn.Module):
@@ -88,7 +77,7 @@ class Heads(nn.Module):
         self.identity: nn.Module = nn.Embedding(slots, width)
         self.facts, self.verbs = Facts(width, slots, relations), Verbs(width)
         self.state: nn.Module = Linear(settings.state_size, width)
-        nn.init.zeros_(self.state.weight)  # states change as they learn, so they start unheard
+        nn.init.zeros_(self.state.weight)  # early states are noise to the heads
         self.graph = GraphEncoder(width, 1, relations, settings.head_layers)
         self.text = TextEncoder(settings, layers=1)
         self.context = Linear(4 * width, hidden)
@@ -100,70 +89,60 @@ class Heads(nn.Module):
         self.consequences = Consequences(width, slots, relations)
         self.foresee: nn.Module = two_layers(hidden, width, 4)
 
+        # These three predict the admissible commands.
         self.offer_objects = two_layers(width, width, width)
         self.offer_templates = Linear(width, width + 1)
         self.offer_links = Linear(width, 1)
 
     def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Reading:
-        objects, rows = self.encode(graphs, states, grammar), graphs.rows
-        encoded = objects.encoded
-        subject, relation, _ = grammar.surroundings(graphs).unbind(1)
-        stride = grammar.relations + 1
-        directions = gather(rows.owner, subject) * stride + relation
+        identities, entries = self.identity(graphs.slots), self.facts.entries(graphs)
+        attributes = self.facts(graphs, entries)
+        nodes = (identities + attributes).add_(self.state(states), alpha=STATE_SHARE)
+        objects = self.graph(nodes, graphs.edges)
+        templates = self.encode_templates(identities, grammar)
+        goal, wanted = self.encode_goal(graphs, identities, grammar)
+        facts = self.consequences.facts(graphs, entries)
         return Reading(
+            graphs,
+            grammar,
             objects,
-            self.context(torch.cat(self.summarise(objects), 1)),
-            self.as_first(encoded) + objects.attributes + 1,
-            self.as_second(encoded),
-            add_rows(self.as_way(gather(encoded, subject)), directions, len(rows) * stride),
-            self.consequences.read(graphs, self.outcome_facts(objects), objects.wanted, grammar),
+            templates,
+            self.context(torch.cat(summaries(graphs.rows, objects, goal, wanted), 1)),
+            self.as_first(objects) + attributes + 1,
+            self.as_second(objects),
+            self.encode_ways(graphs, objects, grammar),
+            self.consequences.read(graphs, facts, wanted, grammar),
         )
 
-    def encode(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Objects:
-        identities, entries = self.identity(graphs.slots), self.facts.entries(graphs)
-        from_edges, from_states = self.facts(graphs, entries), self.state(states)
-        attributes, encoded = self.encode_graph(graphs, identities, from_edges, from_states)
-        templates = grammar.templates.rows.mean(self.text(grammar.templates, identities))
-        templates = templates + self.verbs(grammar)
-        goal, wanted = self.encode_goal(graphs, identities, grammar)
-        given = graphs, grammar, states
-        return Objects(*given, identities, entries, attributes, encoded, templates, goal, wanted)
-
-    def encode_graph(
-        self, graphs: Graphs, identities: Tensor, from_edges: Tensor, from_states: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """`Objects.attributes` and `Objects.encoded`."""
-        nodes = (identities + from_edges).add_(from_states, alpha=_STATE_SHARE)
-        return from_edges, self.graph(nodes, graphs.edges)
+    def encode_templates(self, identities: Tensor, grammar: Grammar) -> Tensor:
+        words = grammar.templates.rows.mean(self.text(grammar.templates, identities))
+        return words + self.verbs(grammar)
 
     def encode_goal(
         self, graphs: Graphs, identities: Tensor, grammar: Grammar
     ) -> tuple[Tensor, Tensor]:
-        """`Objects.goal` and `Objects.wanted` (A.3)."""
+        """Each goal (A.3), `[beliefs, width]`, and the rows of the objects that goals are about."""
         texts, by_belief, wanted = _goal_texts(grammar, graphs)
         return by_belief.mean(texts.rows.mean(self.text(texts, identities))), wanted
 
-    def summarise(self, objects: Objects) -> list[Tensor]:
-        """Each `[beliefs, width]`: all objects, the player, the goal, and the goal's objects."""
-        rows, encoded, wanted = objects.graphs.rows, objects.encoded, objects.wanted
-        of_wanted = rows.max(gather(encoded, wanted), wanted)
-        return [rows.mean(encoded), gather(encoded, rows.starts), objects.goal, of_wanted]
-
-    def outcome_facts(self, objects: Objects) -> Tensor:
-        """`[objects, width]`: what the model of outcomes knows of each."""
-        return self.consequences.facts(objects.graphs, objects.entries)
+    def encode_ways(self, graphs: Graphs, objects: Tensor, grammar: Grammar) -> Tensor:
+        subject, relation, _ = grammar.surroundings(graphs).unbind(1)
+        stride = grammar.relations + 1
+        directions = gather(graphs.rows.owner, subject) * stride + relation
+        ways = self.as_way(gather(objects, subject))
+        return add_rows(ways, directions, len(graphs.rows) * stride)
 
     def predict(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor]:
         """The values, `[commands]`, and the logits of the outcomes, `[commands, 5]`."""
-        graphs, grammar = reading.objects.graphs, reading.objects.grammar
+        graphs, grammar = reading.graphs, reading.grammar
         first, template, second = commands.unbind(1)
         belief, links = gather(graphs.rows.owner, first), self.links(graphs, commands)
         ahead = belief * (grammar.relations + 1) + gather(grammar.direction, template)
-        encoded = gather(reading.objects.templates, template) + gather(reading.as_second, second)
+        encoded = gather(reading.templates, template) + gather(reading.as_second, second)
         encoded = (encoded + links + gather(reading.ways, ahead)) * gather(reading.as_first, first)
         hidden = gather(reading.context, belief).add_(self.command(encoded)).relu_()
         values, reveals = self.judge(hidden).tensor_split(2, 1)
-        logits = self.consequences(graphs, reading.situation, commands, links)
+        logits = self.consequences(graphs, reading.preconditions, commands, links)
         logits = logits + self.foresee(hidden)
         return values[:, 0], torch.cat([logits[:, :REVEALS], reveals, logits[:, REVEALS:]], 1)
 
@@ -182,49 +161,50 @@ class Heads(nn.Module):
     ) -> Forecast:
         """Of the `commands`, which a game may have `listed`, or else of those that it expects."""
         reading, malformed = self.read(graphs, states, grammar), None
-        decoder, nameable = self.command_decoder(reading.objects)
+        decoder, nameable = self.command_decoder(reading)
         if commands is None:
-            commands = ops.complex_decode(**decoder, threshold=self.least_logit())
+            commands = ops.complex_decode(**decoder, threshold=self.min_logit())
             commands[:, ::2] = nameable[commands[:, ::2]]
             malformed = ~grammar.well_formed(commands, graphs.rows)
         entries = _among_rows(commands, nameable)
         entries[:, 1].clamp_(max=grammar.trained - 1)
-        logits = self.command_logits(decoder, entries) + LISTED * listed
+        del decoder["offsets"]
+        logits = logits_at(entries, **decoder) + LISTED * listed
         chances = logits.sigmoid() * (commands[:, 1] < grammar.trained)
         return Forecast(commands, *self.score(reading, commands), chances, malformed)
 
-    def command_logits(self, decoder: dict[str, Any], entries: Tensor) -> Tensor:
-        weights = decoder["states"], decoder["relations"], decoder["bias"]
-        bonus = decoder["bonus"][entries[:, 1]] * is_among_sorted(entries, decoder["previous"])
-        return logits_at(entries, *weights, None, None) + bonus
-
-    def least_logit(self) -> float:
-        """Of a command that is worth a try."""
+    def min_logit(self) -> float:
+        """The logit above which a command is taken to be admissible."""
         chance = DOUBTFUL if self.training else self.settings.least_chance
         return math.log(chance / (1 - chance))
 
-    def command_decoder(self, objects: Objects) -> tuple[dict[str, Any], Tensor]:
+    def command_decoder(self, reading: Reading) -> tuple[dict[str, Any], Tensor]:
         """The arguments of a ComplEx operator in which a template is a relation, and their rows."""
-        trained = objects.templates[: objects.grammar.trained]
-        templates = self.offer_templates(trained)
-        rows, nameable = objects.grammar.nameable(objects.graphs.rows)
+        templates = self.offer_templates(reading.templates[: reading.grammar.trained])
+        rows, nameable = reading.grammar.nameable(reading.graphs.rows)
         return {
-            "states": self.offer_objects(gather(objects.encoded, nameable)),
+            "states": self.offer_objects(gather(reading.objects, nameable)),
             "offsets": rows.offsets,
             "relations": templates[:, 1:].contiguous(),
             "bias": templates[:, 0] + SPARSE,
-        } | self.link_bonus(objects, nameable), nameable
+        } | self.link_bonus(reading, nameable), nameable
 
-    def link_bonus(self, objects: Objects, nameable: Tensor) -> dict[str, Any]:
+    def link_bonus(self, reading: Reading, nameable: Tensor) -> dict[str, Any]:
         """The commands whose two things a fact joins, and what that adds for each template."""
-        linked = _among_rows(objects.grammar.linked(objects.graphs), nameable)
-        bonus = self.offer_links(objects.templates[: objects.grammar.trained])
+        linked = _among_rows(reading.grammar.linked(reading.graphs), nameable)
+        bonus = self.offer_links(reading.templates[: reading.grammar.trained])
         return {"previous": linked, "bonus": bonus[:, 0]}
 
     def commands_loss(self, reading: Reading, admissible: Tensor) -> Tensor:
         """`[beliefs]`: the negative log-likelihood of the game's `admissible` commands."""
-        decoder, nameable = self.command_decoder(reading.objects)
+        decoder, nameable = self.command_decoder(reading)
         return ops.complex_exact_loss(**decoder, edges=_among_rows(admissible, nameable))
+
+
+def summaries(rows: Ragged, objects: Tensor, goal: Tensor, wanted: Tensor) -> list[Tensor]:
+    """Each `[beliefs, width]`: all objects, the player, the goal, and the goal's objects."""
+    of_wanted = rows.max(gather(objects, wanted), wanted)
+    return [rows.mean(objects), gather(objects, rows.starts), goal, of_wanted]
 
 
 @index_work

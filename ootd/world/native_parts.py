@@ -132,9 +132,9 @@ class NativeHeads(NativePart):
         commands: Tensor | None = None,
         listed: bool = False,
     ) -> Forecast:
-        least = self._module.least_logit()
+        min_logit = self._module.min_logit()
         found, outcomes, values, chances = self._tape().forecast(
-            _native_grammar(grammar), graphs, states, commands, least, LISTED * listed
+            _native_grammar(grammar), graphs, states, commands, min_logit, LISTED * listed
         )
         columns = _tensor(outcomes), _column(values), _column(chances)
         return Forecast(torch.from_numpy(found), *columns)

@@ -7,7 +7,6 @@ from typing import Any, overload
 import numpy as np
 
 from ootd.settings.model import ModelSettings
-from ootd.text.commands import CommandFilter
 from ootd.text.reader import Code
 from ootd.text.vocabulary import Indices
 from ootd.world import arguments
@@ -73,9 +72,6 @@ class Simulator(Tracker):
     """`ootd.WorldModel` is this, with planning."""
 
     _network: WorldNetwork
-
-    def __init__(self, network: WorldNetwork, commands: CommandFilter) -> None:
-        super().__init__(network, commands)
 
     @overload
     def imagine(self, belief: Belief, command: str) -> ImaginedStep: ...

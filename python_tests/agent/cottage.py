@@ -99,6 +99,12 @@ def learner(network, config):
     return made
 
 
+def update(learner):
+    """The losses of one more update, whether or not it is due."""
+    learner._start(0.5)
+    return learner._finish()[0]
+
+
 def beliefs(model, correct=lambda belief, step: belief):
     """After each step. The model goes on from what `correct` makes of each."""
     opening, *moves = steps()

@@ -7,7 +7,6 @@ import cottage
 import numpy as np
 import pytest
 import torch
-from ootd.planning.repeats import Repeats
 from short_runs import (
     BRIEF,
     GAMES,
@@ -30,6 +29,7 @@ from ootd.paper.baselines.network import METHODS
 from ootd.paper.baselines.rule_graph import by_rules
 from ootd.paper.learning.pretraining import pretrain
 from ootd.paper.learning.replay import RewardedReplay
+from ootd.planning.history import History
 from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder
 from ootd.text.vocabulary import NO_TRIPLES
@@ -281,7 +281,8 @@ def test_a_baselines_repeats_outlast_new_candidates_but_not_a_gain(answer, count
     network, config = cottage.untrained(agent="dqn")
     network.adopt(cottage.vocabulary().including(answer, ["take carrot", "drop carrot"]))
     tracker = new_tracker(network, config)
-    repeats = Repeats(tracker.begin("", ["take carrot"]))
-    after = tracker.observe(repeats.belief, "take carrot", answer, ["drop carrot", "take cookbook"])
-    repeats.advance(after)
-    assert repeats.counts(after, repeats.key)[after.commands.index("take cookbook")] == count
+    history = History(tracker.begin("", ["take carrot"]))
+    after = tracker.observe(history.belief, "take carrot", answer, ["drop carrot", "take cookbook"])
+    history.advance(after)
+    repeats = history.repeats(after, history.situation)
+    assert repeats[after.commands.index("take cookbook")] == count

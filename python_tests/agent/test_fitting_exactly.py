@@ -43,7 +43,7 @@ def test_a_won_game_is_learned_exactly(case):
     network = cottage.network_for(config, ScriptedGames().domain())
     labels = learners.true_labels(config, network.vocabulary.schema)
     steps = [labels.label({0: step})[0] for step in walkthrough()]
-    if config.labels.freezes_encoder:
+    if config.labels.source == "extractor" and config.labels.encoder_updates:
         replay = Replay(network.vocabulary, config.commands)
         for step in steps:
             replay.extend({0: step})

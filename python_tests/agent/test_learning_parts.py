@@ -190,7 +190,8 @@ def test_the_heads_never_train_on_the_share_kept_for_mistakes():
 
 def test_a_restored_replay_and_its_vocabulary_equal_the_saved_ones():
     saved, restored = cottage.replay(), Replay(cottage.vocabulary(), cottage.FILTER)
-    transitions = restored.restore(saved.journal())
+    restored.restore(saved.journal())
+    transitions = restored.episode(np.random.default_rng(0))
     assert restored.journal() == saved.journal()
     assert [(move.step, move.graph(restored.vocabulary)) for move in transitions] == [
         (move.step, move.graph(saved.vocabulary)) for move in cottage.transitions()

@@ -93,8 +93,8 @@ def test_a_step_has_the_same_bits_in_any_batch_and_on_any_number_of_threads(ship
     assert [belief.commands for belief in together] == [belief.commands for belief in alone]
 
 
-def _detached(self, graphs, situation, *rest, forward=head_layers.Consequences.forward):
-    return forward(self, graphs, situation._replace(verbs=situation.verbs.detach()), *rest)
+def _detached(self, graphs, preconditions, *rest, forward=head_layers.Consequences.forward):
+    return forward(self, graphs, preconditions._replace(verbs=preconditions.verbs.detach()), *rest)
 
 
 def _deaf_when_late(self, texts, *rest, encode=reader.SentenceReader.encode):
@@ -105,7 +105,7 @@ def _deaf_when_late(self, texts, *rest, encode=reader.SentenceReader.encode):
 @pytest.mark.parametrize(
     ("owner", "name", "value", "differing"),
     [
-        (heads, "_STATE_SHARE", 0.5, "Q"),
+        (heads, "STATE_SHARE", 0.5, "Q"),
         (heads, "SPARSE", -5.0, "the commands' loss"),
         (head_layers.Consequences, "forward", _detached, "heads.consequences.verbs.table"),
         (reader.SentenceReader, "encode", _deaf_when_late, "the posterior"),
@@ -135,7 +135,7 @@ def test_a_run_says_which_path_it_took(tmp_path, model, path, said):
 def losses_of_updates(**model):
     tables = {"learning": {"imagine_after": 0, "batch_size": 8}, "model": model}
     learner = cottage.learner(*cottage.untrained(**tables))
-    return [learner.update(0.5) for _ in range(4)]
+    return [cottage.update(learner) for _ in range(4)]
 
 
 def test_updates_are_the_same_on_one_thread_and_on_two_and_nearly_so_in_torch(monkeypatch):

@@ -46,7 +46,7 @@ def learner():
     """It has made an update, so its network has taken the native path."""
     network, config = cottage.untrained(learning={"batch_size": 2, "imagine_after": 0})
     made = cottage.learner(network, config)
-    made.update(0.5)
+    cottage.update(made)
     assert network.why_torch() is None
     return made
 
@@ -98,7 +98,7 @@ def test_an_edit_to_a_method_takes_effect(kind, name, learner, monkeypatch):
     results(network.eval())
     network.train()
     if not calls:  # only training calls it
-        learner.update(0.5)
+        cottage.update(learner)
     assert calls
     assert not tapes
     monkeypatch.undo()
@@ -131,7 +131,7 @@ def _silent_words(self, words, stems):
 
 
 EDITS = {
-    "a constant": lambda network, patch: patch.setattr(heads, "_STATE_SHARE", 50.0),
+    "a constant": lambda network, patch: patch.setattr(heads, "STATE_SHARE", 50.0),
     "a function": lambda network, patch: patch.setattr(dynamics, "add_rows", _no_rows),
     "a method's code": lambda network, patch: patch.setattr(
         reader.Words.forward, "__code__", _silent_words.__code__

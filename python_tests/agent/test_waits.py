@@ -52,9 +52,9 @@ def test_an_update_seldom_waits(preset, limit):
     network, config = cottage.untrained(preset, learning={"imagine_after": 0, "batch_size": 8})
     with pretend_gpu() as counts:
         learner = cottage.learner(network.to(DEVICE), config)
-        learner.update(0.5)
+        cottage.update(learner)
         counts.clear()
-        losses = learner.update(0.5)
+        losses = cottage.update(learner)
     assert losses["imagined_td"] >= 0
     assert 0 < counts["waits"] <= limit
 

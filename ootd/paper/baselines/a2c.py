@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from ootd.envs.episode import Step
-from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
 from ootd.paper.baselines.learner import BaselineLearner, Recipe, choice_of
 from ootd.paper.baselines.network import ModelFree
+from ootd.paper.learning.replay import RewardedReplay
 from ootd.store.state import State
 from ootd.world.belief import Belief, contents
 
@@ -29,7 +29,11 @@ class _Stretch:
 
 class ActorCritic(BaselineLearner):
     def __init__(
-        self, network: ModelFree, recipe: Recipe, replay: Replay, random: np.random.Generator
+        self,
+        network: ModelFree,
+        recipe: Recipe,
+        replay: RewardedReplay,
+        random: np.random.Generator,
     ) -> None:
         super().__init__(network, recipe, replay, random)
         self._playing: dict[int, _Stretch] = {}

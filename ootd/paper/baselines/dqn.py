@@ -12,11 +12,11 @@ from torch.nn import functional
 from ootd.learning.exploration import random_choice
 from ootd.learning.losses import outcome_losses, outcomes_of
 from ootd.learning.q_learning import move_towards, paired_weights
-from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
 from ootd.paper.baselines.learner import BaselineLearner, Recipe, choice_of
 from ootd.paper.baselines.network import ModelFree
 from ootd.paper.baselines.policy import Judgement
+from ootd.paper.learning.replay import RewardedReplay
 from ootd.store.state import State
 from ootd.world.belief import Belief
 from ootd.world.heads import activate
@@ -28,7 +28,11 @@ _TARGET_RATE = 0.02
 
 class DoubleDqn(BaselineLearner):
     def __init__(
-        self, network: ModelFree, recipe: Recipe, replay: Replay, random: np.random.Generator
+        self,
+        network: ModelFree,
+        recipe: Recipe,
+        replay: RewardedReplay,
+        random: np.random.Generator,
     ) -> None:
         super().__init__(network, recipe, replay, random)
         self._target = self._parts["target"] = copy.deepcopy(network.policy).requires_grad_(False)
@@ -57,14 +61,15 @@ class DoubleDqn(BaselineLearner):
         """
         network, settings, discount = self._network, self._recipe, self._recipe.discount
         burn_in = _BURN_IN if network.method.recurrent else 0
+        following = self._replay.following
         runs: list[list[Transition]] = []
         paths: list[list[Transition]] = []  # each is the moves whose rewards a target sums
         rows, ends, count = [], [], 0  # the steps before and after each path
         for move in drawn:
             runs.append(run := list(islice(move.history(), 2 + burn_in))[::-1])
             first = len(run) - 1
-            while len(run) - first < network.method.sequence_length and run[-1].next:
-                run.append(run[-1].next)
+            while len(run) - first < network.method.sequence_length and run[-1] in following:
+                run.append(following[run[-1]])
             for at in range(first, len(run)):
                 ahead = 1 + int(self._random.integers(settings.baseline.steps_ahead))
                 paths.append(run[at : at + ahead])

@@ -10,9 +10,10 @@ import torch
 from ootd.envs.episode import Step
 from ootd.learning.labels import NoLabels
 from ootd.learning.optimiser import Optimiser
-from ootd.learning.replay import Replay
+from ootd.learning.replay import read_journal
 from ootd.learning.transitions import Transition
 from ootd.paper.baselines.network import ModelFree, PolicyInput
+from ootd.paper.learning.replay import RewardedReplay
 from ootd.settings.playing import Incentives
 from ootd.settings.training import BaselineSettings, LearningSettings
 from ootd.store.state import State, as_tensor, restore_parts, save_parts
@@ -34,7 +35,11 @@ class BaselineLearner:
     """A `Learner`, once a subclass adds `explore` and `learn`."""
 
     def __init__(
-        self, network: ModelFree, recipe: Recipe, replay: Replay, random: np.random.Generator
+        self,
+        network: ModelFree,
+        recipe: Recipe,
+        replay: RewardedReplay,
+        random: np.random.Generator,
     ) -> None:
         self._network, self._recipe = network, recipe
         self._replay, self._random = replay, random
@@ -88,7 +93,8 @@ class BaselineLearner:
         restore_parts(self._parts, tensors)
         self._updates, self._random.bit_generator.state = data["updates"], data["random"]
         self._replay.vocabulary = self._replay.vocabulary.recalling(data["language"])
-        transitions = self._replay.restore(tensors["replay"].numpy().tobytes())
+        journal = read_journal(tensors["replay"].numpy().tobytes())
+        transitions = [kept for steps in journal for kept in self._replay.extend(steps).values()]
         self._network.adopt(self._replay.vocabulary)
         edges = np.split(tensors["edges"].numpy(), tensors["edge_counts"].cumsum(0).tolist())
         codes = tensors["codes"].to(self._network.device)

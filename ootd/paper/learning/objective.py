@@ -10,10 +10,10 @@ from torch.nn import functional
 from ootd.learning.batches import Batch
 from ootd.learning.objective import Elbo, Example
 from ootd.learning.transitions import Transition
-from ootd.ops.triples import logits_at
+from ootd.ops.triples import is_among, logits_at
 from ootd.paper.networks.dynamics import PaperDynamics
 from ootd.paper.networks.encoders import group
-from ootd.world.batch import Graphs, add_rows, is_among_sorted
+from ootd.world.batch import Graphs, add_rows
 from ootd.world.object_layers import Gaussian
 
 _HARD = -4.0  # the logit above which a false triple is a hard negative
@@ -75,4 +75,4 @@ class PaperElbo(Elbo):
 
 
 def _without(graphs: Graphs, others: Graphs) -> Tensor:
-    return graphs.edges[~is_among_sorted(graphs.edges, others.edges)]
+    return graphs.edges[~is_among(graphs.edges, others.edges)]

@@ -20,9 +20,12 @@ class RewardedReplay(Replay):
     def __init__(self, vocabulary: Vocabulary, commands: CommandFilter) -> None:
         super().__init__(vocabulary, commands)
         self._rewarded: dict[int, list[Transition]] = defaultdict(list)  # by template
+        self.following: dict[Transition | None, Transition] = {}
+        """The move after each step that has one."""
 
     def _add_move(self, move: Transition) -> None:
         super()._add_move(move)
+        self.following[move.previous] = move
         if move.step.reward > 0:
             self._rewarded[int(move.observation.action[1])].append(move)
 

@@ -12,6 +12,7 @@ from ootd.errors import OotdError
 from ootd.learning.batches import Batch
 from ootd.learning.losses import divergence, outcome_losses, outcomes_of
 from ootd.learning.objective import Example, Loss
+from ootd.learning.transitions import Transition
 from ootd.paper.learning.objective import ForeseenExample, PaperElbo
 from ootd.paper.learning.replay import ResamplingReplay
 from ootd.paper.learning.streams import Steps, streams
@@ -87,7 +88,7 @@ class SelfSupervisedElbo(PaperElbo):
         foreseen = rows.mean(prior.sample.detach(), batch.steps.known)
         self._last = states[-count:]
         examples = map(ForeseenExample, transitions, slots, before, states, foreseen)
-        usable = [example for example in examples if example.move.is_foreseeable]
+        usable = [example for example in examples if _is_foreseeable(example.move)]
         return Loss(total, terms, self._resample(usable))
 
     def _uncertain(self, states: Gaussian) -> Gaussian:
@@ -125,8 +126,8 @@ class SelfSupervisedElbo(PaperElbo):
         """The reward term, with the ending, of each move that starts from states in the batch."""
         rows, count = batch.labels.rows, self.learning.batch_size
         later = batch.transitions[count:]
-        actions = [step.observation.action[None][: step.is_foreseeable] for step in later]
-        moves = [index for index, step in enumerate(later) if step.is_foreseeable]
+        actions = [step.observation.action[None][: _is_foreseeable(step)] for step in later]
+        moves = [index for index, step in enumerate(later) if _is_foreseeable(step)]
         if not moves:
             return states.new_zeros(())
         heads, commands = self.network.heads, place(actions, rows)
@@ -138,6 +139,12 @@ class SelfSupervisedElbo(PaperElbo):
             predicted, outcomes_of([later[index] for index in moves], states.device)
         )
         return losses["reward"] + losses["ending"]
+
+
+def _is_foreseeable(step: Transition) -> bool:
+    """Whether it is a move whose command names only things that were met before it."""
+    named = step.observation.action[::2].max()
+    return step.previous is not None and bool(named < len(step.previous.observation.names))
 
 
 def _joined(parts: Sequence[Gaussian]) -> Gaussian:

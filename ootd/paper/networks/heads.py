@@ -14,7 +14,7 @@ from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs
 from ootd.world.encoders import GraphEncoder, Linear, gather, two_layers
 from ootd.world.grammar import Grammar
-from ootd.world.heads import Forecast, Heads, Objects
+from ootd.world.heads import STATE_SHARE, Forecast, Heads, Reading, summaries
 from ootd.world.scores import Floats, Scores
 
 
@@ -41,6 +41,18 @@ class _Absent(nn.Module):
         return 0.0
 
 
+class _Encoded(NamedTuple):
+    """What both kinds of heads work out first."""
+
+    identities: Tensor  # [objects, width]
+    entries: Tensor  # [2, edges], for `Facts`
+    attributes: Tensor  # [objects, width], what is true of each
+    objects: Tensor  # [objects, width]
+    templates: Tensor  # [templates, width]
+    goal: Tensor  # [beliefs, width]
+    wanted: Tensor  # [any], the rows of those that a goal is about
+
+
 class PaperHeads(Heads):
     """With `latent` dynamics the edges are only the goal, so the facts come from the states."""
 
@@ -61,13 +73,37 @@ class PaperHeads(Heads):
             self.links, self.foresee = _Absent(), _Absent()
             del self.offer_links
 
-    def encode_graph(
-        self, graphs: Graphs, identities: Tensor, from_edges: Tensor, from_states: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        attributes = from_edges + from_states if self.latent else from_edges
-        if not self.settings.head_layers:
-            return attributes, from_states
-        return super().encode_graph(graphs, identities, attributes, from_states)
+    def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Reading:
+        encoded = self.encode(graphs, states, grammar)
+        pooled = summaries(graphs.rows, encoded.objects, encoded.goal, encoded.wanted)
+        facts = self.consequences.facts(graphs, encoded.entries)
+        if self.latent:
+            pooled.append(graphs.rows.max(encoded.objects))
+            facts = facts + self.told(states)
+        return Reading(
+            graphs,
+            grammar,
+            encoded.objects,
+            encoded.templates,
+            self.context(torch.cat(pooled, 1)),
+            self.as_first(encoded.objects) + encoded.attributes + 1,
+            self.as_second(encoded.objects),
+            self.encode_ways(graphs, encoded.objects, grammar),
+            self.consequences.read(graphs, facts, encoded.wanted, grammar),
+        )
+
+    def encode(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> _Encoded:
+        identities, entries = self.identity(graphs.slots), self.facts.entries(graphs)
+        attributes, from_states = self.facts(graphs, entries), self.state(states)
+        if self.latent:
+            attributes = attributes + from_states
+        objects = from_states
+        if self.settings.head_layers:
+            nodes = (identities + attributes).add_(from_states, alpha=STATE_SHARE)
+            objects = self.graph(nodes, graphs.edges)
+        templates = self.encode_templates(identities, grammar)
+        goal, wanted = self.encode_goal(graphs, identities, grammar)
+        return _Encoded(identities, entries, attributes, objects, templates, goal, wanted)
 
     def encode_goal(
         self, graphs: Graphs, identities: Tensor, grammar: Grammar
@@ -76,21 +112,11 @@ class PaperHeads(Heads):
             return super().encode_goal(graphs, identities, grammar)
         return identities.new_zeros(len(graphs.rows), identities.shape[1]), graphs.slots[:0]
 
-    def summarise(self, objects: Objects) -> list[Tensor]:
-        summaries = super().summarise(objects)
-        if self.latent:
-            summaries.append(objects.graphs.rows.max(objects.encoded))
-        return summaries
-
-    def outcome_facts(self, objects: Objects) -> Tensor:
-        facts = super().outcome_facts(objects)
-        return facts + self.told(objects.states) if self.latent else facts
-
-    def link_bonus(self, objects: Objects, nameable: Tensor) -> dict[str, Any]:
+    def link_bonus(self, reading: Reading, nameable: Tensor) -> dict[str, Any]:
         if self.settings.relational:
-            return super().link_bonus(objects, nameable)
-        nothing = objects.templates.new_zeros(objects.grammar.trained)
-        return {"previous": objects.graphs.edges[:0], "bonus": nothing}
+            return super().link_bonus(reading, nameable)
+        nothing = reading.templates.new_zeros(reading.grammar.trained)
+        return {"previous": reading.graphs.edges[:0], "bonus": nothing}
 
     def forecast(
         self,
@@ -105,7 +131,7 @@ class PaperHeads(Heads):
             return super().forecast(graphs, states, grammar, commands, listed)
         reading, malformed = self.read(graphs, states, grammar), None
         if commands is None:
-            decoder, nameable = self.command_decoder(reading.objects)
+            decoder, nameable = self.command_decoder(reading)
             commands = ops.complex_decode(**decoder)
             commands[:, ::2] = nameable[commands[:, ::2]]
             malformed = ~grammar.well_formed(commands, graphs.rows)
@@ -114,7 +140,11 @@ class PaperHeads(Heads):
 
 
 class PooledReading(NamedTuple):
-    objects: Objects
+    graphs: Graphs
+    grammar: Grammar
+    objects: Tensor  # [objects, width]
+    templates: Tensor  # [templates, width]
+    goal: Tensor  # [beliefs, width]
     context: Tensor  # [beliefs, 2 * width]
     as_first: Tensor  # [objects, width], each as the first object of a command
     as_second: Tensor  # [objects, width]
@@ -136,10 +166,11 @@ class PooledHeads(PaperHeads):
         self.reward_model = two_layers(inputs, 2 * width, 4)
 
     def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Any:
-        objects, rows = self.encode(graphs, states, grammar), graphs.rows
-        pooled = [rows.mean(objects.encoded), gather(objects.encoded, rows.starts), objects.goal]
-        roles = self.as_first(objects.identities), self.as_second(objects.identities)
-        return PooledReading(objects, self.context(torch.cat(pooled, 1)), *roles)
+        identities, _, _, objects, templates, goal, _ = self.encode(graphs, states, grammar)
+        pooled = [graphs.rows.mean(objects), gather(objects, graphs.rows.starts), goal]
+        roles = self.as_first(identities), self.as_second(identities)
+        context = self.context(torch.cat(pooled, 1))
+        return PooledReading(graphs, grammar, objects, templates, goal, context, *roles)
 
     def score(self, reading: Any, commands: Tensor) -> tuple[Tensor, Tensor]:
         values = self._values(reading, commands)
@@ -150,18 +181,18 @@ class PooledHeads(PaperHeads):
     ) -> tuple[Tensor, Tensor]:
         """It needs the mean of each command's `next_states`, `[commands, state]`."""
         assert next_states is not None
-        belief = reading.objects.graphs.rows.owner[commands[:, 0]]
-        inputs = [next_states, gather(reading.objects.goal, belief), _encode(reading, commands)]
+        belief = reading.graphs.rows.owner[commands[:, 0]]
+        inputs = [next_states, gather(reading.goal, belief), _encode(reading, commands)]
         if self.settings.reward_context:
             inputs.append(gather(reading.context, belief))
         return self._values(reading, commands), self.reward_model(torch.cat(inputs, 1))
 
     def _values(self, reading: PooledReading, commands: Tensor) -> Tensor:
-        context = gather(reading.context, gather(reading.objects.graphs.rows.owner, commands[:, 0]))
+        context = gather(reading.context, gather(reading.graphs.rows.owner, commands[:, 0]))
         return self.judge(context.add_(self.command(_encode(reading, commands))).relu_())[:, 0]
 
 
 def _encode(reading: PooledReading, commands: Tensor) -> Tensor:
     first, template, second = commands.unbind(1)
-    encoded = gather(reading.objects.templates, template) + gather(reading.as_second, second)
+    encoded = gather(reading.templates, template) + gather(reading.as_second, second)
     return encoded + gather(reading.as_first, first)
