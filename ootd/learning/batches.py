@@ -28,7 +28,7 @@ class Batch:
     steps: ObservationBatch
     labels: Graphs
     """The graph after each step."""
-    counts_errors: Tensor  # [steps], true where an error is the model's, as far as that is known
+    counts_errors: Tensor  # [steps], false where word dropout may be the cause of an error
 
     @staticmethod
     def of(

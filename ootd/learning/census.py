@@ -14,7 +14,7 @@ from ootd.text.schema import ANY, ASKED, AT, IS, PLAYER, Graph, Schema
 
 _MAX_STATES = 48  # beyond this many, what follows "is" is taken for names
 _MAX_SLOTS = 400
-_FIXED = 0.9  # of the episodes that met most, have a name that is the same in every game
+_FIXED = 0.9  # a name is in every game if this share of the longer episodes met it
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Census:
             self._mine.add(command, episode.text)
         episode.commands.update(step.commands)
         added, fresh = sorted(graph - episode.graph), []
-        kinds = {subject for subject, way, _ in added if way == ASKED + COUNT}  # perhaps plural
+        kinds = {subject for subject, way, _ in added if way == ASKED + COUNT}  # may be plurals
         for subject, recorded, target in added:
             self._relations[recorded] = None
             self._subjects.add(subject)
@@ -122,7 +122,7 @@ class Census:
     def _constants(self, episodes: Counter[str]) -> set[str]:
         """The nodes that a model needs before any text names them."""
         states = self._states - self._subjects if len(self._states) <= _MAX_STATES else set()
-        foreseen = {  # such as "lit" after "light", where a new room could be any room
+        foreseen = {  # what a verb nearly always brings, such as "lit" after "light"
             target
             for brought in self._brought.values()
             for target, count in brought.items()

@@ -130,7 +130,7 @@ class DynaQ:
         return {name: term.detach() for name, term in terms.items()} | {_SIZE: size}
 
     def _prepare_heads(self, progress: float) -> Callable[[], dict[str, Tensor]]:
-        """Takes all that the heads' updates need of what the dynamics' update and play change."""
+        """The heads' updates, with a snapshot of all that may change while they run."""
         settings, recent = self._settings, self._recent
         dynamics, grammar = self._network.fast(self._network.dynamics), self._network.grammar()
         imagined = settings.imagined if self._updates > settings.imagine_after else 0

@@ -10,7 +10,7 @@ from ootd.world.belief import Belief, contents
 from ootd.world.memory import GraphMemory
 from ootd.world.scores import LOST
 
-_DARES = 3  # tries before the model is believed when it expects a loss
+_RISKY_TRIES = 3  # of a command, before a predicted loss counts against it
 
 
 class Experience:
@@ -44,7 +44,7 @@ class Experience:
         uses = 1 + np.array([self._uses[template] for template in templates.tolist()])
         events = 1 + np.array([self._events[template] for template in templates.tolist()])
         safety = (1 - scores.outcomes[:, LOST]) ** 4
-        novelty = events / uses / (1 + tries) ** 2 * np.where(tries < _DARES, 1, safety)
+        novelty = events / uses / (1 + tries) ** 2 * np.where(tries < _RISKY_TRIES, 1, safety)
         return novelty + safety / uses / np.bincount(templates)[templates] + 1e-9
 
 

@@ -25,7 +25,7 @@ from ootd.store.state import State, fitting
 from ootd.world.belief import Belief
 
 _LOG_EVERY = 200  # real steps
-# Steps that are kept split glibc's heap, which would otherwise hold on to gigabytes between them.
+# The replay fragments glibc's heap, which keeps gigabytes of free memory unless it is trimmed.
 _return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", int)
 
 
@@ -175,7 +175,7 @@ class Loop:
             self.reporter.advance("Training", position.env_steps, schedule.env_steps, **shown)
 
     def _progress(self, of_part: float) -> float:
-        """A run that may end early hurries, so that it does not end at a high learning rate."""
+        """It speeds up in a run that may stop early, which must not end at a high learning rate."""
         position, schedule = self.position, self.schedule
         progress = position.env_steps / schedule.env_steps
         if not 0 < position.perfect < schedule.stop_after:

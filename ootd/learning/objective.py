@@ -51,7 +51,7 @@ class Elbo:
     noisy_share: ClassVar[float] = 0.45
     """Of a batch's texts, those that have word dropout. Only the others count as misread."""
     surprise_share: ClassVar[float] = 0.0625
-    """This share of a batch is added, so that the model believes a text over its own guess."""
+    """The share of `Replay.surprises` added to a batch, so that a text outweighs the prior."""
 
     def loss(self, progress: float) -> Loss:
         """The negative ELBo of a new batch, `progress` of the way through a run."""
@@ -70,7 +70,7 @@ class Elbo:
             total = total + self.settings.prior_graph_weight * terms["prior_graph"]
         # The prior's errors can be down to chance, so only the posterior's are mistakes.
         mistakes = moves, batch.by_move(errors.detach() * batch.counts_errors).argmax()
-        # Mistakes are often surprises, which would teach the heads that surprises are the rule.
+        # The heads skip surprises and mistakes, from which they would learn the wrong odds.
         usual = self.examples(batch, prior, posterior)[len(surprises) + learning.mistaken_moves :]
         examples = [example for example in usual if example.move.was_admissible]
         return Loss(total, terms, examples, mistakes)
@@ -83,9 +83,9 @@ class Elbo:
     def teaches_prior(self, transition: Transition, is_surprise: bool) -> bool:
         """Whether the prior's own graph loss counts a step.
 
-        It leaves out a command that the agent chose and the game rejected, and so shows what a
-        doubtful command does if it works. Of a step that reveals something, it learns what it can
-        if the command names a thing, as a walk to a shelf does.
+        A command that the agent chose and the game rejected is left out, so the prior learns what
+        such a command does when it works. A step that reveals something counts only if its command
+        names a thing, as "go to shelf" does, since a part of its result can then be predicted.
         """
         if transition.step.foreign and transition.step.chosen:
             return False

@@ -73,23 +73,23 @@ class QLearning:
 
         heads = network.latest(network.heads)
         reading = heads.read(before, torch.cat([e.before for e in examples]), grammar)
-        dreamt = None
+        imagined_steps = None
         if imagined:
             with torch.inference_mode():
                 scores = heads.score(reading, admissible)
                 drawn, steps = self._draw(examples, scores, imagined, grammar)
-                dreamt = dynamics.imagine(steps, self.noise)
+                imagined_steps = dynamics.imagine(steps, self.noise)
             actions = torch.cat([actions, gather(admissible, drawn)])
-        values, predicted = self._predict(heads, reading, actions, examples, dreamt)
+        values, predicted = self._predict(heads, reading, actions, examples, imagined_steps)
 
         futures = self._real_futures(examples, after, grammar) * is_running
         futures = futures + self._incentives.discovery_bonus * discovers
         losses = outcome_losses(predicted[:real], outcomes)
         losses["td"] = self._td_errors(values[:real], outcomes, futures).mean()
         losses["commands"] = heads.commands_loss(reading, admissible).mean()
-        if dreamt:
+        if imagined_steps:
             expected = activate(predicted[real:].detach())
-            futures = self._futures(*dreamt, grammar).clone()
+            futures = self._futures(*imagined_steps, grammar).clone()
             errors = self._td_errors(values[real:], expected, futures)
             knowable = expected[:, REVEALS] <= UNKNOWABLE
             losses["imagined_td"] = (errors * knowable).sum() / (real * imagined)
@@ -101,7 +101,7 @@ class QLearning:
         reading: Any,
         actions: Tensor,
         examples: Sequence[Example],
-        dreamt: tuple[Tensor, Graphs] | None,
+        imagined_steps: tuple[Tensor, Graphs] | None,
     ) -> tuple[Tensor, Tensor]:
         """These heads foresee a step's outcome without the states that it leads to."""
         return heads.predict(reading, actions)
@@ -147,7 +147,7 @@ class QLearning:
         return picked, Before(copies, actions, grammar, known, last)
 
     def _real_futures(self, examples: Sequence[Example], after: Graphs, grammar: Grammar) -> Tensor:
-        """A model that plays with no list must not count on what one would tell."""
+        """Over the commands that the model predicts, as it may have to play with no candidates."""
         return self._futures(torch.cat([e.after for e in examples]), after, grammar)
 
     @torch.inference_mode()

@@ -119,7 +119,7 @@ class Replay:
     def _pools(
         self, settings: LearningSettings, random: np.random.Generator
     ) -> list[Sequence[Transition]]:
-        """One for each move that a share keeps. None goes by reward, so a gamble keeps its odds."""
+        """A pool for each move of a share. None is chosen by reward, which would bias the odds."""
         count = settings.batch_size
         paying = [self._by_kind[kind] for kind in self._paying] or [self._moves]
         discovering = [*self._discovering.values()] or [self._moves]
@@ -133,7 +133,7 @@ class Replay:
         ]
 
     def surprises(self, count: int, random: np.random.Generator) -> list[Transition]:
-        """Moves whose answer belies the belief: by turns a rejection, and a success."""
+        """Made-up moves that contradict the belief: by turns a rejection, and a success."""
         templates = [template for template in self._rejected if template in self._by_template]
         moves = []
         for turn in range(count if templates else 0):

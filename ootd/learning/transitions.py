@@ -72,17 +72,17 @@ class Transition:
 
     def asks(self, schema: Schema) -> bool:
         """Whether it tells a goal, or more of one."""
-        is_goal = np.array([mine in schema.goal_relations for mine in schema.relations], bool)
+        is_goal = np.array([name in schema.goal_relations for name in schema.relations], bool)
         before, after = is_goal[self.edges_before[:, 1]], is_goal[self.edges[:, 1]]
         return bool(np.count_nonzero(after) > np.count_nonzero(before))
 
     def refused_as(self, rejected: "Transition") -> "Transition":
-        """This move as if it had got the answer to a `rejected` one. The prior could not know."""
-        mine, theirs = self.observation, rejected.observation
-        mentions = np.full_like(theirs.mentions, -1)
+        """This move as if it had got the answer to a `rejected` one, which no prior can foresee."""
+        answer, action = rejected.observation, self.observation.action
+        mentions = np.full_like(answer.mentions, -1)
         for place in (2, 0):
-            mentions[theirs.mentions == theirs.action[place]] = mine.action[place]
-        observation = mine._replace(words=theirs.words, mentions=mentions)
+            mentions[answer.mentions == answer.action[place]] = action[place]
+        observation = self.observation._replace(words=answer.words, mentions=mentions)
         return replace(self, observation=observation, edges=self.edges_before, reveals=True)
 
     def unforeseen(self) -> "Transition":

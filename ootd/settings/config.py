@@ -181,10 +181,10 @@ class Config:
 
     def first_change(self, other: "Config", *allowed: str) -> tuple[str, str, str] | None:
         """A setting that would make `other` another run, with its value here and there."""
-        theirs = flatten(other.to_dict())
+        other_values = flatten(other.to_dict())
         for name, value in flatten(self.to_dict()).items():
-            if name not in (*MACHINE_SETTINGS, *allowed) and value != theirs[name]:
-                return name, as_typed(value), as_typed(theirs[name])
+            if name not in (*MACHINE_SETTINGS, *allowed) and value != other_values[name]:
+                return name, as_typed(value), as_typed(other_values[name])
         return None
 
     def to_dict(self) -> Tables:

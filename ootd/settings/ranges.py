@@ -10,10 +10,10 @@ LARGEST = 2**63 - 1
 """The end of a range that only the size of a native integer limits."""
 
 
-def within(least: float, most: float | None = None) -> Any:
+def within(minimum: float, maximum: float | None = None) -> Any:
     """For `Annotated`. Both ends are allowed, and infinity is not."""
-    finite = {"allow_inf_nan": False} if most is None else {}
-    return pydantic.Field(ge=least, le=most, **finite)  # type: ignore[call-overload]
+    finite = {"allow_inf_nan": False} if maximum is None else {}
+    return pydantic.Field(ge=minimum, le=maximum, **finite)  # type: ignore[call-overload]
 
 
 Share = Annotated[float, within(0, 1)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from ootd.text.vocabulary import UNKNOWN, Vocabulary, numbered
+from ootd.text.vocabulary import UNKNOWN, Vocabulary, index_by_item
 from ootd.world.network import Network
 
 _Rows = tuple[list[int], list[int]]
@@ -66,7 +66,7 @@ class Transplant:
             return _matched([*old.schema.directions], [*new.schema.directions])
         if kind == "relations":
             return _matched(old.schema.relations, new.schema.relations)
-        lead, slots = size - len(new.identities), numbered(old.identities, start=1)
+        lead, slots = size - len(new.identities), index_by_item(old.identities, start=1)
         known = {
             lead + at: lead - 1 + slots.get(name, UNKNOWN)
             for at, name in enumerate(new.identities)
@@ -76,6 +76,6 @@ class Transplant:
 
 
 def _matched(old: Sequence[str], new: Sequence[str]) -> _Rows:
-    places: Mapping[str, int] = numbered(old)
+    places: Mapping[str, int] = index_by_item(old)
     both = [(at, places[item]) for at, item in enumerate(new) if item in places]
     return [at for at, _ in both], [at for _, at in both]

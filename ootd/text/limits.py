@@ -1,4 +1,4 @@
-"""The most that an agent reads. Each is far above what a TextWorld game needs."""
+"""Limits on what an agent reads. Each is far above what a TextWorld game needs."""
 
 from ootd.errors import OotdError
 

@@ -46,10 +46,11 @@ class CommandMine:
             frame = ["" if run in known else run for run in parts]
             for at in range(1, len(parts)):
                 places[(*frame[:at], "?", *frame[at + 1 :])].add(parts[at])
-        least, found = _FILLERS_BESIDE_FACTS if has_facts else _FILLERS, set(known)
-        for frame_, fillers in places.items():
-            is_last = frame_[-1] == "?"  # before that, two may be "in" and "on"
-            if len(fillers) >= max(least, 2 if is_last else 5) or fillers & known:
+        min_fillers = _FILLERS_BESIDE_FACTS if has_facts else _FILLERS
+        found = set(known)
+        for pattern, fillers in places.items():
+            is_last = pattern[-1] == "?"  # earlier places need more, as "in" and "on" are two
+            if len(fillers) >= max(min_fillers, 2 if is_last else 5) or fillers & known:
                 found |= {run for run in fillers if all(map(self._is_told, run.split()))}
         return {command: found.intersection(parts[1:]) for command, parts in runs.items()}
 

@@ -1,4 +1,7 @@
-"""Reading one episode: from each step's strings to integers."""
+"""Reading one episode: from each step's strings to integers.
+
+The network that then reads those is in `ootd/world/reader.py`.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,12 +10,12 @@ from ootd.text import limits
 from ootd.text.commands import RESTART, Template, fill, parse
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise, normalise_phrase
-from ootd.text.vocabulary import OPENING, Indices, Vocabulary, indices, numbered
+from ootd.text.vocabulary import OPENING, Indices, Vocabulary, index_by_item, indices
 
 Code = tuple[int, int, int]
 """A command as (first object, template, second object), with 0 for an object that it lacks."""
 Roles = tuple[tuple[str, str], ...]
-"""New names, each with the name of training whose part it plays."""
+"""New names, each with the name of training whose role it has."""
 ARTICLES = "the", "a", "an"
 
 
@@ -81,7 +84,7 @@ class Reader(NamedTuple):
         """The step in which `action` led to `text` and `commands`."""
         lexicon, trained = self.lexicon, self.vocabulary.template_index
         first_extra = len(self.vocabulary.templates)
-        objects, extra = numbered(self.names), numbered(self.extra_templates, first_extra)
+        objects, extra = index_by_item(self.names), index_by_item(self.extra_templates, first_extra)
 
         def meet(name: str) -> int:
             return objects.setdefault(name, len(objects))
@@ -112,7 +115,8 @@ class Reader(NamedTuple):
             indices(candidates).reshape(-1, 3),
             indices([places[candidate] for candidate in candidates]),
             commands is not None,
-            tuple(role for role in self.roles if role[1] not in objects),  # or it was a wrong guess
+            # A role was a wrong guess if the thing that had it in training turns up too.
+            tuple(role for role in self.roles if role[1] not in objects),
         )
 
     def as_trained(self, command: str) -> str:

@@ -78,7 +78,7 @@ class Schema:
         )
 
     def goal_in(self, graph: Graph, roles: Iterable[tuple[str, str]] = ()) -> Graph:
-        """The facts that a graph's goal triples ask for. `roles` are names, with their parts."""
+        """The facts that a graph's goal triples ask for. `roles` are as in `Reader`."""
         named = {part: name for name, part in roles}
         renamed = [((r, named[end]), asked) for (r, end), asked in self.goal_forms if end in named]
         return with_counts(_reworded(graph, [*renamed, *self.goal_forms]))

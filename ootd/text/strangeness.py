@@ -29,7 +29,7 @@ def strangeness(
         )
     trained, cure = len(vocabulary.templates), "If it names a new thing, give that name in names=."
     for command in observation.candidates[observation.candidates[:, 1] >= trained].tolist():
-        # A tagger has missed no name that the text has yet to give.
+        # With a tagger, warn only if the text has the command's unknown word and it was missed.
         if not has_tagger or {*reader.templates[command[1]]} & {*unknown}:
             return f"Training never had a command like {reader.spell(command)[:80]!r}. {cure}"
     if not observation.listed and observation.action[1] >= trained:

@@ -56,12 +56,12 @@ class Vocabulary:
 
     @cached_property
     def word_index(self) -> Mapping[str, int]:
-        return numbered(self.words)
+        return index_by_item(self.words)
 
     @cached_property
     def template_index(self) -> Mapping[Template, int]:
         """Without the opening's, which no command has."""
-        return numbered(self.templates[OPENING + 1 :], OPENING + 1)
+        return index_by_item(self.templates[OPENING + 1 :], OPENING + 1)
 
     @cached_property
     def stems(self) -> Indices:
@@ -86,11 +86,11 @@ class Vocabulary:
 
     @cached_property
     def _slot_index(self) -> Mapping[str, int]:
-        return numbered(self.identities, start=1)
+        return index_by_item(self.identities, start=1)
 
     @cached_property
     def _relation_index(self) -> Mapping[str, int]:
-        return numbered(self.schema.relations)
+        return index_by_item(self.schema.relations)
 
     def started(self) -> "Vocabulary":
         """With the words and the template that every vocabulary begins with."""
@@ -158,7 +158,7 @@ class Vocabulary:
 
     def edges(self, graph: Graph, names: Sequence[str]) -> Indices:
         """A graph as a sorted edge list `[edges, 3]`, less the triples that it has no words for."""
-        objects, relations = numbered(names), self._relation_index
+        objects, relations = index_by_item(names), self._relation_index
         if self.lexicon.numbered:  # a goal may say "pencils"
             kinds = (name for name in names if name[-1].isalpha())
             objects = {word: objects[kind] for kind in kinds for word in plurals(kind)} | objects
@@ -212,7 +212,7 @@ def stem(word: str) -> str:
     return _ENDING.sub("", word)[:_STEM]
 
 
-def numbered(items: Iterable[Any], start: int = 0) -> dict[Any, int]:
+def index_by_item(items: Iterable[Any], start: int = 0) -> dict[Any, int]:
     return {item: index for index, item in enumerate(items, start)}
 
 

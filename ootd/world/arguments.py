@@ -32,7 +32,7 @@ def candidates(values: object) -> list[str] | None:
     if values is None:  # also what TextWorld gives if it was not asked to track them
         return None
     listed = _strings(values, "commands")
-    limits.check(len(listed), limits.CANDIDATES, "candidate commands", "Offer fewer")
+    limits.check(len(listed), limits.CANDIDATES, "candidate commands", "Give fewer")
     command(max(listed, key=len, default=""))
     return listed
 

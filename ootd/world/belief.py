@@ -23,8 +23,8 @@ class Contents(NamedTuple):
     memory: Memory
     observation: Observation | None
     """The last step, unless that was imagined."""
-    offered: tuple[str, ...] | None
-    """The game's own spelling of the observation's candidates, if it came with any."""
+    candidates: tuple[str, ...] | None
+    """Those of the observation as the game spelt them, if it came with any."""
     forecasts: Forecasts
     place: int
     """Among the forecasts."""
@@ -43,12 +43,12 @@ class Contents(NamedTuple):
 
     @property
     def is_vouched_for(self) -> bool:
-        """Whether its commands are a list that the model takes for the truth."""
-        return self.offered is not None and self.scores.chances is None
+        """Whether its commands came from the game, and the model takes them all as admissible."""
+        return self.candidates is not None and self.scores.chances is None
 
     def command(self, choice: int) -> str:
-        if self.offered is not None:
-            return self.offered[choice]
+        if self.candidates is not None:
+            return self.candidates[choice]
         return self.reader.spell(self.scores.commands[choice].tolist())
 
 
@@ -78,8 +78,8 @@ class Belief:
     def commands(self) -> tuple[str, ...]:
         """What can be done now: the candidates that the model considers, or else its own."""
         held = self._contents
-        if held.offered is not None:
-            return held.offered
+        if held.candidates is not None:
+            return held.candidates
         return tuple(map(held.reader.spell, held.scores.commands.tolist()))
 
     @property
@@ -97,9 +97,9 @@ class Belief:
             return memory.states.clone()
 
     def _outline(self) -> tuple[object, ...]:
-        model, reader, memory, _, offered, *_ = self._contents
+        model, reader, memory, _, candidates, *_ = self._contents
         met = reader.names, reader.roles, reader.lexicon.names, reader.extra_templates
-        return model, met, offered, memory.edges.tobytes()
+        return model, met, candidates, memory.edges.tobytes()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Belief):

@@ -17,7 +17,7 @@ from ootd.world.reader import Binding, SentenceReader
 
 SPARSE = -6.0
 """The logit at which every possible edge or command starts, as nearly all are false."""
-_KEPT = 24.0  # the first bonus for a previous edge: enough to keep one that training never saw
+_KEPT = 24.0  # the initial bonus of a previous edge, enough to keep one unseen in training
 
 
 class Dynamics(nn.Module, ABC):
@@ -45,7 +45,7 @@ class Dynamics(nn.Module, ABC):
     def encode(self, before: Before) -> Any:
         """Whatever the prior and the posterior share. Only they get the result.
 
-        An object that is not `before.known` must affect no other, or it would give the answer away.
+        An object that is not `before.known` must affect no other, or the prior sees the answer.
         """
 
     @abstractmethod
@@ -140,7 +140,7 @@ class GraphDynamics(Dynamics):
         marks = at_mentions(self.commanded(tokens), commands, len(identities))
         objects = self.encode_graph(identities + marks, before)
         read, attended = self.action_attention(objects, rows, before.known, tokens, commands.rows)
-        # An object hears a command that names it, or that points its way, as "go north" does.
+        # An object gets the tokens that name it, and the command if it lies in its direction.
         ahead = grammar.ahead(graphs, before.actions)
         pointers = gather(self.pointed(commands.rows.mean(tokens)), rows.owner[ahead])
         heard = at_mentions(tokens, commands, len(objects)).index_add(0, ahead, pointers)
@@ -164,13 +164,13 @@ class GraphDynamics(Dynamics):
         read, attended = self.observation_attention(objects, rows, everything, tokens, texts.rows)
         mentions, places, whole = self.sentences(tokens, texts, grammar.stops)
         mentioned = add_rows(mentions, named, len(objects))
-        # Nothing names a way out, so every object hears the directions that the text has.
+        # An exit has no name, so every object gets the directions that the text mentions.
         step, way = grammar.directions(texts)
         shared = add_rows(gather(self.ways, way), step, len(rows)) + whole
         inputs = [encoding.features, read, mentioned, rows.spread(shared), rows.spread(attended)]
         features = self.posterior_mixing(torch.cat(inputs, 1))
         mean, scale, sample = self.posterior_layers(features, steps.graphs.slots, generator)
-        # This passes no hidden layer, so that a word keeps its meaning in a pairing never seen.
+        # This skips the hidden layers, so that a word means the same beside an unfamiliar object.
         told = self.direct(mentioned).index_add(0, named, self.binding(mentions, places))
         return Gaussian(mean + told, scale, sample + told)
 

@@ -82,8 +82,8 @@ class Preconditions(NamedTuple):
 class Consequences(nn.Module):
     """The reward (Eq. 4) and the ending, from facts about the player, the command and the goal.
 
-    It sees no more of the world, because a network that sees the whole house recognises each
-    training game by it, and learns its goal by heart in place of reading it.
+    It sees no more of the world. Given the whole house, it would recognise each training game and
+    memorise its goal, and would not learn to read one.
     """
 
     def __init__(self, width: int, slots: int, relations: int) -> None:

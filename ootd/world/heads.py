@@ -42,7 +42,7 @@ class Forecast(NamedTuple):
     values: Tensor  # [commands]
     chances: Tensor  # [commands]
     malformed: Tensor | None = None
-    """`[commands]`: those to ignore. To leave them out, a GPU would have to be waited for."""
+    """`[commands]`: those to ignore. Dropping them here would make the program wait for a GPU."""
 
     def formed(self) -> "Forecast":
         """Without the malformed commands."""

@@ -42,9 +42,9 @@ class ObservationBatch:
         return Before(self.graphs, self.actions, self.grammar, self.known, None)
 
     def told_of(self, graphs: Graphs) -> Graphs:
-        """Less any first fact of a thing that neither the command nor the text names.
+        """Without the facts of a thing that had none, and that the step does not name.
 
-        Such a thing came from a list, and may be anywhere or nowhere.
+        Only a candidate command has named such a thing, so it may be anywhere, or not exist.
         """
         return graphs.with_edges(self._told_of(graphs.edges))
 

@@ -15,7 +15,7 @@ from ootd.text.vocabulary import NO_TRIPLES, Indices
 
 @dataclass(frozen=True, eq=False)
 class Memory:
-    """The least that a memory is. A subclass adds arrays, tensors or numbers."""
+    """What every kind has. A subclass adds arrays, tensors or numbers."""
 
     has_facts: ClassVar[bool] = False
 
@@ -33,8 +33,8 @@ class Memory:
         raise OotdError("A model-free agent reads no goal. Load a run of --agent ootd or oo-dqn.")
 
     def equals(self, other: "Memory") -> bool:
-        mine, theirs = self.__getstate__(), other.__getstate__()
-        same = (np.array_equal(mine[name], theirs[name]) for name in mine)
+        values, other_values = self.__getstate__(), other.__getstate__()
+        same = (np.array_equal(values[name], other_values[name]) for name in values)
         return type(self) is type(other) and all(same)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -44,9 +44,11 @@ class _CountedParameter(nn.Parameter):
         torch.autograd.graph.increment_version(self)
 
 
-def counting_edits(weight: nn.Parameter) -> None:
-    if type(weight) is nn.Parameter:
-        weight.__class__ = _CountedParameter
+def count_edits(network: nn.Module) -> None:
+    """From now on, an edit through the `data` of a parameter counts too."""
+    for weight in network.parameters():
+        if type(weight) is nn.Parameter:
+            weight.__class__ = _CountedParameter
 
 
 def native_part(module: nn.Module) -> "NativePart":

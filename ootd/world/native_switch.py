@@ -3,6 +3,10 @@
 `csrc/model` is a second writing of the main network. It stands in only for the network that
 python_tests/agent/test_native_path.py holds it equal to: the same source files, nothing in them
 replaced at run time, the modules that were built, and no hook. Anything else runs in Torch.
+
+It follows an edit to the weights if Torch counts that edit, or if it goes through a parameter's
+`data`. After any other, as through NumPy or by a fused optimiser, call
+`torch.autograd.graph.increment_version` on the tensors.
 """
 
 import hashlib
@@ -17,11 +21,14 @@ from typing import Any
 
 from torch import nn
 
-from ootd.world.native_parts import NativePart, counting_edits, native_part
+from ootd import ops
+from ootd.world.native_parts import NativePart, count_edits, native_part
 
-_FILES = "batch grammar inputs encoders object_layers reader dynamics head_layers heads tagger"
-MODULES = [import_module(f"ootd.world.{name}") for name in _FILES.split()]
+_NETWORK = "batch grammar inputs encoders object_layers reader dynamics head_layers heads tagger"
+_OPERATORS = "_attention _complex _graph_layer _linear _object_mlp triples"
+MODULES = [import_module(f"ootd.world.{name}") for name in _NETWORK.split()]
 """Those whose work `csrc/model` does."""
+MODULES += [ops, *(import_module(f"ootd.ops.{name}") for name in _OPERATORS.split())]
 DIGEST_FILE = Path(__file__).with_name("native_digest.txt")
 
 
@@ -53,8 +60,13 @@ def _hook_table_names() -> list[str]:
     return [name for name, value in vars(module).items() if id(value) in tables]
 
 
-_IS_TESTED_SOURCE = source_digest() == DIGEST_FILE.read_text().strip()
+_EDITED = (
+    "the network's source has been edited. Torch follows the edit, and is only slower. To get the "
+    "native path back, see python_tests/agent/test_native_path.py"
+)
+IS_TESTED_SOURCE = source_digest() == DIGEST_FILE.read_text().strip()
 _OWNERS: list[Any] = [*MODULES, *_classes()]
+"""The modules and classes in which nothing may be replaced."""
 _NAMESPACES = [vars(owner) for owner in _OWNERS]
 _FIRST_NAMESPACES = [dict(namespace) for namespace in _NAMESPACES]
 _DEFINED = [inspect.unwrap(value) for namespace in _NAMESPACES for value in namespace.values()]
@@ -77,13 +89,14 @@ class NativeSwitch:
         """The `network` has just been built."""
         self._built = {} if _replaced_code() else _outline(network)
         self._watch: _Watch | None = None
+        count_edits(network)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_built": self._built, "_watch": None}
 
     def why_torch(self, network: nn.Module) -> str | None:
-        if not _IS_TESTED_SOURCE:
-            return "the network's source is not that which its native form was tested against"
+        if not IS_TESTED_SOURCE:
+            return _EDITED
         watch = self._watch
         if watch is None or watch.sees_a_change():
             watch = _Watch(network)
@@ -132,8 +145,7 @@ class _Watch:
         inner = chain.from_iterable(instance.values() for instance in [vars(network), *instances])
         self._views = [table.values() for table in inner if isinstance(table, dict) and table]
         self._members = [*chain.from_iterable(self._views)]
-        for weight in network.parameters():
-            counting_edits(weight)
+        count_edits(network)
 
     def sees_a_change(self) -> bool:
         members = [*chain.from_iterable(self._views)]
@@ -167,7 +179,8 @@ def _outline(network: nn.Module) -> dict[str, tuple[type, dict[str, Any], dict[s
 
 def _replaced_code() -> str | None:
     for owner, namespace, first in zip(_OWNERS, _NAMESPACES, _FIRST_NAMESPACES, strict=True):
-        for name in (namespace.keys() | first.keys()) - _MADE_BY_PYTHON:
+        imported = {name for name in namespace if inspect.ismodule(namespace[name])}
+        for name in (first.keys() | (namespace.keys() - imported)) - _MADE_BY_PYTHON:
             if namespace.get(name, ...) is not first.get(name, ...):
                 return f"{owner.__name__}.{name} has been replaced"
     for function, code in zip(_FUNCTIONS, _FIRST_CODE, strict=True):

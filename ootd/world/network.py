@@ -48,7 +48,7 @@ class ReadingModule(nn.Module):
         return Grammar.of(self.vocabulary, extra_templates, self.device)
 
     def slots(self, names: Sequence[str]) -> Indices:
-        """Those of play, which hides an identity only if training always does."""
+        """The slots to play with. An identity is hidden only if training always hides it."""
         slots = self.vocabulary.slots(names)
         if self.settings.hide_identity == 1:
             slots[self.vocabulary.is_varying[slots]] = UNKNOWN

@@ -40,7 +40,7 @@ class SentenceReader(nn.Module):
         super().__init__()
         width = settings.width
         self.words = Words(settings.vocabulary, width)
-        self.context = GraphEncoder(width, 1, REACH, layers=1)  # more learn a wording by heart
+        self.context = GraphEncoder(width, 1, REACH, layers=1)  # more layers overfit a wording
         self.features = Linear(width, 2 * width, rectify=True)
         self.sentence = Linear(2 * width, width)
         self.mention = two_layers(9 * width, 2 * width, width)

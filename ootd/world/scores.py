@@ -19,6 +19,7 @@ DOUBTFUL = 0.18
 """A command with less chance than this of being taken by the game is not worth a try. It is low, as
 a rejected command costs a move, and a missing one may cost the game."""
 SURE = 0.9
+"""A command with more chance than this of being taken by the game counts as admissible."""
 
 Floats = NDArray[np.float32]
 _NOTHING: Floats = np.zeros(4, np.float32)
@@ -42,7 +43,10 @@ def q_values(outcomes: _Array, values: _Array, incentives: Incentives) -> _Array
 
 
 def hedge(q: _Array, chances: _Array, sure: _Array | float, discount: float) -> _Array:
-    """What each Q loses to the chance of rejection, after which a `SURE` command gets `sure`."""
+    """What to take off each Q for the chance that the game rejects its command.
+
+    After a rejection the agent gets `sure`, the best Q among the commands of chance above `SURE`.
+    """
     return (1 - chances) * (q - discount * sure).clip(min=0)
 
 

@@ -80,7 +80,7 @@ class Simulator(Tracker):
     def imagine(self, belief: Any, command: Any) -> ImaginedStep | list[ImaginedStep]:
         """What the model expects of any command, with no game to ask.
 
-        It cannot judge a command that names a thing not met yet, or that is not offered and has a
+        It cannot judge a command that names a thing not met yet, or that is no candidate and has a
         form which training never had. That step keeps the belief, and its `reveals` is 1.
         """
         if not arguments.is_list(belief):
@@ -112,7 +112,7 @@ class Simulator(Tracker):
     def _outcome(
         self, before: Contents, command: Indices, outcomes: Callable[[], Floats], place: int
     ) -> Floats:
-        """The scores of a belief have the outcomes of all its commands, if its heads foresee."""
+        """Taken from the belief's scores where they have it, which saves running the heads."""
         if self._network.heads.scores.foresees:
             choice = before.scores.find(command)
             if choice is not None:
@@ -126,8 +126,10 @@ def outcome_of(step: ImaginedStep) -> Floats:
 
 
 def chances_of_finding(world: Simulator, belief: Belief, names: Collection[str]) -> Floats:
-    """`[objects]`: that what each reveals has one of those names, as a share of that chance at
-    the likeliest. It is 1 for all if the model has no idea."""
+    """`[objects]`: the chance of finding one of the `names` at each, over the largest such chance.
+
+    It is 1 for all if the model has no idea.
+    """
     network, held = world._network, world._contents(belief)
     if not (network.whereabouts and names):
         return np.ones(len(held.reader.names), np.float32)
@@ -154,5 +156,5 @@ def _encode(belief: Contents, command: str) -> Code | None:
     code = belief.reader.encode(command) or belief.reader.encode(belief.reader.as_trained(command))
     if code is None or code[1] < len(belief.reader.vocabulary.templates):
         return code
-    offered = belief.observation and (belief.observation.candidates == code).all(1).any()
-    return code if offered else None
+    is_candidate = belief.observation and (belief.observation.candidates == code).all(1).any()
+    return code if is_candidate else None

@@ -1,4 +1,4 @@
-"""Finding names that no lexicon has, and the parts that their things play."""
+"""Finding names that no lexicon has, and for each the name of training whose role it has."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,9 +23,9 @@ OUTSIDE, FIRST, LATER = range(3)
 NAME = -1
 """In place of a word, any name that the lexicon has."""
 _LAYERS = 3
-_LONGEST = 6  # tokens of a name
+_MAX_NAME_TOKENS = 6
 _LIKELY = 0.7  # the chance above which a text is taken to have a new name
-_SURE = 0.9  # the chance above which a new name takes a known part
+_SURE = 0.9  # the chance above which a new name takes a known role
 
 
 class Tagger(nn.Module):
@@ -64,13 +64,15 @@ def find_names(
     tags, slots = (logits.cpu().numpy() for logits in tagger(words, grammar))
     spans = slices(map(len, split))
     return [
-        _told(reader, text, tokens, tags[span], slots[span])
+        _with_names(reader, text, tokens, tags[span], slots[span])
         for reader, text, tokens, span in zip(readers, texts, split, spans, strict=True)
     ]
 
 
-def _told(reader: Reader, text: str, tokens: list[str], tags: Floats, slots: Floats) -> Reader:
-    """Given the logits."""
+def _with_names(
+    reader: Reader, text: str, tokens: list[str], tags: Floats, slots: Floats
+) -> Reader:
+    """The reader with the names and the roles that the logits `tags` and `slots` give."""
     vocabulary, likeliest = reader.vocabulary, tags.argmax(1).tolist()
     tagged = {token for token, tag in zip(tokens, likeliest, strict=True) if tag != OUTSIDE}
     tagged = {*map(kind_of, tagged)} if reader.lexicon.numbered else tagged
@@ -84,11 +86,11 @@ def _told(reader: Reader, text: str, tokens: list[str], tags: Floats, slots: Flo
     for name, place in mentions:
         slot = int(slots[place].argmax())
         is_new = name not in reader.names and name not in vocabulary.trained_names
-        is_new &= not reader.lexicon.numbered  # a kind has many things, and a part only one
+        is_new &= not reader.lexicon.numbered  # a kind has many things, and a role only one
         if slot and slots[place, slot] > _SURE and is_new and name in reader.lexicon:
-            part = vocabulary.identities[slot - 1]
-            if part not in (*reader.names, *tokens, *roles.values()):
-                roles.setdefault(name, part)
+            role = vocabulary.identities[slot - 1]
+            if role not in (*reader.names, *tokens, *roles.values()):
+                roles.setdefault(name, role)
     return reader._replace(roles=tuple(roles.items()))
 
 
@@ -106,5 +108,10 @@ def _mentions(text: str, tokens: list[str], chances: Floats) -> Iterator[tuple[s
             end += 1
         name = text[ends[first] : ends[end]].strip()
         is_sure = chances[first:end, OUTSIDE].min() < 1 - _LIKELY
-        if is_sure and end - first <= _LONGEST and name[:1].isalnum() and name[-1].isalnum():
+        if (
+            is_sure
+            and end - first <= _MAX_NAME_TOKENS
+            and name[:1].isalnum()
+            and name[-1].isalnum()
+        ):
             yield name, first

@@ -44,7 +44,7 @@ class Tracker:
         names: Sequence[Strings] = (),
     ) -> list[Belief]: ...
     def begin(self, opening: Any, commands: Any = None, names: Any = ()) -> Belief | list[Belief]:
-        """The belief after a game's opening text, with any candidate `commands` that it offers.
+        """The belief after a game's opening text, with any candidate `commands`.
 
         `names` are a hint: objects and rooms of this game that the model may not know.
         """

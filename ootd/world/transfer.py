@@ -46,7 +46,7 @@ def send(value: _Value, device: torch.device) -> _Value:
 
 
 def on_host(value: _Value) -> _Value:
-    """It waits only for a tensor that was made on the device, and for that only once."""
+    """The value on the host. Only a tensor made on the device is waited for, and only once."""
     if getattr(value, "device", None) == HOST:
         return value
     if not hasattr(value, "__dict__"):

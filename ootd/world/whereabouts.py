@@ -8,7 +8,7 @@ from ootd.text.vocabulary import Indices
 from ootd.world.scores import Floats
 
 _PRIOR = 5.0  # discoveries, before a place's own counts outweigh those of all places
-_LEAST = 0.003
+_MIN_CHANCE = 0.003
 
 
 class Whereabouts(nn.Module):
@@ -26,8 +26,8 @@ class Whereabouts(nn.Module):
         self.found[named, np.unique(found)] += 1
 
     def chances(self, wanted: Indices) -> Floats:
-        """`[slots]`: that a discovery at such an object brings a thing of a `wanted` slot."""
+        """`[slots]`: the chance that a discovery at each brings a thing of a `wanted` slot."""
         discoveries, found = self.discoveries.cpu().numpy(), self.found.cpu().numpy()[:, wanted]
         overall = found.sum() / max(discoveries.sum(), 1)
         shares = (found.sum(1) + _PRIOR * overall) / (discoveries + _PRIOR)
-        return (shares + _LEAST).clip(max=1)
+        return (shares + _MIN_CHANCE).clip(max=1)

@@ -56,7 +56,7 @@ class WorldNetwork(Network):
         return self.dynamics.memory(NO_TRIPLES, self.slots(names), states)
 
     def find_names(self, readers: Sequence[Reader], texts: Sequence[str]) -> Sequence[Reader]:
-        if self.training:  # it knows all its names, and a tagger that is learning adds false ones
+        if self.training:  # all names are known then, and an untrained tagger would add false ones
             return readers
         assert self.tagger
         return find_names(self.fast(self.tagger), readers, texts, self.grammar())

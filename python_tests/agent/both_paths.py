@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import cottage
 import numpy as np
+import pytest
 import torch
 
 from ootd.text.commands import PLACEHOLDERS
@@ -11,12 +12,17 @@ from ootd.text.reader import Observation
 from ootd.world.grammar import Grammar
 from ootd.world.inputs import ObservationBatch
 from ootd.world.native_parts import native_part
+from ootd.world.native_switch import IS_TESTED_SOURCE
 from ootd.world.tagger import NAME
 from ootd.world.transfer import HOST
 
 VALUES, GRADIENTS = 2e-5, 1e-3  # relative errors
 LENGTHS = 300, 70, 9  # of the made-up texts
 THINGS, EDGES = 9, 40
+needs_the_native_path = pytest.mark.skipif(
+    not IS_TESTED_SOURCE,
+    reason="the network has been edited: the test of its digest fails, and says what to do",
+)
 
 
 def shaken(preset="smoke", **model):

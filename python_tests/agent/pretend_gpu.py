@@ -51,9 +51,9 @@ class _Operators(TorchDispatchMode):
 
     def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
         keywords, name = keywords or {}, operator.overloadpacket.__name__
-        tensors = [own for own in tree_leaves((arguments, keywords)) if torch.is_tensor(own)]
-        remote = [own for own in tensors if isinstance(own, _Remote)]
-        local = [own for own in tensors if not isinstance(own, _Remote) and own.dim()]
+        tensors = [leaf for leaf in tree_leaves((arguments, keywords)) if torch.is_tensor(leaf)]
+        remote = [tensor for tensor in tensors if isinstance(tensor, _Remote)]
+        local = [tensor for tensor in tensors if not isinstance(tensor, _Remote) and tensor.dim()]
         target = keywords.get("device") or (DEVICE if remote else _HOST)
         if not remote and target != DEVICE:
             return operator(*arguments, **keywords)
@@ -61,7 +61,7 @@ class _Operators(TorchDispatchMode):
             self.counts["uploads"] += target == DEVICE
             self.counts["waits"] += target != DEVICE or not keywords.get("non_blocking")
         elif name in _INDEXING and isinstance(arguments[0], _Remote):
-            masks = any(own is not None and own.dtype == torch.bool for own in arguments[1])
+            masks = any(index is not None and index.dtype == torch.bool for index in arguments[1])
             self.counts["waits"] += masks or bool(local)
         elif remote and local:
             raise RuntimeError(f"{name} was given tensors on two devices")
@@ -76,7 +76,7 @@ class _Operators(TorchDispatchMode):
         results = operator(*tree_map(lower, arguments), **tree_map(lower, keywords))
         if target != DEVICE:
             return results
-        results = tree_map(lambda own: _Remote(own) if torch.is_tensor(own) else own, results)
+        results = tree_map(lambda leaf: _Remote(leaf) if torch.is_tensor(leaf) else leaf, results)
         if operator._schema.is_mutable and not operator._schema.returns:
             return None
         return return_and_correct_aliasing(operator, arguments, keywords, results)

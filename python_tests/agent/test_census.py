@@ -21,7 +21,7 @@ from ootd.store.run_folder import Weights
 from ootd.text.mining import CommandMine
 from ootd.world.whereabouts import Whereabouts
 
-OWN = {"preset": "smoke", "games": {"env": "some:world"}}
+USERS_WORLD = {"preset": "smoke", "games": {"env": "some:world"}}
 
 
 def domain_of(kind, objective="os", change=lambda step: step):
@@ -33,7 +33,7 @@ def domain_of(kind, objective="os", change=lambda step: step):
             command = random.choice(steps[-1].commands)
             steps.append(Step.answer(command, *env.step(command)))
         episodes.append(Episode(None, [*map(change, steps)]))
-    return Survey(episodes, 0, {}).domain(resolve(OWN, {"objective": objective}))
+    return Survey(episodes, 0, {}).domain(resolve(USERS_WORLD, {"objective": objective}))
 
 
 def test_states_names_and_fixtures_are_told_apart():
@@ -82,7 +82,7 @@ def test_a_name_is_no_preposition_and_keeps_the_words_that_the_text_joins():
 
 @pytest.mark.parametrize("objective", ["os", "ss"])
 def test_a_model_with_more_words_names_and_relations_expects_what_it_did(objective):
-    config = resolve(OWN, {"objective": objective, "model": {"hide_identity": 0.0}})
+    config = resolve(USERS_WORLD, {"objective": objective, "model": {"hide_identity": 0.0}})
     domain, (text, info) = domain_of(Workshop, objective), Workshop().reset(seed=1)
     commands = info["admissible_commands"]
     old = learners.first_vocabulary(config, domain).including(text, commands)
@@ -91,7 +91,9 @@ def test_a_model_with_more_words_names_and_relations_expects_what_it_did(objecti
     new = learners.first_vocabulary(config, domain._replace(schema=schema, trained=names))
     before, after = new_network(config, old), new_network(config, new.following(old))
     growth.take_over(after, Weights(before.state_dict(), config, old, ""), config, Reporter())
-    beliefs = [WorldModel(own, config.commands).begin(text, commands) for own in (before, after)]
+    beliefs = [
+        WorldModel(network, config.commands).begin(text, commands) for network in (before, after)
+    ]
     assert len(new.words) != len(old.words)
     torch.testing.assert_close(*(belief.states for belief in beliefs))
 

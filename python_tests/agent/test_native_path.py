@@ -1,7 +1,10 @@
 """The main network in C++, beside its Torch twin.
 
-The native path serves only the source whose digest this test has recorded. After an edit to the
-network, make the same one in `csrc/model`, and then record the new digest with
+The native path serves only the source whose digest this test has recorded. If the digests differ,
+the network has been edited. The edit works as it is, in Torch, which is only slower, and the other
+tests of the native path are skipped. To get that path back, make the same edit in `csrc/model`,
+unless it changes no result, and build again. Then this compares the two forms, names what still
+differs, and records the new digest if nothing does:
 
     OOTD_RENEW_DIGEST=1 pytest python_tests/agent/test_native_path.py -k digest
 """
@@ -16,7 +19,7 @@ import numpy as np
 import pytest
 import recording
 import torch
-from both_paths import differences, made_up_steps, shaken
+from both_paths import differences, made_up_steps, needs_the_native_path, shaken
 from instruction_sets import forced_instruction_set
 from short_runs import BRIEF, Listener, train_scripted
 
@@ -51,16 +54,18 @@ def shipped():
 
 
 def test_the_digest_is_of_a_source_that_gives_the_native_values_and_gradients():
+    is_renewing = os.environ.get("OOTD_RENEW_DIGEST")
+    assert is_renewing or DIGEST_FILE.read_text().strip() == source_digest(), __doc__
     for preset, model in SIZES:
         network = shaken(preset, **model)
         assert differences(network, made_up_steps(network.vocabulary)) == [], (preset, model)
         repetitive = Batch.of(cottage.transitions()[1:], network, 0, np.random.default_rng(0))
         assert differences(network, repetitive.steps) == [], (preset, model)  # its maxima have ties
-    if os.environ.get("OOTD_RENEW_DIGEST"):
+    if is_renewing:
         write_whole(DIGEST_FILE, source_digest() + "\n")
-    assert DIGEST_FILE.read_text().strip() == source_digest(), __doc__
 
 
+@needs_the_native_path
 def test_both_paths_agree_where_there_is_no_fact_no_name_and_no_candidate():
     network = shaken()
     steps = made_up_steps(network.vocabulary)
@@ -72,6 +77,7 @@ def test_both_paths_agree_where_there_is_no_fact_no_name_and_no_candidate():
 
 
 @pytest.mark.parametrize("instruction_set", ops.build_info().instruction_sets)
+@needs_the_native_path
 def test_the_shipped_model_reads_real_steps_alike_on_both_paths(shipped, instruction_set):
     network, config, replay = shipped
     random = np.random.default_rng(0)
@@ -80,6 +86,7 @@ def test_the_shipped_model_reads_real_steps_alike_on_both_paths(shipped, instruc
         assert differences(network, steps) == []
 
 
+@needs_the_native_path
 def test_a_step_has_the_same_bits_in_any_batch_and_on_any_number_of_threads(shipped):
     network, config, replay = shipped
     world = WorldModel(network, config.commands)
@@ -111,6 +118,7 @@ def _deaf_when_late(self, texts, *rest, encode=reader.SentenceReader.encode):
         (reader.SentenceReader, "encode", _deaf_when_late, "the posterior"),
     ],
 )
+@needs_the_native_path
 def test_the_comparison_names_what_an_edit_changes(monkeypatch, owner, name, value, differing):
     monkeypatch.setattr(owner, name, value)
     network = shaken()
@@ -125,6 +133,7 @@ def test_the_comparison_names_what_an_edit_changes(monkeypatch, owner, name, val
         ({"network": "earlier"}, "torch", "Path: Torch, as model.network is earlier."),
     ],
 )
+@needs_the_native_path
 def test_a_run_says_which_path_it_took(tmp_path, model, path, said):
     listener = Listener()
     brief = BRIEF | {"env_steps": 12, "checkpoints": 1, "scored": ["dyna-q"], "model": model}
@@ -138,6 +147,7 @@ def losses_of_updates(**model):
     return [cottage.update(learner) for _ in range(4)]
 
 
+@needs_the_native_path
 def test_updates_are_the_same_on_one_thread_and_on_two_and_nearly_so_in_torch(monkeypatch):
     beside, in_torch = losses_of_updates(), losses_of_updates(native=False)
     monkeypatch.setattr(DynaQ, "_runs_beside", False)
@@ -147,6 +157,7 @@ def test_updates_are_the_same_on_one_thread_and_on_two_and_nearly_so_in_torch(mo
 
 
 @pytest.mark.parametrize("twin", [copy.deepcopy, lambda agent: pickle.loads(pickle.dumps(agent))])
+@needs_the_native_path
 def test_a_copy_of_an_agent_keeps_the_subtree_of_its_search(shipped, twin):
     agent, visits = ootd.load("cooking", "dyna-q+mcts"), []
     opening, *moves = [move.step for move in shipped[2].episode(np.random.default_rng(1))][:8]
@@ -170,6 +181,7 @@ def test_a_copy_of_an_agent_keeps_the_subtree_of_its_search(shipped, twin):
         (lambda graphs: graphs.with_edges(graphs.edges.float()), TypeError),
     ],
 )
+@needs_the_native_path
 def test_bad_indices_are_refused(spoil, error):
     network = shaken()
     steps = made_up_steps(network.vocabulary)

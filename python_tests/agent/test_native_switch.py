@@ -14,13 +14,14 @@ from types import SimpleNamespace
 import cottage
 import pytest
 import torch
-from both_paths import shaken
+from both_paths import needs_the_native_path, shaken
 from torch import nn
 from torch.nn.modules import module as every_module
 
 import ootd
 from ootd import _C
 from ootd.agents.world_model import WorldModel
+from ootd.ops import _graph_layer
 from ootd.world import dynamics, heads, native_switch, reader
 from ootd.world.belief import contents
 from ootd.world.encoders import Linear
@@ -39,6 +40,7 @@ METHODS = [
     if not getattr(method, "__isabstractmethod__", False)
 ]
 BUILDING = "__init__", "build"
+pytestmark = needs_the_native_path
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +135,7 @@ def _silent_words(self, words, stems):
 EDITS = {
     "a constant": lambda network, patch: patch.setattr(heads, "STATE_SHARE", 50.0),
     "a function": lambda network, patch: patch.setattr(dynamics, "add_rows", _no_rows),
+    "an operator": lambda network, patch: patch.setattr(_graph_layer, "graph_layer", _no_messages),
     "a method's code": lambda network, patch: patch.setattr(
         reader.Words.forward, "__code__", _silent_words.__code__
     ),
@@ -150,6 +153,10 @@ EDITS = {
     ),
     "a subclass": _swap_in_a_subclass,
 }
+
+
+def _no_messages(nodes, *rest):
+    return nodes
 
 
 def _no_rows(values, rows, count):
@@ -233,6 +240,15 @@ WEIGHT_EDITS = {
 def test_an_edit_to_the_weights_takes_effect_on_the_native_path(edit, network):
     before = results(network)
     WEIGHT_EDITS[edit](network.dynamics.direct)
+    assert differs(results(network), before)
+    assert network.why_torch() is None
+
+
+def test_an_edit_takes_effect_through_data_that_was_taken_before_the_first_use():
+    network = ootd.load_world("cooking")._network
+    bias = network.dynamics.direct.bias.data
+    before = results(network)
+    bias += 1
     assert differs(results(network), before)
     assert network.why_torch() is None
 

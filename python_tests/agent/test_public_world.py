@@ -19,7 +19,7 @@ import ootd
 
 STORED = Path(__file__).parent.parent / "release" / "format-1"
 OPENING = "-= Kitchen =- You see a closed fridge. You see a counter. On the counter is a knife."
-OFFERS = ["examine fridge", "Open  Fridge", "take knife from counter"]
+ADMISSIBLE = ["examine fridge", "Open  Fridge", "take knife from counter"]
 
 
 @pytest.fixture(scope="module")
@@ -76,28 +76,30 @@ def test_a_command_that_is_not_offered_is_imagined_as_typed_in_any_case(cooking)
 
 @pytest.mark.parametrize("command", ["jump", "xyzzy", "", "take carrot", "{0}", "\x00\ud800"])
 def test_a_command_that_it_cannot_judge_keeps_the_belief_and_is_unknowable(cooking, command):
-    belief = cooking.begin(OPENING, OFFERS)
+    belief = cooking.begin(OPENING, ADMISSIBLE)
     step = cooking.imagine(belief, command)
     assert (step.belief, step.reward, step.won, step.lost, step.reveals) == (belief, 0, 0, 0, 1)
 
 
 def test_the_games_spelling_of_a_command_is_kept(cooking):
-    assert sorted(cooking.begin(OPENING, OFFERS).commands) == OFFERS[1:]
+    assert sorted(cooking.begin(OPENING, ADMISSIBLE).commands) == ADMISSIBLE[1:]
 
 
 def test_names_last_for_one_game(cooking):
     name = "banana and carrot"  # which no tagger would take for one
-    text, offers = OPENING.replace("knife", name), [f"take {name} from counter"]
-    named = cooking.begin(text, offers, names=[name.title()])
+    text, admissible = OPENING.replace("knife", name), [f"take {name} from counter"]
+    named = cooking.begin(text, admissible, names=[name.title()])
     assert (name, "on", "counter") in named.facts
-    assert cooking.begin([text], [offers], np.array([[name, "mango"]]))[0].facts == named.facts
-    plain = cooking.begin(text, offers)
+    assert cooking.begin([text], [admissible], np.array([[name, "mango"]]))[0].facts == named.facts
+    plain = cooking.begin(text, admissible)
     assert name not in plain.objects
-    assert name in cooking.observe(plain, "look", text, offers, names=[name]).objects
+    assert name in cooking.observe(plain, "look", text, admissible, names=[name]).objects
 
 
 def test_a_game_that_is_over_may_offer_nothing(cooking):
-    over = cooking.observe(cooking.begin(OPENING, OFFERS), "open fridge", "*** You lost! ***", [])
+    over = cooking.observe(
+        cooking.begin(OPENING, ADMISSIBLE), "open fridge", "*** You lost! ***", []
+    )
     assert over.commands == ()
     assert pickle.loads(pickle.dumps(over)) == over
     assert cooking.imagine(over, "close fridge").lost >= 0
@@ -105,16 +107,16 @@ def test_a_game_that_is_over_may_offer_nothing(cooking):
 
 def test_a_batch_gives_what_a_loop_gives_in_its_order(cooking):
     """The second game has a template of its own, and so is run apart from the others."""
-    offers = [OFFERS, [*OFFERS, "juggle knife"], OFFERS[:2], OFFERS]
+    admissible = [ADMISSIBLE, [*ADMISSIBLE, "juggle knife"], ADMISSIBLE[:2], ADMISSIBLE]
     commands = ["open fridge", "juggle knife", "xyzzy", "take knife from counter"]
     texts = ["You open the fridge, revealing a carrot.", "Whee.", "What?", "You take the knife."]
-    beliefs = cooking.begin([OPENING] * 4, offers)
+    beliefs = cooking.begin([OPENING] * 4, admissible)
     steps = cooking.imagine(beliefs, commands)
-    after = cooking.observe(beliefs, commands, texts, offers)
+    after = cooking.observe(beliefs, commands, texts, admissible)
     for n, command in enumerate(commands):
-        belief = cooking.begin(OPENING, offers[n])
+        belief = cooking.begin(OPENING, admissible[n])
         step = cooking.imagine(belief, command)
-        observed = cooking.observe(belief, command, texts[n], offers[n])
+        observed = cooking.observe(belief, command, texts[n], admissible[n])
         for one, many in [
             (belief, beliefs),
             (observed, after),
@@ -144,7 +146,7 @@ def test_the_heads_run_only_when_asked_and_once_for_a_batch(cooking, monkeypatch
         return method(*arguments)
 
     monkeypatch.setattr(kind, "forecast", noted)
-    belief = cooking.begin(OPENING, OFFERS)
+    belief = cooking.begin(OPENING, ADMISSIBLE)
     for step in cooking.imagine([belief] * 2, belief.commands) * 2:
         ask(step)
     assert ran == heads
@@ -180,7 +182,7 @@ def test_a_users_head_can_train_on_the_states(world):
 
 def test_use_never_changes_a_model(cooking):
     def observed():
-        return cooking.begin(OPENING, [*OFFERS, "juggle knife"])
+        return cooking.begin(OPENING, [*ADMISSIBLE, "juggle knife"])
 
     first, weights = observed(), copy.deepcopy(cooking._network.state_dict())
     vocabulary = cooking._network.vocabulary.to_json()
@@ -196,12 +198,12 @@ def test_eight_threads_play_eight_games_on_one_model_as_they_do_in_turn(scripted
 
     def play(seed):
         """Each game has commands of its own, which no other may hear of."""
-        own, env, draw = copy.copy(agent), Workshop("test"), random.Random(seed)
-        assert own.world is agent.world
+        twin, env, draw = copy.copy(agent), Workshop("test"), random.Random(seed)
+        assert twin.world is agent.world
         (text, info), command, seen = env.reset(seed=seed), None, []
         for _ in range(8):
-            chosen = own.act(text, [*info["admissible_commands"], "hum " * (seed + 1)], command)
-            seen += [chosen, own.belief]
+            chosen = twin.act(text, [*info["admissible_commands"], "hum " * (seed + 1)], command)
+            seen += [chosen, twin.belief]
             command = draw.choice([chosen, *info["admissible_commands"]])
             text, *_, info = env.step(command)
         return seen
@@ -238,22 +240,22 @@ def test_pickled_beliefs_go_on_the_same_in_a_process_that_imports_only_what_play
     given = []
     for run in ("cooking", STORED / "ss", STORED / "paper"):
         world = ootd.load_world(run)
-        belief = world.begin(OPENING, [*OFFERS, "juggle the durian"], names=["durian"])
-        given += [(run, belief), (run, world.imagine(belief, OFFERS[2]).belief)]
+        belief = world.begin(OPENING, [*ADMISSIBLE, "juggle the durian"], names=["durian"])
+        given += [(run, belief), (run, world.imagine(belief, ADMISSIBLE[2]).belief)]
     (tmp_path / "beliefs").write_bytes(pickle.dumps(given))
     command = [sys.executable, "-c", program + ending, tmp_path / "beliefs"]
     done = subprocess.run(command, capture_output=True, check=False)
     assert done.returncode == 0, done.stderr.decode()
     exec(program, here := {})
-    assert pickle.loads(done.stdout) == [here["go_on"](*own) for own in given]
+    assert pickle.loads(done.stdout) == [here["go_on"](*arguments) for arguments in given]
 
 
 def test_a_pickled_belief_holds_neither_the_weights_nor_its_batch(cooking):
-    assert len(pickle.dumps(cooking.begin([OPENING] * 100, [OFFERS] * 100)[0])) < 100_000
+    assert len(pickle.dumps(cooking.begin([OPENING] * 100, [ADMISSIBLE] * 100)[0])) < 100_000
 
 
 def test_an_imagined_step_is_pickled_with_its_numbers(cooking):
-    step = cooking.imagine(cooking.begin(OPENING, OFFERS), "open fridge")
+    step = cooking.imagine(cooking.begin(OPENING, ADMISSIBLE), "open fridge")
     copied = pickle.loads(pickle.dumps(step))
     assert (copied.belief, copied.reveals, repr(copied)) == (step.belief, step.reveals, repr(step))
     assert step.reveals > 0.5
@@ -267,7 +269,7 @@ def test_a_belief_is_drawn_with_its_names_as_text(cooking):
 
 
 def test_a_self_supervised_model_says_that_it_has_no_facts():
-    belief = ootd.load_world(STORED / "ss").begin(OPENING, OFFERS)
+    belief = ootd.load_world(STORED / "ss").begin(OPENING, ADMISSIBLE)
     with pytest.raises(ootd.OotdError, match="self-supervised model has no facts"):
         belief.facts  # noqa: B018
     assert isinstance(belief.goal, frozenset)
@@ -275,7 +277,7 @@ def test_a_self_supervised_model_says_that_it_has_no_facts():
 
 def test_a_baseline_says_that_it_has_no_world_model():
     agent = ootd.load(STORED / "drqn")
-    assert agent.act(OPENING, OFFERS) in agent.belief.commands
+    assert agent.act(OPENING, ADMISSIBLE) in agent.belief.commands
     for ask in [
         lambda: ootd.load_world(STORED / "drqn"),
         lambda: agent.world,
@@ -300,12 +302,15 @@ def test_a_baseline_says_that_it_has_no_world_model():
         (lambda w, b: w.imagine(w.imagine(b, "look"), "look"), "take the .belief"),
         (lambda w, b: w.imagine([b, b], "look"), "command must be a list of 2, not one str"),
         (lambda w, b: w.imagine([b, b], ["look"]), "must have 2 items, not 1"),
-        (lambda w, b: w.observe(b, None, "", OFFERS), "command must be a string, not NoneType"),
-        (lambda w, b: w.observe(b, "look", b"text", OFFERS), "as a string, not bytes"),
-        (lambda w, b: w.observe(b, "look", "x" * 100_001, OFFERS), "100,001 characters of text"),
+        (lambda w, b: w.observe(b, None, "", ADMISSIBLE), "command must be a string, not NoneType"),
+        (lambda w, b: w.observe(b, "look", b"text", ADMISSIBLE), "as a string, not bytes"),
+        (
+            lambda w, b: w.observe(b, "look", "x" * 100_001, ADMISSIBLE),
+            "100,001 characters of text",
+        ),
         (lambda w, b: w.observe(b, "look", "", "look"), "a list of strings, not one str"),
         (lambda w, b: w.observe(b, "look", "", [1]), "only strings, not int"),
-        (lambda w, b: w.begin(OPENING, OFFERS, "knife"), "names must be a list of strings"),
+        (lambda w, b: w.begin(OPENING, ADMISSIBLE, "knife"), "names must be a list of strings"),
         (lambda w, b: w.begin(OPENING, ["go"] * 10_001), "10,001 candidate commands"),
         (lambda w, b: ootd.load_world(STORED / "os").imagine(b, "look"), "from another model"),
         (lambda w, b: ootd.load_world(STORED / "ss").observe(b, "a", "", []), "from another model"),
@@ -314,7 +319,7 @@ def test_a_baseline_says_that_it_has_no_world_model():
 )
 def test_bad_input_is_refused_with_its_cause(cooking, call, cause):
     with pytest.raises(ootd.OotdError, match=cause):
-        call(cooking, cooking.begin(OPENING, OFFERS))
+        call(cooking, cooking.begin(OPENING, ADMISSIBLE))
 
 
 @pytest.mark.parametrize("planner", ["dyna-q", "mcts", "dyna-q+mcts"])
@@ -334,9 +339,12 @@ def test_an_agent_that_is_told_what_was_played_has_the_models_belief(scripted_ru
 def test_a_refused_call_leaves_an_agent_as_it_was():
     agent = ootd.load("cooking")
     with pytest.raises(ootd.OotdError, match="opening"):
-        agent.act(OPENING, OFFERS, played="look")
-    agent.act(OPENING, OFFERS)
+        agent.act(OPENING, ADMISSIBLE, played="look")
+    agent.act(OPENING, ADMISSIBLE)
     twin = copy.copy(agent)
     with pytest.raises(ootd.OotdError, match="played must be a string"):
-        agent.act("Done.", OFFERS, played=0)
-    assert (agent.act("Done.", OFFERS), agent.belief) == (twin.act("Done.", OFFERS), twin.belief)
+        agent.act("Done.", ADMISSIBLE, played=0)
+    assert (agent.act("Done.", ADMISSIBLE), agent.belief) == (
+        twin.act("Done.", ADMISSIBLE),
+        twin.belief,
+    )

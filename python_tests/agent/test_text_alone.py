@@ -158,7 +158,7 @@ def test_a_game_that_it_cannot_read_gives_one_warning_with_the_cause(run, text, 
         agent.reset()
         with pytest.warns(UserWarning, match=cause) as heard:
             assert all([agent.act(text, commands) for _ in range(3)])
-        assert [own.filename for own in heard] == [__file__]
+        assert [warning.filename for warning in heard] == [__file__]
 
 
 def test_a_model_that_trained_with_candidates_has_commands_of_its_own_too():

@@ -162,10 +162,10 @@ def test_a_command_keeps_its_flags_and_their_values(command, capsys, monkeypatch
     monkeypatch.setenv("COLUMNS", "500")
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
-    offered = dict(re.findall(r"--([\w-]+) \[?\{?([\w,+-]*)", capsys.readouterr().out)[::-1])
+    in_help = dict(re.findall(r"--([\w-]+) \[?\{?([\w,+-]*)", capsys.readouterr().out)[::-1])
     for flag, _, values in (entry.partition("=") for entry in FLAGS[command].split()):
-        assert flag in offered
-        assert not values or {*values.split(",")} <= {*offered[flag].split(",")}
+        assert flag in in_help
+        assert not values or {*values.split(",")} <= {*in_help[flag].split(",")}
 
 
 @pytest.mark.parametrize("module", ["ootd", "ootd.train"])

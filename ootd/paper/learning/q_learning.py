@@ -34,12 +34,12 @@ class PooledQLearning(PaperQLearning):
         reading: Any,
         actions: Tensor,
         examples: Sequence[Any],
-        dreamt: tuple[Tensor, Graphs] | None,
+        imagined_steps: tuple[Tensor, Graphs] | None,
     ) -> tuple[Tensor, Tensor]:
         """An outcome is judged by the mean of the states that the prior gave its step."""
         foreseen = [example.foreseen[None] for example in examples]
-        if dreamt:
-            states, graphs = dreamt
+        if imagined_steps:
+            states, graphs = imagined_steps
             foreseen.append(graphs.rows.mean(states))
         return heads.predict(reading, actions, torch.cat(foreseen))
 

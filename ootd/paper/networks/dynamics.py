@@ -21,7 +21,7 @@ from ootd.world.object_layers import Gaussian, ObjectLayers
 from ootd.world.reader import Binding, SentenceReader
 
 _ADJECTIVES = 2  # enough for two adjectives, or for a verb and an article
-_ADJECTIVE_GAIN = 20.0  # lets them learn their part before the layers learn it by heart
+_ADJECTIVE_GAIN = 20.0  # so that they learn before the layers have memorised the training games
 
 
 class ReadAnswer(NamedTuple):
@@ -140,7 +140,7 @@ class PaperDynamics(Dynamics):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """What each object reads of itself, what all of a step's read, and `ReadAnswer.told`."""
         rows, texts, grammar = steps.graphs.rows, steps.texts, steps.grammar
-        # Nothing names a way out, so every object hears the directions that the text has.
+        # An exit has no name, so every object gets the directions that the text mentions.
         step, way = grammar.directions(texts)
         shared = add_rows(gather(self.ways, way), step, len(rows))
         if self.settings.sentences:
