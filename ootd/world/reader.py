@@ -1,7 +1,9 @@
 """The reader: what each mention of an object takes from the sentences of the game's answer.
 
 `GraphDynamics.posterior` sums that for each object. To let a mention read something more, add it to
-`features` in `SentenceReader.forward`, and its size to the first layer of `SentenceReader.mention`.
+the result of `SentenceReader.forward` through a new weight that starts at zero. Trained models then
+behave as before, and `--init` loses nothing, as it would of a layer that has been made wider.
+"Changing the network" in docs/architecture.md has an example, and the steps that follow an edit.
 """
 
 from typing import NamedTuple

@@ -229,12 +229,14 @@ def test_pickled_beliefs_go_on_the_same_in_a_process_that_imports_only_what_play
             return after, step.belief, step.belief.commands, step.reward, belief.commands
     """
     ending = """
+        def imported(*words):
+            ours = [name for name in sys.modules if name.startswith(("ootd", "textworld"))]
+            return [name for name in ours if any(word in name for word in words)]
+        ootd.load("cooking").act("", ["look"])
+        assert not imported("paper")
         with open(sys.argv[1], "rb") as file:
             results = [go_on(*given) for given in pickle.load(file)]
-        ootd.load("cooking").act("", ["look"])
-        unwanted = "learning", "paper", "textworld", "experiments"
-        ours = [name for name in sys.modules if name.startswith(("ootd", "textworld"))]
-        assert not [name for name in ours if any(word in name for word in unwanted)]
+        assert not imported("learning", "baselines", "textworld", "experiments")
         sys.stdout.buffer.write(pickle.dumps(results))
     """
     given = []

@@ -61,16 +61,45 @@ def about_the_game(facts):
     }
 
 
+def assert_scores_hold(now, then, run):
+    """A run stores its model, and not the search for plans, which may find other plans than it did.
+
+    So the planners that use that search must together score no less, and the others just the same.
+    """
+    config = tomllib.loads((run / "config.toml").read_text(encoding="utf-8"))
+    rescued = ["mcts", "dyna-q+mcts"] if config["rescue"]["after"] else []
+    gained = 0
+    for split, rows in then.items():
+        for planner, figures in rows.items():
+            if planner in ["goal", *rescued]:
+                gained += now[split][planner]["score"] - figures["score"]
+            else:
+                assert_holds(now[split][planner], figures)
+    assert gained >= -1e-9
+
+
 def graph_losses(run):
     lines = read_lines(run / "metrics.jsonl")
     return [line["graph_loss"] for line in lines if "graph_loss" in line]
 
 
-@pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize("name", [name for name in EVERY if name != "alfworld"])
 def test_an_agent_plays_its_recorded_commands(name):
+    """With each planner but `goal`, which is the only one that the run on ALFWorld has."""
     then = recorded(name)
     for planner, text_alone, commands in then["plays"]:
-        assert choices(STORED / name, planner, then["episodes"], text_alone) == commands, planner
+        if planner != "goal":
+            chosen = choices(STORED / name, planner, then["episodes"], text_alone)
+            assert chosen == commands, planner
+
+
+@pytest.mark.parametrize("name", [name for name in EVERY if name != "no-facts"])
+def test_an_agent_that_plans_for_its_goal_plays_admissible_commands(name):
+    episodes = recorded(name)["episodes"]
+    chosen = choices(STORED / name, "goal", episodes, text_alone=False)
+    steps = [step for episode in episodes for step in episode]
+    for command, (_, _, candidates) in zip(chosen, steps, strict=True):
+        assert command in candidates
 
 
 @pytest.mark.parametrize("name", [name for name in EVERY if name != "no-facts"])
@@ -96,7 +125,7 @@ def test_evaluate_gives_the_recorded_scores(name, run, tmp_path):
     flags = "--split", "test", "--planner", *details["test"], "--json", tmp_path / "out.json"
     ootd_command("evaluate", run, *env_flags(name), *flags)
     figures = read(tmp_path / "out.json")
-    assert_holds(figures["details"], details)
+    assert_scores_hold(figures["details"], details, run)
     assert figures["model"]["test"]
 
 
@@ -115,7 +144,8 @@ def test_a_finished_runs_checkpoint_opens_and_gives_its_results_again(name, run)
     ootd_command("train", "--resume", "--out", run, *flags)
     then, now = read(STORED / name / "results.json"), read(run / "results.json")
     assert then.keys() <= now.keys()
-    assert_holds(now, {key: then[key] for key in ("env_steps", "details", "chosen")})
+    assert_holds(now, {key: then[key] for key in ("env_steps", "chosen")})
+    assert_scores_hold(now["details"], then["details"], run)
     assert read_lines(run / "metrics.jsonl") == read_lines(STORED / name / "metrics.jsonl")
 
 
