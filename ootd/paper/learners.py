@@ -19,13 +19,14 @@ from ootd.paper.baselines.dqn import DoubleDqn
 from ootd.paper.baselines.idle import Idle
 from ootd.paper.baselines.learner import Recipe
 from ootd.paper.baselines.network import METHODS, ModelFree
+from ootd.paper.baselines.replay import RewardedReplay
 from ootd.paper.layouts import EXTRACTOR, Layout
 from ootd.paper.learning import pretraining
 from ootd.paper.learning.guide import Guide
 from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
 from ootd.paper.learning.objective import PaperElbo
 from ootd.paper.learning.q_learning import PaperQLearning, PooledQLearning
-from ootd.paper.learning.replay import ResamplingReplay, RewardedReplay
+from ootd.paper.learning.replay import ResamplingReplay
 from ootd.paper.learning.self_supervised import SelfSupervisedElbo
 from ootd.paper.networks.network import Extractor
 from ootd.progress import Reporter

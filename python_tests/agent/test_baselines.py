@@ -26,9 +26,9 @@ from ootd.learning.labels import NoLabels
 from ootd.learning.replay import Replay
 from ootd.paper import layouts
 from ootd.paper.baselines.network import METHODS
+from ootd.paper.baselines.replay import RewardedReplay
 from ootd.paper.baselines.rule_graph import by_rules
 from ootd.paper.learning.pretraining import pretrain
-from ootd.paper.learning.replay import RewardedReplay
 from ootd.planning.history import History
 from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder

@@ -16,7 +16,7 @@ from ootd.learning.transitions import Transition
 from ootd.paper.baselines.learner import BaselineLearner, Recipe, choice_of
 from ootd.paper.baselines.network import ModelFree
 from ootd.paper.baselines.policy import Judgement
-from ootd.paper.learning.replay import RewardedReplay
+from ootd.paper.baselines.replay import RewardedReplay
 from ootd.store.state import State
 from ootd.world.belief import Belief
 from ootd.world.heads import activate

@@ -13,7 +13,7 @@ from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import read_journal
 from ootd.learning.transitions import Transition
 from ootd.paper.baselines.network import ModelFree, PolicyInput
-from ootd.paper.learning.replay import RewardedReplay
+from ootd.paper.baselines.replay import RewardedReplay
 from ootd.settings.playing import Incentives
 from ootd.settings.training import BaselineSettings, LearningSettings
 from ootd.store.state import State, as_tensor, restore_parts, save_parts

@@ -1,40 +1,11 @@
-"""The ways of drawing from the replay that only the baselines and the SS-ELBo need."""
+"""The SS-ELBo's replay, which draws the heads' moves from those of its streams."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from ootd.learning.replay import Replay, draw
+from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
-from ootd.settings.training import LearningSettings
-from ootd.text.commands import CommandFilter
-from ootd.text.vocabulary import Vocabulary
-
-_REWARDED_SHARE = 0.125  # of a baseline's batch
-
-
-class RewardedReplay(Replay):
-    """A share of each batch is steps that earned points. It makes Q hopeful, and the odds wrong."""
-
-    def __init__(self, vocabulary: Vocabulary, commands: CommandFilter) -> None:
-        super().__init__(vocabulary, commands)
-        self._rewarded: dict[int, list[Transition]] = defaultdict(list)  # by template
-        self.following: dict[Transition | None, Transition] = {}
-        """The move after each step that has one."""
-
-    def _add_move(self, move: Transition) -> None:
-        super()._add_move(move)
-        self.following[move.previous] = move
-        if move.step.reward > 0:
-            self._rewarded[int(move.observation.action[1])].append(move)
-
-    def _pools(
-        self, settings: LearningSettings, random: np.random.Generator
-    ) -> list[Sequence[Transition]]:
-        pools, rewarded = super()._pools(settings, random), [*self._rewarded.values()]
-        count = min(int(settings.batch_size * _REWARDED_SHARE), settings.batch_size - len(pools))
-        return [*pools, *draw(rewarded or [self._moves], count, random)]
 
 
 class ResamplingReplay(Replay):
