@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import torch
@@ -87,8 +87,13 @@ class Network(ReadingModule, ABC):
         """The memories after one real step each, and what it expects of the candidates."""
 
 
-@contextmanager
-def running(network: ReadingModule) -> Iterator[None]:
+def running(network: ReadingModule) -> AbstractContextManager[object]:
     """Around each use of a network in play. The caller's autocast may be for its own model."""
-    with torch.inference_mode(), torch.autocast(network.device.type, enabled=False):
+    device = network.device.type
+    return _uncast(device) if torch.is_autocast_enabled(device) else torch.inference_mode()
+
+
+@contextmanager
+def _uncast(device: str) -> Iterator[None]:
+    with torch.inference_mode(), torch.autocast(device, enabled=False):
         yield
