@@ -84,7 +84,6 @@ class Replay:
             episode = self._latest[number]
             episode.append(Transition.of(step, episode[-1] if episode else None, self.vocabulary))
             if len(episode) > 1:
-                episode[-2].next = episode[-1]
                 self._add_move(episode[-1])
         return {number: self._latest[number][-1] for number in steps}
 
@@ -120,7 +119,7 @@ class Replay:
     def _pools(
         self, settings: LearningSettings, random: np.random.Generator
     ) -> list[Sequence[Transition]]:
-        """One for each move that a share keeps. None goes by reward, so a gamble keeps its odds."""
+        """A pool for each move of a share. None is chosen by reward, which would bias the odds."""
         count = settings.batch_size
         paying = [self._by_kind[kind] for kind in self._paying] or [self._moves]
         discovering = [*self._discovering.values()] or [self._moves]
@@ -134,7 +133,7 @@ class Replay:
         ]
 
     def surprises(self, count: int, random: np.random.Generator) -> list[Transition]:
-        """Moves whose answer belies the belief: by turns a rejection, and a success."""
+        """Made-up moves that contradict the belief: by turns a rejection, and a success."""
         templates = [template for template in self._rejected if template in self._by_template]
         moves = []
         for turn in range(count if templates else 0):
@@ -166,13 +165,10 @@ class Replay:
         """Each step with its environment's number, as lines of JSON, gzipped as they arrive."""
         return bytes(self._packed) + self._packer.copy().flush()
 
-    def restore(self, journal: bytes) -> list[Transition]:
+    def restore(self, journal: bytes) -> None:
         """Fill an empty replay, and grow its vocabulary, as the saved one was."""
-        return [
-            transition
-            for steps in read_journal(journal)
-            for transition in self.extend(steps).values()
-        ]
+        for steps in read_journal(journal):
+            self.extend(steps)
 
 
 def read_journal(journal: bytes) -> Iterator[dict[int, Step]]:

@@ -19,13 +19,14 @@ from ootd.paper.baselines.dqn import DoubleDqn
 from ootd.paper.baselines.idle import Idle
 from ootd.paper.baselines.learner import Recipe
 from ootd.paper.baselines.network import METHODS, ModelFree
+from ootd.paper.baselines.replay import RewardedReplay
 from ootd.paper.layouts import EXTRACTOR, Layout
 from ootd.paper.learning import pretraining
 from ootd.paper.learning.guide import Guide
 from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
 from ootd.paper.learning.objective import PaperElbo
 from ootd.paper.learning.q_learning import PaperQLearning, PooledQLearning
-from ootd.paper.learning.replay import ResamplingReplay, RewardedReplay
+from ootd.paper.learning.replay import ResamplingReplay
 from ootd.paper.learning.self_supervised import SelfSupervisedElbo
 from ootd.paper.networks.network import Extractor
 from ootd.progress import Reporter
@@ -75,7 +76,7 @@ def extracted_labels(
     network: WorldNetwork, config: Config, games: GameSet, reporter: Reporter
 ) -> ExtractedLabels:
     """With them, the `network` may have an R-GCN that only pre-training changes."""
-    if config.labels.freezes_encoder:
+    if config.labels.encoder_updates:
         pretraining.graph_encoder(network).requires_grad_(False)
     domain = games.spare(config.labels.extractor_games, reporter).domain()
     extractor = Extractor(_vocabulary(domain, EXTRACTOR))
@@ -132,7 +133,7 @@ def pretrain_on_spare_games(
     report = functools.partial(reporter.advance, "Pre-training")
     updates = config.labels.extractor_updates
     pretraining.pretrain(updater, replay, updates, random, config.seed, report)
-    if config.labels.freezes_encoder and isinstance(network, WorldNetwork):
+    if config.labels.encoder_updates and isinstance(network, WorldNetwork):
         report = functools.partial(reporter.advance, "Pre-training the R-GCN")
         pretraining.pretrain_encoder(network, replay, config.labels.encoder_updates, random, report)
     return moves

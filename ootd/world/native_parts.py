@@ -44,9 +44,11 @@ class _CountedParameter(nn.Parameter):
         torch.autograd.graph.increment_version(self)
 
 
-def counting_edits(weight: nn.Parameter) -> None:
-    if type(weight) is nn.Parameter:
-        weight.__class__ = _CountedParameter
+def count_edits(network: nn.Module) -> None:
+    """From now on, an edit through the `data` of a parameter counts too."""
+    for weight in network.parameters():
+        if type(weight) is nn.Parameter:
+            weight.__class__ = _CountedParameter
 
 
 def native_part(module: nn.Module) -> "NativePart":
@@ -132,9 +134,9 @@ class NativeHeads(NativePart):
         commands: Tensor | None = None,
         listed: bool = False,
     ) -> Forecast:
-        least = self._module.least_logit()
+        min_logit = self._module.min_logit()
         found, outcomes, values, chances = self._tape().forecast(
-            _native_grammar(grammar), graphs, states, commands, least, LISTED * listed
+            _native_grammar(grammar), graphs, states, commands, min_logit, LISTED * listed
         )
         columns = _tensor(outcomes), _column(values), _column(chances)
         return Forecast(torch.from_numpy(found), *columns)
