@@ -46,7 +46,7 @@ from pathlib import Path
 
 from ootd import ops
 from ootd.native import _C
-from ootd.ops._device import usable_device
+from ootd.ops.devices import usable_device
 
 device, folder = sys.argv[1:]
 print(_C.__file__, ops.build_info(), sep="\n")

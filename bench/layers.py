@@ -10,7 +10,7 @@ from kernels import BELIEFS, SHAPES, Shape, parameter, random_edges, sizes_of, t
 from torch import Tensor
 from torch_forms import BucketedAttention
 
-from ootd.ops import _attention, _graph_layer, _linear
+from ootd.ops import attention_op, graph_layer_op, linear_op
 
 
 def offsets_of(sizes: list[int]) -> Tensor:
@@ -29,7 +29,7 @@ def graph_layer_case(label: str, shape: Shape, device: str) -> Case:
         values(width, shift=1),
         values(width),
     )
-    ours, forms = _graph_layer.graph_layer, {"edge list": oracles.graph_layer}
+    ours, forms = graph_layer_op.graph_layer, {"edge list": oracles.graph_layer}
     flops = 12 * offsets[-1] * width**2
     return tensor_case("graph_layer_train", label, ours, forms, arguments, flops)
 
@@ -39,7 +39,7 @@ def linear_case(label: str, shape: Shape, device: str) -> Case:
     values = partial(parameter, device)
     rows, inputs, outputs = sum(sizes_of(shape, BELIEFS)), 4 * shape.hidden_size, shape.input_size
     arguments = values(rows, inputs), values(outputs, inputs, scale=0.125), values(outputs)
-    ours, form = (partial(layer, rectify=True) for layer in (_linear.linear, _linear.reference))
+    ours, form = (partial(layer, rectify=True) for layer in (linear_op.linear, linear_op.reference))
     flops = 6 * rows * inputs * outputs
     return tensor_case("linear_train", label, ours, {"addmm": form}, arguments, flops)
 
@@ -59,7 +59,7 @@ def attention_case(label: str, shape: Shape, device: str) -> Case:
     )
     forms = {"bmm, bucketed by length": BucketedAttention(objects, tokens)}
     flops = 12 * width * sum(size * length for size, length in zip(sizes, lengths, strict=True))
-    return tensor_case("attention_train", label, _attention.attention, forms, arguments, flops)
+    return tensor_case("attention_train", label, attention_op.attention, forms, arguments, flops)
 
 
 def names(device: str) -> list[str]:

@@ -20,8 +20,8 @@ from outputs import add_json_flag
 from ootd import ops
 from ootd.errors import OotdError
 from ootd.files import write_whole
-from ootd.ops._device import usable_device
-from ootd.ops._linear import linear, reference
+from ootd.ops.devices import usable_device
+from ootd.ops.linear_op import linear, reference
 
 HEADING = "name               shape   ours, ms baseline, ms  ratio    of rate of bandw.  baseline"
 SHARES = ("share_of_rate", "share_of_bandwidth")

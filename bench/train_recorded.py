@@ -11,7 +11,7 @@ import torch
 from ootd.experiments.learners import new_learner, true_labels
 from ootd.experiments.presets import resolve
 from ootd.learning.replay import read_journal
-from ootd.ops._device import usable_device
+from ootd.ops.devices import usable_device
 from ootd.world.world_network import WorldNetwork
 
 LOSSES = ("graph", "prior_graph", "commands", "ending")

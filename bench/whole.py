@@ -30,7 +30,7 @@ from ootd.learning.objective import Elbo
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay, read_journal
 from ootd.native import _C
-from ootd.ops import _attention, _divergence, _graph_layer, _linear
+from ootd.ops import attention_op, divergence_op, graph_layer_op, linear_op
 from ootd.planning.history import History
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.values import Values
@@ -50,10 +50,10 @@ _ROUNDS, _IMAGINED, _MOVES = 6, 8, 20
 _GOAL = ["knife in fridge", "cookbook in fridge", "fridge is closed"]
 _REFERENCE_TWINS = [
     *((ops, name, getattr(ops.reference, name)) for name in ops.reference.__all__),
-    (_attention, "attention", oracles.attention),
-    (_divergence, "divergence", _divergence.reference),
-    (_graph_layer, "graph_layer", oracles.graph_layer),
-    (_linear, "linear", _linear.reference),
+    (attention_op, "attention", oracles.attention),
+    (divergence_op, "divergence", divergence_op.reference),
+    (graph_layer_op, "graph_layer", oracles.graph_layer),
+    (linear_op, "linear", linear_op.reference),
 ]
 _PADDED_TWINS = [
     *_REFERENCE_TWINS,  # for the kernels that have no faster form
@@ -61,7 +61,7 @@ _PADDED_TWINS = [
     (ops, "complex_scores", torch_twins.complex_scores),
     (ops, "complex_exact_loss", torch_twins.complex_exact_loss),
     (ops, "complex_decode", torch_twins.complex_decode),
-    (_attention, "attention", torch_twins.attention),
+    (attention_op, "attention", torch_twins.attention),
 ]
 TORCH_PATH, REFERENCES, PADDED = "Torch path", "Torch references", "padded Torch"
 _roughly = partial(np.testing.assert_allclose, rtol=2e-3, atol=1e-4)

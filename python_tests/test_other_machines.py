@@ -22,7 +22,7 @@ import ootd
 from ootd import ops
 from ootd.cli import main
 from ootd.envs.textworld.levels import benchmark
-from ootd.ops import _device, _registry
+from ootd.ops import _registry, devices
 from ootd.store.run_folder import RunFolder
 
 ROOT = Path(__file__).parent.parent
@@ -156,7 +156,7 @@ def test_a_run_holds_its_folder_on_a_file_system_with_no_flock(tmp_path, monkeyp
 
 def test_the_trial_kernel_runs():
     with torch.profiler.profile() as profile:
-        _device.launch_one_kernel("cpu")
+        devices.launch_one_kernel("cpu")
     assert "ootd::object_mlp" in {event.name for event in profile.events()}
 
 
@@ -176,8 +176,8 @@ def test_a_gpu_that_cannot_run_a_kernel_is_refused_at_the_start(error, cure, mon
     built = replace(ops.build_info(), cuda=True, cuda_architectures=("sm_80",))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (7, 0))
-    monkeypatch.setattr(_device, "build_info", lambda: built)
-    monkeypatch.setattr(_device, "launch_one_kernel", launch)
+    monkeypatch.setattr(devices, "build_info", lambda: built)
+    monkeypatch.setattr(devices, "launch_one_kernel", launch)
     with pytest.raises(SystemExit, match=f"^ootd: The GPU cannot run a kernel .*{cure}.*$"):
         main(["train", "--device", "cuda"])
 

@@ -9,10 +9,11 @@ from ootd.agents.agent import Agent
 from ootd.agents.table import new_network, new_player, new_tracker
 from ootd.agents.world_model import WorldModel
 from ootd.errors import OotdError
-from ootd.ops._device import usable_device
+from ootd.ops.devices import usable_device
 from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.settings.config import Config
 from ootd.settings.playing import PlannerName
+from ootd.store.migration import missing_parts
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import fitting
 from ootd.world.network import Network
@@ -52,8 +53,9 @@ def load_network(folder: RunFolder, device: str = "cpu") -> tuple[Network, Confi
     # The caller's random numbers stay as they are, and its device, dtype and mode unused.
     with torch.random.fork_rng(devices=[]), torch.device("cpu"), torch.inference_mode(False):
         network = new_network(stored.config, stored.vocabulary).float()
+    missing = missing_parts(stored.tensors, network.state_dict())
     with fitting(folder.weights):
-        network.load_state_dict(stored.tensors)
+        network.load_state_dict(stored.tensors | missing)
     network.fingerprint = stored.fingerprint
     return network.to(usable_device(device)).requires_grad_(False).eval(), stored.config
 

@@ -30,7 +30,7 @@ def name_of(env: object) -> str:
 def of_seeds(make: Factory, sizes: Mapping[Split, int | None], settings: GameSettings) -> GameSet:
     """The first seeds of each split."""
     splits = {
-        split: [*numbered(split, range(min(size or 10**9, settings.most(split))))]
+        split: [*numbered(split, range(min(size or 10**9, settings.max_games(split))))]
         for split, size in sizes.items()
     }
     return GameSet(splits, make, sizes=sizes)

@@ -121,7 +121,9 @@ def goal_schema(config: Config) -> Schema | None:
 
 def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter) -> TextWorldGames:
     """The level's games, which are made now if the cache lacks them."""
-    specs = {split: benchmark(config.level, split)[: config.games.most(split)] for split in splits}
+    specs = {
+        split: benchmark(config.level, split)[: config.games.max_games(split)] for split in splits
+    }
     every = [spec for listed in specs.values() for spec in listed]
     obtain(every, functools.partial(reporter.advance, "Making games"))
     files = {split: obtain(listed) for split, listed in specs.items()}
@@ -146,7 +148,7 @@ def folder_files(config: Config, run: RunFolder | None, divide: bool, reporter: 
                 stories.check_game(game)
     else:
         files = folders.find_splits(folder, config.level, divide, reporter.warn)
-    return {split: listed[: config.games.most(split)] for split, listed in files.items()}
+    return {split: listed[: config.games.max_games(split)] for split, listed in files.items()}
 
 
 def keep_splits(files: Files, config: Config, run: RunFolder) -> None:

@@ -9,6 +9,7 @@ from ootd.agents.table import new_network
 from ootd.errors import OotdError
 from ootd.progress import Reporter
 from ootd.settings.config import Config
+from ootd.store.migration import missing_parts
 from ootd.store.run_folder import Weights
 from ootd.store.state import State
 from ootd.store.transplant import Transplant
@@ -40,7 +41,7 @@ def take_over(network: Network, init: Weights, config: Config, reporter: Reporte
             f"Only {share:.0%} of this model's weights fit those of {config.init}. Leave its "
             "agent, its objective and its sizes as they are."
         )
-    network.load_state_dict(fresh | kept)
+    network.load_state_dict(fresh | kept | missing_parts(init.tensors, fresh))
     reporter.say(f"{share:.0%} of the weights start from {config.init}.")
 
 

@@ -21,7 +21,7 @@ from ootd.experiments.run import TrainingRun
 from ootd.experiments.survey import read_transcripts, survey
 from ootd.files import as_path, check_output
 from ootd.learning.loop import Position
-from ootd.ops._device import usable_device
+from ootd.ops.devices import usable_device
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.tables import Tables, flatten, merge

@@ -20,6 +20,7 @@ from ootd.learning.q_learning import QLearning
 from ootd.learning.replay import Replay
 from ootd.learning.tagging import tagging_loss
 from ootd.learning.transitions import Transition
+from ootd.store.migration import missing_parts
 from ootd.store.state import State, as_tensor, restore_parts, save_parts
 from ootd.world.belief import Belief
 
@@ -172,7 +173,8 @@ class DynaQ:
         return State(save_parts(self._parts()) | tensors, data)
 
     def restore(self, state: State) -> None:
-        restore_parts(self._parts(), state.tensors)
+        missing = missing_parts(state.tensors, save_parts(self._parts()))
+        restore_parts(self._parts(), state.tensors | missing)
         self._labeller.restore(state)
         self._noise.set_state(state.tensors["noise"])
         self._updates = state.data["updates"]

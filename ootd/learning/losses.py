@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ootd import ops
 from ootd.learning.transitions import Transition
-from ootd.ops import _divergence
+from ootd.ops import divergence_op
 from ootd.world.batch import Graphs
 from ootd.world.heads import activate
 from ootd.world.object_layers import Gaussian
@@ -36,7 +36,7 @@ def graph_loss(
 
 def divergence(posterior: Gaussian, prior: Gaussian) -> Tensor:
     """`[objects]`: KL(posterior || prior)."""
-    return _divergence.divergence(posterior.mean, posterior.scale, prior.mean, prior.scale)
+    return divergence_op.divergence(posterior.mean, posterior.scale, prior.mean, prior.scale)
 
 
 def outcomes_of(moves: Sequence[Transition], device: torch.device) -> Tensor:

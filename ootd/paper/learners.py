@@ -29,6 +29,7 @@ from ootd.paper.learning.q_learning import PaperQLearning, PooledQLearning
 from ootd.paper.learning.replay import ResamplingReplay
 from ootd.paper.learning.self_supervised import SelfSupervisedElbo
 from ootd.paper.networks.network import Extractor
+from ootd.paper.schemas import without_facts, without_goals
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.text.lexicon import Lexicon
@@ -46,9 +47,9 @@ def first_vocabulary(config: Config, domain: Domain) -> Vocabulary:
         has_facts = METHODS[config.agent].graph in ("rules", "extractor")
     schema, goal_states = domain.schema, domain.goal_states
     if config.labels.source == "none":
-        schema, goal_states = schema.without_goals(), ()
+        schema, goal_states = without_goals(schema), ()
     if not (has_facts or schema.learned):
-        schema = schema.without_facts(goal_states)
+        schema = without_facts(schema, goal_states)
     return _vocabulary(domain._replace(schema=schema), Layout.of(config))
 
 

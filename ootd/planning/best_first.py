@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from ootd.planning.costs import NEVER
 
-State = TypeVar("State")
+_State = TypeVar("_State")
 _Described = TypeVar("_Described", contravariant=True)
 
 
@@ -53,29 +53,29 @@ class Problem(Protocol[_Described]):
 
 
 @dataclass(eq=False)
-class _Reached(Generic[State]):
-    state: State
-    origin: "Move[State] | None"
+class _Reached(Generic[_State]):
+    state: _State
+    origin: "Move[_State] | None"
     cost: float
     """Of the path from the root."""
 
 
-class Move(NamedTuple, Generic[State]):
+class Move(NamedTuple, Generic[_State]):
     """An action in a state that the search has reached."""
 
-    start: _Reached[State]
+    start: _Reached[_State]
     action: int
     cost: float
     rank: float
     """The cost of the path up to and with it, and what is left after it."""
 
     @property
-    def state(self) -> State:
+    def state(self) -> _State:
         return self.start.state
 
 
-class Path(NamedTuple, Generic[State]):
-    states: list[State]
+class Path(NamedTuple, Generic[_State]):
+    states: list[_State]
     """From the root on."""
     actions: list[int]
     """One for each state, but for a last state that is solved."""
@@ -87,7 +87,7 @@ class Path(NamedTuple, Generic[State]):
         return len(self.states) > len(self.actions)
 
 
-class Search(Generic[State]):
+class Search(Generic[_State]):
     """Takes the move whose rank, with its delay, is lowest.
 
     It ends at the first solved state, or when ending at a price ranks lowest. It gives up after
@@ -95,31 +95,31 @@ class Search(Generic[State]):
     settles for the best ending at a price, if there is any.
     """
 
-    def __init__(self, problem: Problem[State], root: State, budget: int, patience: int) -> None:
+    def __init__(self, problem: Problem[_State], root: _State, budget: int, patience: int) -> None:
         self._problem, self._patience = problem, patience
         self.budget = budget
         """What is left of it."""
         self._seen: set[Hashable] = set()
-        self._solved: _Reached[State] | None = None
+        self._solved: _Reached[_State] | None = None
         self._order = count()  # breaks ties: first come, first served
         # Most moves never get their turn, so a state's next is queued only when its last leaves.
-        self._queue: list[tuple[float, int, Move[State], Iterator[Move[State]]]] = []
-        self._ending: Move[State] | None = None
+        self._queue: list[tuple[float, int, Move[_State], Iterator[Move[_State]]]] = []
+        self._ending: Move[_State] | None = None
         self._lowest_estimate, self._moves_since_lowest = NEVER, 0
         self._reach(_Reached(root, None, 0.0))
 
-    def next_moves(self, limit: int) -> list[Move[State]]:
+    def next_moves(self, limit: int) -> list[Move[_State]]:
         """The best moves to `add` next. There are none once the search is over."""
-        moves: list[Move[State]] = []
+        moves: list[Move[_State]] = []
         while len(moves) < limit and (move := self._next_move()):
             moves.append(move)
         return moves
 
-    def add(self, move: Move[State], state: State) -> None:
+    def add(self, move: Move[_State], state: _State) -> None:
         """Say where a move leads. Leave out one that leads nowhere."""
         self._reach(_Reached(state, move, move.start.cost + move.cost))
 
-    def path(self) -> Path[State] | None:
+    def path(self) -> Path[_State] | None:
         if self._solved:
             path, move = Path([self._solved.state], [], self._solved.cost), self._solved.origin
         elif self._ending:
@@ -132,7 +132,7 @@ class Search(Generic[State]):
             move = move.start.origin
         return path
 
-    def _reach(self, reached: _Reached[State]) -> None:
+    def _reach(self, reached: _Reached[_State]) -> None:
         if self._problem.is_solved(reached.state):
             if not self._solved or reached.cost < self._solved.cost:
                 self._solved = reached
@@ -140,7 +140,7 @@ class Search(Generic[State]):
             self._seen.add(key)
             self._rank(reached)
 
-    def _rank(self, reached: _Reached[State]) -> None:
+    def _rank(self, reached: _Reached[_State]) -> None:
         costs, estimates, prices = self._problem.options(reached.state)
         ending = next(_moves(reached, costs, prices), None)
         if ending and (not self._ending or ending.rank < self._ending.rank):
@@ -149,11 +149,11 @@ class Search(Generic[State]):
         if (lowest := estimates.min(initial=NEVER)) < self._lowest_estimate:
             self._lowest_estimate, self._moves_since_lowest = lowest, 0
 
-    def _queue_next(self, moves: Iterator[Move[State]]) -> None:
+    def _queue_next(self, moves: Iterator[Move[_State]]) -> None:
         if move := next(moves, None):
             heapq.heappush(self._queue, (move.rank, next(self._order), move, moves))
 
-    def _next_move(self) -> Move[State] | None:
+    def _next_move(self) -> Move[_State] | None:
         if self._solved or self.budget <= 0 or self._moves_since_lowest >= self._patience:
             return None
         bound = self._ending.rank if self._ending else NEVER
@@ -171,7 +171,7 @@ class Search(Generic[State]):
         return None
 
 
-def _moves(start: _Reached[State], costs: NDArray, left: NDArray) -> Iterator[Move[State]]:
+def _moves(start: _Reached[_State], costs: NDArray, left: NDArray) -> Iterator[Move[_State]]:
     """Those that are not ruled out, the best first."""
     ranks = start.cost + costs + left
     for action in np.argsort(ranks, kind="stable")[: np.count_nonzero(ranks < NEVER)].tolist():

@@ -69,7 +69,7 @@ class GameSettings:
         """`Path.is_dir` would raise for a folder of another user's, as a shared run may name."""
         return not os.path.isdir(self.path)
 
-    def most(self, split: Split) -> int:
+    def max_games(self, split: Split) -> int:
         return self.train if split == "train" else self.held_out
 
 

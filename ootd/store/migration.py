@@ -5,7 +5,7 @@ default or preset cannot change a stored run. A new setting's goes in `format_1_
 """
 
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
@@ -13,9 +13,18 @@ from torch import Tensor
 
 from ootd.settings.config import Config, removed_settings
 from ootd.settings.tables import Tables, as_typed, flatten, merge, nested, packaged, with_whole_path
-from ootd.store.state import State
 from ootd.text.vocabulary import Vocabulary
 
+ADDED_PARTS = (
+    "dynamics.binding",
+    "dynamics.commanded",
+    "heads.foresee",
+    "heads.links",
+    "heads.offer_links",
+    "whereabouts",
+)
+"""Layers and weights that a stored run may lack. It gets zeros, which must change no result."""
+_KEPT_RANDOM = ("heads.foresee.0.weight",)  # two layers of zeros give each other no gradient
 _FORMAT_1, _LATER = "store/format_1.toml", "store/format_1_later.toml"
 _MARKS = 6  # constants of format 1 before its states: the player, `exit` and the marks
 _BINDING = 8  # of a network that was stored with none
@@ -97,49 +106,17 @@ def _network_of(flat: dict[str, Any]) -> dict[str, Any]:
     return pkgutil.resolve_name("ootd.paper.layouts:nearest")(flat) | unused
 
 
-def upgraded_state(state: State) -> State:
-    """Weights or a checkpoint, with the parts of the main network that it may lack.
+def missing_parts(stored: Mapping[str, Tensor], new: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The tensors of `ADDED_PARTS` that are not `stored`, given those of a `new` network.
 
-    They add nothing to any result. An optimiser starts their moments from 0.
+    Both are weights, or both are checkpoints. An optimiser starts the missing moments from 0.
     """
-    tensors, data = state
-    stored = data.get("config", {})
-    model = "model:" if "position" in data else ""
-    facts_table = tensors.get(f"{model}heads.facts.table")
-    if facts_table is None or not _has_switches(stored):
-        return state
-    if not (config := stored_config(stored)).has_main_network:
-        return state
-    added = {}
-    for name, tensor in _silent_parts(config, facts_table).items():
-        added[model + name] = tensor
-        if model and name.startswith("heads."):
-            added[name.replace("heads.", "target:")] = tensor.clone()
-    return State(added | tensors, data)
-
-
-def _silent_parts(config: Config, facts_table: Tensor) -> dict[str, Tensor]:
-    rows, relations, width = facts_table.shape
-    slots, bound = rows - 2, 2 * config.model.bound_numbers
-    layers = {
-        "dynamics.commanded": (width, width),
-        "dynamics.binding.amplitudes": (bound, width),
-        "heads.foresee.0": (width, 2 * width),
-        "heads.foresee.1": (4, width),
-        "heads.offer_links": (1, width),
-    }
-    parts = {
-        "heads.links.table": facts_table.new_zeros(relations, 2, width),
-        "whereabouts.discoveries": facts_table.new_zeros(slots),
-        "whereabouts.found": facts_table.new_zeros(slots, slots),
-    }
-    for name, (outputs, inputs) in layers.items():
-        parts[f"{name}.weight"] = facts_table.new_zeros(outputs, inputs)
-        parts[f"{name}.bias"] = facts_table.new_zeros(outputs)
-    # Two layers of zeros would give each other no gradient.
-    limit, seeded = (2 * width) ** -0.5, torch.Generator("cpu").manual_seed(0)
-    parts["heads.foresee.0.weight"].uniform_(-limit, limit, generator=seeded)
-    return parts
+    missing = {}
+    for key in new.keys() - stored.keys():
+        name = key.removeprefix("model:").replace("target:", "heads.")
+        if name.startswith(ADDED_PARTS):
+            missing[key] = new[key] if name in _KEPT_RANDOM else torch.zeros_like(new[key])
+    return missing
 
 
 def stored_vocabulary(stored: dict[str, Any]) -> Vocabulary:

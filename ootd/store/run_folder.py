@@ -17,7 +17,7 @@ from ootd.settings.config import Config
 from ootd.settings.games import Split
 from ootd.settings.playing import PlannerName
 from ootd.settings.tables import SHIPPED, read_toml
-from ootd.store.migration import changed_constants, stored_config, stored_vocabulary, upgraded_state
+from ootd.store.migration import changed_constants, stored_config, stored_vocabulary
 from ootd.store.state import CHECKSUM, RESUME, State, load_data
 from ootd.text.places import Places, joined
 from ootd.text.vocabulary import Vocabulary
@@ -141,11 +141,11 @@ class RunFolder:
         return [*changed_constants(self._recorded("config") or {})]
 
     def read_checkpoint(self) -> State:
-        return upgraded_state(State.load(self.checkpoint))
+        return State.load(self.checkpoint)
 
     def read_weights(self) -> Weights:
         """The fingerprint is that of the file, which no migration changes."""
-        tensors, data = upgraded_state(State.load(self.weights))
+        tensors, data = State.load(self.weights)
         config = stored_config(data["config"])
         if config.games.are_gone:
             with suppress(OotdError, OSError):  # config.toml may say where they went

@@ -71,7 +71,9 @@ def fitting(path: Path) -> Iterator[None]:
             raise
         cause = " ".join(str(error).split())[:200]
         raise OotdError(
-            f"{path} does not fit this model ({cause}). Use the code and the config that made it."
+            f"{path} does not fit this model ({cause}). Use the code and the config that made it. "
+            "If you have added weights to the network, list them in ADDED_PARTS, in "
+            "ootd/store/migration.py."
         ) from None
 
 

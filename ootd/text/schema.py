@@ -1,7 +1,7 @@
 """What the facts of one family of games may say."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ootd.text.kinds import counts_apart, with_counts
 
@@ -88,17 +88,6 @@ class Schema:
         if self.learned:
             return frozenset((thing, ASKED + way, end) for thing, way, end in counts_apart(goal))
         return _reworded(goal, [form[::-1] for form in self.goal_forms])
-
-    def without_goals(self) -> "Schema":
-        """For a model that has no goal labels."""
-        return replace(self, relations=self.fact_relations, goal_relations=(), goal_forms=())
-
-    def without_facts(self, goal_states: Iterable[str]) -> "Schema":
-        """For a model that keeps no facts: the directions, and what a goal's triples need."""
-        ways = (self.relations[index] for index in self.directions.values())
-        states = sorted({*goal_states} & {*self.constants}, key=self.constants.index)
-        relations = (self.place, *ways, *self.goal_relations)
-        return replace(self, relations=relations, constants=(PLAYER, *states))
 
 
 def _reworded(graph: Graph, forms: Iterable[tuple[Predicate, ...]]) -> Graph:

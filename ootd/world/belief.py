@@ -1,6 +1,5 @@
 """What a model holds true at one step of a game."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -11,7 +10,7 @@ from ootd.text.reader import Observation, Reader
 from ootd.text.schema import Graph
 from ootd.world.drawing import as_svg
 from ootd.world.memory import GraphMemory, Memory
-from ootd.world.scores import Forecasts, ReadyForecasts, Scores
+from ootd.world.scores import Forecasts, Scores
 
 
 class Contents(NamedTuple):
@@ -31,7 +30,7 @@ class Contents(NamedTuple):
 
     @property
     def scores(self) -> Scores:
-        return self.forecasts.scores()[self.place]
+        return self.forecasts()[self.place]
 
     @property
     def triples(self) -> Graph:
@@ -118,7 +117,7 @@ class Belief:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the network, so its forecasts are worked out now."""
-        forecasts = ReadyForecasts([self._contents.scores])
+        forecasts = [self._contents.scores].copy  # unlike a lambda, it can be pickled
         return Belief, (self._contents._replace(forecasts=forecasts, place=0),)
 
     def __repr__(self) -> str:
@@ -141,10 +140,3 @@ def graph_of(belief: Belief) -> Graph:
     if belief._graph is None:
         belief._graph = belief._contents.memory.facts(belief._contents.reader)
     return belief._graph
-
-
-def supposing(belief: Belief, graph: Graph) -> Belief:
-    """The belief with other triples. It is for probes of the dynamics, and keeps its forecasts."""
-    held = belief._contents
-    edges = held.reader.vocabulary.edges(graph, held.reader.names)
-    return Belief(held._replace(memory=replace(held.memory, edges=edges)))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ootd.ops import _attention, _graph_layer, _linear
+from ootd.ops import attention_op, graph_layer_op, linear_op
 from ootd.settings.model import ModelSettings
 from ootd.world.batch import REACH, Ragged, Texts
 
@@ -23,7 +23,7 @@ class Linear(nn.Linear):
         self.rectify = rectify
 
     def forward(self, input: Tensor) -> Tensor:
-        return _linear.linear(input, self.weight, self.bias, self.rectify)
+        return linear_op.linear(input, self.weight, self.bias, self.rectify)
 
 
 def two_layers(inputs: int, hidden: int, outputs: int, rectify: bool = False) -> nn.Sequential:
@@ -43,7 +43,7 @@ class GraphLayer(nn.Module):
         self.shift = nn.Parameter(torch.zeros(width))
 
     def forward(self, nodes: Tensor, edges: Tensor, coefficients: Tensor) -> Tensor:
-        return _graph_layer.graph_layer(
+        return graph_layer_op.graph_layer(
             nodes, edges, self.weight, self.bias, coefficients, self.gain, self.shift
         )
 
@@ -106,6 +106,6 @@ class Bidaf(nn.Module):
 
         Only `known` objects can be attended to.
         """
-        return _attention.attention(
+        return attention_op.attention(
             objects, object_rows.offsets, known.long(), tokens, rows.offsets, self.similarity
         )

@@ -25,7 +25,7 @@ from ootd import ops
 from ootd.world.native_parts import NativePart, count_edits, native_part
 
 _NETWORK = "batch grammar inputs encoders object_layers reader dynamics head_layers heads tagger"
-_OPERATORS = "_attention _complex _graph_layer _linear _object_mlp triples"
+_OPERATORS = "attention_op _complex graph_layer_op linear_op _object_mlp triples"
 MODULES = [import_module(f"ootd.world.{name}") for name in _NETWORK.split()]
 """Those whose work `csrc/model` does."""
 MODULES += [ops, *(import_module(f"ootd.ops.{name}") for name in _OPERATORS.split())]

@@ -90,23 +90,5 @@ class Scores:
         return choice is not None and bool(self.outcomes[choice, REWARD] > 0.5)
 
 
-class Forecasts:
-    """The scores of each belief of a batch, worked out when they are first asked for.
-
-    Threads that ask at once may each do the work. They get the same result, so it needs no lock.
-    """
-
-    _scores: Sequence[Scores] | None = None
-
-    def __init__(self, work: Callable[[], Sequence[Scores]]) -> None:
-        self._work = work
-
-    def scores(self) -> Sequence[Scores]:
-        if self._scores is None:
-            self._scores = self._work()
-        return self._scores
-
-
-class ReadyForecasts(Forecasts):
-    def __init__(self, scores: Sequence[Scores]) -> None:
-        self._scores = scores
+Forecasts = Callable[[], Sequence[Scores]]
+"""Gives the scores of each belief of a batch, which it may work out at its first call."""

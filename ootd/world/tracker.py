@@ -15,7 +15,6 @@ from ootd.text.strangeness import strangeness
 from ootd.world import arguments
 from ootd.world.belief import Belief, Contents, contents
 from ootd.world.network import IN_TRAINING, Network, running
-from ootd.world.scores import ReadyForecasts
 
 Strings = Iterable[str]
 Listed = Strings | None
@@ -151,7 +150,7 @@ def before_opening(model: Tracker) -> Belief:
     """
     network = model._network
     reader, memory = Reader.of(network.vocabulary), network.start()
-    return Belief(Contents(network.fingerprint, reader, memory, None, (), ReadyForecasts([]), 0))
+    return Belief(Contents(network.fingerprint, reader, memory, None, (), list, 0))
 
 
 def alike(kinds: Iterable[tuple[int, Hashable]]) -> Iterator[list[int]]:

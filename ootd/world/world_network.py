@@ -69,7 +69,7 @@ class WorldNetwork(Network):
         states, graphs = self._observe(memories, steps, listed)
         candidates = steps.candidates if listed else None
         scores = functools.partial(self._scores, graphs, states, steps.grammar, candidates)
-        return self._memories(graphs, states), Forecasts(scores)
+        return self._memories(graphs, states), functools.cache(scores)
 
     def _observe(
         self, memories: Sequence[GraphMemory], steps: ObservationBatch, listed: bool
@@ -101,7 +101,7 @@ class WorldNetwork(Network):
                 return self._outcomes(before, last, states).cpu().numpy()
 
         scores = functools.partial(self._scores, graphs, states, grammar, None)
-        return self._memories(graphs, states), Forecasts(scores), outcomes
+        return self._memories(graphs, states), functools.cache(scores), outcomes
 
     def _outcomes(self, before: Before, last: Tensor, states: Tensor) -> Tensor:
         """`[steps, 4]`. A command that the game should reject has none."""

@@ -15,7 +15,7 @@ from ootd.envs.episode import Step
 from ootd.envs.protocol import Game
 from ootd.envs.textworld.cooking import SCHEMA
 from ootd.errors import OotdError
-from ootd.experiments.evaluation import Scores, play
+from ootd.experiments.evaluation import Performance, play
 from ootd.experiments.learners import new_learner, new_objective, new_q_learning
 from ootd.experiments.presets import resolve
 from ootd.learning.labels import FactLabels, NoLabels
@@ -145,9 +145,11 @@ def test_frequent_checkpoints_still_leave_room_to_finish_a_game(tmp_path):
 
 
 def test_scores_follow_the_protocol():
-    scores = Scores.of(play(Waiting(), CountingGames(), games_of(10, 80, 150, 150) * 6, moves=100))
+    scores = Performance.of(
+        play(Waiting(), CountingGames(), games_of(10, 80, 150, 150) * 6, moves=100)
+    )
     by_move = tuple((min(n, 10) + min(n, 80) + 2 * n) / 4 for n in range(101))
-    assert scores == Scores(72.5, 40, 50, 45, 24, by_move, (10,) * 6 + (100,) * 12 + (80,) * 6)
+    assert scores == Performance(72.5, 40, 50, 45, 24, by_move, (10,) * 6 + (100,) * 12 + (80,) * 6)
 
 
 def shares(paying=0, revealing=0, mistaken=0, size=20):

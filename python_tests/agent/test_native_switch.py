@@ -21,7 +21,7 @@ from torch.nn.modules import module as every_module
 import ootd
 from ootd import _C
 from ootd.agents.world_model import WorldModel
-from ootd.ops import _graph_layer
+from ootd.ops import graph_layer_op
 from ootd.world import dynamics, heads, native_switch, reader
 from ootd.world.belief import contents
 from ootd.world.encoders import Linear
@@ -135,7 +135,9 @@ def _silent_words(self, words, stems):
 EDITS = {
     "a constant": lambda network, patch: patch.setattr(heads, "STATE_SHARE", 50.0),
     "a function": lambda network, patch: patch.setattr(dynamics, "add_rows", _no_rows),
-    "an operator": lambda network, patch: patch.setattr(_graph_layer, "graph_layer", _no_messages),
+    "an operator": lambda network, patch: patch.setattr(
+        graph_layer_op, "graph_layer", _no_messages
+    ),
     "a method's code": lambda network, patch: patch.setattr(
         reader.Words.forward, "__code__", _silent_words.__code__
     ),

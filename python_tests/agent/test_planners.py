@@ -13,6 +13,7 @@ from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
 from ootd.learning.exploration import Experience, random_choice
 from ootd.paper.networks.latent import LatentMemory
+from ootd.paper.probing.supposing import supposing
 from ootd.planning.history import History
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.situations import ByFacts, ByText, first_situation
@@ -22,10 +23,10 @@ from ootd.settings.playing import Incentives
 from ootd.text.commands import CommandFilter
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import NO_TRIPLES, Vocabulary
-from ootd.world.belief import contents, supposing
+from ootd.world.belief import contents
 from ootd.world.memory import GraphMemory
 from ootd.world.network import Network
-from ootd.world.scores import ReadyForecasts, Scores
+from ootd.world.scores import Scores
 
 COMMANDS = NORTH, SOUTH = "go north", "go south"
 THINGS = "cup", "hat", "pen", "mat"
@@ -83,7 +84,7 @@ class Corridor(Network):
             _, outcomes, values = zip(*self.ways[place][:count], strict=True)
             commands = np.array([[0, 1, 0], [0, 2, 0]])[:count]
             scores.append(Scores(commands, np.array(outcomes, "f"), np.array(values, "f")))
-        return memories, ReadyForecasts(scores)
+        return memories, lambda: scores
 
 
 def player_in(corridor, planner, **tables):

@@ -29,11 +29,11 @@ from ootd.learning.replay import Replay
 from ootd.paper.learning.replay import ResamplingReplay
 from ootd.paper.learning.streams import streams
 from ootd.paper.networks.latent import leave_marks, note_words
+from ootd.paper.probing.supposing import supposing
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.text.normalise import normalise
 from ootd.world.batch import Ragged, Texts
-from ootd.world.belief import supposing
 
 TERMS = "observation", "outcome", "candidates", "goal", "kl"
 SEQUENCE_LENGTH = "ootd.paper.learning.self_supervised._SEQUENCE_LENGTH"

@@ -18,10 +18,11 @@ from ootd.learning.optimiser import Optimiser
 from ootd.paper.learning.pretraining import pretrain_encoder
 from ootd.paper.networks.encoders import DenseEdges, WeightedGraphEncoder
 from ootd.paper.networks.latent import with_states
+from ootd.paper.probing.supposing import supposing
 from ootd.progress import Reporter
 from ootd.settings.model import DYNAMICS
 from ootd.world.batch import Ragged, separate
-from ootd.world.belief import contents, supposing
+from ootd.world.belief import contents
 from ootd.world.object_layers import Gaussian
 
 VARIANTS = {

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn.functional import pad
 
-from ootd.ops import _attention, _divergence, _graph_layer, _linear
+from ootd.ops import attention_op, divergence_op, graph_layer_op, linear_op
 
 
 def eighths(*shape):
@@ -51,15 +51,15 @@ def divergence_arguments(rows, width):
 
 
 KERNELS = {
-    "divergence": _divergence.divergence,
-    "graph_layer": _graph_layer.graph_layer,
-    "linear": _linear.linear,
-    "attention": _attention.attention,
+    "divergence": divergence_op.divergence,
+    "graph_layer": graph_layer_op.graph_layer,
+    "linear": linear_op.linear,
+    "attention": attention_op.attention,
 }
 TWINS = {
-    "divergence": _divergence.reference,
+    "divergence": divergence_op.reference,
     "graph_layer": layer_twins.graph_layer,
-    "linear": _linear.reference,
+    "linear": linear_op.reference,
     "attention": layer_twins.attention,
 }
 SHAPES = {  # the first is small, and the second is enough work to share among threads

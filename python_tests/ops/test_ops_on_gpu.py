@@ -66,7 +66,7 @@ def test_a_bad_edge_gives_nan_or_an_error(name):
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
 def test_work_on_the_second_gpu_makes_no_context_on_the_first():
     code = (
-        "import torch; from ootd.ops._device import launch_one_kernel; "
+        "import torch; from ootd.ops.devices import launch_one_kernel; "
         "launch_one_kernel('cuda:1'); assert not torch._C._cuda_hasPrimaryContext(0)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -12,6 +12,7 @@ from ootd.envs.textworld import cooking
 from ootd.envs.textworld.memory import Observable
 from ootd.experiments.presets import resolve
 from ootd.paper.layouts import Layout
+from ootd.paper.schemas import without_facts
 from ootd.settings.config import Config
 from ootd.settings.tables import flatten, read_toml
 from ootd.store import migration
@@ -104,7 +105,7 @@ def test_a_stored_run_gets_todays_schema(name):
 
 def test_a_stored_run_with_no_facts_gets_todays_goal_forms_for_the_states_that_it_has():
     stored = RunFolder(STORED / "ss").read_weights().vocabulary.schema
-    today = cooking.SCHEMA.without_facts(cooking.VERBS.values())
+    today = without_facts(cooking.SCHEMA, cooking.VERBS.values())
     absent = {*cooking.SCHEMA.constants} - {*today.constants}
     forms = tuple(form for form in today.goal_forms if form[0][1] not in absent)
     assert stored == replace(today, goal_forms=forms)

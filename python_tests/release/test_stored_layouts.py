@@ -10,8 +10,10 @@ from record_layouts import LAYOUTS, behaviour
 from stored import ootd_command, read, read_lines
 
 import ootd
+from ootd.store import migration
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
+from ootd.world.reader import SentenceReader
 
 STORED = Path(__file__).parent / "format-1-layouts"
 MAIN, ODD = "main-with-parts-missing", "sentences-and-candidates"
@@ -56,17 +58,41 @@ def test_a_run_resumes_and_its_new_files_serve_every_command(name, tmp_path, cap
 
 def test_the_parts_that_a_run_lacked_start_silent_and_then_learn(tmp_path):
     run = RunFolder(shutil.copytree(STORED / MAIN, tmp_path / MAIN))
-    migrated = run.read_checkpoint().tensors
-    added = migrated.keys() - State.load(run.checkpoint).tensors.keys()
-    assert {name for name in added if migrated[name].any()} == {
-        "model:heads.foresee.0.weight",
-        "target:foresee.0.weight",
-    }
+    migrated = ootd.load_world(run.path)._network.state_dict()
+    added = migrated.keys() - State.load(run.weights).tensors.keys()
+    assert {name for name in added if migrated[name].any()} == {"heads.foresee.0.weight"}
     ootd.fit(env=ENV, out=run.path, resume=True, quiet=True)
     learned = run.read_checkpoint().tensors
     unused = "links"  # no command of this world names two things
     for name in (name for name in added if unused not in name):
-        assert not torch.equal(learned[name], migrated[name]), name
+        assert learned[f"model:{name}"].any(), name
+
+
+def test_a_new_run_starts_with_silent_parts_where_its_init_lacked_them(tmp_path):
+    still = {"learning_rate": 0.0, "updates_per_step": 0.02}
+    games = {"train": 20, "held_out": 2, "moves": 4}
+    config = {"checkpoints": 1, "scored": ["dyna-q"], "games": games, "learning": still}
+    run = ootd.fit(env=ENV, init=STORED / MAIN, env_steps=80, config=config, out=tmp_path / "run")
+    tensors = RunFolder(run).read_weights().tensors
+    assert not tensors["dynamics.commanded.weight"].any()
+    assert not tensors["heads.foresee.1.weight"].any()
+
+
+@pytest.mark.parametrize("name", [MAIN, ODD])
+def test_a_new_weight_of_the_reader_is_refused_until_it_is_listed(name, monkeypatch):
+    build = SentenceReader.__init__
+
+    def with_one_more(self, settings):
+        build(self, settings)
+        self.extra = torch.nn.Parameter(torch.ones(3))
+
+    monkeypatch.setattr(SentenceReader, "__init__", with_one_more)
+    with pytest.raises(ootd.OotdError, match=r"dynamics\.sentences\.extra.*ADDED_PARTS"):
+        ootd.load_world(STORED / name)
+    listed = (*migration.ADDED_PARTS, "dynamics.sentences.extra")
+    monkeypatch.setattr(migration, "ADDED_PARTS", listed)
+    assert ootd.load_world(STORED / name)._network.dynamics.sentences.extra.tolist() == [0, 0, 0]
+    assert_behaves_as_recorded(STORED / name, name)
 
 
 def test_a_migrated_models_fingerprint_is_that_of_its_file():

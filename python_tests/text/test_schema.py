@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ootd.paper.schemas import without_facts
 from ootd.text.schema import ANY, Schema
 
 SCHEMA = Schema(
@@ -34,7 +35,7 @@ def test_a_goal_relation_is_no_direction():
 
 
 def test_without_facts_a_schema_keeps_the_directions_and_what_a_goal_needs():
-    bare = SCHEMA.without_facts(["fried", "sliced", "no constant"])
+    bare = without_facts(SCHEMA, ["fried", "sliced", "no constant"])
     assert bare.relations == ("at", "north_of", "part_of", "needs")
     assert bare.constants == ("player", "sliced", "fried")
     assert bare.goal_in(RECORDED) == GOAL

@@ -35,7 +35,7 @@ def games(settings: GameSettings, reporter: Reporter) -> GameSet:
             "docs/alfworld.md says where to get them."
         )
     found = find_splits(settings.path, reporter.say)
-    files = {split: listed[: settings.most(split)] for split, listed in found.items()}
+    files = {split: listed[: settings.max_games(split)] for split, listed in found.items()}
     rounds = dict(files)
     if "train" in files:
         rounds["train"] = [*files["train"]] * _WORDINGS

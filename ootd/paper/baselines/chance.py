@@ -12,7 +12,7 @@ from ootd.text.reader import Observation
 from ootd.text.vocabulary import NO_TRIPLES, Vocabulary
 from ootd.world.memory import Memory
 from ootd.world.network import Network
-from ootd.world.scores import Forecasts, ReadyForecasts
+from ootd.world.scores import Forecasts
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,4 +41,4 @@ class Chance(Network):
             after.append(ChanceMemory(NO_TRIPLES, int(random.integers(2**62))))
             values = random.random(len(observation.candidates), np.float32)
             scores.append(ValueScores.of(observation.candidates, values))
-        return after, ReadyForecasts(scores)
+        return after, lambda: scores

@@ -23,7 +23,7 @@ from ootd.world.batch import Ragged, separate
 from ootd.world.heads import activate
 from ootd.world.memory import Memory
 from ootd.world.network import Network
-from ootd.world.scores import Forecasts, ReadyForecasts, Scores
+from ootd.world.scores import Forecasts, Scores
 
 METHODS = {
     "dqn": Method(),
@@ -121,13 +121,11 @@ class ModelFree(Network):
         listed = [observation.candidates for observation in observations]
         spans, numbers = zip(listed, batch.candidates.slices(), strict=True), values.cpu().numpy()
         if logits is None:
-            return after, ReadyForecasts(
-                [ValueScores.of(commands, numbers[at]) for commands, at in spans]
-            )
-        outcomes = activate(logits).cpu().numpy()
-        return after, ReadyForecasts(
-            [Scores(commands, outcomes[at], numbers[at]) for commands, at in spans]
-        )
+            scores: list[Scores] = [ValueScores.of(commands, numbers[at]) for commands, at in spans]
+        else:
+            outcomes = activate(logits).cpu().numpy()
+            scores = [Scores(commands, outcomes[at], numbers[at]) for commands, at in spans]
+        return after, lambda: scores
 
     @torch.no_grad()
     def batch(self, runs: Sequence[Sequence[PolicyInput]]) -> PolicyBatch:

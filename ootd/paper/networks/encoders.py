@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ootd.ops import _attention, _linear
+from ootd.ops import attention_op, linear_op
 from ootd.paper.layouts import Layout
 from ootd.world.batch import Graphs, Ragged
 from ootd.world.encoders import Bidaf, Convolution, GraphEncoder, GraphLayer, TextEncoder, gather
@@ -66,7 +66,7 @@ class Transformer(nn.Module):
         self.register_buffer("rates", torch.logspace(0, -4, width // 2), persistent=False)
 
     def forward(self, tokens: Tensor, rows: Ragged) -> Tensor:
-        block, weights, linear = self.block, self.block.self_attn, _linear.linear
+        block, weights, linear = self.block, self.block.self_attn, linear_op.linear
         places = torch.arange(len(tokens), device=tokens.device) - rows.spread(rows.starts)
         angles = places[:, None] * self.rates
         tokens = tokens + torch.cat([angles.sin(), angles.cos()], 1)
@@ -74,7 +74,7 @@ class Transformer(nn.Module):
         (query, key, value), output = weights.in_proj_weight.chunk(3), weights.out_proj
         query_bias, _, value_bias = weights.in_proj_bias.chunk(3)
         queries = linear(tokens, key.T @ query, query_bias @ key, False)
-        read, _ = _attention.attention(
+        read, _ = attention_op.attention(
             queries, rows.offsets, torch.ones_like(places), tokens, rows.offsets, self.dot_product
         )
         tokens = block.norm1(

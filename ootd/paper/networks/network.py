@@ -21,7 +21,7 @@ from ootd.world.heads import activate
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.memory import GraphMemory
 from ootd.world.network import Network
-from ootd.world.scores import DOUBTFUL, Forecasts, ReadyForecasts, Scores
+from ootd.world.scores import DOUBTFUL, Forecasts, Scores
 from ootd.world.tagger import Tagger
 from ootd.world.transfer import on_host
 from ootd.world.whereabouts import Whereabouts
@@ -117,4 +117,4 @@ class Extractor(Network):
         slots = on_host(graphs.slots).numpy()
         each = zip(separate(graphs.edges, graphs.rows), graphs.rows.slices(), strict=True)
         after = [GraphMemory(edges, slots[rows], states[rows]) for edges, rows in each]
-        return after, ReadyForecasts([])
+        return after, list

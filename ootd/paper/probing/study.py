@@ -20,6 +20,7 @@ from ootd.paper.learning.guide import Guide
 from ootd.paper.probing import pictures
 from ootd.paper.probing.fitting import ProbeExample, fit, labelling
 from ootd.paper.probing.traces import Control, View, trace
+from ootd.paper.schemas import without_facts
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.games import Level
@@ -123,7 +124,7 @@ def is_of_domain(vocabulary: Vocabulary, domain: Domain) -> bool:
     known, schema = vocabulary.schema, domain.schema
     if not known.has_goals:
         return vocabulary.lexicon.names >= domain.lexicon
-    kinds = schema, schema.without_facts(domain.goal_states)
+    kinds = schema, without_facts(schema, domain.goal_states)
     return any({*known.constants} ^ {*kind.constants} <= {CRAMPED} for kind in kinds)
 
 

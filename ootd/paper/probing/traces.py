@@ -13,8 +13,9 @@ from torch import Tensor
 from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.experiments.accuracy import follow
+from ootd.paper.probing.supposing import supposing
 from ootd.text.commands import CommandFilter
-from ootd.world.belief import Belief, contents, supposing
+from ootd.world.belief import Belief, contents
 from ootd.world.world_network import WorldNetwork
 
 Control = Literal["Random", "Real"]
