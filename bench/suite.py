@@ -168,6 +168,8 @@ def main(arguments: list[str] | None = None) -> int:
         return 0
     verdicts = run(rows, flags)
     print(report.table(verdicts))
+    if flags.heuristic:
+        print(f"The heuristic was {flags.heuristic}. The records are of relaxed_plan.")
     if flags.record and not flags.short:
         write_tables()
     return 0 if all(verdict.passed for verdict in verdicts) else 1

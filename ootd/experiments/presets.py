@@ -58,7 +58,7 @@ def check_new_run(
         )
     for layer in layers:
         for change in changed_constants(layer):
-            reporter.warn(change)
+            reporter.warn(str(change))
 
 
 def _of_games(named: Config, flat: dict[str, Any]) -> Tables:

@@ -14,7 +14,7 @@ from ootd.experiments.held_out import SCORED, Division
 from ootd.experiments.scoring import Scorer
 from ootd.experiments.survey import Survey
 from ootd.learning.dyna import DynaQ
-from ootd.learning.loop import Loop, Position, Schedule, Study
+from ootd.learning.loop import Loop, OfflineLoop, Position, Schedule
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.store.migration import stored_vocabulary
@@ -90,7 +90,7 @@ class TrainingRun:
         recorded = {"config": config.to_dict(), LEDGER: self.division.ledger}
         if start.schema.learned or config.init:
             recorded[growth.START] = start.to_json()
-        self._loop = (Study if config.games.transcripts else Loop)(
+        self._loop = (OfflineLoop if config.games.transcripts else Loop)(
             learner,
             functools.partial(new_player, self._model, config, "dyna-q"),
             self._pool,

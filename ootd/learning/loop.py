@@ -110,7 +110,7 @@ class Loop:
     def resume(self) -> None:
         state = self.folder.read_checkpoint()
         for change in self.folder.changed_constants():
-            self.reporter.warn(change)
+            self.reporter.warn(str(change))
         with fitting(self.folder.checkpoint):
             self.learner.restore(state)
         self.position = Position(**state.data["position"])
@@ -201,7 +201,7 @@ class Loop:
         self.reporter.say(f"{position.env_steps:>9,} steps: {scored if scores else 'saved'}")
 
 
-class Study(Loop):
+class OfflineLoop(Loop):
     """For a learner that remembers all its steps from the start, and plays none."""
 
     learner: DynaQ

@@ -1,8 +1,9 @@
 """What commands have done in the steps that one search has imagined so far."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ootd.text.schema import PLAYER, Graph, Triple
 
@@ -27,6 +28,9 @@ class Effects:
         self._by_command: dict[str, list[Effect]] = defaultdict(list)
         self._by_fact: dict[Triple, list[Effect]] = {}
         self._self_contained: dict[str, Effect] = {}
+
+    def __iter__(self) -> Iterator[Effect]:
+        return chain.from_iterable(self._by_command.values())
 
     def adding(self, fact: Triple) -> Sequence[Effect]:
         """The effects that make a fact true."""

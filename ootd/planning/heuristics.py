@@ -1,8 +1,10 @@
 """Guesses at how far a goal is. docs/goals.md shows how to write one."""
 
 from collections.abc import Collection
+from numbers import Real
 from typing import NamedTuple, Protocol
 
+from ootd.errors import OotdError
 from ootd.planning import costs
 from ootd.planning.effects import Effect, Effects
 from ootd.text.schema import Graph, Triple
@@ -23,6 +25,22 @@ class Heuristic(Protocol):
 
         The goal is about things and not about kinds, and some of its facts may hold already.
         """
+
+
+def checked(answer: object) -> Estimate:
+    """A user's heuristic has given it. A search would take a wrong one for a goal with no way."""
+    if not isinstance(answer, Estimate):
+        raise OotdError(f"A heuristic must give an ootd.planning.Estimate, and not {answer!r:.80}.")
+    moves, helpful = answer
+    if not (isinstance(moves, Real) and 0 <= float(moves) < costs.NEVER):
+        raise OotdError(
+            f"The heuristic gave {moves!r:.80} moves, and not a finite number of 0 or more. "
+            "A search starts with no effects, so count a few moves for a fact that none adds yet."
+        )
+    is_listed = isinstance(helpful, Collection) and not isinstance(helpful, str)
+    if not (is_listed and all(isinstance(command, str) for command in helpful)):
+        raise OotdError(f"helpful must be a set or a list of commands, and not {helpful!r:.80}.")
+    return answer
 
 
 def relaxed_plan(facts: Graph, goal: Graph, effects: Effects) -> Estimate:

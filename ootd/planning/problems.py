@@ -15,7 +15,7 @@ from ootd.planning import costs
 from ootd.planning.best_first import Move, Options
 from ootd.planning.effects import Effects
 from ootd.planning.grounding import by_kind, names_in, unseen
-from ootd.planning.heuristics import Heuristic
+from ootd.planning.heuristics import Heuristic, checked
 from ootd.planning.history import History
 from ootd.planning.novelty import Features, Novelty, features
 from ootd.planning.situations import ByFacts
@@ -114,7 +114,8 @@ class GoalProblem:
         is_likely = np.ones(len(outcomes), bool) if scores.chances is None else scores.chances > 0.5
         state.commands = list(map(self._spell, map(tuple, scores.commands.tolist())))
         self._effects.note_admissible(compress(state.commands, is_likely.tolist()), state.facts)
-        state.moves_left, state.helpful = self._heuristic(state.facts, state.goal, self._effects)
+        estimate = self._heuristic(state.facts, state.goal, self._effects)
+        state.moves_left, state.helpful = checked(estimate)
 
         named = scores.commands[:, ::2]
         is_bare = named[:, 0] == 0

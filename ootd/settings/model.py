@@ -83,6 +83,15 @@ class ModelSettings:
         """Whether a world model finds new names in the text, and keeps only those of training."""
         return self.network == "main" or "tagger = true" in self.stored_layout
 
+    @property
+    def trains_as_main(self) -> bool:
+        """A stored run with the main network's reader may fit it in all but a few sizes."""
+        switches = {*self.stored_layout}
+        has_its_reader = {"sentences = true", "reads_candidates = false"} <= switches
+        has_its_heads = switches.isdisjoint({"masked = true", "named_objects = false"})
+        is_near = self.network == "earlier" and has_its_reader and has_its_heads
+        return self.network == "main" or is_near
+
     def __post_init__(self) -> None:
         if self.dynamics not in DYNAMICS:
             raise ValueError(f"dynamics is {self.dynamics!r}. Use one of {', '.join(DYNAMICS)}")

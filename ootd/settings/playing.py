@@ -73,6 +73,6 @@ class GoalSettings:
     """The agent's usual planner is `goal`, which pursues what the text asks for, and not points."""
     budget: Annotated[int, within(1, 100_000)] = 4000
     """The most steps that are imagined in looking for one plan. A search gives up sooner, once an
-    eighth of them in a row have brought it no nearer."""
+    eighth of them in a row, and at least 100, have brought it no nearer."""
     most_risk: Share = 0.1
     """No plan has a step with a higher chance of ending the game before the goal is reached."""

@@ -6,7 +6,7 @@ default or preset cannot change a stored run. A new setting's goes in `format_1_
 
 import pkgutil
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -48,21 +48,33 @@ def as_current(layer: Tables) -> Tables:
     return upgraded(layer) if _is_whole(layer) else layer
 
 
-def changed_constants(stored: Tables) -> Iterator[str]:
-    """A sentence on each removed setting whose constant is not its value in a whole config."""
+class ChangedConstant(NamedTuple):
+    """A removed setting whose constant is not the value that a stored run had."""
+
+    name: str
+    stored: str
+    constant: str
+
+    def __str__(self) -> str:
+        return (
+            f"The setting {self.name} has been removed, so training goes on with {self.constant} "
+            f"where this run had {self.stored}."
+        )
+
+
+def changed_constants(stored: Tables) -> Iterator[ChangedConstant]:
+    """Only a whole config has any."""
     if not _is_whole(stored):
         return
     flat, config = _with_switches(stored), stored_config(stored)
     kinds = [config.agent, "baseline"]
     if config.has_world_model:
-        kinds = [config.model.network, config.objective.kind, "world_model"]
+        network = "main" if config.model.trains_as_main else config.model.network
+        kinds = [network, config.objective.kind, "world_model"]
     for name, by_kind in packaged(_LATER)["constants"].items():
         constant = next((by_kind[kind] for kind in kinds if kind in by_kind), flat[name])
         if constant != flat[name]:
-            yield (
-                f"The setting {name} has been removed, so training goes on with "
-                f"{as_typed(constant)} where this run had {as_typed(flat[name])}."
-            )
+            yield ChangedConstant(name, as_typed(flat[name]), as_typed(constant))
 
 
 def _has_switches(stored: Tables) -> bool:

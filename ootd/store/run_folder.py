@@ -17,7 +17,12 @@ from ootd.settings.config import Config
 from ootd.settings.games import Split
 from ootd.settings.playing import PlannerName
 from ootd.settings.tables import SHIPPED, read_toml
-from ootd.store.migration import changed_constants, stored_config, stored_vocabulary
+from ootd.store.migration import (
+    ChangedConstant,
+    changed_constants,
+    stored_config,
+    stored_vocabulary,
+)
 from ootd.store.state import CHECKSUM, RESUME, State, load_data
 from ootd.text.places import Places, joined
 from ootd.text.vocabulary import Vocabulary
@@ -136,9 +141,8 @@ class RunFolder:
         """Those that its agent was trained with."""
         return stored_config(load_data(self.weights)["config"])
 
-    def changed_constants(self) -> list[str]:
-        """What a resumed run is told of the settings that it had, and that have been removed."""
-        return [*changed_constants(self._recorded("config") or {})]
+    def changed_constants(self) -> list[ChangedConstant]:
+        return [*changed_constants(self._recorded("config") or read_toml(self.config))]
 
     def read_checkpoint(self) -> State:
         return State.load(self.checkpoint)

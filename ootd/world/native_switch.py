@@ -62,7 +62,7 @@ def _hook_table_names() -> list[str]:
 
 _EDITED = (
     "the network's source has been edited. Torch follows the edit, and is only slower. To get the "
-    "native path back, see python_tests/agent/test_native_path.py"
+    "native path back, see docs/architecture.md#changing-the-network"
 )
 IS_TESTED_SOURCE = source_digest() == DIGEST_FILE.read_text().strip()
 _OWNERS: list[Any] = [*MODULES, *_classes()]

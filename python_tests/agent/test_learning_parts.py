@@ -3,6 +3,7 @@
 import copy
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import cottage
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import torch
 from short_runs import lines_of
 
+from ootd.agents.table import new_network
 from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Step
 from ootd.envs.protocol import Game
@@ -20,14 +22,16 @@ from ootd.experiments.learners import new_learner, new_objective, new_q_learning
 from ootd.experiments.presets import resolve
 from ootd.learning.labels import FactLabels, NoLabels
 from ootd.learning.loop import Loop, Schedule
+from ootd.learning.objective import Elbo
 from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
 from ootd.paper.layouts import Layout
 from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
 from ootd.paper.networks.network import Extractor
 from ootd.progress import Reporter
+from ootd.settings.tables import read_toml
 from ootd.settings.training import LearningSettings
-from ootd.store.migration import stored_config
+from ootd.store.migration import changed_constants, stored_config
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.world.belief import contents
@@ -334,3 +338,14 @@ def test_a_restored_extractor_has_the_saved_weights_and_words():
     assert restored.extractor.vocabulary.to_json() == saved.extractor.vocabulary.to_json()
     for step in cottage.steps()[:2]:
         assert restored.label({0: step}) == saved.label({0: step})
+
+
+def test_a_stored_run_whose_embeddings_are_not_of_its_width_trains_as_it_did():
+    stored = read_toml(Path(__file__).parents[1] / "release/format-1-worlds/facts/config.toml")
+    stored["model"]["word_size"] += 2
+    config = stored_config(stored)
+    assert not config.has_main_network
+    assert [*changed_constants(stored)] == []
+    learner = cottage.learner(new_network(config, cottage.replay().vocabulary), config)
+    assert [type(part) for part in vars(learner).values() if isinstance(part, Elbo)] == [Elbo]
+    assert np.isfinite(learner.learn(0.5, moves=40)[-1]["graph"])

@@ -13,6 +13,9 @@ from stand_ins import compiled
 import ootd
 from ootd.envs.textworld.levels import benchmark
 from ootd.planning import Estimate
+from ootd.planning.history import History
+from ootd.planning.steps import PlannedStep, shortened
+from ootd.planning.targets import Target
 from ootd.world.world_network import WorldNetwork
 
 RELEASED = Path(__file__).parents[1] / "release" / "format-1"
@@ -280,3 +283,32 @@ def test_a_thing_is_cleaned_before_it_is_put_away_among_many_places(imagined):
     plan = world.plan(belief)
     assert [command.split()[0] for command in plan] == ["take", "go", "clean", "go", "move"]
     assert sum(imagined) < 400
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (3.0, "must give an ootd.planning.Estimate"),
+        (Estimate(float("inf")), "finite number"),
+        (Estimate(float("nan")), "finite number"),
+        (Estimate(-1), "0 or more"),
+        (Estimate(1, "open fridge"), "list of commands"),
+        (Estimate(1, [("open", "fridge")]), "list of commands"),
+        (Estimate(1, iter(["open fridge"])), "list of commands"),
+    ],
+)
+def test_a_heuristics_wrong_answer_is_refused(world, read, answer, message):
+    with pytest.raises(ootd.OotdError, match=message):
+        world.plan(read, "knife in fridge", heuristic=lambda *_: answer)
+
+
+def test_a_plan_leaves_out_the_steps_that_its_goal_does_not_need(world, read):
+    commands = ["open oven", "take knife from table", "close oven", "insert knife into fridge"]
+    belief, steps = read, []
+    for command in commands:
+        after = world.imagine(belief, command).belief
+        steps.append(PlannedStep(belief, belief.commands.index(command), after.facts))
+        belief = after
+    target = Target(frozenset({("knife", "in", "fridge")}), 0.1)
+    plan = shortened(world, History(read), target, tuple(steps))
+    assert [step.command for step in plan] == commands[1::2]

@@ -6,10 +6,12 @@ import shutil
 
 import numpy as np
 import pytest
+import tomli_w
 
 from ootd.cli import main
 from ootd.experiments.presets import resolve
 from ootd.paper.report.writing import Report
+from ootd.store.migration import in_format_1
 from ootd.store.run_folder import RunFolder
 
 
@@ -151,3 +153,14 @@ def test_a_page_keeps_all_but_its_report(run, tmp_path):
     with pytest.raises(SystemExit, match="needs the lines"):
         main(["report", *flags, "--page", str(page)])
     assert page.read_text() == "No markers."
+
+
+def test_stored_runs_that_differ_in_a_removed_setting_are_kept_apart(run, tmp_path):
+    for seed, rate, score in [(1, 0.05, 10), (1, 0.5, 60), (2, 0.5, 80)]:
+        stored = in_format_1({"seed": seed, "learning": {"target_rate": rate, "fine_kinds": True}})
+        run([score] * 2).config.write_text(tomli_w.dumps(stored))
+    rows = [(label, row[0]) for label, row in cells(tmp_path).items() if label.endswith("dyna-q")]
+    assert [("target_rate = 0.5" in label, cell[:4]) for label, cell in rows] == [
+        (False, "10.0"),
+        (True, "70.0"),
+    ]

@@ -84,7 +84,7 @@ def test_a_run_of_a_preset_gets_a_named_network(run, network):
     ],
 )
 def test_a_run_is_told_only_of_the_constants_that_differ_from_its_settings(run, changed):
-    assert [told.split()[2] for told in RunFolder.named(run).changed_constants()] == changed
+    assert [change.name for change in RunFolder.named(run).changed_constants()] == changed
 
 
 @pytest.mark.parametrize(

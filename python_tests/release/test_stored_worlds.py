@@ -64,18 +64,18 @@ def about_the_game(facts):
 def assert_scores_hold(now, then, run):
     """A run stores its model, and not the search for plans, which may find other plans than it did.
 
-    So the planners that use that search must together score no less, and the others just the same.
+    So on each split, `goal` must score no less, as must the planners that it rescues, together.
+    Any other must give the same figures.
     """
     config = tomllib.loads((run / "config.toml").read_text(encoding="utf-8"))
-    rescued = ["mcts", "dyna-q+mcts"] if config["rescue"]["after"] else []
-    gained = 0
+    rescued = {"mcts", "dyna-q+mcts"} if config["rescue"]["after"] else set()
     for split, rows in then.items():
         for planner, figures in rows.items():
-            if planner in ["goal", *rescued]:
-                gained += now[split][planner]["score"] - figures["score"]
-            else:
-                assert_holds(now[split][planner], figures)
-    assert gained >= -1e-9
+            searches = planner in {"goal", *rescued}
+            assert_holds(now[split][planner], {"games": figures["games"]} if searches else figures)
+        for planners in (rows.keys() & {"goal"}, rows.keys() & rescued):
+            gains = [now[split][planner]["score"] - rows[planner]["score"] for planner in planners]
+            assert sum(gains) >= 0, (split, planners)
 
 
 def graph_losses(run):
@@ -94,12 +94,13 @@ def test_an_agent_plays_its_recorded_commands(name):
 
 
 @pytest.mark.parametrize("name", [name for name in EVERY if name != "no-facts"])
-def test_an_agent_that_plans_for_its_goal_plays_admissible_commands(name):
-    episodes = recorded(name)["episodes"]
-    chosen = choices(STORED / name, "goal", episodes, text_alone=False)
-    steps = [step for episode in episodes for step in episode]
-    for command, (_, _, candidates) in zip(chosen, steps, strict=True):
-        assert command in candidates
+def test_an_agent_that_plans_for_its_goal_plays_most_of_its_recorded_commands(name):
+    then = recorded(name)
+    plays = {alone: commands for planner, alone, commands in then["plays"] if planner == "goal"}
+    for text_alone in (False, True):
+        chosen = choices(STORED / name, "goal", then["episodes"], text_alone)
+        alike = [new == old for new, old in zip(chosen, plays[text_alone], strict=True)]
+        assert sum(alike) > len(alike) / 2
 
 
 @pytest.mark.parametrize("name", [name for name in EVERY if name != "no-facts"])

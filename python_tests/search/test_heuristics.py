@@ -45,6 +45,7 @@ def kitchen():
 
 def test_an_effect_needs_only_what_held_each_time():
     effects = effects_after(STEPS)
+    assert [effect.command for effect in effects] == [command for command, *_ in STEPS]
     (put,) = effects.adding(("bowl", "in", "oven"))
     assert (put.adds, put.deletes) == (facts("bowl in oven"), facts("bowl in player"))
     dirty = facts("player at oven, bowl in player")

@@ -46,6 +46,8 @@ class FinishedRun(NamedTuple):
     config: Config
     results: dict[str, Any]
     metrics: list[dict[str, float]]
+    removed: tuple[str, ...]
+    """Its values of removed settings, where the constants in their place differ."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def find_runs(paths: Iterable[Path]) -> tuple[list[FinishedRun], list[str]]:
                 notes.append(f"{folder.path.name} cannot be read: {error}")
                 continue
             config = run.config
-            key = _variant(config), _games(config), config.env_steps, config.seed
+            key = _variant(run), _games(config), config.env_steps, config.seed
             if (first := runs.setdefault(key, (run, folder.path))[1]) != folder.path:
                 notes.append(f"{folder.path.name} repeats {first.name}, seed and all.")
         seen |= {file.resolve() for file in found}
@@ -102,7 +104,8 @@ def _read(folder: RunFolder) -> FinishedRun:
         if not all(map(_NEEDED.issubset, planners.values())):
             raise ValueError("its results lack some scores. ootd train --resume adds them.")
     lines = folder.metrics.read_bytes().splitlines()
-    return FinishedRun(folder.read_config(), results, list(map(json.loads, lines)))
+    removed = tuple(f"{change.name} = {change.stored}" for change in folder.changed_constants())
+    return FinishedRun(folder.read_config(), results, list(map(json.loads, lines)), removed)
 
 
 def _games(config: Config) -> Games:
@@ -115,11 +118,12 @@ def _usual(config: Config) -> Config:
     return resolve(named, {"objective": config.objective.kind}, world if config.games.env else {})
 
 
-def _variant(config: Config) -> Variant:
+def _variant(run: FinishedRun) -> Variant:
+    config = run.config
     usual, given = flatten(_usual(config).to_dict()), flatten(config.to_dict())
     changed = (key for key in given if key not in _NO_CHANGE and given[key] != usual[key])
     changes = tuple(f"{key} = {as_typed(given[key])}" for key in changed)
-    return Variant(config.agent, config.objective.kind, config.preset, changes)
+    return Variant(config.agent, config.objective.kind, config.preset, changes + run.removed)
 
 
 def rows_of(runs: Sequence[FinishedRun]) -> list[Row]:
@@ -127,7 +131,7 @@ def rows_of(runs: Sequence[FinishedRun]) -> list[Row]:
     groups: dict[Variant, dict[tuple[Games, int], list[FinishedRun]]] = defaultdict(dict)
     for run in runs:
         cell = _games(run.config), run.config.env_steps
-        groups[_variant(run.config)].setdefault(cell, []).append(run)
+        groups[_variant(run)].setdefault(cell, []).append(run)
     order = ["random", *get_args(AgentName)[2:], "oo-dqn", "ootd"]
     rows = []
     for variant in sorted(groups, key=lambda variant: (order.index(variant.agent), variant)):
