@@ -30,8 +30,6 @@ from ootd.world.simulator import (
     outcome_of,
 )
 
-_FAINT = 0.02  # the least chance of a discovery that is worth a look, if a wanted thing is unseen
-
 
 @dataclass(eq=False)
 class Imagined:
@@ -144,7 +142,7 @@ class GoalProblem:
         target, reveals = self._target, outcomes[:, REVEALS]
         prices = np.full(len(outcomes), costs.NEVER)
         if target.explores:
-            may_reveal = reveals > (_FAINT if self._missing else UNKNOWABLE)
+            may_reveal = reveals > UNKNOWABLE
             chances = (reveals * self._finds[objects])[may_reveal]
             prices[may_reveal] = costs.DISCOVERY * (1 - np.log(chances))
             if target.suffices and not self._missing:

@@ -9,6 +9,7 @@ It follows an edit to the weights if Torch counts that edit, or if it goes throu
 `torch.autograd.graph.increment_version` on the tensors.
 """
 
+import builtins
 import hashlib
 import inspect
 from collections import OrderedDict
@@ -73,9 +74,9 @@ _DEFINED = [inspect.unwrap(value) for namespace in _NAMESPACES for value in name
 _FUNCTIONS = [value for value in _DEFINED if inspect.isfunction(value)]
 _code_of = attrgetter("__code__")
 _FIRST_CODE = [*map(_code_of, _FUNCTIONS)]
-# Python adds these to a class or a module when they are first needed.
+# Python adds these to a class when they are first needed.
 _MADE_BY_PYTHON = {"__annotations__", "__annotations_cache__", "__annotate_func__"}
-_MADE_BY_PYTHON |= {"__slotnames__", "__warningregistry__"}
+_MADE_BY_PYTHON |= {"__slotnames__"}
 _BASE_ATTRIBUTES = {*vars(nn.Module())}
 _HOOK_TABLES = _hook_table_names()
 # To get a handle on the global backward hooks would forbid their other kind in this process.
@@ -179,8 +180,10 @@ def _outline(network: nn.Module) -> dict[str, tuple[type, dict[str, Any], dict[s
 
 def _replaced_code() -> str | None:
     for owner, namespace, first in zip(_OWNERS, _NAMESPACES, _FIRST_NAMESPACES, strict=True):
-        imported = {name for name in namespace if inspect.ismodule(namespace[name])}
-        for name in (first.keys() | (namespace.keys() - imported)) - _MADE_BY_PYTHON:
+        # A file gains names from imports and from `torch.compile`. Its code can meet only those
+        # that hide a built-in name.
+        gained = namespace.keys() & vars(builtins) if inspect.ismodule(owner) else namespace.keys()
+        for name in (first.keys() | gained) - _MADE_BY_PYTHON:
             if namespace.get(name, ...) is not first.get(name, ...):
                 return f"{owner.__name__}.{name} has been replaced"
     for function, code in zip(_FUNCTIONS, _FIRST_CODE, strict=True):

@@ -318,3 +318,11 @@ def test_an_edit_to_the_source_that_touches_only_late_tokens_takes_effect(tmp_pa
     edited_short, edited_long = map(float, shown.split())
     assert edited_short == pytest.approx(short, rel=1e-5)
     assert edited_long != pytest.approx(long, rel=1e-3)
+
+
+@pytest.mark.parametrize(("name", "is_edit"), [("__compiled_fn_1", False), ("len", True)])
+def test_a_new_name_in_a_file_is_an_edit_only_if_its_code_can_meet_it(
+    name, is_edit, network, monkeypatch
+):
+    monkeypatch.setattr(graph_layer_op, name, print, raising=False)
+    assert bool(network.why_torch()) == is_edit
