@@ -22,25 +22,29 @@ _MIN_PATIENCE = 100
 
 
 class _Attempt:
-    """The searches for one plan.
+    """The searches for one plan. It starts again from the root at each of its problem's insights.
 
-    The first wanders until it has seen a way to each fact. The second starts again from the root,
-    and goes straight there.
+    A first search wanders until it has seen a way to each fact. The next goes straight there.
     """
 
     def __init__(self, problem: GoalProblem, budget: int) -> None:
         self.problem, self._patience = problem, max(_MIN_PATIENCE, int(_PATIENCE * budget))
-        self.search = self._first = Search(problem, problem.start(), budget, self._patience)
+        self._earlier: list[Path[Imagined] | None] = []
+        self._start(budget)
+
+    def _start(self, budget: int) -> None:
+        self.search = Search(self.problem, self.problem.start(), budget, self._patience)
+        self._insights = self.problem.insights
 
     def next_moves(self) -> list[Move[Imagined]]:
-        if self.search is self._first and self.problem.knows_ways and self.search.budget:
-            root = self.problem.start()
-            self.search = Search(self.problem, root, self.search.budget, self._patience)
+        if self._insights != self.problem.insights and self.search.budget:
+            self._earlier.append(self.search.path())
+            self._start(self.search.budget)
         return self.search.next_moves(_LEAVES)
 
     def plan(self) -> Plan | None:
-        first, last = self._first.path(), self.search.path()
-        solutions = [path for path in (last, first) if path and path.is_solved]
+        last = self.search.path()
+        solutions = [path for path in (last, *self._earlier) if path and path.is_solved]
         path = min(solutions, key=lambda solution: solution.cost, default=last)
         return _as_plan(path) if path else None
 

@@ -22,11 +22,12 @@ from ootd.planning.situations import ByFacts
 from ootd.planning.targets import Target, outcomes_of
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.scores import REVEALS, UNKNOWABLE, Floats
+from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, Floats
 from ootd.world.simulator import (
     ImaginedStep,
     Simulator,
     chances_of_finding,
+    imagine_choices,
     outcome_of,
 )
 
@@ -49,7 +50,11 @@ class Imagined:
 
 
 class GoalProblem:
-    """A `Problem`, which learns what commands do from each step that a search has it imagine."""
+    """A `Problem`, which learns what commands do from each step that a search has it imagine.
+
+    Two things that it may learn call for a new search, and it counts them as `insights`: a way to
+    every fact of the goal, and that one of them takes a gamble.
+    """
 
     def __init__(
         self, world: Simulator, target: Target, history: History, heuristic: Heuristic
@@ -65,8 +70,12 @@ class GoalProblem:
         self._spell = functools.cache(self._reader.spell)
         self._rows = functools.cache(self._rows_of)
         self._effects, self._novelty = Effects(facts, self._constants), Novelty()
-        self.knows_ways = False
-        """It has seen some command make each fact of the goal true."""
+        self._knows_ways = self._needs_gamble = False
+        self._gambles: set[str] = set()  # those that it has imagined
+
+    @property
+    def insights(self) -> int:
+        return self._knows_ways + self._needs_gamble
 
     def start(self) -> Imagined:
         """The root of a new search, to which every step is new again."""
@@ -96,7 +105,7 @@ class GoalProblem:
         effect = self._effects.note_step(command, names, before.facts, facts, move.cost)
         self._novelty.note(effect, before.features, before.moves_left)
         if needed := goal - self._root.facts:
-            self.knows_ways |= all(map(self._effects.adding, needed))
+            self._knows_ways |= all(map(self._effects.adding, needed))
         return state
 
     def delay(self, state: Imagined, action: int) -> float:
@@ -119,6 +128,7 @@ class GoalProblem:
         is_bare = named[:, 0] == 0
         is_relevant = self._rows(names_in(state.goal - state.facts))[named].any(1)
         is_helpful = np.array([command in state.helpful for command in state.commands], bool)
+        self._look_for_gambles(state, outcomes, is_relevant)
         tries = self._history.for_plans(belief)
         step_costs = self._target.step_costs(belief, outcomes, tries)
         # A long shot at a thing that no text has told of only ever works in imagination.
@@ -126,7 +136,7 @@ class GoalProblem:
         prices = np.where(tries.is_spent, costs.NEVER, self._prices(outcomes, named[:, 0]))
 
         # Until it knows a way to every fact, what looks like progress may have to be undone.
-        greed = costs.GREED if self.knows_ways else 1
+        greed = costs.GREED if self._knows_ways else 1
         asides = np.where(is_relevant | is_helpful, 0, state.asides + ~is_bare)
         state.is_aside = (~(is_relevant | is_helpful | is_bare)).tolist()
         moves_left = (state.moves_left - np.where(is_helpful, step_costs, 0)).clip(min=0)
@@ -145,12 +155,27 @@ class GoalProblem:
             may_reveal = reveals > UNKNOWABLE
             chances = (reveals * self._finds[objects])[may_reveal]
             prices[may_reveal] = costs.DISCOVERY * (1 - np.log(chances))
-            if target.suffices and not self._missing:
+            if target.suffices and not (self._missing or self._needs_gamble):
                 prices += costs.IDLE_DISCOVERY
         if target.prize is not None:
             prices[outcomes[:, target.prize] > 0.5] = 0
         prices[target.risks(outcomes, reaches_goal=False) > target.max_risk] = costs.NEVER
         return prices
+
+    def _look_for_gambles(self, state: Imagined, outcomes: Floats, is_relevant: NDArray) -> None:
+        """For one that makes a wanted fact true. A discovery may settle it, as a recipe does a cut.
+
+        To search on instead would find some state in which the model underrates the risk.
+        """
+        if self._needs_gamble or not (self._target.explores and self._target.suffices):
+            return
+        risks = self._target.risks(outcomes, reaches_goal=True)
+        gambles = np.flatnonzero(is_relevant & (risks > self._target.max_risk) & (risks < SURE))
+        new = [action for action in gambles if state.commands[action] not in self._gambles]
+        self._gambles.update(state.commands[action] for action in new)
+        steps = imagine_choices(self._world, [state.belief] * len(new), new)
+        unmet = state.goal - self._root.facts - state.facts
+        self._needs_gamble = any(unmet & graph_of(step.belief) for step in steps)
 
     def _rows_of(self, names: frozenset[str]) -> NDArray[np.bool_]:
         """`[objects]`: those that have one of the names."""
