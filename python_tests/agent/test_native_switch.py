@@ -19,7 +19,7 @@ from torch import nn
 from torch.nn.modules import module as every_module
 
 import ootd
-from ootd import _C
+from ootd import _C, ops
 from ootd.agents.world_model import WorldModel
 from ootd.ops import graph_layer_op
 from ootd.world import dynamics, heads, native_switch, reader
@@ -110,7 +110,9 @@ def test_an_edit_to_a_method_takes_effect(kind, name, learner, monkeypatch):
 def test_any_other_name_of_those_modules_and_classes_is_watched_too(network, monkeypatch):
     others = [kind for kind in CLASSES if not issubclass(kind, nn.Module)]
     for owner in [*native_switch.MODULES, *others, nn.Embedding, nn.LayerNorm]:
-        for name in [name for name in vars(owner) if not name.startswith("__")]:
+        # `ops` gains a name for each of its files that anyone imports, and calls none by it.
+        files = {name for name, _ in inspect.getmembers(ops, inspect.ismodule) if owner is ops}
+        for name in [name for name in vars(owner).keys() - files if not name.startswith("__")]:
             with monkeypatch.context() as patch:
                 patch.setattr(owner, name, object())
                 assert network.why_torch() == f"{owner.__name__}.{name} has been replaced"
