@@ -10,8 +10,10 @@ REJECTION = 4.0
 """For each factor of e by which the game is less than sure to take the command."""
 LOSS = 150.0
 """Times its chance of losing the game."""
+REPEAT = 1.0
+"""For each time that the episode has played it in a like situation."""
 FAILURE = 20.0
-"""For each time that the episode has played it in a like situation, and it changed nothing."""
+"""For each of those times that it changed nothing."""
 
 # What it costs to end a plan with a step that may reveal something, short of the goal.
 DISCOVERY = 2.0

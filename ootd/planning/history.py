@@ -19,8 +19,9 @@ _Code = tuple[int, ...]
 class Tries(NamedTuple):
     """For each command of a belief, `[commands]`."""
 
+    repeats: NDArray
     failures: NDArray
-    """The tries that changed nothing."""
+    """The repeats that changed nothing."""
     is_spent: NDArray[np.bool_]
     """It has given all the points and discoveries that it had."""
 
@@ -87,11 +88,11 @@ class History:
     def for_plans(self, belief: Belief) -> Tries:
         held = contents(belief)
         edges, count = held.memory.edges, len(held.scores.commands)
-        tries = Tries(np.zeros(count), np.zeros(count, bool))
+        tries = Tries(np.zeros(count), np.zeros(count), np.zeros(count, bool))
         for choice, code in enumerate(map(tuple, held.scores.commands.tolist())):
             if code in self._changed:
                 changed = self._changed[code].get(_context(edges, code), [])
-                tries.failures[choice] = changed.count(False)
+                tries.repeats[choice], tries.failures[choice] = len(changed), changed.count(False)
                 is_as_left = (code, _of_names(edges, code)) in self._left
                 tries.is_spent[choice] = bool(changed) or is_as_left
         return tries

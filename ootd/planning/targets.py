@@ -48,7 +48,8 @@ class Target:
     def step_costs(self, belief: Belief, outcomes: Floats, tries: Tries) -> NDArray:
         """`[commands]`, in moves. A command that no plan may have costs `NEVER`."""
         risks = self.risks(outcomes, reaches_goal=True)
-        total = 1 + costs.LOSS * risks + costs.FAILURE * tries.failures
+        total = 1 + costs.LOSS * risks + costs.REPEAT * tries.repeats
+        total += costs.FAILURE * tries.failures
         if (chances := contents(belief).scores.chances) is not None:
             total += -costs.REJECTION * np.log(chances.clip(min=_LONG_SHOT))
         is_barred = (risks > self.max_risk) | (tries.failures >= _MAX_FAILURES)
