@@ -22,6 +22,8 @@ class Tries(NamedTuple):
     repeats: NDArray
     failures: NDArray
     """The repeats that changed nothing."""
+    departures: NDArray
+    """The repeats that did not lead where a plan expected."""
     is_spent: NDArray[np.bool_]
     """It has given all the points and discoveries that it had."""
 
@@ -43,6 +45,7 @@ class History:
         self._in_room: dict[Hashable, Counter[int]] = defaultdict(Counter)
         self._failed_in_state: dict[Hashable, set[bytes]] = defaultdict(set)
         self._changed: dict[_Code, dict[bytes, list[bool]]] = defaultdict(dict)  # by context
+        self._departures = Counter[tuple[_Code, bytes]]()  # by context
         self._left: set[tuple[_Code, bytes]] = set()  # the facts in which a command left its names
 
     @property
@@ -79,6 +82,11 @@ class History:
         """A command of an imagined belief was not there to be played, which counts as a failure."""
         self._note(belief, choice, changed=False)
 
+    def note_departure(self, belief: Belief, choice: int) -> None:
+        held = contents(belief)
+        code = tuple(held.scores.commands[choice].tolist())
+        self._departures[code, _context(held.memory.edges, code)] += 1
+
     def _note(self, belief: Belief, choice: int, changed: bool) -> _Code:
         held = contents(belief)
         code = tuple(held.scores.commands[choice].tolist())
@@ -88,10 +96,12 @@ class History:
     def for_plans(self, belief: Belief) -> Tries:
         held = contents(belief)
         edges, count = held.memory.edges, len(held.scores.commands)
-        tries = Tries(np.zeros(count), np.zeros(count), np.zeros(count, bool))
+        tries = Tries(np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count, bool))
         for choice, code in enumerate(map(tuple, held.scores.commands.tolist())):
             if code in self._changed:
-                changed = self._changed[code].get(_context(edges, code), [])
+                context = _context(edges, code)
+                changed = self._changed[code].get(context, [])
+                tries.departures[choice] = self._departures[code, context]
                 tries.repeats[choice], tries.failures[choice] = len(changed), changed.count(False)
                 is_as_left = (code, _of_names(edges, code)) in self._left
                 tries.is_spent[choice] = bool(changed) or is_as_left

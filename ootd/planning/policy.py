@@ -164,6 +164,7 @@ class Planner:
         if history.played != last.command.lower():
             return
         if last.expected is not None and last.expected != facts:
+            history.note_departure(last.belief, last.choice)
             pursuit.departure = Departure(last.expected - facts, facts - last.expected)
         elif rest:
             step = rest[0].moved_to(history.belief)

@@ -15,6 +15,7 @@ from ootd.world.simulator import Simulator, outcome_of
 
 _LONG_SHOT = 1e-3  # a command with less chance counts as having this, as a list may still be right
 _MAX_FAILURES = 2  # of a command in one situation, before no plan has it there
+_MAX_DEPARTURES = 6  # likewise. Or a plan that only ever works in imagination is followed for ever
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Target:
         if (chances := contents(belief).scores.chances) is not None:
             total += -costs.REJECTION * np.log(chances.clip(min=_LONG_SHOT))
         is_barred = (risks > self.max_risk) | (tries.failures >= _MAX_FAILURES)
+        is_barred |= tries.departures >= _MAX_DEPARTURES
         return np.where(is_barred, costs.NEVER, total)
 
     def cost(self, belief: Belief, choice: int, history: History) -> float:

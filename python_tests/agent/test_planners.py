@@ -357,3 +357,19 @@ def test_a_command_that_the_game_withholds_is_not_planned_for_again():
     assert player.outline(0).plan == (NORTH, SOUTH, SOUTH)
     player.act({0: ("hall", COMMANDS)}, played={0: SOUTH})
     assert player.outline(0).plan == (SOUTH, SOUTH)
+
+
+def test_a_plan_that_only_works_in_imagination_is_given_up():
+    ways = {
+        "hall": [("attic", NOTHING, 0), ("hall", NOTHING, 0)],
+        "attic": [("attic", NOTHING, 0), ("attic", NOTHING, 0)],
+        "stairs": [("stairs", NOTHING, 0), ("hall", NOTHING, 0)],
+    }
+    player = new_player(Corridor(ways).world, resolve())
+    player.reset(0, frozenset({("player", "at", "attic")}))
+    plans = []
+    for _ in range(8):  # going north really leads to the stairs
+        player.act({0: ("hall", COMMANDS)}, played={0: SOUTH} if plans else None)
+        plans.append(player.outline(0).plan)
+        player.act({0: ("stairs", COMMANDS)}, played={0: NORTH})
+    assert plans == [(NORTH,)] * 6 + [()] * 2
