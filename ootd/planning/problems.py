@@ -128,7 +128,7 @@ class GoalProblem:
         is_bare = named[:, 0] == 0
         is_relevant = self._rows(names_in(state.goal - state.facts))[named].any(1)
         is_helpful = np.array([command in state.helpful for command in state.commands], bool)
-        self._look_for_gambles(state, outcomes, is_relevant)
+        self._look_for_gambles(state, outcomes, np.flatnonzero(is_relevant))
         tries = self._history.for_plans(belief)
         step_costs = self._target.step_costs(belief, outcomes, tries)
         # A long shot at a thing that no text has told of only ever works in imagination.
@@ -162,16 +162,16 @@ class GoalProblem:
         prices[target.risks(outcomes, reaches_goal=False) > target.max_risk] = costs.NEVER
         return prices
 
-    def _look_for_gambles(self, state: Imagined, outcomes: Floats, is_relevant: NDArray) -> None:
+    def _look_for_gambles(self, state: Imagined, outcomes: Floats, relevant: NDArray) -> None:
         """For one that makes a wanted fact true. A discovery may settle it, as a recipe does a cut.
 
         To search on instead would find some state in which the model underrates the risk.
         """
         if self._needs_gamble or not (self._target.explores and self._target.suffices):
             return
-        risks = self._target.risks(outcomes, reaches_goal=True)
-        gambles = np.flatnonzero(is_relevant & (risks > self._target.max_risk) & (risks < SURE))
-        new = [action for action in gambles if state.commands[action] not in self._gambles]
+        risks = self._target.risks(outcomes[relevant], reaches_goal=True)
+        gambles = relevant[(risks > self._target.max_risk) & (risks < SURE)]
+        new = [action for action in gambles.tolist() if state.commands[action] not in self._gambles]
         self._gambles.update(state.commands[action] for action in new)
         steps = imagine_choices(self._world, [state.belief] * len(new), new)
         unmet = state.goal - self._root.facts - state.facts

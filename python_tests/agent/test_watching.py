@@ -96,10 +96,10 @@ def test_a_goal_is_planned_for_and_judged_by_the_games_facts(game, capsys):
 @needs_chromium
 def test_the_page_shows_the_goal_the_plan_and_a_departure(game, tmp_path, monkeypatch, capsys):
     path, goal = tmp_path / "goal.html", ["fridge is open", "knife in fridge"]
-    monkeypatch.setattr("sys.stdin", io.StringIO("open fridge\nquit"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("take knife from counter\nopen fridge\nquit"))
     main(["play", game, "--human", "--html", str(path), *(f"--goal={fact}" for fact in goal)])
     assert "Not reached: knife in fridge." in capsys.readouterr().out
-    markup = rendered(path, 1)
+    markup = rendered(path, 2)
     assert re.fullmatch(r".*fridgeis open \u2713knifein fridge", words(part(markup, "goal")))
     assert re.search(r"departed.*found .* in fridge.*insert knife", words(part(markup, "plan")))
 
