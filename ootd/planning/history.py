@@ -83,14 +83,11 @@ class History:
         self._note(belief, choice, changed=False)
 
     def note_departure(self, belief: Belief, choice: int) -> None:
-        held = contents(belief)
-        code = tuple(held.scores.commands[choice].tolist())
-        self._departures[code, _context(held.memory.edges, code)] += 1
+        self._departures[_in_context(belief, choice)] += 1
 
     def _note(self, belief: Belief, choice: int, changed: bool) -> _Code:
-        held = contents(belief)
-        code = tuple(held.scores.commands[choice].tolist())
-        self._changed[code].setdefault(_context(held.memory.edges, code), []).append(changed)
+        code, context = _in_context(belief, choice)
+        self._changed[code].setdefault(context, []).append(changed)
         return code
 
     def for_plans(self, belief: Belief) -> Tries:
@@ -133,6 +130,12 @@ class History:
             exact = [in_state[command.tobytes()] for command in commands]
             repeats = np.maximum(repeats, exact, dtype=np.float32)
         return repeats
+
+
+def _in_context(belief: Belief, choice: int) -> tuple[_Code, bytes]:
+    held = contents(belief)
+    code = tuple(held.scores.commands[choice].tolist())
+    return code, _context(held.memory.edges, code)
 
 
 def _of_object(edges: Indices, row: int) -> bytes:
