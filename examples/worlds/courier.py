@@ -52,7 +52,6 @@ class Courier:
         commands += [f"collect {box}" for box in self.parcels if box in here]
         commands += [f"hand {box} to {who}" for box in bag for who in self.people if who in here]
         facts = [("player", "in", self.town)]
-        facts += [(at, "is", "visited" if at in self.visited else "new") for at in self.towns]
         facts += [(name, "in", at) for name, at in self.where.items() if at in self.visited]
         facts += [(box, "with", who) for box, who in self.where.items() if who not in self.towns]
         goal = [(parcel, "with", person) for parcel, person in self.wishes.items()]
