@@ -23,12 +23,12 @@ MAX_PLAN = 39  # moves
 
 class Recipe(NamedTuple):
     item: str
-    count: int
+    made: int
     needs: dict[str, int]
 
     def command(self) -> str:
         parts = [f"{count} {thing}" for thing, count in self.needs.items()]
-        return f"craft {self.count} {self.item} from {' and '.join(parts)}"
+        return f"craft {self.made} {self.item} from {' and '.join(parts)}"
 
 
 class Crafting:
