@@ -1,12 +1,16 @@
+import re
+from random import Random
 from statistics import fmean
 
 import pytest
+from crafting import Crafting
 from scripted import ROOMS, THINGS, Workshop
 
 from ootd.envs.episode import Step
 from ootd.envs.protocol import Game
-from ootd.envs.variety import VariedGame, Variety
+from ootd.envs.variety import Inventor, VariedGame, Variety
 from ootd.settings.games import VarietySettings
+from ootd.text.commands import parse
 from ootd.text.lexicon import Lexicon
 from ootd.text.rewording import Rewording
 
@@ -62,3 +66,65 @@ def test_rewording_changes_the_text_alone():
     plain, reworded = steps()[0], steps(reworded=1)[0]
     assert "there is a note" in reworded.text
     assert (reworded.commands, reworded.graph) == (plain.commands, plain.graph)
+
+
+def inventor_after(*commands, text="", things=("plank", "log", "resin", "axe"), forms=()):
+    inventor = Inventor(Lexicon(()), Random(0), forms)
+    facts = frozenset((thing, "stock", "7") for thing in things)
+    inventor.hear(Step("look", text, commands, graph=facts))
+    return inventor
+
+
+def drawn(inventor):
+    return {inventor() for _ in range(3000)}
+
+
+def test_any_one_place_is_replaced_a_number_by_a_number_and_a_thing_by_a_thing():
+    recipe = "craft 2 plank from 1 log and 3 resin"
+    changes = set()
+    for command in drawn(inventor_after(recipe)):
+        assert re.fullmatch("craft [123] [a-z]+ from [123] [a-z]+ and [123] [a-z]+", command)
+        pairs = enumerate(zip(command.split(), recipe.split(), strict=True))
+        changes.add(tuple(place for place, (new, old) in pairs if new != old))
+    assert changes == {(), (1,), (2,), (4,), (5,), (7,), (8,)}
+
+
+def test_a_command_may_have_numbers_and_no_thing():
+    assert drawn(inventor_after("dial 1", "wait 2", things=())) == {
+        f"{verb} {number}" for verb in ("dial", "wait") for number in (1, 2)
+    }
+
+
+def test_a_command_that_a_text_spells_is_made_up_once_its_form_is_known():
+    text = "Recipes:\ncraft 1 axe from 2 plank\ncraft 2 plank from 3 log"
+    inventor = inventor_after("gather 1 log", text=text)
+    assert not any(command.startswith("craft") for command in drawn(inventor))
+    inventor.hear(Step("gather 3 log", "You gather 3 log.", ("craft 2 plank from 3 log",)))
+    assert "craft 1 axe from 2 plank" in drawn(inventor)
+
+
+def test_with_the_forms_of_training_a_games_first_move_may_be_a_recipe_that_fails():
+    lexicon = Lexicon("abcd", arity=8, counts=4)
+    recipes = [f"craft 1 a from {parts}" for parts in ("1 b", "1 b and 1 c", "1 b and 1 c and 1 d")]
+    forms = tuple(parse(recipe, lexicon)[0] for recipe in recipes)
+    variety, tried = Variety(VarietySettings(replaced=1), forms=forms), set()
+    for variant in range(200):
+        play = VariedGame(Crafting("train"), Game("train", 1, "a game", variant), variety)
+        step = play.step(play.opening.commands[0])
+        tried |= {step.action} if step.foreign else set()
+    spelt = {line for line in play.opening.text.splitlines() if line.startswith("craft")}
+    assert len(spelt) > 3
+    assert spelt <= tried
+
+
+def test_a_failing_command_is_made_of_the_commands_words_only_if_nothing_else_fails():
+    named = ("take log", "burn plank")
+    inventor = inventor_after(*named)
+    assert {inventor.failing(named) for _ in range(50)} >= {"take plank", "burn log"}
+    assert {inventor.failing(named).split()[0] for _ in range(50)} == {"take", "burn"}
+    bare = ("Turn left", "go forward", "drop")
+    inventor = inventor_after(*bare)
+    failing = {inventor.failing(bare) for _ in range(200)}
+    assert {"go left", "turn forward"} <= failing
+    assert not failing & {"turn left", "go forward", "drop"}
+    assert inventor_after("wait").failing(["wait"]) is None
