@@ -1,11 +1,13 @@
 """bench/suite.py: its rows, its records and its verdict."""
 
+import copy
 import json
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 import ship_agent
@@ -13,11 +15,13 @@ import suite
 from households import TASKS, write_game
 from scoring import agents, catalogue, household, records, runner, training
 from scoring.episodes import Move, Outcome, figures_of
+from scoring.forward import forward_figures
 from scoring.options import NotRun, Options
 from scoring.report import Verdict
 from scoring.rows import Evaluation, Played, RunScores, trainings_of
 from scoring.runner import Result
 from scoring.studies import studies
+from tables import common, worlds
 
 import ootd
 from ootd.cli import main
@@ -320,9 +324,83 @@ def test_an_example_world_is_won_by_its_points():
         def act(self, text, commands, played):
             return self.random.choice(commands)
 
-    games, agent = ROWS["train-engine-room"].games, Guesser()
+    games, agent = ROWS["train-engine-room-123"].games, Guesser()
     outcomes = [games.play(agent, seed) for seed in range(30)]
     assert {(outcome.score, outcome.won) for outcome in outcomes} == {(0, False), (100, True)}
+
+
+def test_the_worlds_differ_only_in_their_budgets_and_harder_games_share_the_run():
+    for stem, names in worlds.seeded_rows().items():
+        for name, seed in zip(names, ("123", "321"), strict=True):
+            run = ROWS[name].agent
+            words = run.flags.split()
+            flags = dict(zip(words[::2], words[1::2], strict=True))
+            assert flags.keys() - {"--env", "--level", "--preset"} == {"--seed", "--env-steps"}
+            assert (name, flags["--seed"], run.settings) == (f"{stem}-{seed}", seed, {})
+            assert int(flags["--env-steps"]) <= 30_000
+    small, large = ROWS["train-blocksworld-321"], ROWS["train-blocksworld-12-321"]
+    assert small.agent == large.agent
+    assert "teal block" in large.games.make().reset(seed=0)[0]
+    assert ROWS["train-crafting-deep-123"].games.make().depth == 3
+    assert ROWS["train-text-level-4-123"].games.split == "unseen"
+    assert catalogue.suite("valid")["train-text-level-4-123"].games.split == "valid"
+
+
+def test_a_trained_rows_record_has_the_figures_of_its_runs_diagnosis(tmp_path):
+    run, options = training.Training("run", ""), Options(tmp_path, "")
+    kept = {"random_score": {"test": 4}, "works": {"text_alone": 1}, "broken_rules": 0}
+    results = {"env_steps": 9, "wall_seconds": 60, "seconds": {"making games": 0}}
+    run.folder(options).mkdir()
+    content = json.dumps(results | {"diagnosis": kept | {"reading": {}}})
+    (run.folder(options) / "results.json").write_text(content)
+    assert run.figures(options) == {"env_steps": 9, "minutes": 1, "commit": None, **kept}
+
+
+def test_the_table_of_worlds_has_a_mean_only_where_every_seed_has_a_record(tmp_path, monkeypatch):
+    monkeypatch.setattr(common, "RESULTS", tmp_path)
+    for name, won in {"go-to-local-123": 40, "go-to-local-321": 50, "coin-123": 50}.items():
+        run = {"env_steps": 900, "works": {"text_alone": won / 50}, "broken_rules": 0}
+        figures = {"games": 50, "score": 2 * won, "won": won, "moves_to_win": 7, "training": run}
+        record = {"figures": figures | {"forward_imagined": won / 100}}
+        records.Records(tmp_path).write(f"train-{name}", record)
+    lines = worlds.worlds().splitlines()
+    assert "| `train-go-to-local-` | 900 | 90.0 | 90.0 | 7.0 | 90.0 | 0.0 | 45.0 |" in lines
+    assert "| `train-coin-` |" + " - |" * 7 in lines
+
+
+@pytest.mark.parametrize(("moves_things", "share"), [(True, 1), (False, 0)])
+def test_only_unblocked_steps_forward_with_a_thing_in_view_are_judged(moves_things, share):
+    games = ROWS["train-go-to-local-123"].games
+
+    class Walker:
+        """It walks into whatever lies ahead. Its belief is a game that it plays alongside."""
+
+        def __init__(self, seed):
+            self.world, self.belief, self.judged = self, games.make(), 0
+            self.belief.reset(seed=seed)
+
+        def reset(self, goal):
+            self.has_begun = False
+
+        def act(self, text, commands, played):
+            if self.has_begun:
+                self.belief.step("go forward")
+            self.has_begun = True
+            is_blocked = self.belief.engine.grid.get(*self.belief.engine.front_pos) is not None
+            self.judged += not is_blocked and text.count("You see") > text.count("a wall")
+            return "go forward"
+
+        def imagine(self, belief, command):
+            ahead = copy.deepcopy(belief)
+            info = ahead.step(command)[-1] if moves_things else ahead.info()
+            things = [fact for fact in info["facts"] if fact[0] != "wall"]
+            return SimpleNamespace(belief=SimpleNamespace(facts=things))
+
+    agents = [Walker(seed) for seed in range(5)]
+    figures = forward_figures([games.play(agent, seed) for seed, agent in enumerate(agents)])
+    assert figures["steps_forward"] == sum(agent.judged for agent in agents) > 0
+    assert figures["forward_imagined"] == share
+    assert forward_figures([Outcome("a game", 0, False, [])]) == {}
 
 
 def test_a_shipped_run_loads(tmp_path):

@@ -15,11 +15,28 @@ from scoring.goals import DrawnGoals, RecipeGoals
 from scoring.household import HouseholdGames, Part, Wording
 from scoring.rows import Played, Row
 from scoring.training import Training
-from scoring.worlds import ExampleWorld, ExpressGames, Quests
+from scoring.worlds import BabyAIWorld, ExampleWorld, ExpressGames, Quests
 
 LEVELS: tuple[Level, ...] = 0, 1, 2, 3, 4, 5
 SEED = 123
+WORLD_SEEDS = SEED, 321
+BUDGETS = {
+    "blocksworld": 20_000,
+    "crafting": 30_000,
+    "go-to-local": 30_000,
+    "pickup-loc": 30_000,
+    "courier": 20_000,
+    "engine-room": 20_000,
+    "coin": 20_000,
+    "mapreader": 20_000,
+    "text-level-4": 30_000,
+}
+"""The real steps of each world that is trained with the `WORLD_SEEDS`. No other setting differs."""
 EXAMPLE_WORLDS = {
+    "blocksworld": "examples.worlds.blocksworld:Blocksworld",
+    "crafting": "examples.worlds.crafting:Crafting",
+    "go-to-local": "examples.worlds.babyai:GoToLocal",
+    "pickup-loc": "examples.worlds.babyai:PickupLoc",
     "courier": "examples.worlds.courier:Courier",
     "engine-room": "examples.worlds.engine_room:EngineRoom",
 }
@@ -85,6 +102,34 @@ def level_run(level: Level, seed: int = SEED) -> Training:
     return Training(f"level-{level}-{seed}", f"--level {level} --seed {seed}")
 
 
+def world_run(world: str, seed: int) -> Training:
+    games = f"--env {EXAMPLE_WORLDS.get(world, world)}"
+    if world == "text-level-4":
+        games = "--level 4 --preset text"
+    return Training(f"{world}-{seed}", f"{games} --seed {seed} --env-steps {BUDGETS[world]}")
+
+
+def world_games(split: Split) -> Iterator[tuple[str, str, Games]]:
+    """The name of each row less its seed, the world that it trains on, and the games it plays."""
+    harder = {
+        "blocksworld": {"8": "EightBlocks", "12": "TwelveBlocks"},
+        "crafting": {"deep": "DeepCrafting"},
+    }
+    for world, env in EXAMPLE_WORLDS.items():
+        module = env.partition(":")[0]
+        kind = BabyAIWorld if module.endswith("babyai") else ExampleWorld
+        yield f"train-{world}", world, kind(split, env, candidates=True)
+        for name, factory in harder.get(world, {}).items():
+            games = kind(split, f"{module}:{factory}", candidates=True)
+            yield f"train-{world}-{name}", world, games
+        if world in ("courier", "engine-room"):
+            yield f"train-{world}-alone", world, kind(split, env, candidates=False)
+    for world, (env, parameters) in EXPRESS.items():
+        if world in BUDGETS:
+            yield f"train-{world}", world, ExpressGames(split, env, parameters)
+    yield "train-text-level-4", "text-level-4", CookingGames("unseen" if split == "test" else split)
+
+
 def goal_games(split: Split) -> dict[str, Games]:
     return {
         "1": DrawnGoals(split, 4, 1),
@@ -136,10 +181,10 @@ def _trained(split: Split) -> Rows:
     for kind in own_games.QUESTS:
         run = Training(kind, "--preset quest", generator=kind)
         yield f"train-{kind}", Played(run, Quests(split, kind))
-    for name, env in EXAMPLE_WORLDS.items():
-        run = Training(name, f"--env {env}")
-        yield f"train-{name}", Played(run, ExampleWorld(split, env, candidates=True))
-        yield f"train-{name}-alone", Played(run, ExampleWorld(split, env, candidates=False))
+    for name, world, played in world_games(split):
+        for seed in WORLD_SEEDS:
+            yield f"{name}-{seed}", Played(world_run(world, seed), played)
     for name, (env, parameters) in EXPRESS.items():
-        run = Training(name, f"--env {env}", {"games": {"parameters": parameters}})
-        yield f"train-{name}", Played(run, ExpressGames(split, env, parameters))
+        if name not in BUDGETS:
+            run = Training(name, f"--env {env}", {"games": {"parameters": parameters}})
+            yield f"train-{name}", Played(run, ExpressGames(split, env, parameters))

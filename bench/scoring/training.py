@@ -18,6 +18,8 @@ from ootd.files import write_whole
 from scoring.episodes import Figures
 from scoring.options import ROOT, Options
 
+_DIAGNOSED = "random_score", "works", "beliefs", "broken_rules"
+
 
 @dataclass(frozen=True)
 class Training:
@@ -67,10 +69,12 @@ class Training:
         results = self.results(options)
         seconds = results["wall_seconds"] - results["seconds"]["making games"]
         commit = self._commit_file(options)
+        diagnosis = results.get("diagnosis", {})
         return {
             "env_steps": results["env_steps"],
             "minutes": seconds / 60,
             "commit": commit.read_text() if commit.exists() else None,
+            **{key: diagnosis[key] for key in _DIAGNOSED if key in diagnosis},
         }
 
     def _commit_file(self, options: Options) -> Path:

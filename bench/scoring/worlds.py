@@ -12,6 +12,7 @@ from ootd.envs.protocol import Environment
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.settings.games import Split
 from scoring.episodes import MAX_MOVES, Outcome, TimedAgent
+from scoring.forward import ForwardWatch, WatchedOutcome
 from scoring.options import ROOT, Options
 from scoring.training import games_folder
 
@@ -45,10 +46,22 @@ class ExampleWorld:
         return _SEEDS[:limit]
 
     def play(self, agent: ootd.Agent, game: int) -> Outcome:
+        return _play(agent, self.make(), game, f"seed {game}", self.candidates)
+
+    def make(self) -> Environment:
         module, factory = self.env.split(":")
         source = ROOT.joinpath(*module.split(".")).with_suffix(".py")
-        env = runpy.run_path(str(source))[factory](self.split)
-        return _play(agent, env, game, f"seed {game}", self.candidates)
+        return runpy.run_path(str(source))[factory](self.split)
+
+
+@dataclass(frozen=True)
+class BabyAIWorld(ExampleWorld):
+    """Its outcomes also say which steps forward were imagined rightly."""
+
+    def play(self, agent: ootd.Agent, game: int) -> WatchedOutcome:
+        watch = ForwardWatch(self.make(), agent)
+        outcome = _play(agent, watch, game, f"seed {game}", self.candidates)
+        return WatchedOutcome(**vars(outcome), forward=watch.checks)
 
 
 @dataclass(frozen=True)

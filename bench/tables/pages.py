@@ -5,12 +5,12 @@ import re
 from scoring.options import ROOT
 
 from ootd.files import write_figure, write_whole
-from tables import published, scores, speed
+from tables import published, scores, speed, worlds
 from tables.pictures import PICTURES
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", DOCS / "results.md", DOCS / "performance.md"]
-TABLES = published.TABLES | scores.TABLES | speed.TABLES
+TABLES = published.TABLES | scores.TABLES | speed.TABLES | worlds.TABLES
 _SLOT = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

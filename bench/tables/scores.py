@@ -7,6 +7,7 @@ from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, goal_games, suite
 from scoring.studies import FINE_TUNED
 
 from tables.common import Cells, cell, figures, table
+from tables.worlds import seeded_rows
 
 _SEEKERS = "cooking", "no-rewards", "hindsight"
 _MODELS = "cooking-4", "cooking-general", "level-0", "level-4", "ss-4"
@@ -47,10 +48,11 @@ def _pooled_score(names: Sequence[str]) -> float | None:
 
 
 def suite_table() -> str:
-    """The goals have a table of their own."""
+    """The goals and the worlds with two seeds have tables of their own."""
     lines = []
+    seeded = {name for names in seeded_rows().values() for name in names}
     for name in suite():
-        if "-goals-" in name:
+        if "-goals-" in name or name in seeded:
             continue
         row = figures(name)
         won = f"{row['won']}/{row['games']}" if row else None

@@ -1,0 +1,54 @@
+"""The worlds that train with one recipe, as the mean of their seeds."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any
+
+from scoring.catalogue import WORLD_SEEDS, world_games
+
+from tables.common import figures, table
+
+_HEADING = ["Rows", "Real steps", "Score", "Won, %", "Moves"]
+_HEADING += ["`works` right, %", "Broken rules", "Forward, %"]
+
+
+def seeded_rows() -> dict[str, list[str]]:
+    """The names of the rows, by what they are called less their seed."""
+    return {name: [f"{name}-{seed}" for seed in WORLD_SEEDS] for name, *_ in world_games("test")}
+
+
+def _mean(rows: Sequence[dict[str, Any]], *keys: str) -> float | None:
+    """Of the figure under those keys. None unless every seed has it."""
+    values: list[Any] = [*rows]
+    for key in keys:
+        values = [value.get(key) for value in values]
+        if None in values:
+            return None
+    return fmean(values)
+
+
+def _percent(share: float | None) -> float | None:
+    return None if share is None else 100 * share
+
+
+def worlds() -> str:
+    """`works` and the broken rules are the run's own, in the world that it trained on."""
+    lines = []
+    for name, names in seeded_rows().items():
+        rows = [figures(seeded) for seeded in names]
+        steps, won = _mean(rows, "training", "env_steps"), _mean(rows, "won")
+        line = [
+            f"`{name}-`",
+            None if steps is None else round(steps),
+            _mean(rows, "score"),
+            None if won is None else 100 * won / rows[0]["games"],
+            _mean(rows, "moves_to_win"),
+            _percent(_mean(rows, "training", "works", "text_alone")),
+            _mean(rows, "training", "broken_rules"),
+            _percent(_mean(rows, "forward_imagined")),
+        ]
+        lines.append(line)
+    return table(_HEADING, lines)
+
+
+TABLES: dict[str, Callable[[], str]] = {"worlds": worlds}
