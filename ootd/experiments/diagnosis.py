@@ -47,7 +47,10 @@ def diagnose(
     details: Mapping[str, Mapping[str, Mapping[str, Any]]],
     planner: str,
 ) -> Diagnosis:
-    """Of the kept agent. `details` are its scores, as `Scorer.details` gives them."""
+    """Of the kept agent. `details` are its scores, as `Scorer.details` gives them.
+
+    Its score is that of the usual `planner` or, if that was not scored, of the first that was.
+    """
     games, held_out = division.games, division.reported(SCORED)
     world = model if isinstance(model, WorldModel) and config.has_facts else None
     valid = games.splits.get("valid", ())[:_GAMES]
@@ -56,6 +59,8 @@ def diagnose(
         return diagnosis
     with game_sets.open_pool(games, config, facts=bool(world)) as pool:
         if held_out:
+            scored = next(iter(details.values()))
+            planner = planner if planner in scored else next(iter(scored))
             own = {split: details[split][planner] for split in held_out}
             at_random = {split: _at_random(pool, held_out[split], config) for split in held_out}
             diagnosis |= _against_chance(own, at_random)

@@ -111,12 +111,14 @@ class Listener(Reporter):
         self.warnings.append(message)
 
 
-def diagnosed(model, scores=(0,) * GAMES, rejects=True, splits=("valid", "test"), **games):
+def diagnosed(
+    model, scores=(0,) * GAMES, rejects=True, usual="goal", splits=("valid", "test"), **games
+):
     config = resolve({"games": {"env": "lamp:Lamp", "moves": MOVES, **games}})
     listed = {split: [*numbered(split, range(GAMES))] for split in splits}
     game_set = GameSet(listed, Lamp, is_local=True, checked=Checked(0, rejects))
     own = Performance(sum(scores) / GAMES, 0, 0, None, GAMES, (), scores)
-    return diagnose(model, config, Division(game_set, {}), {"test": {"goal": asdict(own)}}, "goal")
+    return diagnose(model, config, Division(game_set, {}), {"test": {"goal": asdict(own)}}, usual)
 
 
 @pytest.fixture
@@ -195,6 +197,10 @@ def test_any_agent_is_warned_unless_it_beats_random_play_by_more_than_noise(scor
     said, warning = told(found)
     assert said == f"The agent scores {score:.1f} on test, where random play scores 50.0."
     assert ("no better than random" in warning) != beats
+
+
+def test_another_planner_stands_in_for_a_usual_one_that_was_not_scored():
+    assert diagnosed(None, (100,) * GAMES, usual="dyna-q+mcts")["score"] == {"test": 100}
 
 
 def test_a_run_with_no_games_has_nothing_to_say(scripted):
