@@ -20,6 +20,8 @@ DISCOVERY = 2.0
 """If it is sure to, and as much again for each factor of e by which it is less likely to."""
 IDLE_DISCOVERY = 20.0
 """More, if all that the goal names has been seen, and none of its facts takes a gamble."""
+UNFINISHED = 100.0
+"""To end it with a helpful step, somewhere nearer the goal than the start is."""
 
 # What is left to do. These and the rest only order the search.
 UNKNOWN_WAY = 3.0

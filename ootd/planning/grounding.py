@@ -1,7 +1,7 @@
 """From a goal about kinds of things to one about the things that come closest to meeting it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -24,8 +24,16 @@ class _Table(NamedTuple):
         return self.costs[tuple(choice[name] for name in self.names)]
 
 
-def grounded(goal: Graph, facts: Graph) -> Graph:
-    """All facts about a kind are about the same things. A kind stands in for any not found yet."""
+def grounded(
+    goal: Graph,
+    facts: Graph,
+    is_fixed: Callable[[Triple], bool] = lambda _: False,
+    ruled_out: Collection[str] = (),
+) -> Graph:
+    """All facts about a kind are about the same things. A kind stands in for any not found yet.
+
+    No thing stands for it that is `ruled_out`, or that lacks a fact which no step could give it.
+    """
     ends = {end: counted(end) for fact in goal for end in fact[::2]}
     for end in [end for end in ends if ends[end][0] > 1]:  # a name may begin with "two"
         ends[end] = (1, end) if any(end in fact for fact in facts) else ends[end]
@@ -39,8 +47,12 @@ def grounded(goal: Graph, facts: Graph) -> Graph:
                 if name != kind and kind in kinds:
                     worth[name] += amount
     things = defaultdict[str, list[str]](list)
-    for name in sorted(worth, key=lambda name: (-worth[name], name)):
-        things[kind_of(name)].append(name)
+    found = {*map(kind_of, worth)}
+    fixed = [fact for fact in asked if fact[2] not in found and is_fixed(fact)]
+    for name in sorted(worth.keys() - ruled_out, key=lambda name: (-worth[name], name)):
+        kind = kind_of(name)
+        if all((name, way, target) in facts for subject, way, target in fixed if subject == kind):
+            things[kind].append(name)
 
     def choices(count: int, kind: str) -> list[_Things]:
         return [*combinations(things[kind][: count + _SPARE], count)] or [(*things[kind], kind)]

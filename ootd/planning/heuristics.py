@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from ootd.errors import OotdError
 from ootd.planning import costs
 from ootd.planning.effects import Effect, Effects
+from ootd.planning.materials import Bill
 from ootd.text.schema import Graph, Triple
 
 _FAR = 1e6  # moves to a fact with no known way, so that any known way is preferred
@@ -47,26 +48,35 @@ def relaxed_plan(facts: Graph, goal: Graph, effects: Effects) -> Estimate:
     """The cost of a plan in which no step ever makes a fact false (Hoffmann and Nebel, 2001).
 
     A fact of the goal that holds, and that the plan would undo, counts as still to be done. That
-    gives the goal its order: a bowl that is put away dirty must be taken out again.
+    gives the goal its order: a bowl that is put away dirty must be taken out again. Counts are not
+    relaxed: the plan has as many steps as it takes to supply what it uses up.
     """
-    best = _cheapest_effects(facts, goal - facts, effects)
-    plan: dict[Effect, None] = {}
+    best, bill = _cheapest_effects(facts, goal - facts, effects), Bill(facts, effects)
+    plan = bill.steps
+    asked: set[Triple] = set()
     unknown: set[Triple] = set()
-    wanted = [*(goal - facts)]
+    moves, wanted = 0.0, goal
     while wanted:
-        fact = wanted.pop()
-        if fact not in best:
-            unknown.add(fact)
-        elif (effect := best[fact]) not in plan:
-            plan[effect] = None
-            wanted += effect.needs - facts
+        asked |= wanted
+        counts = {fact for fact in wanted if fact not in best and effects.is_count(fact)}
+        for fact in sorted(wanted - facts - counts):
+            if fact not in best:
+                unknown.add(fact)
+            elif best[fact] not in plan and not any(fact in way.adds for way in plan if way.counts):
+                bill.add(best[fact])
+        moves += bill.reach(effects.counts_in(counts)) if counts else 0
+        wanted = frozenset().union(*(effect.needs for effect in plan)) - asked
     undone = {fact for effect in plan for fact in effect.deletes & goal & facts}
-    moves = sum(sorted(effect.cost for effect in plan)) + costs.UNKNOWN_WAY * len(unknown | undone)
-    return Estimate(moves, {effect.command for effect in plan if effect.needs <= facts})
+    moves += sum(sorted(effect.cost * times for effect, times in plan.items()))
+    moves += costs.UNKNOWN_WAY * (len(unknown | undone) + len(bill.lacking))
+    return Estimate(moves, {effect.command for effect in plan if bill.can_play(effect)})
 
 
 def _cheapest_effects(facts: Graph, unmet: Graph, effects: Effects) -> dict[Triple, Effect]:
-    """The cheapest known way to each fact that the `unmet` ones may need, counting its needs."""
+    """The cheapest known way to each fact that the `unmet` ones may need, counting its needs.
+
+    A count has one only if all that it needs has a way too. Its distance says more otherwise.
+    """
     ways: dict[Triple, list[tuple[Effect, Graph]]] = {}
     wanted = sorted(unmet)  # the order of a set would differ between processes
     while wanted:
@@ -85,4 +95,4 @@ def _cheapest_effects(facts: Graph, unmet: Graph, effects: Effects) -> dict[Trip
                 total = effect.cost + sum(min(moves.get(need, _FAR), _FAR) for need in lacking)
                 if total < moves.get(fact, costs.NEVER) - 1e-6:
                     best[fact], moves[fact], improved = effect, total, True
-    return best
+    return {fact: best[fact] for fact in best if moves[fact] < _FAR or not effects.is_count(fact)}

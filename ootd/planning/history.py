@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ootd.planning.situations import Situation, first_situation
+from ootd.planning.situations import Situation, first_situation, has_place
+from ootd.text.reader import Code
+from ootd.text.schema import Graph
 from ootd.text.vocabulary import Indices
 from ootd.world.belief import Belief, contents
 from ootd.world.scores import Floats
 
-_Code = tuple[int, ...]
-"""A command: its first object, its template and its second object."""
+_ALIKE = 0.75  # the share of a state's facts that still hold, when the player is back in it
 
 
 class Tries(NamedTuple):
@@ -33,7 +34,8 @@ class History:
 
     Q is asked at every move, so for Q a try counts in the very state or room in which it was made.
     A plan could get round that with any idle step. So for a plan, a try counts wherever the facts
-    of the player and of the command's names are the same.
+    of the player and of the command's names are the same. With no name and no place to go by, all
+    facts must be.
     """
 
     def __init__(self, opening: Belief) -> None:
@@ -44,9 +46,10 @@ class History:
         self._in_state: dict[Hashable, Counter[bytes]] = defaultdict(Counter)
         self._in_room: dict[Hashable, Counter[int]] = defaultdict(Counter)
         self._failed_in_state: dict[Hashable, set[bytes]] = defaultdict(set)
-        self._changed: dict[_Code, dict[bytes, list[bool]]] = defaultdict(dict)  # by context
-        self._departures = Counter[tuple[_Code, bytes]]()  # by context
-        self._left: set[tuple[_Code, bytes]] = set()  # the facts in which a command left its names
+        self._changed: dict[Code, dict[bytes, list[bool]]] = defaultdict(dict)  # by context
+        self._departures = Counter[tuple[Code, bytes]]()  # by context
+        self._left: set[tuple[Code, bytes]] = set()  # the facts in which a command left its names
+        self._visited: list[Graph] = []  # the states that it has left, if the player has no place
 
     @property
     def played(self) -> str:
@@ -55,6 +58,16 @@ class History:
         assert held.observation
         return held.reader.spell(held.observation.action.tolist())
 
+    @property
+    def is_new(self) -> bool:
+        """Whether no command has been played yet in the state of its belief."""
+        return self.situation.state not in self._in_state
+
+    def recalls(self, facts: Graph) -> bool:
+        """Whether the episode has been in about this state, if with fewer things seen by then."""
+        states = filter(None, (self.belief.facts, *self._visited))
+        return any(len(state & facts) >= _ALIKE * len(state) for state in states)
+
     def advance(self, belief: Belief) -> int | None:
         """Count the step that led to a real `belief`. Gives its command's place, if it had one."""
         before, earlier, observation = self.belief, self.situation, contents(belief).observation
@@ -62,6 +75,8 @@ class History:
         action = observation.action
         self.belief, self.situation = belief, earlier.after(before, action, belief)
         changed = self.situation.state != earlier.state
+        if changed and contents(before).memory.has_facts and not has_place(before):
+            self._visited.append(before.facts)
         if not changed and not contents(before).is_vouched_for:
             self._failed_in_state[earlier.state].add(action.tobytes())
         choice = contents(before).scores.find(action)
@@ -73,7 +88,7 @@ class History:
             if changed and code[0]:
                 self._left.add((code, _of_names(contents(belief).memory.edges, code)))
         self.stalled += 1
-        if self._was_hopeful and self.situation.state not in self._in_state:
+        if self._was_hopeful and self.is_new:
             self._in_room.clear()
             self.stalled = 0
         return choice
@@ -85,7 +100,7 @@ class History:
     def note_departure(self, belief: Belief, choice: int) -> None:
         self._departures[_in_context(belief, choice)] += 1
 
-    def _note(self, belief: Belief, choice: int, changed: bool) -> _Code:
+    def _note(self, belief: Belief, choice: int, changed: bool) -> Code:
         code, context = _in_context(belief, choice)
         self._changed[code].setdefault(context, []).append(changed)
         return code
@@ -96,7 +111,7 @@ class History:
         tries = Tries(np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count, bool))
         for choice, code in enumerate(map(tuple, held.scores.commands.tolist())):
             if code in self._changed:
-                context = _context(edges, code)
+                context = _context(belief, code)
                 changed = self._changed[code].get(context, [])
                 tries.departures[choice] = self._departures[code, context]
                 tries.repeats[choice], tries.failures[choice] = len(changed), changed.count(False)
@@ -132,10 +147,9 @@ class History:
         return repeats
 
 
-def _in_context(belief: Belief, choice: int) -> tuple[_Code, bytes]:
-    held = contents(belief)
-    code = tuple(held.scores.commands[choice].tolist())
-    return code, _context(held.memory.edges, code)
+def _in_context(belief: Belief, choice: int) -> tuple[Code, bytes]:
+    code = tuple(contents(belief).scores.commands[choice].tolist())
+    return code, _context(belief, code)
 
 
 def _of_object(edges: Indices, row: int) -> bytes:
@@ -143,9 +157,13 @@ def _of_object(edges: Indices, row: int) -> bytes:
     return edges[start:stop].tobytes()
 
 
-def _of_names(edges: Indices, code: _Code) -> bytes:
-    return b"".join(_of_object(edges, row) for row in code[::2] if row)
+def _of_names(edges: Indices, code: Code) -> bytes:
+    first, _, *later = code
+    return b"".join(_of_object(edges, row) for row in (first, *later) if row)
 
 
-def _context(edges: Indices, code: _Code) -> bytes:
+def _context(belief: Belief, code: Code) -> bytes:
+    edges = contents(belief).memory.edges
+    if not (code[0] or has_place(belief)):
+        return edges.tobytes()
     return _of_object(edges, 0) + _of_names(edges, code)

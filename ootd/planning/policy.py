@@ -7,16 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.planning import costs
-from ootd.planning.grounding import unmet
+from ootd.planning.grounding import names_in
 from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.planning.history import History
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.outlines import Branch, Departure
 from ootd.planning.plans import find_plans
-from ootd.planning.steps import Plan
+from ootd.planning.steps import Plan, PlannedStep, replayed
 from ootd.planning.targets import Target, outcomes_of
 from ootd.planning.values import FORBIDDEN, Values
 from ootd.settings.playing import GoalSettings
+from ootd.text.kinds import kind_of
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, graph_of
 from ootd.world.scores import REWARD, WON
@@ -35,6 +36,10 @@ class _Pursuit:
     """One that the player was given."""
     achieved: Graph = frozenset()
     """What the text asked for, if that has held and the game went on."""
+    ruled_out: frozenset[str] = frozenset()
+    """The things that stood for its kinds then, while others are tried in their place."""
+    expected_win: bool = False
+    """The last command should have won the game."""
     target: Target | None = None
     plan: Plan = ()
     """What is left of it, from the command that was last chosen."""
@@ -44,6 +49,17 @@ class _Pursuit:
     """Moves since its last search."""
     values: NDArray = field(default_factory=lambda: np.zeros(0))
     used_tree: bool = False
+
+    def rule_out(self) -> bool:
+        """Go on to other things of the goal's kinds. False if no things meet the goal for them."""
+        belief = self.history.belief
+        target = Target(belief.goal, 0, ruled_out=self.ruled_out)
+        things = {subject for subject, _, _ in target.wanted(belief)} - names_in(belief.goal)
+        things = {thing for thing in things if kind_of(thing) != thing}
+        if not (things and target.is_reached(belief)):
+            return False
+        self.ruled_out, self.achieved = self.ruled_out | things, frozenset()
+        return True
 
 
 class Planner:
@@ -75,7 +91,9 @@ class Planner:
     def advance(self, env: int, belief: Belief) -> None:
         """Hear the belief that the last command has led to, whoever chose that."""
         pursuit = self._pursuits[env]
-        self._move_tree(env, pursuit.history.advance(belief))
+        before, choice = pursuit.history.belief, pursuit.history.advance(belief)
+        self._move_tree(env, choice)
+        pursuit.expected_win = choice is not None and PlannedStep(before, choice).brings(WON)
         pursuit.waited += 1
         pursuit.departure = None
         if pursuit.plan:
@@ -125,16 +143,24 @@ class Planner:
         if pursuit.goal is not None:
             return Target(pursuit.goal, max_risk)
         if self._settings.read:
-            if not unmet(belief.goal, graph_of(belief)):
-                pursuit.achieved |= belief.goal
-            if belief.goal <= pursuit.achieved:
-                return Target(frozenset(), max_risk, WON, suffices=False)
-            return Target(belief.goal, max_risk, WON)
+            return self._read_target(pursuit)
         if 0 < self._stall_limit <= pursuit.history.stalled:
             # It may run the risks that its values may, short of a step that should lose.
             max_risk = min(self._values.shaping.most_risk, 0.5)
             return Target(belief.goal, max_risk, REWARD, suffices=False)
         return None
+
+    def _read_target(self, pursuit: _Pursuit) -> Target:
+        """What the text asks for, and once that has held, a win."""
+        belief, max_risk = pursuit.history.belief, self._settings.most_risk
+        target = Target(belief.goal, max_risk, WON, ruled_out=pursuit.ruled_out)
+        if target.is_reached(belief):
+            pursuit.achieved |= belief.goal
+            if pursuit.expected_win and pursuit.rule_out():
+                return self._read_target(pursuit)
+        if belief.goal <= pursuit.achieved:
+            return Target(frozenset(), max_risk, WON, suffices=False)
+        return target
 
     def _needs_plan(self, pursuit: _Pursuit) -> bool:
         """A plan is kept while the world follows it, as planning anew at each move would dither.
@@ -155,17 +181,27 @@ class Planner:
         for pursuit, plan in zip(pursuits, plans, strict=True):
             pursuit.plan, pursuit.waited = plan or (), 0
             pursuit.failed_searches = pursuit.failed_searches + 1 if plan is None else 0
+        disappointed = [pursuit for pursuit in pursuits if _finds_no_win(pursuit)]
+        again = [pursuit for pursuit in disappointed if pursuit.rule_out()]
+        self._search([pursuit for pursuit in again if self._needs_plan(pursuit)])
 
     def _follow(self, pursuit: _Pursuit) -> None:
-        """Keep the rest of the plan if its last step went as expected, and its next is safe."""
+        """Keep the rest of the plan if its last step went as expected, and its next is safe.
+
+        After any other step it is kept if it still works in imagination.
+        """
         (last, *rest), history, target = pursuit.plan, pursuit.history, pursuit.target
         assert target
         pursuit.plan, facts = (), graph_of(history.belief)
         if history.played != last.command.lower():
             return
         if last.expected is not None and last.expected != facts:
-            history.note_departure(last.belief, last.choice)
-            pursuit.departure = Departure(last.expected - facts, facts - last.expected)
+            is_news = last.expected < facts and history.is_new
+            if not is_news:
+                history.note_departure(last.belief, last.choice)
+            pursuit.plan = replayed(self._world, history, target, tuple(rest))
+            if not pursuit.plan:
+                pursuit.departure = Departure(last.expected - facts, facts - last.expected)
         elif rest:
             step = rest[0].moved_to(history.belief)
             reaches_goal = len(rest) == 1 and rest[0].expected is not None
@@ -198,3 +234,10 @@ class Planner:
         if pursuit.plan:
             values[pursuit.plan[0].choice] = values.max() + _LEAD
         return values
+
+
+def _finds_no_win(pursuit: _Pursuit) -> bool:
+    """Whether it has just searched in vain for a win, once the text's goal had held."""
+    target, plan = pursuit.target, pursuit.plan
+    seeks_win = target is not None and target.prize == WON and not target.suffices
+    return seeks_win and not (plan and plan[-1].brings(WON))

@@ -18,8 +18,10 @@ from ootd.planning.grounding import by_kind, names_in, unseen
 from ootd.planning.heuristics import Heuristic, checked
 from ootd.planning.history import History
 from ootd.planning.novelty import Features, Novelty, features
-from ootd.planning.situations import ByFacts
+from ootd.planning.operators import Instances
+from ootd.planning.situations import ByFacts, has_place
 from ootd.planning.targets import Target, outcomes_of
+from ootd.text.commands import arguments_of
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, Floats
@@ -30,6 +32,9 @@ from ootd.world.simulator import (
     imagine_choices,
     outcome_of,
 )
+
+_MAX_CHANGED = 2  # things, by a command that names none, before it counts as moving the player
+_FAINT = UNKNOWABLE / 2  # the least chance of a discovery, in a state that the episode has not had
 
 
 @dataclass(eq=False)
@@ -69,8 +74,13 @@ class GoalProblem:
         self._finds = chances_of_finding(world, history.belief, self._missing)
         self._spell = functools.cache(self._reader.spell)
         self._rows = functools.cache(self._rows_of)
-        self._effects, self._novelty = Effects(facts, self._constants), Novelty()
-        self._knows_ways = self._needs_gamble = False
+        self._effects = Effects(facts, self._constants, schema.count_relations)
+        self._instances = Instances(self._reader, self._effects)
+        self._instances.note_facts(goal)
+        self._novelty, self._has_place = Novelty(), has_place(history.belief)
+        self._foresees_discoveries = contents(history.belief).scores.foresees_discoveries
+        self._knows_ways = self._is_guided = self._has_ways(goal)
+        self._needs_gamble = False
         self._gambles: set[str] = set()  # those that it has imagined
 
     @property
@@ -99,14 +109,28 @@ class GoalProblem:
         state = Imagined(step.belief, facts, goal, changes, asides)
         if self._target.risks(outcome_of(step), self.is_solved(state)) > self._target.max_risk:
             return None
-        rows = contents(before.belief).scores.commands[move.action, ::2].tolist()
-        names = [self._reader.names[row] for row in rows if row]
-        command = before.commands[move.action]
-        effect = self._effects.note_step(command, names, before.facts, facts, move.cost)
-        self._novelty.note(effect, before.features, before.moves_left)
-        if needed := goal - self._root.facts:
-            self._knows_ways |= all(map(self._effects.adding, needed))
+        is_guess = self._foresees_discoveries and outcome_of(step)[REVEALS] > UNKNOWABLE
+        if is_guess and facts <= before.facts:  # such as a walk through a door to an unknown room
+            return None
+        self._learn(move, facts)
+        self._knows_ways |= self._has_ways(goal)
         return state
+
+    def _learn(self, move: Move[Imagined], facts: Graph) -> None:
+        """From a move, and the facts that it leads to."""
+        before, command = move.state, move.state.commands[move.action]
+        rows = arguments_of(contents(before.belief).scores.commands[move.action]).tolist()
+        names = [self._reader.names[row] for row in rows if row]
+        changed = {subject for subject, _, _ in before.facts ^ facts}
+        if not (names or self._has_place) and len(changed) > _MAX_CHANGED:
+            return
+        if effect := self._effects.note_step(command, names, before.facts, facts, move.cost):
+            self._novelty.note(effect, before.features, before.moves_left)
+
+    def _has_ways(self, goal: Graph) -> bool:
+        """To every fact that the search must make true. A count has its distance to go by."""
+        needed, effects = goal - self._root.facts, self._effects
+        return bool(needed) and all(effects.adding(f) or effects.is_count(f) for f in needed)
 
     def delay(self, state: Imagined, action: int) -> float:
         effect, is_helpful = self._effect(state, action), state.commands[action] in state.helpful
@@ -119,12 +143,15 @@ class GoalProblem:
         belief, scores = state.belief, contents(state.belief).scores
         outcomes = outcomes_of(self._world, belief) if state is self._root else scores.outcomes
         is_likely = np.ones(len(outcomes), bool) if scores.chances is None else scores.chances > 0.5
-        state.commands = list(map(self._spell, map(tuple, scores.commands.tolist())))
+        codes = list(map(tuple, scores.commands.tolist()))
+        state.commands = list(map(self._spell, codes))
+        self._instances.note_facts(state.facts)
+        self._instances.note_commands(compress(codes, is_likely.tolist()))
         self._effects.note_admissible(compress(state.commands, is_likely.tolist()), state.facts)
         estimate = self._heuristic(state.facts, state.goal, self._effects)
         state.moves_left, state.helpful = checked(estimate)
 
-        named = scores.commands[:, ::2]
+        named = arguments_of(scores.commands)
         is_bare = named[:, 0] == 0
         is_relevant = self._rows(names_in(state.goal - state.facts))[named].any(1)
         is_helpful = np.array([command in state.helpful for command in state.commands], bool)
@@ -133,32 +160,59 @@ class GoalProblem:
         step_costs = self._target.step_costs(belief, outcomes, tries)
         # A long shot at a thing that no text has told of only ever works in imagination.
         step_costs[self._rows(self._missing)[named].any(1) & ~is_likely] = costs.NEVER
-        prices = np.where(tries.is_spent, costs.NEVER, self._prices(outcomes, named[:, 0]))
+        is_spent = tries.is_spent
+        if self._looks_around:
+            is_spent = is_spent | self._leads_back(state, is_bare & ~is_spent)
+        prices = np.where(is_spent, costs.NEVER, self._prices(outcomes, named))
+        if self._is_guided and self._target.explores and state.moves_left < self._root.moves_left:
+            prices[is_helpful] = prices[is_helpful].clip(max=costs.UNFINISHED)
 
         # Until it knows a way to every fact, what looks like progress may have to be undone.
         greed = costs.GREED if self._knows_ways else 1
         asides = np.where(is_relevant | is_helpful, 0, state.asides + ~is_bare)
         state.is_aside = (~(is_relevant | is_helpful | is_bare)).tolist()
-        moves_left = (state.moves_left - np.where(is_helpful, step_costs, 0)).clip(min=0)
+        # The estimate has counted one move for a step that training has shown, whatever it costs.
+        is_declared = [*map(self._effects.is_declared, state.commands)]
+        counted = np.where(is_helpful, np.where(is_declared, 1, step_costs), 0)
+        moves_left = (state.moves_left - counted).clip(min=0)
         estimates = greed * moves_left + costs.ASIDE * asides
-        # Of a step that reveals something, the model foresees what it does to the things it names.
-        is_foreseen = is_relevant if self._missing else ~is_bare
-        is_foreseen |= (outcomes[:, REVEALS] <= UNKNOWABLE) | tries.is_spent
+        # Of a step that reveals something, any model foresees what it does to the things it names.
+        is_foreseen = is_relevant if self._missing else ~is_bare | self._foresees_discoveries
+        is_foreseen |= (outcomes[:, REVEALS] <= UNKNOWABLE) | is_spent
         estimates[~is_foreseen | (prices == 0)] = costs.NEVER
         return Options(step_costs, estimates, greed * state.moves_left + prices)
 
-    def _prices(self, outcomes: Floats, objects: NDArray) -> NDArray:
-        """`[commands]`: of ending a plan with each, given the first object that each names."""
-        target, reveals = self._target, outcomes[:, REVEALS]
+    @property
+    def _looks_around(self) -> bool:
+        """Whether it seeks a thing, with no place to tell it where the player has looked."""
+        seeks = self._target.explores and bool(self._missing)
+        return seeks and self._foresees_discoveries and not self._has_place
+
+    def _leads_back(self, state: Imagined, is_asked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """`[commands]`: those of the asked that end in a state which the episode has been in."""
+        choices = np.flatnonzero(is_asked).tolist()
+        steps = imagine_choices(self._world, [state.belief] * len(choices), choices)
+        leads_back = np.zeros(len(is_asked), bool)
+        leads_back[choices] = [self._history.recalls(step.belief.facts) for step in steps]
+        return leads_back
+
+    def _prices(self, outcomes: Floats, named: NDArray) -> NDArray:
+        """`[commands]`: of ending a plan with each, given the objects that each names."""
+        target, reveals, objects = self._target, outcomes[:, REVEALS], named[:, 0]
         prices = np.full(len(outcomes), costs.NEVER)
         if target.explores:
             may_reveal = reveals > UNKNOWABLE
+            if self._looks_around:
+                may_reveal, reveals = may_reveal | (objects == 0), reveals.clip(min=_FAINT)
             chances = (reveals * self._finds[objects])[may_reveal]
             prices[may_reveal] = costs.DISCOVERY * (1 - np.log(chances))
             if target.suffices and not (self._missing or self._needs_gamble):
                 prices += costs.IDLE_DISCOVERY
         if target.prize is not None:
-            prices[outcomes[:, target.prize] > 0.5] = 0
+            may_bring = outcomes[:, target.prize] > 0.5
+            if target.ruled_out:  # the model would expect the same of those things again
+                may_bring &= (objects != 0) & ~self._rows(target.ruled_out)[named].any(1)
+            prices[may_bring] = 0
         prices[target.risks(outcomes, reaches_goal=False) > target.max_risk] = costs.NEVER
         return prices
 
@@ -178,11 +232,14 @@ class GoalProblem:
         self._needs_gamble = any(unmet & graph_of(step.belief) for step in steps)
 
     def _rows_of(self, names: frozenset[str]) -> NDArray[np.bool_]:
-        """`[objects]`: those that have one of the names."""
-        return np.array([name in names for name in self._reader.names])
+        """`[objects]`: those that have one of the names, but for numbers."""
+        things = names.difference(self._reader.vocabulary.schema.numbers)
+        return np.array([name in things for name in self._reader.names])
 
     def _effect(self, state: Imagined, action: int) -> Hashable:
         """Until a command's effect here is known, it may depend on where the player is."""
         command = state.commands[action]
+        if not (self._has_place or contents(state.belief).scores.commands[action, 0]):
+            return command, state.facts
         effect = self._effects.expected(command, state.facts)
         return effect or (command, ByFacts.of(state.belief).room)

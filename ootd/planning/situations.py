@@ -85,3 +85,8 @@ class ByText(NamedTuple):
 
 def first_situation(opening: Belief) -> Situation:
     return ByFacts.of(opening) if contents(opening).memory.has_facts else ByText.of(opening)
+
+
+def has_place(belief: Belief) -> bool:
+    """Whether its facts can say where the player is. If not, any of them may stand for that."""
+    return contents(belief).reader.vocabulary.schema.place_index >= 0

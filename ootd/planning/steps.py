@@ -1,4 +1,4 @@
-"""The steps of a plan, and leaving out those that it does not need."""
+"""The steps of a plan, leaving out those that it does not need, and trying them again."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,6 +21,11 @@ class PlannedStep(NamedTuple):
     @property
     def command(self) -> str:
         return contents(self.belief).command(self.choice)
+
+    def brings(self, prize: int | None) -> bool:
+        """Whether it should. A prize is a column of an outcome."""
+        outcomes = contents(self.belief).scores.outcomes
+        return prize is not None and bool(outcomes[self.choice, prize] > 0.5)
 
     def moved_to(self, belief: Belief) -> "PlannedStep | None":
         """The same command in another belief of its game, if that has it."""
@@ -63,3 +68,21 @@ def shortened(world: Simulator, history: History, target: Target, plan: Plan) ->
     plans = [shortcut.steps for shortcut in shortcuts if target.is_reached(shortcut.end)]
     best = min([plan, *plans], key=lambda steps: cost(*steps))
     return plan if best is plan else shortened(world, history, target, best)
+
+
+def replayed(world: Simulator, history: History, target: Target, plan: Plan) -> Plan:
+    """The same commands from the history's latest belief, or none if they no longer get there."""
+    belief, steps = history.belief, []
+    for step in plan:
+        moved = step.moved_to(belief)
+        max_cost = target.cost(step.belief, step.choice, history) + 1
+        if not (moved and target.cost(belief, moved.choice, history) <= max_cost):
+            return ()
+        if step.expected is None:
+            return (*steps, moved) if moved.brings(target.prize) else ()
+        (after,) = imagine_choices(world, [belief], [moved.choice])
+        belief = after.belief
+        if target.risks(outcome_of(after), target.is_reached(belief)) > target.max_risk:
+            return ()
+        steps.append(moved._replace(expected=graph_of(belief)))
+    return tuple(steps) if target.is_reached(belief) else ()

@@ -30,13 +30,16 @@ class Target:
     """A plan ends once the goal holds. Otherwise the goal only leads the search to a prize."""
     explores: bool = True
     """A plan may end with a step that should reveal something, if there is no better."""
+    ruled_out: frozenset[str] = frozenset()
+    """Things that met the goal about their kind, and that did not win the game."""
 
     def wanted(self, belief: Belief) -> Graph:
         """The goal, as facts about things. The player's own place waits until those are found."""
-        facts, schema = graph_of(belief), contents(belief).reader.vocabulary.schema
-        goal = grounded(self.goal, facts)
+        facts, vocabulary = graph_of(belief), contents(belief).reader.vocabulary
+        goal = grounded(self.goal, facts, vocabulary.rules.is_fixed, self.ruled_out)
         of_things = frozenset(fact for fact in goal if fact[0] != PLAYER)
-        return of_things if of_things != goal and unseen(of_things, facts, schema) else goal
+        waits = of_things != goal and unseen(of_things, facts, vocabulary.schema)
+        return of_things if waits else goal
 
     def is_reached(self, belief: Belief) -> bool:
         return self.suffices and self.wanted(belief) <= graph_of(belief)
