@@ -1,6 +1,6 @@
 """Guesses at how far a goal is. docs/goals.md shows how to write one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import NamedTuple, Protocol
 
@@ -8,7 +8,7 @@ from ootd.errors import OotdError
 from ootd.planning import costs
 from ootd.planning.effects import Effect, Effects
 from ootd.planning.materials import Bill
-from ootd.text.schema import Graph, Triple
+from ootd.text.schema import PLAYER, Graph, Triple
 
 _FAR = 1e6  # moves to a fact with no known way, so that any known way is preferred
 
@@ -66,10 +66,22 @@ def relaxed_plan(facts: Graph, goal: Graph, effects: Effects) -> Estimate:
                 bill.add(best[fact])
         moves += bill.reach(effects.counts_in(counts)) if counts else 0
         wanted = frozenset().union(*(effect.needs for effect in plan)) - asked
+    moves += _double_duties(asked - facts, best, effects)
     undone = {fact for effect in plan for fact in effect.deletes & goal & facts}
     moves += sum(sorted(effect.cost * times for effect, times in plan.items()))
     moves += costs.UNKNOWN_WAY * (len(unknown | undone) + len(bill.lacking))
     return Estimate(moves, {effect.command for effect in plan if bill.can_play(effect)})
+
+
+def _double_duties(needed: set[Triple], best: Mapping[Triple, Effect], effects: Effects) -> int:
+    """A step that serves two things may have to be made for each, as the first use can come early.
+
+    A box that is lifted off a hatch is often put down, and lifted again for its own sake. Only an
+    operator's steps count, as a search cannot tell what else of its effects is chance.
+    """
+    served = {(best[fact], fact[0]) for fact in needed if fact in best and fact[0] != PLAYER}
+    steps = [effect for effect, _ in served if effects.is_declared(effect.command)]
+    return len(steps) - len({*steps})
 
 
 def _cheapest_effects(facts: Graph, unmet: Graph, effects: Effects) -> dict[Triple, Effect]:

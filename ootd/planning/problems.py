@@ -180,6 +180,8 @@ class GoalProblem:
         is_foreseen = is_relevant if self._missing else ~is_bare | self._foresees_discoveries
         is_foreseen |= (outcomes[:, REVEALS] <= UNKNOWABLE) | is_spent
         estimates[~is_foreseen | (prices == 0)] = costs.NEVER
+        if self._looks_around and (prices[is_bare] + step_costs[is_bare] < costs.NEVER).any():
+            estimates[is_bare] = costs.NEVER  # or it would try every way to a slightly better view
         return Options(step_costs, estimates, greed * state.moves_left + prices)
 
     @property
@@ -203,7 +205,7 @@ class GoalProblem:
         if target.explores:
             may_reveal = reveals > UNKNOWABLE
             if self._looks_around:
-                may_reveal, reveals = may_reveal | (objects == 0), reveals.clip(min=_FAINT)
+                may_reveal, reveals = may_reveal | (objects == 0), (reveals + _FAINT).clip(max=1)
             chances = (reveals * self._finds[objects])[may_reveal]
             prices[may_reveal] = costs.DISCOVERY * (1 - np.log(chances))
             if target.suffices and not (self._missing or self._needs_gamble):
