@@ -8,12 +8,28 @@ namespace {
 // Bounds the number of draws, so that it fits an integer.
 constexpr double kLargestRatio = 1e6;
 
+Edges read_edges(Call& call, py::handle tensor, const char* name) {
+  Size count{"edges"}, triple{"triple", 3};
+  const int64_t* triples = call.input<int64_t>(tensor, name, {&count, &triple});
+  return {reinterpret_cast<const Edge*>(triples), count};
+}
+
+Edges optional_edges(Call& call, py::handle tensor, const char* name) {
+  return tensor.is_none() ? Edges{} : read_edges(call, tensor, name);
+}
+
+struct GradientResults {
+  Result<float> states, parameters, added_logits;
+
+  GraphGradients data() const { return {states.data, parameters.data, added_logits.data}; }
+};
+
 // The arguments that every ComplEx operator starts with.
 struct GraphCall : Call {
   Graphs graphs;
 
   GraphCall(py::handle states, py::handle offsets, py::handle relations, py::handle bias,
-            py::handle previous, py::handle bonus)
+            py::handle previous, py::handle bonus, py::handle added, py::handle added_logits)
       : Call(states, "states") {
     Size rows{"rows"}, width{"width"}, bounds{"graphs + 1"}, relation_count{"relations"};
     graphs.states = input<float>(states, "states", {&rows, &width});
@@ -21,7 +37,13 @@ struct GraphCall : Call {
     graphs.relations = input<float>(relations, "relations", {&relation_count, &width});
     graphs.bias = input<float>(bias, "bias", {&relation_count});
     graphs.bonus = optional<float>(bonus, "bonus", {&relation_count});
-    graphs.previous = previous.is_none() ? Edges{} : edges(previous, "previous");
+    graphs.previous = optional_edges(*this, previous, "previous");
+    if (added.is_none() != added_logits.is_none()) {
+      throw py::value_error("added and added_logits must be given together");
+    }
+    graphs.added = optional_edges(*this, added, "added");
+    Size added_count{"added", graphs.added.count};
+    graphs.added_logits = optional<float>(added_logits, "added_logits", {&added_count});
     if (bounds == 0) throw py::value_error("offsets must not be empty: it starts with 0");
     if (width % 2 != 0) {
       throw py::value_error("states must have an even width: real parts, then imaginary parts");
@@ -32,27 +54,24 @@ struct GraphCall : Call {
     graphs.width = width;
   }
 
-  Edges edges(py::handle tensor, const char* name) {
-    Size count{"edges"}, triple{"triple", 3};
-    return {reinterpret_cast<const Edge*>(input<int64_t>(tensor, name, {&count, &triple})), count};
+  // All are empty unless `wanted`.
+  GradientResults gradients(bool wanted) {
+    return {
+        result<float>({wanted ? graphs.rows : 0, graphs.width}),
+        result<float>({wanted ? graphs.count : 0, graphs.relation_count, graphs.parameter_width()}),
+        result<float>({wanted ? graphs.added.count : 0})};
   }
 
-  // Both are empty unless `wanted`.
-  std::pair<Result<float>, Result<float>> gradients(bool wanted) {
-    return {result<float>({wanted ? graphs.rows : 0, graphs.width}),
-            result<float>(
-                {wanted ? graphs.count : 0, graphs.relation_count, graphs.parameter_width()})};
-  }
-
-  // Runs kernel(device, loss), and returns the values and both gradients.
+  // Runs kernel(device, loss), and returns the values and the gradients.
   template <typename Kernel>
   py::tuple loss(py::handle positives, bool differentiate, Kernel kernel) {
     const auto values = result<float>({graphs.count});
-    const auto [states, parameters] = gradients(differentiate);
-    const Loss loss{
-        edges(positives, "edges"), values.data, differentiate, {states.data, parameters.data}};
+    const GradientResults found = gradients(differentiate);
+    const Loss loss{read_edges(*this, positives, "edges"), values.data, differentiate,
+                    found.data()};
     run([&](const auto& device) { kernel(device, loss); });
-    return py::make_tuple(values.tensor, states.tensor, parameters.tensor);
+    return py::make_tuple(values.tensor, found.states.tensor, found.parameters.tensor,
+                          found.added_logits.tensor);
   }
 };
 
@@ -69,11 +88,11 @@ py::tuple scores_backward(GraphCall& call, py::handle gradient) {
   Size count{"graphs", graphs.count}, relations{"relations", graphs.relation_count}, side{"side"};
   const Dense<const float> upstream{
       call.input<float>(gradient, "the gradient", {&count, &relations, &side, &side}), side};
-  const auto [states, parameters] = call.gradients(true);
-  const GraphGradients gradients{states.data, parameters.data};
+  const GradientResults found = call.gradients(true);
+  const GraphGradients gradients = found.data();
   call.run(
       [&](const auto& device) { complex_scores_backward(device, graphs, upstream, gradients); });
-  return py::make_tuple(states.tensor, parameters.tensor);
+  return py::make_tuple(found.states.tensor, found.parameters.tensor, found.added_logits.tensor);
 }
 
 py::tuple exact_loss(GraphCall& call, py::handle edges, bool differentiate) {
@@ -104,7 +123,8 @@ py::object decode(GraphCall& call, float threshold) {
   return edges.tensor;
 }
 
-py::tuple weigh(py::handle states, py::handle offsets, py::handle parameters, py::handle upstream) {
+py::tuple weigh(py::handle states, py::handle offsets, py::handle parameters, py::handle added,
+                py::handle added_logits, py::handle upstream) {
   Call call(states, "states");
   Size rows{"rows"}, width{"width"}, count{"graphs"}, relations{"relations"}, each{"width + 2"};
   Weighing weighing;
@@ -113,23 +133,29 @@ py::tuple weigh(py::handle states, py::handle offsets, py::handle parameters, py
   Size bounds{"graphs + 1", count + 1};
   weighing.offsets = call.input<int64_t>(offsets, "offsets", {&bounds});
   weighing.upstream = call.input<float>(upstream, "a gradient", {&count});
+  weighing.added = optional_edges(call, added, "added");
+  Size added_count{"added", weighing.added.count};
+  weighing.added_logits = call.input<float>(added_logits, "added_logits", {&added_count});
   const auto weighed = call.result<float>({rows, width});
   const auto sums = call.result<float>({relations, each});
+  const auto weighed_added = call.result<float>({added_count});
   weighing.count = count;
   weighing.rows = rows;
   weighing.width = width;
   weighing.parameter_count = relations * each;
   weighing.state_gradients = weighed.data;
   weighing.parameter_sums = sums.data;
+  weighing.added_gradients = weighed_added.data;
   call.run([&](const auto& device) { complex_weigh(device, weighing); });
-  return py::make_tuple(weighed.tensor, sums.tensor);
+  return py::make_tuple(weighed.tensor, sums.tensor, weighed_added.tensor);
 }
 
 template <typename Returned, typename... Rest>
 auto taking_graphs(Returned (*function)(GraphCall&, Rest...)) {
   return [function](py::handle states, py::handle offsets, py::handle relations, py::handle bias,
-                    py::handle previous, py::handle bonus, Rest... rest) {
-    GraphCall call(states, offsets, relations, bias, previous, bonus);
+                    py::handle previous, py::handle bonus, py::handle added,
+                    py::handle added_logits, Rest... rest) {
+    GraphCall call(states, offsets, relations, bias, previous, bonus, added, added_logits);
     return function(call, rest...);
   };
 }

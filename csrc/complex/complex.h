@@ -1,6 +1,7 @@
 // The ComplEx graph decoder over a ragged batch of graphs:
 //
 //   logit(i, r, j) = Re <w_r, z_i, conj(z_j)> + bias[r] + bonus[r] * [(i, r, j) in previous]
+//                    + added_logits[k] if (i, r, j) == added[k]
 //
 // Bad offsets or edges throw on the CPU. On the GPU they throw where a size is read back anyway
 // (largest_graph, complex_decode), and otherwise make every result NaN.
@@ -38,10 +39,14 @@ struct Edges {
   OOTD_EVERYWHERE int64_t count_before(const Edge& edge) const {
     return partition_point(count, [&](int64_t i) { return data[i] < edge; });
   }
-  OOTD_EVERYWHERE bool contains(const Edge& edge) const {
+  // Null if it is absent.
+  OOTD_EVERYWHERE const Edge* find(const Edge& edge) const {
     const int64_t at = count_before(edge);
-    return at < count && !(edge < data[at]);
+    return at < count && !(edge < data[at]) ? data + at : nullptr;
   }
+  OOTD_EVERYWHERE bool contains(const Edge& edge) const { return find(edge) != nullptr; }
+  // `element` points into this list, as do those of `find` and of any part of the list.
+  OOTD_EVERYWHERE int64_t index_of(const Edge* element) const { return element - data; }
   // Those from `first` up to, but without, `last`.
   OOTD_EVERYWHERE Edges between(const Edge& first, const Edge& last) const {
     const int64_t start = count_before(first);
@@ -61,6 +66,8 @@ struct Graphs {
   const float* bias;       // [relations]
   const float* bonus;      // [relations], or null for zeros
   Edges previous;
+  Edges added;
+  const float* added_logits;  // [added]
 
   OOTD_EVERYWHERE int64_t size(int64_t graph) const { return offsets[graph + 1] - offsets[graph]; }
   OOTD_EVERYWHERE int64_t graph_of(int64_t row) const { return segment_of(offsets, count, row); }
@@ -73,8 +80,9 @@ struct Graphs {
 // Each graph's gradients, kept apart. A loss computes them along with its value, and the backward
 // pass has only to weigh them, so no logit is stored or computed twice.
 struct GraphGradients {
-  float* states;      // [rows, width]
-  float* parameters;  // [graphs, relations, width + 2]
+  float* states;        // [rows, width]
+  float* parameters;    // [graphs, relations, width + 2]
+  float* added_logits;  // [added]
 };
 
 struct Loss {
@@ -93,6 +101,9 @@ struct Weighing {
   const float* parameters;  // [count, parameter_count]
   float* state_gradients;   // [rows, width]
   float* parameter_sums;    // [parameter_count]
+  Edges added;
+  const float* added_logits;  // [added]
+  float* added_gradients;     // [added]
 };
 
 struct Resampling {

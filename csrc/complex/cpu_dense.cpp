@@ -92,6 +92,9 @@ class Blocks {
     for (const Edge& edge : within(graphs_.remembered())) {
       entry(edge) += graphs_.bonus[edge.relation];
     }
+    for (const Edge& edge : within(graphs_.added)) {
+      entry(edge) += graphs_.added_logits[graphs_.added.index_of(&edge)];
+    }
   }
 
   void add_above(float threshold, std::vector<Edge>& found) {
@@ -121,6 +124,7 @@ class Blocks {
     for (const Edge& edge : within(graphs_.remembered())) {
       gradients.bonus(edge.relation) += entry(edge);
     }
+    for (const Edge& edge : within(graphs_.added)) gradients.added_logit(&edge) = entry(edge);
     const float one = 1.0f;
     const int64_t per_subject = relations_ * stride_;
     primitives_.multiply({1,
@@ -251,11 +255,17 @@ void complex_exact_loss(const Cpu& cpu, const Graphs& graphs, const Loss& loss) 
 
 void complex_weigh(const Cpu& cpu, const Weighing& weighing) {
   check_indices({weighing.count, weighing.rows, 0, weighing.width, nullptr, weighing.offsets});
+  int64_t next_added = 0;
   for (int64_t graph = 0; graph < weighing.count; ++graph) {
     const int64_t first = weighing.offsets[graph] * weighing.width,
                   end = weighing.offsets[graph + 1] * weighing.width;
     cpu.primitives.copy_rows({1, end - first, nullptr, nullptr, weighing.upstream[graph]},
                              weighing.states + first, weighing.state_gradients + first);
+    const int64_t added_end = weighing.added.count_before({weighing.offsets[graph + 1], 0, 0});
+    for (; next_added < added_end; ++next_added) {
+      weighing.added_gradients[next_added] =
+          weighing.added_logits[next_added] * weighing.upstream[graph];
+    }
   }
   const int64_t size = weighing.parameter_count;
   cpu.primitives.multiply({1,

@@ -21,6 +21,7 @@ constexpr uint64_t kFilter = 1 << 13;
 struct Chunk {
   Edge entries[kChunk];
   bool remembered[kChunk];
+  const Edge* added[kChunk];  // null for an entry with no added logit
   float slopes[kChunk];
   std::vector<int64_t> non_edges_before;  // for each edge
   std::bitset<kFilter> previous;          // by place; most draws are thus known to have no bonus
@@ -54,6 +55,7 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
   const Sampler sampler(graphs, graph, loss.edges, resampling);
   const Edges edges = sampler.edges();
   const Edges previous = graphs.remembered().leaving(graphs.offsets[graph], graphs.size(graph));
+  const Edges added = graphs.added.leaving(graphs.offsets[graph], graphs.size(graph));
   std::optional<OwnGradients> of_graph;
   if (loss.differentiate) of_graph.emplace(graphs, graph, loss.gradients);
   double total = 0;
@@ -64,11 +66,20 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
       const float bonus = chunk.remembered[i] ? graphs.bonus[entries[i].relation] : 0;
       chunk.slopes[i] = sign * (chunk.slopes[i] + bonus);
     }
+    const int64_t searches = added.count > 0 ? count : 0;
+    for (int64_t i = 0; i < searches; ++i) chunk.added[i] = added.find(entries[i]);
+    for (int64_t i = 0; i < searches; ++i) {
+      if (!chunk.added[i]) continue;
+      chunk.slopes[i] += sign * graphs.added_logits[graphs.added.index_of(chunk.added[i])];
+    }
     total += weight * primitives.softplus(chunk.slopes, count);
     if (!of_graph) return;
     for (int64_t i = 0; i < count; ++i) {
       chunk.slopes[i] *= sign * weight;
       if (chunk.remembered[i]) of_graph->bonus(entries[i].relation) += chunk.slopes[i];
+    }
+    for (int64_t i = 0; i < searches; ++i) {
+      if (chunk.added[i]) of_graph->added_logit(chunk.added[i]) += chunk.slopes[i];
     }
     primitives.score_backward(graphs, entries, count, chunk.slopes,
                               {of_graph->state(0), of_graph->relation(0)});

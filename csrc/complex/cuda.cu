@@ -10,7 +10,8 @@ namespace {
 Status* queue_checks(const Gpu& gpu, const Graphs& graphs, const Edges& edges = {},
                      int64_t side = kAnySide) {
   Status* status = zeroed_scratch<Status>(gpu, 1);
-  const int64_t longest = std::max({graphs.count + 1, graphs.previous.count, edges.count});
+  const int64_t longest =
+      std::max({graphs.count + 1, graphs.previous.count, graphs.added.count, edges.count});
   launch(gpu, find_faults, divide_up(longest, kFlatThreads), kFlatThreads, graphs, edges, side,
          status);
   return status;
@@ -20,6 +21,7 @@ Status wait_for(const Gpu& gpu, const Graphs& graphs, const Status* queued) {
   const Status status = read_back(gpu, queued);
   if (status.offsets) throw_fault(static_cast<Fault>(status.offsets), "offsets", graphs);
   if (status.previous) throw_fault(static_cast<Fault>(status.previous), "previous", graphs);
+  if (status.added) throw_fault(static_cast<Fault>(status.added), "added", graphs);
   return status;
 }
 
@@ -29,15 +31,23 @@ void clear_gradients(const Gpu& gpu, const Graphs& graphs, const GraphGradients&
   const int64_t parameters = graphs.count * graphs.relation_count * graphs.parameter_width();
   launch(gpu, clear, divide_up(std::max(states, parameters), kFlatThreads), kFlatThreads,
          gradients.states, states, gradients.parameters, parameters, status);
+  launch(gpu, clear, divide_up(graphs.added.count, kFlatThreads), kFlatThreads,
+         gradients.added_logits, graphs.added.count, nullptr, 0, status);
 }
 
-// A thread for each index of the longer result.
+// A thread for each index of the longest result.
 __global__ void weigh(Weighing weighing) {
   const int64_t i = flat_index();
   if (i < weighing.rows * weighing.width) {
     const int64_t graph = segment_of(weighing.offsets, weighing.count, i / weighing.width);
     weighing.state_gradients[i] =
         weighing.count ? weighing.states[i] * weighing.upstream[graph] : NAN;
+  }
+  if (i < weighing.added.count) {
+    const int64_t graph =
+        segment_of(weighing.offsets, weighing.count, weighing.added.data[i].subject);
+    weighing.added_gradients[i] =
+        weighing.count ? weighing.added_logits[i] * weighing.upstream[graph] : NAN;
   }
   if (i >= weighing.parameter_count) return;
   float sum = 0;
@@ -89,7 +99,8 @@ void complex_resampled_loss(const Gpu& gpu, const Graphs& graphs, const Loss& lo
 }
 
 void complex_weigh(const Gpu& gpu, const Weighing& weighing) {
-  const int64_t longest = std::max(weighing.rows * weighing.width, weighing.parameter_count);
+  const int64_t longest =
+      std::max({weighing.rows * weighing.width, weighing.parameter_count, weighing.added.count});
   launch(gpu, weigh, divide_up(longest, kFlatThreads), kFlatThreads, weighing);
 }
 

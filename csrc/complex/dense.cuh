@@ -16,6 +16,7 @@ class Strip {
   int64_t subject;      // the band's first row
   int subjects;         // not positive for a spare block
 
+  // Every thread of the block must take part.
   __device__ explicit Strip(const Graphs& graphs) : graphs_(graphs) {
     const Band band = find_band(graphs.offsets, graphs.count, blockIdx.x / graphs.relation_count);
     graph = band.group;
@@ -25,6 +26,7 @@ class Strip {
     subject = band.first;
     subjects = band.count;
     previous_ = within(graphs.remembered());
+    if (graphs.added.count > 0) find_added_rows();
   }
 
   __device__ Edges within(const Edges& edges) const { return edges.leaving(subject, subjects); }
@@ -58,6 +60,8 @@ class Strip {
       tile.values[cell] += bias;
       if (remembered >> cell & 1) tile.values[cell] += bonus;
     });
+    for_each_added(start,
+                   [&](int cell, int64_t k) { tile.values[cell] += graphs_.added_logits[k]; });
     return tile;
   }
 
@@ -75,6 +79,8 @@ class Strip {
     const int count = objects(start);
     float* parameters = gradients.parameters +
                         (graph * graphs_.relation_count + relation) * graphs_.parameter_width();
+    for_each_added(start,
+                   [&](int cell, int64_t k) { gradients.added_logits[k] = upstream.values[cell]; });
     float bias = 0, bonus = 0;
     for_each_element(subjects, count, [&](int cell, int i) {
       slopes[i][lane()] = upstream.values[cell];
@@ -128,6 +134,33 @@ class Strip {
   }
   __device__ const float* state(int64_t row) const { return graphs_.states + row * graphs_.width; }
   __device__ const float* weights() const { return graphs_.relations + relation * graphs_.width; }
+
+  // [subjects]: each one's added entries of this relation. They can be a large share of all
+  // entries, so an element searches its own row, where `marks` would read the band's entries of
+  // every relation.
+  static __device__ Edges* added_rows() {
+    __shared__ Edges memory[kTile];
+    return memory;
+  }
+
+  __device__ void find_added_rows() const {
+    if (warp() == 0 && lane() < subjects) {
+      const int64_t row = subject + lane();
+      added_rows()[lane()] = graphs_.added.between({row, relation, 0}, {row, relation + 1, 0});
+    }
+    __syncthreads();
+  }
+
+  // Calls visit(cell, k) for each of this thread's elements that is added[k].
+  template <typename Visit>
+  __device__ void for_each_added(int64_t start, Visit visit) const {
+    if (graphs_.added.count == 0) return;
+    const int64_t object = first + start + lane();
+    for_each_element(subjects, objects(start), [&](int cell, int i) {
+      const Edge* found = added_rows()[i].find({subject + i, relation, object});
+      if (found) visit(cell, graphs_.added.index_of(found));
+    });
+  }
 
   // Column k of w_r * z_i.
   __device__ float query(int64_t i, int64_t k) const {

@@ -55,6 +55,7 @@ void check_indices(const Graphs& graphs, const Edges& edges, int64_t side) {
     throw_fault(fault, where.c_str(), graphs);
   }
   check_edges(graphs, graphs.previous, "previous");
+  check_edges(graphs, graphs.added, "added");
   check_edges(graphs, edges, "edges");
 }
 

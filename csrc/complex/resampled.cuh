@@ -11,8 +11,10 @@ namespace {
 constexpr int kResampleThreads = 512;
 
 // Returns the cost of one entry, in every lane. `sign` is -1 for an edge and 1 for a non-edge.
+// `added` points to the entry among the batch's added ones, or is null.
 __device__ float cost_entry(const Graphs& graphs, const Loss& loss, int64_t graph,
-                            const Edge& entry, bool remembered, float sign, float weight) {
+                            const Edge& entry, bool remembered, const Edge* added, float sign,
+                            float weight) {
   const int64_t width = graphs.width, half = width / 2;
   const float* subject = graphs.states + entry.subject * width;
   const float* relation = graphs.relations + entry.relation * width;
@@ -24,6 +26,7 @@ __device__ float cost_entry(const Graphs& graphs, const Loss& loss, int64_t grap
   }
   logit = warp_sum(logit) + graphs.bias[entry.relation];
   if (remembered) logit += graphs.bonus[entry.relation];
+  if (added) logit += graphs.added_logits[graphs.added.index_of(added)];
   const Softplus cost = softplus(sign * logit);
   if (!loss.differentiate) return weight * cost.value;
 
@@ -43,6 +46,9 @@ __device__ float cost_entry(const Graphs& graphs, const Loss& loss, int64_t grap
     atomicAdd(to_object + f, upstream * (c * b + d * a));
   }
   if (lane() < 1 + remembered) atomicAdd(to_relation + width + lane(), upstream);  // bias, bonus
+  if (added && lane() == 0) {
+    atomicAdd(loss.gradients.added_logits + graphs.added.index_of(added), upstream);
+  }
   return weight * cost.value;
 }
 
@@ -50,6 +56,7 @@ __global__ void __launch_bounds__(kResampleThreads)
     cost_samples(Graphs graphs, Loss loss, Resampling resampling, const Status* status) {
   __shared__ Edge entries[kResampleThreads];
   __shared__ bool remembered[kResampleThreads];
+  __shared__ const Edge* added[kResampleThreads];
   const int64_t graph = blockIdx.x;
   if (status->failed()) {
     if (threadIdx.x == 0) loss.values[graph] = NAN;
@@ -62,10 +69,11 @@ __global__ void __launch_bounds__(kResampleThreads)
     if (threadIdx.x < left) {
       const Edge entry = entries[threadIdx.x] = sampler.entry(start + threadIdx.x);
       remembered[threadIdx.x] = graphs.remembered().contains(entry);
+      added[threadIdx.x] = graphs.added.find(entry);
     }
     __syncthreads();
     for (int i = warp(); i < kResampleThreads && i < left; i += kResampleThreads / kWarp) {
-      total += cost_entry(graphs, loss, graph, entries[i], remembered[i],
+      total += cost_entry(graphs, loss, graph, entries[i], remembered[i], added[i],
                           sampler.is_edge(start + i) ? -1.0f : 1.0f, sampler.weight(start + i));
     }
     __syncthreads();

@@ -13,11 +13,11 @@ using Count = unsigned long long;  // the 64-bit type of CUDA's atomics
 
 // Starts as zeros.
 struct Status {
-  int offsets, previous, edges;  // a Fault for each
+  int offsets, previous, added, edges;  // a Fault for each
   Count largest_graph;
   Count decoded_edges;
 
-  OOTD_EVERYWHERE bool failed() const { return offsets || previous || edges; }
+  OOTD_EVERYWHERE bool failed() const { return offsets || previous || added || edges; }
 };
 
 __device__ int64_t flat_index() { return int64_t{blockIdx.x} * kFlatThreads + threadIdx.x; }
@@ -33,6 +33,7 @@ __global__ void find_faults(Graphs graphs, Edges edges, int64_t side, Status* st
     return edge_fault(graphs, list, i, [&](int64_t row) { return graphs.graph_of(row); });
   };
   if (i < graphs.previous.count) report(&status->previous, fault_of(graphs.previous));
+  if (i < graphs.added.count) report(&status->added, fault_of(graphs.added));
   if (i < edges.count) report(&status->edges, fault_of(edges));
   if (i > graphs.count || report(&status->offsets, offset_fault(graphs, i, side))) return;
   if (i < graphs.count) atomicMax(&status->largest_graph, static_cast<Count>(graphs.size(i)));

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ootd.ops.triples import complex_product, logits_at
+from ootd.ops.triples import check_added, complex_product, logits_at
 
 __all__ = [
     "complex_decode",
@@ -44,8 +44,11 @@ def complex_scores(
     *,
     previous: Tensor | None = None,
     bonus: Tensor | None = None,
+    added: Tensor | None = None,
+    added_logits: Tensor | None = None,
 ) -> Tensor:
     """See `ootd.ops.complex_scores`."""
+    check_added(added, added_logits)
     present = _present(offsets)
     padded = states.new_zeros(*present.shape, states.shape[1]).index_put((present,), states)
     # [graphs, relations, side, width]
@@ -53,6 +56,9 @@ def complex_scores(
     logits = torch.einsum("griw,gjw->grij", queries, padded) + bias[:, None, None]
     if previous is not None and bonus is not None:
         logits = logits + bonus[:, None, None] * _adjacency(previous, offsets, logits)
+    if added is not None and added_logits is not None:
+        terms = added_logits.to(logits.dtype)
+        logits = logits.index_put(_dense_index(added, offsets), terms, accumulate=True)
     return logits.where(_pairs(present), 0.0)
 
 
@@ -65,9 +71,20 @@ def complex_exact_loss(
     *,
     previous: Tensor | None = None,
     bonus: Tensor | None = None,
+    added: Tensor | None = None,
+    added_logits: Tensor | None = None,
 ) -> Tensor:
     """See `ootd.ops.complex_exact_loss`."""
-    logits = complex_scores(states, offsets, relations, bias, previous=previous, bonus=bonus)
+    logits = complex_scores(
+        states,
+        offsets,
+        relations,
+        bias,
+        previous=previous,
+        bonus=bonus,
+        added=added,
+        added_logits=added_logits,
+    )
     costs = functional.softplus(torch.where(_adjacency(edges, offsets, logits), -logits, logits))
     return costs.where(_pairs(_present(offsets)), 0.0).sum((1, 2, 3))
 
@@ -84,11 +101,15 @@ def complex_resampled_loss(
     importance: bool = False,
     previous: Tensor | None = None,
     bonus: Tensor | None = None,
+    added: Tensor | None = None,
+    added_logits: Tensor | None = None,
 ) -> Tensor:
     """See `ootd.ops.complex_resampled_loss`."""
     negatives, weights = _draw_non_edges(edges, offsets, len(relations), seed, ratio)
     entries = torch.cat([edges, negatives])
-    logits = logits_at(entries, states, relations, bias, previous, bonus)
+    logits = logits_at(
+        entries, states, relations, bias, previous, bonus, added=added, added_logits=added_logits
+    )
     hits = functional.softplus(-logits[: len(edges)])
     misses = functional.softplus(logits[len(edges) :])
     if importance:
@@ -105,10 +126,21 @@ def complex_decode(
     *,
     previous: Tensor | None = None,
     bonus: Tensor | None = None,
+    added: Tensor | None = None,
+    added_logits: Tensor | None = None,
     threshold: float = 0.0,
 ) -> Tensor:
     """See `ootd.ops.complex_decode`."""
-    logits = complex_scores(states, offsets, relations, bias, previous=previous, bonus=bonus)
+    logits = complex_scores(
+        states,
+        offsets,
+        relations,
+        bias,
+        previous=previous,
+        bonus=bonus,
+        added=added,
+        added_logits=added_logits,
+    )
     found = (logits > threshold) & _pairs(_present(offsets))
     graph, subject, relation, target = found.transpose(1, 2).nonzero().unbind(1)
     return torch.stack([subject + offsets[graph], relation, target + offsets[graph]], dim=1)
@@ -129,11 +161,16 @@ def _graph_of(rows: Tensor, offsets: Tensor) -> Tensor:
     return torch.bucketize(rows.contiguous(), offsets[1:].contiguous(), right=True)
 
 
-def _adjacency(edges: Tensor, offsets: Tensor, like: Tensor) -> Tensor:
+def _dense_index(edges: Tensor, offsets: Tensor) -> tuple[Tensor, ...]:
+    """Where the edges lie in `[graphs, relations, side, side]`."""
     subject, relation, target = edges.unbind(1)
     graph = _graph_of(subject, offsets)
+    return graph, relation, subject - offsets[graph], target - offsets[graph]
+
+
+def _adjacency(edges: Tensor, offsets: Tensor, like: Tensor) -> Tensor:
     adjacency = torch.zeros_like(like, dtype=torch.bool)
-    adjacency[graph, relation, subject - offsets[graph], target - offsets[graph]] = True
+    adjacency[_dense_index(edges, offsets)] = True
     return adjacency
 
 

@@ -60,18 +60,36 @@ def graph_arguments(sizes, relations, width, seed=0, density=0.05):
     }
 
 
+def with_added(arguments, density, seed=0):
+    """The arguments of a ComplEx operator, with a logit added to that share of all entries."""
+    generator = torch.Generator().manual_seed(seed + 1000)  # not the stream that drew the edges
+    sizes = arguments["offsets"].diff().tolist()
+    added = random_edges(sizes, len(arguments["relations"]), density, generator)
+    logits = 3 * torch.randn(len(added), generator=generator)
+    return arguments | {"added": added, "added_logits": logits}
+
+
 def without(arguments, *names):
     return {name: value for name, value in arguments.items() if name not in names}
 
 
-def arguments_for(name):
+def arguments_for(name, added=True):
     """Small arguments for any operator."""
     if name == "object_mlp":
         return mlp_arguments(9, 4, 5, 6, 3)
     arguments = graph_arguments([3, 5], 2, 6, density=0.3)
+    if added:
+        arguments = with_added(arguments, 0.5)
     if name == "complex_resampled_loss":
         return arguments | {"seed": 7}
     return arguments if name == "complex_exact_loss" else without(arguments, "edges")
+
+
+def with_and_without_added(names):
+    """Runs a test on each operator, and on a ComplEx one both with and without added logits."""
+    cases = [(name, False) for name in names]
+    cases += [(name, True) for name in names if name.startswith("complex")]
+    return pytest.mark.parametrize(("name", "added"), cases)
 
 
 def is_float(value):

@@ -1,12 +1,22 @@
 import math
 import random
+from functools import partial
 
 import pytest
 import torch
-from ops_samples import assert_matches_reference, evaluate, graph_arguments, moved, without
+from ops_samples import (
+    arguments_for,
+    assert_matches_reference,
+    evaluate,
+    graph_arguments,
+    moved,
+    with_added,
+    without,
+)
 
 from ootd import ops
 from ootd.ops import reference
+from ootd.ops.triples import is_among, logits_at
 
 
 def assert_all_match_reference(arguments, device, **resampling):
@@ -54,6 +64,81 @@ def test_random_odd_shapes_match_float64(device):
             ratio=draw.uniform(0.1, 4),
             importance=draw.random() < 0.5,
         )
+
+
+@pytest.mark.parametrize(
+    ("sizes", "relations", "width", "share"),
+    [
+        ([], 3, 4, 0.5),
+        ([3, 2], 0, 4, 0.5),
+        ([3, 2], 2, 0, 0.5),
+        ([3, 2], 2, 4, 0.0),
+        ([0, 4, 0, 0, 1, 0], 3, 6, 1.0),
+        ([15, 45, 32, 26], 21, 48, 0.2),
+        ([110, 2, 99], 3, 16, 0.001),
+    ],
+    ids=str,
+)
+def test_added_logits_and_their_gradients_match_float64(device, sizes, relations, width, share):
+    arguments = with_added(graph_arguments(sizes, relations, width), share)
+    assert_all_match_reference(arguments, device, seed=3)
+    plain = without(arguments, "previous", "bonus")
+    assert_all_match_reference(plain, device, seed=4, ratio=3.0, importance=True)
+
+
+def test_an_entry_can_be_previous_true_and_added_at_once(device):
+    entry = torch.tensor([[0, 0, 0]])
+    arguments = {
+        "states": torch.tensor([[1.0, 0.0]]),
+        "offsets": torch.tensor([0, 1]),
+        "relations": torch.tensor([[1.0, 0.0]]),
+        "bias": torch.tensor([2.0]),
+        "previous": entry,
+        "bonus": torch.tensor([4.0]),
+        "added": entry,
+        "added_logits": torch.tensor([-8.0]),
+    }
+    assert ops.complex_scores(**moved(arguments, device)).item() == -1
+    assert ops.complex_decode(**moved(arguments, device)).tolist() == []
+    for loss in (ops.complex_exact_loss, partial(ops.complex_resampled_loss, seed=0)):
+        found = evaluate(loss, arguments | {"edges": entry}, device)
+        assert found["result 0"].item() == pytest.approx(math.log(1 + math.e))
+        assert found["gradient of added_logits"] == found["gradient of bonus"] != 0
+
+
+@pytest.mark.parametrize("name", ["complex_scores", "complex_exact_loss", "complex_resampled_loss"])
+def test_added_logits_get_a_gradient_when_nothing_else_needs_one(device, name):
+    arguments = moved(arguments_for(name), device)
+    fixed = partial(getattr(ops, name), **without(arguments, "added_logits"))
+    alone = evaluate(fixed, {"added_logits": arguments["added_logits"]}, device)
+    expected = evaluate(getattr(reference, name), arguments)
+    torch.testing.assert_close(alone, {key: expected[key] for key in alone})
+
+
+def test_infinite_added_logits_decide_their_own_entries_and_no_other(device):
+    arguments = without(graph_arguments([6, 9], 3, 4), "edges")
+    before = ops.complex_decode(**moved(arguments, device)).cpu()
+    arguments = with_added(arguments, 0.4)
+    arguments["added_logits"] *= math.inf
+    kept = before[~is_among(before, arguments["added"])]
+    forced = arguments["added"][arguments["added_logits"] > 0]
+    found = ops.complex_decode(**moved(arguments, device)).cpu()
+    assert torch.equal(found, torch.cat([kept, forced]).unique(dim=0))
+
+
+@pytest.mark.parametrize("share", [0.0, 0.4, 1.0])
+def test_logits_at_any_entries_are_the_scores_there(share):
+    arguments = without(with_added(graph_arguments([5], 3, 4, density=0.3), share), "edges")
+    arguments["added_logits"][::7] = -math.inf
+    entries = torch.randint(15, (200, 3), generator=torch.Generator().manual_seed(0))
+    entries %= torch.tensor([5, 3, 5])
+    subject, relation, target = entries.unbind(1)
+
+    def from_scores(**given):
+        return ops.complex_scores(**given)[0, relation, subject, target]
+
+    found = evaluate(partial(logits_at, entries), without(arguments, "offsets"))
+    torch.testing.assert_close(found, evaluate(from_scores, arguments))
 
 
 def test_scores_are_the_real_part_of_the_complex_product(device):
@@ -128,14 +213,17 @@ def test_importance_weights_average_to_the_exact_loss(device):
 @pytest.mark.parametrize(
     ("name", "settings"), [("complex_exact_loss", {}), ("complex_resampled_loss", {"seed": 4})]
 )
-def test_a_graph_does_not_depend_on_its_batch(device, name, settings):
-    batch = moved(graph_arguments([40, 7, 19, 33], 6, 20), device)
+@pytest.mark.parametrize("share", [0.0, 0.3])
+def test_a_graph_does_not_depend_on_its_batch(device, name, settings, share):
+    batch = moved(with_added(graph_arguments([40, 7, 19, 33], 6, 20), share), device)
     together = getattr(ops, name)(**batch, **settings)
     for graph in range(4):
         first, end = batch["offsets"][graph : graph + 2].tolist()
         alone = {"states": batch["states"][first:end]}
         alone["offsets"] = batch["offsets"].new_tensor([0, end - first])
-        for key in ("edges", "previous"):
+        for key in ("edges", "previous", "added"):
             inside = (batch[key][:, 0] >= first) & (batch[key][:, 0] < end)
             alone[key] = batch[key][inside] - batch[key].new_tensor([first, 0, first])
+            if key == "added":
+                alone["added_logits"] = batch["added_logits"][inside]
         assert getattr(ops, name)(**batch | alone, **settings)[0] == together[graph]

@@ -16,6 +16,8 @@ from ops_samples import (
     mlp_arguments,
     moved,
     needs_gpu,
+    with_added,
+    with_and_without_added,
     without,
 )
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -40,11 +42,11 @@ class NativeCalls(TorchDispatchMode):
 
 
 @pytest.mark.slow
-@each_operator
+@with_and_without_added(OPERATORS)
 @pytest.mark.parametrize("place", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-def test_both_passes_satisfy_opcheck(name, place):
+def test_both_passes_satisfy_opcheck(name, added, place):
     with NativeCalls() as recorded:
-        evaluate(getattr(ops, name), arguments_for(name), place)
+        evaluate(getattr(ops, name), arguments_for(name, added), place)
     forward, *backward = recorded.calls
     assert forward[0] == getattr(torch.ops.ootd, name).default
     torch.library.opcheck(*forward)
@@ -53,10 +55,12 @@ def test_both_passes_satisfy_opcheck(name, place):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["object_mlp", "complex_exact_loss"])
-def test_an_operator_compiles_into_one_graph(name):
+@with_and_without_added(["object_mlp", "complex_exact_loss"])
+def test_an_operator_compiles_into_one_graph(name, added):
     compiled = torch.compile(getattr(ops, name), backend="aot_eager", fullgraph=True)
-    results = (evaluate(form, arguments_for(name)) for form in (compiled, getattr(ops, name)))
+    results = (
+        evaluate(form, arguments_for(name, added)) for form in (compiled, getattr(ops, name))
+    )
     torch.testing.assert_close(*results)
 
 
@@ -102,7 +106,7 @@ def large_arguments_for(name):
     """Enough work for the kernels to share it among threads."""
     if name == "object_mlp":
         return mlp_arguments(900, 7, 64, 64, 32)
-    large = graph_arguments([30, 45, 15, 22, 38, 9], 12, 64, density=0.03)
+    large = with_added(graph_arguments([30, 45, 15, 22, 38, 9], 12, 64, density=0.03), 0.2)
     small = arguments_for(name)
     return small | {key: value for key, value in large.items() if key in small}
 
@@ -184,6 +188,31 @@ def test_complex_rejects_inconsistent_arguments(change, error, message):
         if "edges" in arguments and "previous" in change:
             with pytest.raises(error, match=message):
                 getattr(ops, name)(**arguments | {"edges": change["previous"]})
+        if "previous" in change:
+            added = {
+                "added": change["previous"],
+                "added_logits": torch.ones(len(change["previous"])),
+            }
+            with pytest.raises(error, match=f"^added.*{message}"):
+                getattr(ops, name)(**arguments | added)
+
+
+@pytest.mark.parametrize("name", [name for name in OPERATORS if name.startswith("complex")])
+@pytest.mark.parametrize("module", [ops, reference], ids=["native", "reference"])
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"added": edge_list((0, 0, 1))}, "must be given together"),
+        ({"added_logits": torch.ones(1)}, "must be given together"),
+        (
+            {"added": edge_list((0, 0, 1), (0, 1, 1)), "added_logits": torch.ones(1)},
+            r"added_logits must have shape \[added = 2\], not \[1\]",
+        ),
+    ],
+)
+def test_each_added_entry_needs_one_logit(name, module, given, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(module, name)(**arguments_for(name, added=False) | given)
 
 
 @pytest.mark.parametrize("ratio", [0.0, -1.0, math.inf, math.nan])

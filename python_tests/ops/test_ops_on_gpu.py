@@ -5,17 +5,25 @@ import sys
 
 import pytest
 import torch
-from ops_samples import OPERATORS, arguments_for, evaluate, is_float, moved, needs_gpu
+from ops_samples import (
+    OPERATORS,
+    arguments_for,
+    evaluate,
+    is_float,
+    moved,
+    needs_gpu,
+    with_and_without_added,
+)
 
 from ootd import ops
 
 pytestmark = needs_gpu
 
 
-@pytest.mark.parametrize("name", ["object_mlp", "complex_exact_loss", "complex_resampled_loss"])
-def test_both_passes_replay_from_a_cuda_graph(name):
+@with_and_without_added(["object_mlp", "complex_exact_loss", "complex_resampled_loss"])
+def test_both_passes_replay_from_a_cuda_graph(name, added):
     # A capture fails on any synchronisation, and misses work that goes to another stream.
-    arguments = moved(arguments_for(name), "cuda")
+    arguments = moved(arguments_for(name, added), "cuda")
     leaves = [value.requires_grad_() for value in arguments.values() if is_float(value)]
 
     def step():
@@ -51,15 +59,16 @@ def test_a_bad_slot_gives_nan_in_its_row():
 
 
 @pytest.mark.parametrize("name", [name for name in OPERATORS if name.startswith("complex")])
-def test_a_bad_edge_gives_nan_or_an_error(name):
+@pytest.mark.parametrize("key", ["previous", "added"])
+def test_a_bad_edge_gives_nan_or_an_error(name, key):
     arguments = arguments_for(name)
-    arguments["previous"][-1, 2] = 10**12
+    arguments[key][-1, 2] = 10**12
     if name.endswith("loss"):
         assert all(
             v.isnan().all() for v in evaluate(getattr(ops, name), arguments, "cuda").values()
         )
     else:
-        with pytest.raises(IndexError, match="previous: an end is outside"):
+        with pytest.raises(IndexError, match=f"{key}: an end is outside"):
             evaluate(getattr(ops, name), arguments, "cuda")
 
 
