@@ -287,8 +287,12 @@ Value Tape::exact_loss(const Decoder& decoder, const Triples& edges) {
   return result;
 }
 
-Triples Tape::decode(const Decoder& decoder, float threshold) {
-  const ootd::Graphs graphs = decoder.graphs();
+Triples Tape::decode(const Decoder& decoder, float threshold, const Triples& added,
+                     const Value& added_logits) {
+  ootd::Graphs graphs = decoder.graphs();
+  graphs.added = {added.data(), static_cast<int64_t>(added.size())};
+  require(graphs.added.count == (added_logits ? added_logits->size() : 0), "added logits");
+  graphs.added_logits = added_logits ? added_logits->data : nullptr;
   Triples found;
   complex_decode(cpu_, graphs, threshold, [&](int64_t count) {
     found.resize(count);

@@ -120,7 +120,9 @@ class Tape {
                       const Value& noise, float min_scale);
   // [graphs, 1]
   Value exact_loss(const Decoder& decoder, const Triples& edges);
-  Triples decode(const Decoder& decoder, float threshold);
+  // Element k of `added_logits` is added to the logit of added[k]. `added` is sorted.
+  Triples decode(const Decoder& decoder, float threshold, const Triples& added = {},
+                 const Value& added_logits = {});
 
   // Adds to the gradient of a value, before `backward`.
   void seed(const Value& value, const float* upstream);
