@@ -17,3 +17,4 @@ foreach(kernel complex layers object_mlp)
     add_test(NAME ${kernel}_${device} COMMAND ${kernel}_test ${device})
   endforeach()
 endforeach()
+target_link_libraries(complex_test PRIVATE ootd_model)  # for the tape's decode

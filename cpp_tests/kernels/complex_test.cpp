@@ -5,6 +5,7 @@
 
 #include "complex/sampler.h"
 #include "kernels/harness.h"
+#include "model/tape.h"
 
 namespace ootd {
 namespace {
@@ -17,6 +18,7 @@ struct Shape {
   int64_t relation_count, width;
   unsigned edge_percent;
   bool with_bonus;
+  unsigned added_percent = 0;
 };
 
 // Random inputs, and room for the results of a loss.
@@ -27,8 +29,10 @@ struct Problem : Shape {
   Array<float> states{eighths(rows * width, random)},
       relations{eighths(relation_count * width, random)};
   Array<float> bias{eighths(relation_count, random)}, bonus{eighths(relation_count, random)};
-  Array<Edge> edges{random_edges()}, previous{random_edges()};
-  Array<float> losses{count}, to_states{rows * width};
+  Array<Edge> edges{random_edges(edge_percent)}, previous{random_edges(edge_percent)};
+  Array<Edge> added{random_edges(added_percent)};
+  Array<float> added_logits{eighths(added.size(), random)};
+  Array<float> losses{count}, to_states{rows * width}, to_added{added.size()};
   Array<float> to_parameters{count * relation_count * (width + 2)};
 
   Graphs graphs{count,
@@ -40,8 +44,10 @@ struct Problem : Shape {
                 relations,
                 bias,
                 with_bonus ? bonus.begin() : nullptr,
-                {previous, previous.size()}};
-  Loss loss{{edges, edges.size()}, losses, true, {to_states, to_parameters}};
+                {previous, previous.size()},
+                {added, added.size()},
+                added_logits};
+  Loss loss{{edges, edges.size()}, losses, true, {to_states, to_parameters, to_added}};
 
   explicit Problem(const Shape& shape) : Shape(shape) {}
 
@@ -63,10 +69,10 @@ struct Problem : Shape {
     }
   }
 
-  std::vector<Edge> random_edges() {
+  std::vector<Edge> random_edges(unsigned percent) {
     std::vector<Edge> result;
     for_each_entry([&](int64_t, const Edge& entry) {
-      if (random() % 100 < edge_percent) result.push_back(entry);
+      if (random() % 100 < percent) result.push_back(entry);
     });
     return result;
   }
@@ -80,10 +86,16 @@ struct Problem : Shape {
   bool remembers(const Edge& entry) const {
     return with_bonus && std::binary_search(previous.begin(), previous.end(), entry);
   }
+  // -1 if the entry has no added logit.
+  int64_t added_index(const Edge& entry) const {
+    const auto [first, last] = std::equal_range(added.begin(), added.end(), entry);
+    return first == last ? -1 : first - added.begin();
+  }
 
   double logit(const Edge& entry) const {
     const auto [i, r, j] = entry;
     double total = bias[r] + (remembers(entry) ? bonus[r] : 0);
+    if (const int64_t k = added_index(entry); k >= 0) total += added_logits[k];
     for (int64_t e = 0; e < width / 2; ++e) {
       total += real(number(relations, r, e) * number(states, i, e) * conj(number(states, j, e)));
     }
@@ -95,13 +107,14 @@ struct Problem : Shape {
 struct Expected {
   const Problem& p;
   Doubles losses = Doubles(p.count), states = Doubles(p.to_states.size());
-  Doubles parameters = Doubles(p.to_parameters.size());
+  Doubles parameters = Doubles(p.to_parameters.size()), added = Doubles(p.added.size());
 
   void add_gradient(int64_t graph, const Edge& entry, double upstream) {
     const auto [i, r, j] = entry;
     double* of_relation = parameters.data() + (graph * p.relation_count + r) * (p.width + 2);
     of_relation[p.width] += upstream;
     if (p.remembers(entry)) of_relation[p.width + 1] += upstream;
+    if (const int64_t k = p.added_index(entry); k >= 0) added[k] += upstream;
     for (int64_t e = 0; e < p.width / 2; ++e) {
       const auto add = [&](double* target, Number value) {
         target[e] += upstream * value.real();
@@ -124,6 +137,7 @@ struct Expected {
   void check_gradients() const {
     check_close(p.to_states, states);
     check_close(p.to_parameters, parameters);
+    check_close(p.to_added, added);
   }
 };
 
@@ -193,8 +207,8 @@ void weighing_agrees(const Device& device, const Shape& shape) {
   const Array<float> upstream(eighths(p.count, p.random)), weighed(p.rows * width), sums(size);
   const Array<float> parameters(eighths(p.count * size, p.random));
   complex_weigh(device, {p.count, p.rows, width, size, p.offsets, upstream, p.graphs.states,
-                         parameters, weighed, sums});
-  Doubles by_row, by_parameter(size);
+                         parameters, weighed, sums, p.graphs.added, p.added_logits, p.to_added});
+  Doubles by_row, by_parameter(size), by_added;
   for (int64_t graph = 0; graph < p.count; ++graph) {
     for (int64_t at = p.offsets[graph] * width; at < p.offsets[graph + 1] * width; ++at) {
       by_row.push_back(upstream[graph] * p.graphs.states[at]);
@@ -202,6 +216,11 @@ void weighing_agrees(const Device& device, const Shape& shape) {
     for (int64_t i = 0; i < size; ++i)
       by_parameter[i] += upstream[graph] * parameters[graph * size + i];
   }
+  p.for_each_entry([&](int64_t graph, const Edge& entry) {
+    const int64_t k = p.added_index(entry);
+    if (k >= 0) by_added.push_back(upstream[graph] * p.added_logits[k]);
+  });
+  check_close(p.to_added, by_added);
   check_close(weighed, by_row);
   check_close(sums, by_parameter);
 }
@@ -228,6 +247,21 @@ void decoding_agrees(const Device& device, const Shape& shape) {
   CHECK(next == found.size());
 }
 
+void the_tape_decodes_with_added_logits(const Cpu& cpu) {
+  Problem p({{3, 4}, 2, 4, 20, false, 50});
+  model::Tape tape(cpu, std::make_shared<model::Weights>(), false);
+  const model::Decoder decoder{tape.constant(p.states, p.rows, p.width), p.running_sizes(),
+                               tape.constant(p.relations, p.relation_count, p.width),
+                               tape.constant(p.bias, 1, p.relation_count)};
+  const model::Triples added(p.added.begin(), p.added.end());
+  const model::Value logits = tape.constant(p.added_logits, p.added.size(), 1);
+  const model::Triples found = tape.decode(decoder, 0.5f, added, logits);
+  CHECK(found == decode(cpu, p.graphs, 0.5f));
+  CHECK(found != tape.decode(decoder, 0.5f));
+  CHECK(throws([&] { tape.decode(decoder, 0.5f, added); }));
+  CHECK(throws([&] { tape.decode(decoder, 0.5f, {}, logits); }));
+}
+
 template <typename Device>
 void bad_indices_throw_or_give_nan(const Device& device) {
   // `which` is the edge list to spoil.
@@ -240,23 +274,30 @@ void bad_indices_throw_or_give_nan(const Device& device) {
       [](Problem&, Array<Edge>& which) { which.end()[-1].relation = 2; },
       [](Problem& p, Array<Edge>& which) { which.end()[-1] = {p.rows - 1, 1, 0}; },
       [](Problem&, Array<Edge>& which) { which[1] = which[0]; }};
-  const Shape shape{{3, 4}, 2, 4, 20, true};
+  const Shape shape{{3, 4}, 2, 4, 20, true, 50};
   for (const auto spoil : faults) {
-    for (bool resampled : {false, true}) {
-      Problem p(shape);
-      spoil(p, p.edges);
-      for (auto* result : {&p.losses, &p.to_states}) std::fill(result->begin(), result->end(), 0);
-      const bool threw = throws([&] {
-        resampled ? complex_resampled_loss(device, p.graphs, p.loss, {1, 1.0, false})
-                  : complex_exact_loss(device, p.graphs, p.loss);
-      });
-      CHECK(threw == !kIsGpu<Device>);
-      CHECK(threw || (all_nan(p.losses, p.count) && all_nan(p.to_states, p.to_states.size())));
+    for (const auto list : {&Problem::edges, &Problem::added}) {
+      for (bool resampled : {false, true}) {
+        Problem p(shape);
+        spoil(p, p.*list);
+        for (auto* result : {&p.losses, &p.to_states, &p.to_added}) {
+          std::fill(result->begin(), result->end(), 0);
+        }
+        const bool threw = throws([&] {
+          resampled ? complex_resampled_loss(device, p.graphs, p.loss, {1, 1.0, false})
+                    : complex_exact_loss(device, p.graphs, p.loss);
+        });
+        CHECK(threw == !kIsGpu<Device>);
+        CHECK(threw || (all_nan(p.losses, p.count) && all_nan(p.to_states, p.to_states.size())));
+        CHECK(threw || all_nan(p.to_added, p.to_added.size()));
+      }
     }
-    Problem p(shape);
-    spoil(p, p.previous);
-    CHECK(throws([&] { largest_graph(device, p.graphs); }));
-    CHECK(throws([&] { decode(device, p.graphs, 0); }));
+    for (const auto list : {&Problem::previous, &Problem::added}) {
+      Problem p(shape);
+      spoil(p, p.*list);
+      CHECK(throws([&] { largest_graph(device, p.graphs); }));
+      CHECK(throws([&] { decode(device, p.graphs, 0); }));
+    }
   }
 }
 
@@ -271,14 +312,21 @@ int main(int count, char** arguments) {
                           {{32, 5}, 3, 32, 0, true},  {{7, 45}, 2, 70, 2, true},
                           {{70}, 1, 6, 5, true},      {{30, 9}, 2, 48, 20, true},
                           {{3, 17}, 9, 64, 3, false}, {{60, 90, 50, 64}, 1, 2, 1, true}};
+  const Shape with_added[] = {{{0, 5, 0, 1}, 2, 4, 30, true, 100},
+                              {{3, 37}, 2, 6, 12, true, 50},
+                              {{66, 2}, 1, 2, 2, false, 2}};
   on_each_device(arguments[1], [&](const auto& device) {
-    for (const Shape& shape : shapes) {
+    const auto everything_agrees = [&](const Shape& shape) {
       scores_agree(device, shape);
       the_exact_loss_agrees(device, shape);
       the_resampled_loss_agrees(device, shape);
       weighing_agrees(device, shape);
       decoding_agrees(device, shape);
-    }
+    };
+    for (const Shape& shape : shapes) everything_agrees(shape);
+    for (const Shape& shape : with_added) everything_agrees(shape);
     bad_indices_throw_or_give_nan(device);
+    if constexpr (!kIsGpu<std::decay_t<decltype(device)>>)
+      the_tape_decodes_with_added_logits(device);
   });
 }
