@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,8 @@ class History:
         self._changed: dict[Code, dict[bytes, list[bool]]] = defaultdict(dict)  # by context
         self._departures = Counter[tuple[Code, bytes]]()  # by context
         self._left: set[tuple[Code, bytes]] = set()  # the facts in which a command left its names
-        self._visited: list[Graph] = []  # the states that it has left, if the player has no place
+        self._visited: set[Graph] = set()  # without their fixed facts
+        self._visit(opening)
 
     @property
     def played(self) -> str:
@@ -63,10 +65,13 @@ class History:
         """Whether no command has been played yet in the state of its belief."""
         return self.situation.state not in self._in_state
 
-    def recalls(self, facts: Graph) -> bool:
-        """Whether the episode has been in about this state, if with fewer things seen by then."""
-        states = filter(None, (self.belief.facts, *self._visited))
-        return any(len(state & facts) >= _ALIKE * len(state) for state in states)
+    def recalls(self, belief: Belief) -> bool:
+        """Whether the episode has been in about that state, if with fewer things seen by then.
+
+        It is only for a player with no place.
+        """
+        facts = belief.facts
+        return any(len(state & facts) >= _ALIKE * len(state) for state in self._visited if state)
 
     def advance(self, belief: Belief) -> int | None:
         """Count the step that led to a real `belief`. Gives its command's place, if it had one."""
@@ -75,8 +80,7 @@ class History:
         action = observation.action
         self.belief, self.situation = belief, earlier.after(before, action, belief)
         changed = self.situation.state != earlier.state
-        if changed and contents(before).memory.has_facts and not has_place(before):
-            self._visited.append(before.facts)
+        self._visit(belief)
         if not changed and not contents(before).is_vouched_for:
             self._failed_in_state[earlier.state].add(action.tobytes())
         choice = contents(before).scores.find(action)
@@ -92,6 +96,13 @@ class History:
             self._in_room.clear()
             self.stalled = 0
         return choice
+
+    def _visit(self, belief: Belief) -> None:
+        held = contents(belief)
+        if held.memory.has_facts and not has_place(belief):
+            self._visited.add(
+                frozenset(filterfalse(held.reader.vocabulary.rules.is_fixed, belief.facts))
+            )
 
     def note_withheld(self, belief: Belief, choice: int) -> None:
         """A command of an imagined belief was not there to be played, which counts as a failure."""

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ootd.planning import costs
 from ootd.planning.best_first import Move, Options
 from ootd.planning.effects import Effects
+from ootd.planning.endings import Endings
 from ootd.planning.grounding import by_kind, names_in, unseen
 from ootd.planning.heuristics import Heuristic, checked
 from ootd.planning.history import History
@@ -25,16 +26,9 @@ from ootd.text.commands import arguments_of
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, Floats
-from ootd.world.simulator import (
-    ImaginedStep,
-    Simulator,
-    chances_of_finding,
-    imagine_choices,
-    outcome_of,
-)
+from ootd.world.simulator import ImaginedStep, Simulator, imagine_choices, outcome_of
 
 _MAX_CHANGED = 2  # things, by a command that names none, before it counts as moving the player
-_FAINT = UNKNOWABLE / 2  # the least chance of a discovery, in a state that the episode has not had
 
 
 @dataclass(eq=False)
@@ -71,7 +65,7 @@ class GoalProblem:
         self._root = Imagined(history.belief, facts, goal, {}, asides=0)
         self._constants, self._goal_kinds = frozenset(schema.constants), {*map(by_kind, goal)}
         self._missing = frozenset(unseen(goal - facts, facts, schema))
-        self._finds = chances_of_finding(world, history.belief, self._missing)
+        self._endings = Endings(world, target, history, self._missing)
         self._spell = functools.cache(self._reader.spell)
         self._rows = functools.cache(self._rows_of)
         self._effects = Effects(facts, self._constants, schema.count_relations)
@@ -79,8 +73,9 @@ class GoalProblem:
         self._instances.note_facts(goal)
         self._novelty, self._has_place = Novelty(), has_place(history.belief)
         self._foresees_discoveries = contents(history.belief).scores.foresees_discoveries
-        self._knows_ways = self._is_guided = self._has_ways(goal)
-        self._needs_gamble = False
+        self._is_guided = self._has_ways(goal)
+        """Its estimates mean something from the start, so a plan that lowers them is of use."""
+        self._knows_ways, self._needs_gamble = self._is_guided, False
         self._gambles: set[str] = set()  # those that it has imagined
 
     @property
@@ -160,10 +155,9 @@ class GoalProblem:
         step_costs = self._target.step_costs(belief, outcomes, tries)
         # A long shot at a thing that no text has told of only ever works in imagination.
         step_costs[self._rows(self._missing)[named].any(1) & ~is_likely] = costs.NEVER
-        is_spent = tries.is_spent
-        if self._looks_around:
-            is_spent = is_spent | self._leads_back(state, is_bare & ~is_spent)
-        prices = np.where(is_spent, costs.NEVER, self._prices(outcomes, named))
+        is_spent = tries.is_spent | self._endings.leads_back(belief)
+        is_idle = self._target.suffices and not (self._missing or self._needs_gamble)
+        prices = np.where(is_spent, costs.NEVER, self._endings.prices(belief, outcomes, is_idle))
         if self._is_guided and self._target.explores and state.moves_left < self._root.moves_left:
             prices[is_helpful] = prices[is_helpful].clip(max=costs.UNFINISHED)
 
@@ -180,43 +174,9 @@ class GoalProblem:
         is_foreseen = is_relevant if self._missing else ~is_bare | self._foresees_discoveries
         is_foreseen |= (outcomes[:, REVEALS] <= UNKNOWABLE) | is_spent
         estimates[~is_foreseen | (prices == 0)] = costs.NEVER
-        if self._looks_around and (prices[is_bare] + step_costs[is_bare] < costs.NEVER).any():
+        if self._endings.looks_around and ((prices + step_costs)[is_bare] < costs.NEVER).any():
             estimates[is_bare] = costs.NEVER  # or it would try every way to a slightly better view
         return Options(step_costs, estimates, greed * state.moves_left + prices)
-
-    @property
-    def _looks_around(self) -> bool:
-        """Whether it seeks a thing, with no place to tell it where the player has looked."""
-        seeks = self._target.explores and bool(self._missing)
-        return seeks and self._foresees_discoveries and not self._has_place
-
-    def _leads_back(self, state: Imagined, is_asked: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """`[commands]`: those of the asked that end in a state which the episode has been in."""
-        choices = np.flatnonzero(is_asked).tolist()
-        steps = imagine_choices(self._world, [state.belief] * len(choices), choices)
-        leads_back = np.zeros(len(is_asked), bool)
-        leads_back[choices] = [self._history.recalls(step.belief.facts) for step in steps]
-        return leads_back
-
-    def _prices(self, outcomes: Floats, named: NDArray) -> NDArray:
-        """`[commands]`: of ending a plan with each, given the objects that each names."""
-        target, reveals, objects = self._target, outcomes[:, REVEALS], named[:, 0]
-        prices = np.full(len(outcomes), costs.NEVER)
-        if target.explores:
-            may_reveal = reveals > UNKNOWABLE
-            if self._looks_around:
-                may_reveal, reveals = may_reveal | (objects == 0), (reveals + _FAINT).clip(max=1)
-            chances = (reveals * self._finds[objects])[may_reveal]
-            prices[may_reveal] = costs.DISCOVERY * (1 - np.log(chances))
-            if target.suffices and not (self._missing or self._needs_gamble):
-                prices += costs.IDLE_DISCOVERY
-        if target.prize is not None:
-            may_bring = outcomes[:, target.prize] > 0.5
-            if target.ruled_out:  # the model would expect the same of those things again
-                may_bring &= (objects != 0) & ~self._rows(target.ruled_out)[named].any(1)
-            prices[may_bring] = 0
-        prices[target.risks(outcomes, reaches_goal=False) > target.max_risk] = costs.NEVER
-        return prices
 
     def _look_for_gambles(self, state: Imagined, outcomes: Floats, relevant: NDArray) -> None:
         """For one that makes a wanted fact true. A discovery may settle it, as a recipe does a cut.
@@ -239,7 +199,10 @@ class GoalProblem:
         return np.array([name in things for name in self._reader.names])
 
     def _effect(self, state: Imagined, action: int) -> Hashable:
-        """Until a command's effect here is known, it may depend on where the player is."""
+        """Until a command's effect here is known, it may depend on where the player is.
+
+        With no name and no place to go by, it may depend on anything.
+        """
         command = state.commands[action]
         if not (self._has_place or contents(state.belief).scores.commands[action, 0]):
             return command, state.facts

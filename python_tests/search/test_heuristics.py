@@ -1,8 +1,9 @@
-"""The effects that a search learns, the relaxed plan over them, and novelty."""
+"""The effects that a search learns, the relaxed plan over them, novelty, and kinds."""
 
 from itertools import pairwise
 
-from ootd.planning import Effects, costs, relaxed_plan
+from ootd.planning import Effect, Effects, costs, relaxed_plan
+from ootd.planning.grounding import grounded
 from ootd.planning.novelty import Novelty, features
 
 CONSTANTS = "player", "clean"
@@ -95,3 +96,55 @@ def test_an_effect_is_imagined_again_only_with_a_change_that_it_has_not_met():
     assert delay("bowl is clean") == delay("", moves_left=4) == 0
     assert delay("knife in player, cup in sink") == costs.WITH_TOOL
     assert delay("cup in sink") == costs.WITH_CHANGE
+
+
+def workshop(*recipes):
+    """Each is a command, and what it adds to the stock of each thing."""
+    effects = Effects(frozenset(), CONSTANTS, ["stock"])
+    for command, changes in recipes:
+        counts = {(thing, "stock"): change for thing, change in changes.items()}
+        effects.declare(Effect(command, frozenset(), frozenset(), frozenset(), 1, counts))
+    return effects
+
+
+def test_a_plan_supplies_what_it_uses_up_and_only_what_can_be_afforded_is_helpful():
+    effects = workshop(
+        ("chop", {"log": 1}),
+        ("saw", {"log": -2, "plank": 3}),
+        ("join", {"plank": -2, "box": 1}),
+    )
+    goal = facts("box stock 2")
+    assert relaxed_plan(frozenset(), goal, effects) == (4 + 2 + 2, {"chop"})
+    assert relaxed_plan(facts("log stock 2, plank stock 1"), goal, effects) == (3, {"saw"})
+
+
+def test_counts_that_only_supply_each_other_have_no_known_way():
+    effects = workshop(("melt", {"bar": -1, "coin": 3}), ("cast", {"coin": -3, "bar": 1}))
+    moves, helpful = relaxed_plan(frozenset(), facts("bar stock 1"), effects)
+    assert moves >= costs.UNKNOWN_WAY
+    assert not helpful
+
+
+def test_a_count_that_no_known_step_changes_is_as_far_as_it_is_off():
+    effects, goal = Effects(frozenset(), CONSTANTS, ["ahead", "behind"]), facts("ball ahead 1")
+    states = "ball ahead 1", "ball ahead 2", "ball ahead 4", "ball behind 2", "ball behind 3"
+    assert [relaxed_plan(facts(state), goal, effects).moves for state in states] == [0, 1, 3, 4, 5]
+
+
+def test_a_step_that_changes_the_counts_of_things_that_it_does_not_name_teaches_nothing():
+    effects = Effects(frozenset(), CONSTANTS, ["ahead", "stock"])
+    effects.note_step("walk", [], facts("ball ahead 3"), facts("ball ahead 2"), 1)
+    effects.note_step("buy nail", ["nail"], facts("nail stock 1"), facts("nail stock 3"), 1)
+    assert [effect.counts for effect in effects] == [{("nail", "stock"): 2}]
+
+
+def test_a_thing_stands_for_its_kind_only_with_the_fixed_facts_and_until_it_is_ruled_out():
+    goal = facts("ball is red, ball in player")
+    seen = {("ball 1", "is", "blue"), ("ball 1", "in", "player"), ("ball 2", "is", "red")}
+
+    def chosen(ruled_out=()):
+        wanted = grounded(goal, frozenset(seen), lambda fact: fact[1] == "is", ruled_out)
+        return {subject for subject, _, _ in wanted}
+
+    assert chosen() == {"ball 2"}
+    assert chosen({"ball 2"}) == {"ball"}
