@@ -9,6 +9,7 @@ from multiprocessing import get_context
 
 from ootd.errors import OotdError
 from scoring.episodes import Figures, Outcome, figures_of
+from scoring.forward import forward_figures
 from scoring.options import NotRun, Options
 from scoring.rows import Played, Probes, Row, RunScores, trainings_of
 from scoring.training import Training
@@ -62,7 +63,7 @@ def _make(pool: Executor, rows: Mapping[str, Row], options: Options) -> Iterator
     for name, futures in episodes.items():
         try:
             outcomes = [future.result() for future in futures]
-            figures = figures_of(outcomes) | _training_figures(rows[name], options)
+            figures = figures_of(outcomes) | forward_figures(outcomes) | _training_figures(rows[name], options)
             yield Result(name, figures, outcomes)
         except Exception as error:
             for future in futures:

@@ -28,7 +28,7 @@ def new_vocabulary(domain: Domain, settings: ModelSettings) -> Vocabulary:
     identities = trained - (varying if settings.hide_identity == 1 else domain.rare)
     return Vocabulary(
         schema,
-        Lexicon(trained, domain.numbered),
+        Lexicon(trained, domain.numbered, domain.arity, len(schema.numbers)),
         (*schema.constants, *sorted(identities)),
         frozenset(varying),
         schema.constants,

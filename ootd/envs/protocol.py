@@ -74,6 +74,8 @@ class Domain(NamedTuple):
     """Its things have a kind and a number, and the names here are the kinds."""
     rare: frozenset[str] = frozenset()
     """The names of training that are too rare for weights of their own."""
+    arity: int = 2
+    """The most names and counts that a command has."""
 
 
 class Checked(NamedTuple):

@@ -11,6 +11,7 @@ from ootd.envs.user_environment import UserFactory
 from ootd.envs.worlds import name_of
 from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
+from ootd.experiments.summaries import say_diagnosis
 from ootd.experiments.training import train
 from ootd.screen import Screen, score_table
 from ootd.settings.config import AgentName, Config, Preset
@@ -83,6 +84,7 @@ def fit(
     if results["details"]:
         screen.say(f"{setting_of(settings).capitalize()}:")
         screen.console.print(score_table(results["details"]))
+    say_diagnosis(results["diagnosis"], screen)
     steps = "recorded steps" if settings.games.transcripts else "real steps"
     screen.say(f"{results['env_steps']:,} {steps} in {results['wall_seconds']:.0f} s.")
     return path

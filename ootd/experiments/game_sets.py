@@ -25,6 +25,7 @@ from ootd.settings.config import Config
 from ootd.settings.games import NO_GAMES, Level, Split, VarietySettings
 from ootd.settings.tables import Tables
 from ootd.store.run_folder import RunFolder
+from ootd.text.commands import Template
 from ootd.text.lexicon import Lexicon
 from ootd.text.schema import Schema
 
@@ -163,14 +164,14 @@ def open_pool(games: GameSet, config: Config, facts: bool, text_alone: bool = Fa
     return _pool(games, config, games.factory(facts), varieties)
 
 
-def training_pool(games: GameSet, config: Config, facts: bool, names: Lexicon) -> Pool:
-    """Only `train` has facts and is varied. Commands are made up about things with those names."""
+def training_pool(
+    games: GameSet, config: Config, facts: bool, names: Lexicon, forms: tuple[Template, ...] = ()
+) -> Pool:
+    """Only `train` has facts and is varied. Commands are made up of those names and forms."""
     settings, varieties = config.variety, dict[Split, Variety]()
     if settings != VarietySettings():
         rewording = games.rewording() if settings.reworded else None
-        varieties["train"] = Variety(settings, names, rewording)
-    if settings.alone:
-        varieties["valid"] = _ALONE
+        varieties["train"] = Variety(settings, names, rewording, forms)
     if config.games.text_alone:
         varieties |= dict.fromkeys(("valid", "test", "unseen"), _ALONE)
     factories = {split: games.factory(facts and split == "train") for split in games.splits}

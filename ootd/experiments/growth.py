@@ -23,7 +23,7 @@ _MORE_NAMES = 0.15  # of the slots, which are worth a new network
 
 def has_outgrown(old: Vocabulary, new: Vocabulary) -> bool:
     def outline(of: Vocabulary) -> tuple[object, ...]:
-        return of.schema, of.lexicon.numbered, {*of.identities} - of.varying
+        return of.schema, of.lexicon.numbered, of.lexicon.arity, {*of.identities} - of.varying
 
     more = len({*new.identities}.difference(old.identities))
     return outline(old) != outline(new) or more > _MORE_NAMES * len(old.identities)

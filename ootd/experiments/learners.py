@@ -8,6 +8,7 @@ import torch
 
 from ootd.agents import table
 from ootd.envs.protocol import Domain, GameSet
+from ootd.experiments.game_sets import goal_schema
 from ootd.learning.dyna import DynaQ
 from ootd.learning.labels import FactLabels, Labeller, NoLabels
 from ootd.learning.loop import Learner
@@ -40,7 +41,7 @@ def new_labeller(network: Network, config: Config, games: GameSet, reporter: Rep
         return NoLabels()
     if config.labels.source == "extractor":
         return _paper("extracted_labels")(network, config, games, reporter)
-    return true_labels(config, network.vocabulary.schema)
+    return true_labels(config, network.vocabulary.schema, goal_schema(config))
 
 
 def new_objective(network: WorldNetwork, config: Config) -> Elbo:

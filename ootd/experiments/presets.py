@@ -1,12 +1,13 @@
 """A run's settings, from these layers, each laid over those before it.
 
 1. The defaults of `Config`.
-2. The games' tables, in `settings/layers/games.toml`.
-3. A baseline's, in `settings/layers/baselines.toml`.
-4. The preset, in `settings/presets`.
-5. What changes without facts, imagination or rewards, in `settings/layers/without.toml`.
-6. What the run takes from its `init`.
-7. What the user gives: a config, and then flags.
+2. For the main network, its one recipe, in `settings/layers/recipe.toml`.
+3. The games' tables, in `settings/layers/games.toml`.
+4. A baseline's, in `settings/layers/baselines.toml`.
+5. The preset, in `settings/presets`.
+6. What changes without facts, imagination or rewards, in `settings/layers/without.toml`.
+7. What the run takes from its `init`.
+8. What the user gives: a config, and then flags.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,6 @@ _MODEL_FREE_STEPS = 60_000  # the least budget, by which they near their publish
 _SIZES = (
     "width",
     "state_size",
-    "binding",
     "vocabulary",
     "graph_layers",
     "head_layers",
@@ -42,8 +42,12 @@ def resolve(*layers: Tables) -> Config:
     games = _of_games(named, flat)
     baseline = {} if named.has_world_model else _of_baseline(named.agent, games["env_steps"])
     preset = packaged(f"settings/presets/{named.preset}.toml")
-    without = _without(named, flat)
-    return Config.parse(merge(Config().to_dict(), games, baseline, preset, without, given))
+    later = merge(games, baseline, preset, _without(named, flat), given)
+    chosen = flatten(merge(Config().to_dict(), later))
+    is_main = named.has_world_model and chosen["model.network"] in ("main", "sentences")
+    has_recipe = is_main and chosen["labels.source"] == "facts"
+    recipe = packaged("settings/layers/recipe.toml") if has_recipe else {}
+    return Config.parse(merge(Config().to_dict(), recipe, later))
 
 
 def check_new_run(
@@ -69,7 +73,7 @@ def _of_games(named: Config, flat: dict[str, Any]) -> Tables:
         return merge(protocol, tables["textworld"]["folder" if is_folder else str(named.level)])
     built_in = tables["built_in"].get(str(env), {})
     if named.has_world_model and flat.get("objective.kind") != "ss":
-        return merge(protocol, tables["any_world"], tables["with_facts"], built_in)
+        return merge(protocol, tables["any_world"], built_in)
     with_candidates = built_in.get("games", {}) | {"text_alone": False}
     return merge(protocol, tables["any_world"], {"games": with_candidates})
 

@@ -10,8 +10,10 @@ from ootd.agents.loading import load_network
 from ootd.agents.table import new_network, new_player, new_tracker
 from ootd.envs.protocol import Domain, Game
 from ootd.experiments import game_sets, growth, learners
+from ootd.experiments.diagnosis import diagnose
 from ootd.experiments.held_out import SCORED, Division
 from ootd.experiments.scoring import Scorer
+from ootd.experiments.summaries import say_parsed
 from ootd.experiments.survey import Survey
 from ootd.learning.dyna import DynaQ
 from ootd.learning.loop import Loop, OfflineLoop, Position, Schedule
@@ -21,11 +23,13 @@ from ootd.store.migration import stored_vocabulary
 from ootd.store.run_folder import LEDGER, RunFolder, Weights
 from ootd.store.state import load_data
 from ootd.text import places
+from ootd.text.commands import Template
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import Vocabulary
 from ootd.world.world_network import WorldNetwork
 
 _GROWING = 0.7  # the share of a run in which its model is given room for more
+_FORMS = "first_forms"  # in a checkpoint
 _EXACT_LABELS = "ootd.paper.probing.extractor:exact_labels"
 
 
@@ -48,8 +52,10 @@ class TrainingRun:
         config, games = self.config, self.division.games
         facts = config.has_world_model and config.labels.source == "facts"
         names = Lexicon(self.domain.trained if self.domain and not config.games.is_learned else ())
-        with game_sets.training_pool(games, config, facts, names) as self._pool:
-            self._build(self._first_vocabulary())
+        start = self._first_vocabulary()
+        self._forms = self._first_forms(start)
+        with game_sets.training_pool(games, config, facts, names, self._forms) as self._pool:
+            self._build(start)
             self._begin()
             path = self._say_path()
             while not self._loop.run(self._larger):
@@ -78,6 +84,11 @@ class TrainingRun:
         steps = (step[0].filtered(config.commands) for step in survey.steps()) if survey else ()
         return start.including("", (command for step in steps for command in step.commands))
 
+    def _first_forms(self, start: Vocabulary) -> tuple[Template, ...]:
+        """Those that commands are made up in. They stay the same when the model grows."""
+        saved = load_data(self.folder.checkpoint) if self.folder.checkpoint.exists() else {}
+        return tuple(map(tuple, saved.get(_FORMS, start.templates)))
+
     def _build(self, start: Vocabulary) -> None:
         """A new network for that vocabulary, and the loop that trains it."""
         config, games = self.config, self.division.games
@@ -86,8 +97,8 @@ class TrainingRun:
             self._labeller = learners.new_labeller(self._network, config, games, self.reporter)
         self._model = new_tracker(self._network, config)
         learner = learners.new_learner(self._network, self._labeller, config)
-        self._replay = learner.replay if isinstance(learner, DynaQ) else None
-        recorded = {"config": config.to_dict(), LEDGER: self.division.ledger}
+        self._dyna = learner if isinstance(learner, DynaQ) else None
+        recorded = {"config": config.to_dict(), LEDGER: self.division.ledger, _FORMS: self._forms}
         if start.schema.learned or config.init:
             recorded[growth.START] = start.to_json()
         self._loop = (OfflineLoop if config.games.transcripts else Loop)(
@@ -126,10 +137,11 @@ class TrainingRun:
         with position.timing("pre-training"):
             position.env_steps = learners.pretrain(network, self._labeller, config, games, reporter)
         if self.survey:
-            _say_schema(network.vocabulary, reporter)
+            say_parsed(network.vocabulary, reporter)
             with position.timing("remembering"):
                 for steps in self.survey.with_few_forms(network.vocabulary).steps():
                     loop.learner.remember(steps)
+                self._generalise()
             position.env_steps = self.survey.moves
         if position.env_steps or self.survey or self.init:
             loop.save()
@@ -139,10 +151,15 @@ class TrainingRun:
         return self.division.games.splits.get("valid", ())[: self.config.games.validated]
 
     def _validate(self) -> Sequence[float]:
+        self._generalise()
         self._network.eval()
         scores = Scorer(self._model, self.config, self._pool).validate(self._valid)
         self._network.train()
         return scores
+
+    def _generalise(self) -> None:
+        if self._dyna:
+            self._dyna.generalise()
 
     def _keep(self) -> None:
         network = self._network
@@ -153,12 +170,12 @@ class TrainingRun:
 
     @property
     def _places(self) -> places.Places:
-        return {} if self._replay is None else self._replay.places
+        return self._dyna.replay.places if self._dyna else {}
 
     @property
     def _met(self) -> Domain | None:
         """What the steps so far have shown of a world that brings no schema."""
-        census = None if self._replay is None else self._replay.census
+        census = self._dyna.replay.census if self._dyna else None
         return census.domain() if census else None
 
     def _larger(self) -> Vocabulary | None:
@@ -177,7 +194,7 @@ class TrainingRun:
         state = growth.grown(state, self._network.vocabulary, larger, self.config)
         state.save(self.folder.checkpoint)
         if larger.schema != self._start.schema:
-            _say_schema(larger, self.reporter)
+            say_parsed(larger, self.reporter)
         self._build(larger)
         self._loop.resume()
         self._loop.position = self.position
@@ -199,6 +216,7 @@ class TrainingRun:
             for split in SCORED
         }
         results |= {"details": details, "planner": planner}
+        results["diagnosis"] = diagnose(scorer.model, config, self.division, details, planner)
         if config.labels.source == "extractor" and config.has_world_model and held_out:
             arguments = self._labeller, scorer.model, config, games, held_out
             results["extractor_exact_graphs"] = pkgutil.resolve_name(_EXACT_LABELS)(*arguments)
@@ -224,12 +242,3 @@ class TrainingRun:
         cause = self._network.why_torch()
         self.reporter.say(f"Path: Torch, as {cause}." if cause else "Path: native.")
         return "torch" if cause else "native"
-
-
-def _say_schema(vocabulary: Vocabulary, reporter: Reporter) -> None:
-    schema, names = vocabulary.schema, sorted(vocabulary.lexicon.names)
-    parts = {"Names": [*names[:6], f"and {len(names) - 6} more"] if len(names) > 7 else names}
-    if len(schema.relations) > 1 or schema.states:
-        parts = {"Relations": [*schema.fact_relations], "States": [*schema.states]} | parts
-    lists = (f"{title}: {', '.join(words)}." for title, words in parts.items() if words)
-    reporter.say(" ".join(lists))

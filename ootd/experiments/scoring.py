@@ -50,7 +50,7 @@ class Scorer:
         """Each game's score with `dyna-q` or, in another world with goals, the better planner."""
         config = self.config
         planners: list[PlannerName] = ["dyna-q"]
-        if config.goals.read and config.games.is_learned:
+        if config.goals.read and config.learns_schema:
             has_q = any(planner != "goal" for planner in config.scored or config.planners)
             planners = ["goal", "dyna-q"] if has_q else ["goal"]
         goals = replace(config.goals, budget=min(config.goals.budget, _QUICK_BUDGET))
@@ -61,7 +61,7 @@ class Scorer:
         """In another world, it is the best on `valid`."""
         usual = self.config.usual_planner
         others = [planner for planner in reversed(planners) if planner != usual]
-        if not (self.config.games.is_learned and valid and others):
+        if not (self.config.learns_schema and valid and others):
             return usual
         planner, best = self._best([usual, *others], valid)
         self.reporter.say(f"The usual planner is {planner}, with {best.score:.1f} on valid.")

@@ -13,7 +13,7 @@ from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Domain, GameSet
 from ootd.envs.rollout import Rollout, Turns
 from ootd.errors import OotdError
-from ootd.experiments.game_sets import open_pool
+from ootd.experiments.game_sets import goal_schema, open_pool
 from ootd.experiments.learners import true_labels
 from ootd.experiments.presets import resolve
 from ootd.files import as_path
@@ -22,7 +22,7 @@ from ootd.learning.labels import NoLabels
 from ootd.progress import Reporter, counted
 from ootd.settings.config import Config
 from ootd.settings.tables import Tables, flatten, merge
-from ootd.text.commands import parse
+from ootd.text.commands import CommandFilter, parse
 from ootd.text.schema import PLAYER, Schema
 from ootd.text.vocabulary import UNKNOWN, Vocabulary
 
@@ -72,7 +72,8 @@ class Survey(NamedTuple):
 
     def domain(self, config: Config) -> Domain:
         census = Census()
-        labeller = true_labels(config, _ANY) if config.has_world_model else NoLabels()
+        labeller = true_labels(config, _ANY, goal_schema(config))
+        labeller = labeller if config.has_world_model else NoLabels()
         for steps in self.steps():
             census.add(0, labeller.label(steps)[0].filtered(config.commands))
         return census.domain()
@@ -143,7 +144,7 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
 def _wander(config: Config, games: GameSet, budget: int, reporter: Reporter) -> list[Episode]:
     random = Random(config.seed)
     order = random.sample(games.splits["train"], len(games.splits["train"]))
-    moves, policy = config.learning.episode_moves, _Wanderer(random)
+    moves, policy = config.learning.episode_moves, _Wanderer(random, config.commands)
     with open_pool(games, config, facts=True) as pool:
         rollout = Rollout(pool, cycle(order), max(1, min(_ENVIRONMENTS, budget // moves)), moves)
         for _ in rollout.rounds(policy, budget):
@@ -154,8 +155,8 @@ def _wander(config: Config, games: GameSet, budget: int, reporter: Reporter) -> 
 class _Wanderer:
     """A `Policy` that favours the verbs that it has seldom used, and untried commands."""
 
-    def __init__(self, random: Random) -> None:
-        self._random, self._verbs = random, Counter[str]()
+    def __init__(self, random: Random, commands: CommandFilter) -> None:
+        self._random, self._filter, self._verbs = random, commands, Counter[str]()
         self._tried: dict[int, Counter[str]] = defaultdict(Counter)
 
     def reset(self, env_id: int) -> None:
@@ -167,7 +168,7 @@ class _Wanderer:
         }
 
     def _choose(self, tried: Counter[str], commands: Sequence[str]) -> str:
-        verbs = {command: command.partition(" ")[0] for command in commands}
+        verbs = {command: command.partition(" ")[0] for command in self._filter.apply(commands)}
         per_verb = Counter(verbs.values())
         weights = [
             (per_verb[verb] * (1 + self._verbs[verb])) ** -0.5 / (1 + tried[command]) ** 2

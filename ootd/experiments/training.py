@@ -68,7 +68,7 @@ def train(
         layers = [_keeping_what_wins(user_games, config, layers), *layers]
         config = resolve(*layers)
     first = None
-    if config.games.is_learned and not goes_on:
+    if config.learns_schema and not goes_on:
         with position.timing("first steps"):
             first = survey(config, logged or division.games, reporter)
         config = config if resume else first.config(layers)

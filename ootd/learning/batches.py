@@ -28,6 +28,7 @@ class Batch:
     steps: ObservationBatch
     labels: Graphs
     """The graph after each step."""
+    foreseeable: Tensor  # [edges, 3], those of the labels between objects met before their step
     counts_errors: Tensor  # [steps], false where word dropout may be the cause of an error
 
     @staticmethod
@@ -66,7 +67,8 @@ class Batch:
         words[dropped & ~np.isin(words, grammar.kept_words.numpy())] = UNKNOWN
         edges = place([step.edges for step in transitions], steps.graphs.rows)
         steps, labels = replace(steps, grammar=network.grammar()), steps.graphs.with_edges(edges)
-        tensors = steps, labels, torch.from_numpy(counts_errors)
+        foreseeable = torch.from_numpy(edges.numpy()[steps.known.numpy()[edges[:, ::2]].all(1)])
+        tensors = steps, labels, foreseeable, torch.from_numpy(counts_errors)
         return Batch(transitions, slots, *send(tensors, network.device))
 
     def by_move(self, errors: Tensor) -> Tensor:

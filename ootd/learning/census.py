@@ -7,7 +7,10 @@ from statistics import median
 
 from ootd.envs.episode import Step
 from ootd.envs.protocol import Domain
+from ootd.text import limits
+from ootd.text.commands import PLACEHOLDERS, parse
 from ootd.text.kinds import COUNT, kind_of
+from ootd.text.lexicon import Lexicon
 from ootd.text.mining import CommandMine
 from ootd.text.normalise import normalise
 from ootd.text.schema import ANY, ASKED, AT, IS, PLAYER, Graph, Schema
@@ -15,6 +18,7 @@ from ootd.text.schema import ANY, ASKED, AT, IS, PLAYER, Graph, Schema
 _MAX_STATES = 48  # beyond this many, what follows "is" is taken for names
 _MAX_SLOTS = 400
 _FIXED = 0.9  # a name is in every game if this share of the longer episodes met it
+_ALIKE = 4  # so many names that facts and commands use in the same ways are no more than labels
 
 
 @dataclass
@@ -40,6 +44,8 @@ class Census:
         self._brought: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by verb
         self._moves: Counter[str] = Counter()  # changes of the player's only fact of a relation
         self._several: set[str] = set()
+        self._numbers: dict[str, Counter[int]] = defaultdict(Counter)  # the targets of a relation
+        self._uses: dict[str, set[tuple[str, ...]]] = defaultdict(set)
 
     def add(self, environment: int, step: Step) -> list[str]:
         """Gives what its facts name for the first time in the episode, and may be things."""
@@ -57,6 +63,10 @@ class Census:
             self._relations[recorded] = None
             self._subjects.add(subject)
             relation = recorded.removeprefix(ASKED)
+            self._uses[subject].add((recorded, target if relation == IS else ANY))
+            self._uses[target].add((recorded,))
+            if target.isdecimal():
+                self._numbers[relation][int(target)] += 1
             if relation in (IS, COUNT):
                 self._states.add(target)
             if target not in episode.ends and not step.opens:
@@ -65,7 +75,7 @@ class Census:
                 episode.ends.add(end)
                 is_told = f" {_words(end)}" in episode.text
                 self._untold[end] += not is_told
-                if is_told and end not in self._states:
+                if is_told and end not in self._states and not end.isdecimal():
                     fresh.append(end)
         for relation in {relation for subject, relation, _ in added if subject == PLAYER}:
             self._moves[relation] += 1
@@ -76,27 +86,30 @@ class Census:
 
     def domain(self) -> Domain:
         episodes = Counter(end for ends, _ in self._met for end in ends)
-        constants = self._constants(episodes)
+        counting, numbers = self._counts()
+        beyond = {str(number) for relation in counting for number in self._numbers[relation]}
+        constants = self._constants(episodes) - beyond.union(numbers)
         named = {*map(kind_of, episodes)}
         goals = tuple(sorted(name for name in self._relations if name.startswith(ASKED)))
         facts = sorted(self._relations.keys() - goals)
         places = (name for name, _ in self._moves.most_common() if name not in {IS, *self._several})
         schema = Schema(
             (*(facts or [AT]), *goals),
-            (PLAYER, *sorted(constants)),
+            (PLAYER, *numbers, *sorted(constants)),
             goals,
             tuple(((goal, ANY), (goal.removeprefix(ASKED), ANY)) for goal in goals),
             place=AT if AT in self._moves or not facts else next(places, AT),
             learned=True,
+            count_relations=counting,
             of_things=tuple(
                 relation
                 for relation in facts
                 if relation.endswith("_of") and relation.removesuffix("_of") in named - constants
             ),
         )
-        reserved = {*schema.constants, *schema.directions}
+        reserved = {*schema.constants, *schema.directions, *beyond}
         things = episodes.keys() - reserved
-        by_command = self._mine.names(things, has_facts=bool(facts))
+        by_command = self._mine.names(things.union(numbers), has_facts=bool(facts))
         met = [
             {*map(kind_of, ends.union(*map(by_command.__getitem__, commands)) - reserved)}
             for ends, commands in self._met
@@ -108,6 +121,9 @@ class Census:
             for name in counts
             if sum(name in names for names in fullest) >= _FIXED * len(fullest)
         }
+        fixed -= self._interchangeable(fixed, by_command)
+        numbered = any(kind_of(name) != name for name in things.union(*by_command.values()))
+        lexicon = Lexicon(counts, numbered, len(PLACEHOLDERS), len(numbers))
         often = sorted((name for name in counts if counts[name] > 1), key=lambda n: (-counts[n], n))
         return Domain(
             schema,
@@ -115,9 +131,29 @@ class Census:
             {*counts},
             counts.keys() - fixed,
             schema.states,
-            numbered=any(kind_of(name) != name for name in things.union(*by_command.values())),
+            numbered=numbered,
             rare=frozenset(counts.keys() - often[:_MAX_SLOTS] - fixed),
+            arity=max([2, *(len(parse(command, lexicon)[1]) for command in by_command)]),
         )
+
+    def _counts(self) -> tuple[tuple[str, ...], list[str]]:
+        """The relations whose numbers are mostly small enough to be counts, and those numbers."""
+        counting = tuple(
+            relation
+            for relation, numbers in sorted(self._numbers.items())
+            if relation in self._relations and median(numbers.elements()) <= limits.COUNT
+        )
+        largest = max((max(self._numbers[relation]) for relation in counting), default=-1)
+        return counting, [*map(str, range(min(largest, limits.COUNT) + 1))]
+
+    def _interchangeable(self, names: set[str], by_command: dict[str, set[str]]) -> set[str]:
+        """Those that are used just as several others are, like the blocks of a tower."""
+        uses = {name: {*self._uses.get(name, ())} for name in names}
+        for command, named in by_command.items():
+            for name in names & named:
+                uses[name].add(("command", command.partition(" ")[0]))
+        alike = Counter(map(frozenset, uses.values()))
+        return {name for name in names if alike[frozenset(uses[name])] >= _ALIKE}
 
     def _constants(self, episodes: Counter[str]) -> set[str]:
         """The nodes that a model needs before any text names them."""

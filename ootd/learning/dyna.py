@@ -75,6 +75,11 @@ class DynaQ:
                 found = np.setdiff1d(move.edges[:, ::2], move.edges_before[:, ::2])
                 whereabouts.note(int(slots[move.observation.action[0]]), slots[found])
 
+    def generalise(self) -> None:
+        """Give the network the rules and the operators of the replay."""
+        self._replay.generalise()
+        self._network.adopt(self._replay.vocabulary)
+
     @property
     def replay(self) -> Replay:
         return self._replay
@@ -180,4 +185,4 @@ class DynaQ:
         self._updates = state.data["updates"]
         self._random.bit_generator.state = state.data["random"]
         self._replay.restore(state.tensors["replay"].numpy().tobytes())
-        self._network.adopt(self._replay.vocabulary)
+        self.generalise()

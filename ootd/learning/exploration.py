@@ -58,7 +58,7 @@ def _kinds(
         of_subject.append(tuple(number for fact in sorted(of_subject) for number in fact))
     return [
         [(template, slot[second], *fact) for fact in [(slot[first],), *facts[first]]]
-        for first, template, second in commands.tolist()
+        for first, template, second, *_ in commands.tolist()
     ]
 
 

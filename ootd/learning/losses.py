@@ -12,7 +12,7 @@ from ootd import ops
 from ootd.learning.transitions import Transition
 from ootd.ops import divergence_op
 from ootd.world.batch import Graphs
-from ootd.world.heads import activate
+from ootd.world.forecast import activate
 from ootd.world.object_layers import Gaussian
 from ootd.world.scores import REWARD, WON
 from ootd.world.transfer import send

@@ -1,7 +1,8 @@
 """The loss of the dynamics: the OS-ELBo (Eq. 5), on steps that start from their labelled graphs."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
 from ootd.settings.training import LearningSettings, ObjectiveSettings
 from ootd.text.vocabulary import Indices
+from ootd.world.batch import Graphs
 from ootd.world.object_layers import Gaussian
 from ootd.world.transfer import send
 from ootd.world.world_network import WorldNetwork
 
 _KL_RAMP = 0.2  # the share of a run over which the KL term's weight rises from 0
+_WRONG = math.log(2)  # the loss of a graph to which the decoder gives one chance in two
 
 
 @dataclass
@@ -29,6 +32,8 @@ class Example:
     slots: Indices  # [objects]
     before: Tensor  # [objects met before it, state]
     after: Tensor  # [objects, state]
+    is_unforeseen: Tensor | None = field(default=None, kw_only=True)
+    """Whether the prior got its graph wrong, where that is what the heads learn as `reveals`."""
 
 
 class Loss(NamedTuple):
@@ -50,47 +55,56 @@ class Elbo:
 
     noisy_share: ClassVar[float] = 0.45
     """Of a batch's texts, those that have word dropout. Only the others count as misread."""
-    surprise_share: ClassVar[float] = 0.0625
+    surprise_share: ClassVar[float] = 0.125
     """The share of `Replay.surprises` added to a batch, so that a text outweighs the prior."""
+    opening_share: ClassVar[float] = 0.0625
+    """That of `Replay.first_moves`."""
 
     def loss(self, progress: float) -> Loss:
         """The negative ELBo of a new batch, `progress` of the way through a run."""
         network, learning, random = self.network, self.learning, self.random
-        surprises = self.replay.surprises(int(learning.batch_size * self.surprise_share), random)
-        moves = surprises + self.replay.sample(learning, random)
+        size, replay = learning.batch_size, self.replay
+        extra = replay.surprises(int(size * self.surprise_share), random)
+        surprises = len(extra)
+        if self.opening_share:
+            extra += replay.first_moves(int(size * self.opening_share), random)
+        moves = extra + replay.sample(learning, random)
         batch = Batch.of(moves, network, learning.word_dropout, random, self.noisy_share)
         prior, posterior = network.fast(network.dynamics).distributions(batch.steps, self.noise)
-        errors = self.graph_loss(posterior.sample, batch)
+        errors = self.graph_loss(posterior, batch, batch.labels)
         terms = {"graph": errors.mean(), "kl": divergence(posterior, prior).sum() / len(errors)}
         total = terms["graph"] + self.kl_weight(progress) * terms["kl"]
-        if self.settings.prior_graph_weight:
-            counts = [self.teaches_prior(step, step in surprises) for step in batch.transitions]
-            counted = send(torch.from_numpy(np.array(counts)), errors.device)
-            terms["prior_graph"] = (self.graph_loss(prior.sample, batch) * counted).mean()
+        examples = self.examples(batch, prior, posterior)
+        if (missed := self.prior_loss(prior, batch, examples)) is not None:
+            counted = torch.from_numpy(np.array([*map(self.teaches_prior, batch.transitions)]))
+            terms["prior_graph"] = (missed * send(counted, errors.device)).mean()
             total = total + self.settings.prior_graph_weight * terms["prior_graph"]
-        # The prior's errors can be down to chance, so only the posterior's are mistakes.
-        mistakes = moves, batch.by_move(errors.detach() * batch.counts_errors).argmax()
-        # The heads skip surprises and mistakes, from which they would learn the wrong odds.
-        usual = self.examples(batch, prior, posterior)[len(surprises) + learning.mistaken_moves :]
-        examples = [example for example in usual if example.move.was_admissible]
-        return Loss(total, terms, examples, mistakes)
+        # The prior's errors can be down to chance, as can those of a made-up move.
+        misread = batch.by_move(errors.detach() * batch.counts_errors)
+        mistakes = moves[surprises:], misread[surprises:].argmax()
+        # The heads skip the extra moves and mistakes, from which they would learn the wrong odds.
+        usual = examples[len(extra) + learning.mistaken_moves :]
+        return Loss(total, terms, [e for e in usual if e.move.was_admissible], mistakes)
 
-    def graph_loss(self, states: Tensor, batch: Batch) -> Tensor:
+    def graph_loss(self, states: Gaussian, batch: Batch, labels: Graphs) -> Tensor:
         """`[steps]`: the first term of Eq. 5."""
-        decoder = self.network.dynamics.decoder(states, batch.steps.graphs)
-        return graph_loss(decoder, batch.labels, self.settings.graph_loss == "exact", self.noise)
+        decoder = self.network.dynamics.decoder(states.sample, batch.steps.graphs, states.added)
+        return graph_loss(decoder, labels, self.settings.graph_loss == "exact", self.noise)
 
-    def teaches_prior(self, transition: Transition, is_surprise: bool) -> bool:
-        """Whether the prior's own graph loss counts a step.
+    def prior_loss(
+        self, prior: Gaussian, batch: Batch, examples: Sequence[Example]
+    ) -> Tensor | None:
+        """`[steps]`: about the objects met before each. It tells the `examples` of its errors."""
+        known = prior._replace(sample=prior.sample * batch.steps.known[:, None])
+        loss = self.graph_loss(known, batch, batch.labels.with_edges(batch.foreseeable))
+        for example, is_wrong in zip(examples, loss[len(examples) :] > _WRONG, strict=True):
+            example.is_unforeseen = is_wrong
+        return loss
 
-        A command that the agent chose and the game rejected is left out, so the prior learns what
-        such a command does when it works. A step that reveals something counts only if its command
-        names a thing, as "go to shelf" does, since a part of its result can then be predicted.
-        """
-        if transition.step.foreign and transition.step.chosen:
-            return False
-        names_a_thing = bool(transition.observation.action[0])
-        return not transition.reveals or (names_a_thing and not is_surprise)
+    def teaches_prior(self, transition: Transition) -> bool:
+        """The prior learns what a command does if it works. The heads learn whether it will."""
+        step = transition.step
+        return not (step.foreign or step.opens or transition.is_made_up)
 
     def examples(self, batch: Batch, prior: Gaussian, posterior: Gaussian) -> Sequence[Example]:
         """One for each move, which are the batch's second half."""

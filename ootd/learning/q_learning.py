@@ -18,9 +18,10 @@ from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, place
 from ootd.world.dynamics import Dynamics
 from ootd.world.encoders import gather
+from ootd.world.forecast import AnyHeads, activate
 from ootd.world.grammar import Grammar
-from ootd.world.heads import Heads, activate
 from ootd.world.inputs import Before
+from ootd.world.notes import with_tried
 from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, goes_on, hedge, q_values
 from ootd.world.transfer import HOST, send
 from ootd.world.world_network import WorldNetwork
@@ -59,7 +60,7 @@ class QLearning:
         before, after = _graphs(earlier, slots), _graphs(moves, slots)
         admissible = place([step.admissible for step in earlier], before.rows)
         actions = place([move.observation.action[None] for move in moves], before.rows)
-        flags = np.array([[move.discovers, not move.step.ended] for move in moves], np.float32)
+        flags = np.array([[not move.step.ended, *self._news(move)] for move in moves], np.float32)
         batch = (
             before,
             after,
@@ -69,7 +70,10 @@ class QLearning:
             torch.from_numpy(flags),
         )
         before, after, admissible, actions, outcomes, sent_flags = send(batch, network.device)
-        discovers, is_running = sent_flags.unbind(1)
+        is_running, reveals, is_new = sent_flags.unbind(1)
+        if errors := [e.is_unforeseen for e in examples if e.is_unforeseen is not None]:
+            reveals = reveals.maximum(torch.stack(errors))
+        outcomes, discovers = torch.column_stack([outcomes[:, :REVEALS], reveals]), reveals * is_new
 
         heads = network.latest(network.heads)
         reading = heads.read(before, torch.cat([e.before for e in examples]), grammar)
@@ -78,7 +82,9 @@ class QLearning:
             with torch.inference_mode():
                 scores = heads.score(reading, admissible)
                 drawn, steps = self._draw(examples, scores, imagined, grammar)
-                imagined_steps = dynamics.imagine(steps, self.noise)
+                states, graphs = dynamics.imagine(steps, self.noise)
+                graphs = with_tried(graphs, steps.actions) if network.keeps_notes else graphs
+                imagined_steps = states, graphs
             actions = torch.cat([actions, gather(admissible, drawn)])
         values, predicted = self._predict(heads, reading, actions, examples, imagined_steps)
 
@@ -90,14 +96,18 @@ class QLearning:
         if imagined_steps:
             expected = activate(predicted[real:].detach())
             futures = self._futures(*imagined_steps, grammar).clone()
-            errors = self._td_errors(values[real:], expected, futures)
+            misses = self._td_errors(values[real:], expected, futures)
             knowable = expected[:, REVEALS] <= UNKNOWABLE
-            losses["imagined_td"] = (errors * knowable).sum() / (real * imagined)
+            losses["imagined_td"] = (misses * knowable).sum() / (real * imagined)
         return losses
+
+    def _news(self, move: Transition) -> tuple[bool, bool]:
+        """Whether it reveals something even if the prior got it right, and whether that is new."""
+        return move.meets, move.is_novel
 
     def _predict(
         self,
-        heads: Heads,
+        heads: AnyHeads,
         reading: Any,
         actions: Tensor,
         examples: Sequence[Example],
@@ -180,4 +190,5 @@ def move_towards(pairs: Sequence[tuple[Tensor, Tensor]], rate: float) -> None:
 def _graphs(transitions: Sequence[Transition], slots: Sequence[Indices]) -> Graphs:
     """After these steps, on the host."""
     met = [row[: len(t.observation.names)] for row, t in zip(slots, transitions, strict=True)]
-    return Graphs.collate(met, [transition.edges for transition in transitions], HOST)
+    edges, notes = [t.edges for t in transitions], [t.notes for t in transitions]
+    return Graphs.collate(met, edges, HOST, notes)

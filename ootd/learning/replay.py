@@ -7,13 +7,15 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from ootd.envs.episode import Step, as_graph
 from ootd.learning.census import Census
 from ootd.learning.exploration import Experience
+from ootd.learning.operators import find_operators
+from ootd.learning.rules import RuleFinder
 from ootd.learning.transitions import Transition
 from ootd.settings.training import LearningSettings
 from ootd.text import places
@@ -37,6 +39,8 @@ class Replay:
     with a learned schema, a new name.
     """
 
+    transitions: ClassVar[type[Transition]] = Transition
+
     def __init__(self, vocabulary: Vocabulary, commands: CommandFilter, fine: bool = False) -> None:
         self.vocabulary, self._filter, self._fine = vocabulary, commands, fine
         self._packer, self._packed = zlib.compressobj(1, wbits=_GZIP), bytearray()
@@ -54,6 +58,8 @@ class Replay:
         self.census = Census() if vocabulary.schema.learned else None
         self.places: dict[str, set[str]] = {}
         self._graphs: dict[int, Graph] = {}  # each environment's latest
+        self._rules = RuleFinder(vocabulary.schema)
+        self._first_moves: list[Transition] = []
 
     def __len__(self) -> int:
         """The number of moves, which leaves out the openings."""
@@ -77,12 +83,15 @@ class Replay:
             places.note(
                 self.places, graph - self._graphs.get(number, set()), self.vocabulary.schema
             )
+            before = frozenset() if step.opens else self._graphs[number]
+            self._rules.add(before, graph)
             self._graphs[number] = graph
             if step.opens:
                 self._latest[number] = []
                 self._episodes.append(self._latest[number])
             episode = self._latest[number]
-            episode.append(Transition.of(step, episode[-1] if episode else None, self.vocabulary))
+            previous = episode[-1] if episode else None
+            episode.append(self.transitions.of(step, previous, self.vocabulary))
             if len(episode) > 1:
                 self._add_move(episode[-1])
         return {number: self._latest[number][-1] for number in steps}
@@ -90,6 +99,8 @@ class Replay:
     def _add_move(self, move: Transition) -> None:
         pays = bool(move.step.reward) or move.step.ended
         self._moves.append(move)
+        if move.previous and move.previous.step.opens:
+            self._first_moves.append(move)
         template = int(move.observation.action[1])
         if move.step.foreign and not (move.changes or move.reveals or pays):
             self._rejected[template].append(move)
@@ -105,8 +116,13 @@ class Replay:
         slots, edges = self.vocabulary.slots(move.observation.names), move.edges_before
         self.experience.add(slots, edges, move.observation.action, pays or move.reveals)
 
+    def generalise(self) -> None:
+        """Give the vocabulary the rules and the operators of all the steps so far."""
+        operators = find_operators(self._moves, self.vocabulary)
+        self.vocabulary = replace(self.vocabulary, rules=self._rules.rules(), operators=operators)
+
     def _kind(self, move: Transition) -> _Kind:
-        names, (_, template, second) = move.observation.names, move.observation.action.tolist()
+        names, (_, template, second, *_) = move.observation.names, move.observation.action.tolist()
         return template, int(self.vocabulary.slots([names[second]])[0]) if self._fine else 0
 
     def sample(self, settings: LearningSettings, random: np.random.Generator) -> list[Transition]:
@@ -133,15 +149,24 @@ class Replay:
         ]
 
     def surprises(self, count: int, random: np.random.Generator) -> list[Transition]:
-        """Made-up moves that contradict the belief: by turns a rejection, and a success."""
+        """Made-up moves that contradict the belief.
+
+        Half of them start from one that is out of date. The rest are by turns a rejection, and a
+        success.
+        """
         templates = [template for template in self._rejected if template in self._by_template]
-        moves = []
-        for turn in range(count if templates else 0):
+        moves = draw(self._moves, count // 2, random)
+        moves = [move.misbelieved(self.vocabulary.schema, random) for move in moves]
+        for turn in range(count - len(moves) if templates else 0):
             (template,) = draw(templates, 1, random)
             (move,) = draw(self._by_template[template], 1, random)
             (rejected,) = draw(self._rejected[template], 1, random)
             moves.append(move.unforeseen() if turn % 2 else move.refused_as(rejected))
         return moves
+
+    def first_moves(self, count: int, random: np.random.Generator) -> list[Transition]:
+        """A batch has the step before each move, so these bring openings, which tell the most."""
+        return draw(self._first_moves, count, random)
 
     def naming_texts(self, random: np.random.Generator) -> list[Observation]:
         """For a tagger: openings, discoveries, and any moves."""

@@ -65,7 +65,7 @@ def disguised(text: Observation, vocabulary: Vocabulary, random: Random) -> Indi
     for word, named in zip(words, text.mentions.tolist(), strict=True):
         if not swapped and random.random() < garbled / 2:
             rows.append((any_word(), OUTSIDE, _NO_SLOT))
-        if named < 0:
+        if named <= len(vocabulary.lexicon.numbers):  # a number is a word to the tagger
             is_garbled = word in plain and random.random() < 2 * garbled
             rows.append((any_word() if is_garbled else word, OUTSIDE, _NO_SLOT))
             continue

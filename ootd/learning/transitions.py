@@ -1,15 +1,21 @@
-"""A real step as the networks read it, and whether its outcome could have been known."""
+"""A real step as the networks read it, and made-up variants of it."""
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ootd.envs.episode import Step
+from ootd.text.commands import arguments_of
 from ootd.text.reader import Observation, Reader
-from ootd.text.schema import PLAYER, Graph, Schema
+from ootd.text.schema import Graph, Schema
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary, indices
+from ootd.world.added import distinct, keys_of
+from ootd.world.notes import after_step
 
 
 @dataclass(eq=False, repr=False)
@@ -21,38 +27,61 @@ class Transition:
     """Without its graph, which `edges` holds in less memory."""
     observation: Observation
     edges: Indices  # [edges, 3], the labels
-    admissible: Indices  # [commands, 3], the game's true ones, about the things met so far
+    admissible: Indices  # [commands, 1 + arity], the game's true ones, about the things met so far
+    is_labelled: bool
+    notes: Indices = field(default_factory=NO_TRIPLES.copy)  # [notes, 3]
     reveals: bool = True
-    """The step tells a fact that could not be known before it."""
+    """It brings what no prior could foresee: an object, a thing's first facts, or a goal.
+
+    Training draws such steps more often. The heads learn from the prior's own errors instead.
+    """
     discovers: bool = False
-    """It reveals a fact that its episode never held, so that it cannot be repeated for a bonus."""
+    """It reveals something that its episode never held, and so cannot be repeated for a bonus."""
     believed: Indices | None = None
     """A graph that it starts from in place of the last step's."""
+    is_made_up: bool = False
 
-    @staticmethod
-    def of(step: Step, previous: "Transition | None", vocabulary: Vocabulary) -> "Transition":
+    @classmethod
+    def of(cls, step: Step, previous: "Transition | None", vocabulary: Vocabulary) -> Self:
         reader = Reader.of(vocabulary, previous.observation if previous else None)
         observation = reader.read(step.action, step.text, step.shown)
         admissible = observation.candidates
         if step.shown != step.commands:
             codes = map(reader.after(observation).encode, step.commands)
-            admissible = indices(sorted(set(filter(None, codes)))).reshape(-1, 3)
+            admissible = indices(sorted(set(filter(None, codes)))).reshape(-1, admissible.shape[1])
         edges = vocabulary.edges(step.graph, observation.names) if step.graph else NO_TRIPLES
         commands = tuple(map(sys.intern, step.commands))
         kept = replace(step, text=sys.intern(str(step.text)), commands=commands, graph=None)
-        transition = Transition(previous, kept, observation, edges, admissible)
-        if previous:
-            news = _news(transition, previous, vocabulary)
-            met = (
-                max(observation.mentions.max(), admissible[:, ::2].max(initial=0))
-                >= observation.known
-            )
-            met = met or (step.graph is None and _tells_of_others(transition, previous))
-            transition.reveals = bool(met) or bool(news)
-            for earlier in previous.history() if news and not met else ():
-                news -= earlier.graph(vocabulary)
-            transition.discovers = bool(met) or bool(news)
+        transition = cls(previous, kept, observation, edges, admissible, step.graph is not None)
+        transition.judge(vocabulary)
         return transition
+
+    def judge(self, vocabulary: Vocabulary) -> None:
+        """Fill in its notes, and whether it reveals and discovers."""
+        told, previous, before = self.observation, self.previous, self.edges_before
+        notes = previous.notes if previous else NO_TRIPLES
+        self.notes = after_step(
+            notes, told.action, told.quoted, before, self.edges, len(told.names)
+        )
+        if previous:
+            placed = {*self.edges[:, ::2].ravel().tolist()} - {*before[:, ::2].ravel().tolist()}
+            is_placed = max(placed, default=0) >= len(vocabulary.schema.constants)
+            self.reveals = self.meets or is_placed or self.asks(vocabulary.schema)
+            self.discovers = self.reveals and self.is_novel
+
+    @property
+    def meets(self) -> bool:
+        """Whether the game has named an object for the first time."""
+        named = max(self.observation.mentions.max(), arguments_of(self.admissible).max(initial=0))
+        return bool(named >= self.observation.known)
+
+    @cached_property
+    def is_novel(self) -> bool:
+        """Whether it brings an object or a fact that its episode never had."""
+        if self.meets or not self.previous:
+            return True
+        earlier = np.concatenate([step.edges for step in self.previous.history()])
+        return bool(np.setdiff1d(keys_of(self.edges), keys_of(earlier)).size)
 
     @property
     def edges_before(self) -> Indices:
@@ -63,8 +92,8 @@ class Transition:
     @property
     def was_admissible(self) -> bool:
         """Whether its command was among the admissible ones that the agent considers."""
-        admissible = self.previous.admissible if self.previous else NO_TRIPLES
-        return bool((admissible == self.observation.action).all(1).any())
+        previous, action = self.previous, self.observation.action
+        return bool(previous and (previous.admissible == action).all(1).any())
 
     @property
     def changes(self) -> bool:
@@ -78,19 +107,37 @@ class Transition:
 
     def refused_as(self, rejected: "Transition") -> "Transition":
         """This move as if it had got the answer to a `rejected` one, which no prior can foresee."""
-        answer, action = rejected.observation, self.observation.action
+        answer, objects = rejected.observation, arguments_of(self.observation.action)
         mentions = np.full_like(answer.mentions, -1)
-        for place in (2, 0):
-            mentions[answer.mentions == answer.action[place]] = action[place]
+        for old, new in zip(arguments_of(answer.action)[::-1], objects[::-1], strict=True):
+            mentions[answer.mentions == old] = new
         observation = self.observation._replace(words=answer.words, mentions=mentions)
-        return replace(self, observation=observation, edges=self.edges_before, reveals=True)
+        return replace(self, observation=observation, edges=self.edges_before, is_made_up=True)
 
     def unforeseen(self) -> "Transition":
         """This move from a belief that lacks a fact which it ends, such as the exit it takes."""
         before = self.edges_before
         (ended,) = (~(before[:, None] == self.edges).all(2).any(1)).nonzero()
         of_things = ended[before[ended, 0] != 0]  # a belief seldom loses track of the player
-        return replace(self, believed=np.delete(before, of_things[:1], 0), reveals=True)
+        return replace(self, believed=np.delete(before, of_things[:1], 0), is_made_up=True)
+
+    def misbelieved(self, schema: Schema, random: np.random.Generator) -> "Transition":
+        """This move from a belief that is out of date about the things that its answer names."""
+        before, (_, *earlier) = self.edges_before, self.history()
+        stale = earlier[random.integers(len(earlier))].edges
+        is_named = np.zeros(len(self.observation.names), bool)
+        is_named[self.observation.mentions[self.observation.mentions >= len(schema.constants)]] = (
+            True
+        )
+        is_fact = np.array([name not in schema.goal_relations for name in schema.relations])
+
+        def is_retold(edges: Indices) -> NDArray[np.bool_]:
+            return is_named[edges[:, 0]] & is_fact[edges[:, 1]]
+
+        believed, _ = distinct(
+            np.concatenate([before[~is_retold(before)], stale[is_retold(stale)]])
+        )
+        return replace(self, believed=believed, is_made_up=True)
 
     def history(self) -> Iterator["Transition"]:
         """This step, then the earlier ones back to the opening."""
@@ -101,22 +148,3 @@ class Transition:
 
     def graph(self, vocabulary: Vocabulary) -> Graph:
         return vocabulary.graph(self.edges, self.observation.names)
-
-
-def _news(move: Transition, previous: Transition, vocabulary: Vocabulary) -> Graph:
-    """The new edges that reach beyond the room, and beyond what the command names or points at."""
-    told, schema, before = move.observation, vocabulary.schema, previous.graph(vocabulary)
-    here = {room for who, relation, room in before if (who, relation) == (PLAYER, schema.place)}
-    words = move.step.action.lower().split()
-    ways = {schema.relations[index] for word, index in schema.directions.items() if word in words}
-    about = {*schema.constants, *here, *(told.names[row] for row in told.action[::2])}
-    about |= {thing for thing, way, room in before if way in ways and room in here}
-    return frozenset(e for e in move.graph(vocabulary) - before if not about.issuperset(e[::2]))
-
-
-def _tells_of_others(move: Transition, previous: Transition) -> bool:
-    """With no labels to say what is new: a command's first use, whose answer names other things."""
-    told = move.observation
-    if not set(told.mentions.tolist()) - {-1, *told.action[::2].tolist()}:
-        return False
-    return all(earlier.step.action != move.step.action for earlier in previous.history())

@@ -32,10 +32,12 @@ class Layout(ModelSettings):
     """An object also reads the tokens that name it, and the two words before each."""
     sentences: bool = False
     """With `mentions`, it reads the sentences around each, as in the main network."""
+    binding: int = 0
+    """With `sentences`, so many complex numbers of a state tell which sentence named its object."""
     reads_candidates: bool = True
     """With `mentions`, it reads the candidates that it is in. The heads trust any list."""
     relational: bool = False
-    """It has the main network's parts that follow the edges between what a command names."""
+    """It has parts that follow the edges between what a command names."""
     tagger: bool = False
     whereabouts: bool = False
     listed_names: bool = False
@@ -91,6 +93,7 @@ _PUBLISHED = {
 }
 LAYOUTS: dict[str, dict[str, Any]] = {
     "earlier": {},
+    "sentences": {"sentences": True, "reads_candidates": False, "tagger": True},
     "published": _PUBLISHED,
     "no-attention": _PUBLISHED | {"attention": False},
 }
@@ -98,6 +101,7 @@ LAYOUTS: dict[str, dict[str, Any]] = {
 _PUBLISHED_LATENT = {"latent_relations": 4, "carry": False, "previous_bonus": True}
 _LATENT = {
     "earlier": {"latent_relations": 4, "marks": 24},
+    "sentences": {"latent_relations": 4, "marks": 24},
     "published": _PUBLISHED_LATENT,
     "no-attention": _PUBLISHED_LATENT,
 }
@@ -128,6 +132,7 @@ _DEFAULTS = {field.name: field.default for field in fields(Layout)[len(fields(Mo
 def nearest(flat: dict[str, Any]) -> dict[str, Any]:
     """For a stored run's switches: the settings that name its layout, and how it differs."""
     stored = {name: flat.get(f"model.{name}", flat.get(f"baseline.{name}")) for name in _DEFAULTS}
+    stored["binding"] = stored["binding"] if stored["sentences"] else 0
     differences = {}
     for network in LAYOUTS:
         usual = _usual(network, flat)

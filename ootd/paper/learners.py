@@ -1,6 +1,7 @@
 """What `ootd.experiments.learners` takes from this package: vocabularies, labels and learners."""
 
 import functools
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
@@ -13,7 +14,6 @@ from ootd.learning.labels import FactLabels, Labeller, NoLabels
 from ootd.learning.loop import Learner
 from ootd.learning.objective import Elbo
 from ootd.learning.q_learning import QLearning
-from ootd.learning.replay import Replay
 from ootd.paper.baselines.a2c import ActorCritic
 from ootd.paper.baselines.dqn import DoubleDqn
 from ootd.paper.baselines.idle import Idle
@@ -26,7 +26,7 @@ from ootd.paper.learning.guide import Guide
 from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
 from ootd.paper.learning.objective import PaperElbo
 from ootd.paper.learning.q_learning import PaperQLearning, PooledQLearning
-from ootd.paper.learning.replay import ResamplingReplay
+from ootd.paper.learning.replay import PaperReplay, ResamplingReplay
 from ootd.paper.learning.self_supervised import SelfSupervisedElbo
 from ootd.paper.networks.network import Extractor
 from ootd.paper.schemas import without_facts, without_goals
@@ -45,7 +45,7 @@ def first_vocabulary(config: Config, domain: Domain) -> Vocabulary:
     has_facts = config.objective.kind == "os"
     if not config.has_world_model:
         has_facts = METHODS[config.agent].graph in ("rules", "extractor")
-    schema, goal_states = domain.schema, domain.goal_states
+    schema, goal_states = replace(domain.schema, count_relations=()), domain.goal_states
     if config.labels.source == "none":
         schema, goal_states = without_goals(schema), ()
     if not (has_facts or schema.learned):
@@ -91,7 +91,7 @@ def new_objective(
     if config.objective.kind == "ss":
         resampling = ResamplingReplay(vocabulary, config.commands)
         return SelfSupervisedElbo(network, *settings, resampling, random, noise)
-    replay = Replay(vocabulary, config.commands, fine=config.model.network == "earlier")
+    replay = PaperReplay(vocabulary, config.commands, fine=not config.model.is_published)
     return PaperElbo(network, *settings, replay, random, noise)
 
 
@@ -123,7 +123,7 @@ def pretrain_on_spare_games(
     moves = max(1, int(config.env_steps * config.labels.extractor_share))
     spare = games.spare(config.labels.extractor_games, reporter)
     random = np.random.default_rng([config.seed, 2])
-    played, replay = spare.splits["train"], Replay(updater.vocabulary, config.commands)
+    played, replay = spare.splits["train"], PaperReplay(updater.vocabulary, config.commands)
     guide = Guide(map(spare.walkthrough, played), config.commands, _GUIDED_EPSILON, random)
     labels = FactLabels(updater.vocabulary.schema) if isinstance(updater, Extractor) else NoLabels()
     with open_pool(spare, config, labels.needs_facts) as pool:

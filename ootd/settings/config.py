@@ -157,6 +157,11 @@ class Config:
         return self.has_world_model and self.model.network == "main"
 
     @property
+    def learns_schema(self) -> bool:
+        """Whether relations, states and names come from the steps of training."""
+        return self.games.is_learned or (self.has_main_network and self.labels.source == "facts")
+
+    @property
     def has_facts(self) -> bool:
         return self.has_world_model and self.objective.kind == "os"
 

@@ -49,7 +49,7 @@ class GameSettings:
     moves: Count = 100
     """The most moves of a scored episode."""
     text_alone: bool = False
-    """The finished run is scored from text alone."""
+    """The run is scored from text alone, at its checkpoints too."""
     parameters: str = ""
     """Of a TextWorldExpress game, such as `numLocations=5,includeDoors=0`."""
     annotated: bool = False
@@ -57,7 +57,7 @@ class GameSettings:
 
     @property
     def is_learned(self) -> bool:
-        """Whether relations, states and names come from the steps of training."""
+        """Whether they are those of `--env` or of transcripts, which bring no schema."""
         return bool(self.env or self.transcripts)
 
     @property
@@ -98,7 +98,7 @@ class VarietySettings:
     """How training games are varied, so that the model comes to lean on no one thing."""
 
     alone: Share = 0.0
-    """The share of episodes that are played from text alone. Above 0, so is `valid`."""
+    """The share of episodes that are played from text alone."""
     padded: Share = 0.0
     """The share of the others whose lists have made-up commands, and may lack a true one."""
     replaced: Share = 0.0

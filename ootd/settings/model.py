@@ -28,9 +28,10 @@ _Layers = Annotated[int, within(0, 32)]
 class ModelSettings:
     """The network, and its sizes."""
 
-    network: Literal["main", "earlier", "published", "no-attention"] = "main"
-    """`main` reads sentences and needs no candidates. `earlier` reads the words before each name,
-    and the candidates. `published` is the paper's, and `no-attention` its ablation NAt."""
+    network: Literal["main", "sentences", "earlier", "published", "no-attention"] = "main"
+    """`main` is for any world, and needs no candidates. `sentences` is that of the shipped agents.
+    `earlier` reads the words before each name, and the candidates. `published` is the paper's, and
+    `no-attention` its ablation NAt."""
     stored_layout: tuple[str, ...] = ()
     """How the network of a stored run differs from the one that it names. Only reading such a run
     sets it, and a new run takes it only from its `init`."""
@@ -44,15 +45,12 @@ class ModelSettings:
     """Size of every hidden layer and embedding. It must be even."""
     state_size: _Size = 48
     """Size of an object's state: real parts, then as many imaginary parts."""
-    binding: Annotated[int, within(0, 2048)] = 8
-    """In the main network, up to this many complex numbers of a state tell which sentence named its
-    object. They pair each thing with its place, where a text has several anonymous places."""
     vocabulary: Annotated[int, within(64, 1_000_000)] = 2048
     """The most words that get an embedding. Later ones are read as unknown."""
     graph_layers: _Layers = 2
     """R-GCN layers of the dynamics."""
     head_layers: _Layers = 4
-    """R-GCN layers between the states and the heads. With 0, the heads read the states alone."""
+    """R-GCN layers of the heads. With 0, which the main network refuses, they read the states."""
     mixing_size: Annotated[int, within(0, 4096)] = 96
     """Size of a layer for all objects, before each one's own. 0 leaves it out."""
     object_weights: Literal["shared+own", "own", "shared"] = "shared+own"
@@ -75,29 +73,29 @@ class ModelSettings:
     the usual gain of its first steps."""
 
     @property
-    def bound_numbers(self) -> int:
-        return min(self.binding, self.state_size // 2)
+    def is_published(self) -> bool:
+        return self.network in ("published", "no-attention")
 
     @property
     def tagger(self) -> bool:
         """Whether a world model finds new names in the text, and keeps only those of training."""
-        return self.network == "main" or "tagger = true" in self.stored_layout
+        if self.network in ("main", "sentences"):
+            return "tagger = false" not in self.stored_layout
+        return "tagger = true" in self.stored_layout
 
     @property
     def trains_as_main(self) -> bool:
-        """A stored run with the main network's reader may fit it in all but a few sizes."""
-        switches = {*self.stored_layout}
-        has_its_reader = {"sentences = true", "reads_candidates = false"} <= switches
-        has_its_heads = switches.isdisjoint({"masked = true", "named_objects = false"})
-        is_near = self.network == "earlier" and has_its_reader and has_its_heads
-        return self.network == "main" or is_near
+        """Whether it has the main network's losses and batches."""
+        unlike = "sentences = false", "reads_candidates = true", "masked = true"
+        is_near = {*unlike, "named_objects = false"}.isdisjoint(self.stored_layout)
+        return self.network in ("main", "sentences") and is_near
 
     def __post_init__(self) -> None:
         if self.dynamics not in DYNAMICS:
             raise ValueError(f"dynamics is {self.dynamics!r}. Use one of {', '.join(DYNAMICS)}")
         if self.width % 2 or self.state_size % 2:
             raise ValueError("width and state_size must be even, as they hold complex numbers")
-        for size in ("binding", "head_layers", "mixing_size"):
+        for size in ("head_layers", "mixing_size"):
             if self.network == "main" and not getattr(self, size):
                 raise ValueError(f"{size} must be at least 1, as the main network has every part")
         if self.network == "main" and self.stored_layout:

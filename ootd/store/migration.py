@@ -15,19 +15,20 @@ from ootd.settings.config import Config, removed_settings
 from ootd.settings.tables import Tables, as_typed, flatten, merge, nested, packaged, with_whole_path
 from ootd.text.vocabulary import Vocabulary
 
-ADDED_PARTS = (
-    "dynamics.binding",
-    "dynamics.commanded",
-    "heads.foresee",
-    "heads.links",
-    "heads.offer_links",
-    "whereabouts",
-)
+ADDED_PARTS: tuple[str, ...] = ()
 """Layers and weights that a stored run may lack. It gets zeros, which must change no result."""
-_KEPT_RANDOM = ("heads.foresee.0.weight",)  # two layers of zeros give each other no gradient
 _FORMAT_1, _LATER = "store/format_1.toml", "store/format_1_later.toml"
 _MARKS = 6  # constants of format 1 before its states: the player, `exit` and the marks
-_BINDING = 8  # of a network that was stored with none
+_VOCABULARY = {
+    "guesses": False,
+    "numbered": False,
+    "places": {},
+    "arity": 2,
+    "counts": 0,
+    "rules": {},
+    "operators": [],
+}
+"""What a stored vocabulary may lack."""
 
 
 def stored_config(stored: Tables) -> Config:
@@ -40,7 +41,7 @@ def upgraded(stored: Tables) -> Tables:
     kept = {name: flat[name] for name in flat if not removed & {name, name.partition(".")[0]}}
     if not _has_switches(stored):
         return merge(nested(kept), stored)
-    return nested(kept | _network_of(flat))
+    return nested(kept | pkgutil.resolve_name("ootd.paper.layouts:nearest")(flat))
 
 
 def as_current(layer: Tables) -> Tables:
@@ -106,18 +107,6 @@ def in_format_1(stored: Tables) -> Tables:
     return merge(*met, stored)
 
 
-def _network_of(flat: dict[str, Any]) -> dict[str, Any]:
-    """The settings that name the network which those switches describe."""
-    needed = flatten(packaged(_LATER)["main"])
-    needed["model.word_size"] = needed["model.node_size"] = flat.get("model.width")
-    needed["model.listed_names"] = bool(flat.get("games.env") or flat.get("games.transcripts"))
-    has_layers = flat.get("model.mixing_size") and flat.get("model.head_layers")
-    if has_layers and all(flat.get(name) == value for name, value in needed.items()):
-        return {"model.network": "main", "model.binding": flat["model.binding"] or _BINDING}
-    unused = {} if flat.get("model.sentences") else {"model.binding": _BINDING}
-    return pkgutil.resolve_name("ootd.paper.layouts:nearest")(flat) | unused
-
-
 def missing_parts(stored: Mapping[str, Tensor], new: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """The tensors of `ADDED_PARTS` that are not `stored`, given those of a `new` network.
 
@@ -127,7 +116,7 @@ def missing_parts(stored: Mapping[str, Tensor], new: Mapping[str, Tensor]) -> di
     for key in new.keys() - stored.keys():
         name = key.removeprefix("model:").replace("target:", "heads.")
         if name.startswith(ADDED_PARTS):
-            missing[key] = new[key] if name in _KEPT_RANDOM else torch.zeros_like(new[key])
+            missing[key] = torch.zeros_like(new[key])
     return missing
 
 
@@ -142,4 +131,4 @@ def stored_vocabulary(stored: dict[str, Any]) -> Vocabulary:
         (("needs", ""), ("needs", "")),
     ]
     schema = {"goal_forms": forms, "gain_words": ["score"]} | stored["schema"]
-    return Vocabulary.from_json(stored | {"schema": schema})
+    return Vocabulary.from_json(_VOCABULARY | stored | {"schema": schema})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 import torch
 from torch import Tensor
@@ -34,7 +35,7 @@ class Transplant:
             others = {kind: make(grown).state_dict() for kind, grown in larger.items()}
         self._axes = {
             name: {
-                axis: kind
+                axis: (kind, other[name].shape[axis] - size)
                 for kind, other in others.items()
                 for axis, size in enumerate(tensor.shape)
                 if other[name].shape[axis] != size
@@ -49,23 +50,29 @@ class Transplant:
         if old.dim() != fresh.dim() or any(a != b for axis, (a, b) in sizes if axis not in axes):
             return None
         filled, places = fresh.clone(), [torch.arange(size) for size in fresh.shape]
-        for axis, kind in axes.items():
+        for axis, (kind, blocks) in axes.items():
             # The directions have a table as long as the relations', in their own order.
             kind = "directions" if name.endswith(".ways") else kind
-            targets, sources = self._rows(kind, fresh.shape[axis])
+            targets, sources = self._rows(kind, fresh.shape[axis], blocks)
             old = old.index_select(axis, torch.tensor(sources, dtype=torch.long))
             places[axis] = torch.tensor(targets, dtype=torch.long)
         filled[torch.meshgrid(*places, indexing="ij") if places else ()] = old.to(fresh.device)
         return filled
 
-    def _rows(self, kind: str, size: int) -> _Rows:
+    def _rows(self, kind: str, size: int, blocks: int) -> _Rows:
+        """An axis of relations may have several `blocks` of them, and then rows of its own."""
         old, new = self._old, self._new
         if kind == "words":
             return _matched(old.words, new.words)
         if kind == "directions":
             return _matched([*old.schema.directions], [*new.schema.directions])
         if kind == "relations":
-            return _matched(old.schema.relations, new.schema.relations)
+            rest = range(size - blocks * len(new.schema.relations))
+            before, after = (
+                [*product(range(blocks), vocabulary.schema.relations), *rest]
+                for vocabulary in (old, new)
+            )
+            return _matched(before, after)
         lead, slots = size - len(new.identities), index_by_item(old.identities, start=1)
         known = {
             lead + at: lead - 1 + slots.get(name, UNKNOWN)
@@ -75,7 +82,7 @@ class Transplant:
         return [*range(lead), *known], [*range(lead), *known.values()]
 
 
-def _matched(old: Sequence[str], new: Sequence[str]) -> _Rows:
-    places: Mapping[str, int] = index_by_item(old)
+def _matched(old: Sequence[object], new: Sequence[object]) -> _Rows:
+    places: Mapping[object, int] = index_by_item(old)
     both = [(at, places[item]) for at, item in enumerate(new) if item in places]
     return [at for at, _ in both], [at for _, at in both]

@@ -4,13 +4,19 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise_phrase
 
 Template = tuple[str, ...]
-"""A command's tokens, with placeholders for the objects: ("take", "{0}", "from", "{1}")."""
+"""A command's tokens, with placeholders for the objects: ("take", "{0}", "from", "{1}").
 
-PLACEHOLDERS = ("{0}", "{1}")
+Things take the first places and numbers the later ones: ("buy", "{1}", "{0}") for "buy 3 nail".
+"""
+
+PLACEHOLDERS = tuple(f"{{{place}}}" for place in range(32))
 RESTART = "restart"
 """The command that stands before a game's opening text (Algorithm 1). Later in a game, it is a
 command like any other."""
@@ -18,7 +24,7 @@ _KEPT = 16384  # parsed commands
 
 
 def parse(command: str, lexicon: Lexicon) -> tuple[Template, tuple[str, ...]]:
-    """A command's template and the names that fill it. Names past the second stay as words."""
+    """A command's template and the names that fill it. Any past its arity stay as words."""
     if (found := lexicon.parsed.get(command)) is None:
         if len(lexicon.parsed) >= _KEPT:
             lexicon.parsed.clear()
@@ -28,19 +34,25 @@ def parse(command: str, lexicon: Lexicon) -> tuple[Template, tuple[str, ...]]:
 
 def _parse(command: str, lexicon: Lexicon) -> tuple[Template, tuple[str, ...]]:
     tokens: list[str] = []
-    names: list[str] = []
     phrase, end = lexicon.respelt(normalise_phrase(command)), 0
-    for token in lexicon.split(phrase):
+    split = lexicon.split(phrase)
+    places = [at for at, token in enumerate(split) if token in lexicon][: lexicon.arity]
+    places.sort(key=lambda at: split[at] in lexicon.numbers)
+    for at, token in enumerate(split):
         start = phrase.index(token, end)
-        if token in lexicon and len(names) < len(PLACEHOLDERS):
-            tokens.append(PLACEHOLDERS[len(names)])
-            names.append(token)
+        if at in places:
+            tokens.append(PLACEHOLDERS[places.index(at)])
         elif tokens and start == end and tokens[-1] not in PLACEHOLDERS:  # as in "in/on"
             tokens[-1] += token
         else:
             tokens.append(token)
         end = start + len(token)
-    return tuple(tokens), tuple(names)
+    return tuple(tokens), tuple(split[at] for at in places)
+
+
+def arguments_of(codes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The objects of commands that are coded as integers: all columns but the template's."""
+    return np.concatenate([codes[..., :1], codes[..., 2:]], -1)
 
 
 def fill(template: Template, names: Sequence[str]) -> str:

@@ -138,8 +138,11 @@ def _splits(fact: str, reader: Reader) -> list[Sequence[str]]:
 
 def _check_names(fact: Triple, reader: Reader) -> None:
     (subject, relation, target), vocabulary = fact, reader.vocabulary
-    states = vocabulary.schema.states
-    if relation == IS and target not in states:
+    states, numbers = vocabulary.schema.states, vocabulary.schema.numbers
+    if relation in vocabulary.schema.count_relations and target.isdecimal():
+        if target not in numbers:
+            raise OotdError(f"This model counts from 0 to {numbers[-1]}, and not to {target}.")
+    elif relation == IS and target not in states:
         raise OotdError(f"This model has no state {target!r}. It has: {', '.join(states)}.")
     first, second = (
         PLAYER if _THE_PLAYER.fullmatch(name) and not reader.knows(name) else name

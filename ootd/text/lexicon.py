@@ -16,20 +16,27 @@ class Lexicon:
     """An immutable set of object names.
 
     In a `numbered` one, each is a kind: with "alarmclock" it has "alarmclock 2", and it reads
-    "alarm clocks" as the kind.
+    "alarm clocks" as the kind. So many `counts`, from "0" on, are objects too. A command has up to
+    `arity` places for objects.
     """
 
-    def __init__(self, names: Iterable[str], numbered: bool = False) -> None:
-        self.numbered, self.names = numbered, frozenset[str]()
+    def __init__(
+        self, names: Iterable[str], numbered: bool = False, arity: int = 2, counts: int = 0
+    ) -> None:
+        self.numbered, self.arity, self.names = numbered, arity, frozenset[str]()
+        self.numbers = frozenset(map(str, range(counts)))
         self._starting: dict[str, list[str]] = {}  # by their first token, the longest first
         self._spellings: dict[str, str] = {}  # of the kinds that are one word
         self._add(self._new(names))
 
     def __contains__(self, token: str) -> bool:
+        return token in self.numbers or self.has_thing(token)
+
+    def has_thing(self, token: str) -> bool:
         return token in self.names or (self.numbered and kind_of(token) in self.names)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lexicon, (sorted(self.names), self.numbered)
+        return Lexicon, (sorted(self.names), self.numbered, self.arity, len(self.numbers))
 
     def including(self, names: Iterable[str]) -> "Lexicon":
         """This lexicon with more names."""
@@ -42,7 +49,7 @@ class Lexicon:
 
     def _new(self, names: Iterable[str]) -> set[str]:
         plain = filter(None, map(normalise_phrase, names))
-        return {*(map(kind_of, plain) if self.numbered else plain)} - self.names
+        return {*(map(kind_of, plain) if self.numbered else plain)} - self.names - self.numbers
 
     def _add(self, names: set[str]) -> None:
         self.names |= names

@@ -8,6 +8,8 @@ CANDIDATES = 10_000
 OBJECTS = 1_000
 NAMES = 100_000
 SIMULATIONS = 100_000
+COUNT = 32
+"""The largest count that a model can tell from the one below it."""
 
 
 def check(count: int, limit: int, what: str, cure: str) -> None:

@@ -45,6 +45,8 @@ def can_hold(fact: Triple, places: Places, schema: Schema) -> bool:
 def _places(fact: Triple) -> list[tuple[str, str]]:
     subject, relation, target = fact
     first, second = (kind_of(counted(name)[1]) for name in (subject, target))
+    if target.isdecimal():  # a count that training never had is like the others
+        return [(first, f"_ {relation}")]
     if relation == IS:
         return [(first, f"_ {IS} {target}")]
     return [(first, f"_ {relation}"), (second, f"{relation} _")]

@@ -10,10 +10,12 @@ from ootd.text import limits
 from ootd.text.commands import RESTART, Template, fill, parse
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise, normalise_phrase
+from ootd.text.quotes import quotes_in
 from ootd.text.vocabulary import OPENING, Indices, Vocabulary, index_by_item, indices
 
-Code = tuple[int, int, int]
-"""A command as (first object, template, second object), with 0 for an object that it lacks."""
+Code = tuple[int, ...]
+"""A command as (first object, template, second object, third object, ...), with as many objects as
+the lexicon's arity. 0 stands for one that the command lacks."""
 Roles = tuple[tuple[str, str], ...]
 """New names, each with the name of training whose role it has."""
 ARTICLES = "the", "a", "an"
@@ -28,14 +30,18 @@ class Observation(NamedTuple):
     """How many of them were met before this step."""
     extra_templates: tuple[Template, ...]
     """Those met so far that the vocabulary lacks. They are numbered after its own."""
-    action: Indices  # [3]
+    action: Indices  # [1 + arity]
     words: Indices  # [tokens]
     mentions: Indices  # [tokens], the object that a token names, or -1
-    candidates: Indices  # [commands, 3], sorted and distinct, like an edge list
+    candidates: Indices  # [commands, 1 + arity], sorted and distinct, like an edge list
     sources: Indices  # [commands], each candidate's place in the list that was read
     listed: bool = True
     """False if it came with no list of candidates."""
     roles: Roles = ()
+    quoted: tuple[Code, ...] = ()
+    """The commands that the episode's texts have spelt out so far, as a book of recipes does."""
+    rejected: bool = False
+    """The game is known not to have taken the command."""
 
     @property
     def parts(self) -> Sequence[str]:
@@ -56,6 +62,7 @@ class Reader(NamedTuple):
     """The user has been told that this game's text is strange."""
     has_begun: bool = False
     """It has read the game's opening."""
+    quoted: tuple[Code, ...] = ()
 
     @staticmethod
     def of(vocabulary: Vocabulary, last: Observation | None = None) -> "Reader":
@@ -64,8 +71,13 @@ class Reader(NamedTuple):
         return first.after(last) if last else first
 
     def after(self, observation: Observation) -> "Reader":
-        names, extra, roles = observation.names, observation.extra_templates, observation.roles
-        return self._replace(names=names, extra_templates=extra, roles=roles, has_begun=True)
+        return self._replace(
+            names=observation.names,
+            extra_templates=observation.extra_templates,
+            roles=observation.roles,
+            has_begun=True,
+            quoted=observation.quoted,
+        )
 
     def knows(self, name: str) -> bool:
         return name in self.lexicon or name in self.names
@@ -80,8 +92,13 @@ class Reader(NamedTuple):
         """With the new names that both a text and its candidates have."""
         return self.naming(self.vocabulary.names_in(text, commands, self.lexicon))
 
-    def read(self, action: str, text: str, commands: Sequence[str] | None) -> Observation:
-        """The step in which `action` led to `text` and `commands`."""
+    def read(
+        self, action: str, text: str, commands: Sequence[str] | None, rejected: bool = False
+    ) -> Observation:
+        """The step in which `action` led to `text` and `commands`.
+
+        An `action` that was `rejected` brings no object: a name not met yet stays a word of it.
+        """
         lexicon, trained = self.lexicon, self.vocabulary.template_index
         first_extra = len(self.vocabulary.templates)
         objects, extra = index_by_item(self.names), index_by_item(self.extra_templates, first_extra)
@@ -89,17 +106,20 @@ class Reader(NamedTuple):
         def meet(name: str) -> int:
             return objects.setdefault(name, len(objects))
 
-        def encode(command: str) -> Code:
+        def encode(command: str, may_meet: bool = True) -> Code:
             template, filling = parse(command, lexicon)
+            if not (may_meet or objects.keys() >= {*filling}):
+                template, filling = tuple(fill(template, filling).split()), ()
             if (form := trained.get(template)) is None:
                 form = extra.setdefault(template, first_extra + len(extra))
-            first = meet(filling[0]) if filling else 0
-            return first, form, meet(filling[1]) if len(filling) > 1 else 0
+            return self._code(form, [*map(meet, filling)])
 
         tokens = lexicon.split(normalise(text)) or [""]  # attention needs a token to look at
         opens = action == RESTART and not self.has_begun
-        encoded_action = indices((0, OPENING, 0) if opens else encode(self.as_trained(action)))
+        played = self._code(OPENING, []) if opens else encode(self.as_trained(action), not rejected)
         mentions = indices([meet(token) if token in lexicon else -1 for token in tokens])
+        quotes = quotes_in(tokens, lexicon, self.vocabulary.templates)
+        quoted = {self._code(form, [*map(meet, filling)]) for form, filling in quotes}
         places = {encode(command): place for place, command in enumerate(commands or ())}
         limits.check(len(objects), limits.OBJECTS, "objects in one game", "Use fewer names")
         forms = first_extra + len(extra)
@@ -109,15 +129,21 @@ class Reader(NamedTuple):
             tuple(objects),
             len(self.names),
             tuple(extra),
-            encoded_action,
+            indices(played),
             self.vocabulary.guess(tokens, mentions),
             mentions,
-            indices(candidates).reshape(-1, 3),
+            indices(candidates).reshape(-1, 1 + lexicon.arity),
             indices([places[candidate] for candidate in candidates]),
             commands is not None,
             # A role was a wrong guess if the thing that had it in training turns up too.
             tuple(role for role in self.roles if role[1] not in objects),
+            tuple(sorted(quoted.union(self.quoted))) if quoted else self.quoted,
+            rejected,
         )
+
+    def _code(self, form: int, objects: Sequence[int]) -> Code:
+        first, *later = *objects, *[0] * (self.lexicon.arity - len(objects))
+        return first, form, *later
 
     def as_trained(self, command: str) -> str:
         """Without its articles, if that gives it a form of training that it lacks with them."""
@@ -129,16 +155,16 @@ class Reader(NamedTuple):
         """None if the command has a template or an object that was not met."""
         template, filling = parse(command, self.lexicon)
         try:
-            first, second, *_ = *map(self.names.index, filling), 0, 0
+            objects = [*map(self.names.index, filling)]
             index = self.vocabulary.template_index.get(template)
-            return first, index or self.templates.index(template, OPENING + 1), second
+            return self._code(index or self.templates.index(template, OPENING + 1), objects)
         except ValueError:
             return None
 
     def spell(self, command: Sequence[int]) -> str:
         """The inverse of `encode`, in lower case."""
-        first, template, second = command
-        return fill(self.templates[template], (self.names[first], self.names[second]))
+        first, template, *later = command
+        return fill(self.templates[template], [self.names[row] for row in (first, *later)])
 
     def plain(self, command: str) -> str:
         """A command with the names that training had for its objects."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
 
 from ootd.text.kinds import counts_apart, with_counts
 
@@ -27,7 +29,7 @@ class Schema:
     relations: tuple[str, ...]
     """A relation `WORD_of` makes a command with WORD name what lies that way."""
     constants: tuple[str, ...]
-    """Nodes that every graph has, `PLAYER` first. They are never looked for in text."""
+    """Nodes that every graph has, `PLAYER` first. Of them, only numbers are looked for in text."""
     goal_relations: tuple[str, ...]
     """The triples with these relations record the goal (A.3)."""
     goal_forms: tuple[tuple[Predicate, Predicate], ...]
@@ -41,6 +43,13 @@ class Schema:
     """It is what training games have shown so far, and more of them may add to it."""
     of_things: tuple[str, ...] = ()
     """The relations `WORD_of` whose WORD is a thing, and so no direction."""
+    count_relations: tuple[str, ...] = ()
+    """Those whose target may be a count, as in ("nail", "stock", "3")."""
+
+    @cached_property
+    def numbers(self) -> tuple[str, ...]:
+        """The counts, from "0" on. They follow `PLAYER` among the constants."""
+        return tuple(takewhile(str.isdecimal, self.constants[1:])) if self.count_relations else ()
 
     @property
     def place_index(self) -> int:
@@ -61,7 +70,20 @@ class Schema:
 
     @property
     def states(self) -> tuple[str, ...]:
-        return tuple(word for word in self.constants if word not in (PLAYER, EXIT, TASK))
+        others = PLAYER, EXIT, TASK, *self.numbers
+        return tuple(word for word in self.constants if word not in others)
+
+    def capped(self, graph: Graph) -> Graph:
+        """With the largest of the numbers in place of any larger count."""
+        if not self.numbers:
+            return graph
+        top = len(self.numbers) - 1
+        return frozenset(
+            (subject, relation, str(min(int(target), top)))
+            if relation in self.count_relations and target.isdecimal()
+            else (subject, relation, target)
+            for subject, relation, target in graph
+        )
 
     @property
     def has_goals(self) -> bool:

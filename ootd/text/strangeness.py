@@ -32,7 +32,7 @@ def strangeness(
         # With a tagger, warn only if the text has the command's unknown word and it was missed.
         if not has_tagger or {*reader.templates[command[1]]} & {*unknown}:
             return f"Training never had a command like {reader.spell(command)[:80]!r}. {cure}"
-    if not observation.listed and observation.action[1] >= trained:
+    if not (observation.listed or observation.rejected) and observation.action[1] >= trained:
         return (
             f"Training never had a command like {played[:80]!r}, so the belief may be wrong if the "
             "game took it. Use the forms of belief.commands."

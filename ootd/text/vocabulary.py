@@ -14,7 +14,9 @@ from ootd.text.commands import PLACEHOLDERS, RESTART, Template, fillers, parse
 from ootd.text.kinds import kind_of, plurals
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise, normalise_phrase
+from ootd.text.operators import Operator
 from ootd.text.places import Places
+from ootd.text.rules import Rules
 from ootd.text.schema import Graph, Schema
 
 Indices = NDArray[np.int64]
@@ -24,8 +26,8 @@ UNKNOWN = 0
 """The index of a word, and the slot of a name, that training never saw."""
 OPENING = 0
 """The template of the step that opens a game."""
-FIRST_PLACEHOLDER = 1
-FIRST_RELATION = FIRST_PLACEHOLDER + len(PLACEHOLDERS)
+_FIRST_WORDS = "<unknown>", *PLACEHOLDERS[:2]
+FIRST_RELATION = len(_FIRST_WORDS)
 _STEM = 4  # letters
 _ENDING = re.compile(r"(?<=\w\w)(ie[sd]|y(ing)?)$|(?<=\w{3})(ing|e[sd]?|s)$")
 
@@ -53,6 +55,8 @@ class Vocabulary:
     """An unknown word of a text is read as a known one that begins alike."""
     places: Places = field(default_factory=dict)
     """Those that its names had in the facts of training."""
+    rules: Rules = Rules()
+    operators: tuple[Operator, ...] = ()
 
     @cached_property
     def word_index(self) -> Mapping[str, int]:
@@ -94,8 +98,8 @@ class Vocabulary:
 
     def started(self) -> "Vocabulary":
         """With the words and the template that every vocabulary begins with."""
-        first = replace(self, words=("<unknown>", *PLACEHOLDERS, *self.schema.relations))
-        return first.including("", [RESTART])
+        words = *_FIRST_WORDS, *self.schema.relations, *sorted(self.lexicon.numbers, key=int)
+        return replace(self, words=words).including("", [RESTART])
 
     def following(self, earlier: "Vocabulary") -> "Vocabulary":
         """With the words of an `earlier` one, and its templates in their order."""
@@ -164,7 +168,7 @@ class Vocabulary:
             objects = {word: objects[kind] for kind in kinds for word in plurals(kind)} | objects
         edges = [
             (objects[subject], relations[relation], objects[target])
-            for subject, relation, target in graph
+            for subject, relation, target in self.schema.capped(graph)
             if subject in objects and target in objects and relation in relations
         ]
         return indices(sorted(edges)).reshape(-1, 3)
@@ -175,7 +179,6 @@ class Vocabulary:
         return frozenset((names[a], relations[r], names[b]) for a, r, b in edges.tolist())
 
     def to_json(self) -> dict[str, Any]:
-        flags = {"guesses": self.guesses, "numbered": self.lexicon.numbered}
         return {
             "schema": asdict(self.schema),
             "lexicon": sorted(self.lexicon.names),
@@ -186,7 +189,13 @@ class Vocabulary:
             "words": self.words,
             "templates": self.templates,
             "places": {name: sorted(self.places[name]) for name in sorted(self.places)},
-        } | {name: True for name in flags if flags[name]}
+            "guesses": self.guesses,
+            "numbered": self.lexicon.numbered,
+            "arity": self.lexicon.arity,
+            "counts": len(self.lexicon.numbers),
+            "rules": asdict(self.rules),
+            "operators": [*map(asdict, self.operators)],
+        }
 
     def recalling(self, saved: dict[str, Any]) -> "Vocabulary":
         """With the words and templates of an earlier `to_json`."""
@@ -195,15 +204,20 @@ class Vocabulary:
 
     @staticmethod
     def from_json(saved: dict[str, Any]) -> "Vocabulary":
+        def read(kind: Any, key: str) -> Any:
+            return pydantic.TypeAdapter(kind).validate_python(saved[key])
+
         return Vocabulary(
-            pydantic.TypeAdapter(Schema).validate_python(saved["schema"]),
-            Lexicon(saved["lexicon"], saved.get("numbered", False)),
+            read(Schema, "schema"),
+            Lexicon(saved["lexicon"], saved["numbered"], saved["arity"], saved["counts"]),
             tuple(saved["identities"]),
             frozenset(saved["varying"]),
             tuple(saved["initial_names"]),
             saved["capacity"],
-            guesses=saved.get("guesses", False),
-            places={name: frozenset(used) for name, used in saved.get("places", {}).items()},
+            guesses=saved["guesses"],
+            places={name: frozenset(used) for name, used in saved["places"].items()},
+            rules=read(Rules, "rules"),
+            operators=read(tuple[Operator, ...], "operators"),
         ).recalling(saved)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
+import numpy as np
+
 from ootd.errors import OotdError
 from ootd.settings.playing import GoalSettings
 from ootd.settings.ranges import check_fields
@@ -41,6 +43,12 @@ def names(values: object) -> list[str]:
     listed = [] if values is None else _strings(values, "names")
     limits.check(sum(map(len, listed)), limits.NAMES, "characters of names", "Give fewer")
     return listed
+
+
+def rejected(value: object) -> bool | None:
+    if value is not None and not isinstance(value, bool | np.bool_):
+        raise OotdError(f"rejected must be True, False or None, not {kind(value)}.")
+    return None if value is None else bool(value)
 
 
 def goal(value: object, belief: Belief, hints: Sequence[str] = ()) -> Graph:

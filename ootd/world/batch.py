@@ -1,7 +1,7 @@
 """Ragged batches: the objects, or tokens, of all samples are the rows of one tensor.
 
-Edges and commands are both triples (row, relation or template, row), whose rows count through the
-whole batch.
+An edge is (row, relation, row), and a command is (row, template, row, row, ...). Their rows count
+through the whole batch.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ootd.text.vocabulary import Indices
+from ootd.text.vocabulary import NO_TRIPLES, Indices
 from ootd.world.transfer import HOST, index_work, on_host, send
 
 REACH = 4
@@ -39,6 +39,12 @@ def slices(lengths: Iterable[int]) -> list[slice]:
 def add_rows(values: Tensor, rows: Tensor, count: int) -> Tensor:
     """`[count, ...]`: the sum of the values sent to each row."""
     return values.new_zeros(count, *values.shape[1:]).index_add_(0, rows, values)
+
+
+def max_rows(values: Tensor, rows: Tensor, count: int) -> Tensor:
+    """`[count, width]`: the largest of 0 and the values sent to each row."""
+    zeros = values.new_zeros(count, values.shape[1])
+    return zeros.scatter_reduce(0, rows[:, None].expand_as(values), values, "amax")
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,11 @@ class Ragged:
         return self.offsets[:-1]
 
     @_cached
+    def firsts(self) -> Indices:
+        """`[rows]`, on the host: the first row of each one's sample."""
+        return on_host(self.offsets).numpy()[on_host(self.owner).numpy()]
+
+    @_cached
     def lengths(self) -> Tensor:
         return self.offsets.diff()
 
@@ -112,8 +123,7 @@ class Ragged:
     def max(self, values: Tensor, rows: Tensor | None = None) -> Tensor:
         """`[samples, width]`: the largest of 0 and the `values`, of all rows or of those `rows`."""
         owner = self.owner if rows is None else self.owner.index_select(0, rows)
-        zeros = values.new_zeros(len(self), values.shape[1])
-        return zeros.scatter_reduce(0, owner[:, None].expand_as(values), values, "amax")
+        return max_rows(values, owner, len(self))
 
     @index_work
     def take(self, chosen: Tensor) -> tuple["Ragged", Tensor]:
@@ -138,29 +148,33 @@ class Graphs:
     rows: Ragged
     slots: Tensor  # [objects], which object each is; 0 for one that is anonymous
     edges: Tensor  # [edges, 3], each (row, relation, row), sorted
+    notes: Tensor  # [notes, 3], like edges; `notes.py` has their kinds
 
     @staticmethod
     def collate(
-        slots: Sequence[Indices], edges: Sequence[Indices], device: torch.device
+        slots: Sequence[Indices],
+        edges: Sequence[Indices],
+        device: torch.device,
+        notes: Sequence[Indices] = (NO_TRIPLES,),
     ) -> "Graphs":
         rows = Ragged.over(slots, HOST)
-        return send(Graphs(rows, join(slots, HOST), place(edges, rows)), device)
+        return send(Graphs(rows, join(slots, HOST), place(edges, rows), place(notes, rows)), device)
 
     @property
     def device(self) -> torch.device:
         return self.slots.device
 
     def with_edges(self, edges: Tensor) -> "Graphs":
-        return Graphs(self.rows, self.slots, edges)
+        return Graphs(self.rows, self.slots, edges, self.notes)
 
 
 def _shift(triples: Indices, shifts: Indices) -> None:
-    triples[:, 0] += shifts  # NumPy is far slower over both columns at once
-    triples[:, 2] += shifts
+    for column in (0, *range(2, triples.shape[1])):  # NumPy is far slower over all at once
+        triples[:, column] += shifts
 
 
 def place(triples: Sequence[Indices], rows: Ragged) -> Tensor:
-    """Join each sample's triples, whose rows count within the sample."""
+    """Join each sample's edges or commands, whose rows count within the sample."""
     joined, starts = np.concatenate(triples), on_host(rows.offsets).numpy()[: len(triples)]
     _shift(joined, starts.repeat([*map(len, triples)]))
     return send(torch.from_numpy(joined), rows.device)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ootd.errors import OotdError
-from ootd.text.reader import Observation, Reader
+from ootd.text.reader import Code, Observation, Reader
 from ootd.text.schema import Graph
 from ootd.world.drawing import as_svg
 from ootd.world.memory import GraphMemory, Memory
@@ -27,6 +27,10 @@ class Contents(NamedTuple):
     forecasts: Forecasts
     place: int
     """Among the forecasts."""
+    idle: frozenset[Code] = frozenset()
+    """The commands that were played since its facts last changed."""
+    rejected: frozenset[Code] = frozenset()
+    """Those of them that the game is known not to have taken."""
 
     @property
     def scores(self) -> Scores:
@@ -98,7 +102,8 @@ class Belief:
     def _outline(self) -> tuple[object, ...]:
         model, reader, memory, _, candidates, *_ = self._contents
         met = reader.names, reader.roles, reader.lexicon.names, reader.extra_templates
-        return model, met, candidates, memory.edges.tobytes()
+        tried = self._contents.idle, self._contents.rejected
+        return model, met, candidates, memory.edges.tobytes(), tried
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Belief):

@@ -7,16 +7,21 @@ import torch
 from torch import Tensor, nn
 
 from ootd import ops
+from ootd.ops.triples import logits_at
 from ootd.settings.model import ModelSettings
-from ootd.world.batch import Graphs, Texts, add_rows
+from ootd.world.added import Added, summed
+from ootd.world.batch import Graphs, Texts, add_rows, max_rows
+from ootd.world.counts import Counts
 from ootd.world.encoders import Bidaf, GraphEncoder, Linear, TextEncoder, gather
 from ootd.world.inputs import Before, ObservationBatch
+from ootd.world.links import with_counts
 from ootd.world.memory import GraphMemory
 from ootd.world.object_layers import Gaussian, ObjectLayers
-from ootd.world.reader import Binding, SentenceReader
+from ootd.world.pairs import PairReader
+from ootd.world.reader import SentenceReader
 
 SPARSE = -6.0
-"""The logit at which every possible edge or command starts, as nearly all are false."""
+"""The logit at which every possible edge starts, as nearly all are false."""
 _KEPT = 24.0  # the initial bonus of a previous edge, enough to keep one unseen in training
 
 
@@ -69,22 +74,35 @@ class Dynamics(nn.Module, ABC):
         self, before: Before, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> tuple[Tensor, Graphs]:
         """States from the posterior, and their graphs."""
-        states = self.posterior(self.encode(before), steps, generator).sample
-        return states, self.decode(states, before.graphs)
+        return self.believe(self.posterior(self.encode(before), steps, generator), before)
 
     def imagine(
         self, before: Before, generator: torch.Generator | None = None
     ) -> tuple[Tensor, Graphs]:
         """States from the prior, and their graphs."""
-        states = self.prior(self.encode(before), generator).sample
-        return states, self.decode(states, before.graphs)
+        return self.believe(self.prior(self.encode(before), generator), before)
 
-    def decode(self, states: Tensor, previous: Graphs, threshold: float = 0.0) -> Graphs:
+    def believe(self, states: Gaussian, before: Before) -> tuple[Tensor, Graphs]:
+        """Their sample, and the likeliest graphs that break no rule."""
+
+        def logits(entries: Tensor) -> Tensor:
+            decoder = self.decoder(states.sample, before.graphs, states.added)
+            del decoder["offsets"]
+            return logits_at(entries, **decoder)
+
+        graphs = self.decode(states.sample, before.graphs, added=states.added)
+        return states.sample, before.grammar.exclusions.obeyed(graphs, logits)
+
+    def decode(
+        self, states: Tensor, previous: Graphs, threshold: float = 0.0, added: Added | None = None
+    ) -> Graphs:
         """The triples whose logit is above `threshold`. One of the `previous` gets a bonus."""
-        edges = ops.complex_decode(**self.decoder(states, previous), threshold=threshold)
+        edges = ops.complex_decode(**self.decoder(states, previous, added), threshold=threshold)
         return previous.with_edges(edges)
 
-    def decoder(self, states: Tensor, previous: Graphs) -> dict[str, Any]:
+    def decoder(
+        self, states: Tensor, previous: Graphs, added: Added | None = None
+    ) -> dict[str, Any]:
         """The arguments of the ComplEx operators."""
         expected = len(previous.slots), self.settings.state_size
         if states.shape != expected:
@@ -97,7 +115,7 @@ class Dynamics(nn.Module, ABC):
             "bias": self.bias,
             "previous": previous.edges,
             "bonus": self.bonus,
-        }
+        } | ({"added": added.edges, "added_logits": added.logits} if added else {})
 
 
 class Encoding(NamedTuple):
@@ -116,63 +134,72 @@ class GraphDynamics(Dynamics):
         settings, width, mixed = self.settings, self.settings.width, self.settings.mixing_size
         self.identity = nn.Embedding(slots, width)
         self.text = TextEncoder(settings, layers=2)
-        self.commanded = Linear(width, width)
-        self.graph = GraphEncoder(width, 1, relations, settings.graph_layers)
+        self.commanded, self.announced = Linear(width, width), Linear(width, width)
+        self.graph = GraphEncoder(width, 1, 2 * relations, settings.graph_layers)
         self.action_attention = Bidaf(width)
-        self.pointed = nn.Linear(width, width)
+        self.situation = Linear(3 * width, width)
         self.prior_mixing = mixing(4 * width, mixed)
         self.prior_layers = ObjectLayers(settings, slots, mixed)
+        self.prior_counts = Counts(mixed, width, relations)
 
         self.sentences = SentenceReader(settings)
         self.observation_attention = Bidaf(width)
-        self.ways = nn.Parameter(torch.randn(relations, width))
-        self.posterior_mixing = mixing(mixed + 4 * width, mixed)
+        self.posterior_mixing = mixing(mixed + 3 * width, mixed)
         self.posterior_layers = ObjectLayers(settings, slots, mixed)
+        self.posterior_counts = Counts(mixed, width, relations)
         self.direct = Linear(width, settings.state_size)
-        self.binding = Binding(settings)
+        self.pairs = PairReader(width, relations)
 
     def encode(self, before: Before) -> Encoding:
-        graphs, grammar, rows = before.graphs, before.grammar, before.graphs.rows
+        graphs, rows = before.graphs, before.graphs.rows
         identities = self.identity(graphs.slots)
-        commands = grammar.spell(before.actions)
+        commands = before.grammar.spell(before.actions)
         tokens = self.text(commands, identities)
-        # What a command names is marked before the R-GCN, so that its effect can follow edges.
+        command = commands.rows.mean(tokens)
+        # The command goes in before the R-GCN, so that its effect can follow edges.
         marks = at_mentions(self.commanded(tokens), commands, len(identities))
-        objects = self.encode_graph(identities + marks, before)
+        nodes = identities + marks + rows.spread(self.announced(command))
+        objects = self.encode_graph(nodes, before)
         read, attended = self.action_attention(objects, rows, before.known, tokens, commands.rows)
-        # An object gets the tokens that name it, and the command if it lies in its direction.
-        ahead = grammar.ahead(graphs, before.actions)
-        pointers = gather(self.pointed(commands.rows.mean(tokens)), rows.owner[ahead])
-        heard = at_mentions(tokens, commands, len(objects)).index_add(0, ahead, pointers)
-        features = self.prior_mixing(torch.cat([objects, read, rows.spread(attended), heard], 1))
+        anywhere = rows.max(objects * before.known[:, None])
+        situation = self.situation(torch.cat([attended, anywhere, command], 1))
+        heard = at_mentions(tokens, commands, len(objects))
+        features = self.prior_mixing(torch.cat([objects, read, rows.spread(situation), heard], 1))
         return Encoding(before, identities, objects, features)
 
     def encode_graph(self, nodes: Tensor, before: Before) -> Tensor:
         """`[objects, width]`: each object in the light of the others (§3.1 b)."""
-        return self.graph(nodes, before.graphs.edges)
+        return self.graph(nodes, with_counts(before.graphs, before.grammar))
 
     def prior(self, encoding: Encoding, generator: torch.Generator | None = None) -> Gaussian:
-        return self.prior_layers(encoding.features, encoding.before.graphs.slots, generator)
+        graphs, grammar = encoding.before.graphs, encoding.before.grammar
+        states = self.prior_layers(encoding.features, graphs.slots, generator)
+        if not grammar.numbers:
+            return states
+        return states._replace(
+            added=summed([self.prior_counts(encoding.features, graphs, grammar)])
+        )
 
     def posterior(
         self, encoding: Encoding, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> Gaussian:
-        rows, texts, grammar = steps.graphs.rows, steps.texts, steps.grammar
-        objects, (_, named) = encoding.objects, texts.names
+        graphs, texts, grammar = steps.graphs, steps.texts, steps.grammar
+        objects, rows, (_, named) = encoding.objects, graphs.rows, texts.names
         tokens = self.sentences.encode(texts, encoding.identities, grammar)
         everything = torch.ones_like(steps.known)
         read, attended = self.observation_attention(objects, rows, everything, tokens, texts.rows)
-        mentions, places, whole = self.sentences(tokens, texts, grammar.stops)
-        mentioned = add_rows(mentions, named, len(objects))
-        # An exit has no name, so every object gets the directions that the text mentions.
-        step, way = grammar.directions(texts)
-        shared = add_rows(gather(self.ways, way), step, len(rows)) + whole
-        inputs = [encoding.features, read, mentioned, rows.spread(shared), rows.spread(attended)]
+        sentences = self.sentences(tokens, texts, grammar.stops)
+        # A sum would grow with the length of the text.
+        mentioned = max_rows(sentences.mentions, named, len(objects))
+        inputs = [encoding.features, read, mentioned, rows.spread(sentences.whole + attended)]
         features = self.posterior_mixing(torch.cat(inputs, 1))
-        mean, scale, sample = self.posterior_layers(features, steps.graphs.slots, generator)
+        mean, scale, sample, _ = self.posterior_layers(features, graphs.slots, generator)
         # This skips the hidden layers, so that a word means the same beside an unfamiliar object.
-        told = self.direct(mentioned).index_add(0, named, self.binding(mentions, places))
-        return Gaussian(mean + told, scale, sample + told)
+        told = self.direct(mentioned)
+        evidence = [self.pairs(sentences, texts)]
+        if grammar.numbers:
+            evidence.append(self.posterior_counts(features, graphs, grammar))
+        return Gaussian(mean + told, scale, sample + told, summed(evidence))
 
 
 def mixing(inputs: int, size: int) -> nn.Module:

@@ -1,17 +1,15 @@
-"""The layers by which the heads read edges and verbs, and their model of a step's outcome."""
+"""The layers by which the heads read edges, verbs and goals, and their model of a step's outcome."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from ootd.ops.triples import is_among
-from ootd.world.batch import Graphs, add_rows
+from ootd.world.batch import Graphs, Ragged, Texts, add_rows
 from ootd.world.encoders import gather, two_layers
 from ootd.world.grammar import Grammar
+from ootd.world.notes import MAX_FORMS
 from ootd.world.transfer import index_work
-
-_MAX_VERBS = 256
 
 
 class Facts(nn.Module):
@@ -43,32 +41,39 @@ def _ends(graphs: Graphs) -> Tensor:
     return torch.stack([gather(graphs.slots, target) + 2, gather(edges, pair) > 1])
 
 
-class Links(nn.Module):
-    """Each command as the sum of the edges between its two objects, which may be anonymous."""
-
-    def __init__(self, width: int, relations: int) -> None:
-        super().__init__()
-        self.table = nn.Parameter(torch.randn(relations, 2, width))
-
-    def forward(self, graphs: Graphs, commands: Tensor) -> Tensor:
-        relations = len(self.table)
-        possible = commands[:, None].repeat(1, relations, 1)
-        possible[..., 1] = torch.arange(relations, device=commands.device)
-        both_ways = torch.stack([possible, possible.flip(2)], 2).flatten(1, 2)
-        holds = is_among(both_ways, graphs.edges)  # [commands, 2 * relations]
-        return holds.to(self.table.dtype) @ self.table.flatten(0, 1)
-
-
 class Verbs(nn.Module):
     """An embedding of its own for each trained template, as two may differ in one word only."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.table = nn.Parameter(torch.randn(_MAX_VERBS, width))
+        self.table = nn.Parameter(torch.randn(MAX_FORMS, width))
 
     def forward(self, grammar: Grammar) -> Tensor:
         trained = self.table[: grammar.trained]
         return nn.functional.pad(trained, (0, 0, 0, len(grammar.arity) - len(trained)))
+
+
+def encode_goal(
+    text: nn.Module, graphs: Graphs, identities: Tensor, grammar: Grammar
+) -> tuple[Tensor, Tensor]:
+    """Each goal (A.3), `[beliefs, width]`, and the rows of the objects that goals are about."""
+    texts, by_belief, wanted = _goal_texts(grammar, graphs)
+    return by_belief.mean(texts.rows.mean(text(texts, identities))), wanted
+
+
+@index_work
+def _goal_texts(grammar: Grammar, graphs: Graphs) -> tuple[Texts, Ragged, Tensor]:
+    """The goals' triples as texts, which of those each belief has, and their subjects' rows."""
+    texts = grammar.goal(graphs)
+    subjects = gather(texts.mentions, texts.rows.starts)
+    counts = gather(graphs.rows.owner, subjects).bincount(minlength=len(graphs.rows))
+    return texts, Ragged.of(counts), subjects.unique_consecutive()
+
+
+def summaries(rows: Ragged, objects: Tensor, goal: Tensor, wanted: Tensor) -> list[Tensor]:
+    """Each `[beliefs, width]`: all objects, the player, the goal, and the goal's objects."""
+    of_wanted = rows.max(gather(objects, wanted), wanted)
+    return [rows.mean(objects), gather(objects, rows.starts), goal, of_wanted]
 
 
 class Preconditions(NamedTuple):
@@ -109,7 +114,7 @@ class Consequences(nn.Module):
         self, graphs: Graphs, preconditions: Preconditions, commands: Tensor, links: Tensor
     ) -> Tensor:
         """`[commands, 4]`: the logits of an outcome, without REVEALS."""
-        first, template, second = commands.unbind(1)
+        first, template, second = commands[:, :3].unbind(1)
         verbs = gather(preconditions.verbs, template)
         objects = self.second(gather(graphs.slots, second)) + links
         named = objects * gather(preconditions.subjects, first)

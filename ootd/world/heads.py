@@ -1,155 +1,97 @@
 """The heads, which read off a belief Q (Eq. 1), each step's outcome and the admissible commands.
 
-Q is the outcome that a command is expected to have, plus a value of what follows it.
+Q is the outcome that a command is expected to have, plus a value of what follows it. They read the
+facts and the notes, and not the states, so they judge an imagined belief as they do a real one.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ootd import ops
-from ootd.ops.triples import logits_at
 from ootd.settings.model import ModelSettings
-from ootd.world.batch import Graphs, Ragged, Texts, add_rows
-from ootd.world.dynamics import SPARSE
+from ootd.text.commands import arguments_of
+from ootd.world.batch import Graphs, add_rows
+from ootd.world.command_head import Choices, CommandHead
 from ootd.world.encoders import GraphEncoder, Linear, TextEncoder, gather, two_layers
+from ootd.world.forecast import LISTED, AnyHeads, Forecast
 from ootd.world.grammar import Grammar
-from ootd.world.head_layers import Consequences, Facts, Links, Preconditions, Verbs
-from ootd.world.scores import DOUBTFUL, REVEALS, WON, Scores
-from ootd.world.transfer import index_work
-
-PAYS = 4
-"""A fifth logit of an outcome. It gates the reward, so that an idle command is worth nothing."""
-LISTED = 3.0
-"""Added to the logit of a command that the game lists."""
-STATE_SHARE = 0.25
-"""Scales the states, which grow large in training and would outweigh the identities."""
-
-
-def activate(logits: Tensor) -> Tensor:
-    """`[commands, 4]`: the expected reward, and the probability of each event."""
-    reward, events, pays = logits.tensor_split([WON, PAYS], 1)
-    return torch.cat([reward * pays.sigmoid() if pays.shape[1] else reward, events.sigmoid()], 1)
-
-
-class Forecast(NamedTuple):
-    """The fields of `Scores`, for a batch of beliefs."""
-
-    commands: Tensor  # [commands, 3]
-    outcomes: Tensor  # [commands, 4]
-    values: Tensor  # [commands]
-    chances: Tensor  # [commands]
-    malformed: Tensor | None = None
-    """`[commands]`: those to ignore. Dropping them here would make the program wait for a GPU."""
-
-    def formed(self) -> "Forecast":
-        """Without the malformed commands."""
-        if self.malformed is None:
-            return self
-        kept = (~self.malformed).nonzero()[:, 0]
-        commands, outcomes, values, chances, _ = self
-        return Forecast(commands[kept], outcomes[kept], values[kept], chances[kept])
+from ootd.world.head_layers import Consequences, Facts, Preconditions, Verbs, encode_goal, summaries
+from ootd.world.links import Joints, kinds_of_link, links_and_marks
+from ootd.world.notes import marks
+from ootd.world.scores import REVEALS
+from ootd.world.transfer import on_host, send
 
 
 class Reading(NamedTuple):
     """A batch of beliefs, encoded once for any number of commands."""
 
-    graphs: Graphs
-    grammar: Grammar
-    objects: Tensor  # [objects, width]
-    templates: Tensor  # [templates, width]
+    choices: Choices
     context: Tensor  # [beliefs, 2 * width]
     as_first: Tensor  # [objects, width], each as the first object of a command
-    as_second: Tensor  # [objects, width]
-    ways: Tensor  # [beliefs * (relations + 1), width], what lies in each direction
+    as_later: Tensor  # [objects, width]
     preconditions: Preconditions
 
 
-class Heads(nn.Module):
-    scores: type[Scores] = Scores
-
+class Heads(AnyHeads):
     def __init__(self, settings: ModelSettings, slots: int, relations: int) -> None:
-        super().__init__()
-        self.settings = settings
-        width, hidden = settings.width, 2 * settings.width
-        self.identity: nn.Module = nn.Embedding(slots, width)
+        super().__init__(settings)
+        width, hidden, kinds = settings.width, 2 * settings.width, kinds_of_link(relations)
+        self.identity = nn.Embedding(slots, width)
         self.facts, self.verbs = Facts(width, slots, relations), Verbs(width)
-        self.state: nn.Module = Linear(settings.state_size, width)
-        nn.init.zeros_(self.state.weight)  # early states are noise to the heads
-        self.graph = GraphEncoder(width, 1, relations, settings.head_layers)
+        of_commands, of_facts = marks(relations)
+        self.played = nn.Parameter(0.3 * torch.randn(of_commands, width))
+        self.once_held = nn.Parameter(0.3 * torch.randn(of_facts // 2, 2, width))
+        self.graph = GraphEncoder(width, 1, kinds, settings.head_layers)
         self.text = TextEncoder(settings, layers=1)
-        self.context = Linear(4 * width, hidden)
+        self.links = nn.Parameter(torch.randn(kinds, 2, width))
+        self.same = nn.Parameter(torch.randn(width))
+        self.commands = CommandHead(width)
 
-        self.as_first, self.as_second, self.as_way = (Linear(width, width) for _ in range(3))
-        self.links: nn.Module = Links(width, relations)
+        self.context = Linear(4 * width, hidden)
+        self.as_first, self.as_later = Linear(width, width), Linear(width, width)
         self.command = Linear(width, hidden, bias=False)
         self.judge = two_layers(hidden, width, 2)
         self.consequences = Consequences(width, slots, relations)
-        self.foresee: nn.Module = two_layers(hidden, width, 4)
-
-        # These three predict the admissible commands.
-        self.offer_objects = two_layers(width, width, width)
-        self.offer_templates = Linear(width, width + 1)
-        self.offer_links = Linear(width, 1)
+        self.foresee = two_layers(hidden, width, 4)
 
     def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Reading:
         identities, entries = self.identity(graphs.slots), self.facts.entries(graphs)
-        attributes = self.facts(graphs, entries)
-        nodes = (identities + attributes).add_(self.state(states), alpha=STATE_SHARE)
-        objects = self.graph(nodes, graphs.edges)
-        templates = self.encode_templates(identities, grammar)
-        goal, wanted = self.encode_goal(graphs, identities, grammar)
+        links, marked = links_and_marks(graphs, grammar)
+        notes = gather(torch.cat([self.played, self.once_held.flatten(0, 1)]), marked[:, 1])
+        attributes = self.facts(graphs, entries).index_add(0, marked[:, 0], notes)
+        objects = self.graph(identities + attributes, links)
+        joints = Joints.of(links, self.links, self.same, len(objects))
+
+        tokens, verbs = self.text(grammar.templates, identities), self.verbs(grammar)
+        forms = grammar.templates.rows.mean(tokens) + verbs
+        places = (gather(tokens, grammar.placeholders) + verbs[:, None]).flatten(0, 1) / 2
+        goal, wanted = encode_goal(self.text, graphs, identities, grammar)
         facts = self.consequences.facts(graphs, entries)
         return Reading(
-            graphs,
-            grammar,
-            objects,
-            templates,
+            self.commands.read(graphs, grammar, forms, places, objects, joints),
             self.context(torch.cat(summaries(graphs.rows, objects, goal, wanted), 1)),
             self.as_first(objects) + attributes + 1,
-            self.as_second(objects),
-            self.encode_ways(graphs, objects, grammar),
+            self.as_later(objects),
             self.consequences.read(graphs, facts, wanted, grammar),
         )
 
-    def encode_templates(self, identities: Tensor, grammar: Grammar) -> Tensor:
-        words = grammar.templates.rows.mean(self.text(grammar.templates, identities))
-        return words + self.verbs(grammar)
-
-    def encode_goal(
-        self, graphs: Graphs, identities: Tensor, grammar: Grammar
-    ) -> tuple[Tensor, Tensor]:
-        """Each goal (A.3), `[beliefs, width]`, and the rows of the objects that goals are about."""
-        texts, by_belief, wanted = _goal_texts(grammar, graphs)
-        return by_belief.mean(texts.rows.mean(self.text(texts, identities))), wanted
-
-    def encode_ways(self, graphs: Graphs, objects: Tensor, grammar: Grammar) -> Tensor:
-        subject, relation, _ = grammar.surroundings(graphs).unbind(1)
-        stride = grammar.relations + 1
-        directions = gather(graphs.rows.owner, subject) * stride + relation
-        ways = self.as_way(gather(objects, subject))
-        return add_rows(ways, directions, len(graphs.rows) * stride)
-
     def predict(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor]:
-        """The values, `[commands]`, and the logits of the outcomes, `[commands, 5]`."""
-        graphs, grammar = reading.graphs, reading.grammar
-        first, template, second = commands.unbind(1)
-        belief, links = gather(graphs.rows.owner, first), self.links(graphs, commands)
-        ahead = belief * (grammar.relations + 1) + gather(grammar.direction, template)
-        encoded = gather(reading.templates, template) + gather(reading.as_second, second)
-        encoded = (encoded + links + gather(reading.ways, ahead)) * gather(reading.as_first, first)
-        hidden = gather(reading.context, belief).add_(self.command(encoded)).relu_()
+        choices, (first, form) = reading.choices, commands[:, :2].unbind(1)
+        graphs, joints = choices.graphs, choices.joints
+        command, place, row, joint, is_second = _later_objects(choices, commands)
+        links = gather(joints.vectors, joint)
+        later = (gather(reading.as_later, row) + links) * gather(choices.places, place)
+        encoded = gather(choices.forms, form).index_add(0, command, later)
+        encoded = encoded * gather(reading.as_first, first)
+        context = gather(reading.context, gather(graphs.rows.owner, first))
+        hidden = (context + self.command(encoded)).relu()
         values, reveals = self.judge(hidden).tensor_split(2, 1)
-        logits = self.consequences(graphs, reading.preconditions, commands, links)
+        to_second = add_rows(links * is_second[:, None], command, len(commands))
+        logits = self.consequences(graphs, reading.preconditions, commands, to_second)
         logits = logits + self.foresee(hidden)
         return values[:, 0], torch.cat([logits[:, :REVEALS], reveals, logits[:, REVEALS:]], 1)
-
-    def score(self, reading: Reading, commands: Tensor) -> tuple[Tensor, Tensor]:
-        """The outcomes and the values of `Scores`."""
-        values, logits = self.predict(reading, commands)
-        return activate(logits), values
 
     def forecast(
         self,
@@ -159,65 +101,26 @@ class Heads(nn.Module):
         commands: Tensor | None = None,
         listed: bool = False,
     ) -> Forecast:
-        """Of the `commands`, which a game may have `listed`, or else of those that it expects."""
-        reading, malformed = self.read(graphs, states, grammar), None
-        decoder, nameable = self.command_decoder(reading)
+        reading = self.read(graphs, states, grammar)
         if commands is None:
-            commands = ops.complex_decode(**decoder, threshold=self.min_logit())
-            commands[:, ::2] = nameable[commands[:, ::2]]
-            malformed = ~grammar.well_formed(commands, graphs.rows)
-        entries = _among_rows(commands, nameable)
-        entries[:, 1].clamp_(max=grammar.trained - 1)
-        del decoder["offsets"]
-        logits = logits_at(entries, **decoder) + LISTED * listed
-        chances = logits.sigmoid() * (commands[:, 1] < grammar.trained)
-        return Forecast(commands, *self.score(reading, commands), chances, malformed)
-
-    def min_logit(self) -> float:
-        """The logit above which a command is taken to be admissible."""
-        chance = DOUBTFUL if self.training else self.settings.least_chance
-        return math.log(chance / (1 - chance))
-
-    def command_decoder(self, reading: Reading) -> tuple[dict[str, Any], Tensor]:
-        """The arguments of a ComplEx operator in which a template is a relation, and their rows."""
-        templates = self.offer_templates(reading.templates[: reading.grammar.trained])
-        rows, nameable = reading.grammar.nameable(reading.graphs.rows)
-        return {
-            "states": self.offer_objects(gather(reading.objects, nameable)),
-            "offsets": rows.offsets,
-            "relations": templates[:, 1:].contiguous(),
-            "bias": templates[:, 0] + SPARSE,
-        } | self.link_bonus(reading, nameable), nameable
-
-    def link_bonus(self, reading: Reading, nameable: Tensor) -> dict[str, Any]:
-        """The commands whose two things a fact joins, and what that adds for each template."""
-        linked = _among_rows(reading.grammar.linked(reading.graphs), nameable)
-        bonus = self.offer_links(reading.templates[: reading.grammar.trained])
-        return {"previous": linked, "bonus": bonus[:, 0]}
+            found = self.commands.expected(reading.choices, self.min_logit())
+            commands, logits = send((*map(torch.from_numpy, found),), graphs.device)
+        else:
+            logits = self.commands.logits(reading.choices, on_host(commands).numpy())
+        chances = (logits + LISTED * listed).sigmoid() * (commands[:, 1] < grammar.trained)
+        return Forecast(commands, *self.score(reading, commands), chances)
 
     def commands_loss(self, reading: Reading, admissible: Tensor) -> Tensor:
-        """`[beliefs]`: the negative log-likelihood of the game's `admissible` commands."""
-        decoder, nameable = self.command_decoder(reading)
-        return ops.complex_exact_loss(**decoder, edges=_among_rows(admissible, nameable))
+        return self.commands.loss(reading.choices, on_host(admissible).numpy())
 
 
-def summaries(rows: Ragged, objects: Tensor, goal: Tensor, wanted: Tensor) -> list[Tensor]:
-    """Each `[beliefs, width]`: all objects, the player, the goal, and the goal's objects."""
-    of_wanted = rows.max(gather(objects, wanted), wanted)
-    return [rows.mean(objects), gather(objects, rows.starts), goal, of_wanted]
-
-
-@index_work
-def _goal_texts(grammar: Grammar, graphs: Graphs) -> tuple[Texts, Ragged, Tensor]:
-    """The goals' triples as texts, which of those each belief has, and their subjects' rows."""
-    texts = grammar.goal(graphs)
-    subjects = gather(texts.mentions, texts.rows.starts)
-    counts = gather(graphs.rows.owner, subjects).bincount(minlength=len(graphs.rows))
-    return texts, Ragged.of(counts), subjects.unique_consecutive()
-
-
-def _among_rows(commands: Tensor, rows: Tensor) -> Tensor:
-    """The commands, with each object as its place in the sorted `rows`."""
-    entries = commands.clone()
-    entries[:, ::2] = torch.searchsorted(rows, commands[:, ::2].contiguous())
-    return entries
+def _later_objects(choices: Choices, commands: Tensor) -> Tensor:
+    """`[5, n]`, for each object past a command's first: the command, its row of `Choices.places`,
+    its own row, what joins it to the first, and whether it is the second."""
+    codes, arity = on_host(commands).numpy(), on_host(choices.grammar.arity).numpy()
+    objects = arguments_of(codes)
+    command, place = np.nonzero(np.arange(1, objects.shape[1]) < arity[codes[:, 1], None])
+    rows, places = objects[command, place + 1], codes[command, 1] * objects.shape[1] + place + 1
+    joints = choices.joints.find(objects[command, 0], rows)
+    columns = np.stack([command, places, rows, joints, place == 0])
+    return send(torch.from_numpy(columns), commands.device)

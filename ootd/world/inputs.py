@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ootd.text.commands import arguments_of
 from ootd.text.reader import Observation
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, Ragged, Texts, join, place
@@ -19,7 +20,9 @@ class Before(NamedTuple):
     """A batch of steps before the game has answered: a belief and a command for each."""
 
     graphs: Graphs
-    actions: Tensor  # [steps, 3], each (row of an object, template, row of an object)
+    actions: (
+        Tensor  # [steps, 1 + arity], each (row of an object, template, rows of further objects)
+    )
     grammar: Grammar
     known: Tensor  # [objects], false for one that only the answer will bring
     states: Tensor | None
@@ -33,9 +36,9 @@ class ObservationBatch:
 
     graphs: Graphs
     known: Tensor  # [objects], true for those met before the step
-    actions: Tensor  # [steps, 3]
+    actions: Tensor  # [steps, 1 + arity]
     texts: Texts
-    candidates: Tensor  # [commands, 3], those listed after the step
+    candidates: Tensor  # [commands, 1 + arity], those listed after the step
     grammar: Grammar
 
     def before(self) -> Before:
@@ -55,10 +58,9 @@ class ObservationBatch:
     @index_work
     def _told_of(self, edges: Tensor) -> Tensor:
         rows, found = self.graphs.rows, edges.numpy()
-        starts = rows.offsets.numpy()[rows.owner.numpy()]
-        told = np.arange(len(starts)) - starts < self.grammar.constants
+        told = np.arange(len(rows.owner)) - rows.firsts < self.grammar.constants
         for triples in (self.graphs.edges, self.actions):
-            told[triples.numpy()[:, ::2]] = True
+            told[arguments_of(triples.numpy())] = True
         mentions = self.texts.mentions.numpy()
         told[mentions[mentions >= 0]] = True
         return torch.from_numpy(found[told[found[:, ::2]].all(1)])

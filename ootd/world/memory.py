@@ -1,6 +1,6 @@
 """What a network remembers of a game. Each kind of network has a kind of memory."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
 import numpy as np
@@ -39,7 +39,7 @@ class Memory:
 
     def __getstate__(self) -> dict[str, Any]:
         """A tensor here is a part of its batch's, all of which would be pickled with it."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {part.name: getattr(self, part.name) for part in fields(self)}
         return {
             name: value.to("cpu", copy=True) if torch.is_tensor(value) else value
             for name, value in values.items()
@@ -54,6 +54,7 @@ class GraphMemory(Memory):
 
     slots: Indices  # [objects]
     states: Tensor  # [objects, state]
+    notes: Indices = field(default_factory=NO_TRIPLES.copy)  # [notes, 3], see `notes.py`
 
     def facts(self, reader: Reader) -> Graph:
         return reader.vocabulary.graph(self.edges, reader.names)

@@ -17,8 +17,9 @@ from ootd.native import _C
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, Ragged, join
 from ootd.world.dynamics import GraphDynamics
+from ootd.world.forecast import LISTED, Forecast, activate
 from ootd.world.grammar import Grammar
-from ootd.world.heads import LISTED, Forecast, Heads, activate
+from ootd.world.heads import Heads
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.object_layers import MIN_SCALE, Gaussian, SlotWeight, draw_noise
 from ootd.world.tagger import Tagger

@@ -25,7 +25,8 @@ from torch import nn
 from ootd import ops
 from ootd.world.native_parts import NativePart, count_edits, native_part
 
-_NETWORK = "batch grammar inputs encoders object_layers reader dynamics head_layers heads tagger"
+_NETWORK = """added batch command_head counts dynamics encoders forecast grammar head_layers heads
+    inputs links object_layers pairs reader tagger"""
 _OPERATORS = "attention_op _complex graph_layer_op linear_op _object_mlp triples"
 MODULES = [import_module(f"ootd.world.{name}") for name in _NETWORK.split()]
 """Those whose work `csrc/model` does."""

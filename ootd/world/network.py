@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +22,8 @@ IN_TRAINING = "in training"
 
 class ReadingModule(nn.Module):
     """Weights, with the vocabulary that they read."""
+
+    grammars: ClassVar[type[Grammar]] = Grammar
 
     def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -45,7 +47,7 @@ class ReadingModule(nn.Module):
                     module.vocabulary = vocabulary
 
     def grammar(self, extra_templates: tuple[Template, ...] = ()) -> Grammar:
-        return Grammar.of(self.vocabulary, extra_templates, self.device)
+        return self.grammars.of(self.vocabulary, extra_templates, self.device)
 
     def slots(self, names: Sequence[str]) -> Indices:
         """The slots to play with. An identity is hidden only if training always hides it."""

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ootd import ops
 from ootd.native import _C
 from ootd.settings.model import ModelSettings
+from ootd.world.added import Added
 
 MIN_SCALE = 0.05
 """The least standard deviation of a state."""
@@ -22,6 +23,8 @@ class Gaussian(NamedTuple):
     mean: Tensor
     scale: Tensor
     sample: Tensor
+    added: Added | None = None
+    """Logits that the decoder adds to those of the states."""
 
     @staticmethod
     def point(mean: Tensor) -> "Gaussian":

@@ -1,8 +1,8 @@
 """The reader: what each mention of an object takes from the sentences of the game's answer.
 
-`GraphDynamics.posterior` sums that for each object. To let a mention read something more, add it to
-the result of `SentenceReader.forward` through a new weight that starts at zero. Trained models then
-behave as before, and `--init` loses nothing, as it would of a layer that has been made wider.
+`GraphDynamics.posterior` pools that for each object. To let a mention read something more, add it
+in `SentenceReader.forward` through a new weight that starts at zero. Trained models then behave as
+before, and `--init` loses nothing, as it would of a layer that has been made wider.
 "Changing the network" in docs/architecture.md has an example, and the steps that follow an edit.
 """
 
@@ -55,9 +55,7 @@ class SentenceReader(nn.Module):
         tokens = tokens.index_add(0, naming, gather(identities, named))
         return self.context(tokens, texts.rows.neighbours)
 
-    def forward(self, tokens: Tensor, texts: Texts, stops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """What each mention reads, `[mentions, width]`; the place of its sentence in its text,
-        `[mentions]`; and each whole text, `[texts, width]`."""
+    def forward(self, tokens: Tensor, texts: Texts, stops: Tensor) -> "Sentences":
         cuts = _cut(texts, stops)
         pieces = cuts.pieces.max(self.features(tokens))
         sentences = cuts.sentences.max(pieces)
@@ -72,35 +70,10 @@ class SentenceReader(nn.Module):
             _gather_or_zeros(summaries, cuts.sentence_before),  # [mentions, width]
             _gather_or_zeros(summaries, cuts.sentence_after),  # [mentions, width]
         ]
-        return self.mention(torch.cat(features, 1)), cuts.place, self.whole(whole)
+        return Sentences(self.mention(torch.cat(features, 1)), self.whole(whole), pieces, cuts)
 
 
-class Binding(nn.Module):
-    """A part of a state whose phases turn with the sentence that names its object.
-
-    ComplEx multiplies one object's state by the conjugate of another's. The phases then add up for
-    two objects of one sentence, and cancel for two of different ones.
-    """
-
-    def __init__(self, settings: ModelSettings) -> None:
-        super().__init__()
-        count = settings.bound_numbers
-        self._unbound = settings.state_size // 2 - count
-        self.amplitudes = Linear(settings.width, 2 * count)
-        self.rates: Tensor
-        rates = 2 * torch.pi * torch.arange(1, count + 1) / (2 * count + 1)
-        self.register_buffer("rates", rates, persistent=False)
-
-    def forward(self, mentions: Tensor, places: Tensor) -> Tensor:
-        """`[mentions, state]`, given what each reads and the place of its sentence in its text."""
-        real, imaginary = self.amplitudes(mentions).chunk(2, 1)
-        angles = places[:, None] * self.rates
-        cos, sin = angles.cos(), angles.sin()
-        turned = torch.stack([real * cos - imaginary * sin, real * sin + imaginary * cos], 1)
-        return nn.functional.pad(turned, (0, self._unbound)).flatten(1)
-
-
-class _Cuts(NamedTuple):
+class Cuts(NamedTuple):
     """How texts fall into sentences, and sentences into pieces. A missing neighbour is -1."""
 
     pieces: Ragged  # the tokens of each
@@ -114,8 +87,17 @@ class _Cuts(NamedTuple):
     place: Tensor  # [mentions], of its sentence in its text
 
 
+class Sentences(NamedTuple):
+    """What has been read in a batch of texts."""
+
+    mentions: Tensor  # [mentions, width]
+    whole: Tensor  # [texts, width]
+    pieces: Tensor  # [pieces, 2 * width]
+    cuts: Cuts
+
+
 @index_work
-def _cut(texts: Texts, stops: Tensor) -> _Cuts:
+def _cut(texts: Texts, stops: Tensor) -> Cuts:
     opens_text = torch.zeros_like(texts.words, dtype=torch.bool)
     opens_text[texts.rows.starts] = True
     is_stop = torch.isin(texts.words, stops)
@@ -126,7 +108,7 @@ def _cut(texts: Texts, stops: Tensor) -> _Cuts:
     text_of_sentence = texts.rows.owner[opens_sentence]
     piece = opens_piece.cumsum(0)[naming] - 1
     sentence = sentence_of_token[naming]
-    return _Cuts(
+    return Cuts(
         pieces=_groups(opens_piece),
         sentences=_groups(opens_sentence[opens_piece]),
         texts=_groups(opens_text[opens_sentence]),

@@ -12,7 +12,7 @@ from ootd.settings.playing import Incentives
 from ootd.text.vocabulary import Indices
 
 REWARD, WON, LOST, REVEALS = range(4)
-"""The columns of an outcome. REVEALS is a step that tells a fact which could not be known."""
+"""The columns of an outcome. REVEALS is a step that tells what the prior did not foresee."""
 UNKNOWABLE = 0.2
 """A step that reveals a new fact with more than this chance is not imagined past."""
 DOUBTFUL = 0.18
@@ -55,8 +55,10 @@ class Scores:
     """From a network that foresees each command's outcome without imagining its step."""
 
     foresees: ClassVar[bool] = True
+    foresees_discoveries: ClassVar[bool] = True
+    """Whether it can imagine what any step does to known things, even one that reveals others."""
 
-    commands: Indices  # [commands, 3]
+    commands: Indices  # [commands, 1 + arity]
     outcomes: Floats  # [commands, 4]
     values: Floats  # [commands], the part of Q that the outcome does not account for
     chances: Floats | None = None
@@ -74,7 +76,7 @@ class Scores:
         return _NOTHING if self.doubts(choice) else self.outcomes[choice]
 
     def find(self, command: Sequence[int] | Indices) -> int | None:
-        """The place of a command `[3]`."""
+        """The place of a command."""
         (places,) = (self.commands == command).all(1).nonzero()
         return int(places[0]) if len(places) else None
 

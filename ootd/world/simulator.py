@@ -10,14 +10,18 @@ from ootd.settings.model import ModelSettings
 from ootd.text.reader import Code
 from ootd.text.vocabulary import Indices
 from ootd.world import arguments
-from ootd.world.belief import Belief, Contents
+from ootd.world.belief import Belief, Contents, contents
 from ootd.world.network import running
-from ootd.world.scores import LOST, REVEALS, REWARD, WON, Floats
+from ootd.world.scores import DOUBTFUL, LOST, REVEALS, REWARD, WON, Floats
 from ootd.world.tracker import Tracker, alike
 from ootd.world.world_network import WorldNetwork
 
-_UNKNOWN: Floats = np.eye(4, dtype=np.float32)[REVEALS]
-"""The outcome of a command that the model has no means to judge."""
+_WORKS = 4  # the column after those of an outcome
+_LIKELY = 0.5
+_UNKNOWN: Floats = np.eye(5, dtype=np.float32)[REVEALS]
+"""Of a command that the model has no means to judge."""
+_IGNORED: Floats = _UNKNOWN + np.eye(5, dtype=np.float32)[_WORKS] * _LIKELY
+"""Of one that `commands.drop` kept out of training, and that the game may well take."""
 
 
 class ImaginedStep:
@@ -41,6 +45,11 @@ class ImaginedStep:
         return self._belief
 
     @property
+    def works(self) -> float:
+        """The chance that the game takes the command. Below one half, `belief` has not changed."""
+        return self._outcome().item(_WORKS)
+
+    @property
     def reward(self) -> float:
         """The expected points."""
         return self._outcome().item(REWARD) * self._unit
@@ -57,15 +66,16 @@ class ImaginedStep:
 
     @property
     def reveals(self) -> float:
-        """The chance that the step tells what could not be known, so that `belief` is a guess."""
+        """The chance that the step tells what the model cannot foresee, and `belief` is a guess."""
         return self._outcome().item(REVEALS)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ImaginedStep, (self._belief, self._outcome(), self._unit)
 
     def __repr__(self) -> str:
-        numbers = (f"{name} {getattr(self, name):.2f}" for name in ("reward", "won", "lost"))
-        return f"<ImaginedStep: {', '.join(numbers)}, reveals {self.reveals:.2f}>"
+        names = "works", "reward", "won", "lost", "reveals"
+        numbers = (f"{name} {getattr(self, name):.2f}" for name in names)
+        return f"<ImaginedStep: {', '.join(numbers)}>"
 
 
 class Simulator(Tracker):
@@ -80,19 +90,23 @@ class Simulator(Tracker):
     def imagine(self, belief: Any, command: Any) -> ImaginedStep | list[ImaginedStep]:
         """What the model expects of any command, with no game to ask.
 
-        It cannot judge a command that names a thing not met yet, or that is no candidate and has a
-        form which training never had. That step keeps the belief, and its `reveals` is 1.
+        A command that the game should reject keeps the belief. So does one that names a thing not
+        met yet, or that is no candidate and has a form which training never had. The model cannot
+        tell what that would do, and its `reveals` is 1.
         """
         if not arguments.is_list(belief):
             return self.imagine([belief], [command])[0]
         beliefs = list(belief)
         before = list(map(self._contents, beliefs))
-        commands = map(arguments.command, arguments.batch(command, "command", len(beliefs)))
+        commands = [*map(arguments.command, arguments.batch(command, "command", len(beliefs)))]
         codes = {place: code for place, code in enumerate(map(_encode, before, commands)) if code}
-        steps = [ImaginedStep(kept, _UNKNOWN) for kept in beliefs]
+        steps = [
+            ImaginedStep(kept, _UNKNOWN if self._filter.stays(spelt) else _IGNORED)
+            for kept, spelt in zip(beliefs, commands, strict=True)
+        ]
         imagined = self._imagine([before[place] for place in codes], np.array([*codes.values()]))
         for place, step in zip(codes, imagined, strict=True):
-            steps[place] = step
+            steps[place] = _gated(beliefs[place], codes[place], step)
         return steps
 
     def _imagine(self, before: Sequence[Contents], commands: Indices) -> list[ImaginedStep]:
@@ -113,16 +127,34 @@ class Simulator(Tracker):
         self, before: Contents, command: Indices, outcomes: Callable[[], Floats], place: int
     ) -> Floats:
         """Taken from the belief's scores where they have it, which saves running the heads."""
-        if self._network.heads.scores.foresees:
-            choice = before.scores.find(command)
-            if choice is not None:
-                return before.scores.expected(choice)
-        return outcomes()[place]
+        scores, choice = before.scores, before.scores.find(command)
+        if choice is None or not scores.foresees:
+            outcome = outcomes()[place].copy()
+        else:
+            outcome = np.append(scores.outcomes[choice], np.float32(1))
+        if choice is not None and scores.chances is not None:
+            outcome[_WORKS] = scores.chances[choice]
+        outcome[:_WORKS] *= outcome[_WORKS] >= DOUBTFUL
+        if choice is None and scores.chances is None:  # such a model knows only its own commands
+            outcome[_WORKS] = 0
+        return outcome
+
+
+def _gated(belief: Belief, command: Code, step: ImaginedStep) -> ImaginedStep:
+    """From what a command does if it works, to what should come of it."""
+    held, after, outcome = contents(belief), contents(step.belief).memory, step._outcome().copy()
+    has_failed = command in held.idle and not np.array_equal(after.edges, held.memory.edges)
+    if has_failed or command in held.rejected:
+        outcome[_WORKS] = 0
+    if outcome[_WORKS] >= _LIKELY:
+        return step
+    outcome[:_WORKS] *= outcome[_WORKS]
+    return ImaginedStep(belief, outcome, step._unit)
 
 
 def outcome_of(step: ImaginedStep) -> Floats:
     """`[4]`, with the reward in the model's own unit."""
-    return step._outcome()
+    return step._outcome()[:_WORKS]
 
 
 def chances_of_finding(world: Simulator, belief: Belief, names: Collection[str]) -> Floats:
@@ -145,7 +177,7 @@ def settings_of(world: Simulator) -> ModelSettings:
 def imagine_choices(
     world: Simulator, beliefs: Sequence[Belief], choices: Sequence[int]
 ) -> list[ImaginedStep]:
-    """`imagine` for commands of the beliefs, by their places."""
+    """What commands of the beliefs do if they work. Each is given by its place."""
     before = list(map(world._contents, beliefs))
     commands = [held.scores.commands[choice] for held, choice in zip(before, choices, strict=True)]
     return world._imagine(before, np.array(commands))

@@ -58,7 +58,7 @@ def find_names(
     """The readers, each told of the names in its text. Later mentions then match as words."""
     split = [r.lexicon.split(normalise(t)) or [""] for r, t in zip(readers, texts, strict=True)]
     words = [
-        np.where([t in reader.lexicon for t in tokens], NAME, reader.vocabulary.index(tokens))
+        np.where([*map(reader.lexicon.has_thing, tokens)], NAME, reader.vocabulary.index(tokens))
         for reader, tokens in zip(readers, split, strict=True)
     ]
     tags, slots = (logits.cpu().numpy() for logits in tagger(words, grammar))

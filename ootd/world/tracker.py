@@ -6,10 +6,12 @@ import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import takewhile
-from typing import Any, Self, overload
+from typing import Any, NamedTuple, Self, overload
+
+import numpy as np
 
 from ootd.errors import OotdError
-from ootd.text.commands import RESTART, CommandFilter
+from ootd.text.commands import RESTART, CommandFilter, arguments_of
 from ootd.text.reader import Observation, Reader
 from ootd.text.strangeness import strangeness
 from ootd.world import arguments
@@ -19,6 +21,22 @@ from ootd.world.network import IN_TRAINING, Network, running
 Strings = Iterable[str]
 Listed = Strings | None
 """A step's candidates. With None, the model's own commands stand in."""
+
+
+class _Step(NamedTuple):
+    """One game's part of a call of `observe`."""
+
+    before: Contents
+    command: str
+    text: str
+    candidates: list[str] | None
+    hints: list[str]
+    rejected: bool | None
+
+    @property
+    def answer(self) -> str:
+        """The text that is read. That of a rejection may echo names of things that do not exist."""
+        return "" if self.rejected and self.before.memory.has_facts else self.text
 
 
 class Tracker:
@@ -57,7 +75,13 @@ class Tracker:
 
     @overload
     def observe(
-        self, belief: Belief, command: str, text: str, commands: Listed = None, names: Strings = ()
+        self,
+        belief: Belief,
+        command: str,
+        text: str,
+        commands: Listed = None,
+        names: Strings = (),
+        rejected: bool | None = None,
     ) -> Belief: ...
     @overload
     def observe(
@@ -67,60 +91,92 @@ class Tracker:
         text: Sequence[str],
         commands: Sequence[Listed] | None = None,
         names: Sequence[Strings] = (),
+        rejected: Sequence[bool | None] | None = None,
     ) -> list[Belief]: ...
     def observe(
-        self, belief: Any, command: Any, text: Any, commands: Any = None, names: Any = ()
+        self,
+        belief: Any,
+        command: Any,
+        text: Any,
+        commands: Any = None,
+        names: Any = (),
+        rejected: Any = None,
     ) -> Belief | list[Belief]:
-        """The belief after `command` was played, and the game gave `text` and any `commands`."""
+        """The belief after `command` was played, and the game gave `text` and any `commands`.
+
+        A caller who knows whether the game `rejected` the command may say so. Otherwise the text
+        tells. A rejected command brings no object, and one that is said to be changes no fact.
+        """
         if not arguments.is_list(belief):
-            return self.observe([belief], [command], [text], [commands], [names])[0]
+            return self.observe([belief], [command], [text], [commands], [names], [rejected])[0]
         before = list(map(self._contents, belief))
-        size, network = len(before), self._network
+        size = len(before)
         if names is None or (isinstance(names, tuple | list) and not names):
             names = [()] * size
         commands = [None] * size if commands is None else commands
-        actions = list(map(arguments.command, arguments.batch(command, "command", size)))
-        texts = list(map(arguments.text, arguments.batch(text, "text", size)))
-        lists = list(map(arguments.candidates, arguments.batch(commands, "commands", size)))
-        hints = map(arguments.names, arguments.batch(names, "names", size))
-        if None in lists and not network.knows_commands:
+        rejected = [None] * size if rejected is None else rejected
+        given = (
+            map(arguments.command, arguments.batch(command, "command", size)),
+            map(arguments.text, arguments.batch(text, "text", size)),
+            map(arguments.candidates, arguments.batch(commands, "commands", size)),
+            map(arguments.names, arguments.batch(names, "names", size)),
+            map(arguments.rejected, arguments.batch(rejected, "rejected", size)),
+        )
+        steps = list(map(_Step, before, *given))
+        if any(step.candidates is None for step in steps) and not self._network.knows_commands:
             raise OotdError(
                 "A model-free agent needs candidate commands. With TextWorld, start the game with "
                 "EnvInfos(admissible_commands=True)."
             )
-        hinted = [held.reader.naming(hint) for held, hint in zip(before, hints, strict=True)]
+        after = self._follow(steps)
+        vain = [n for n in range(size) if _named_in_vain(steps[n], after[n])]
+        again = self._follow([steps[n]._replace(rejected=True) for n in vain])
+        for n, held in zip(vain, again, strict=True):
+            after[n] = held
+        return [Belief(self._warned(*pair)) for pair in zip(steps, after, strict=True)]
+
+    def _follow(self, steps: Sequence[_Step]) -> list[Contents]:
+        network, texts = self._network, [step.answer for step in steps]
+        readers = [step.before.reader.naming(step.hints) for step in steps]
         if network.takes_listed_names:
-            hinted = [r.listing(t, c or ()) for r, t, c in zip(hinted, texts, lists, strict=True)]
+            each = zip(readers, steps, strict=True)
+            readers = [reader.listing(step.answer, step.candidates or ()) for reader, step in each]
         with running(network):
-            told = network.find_names(hinted, texts) if size else []
-        steps = list(map(self._read, told, actions, texts, lists))
-        beliefs = {}
-        kinds = ((step.extra_templates, step.listed) for _, step, _ in steps)
-        for group in alike(enumerate(kinds)):
+            told = network.find_names(readers, texts) if steps else []
+        read, after = list(map(self._read, told, steps)), {}
+        for group in alike(enumerate((seen.extra_templates, seen.listed) for _, seen, _ in read)):
             with running(network):
                 memories, forecasts = network.observe(
-                    [before[n].memory for n in group], [steps[n][1] for n in group]
+                    [steps[n].before.memory for n in group], [read[n][1] for n in group]
                 )
             for place, (n, memory) in enumerate(zip(group, memories, strict=True)):
-                reader, observation, spelt = steps[n]
+                reader, observation, spelt = read[n]
                 parts = reader, memory, observation, spelt
-                beliefs[n] = Belief(Contents(network.fingerprint, *parts, forecasts, place))
-        return [beliefs[n] for n in range(size)]
+                held = Contents(network.fingerprint, *parts, forecasts, place)
+                after[n] = _with_idle(steps[n], held)
+        return [after[n] for n in range(len(steps))]
 
     def _read(
-        self, reader: Reader, action: str, text: str, candidates: list[str] | None
+        self, reader: Reader, step: _Step
     ) -> tuple[Reader, Observation, tuple[str, ...] | None]:
         """The reader after a step, the step, and the game's spelling of its candidates."""
-        kept = None if candidates is None else self._filter.apply(candidates, reader.plain)
-        observation = reader.read(action, text, kept)
-        reader, network = reader.after(observation), self._network
-        if network.knows_commands and network.fingerprint != IN_TRAINING and not reader.warned:
-            cause = strangeness(reader, text, observation, network.settings.tagger)
-            if cause:
-                warnings.warn(cause, stacklevel=_depth())
-                reader = reader._replace(warned=True)
-        places = observation.sources.tolist()
-        return reader, observation, None if kept is None else tuple(kept[at] for at in places)
+        listed = step.candidates
+        kept = None if listed is None else self._filter.apply(listed, reader.plain)
+        observation = reader.read(step.command, step.answer, kept, bool(step.rejected))
+        spelt = None if kept is None else tuple(kept[at] for at in observation.sources.tolist())
+        return reader.after(observation), observation, spelt
+
+    def _warned(self, step: _Step, after: Contents) -> Contents:
+        """Once in a game, it tells the user of a text that means nothing to the model."""
+        network, reader = self._network, after.reader
+        if not network.knows_commands or network.fingerprint == IN_TRAINING or reader.warned:
+            return after
+        assert after.observation
+        cause = strangeness(reader, step.answer, after.observation, network.settings.tagger)
+        if not cause:
+            return after
+        warnings.warn(cause, stacklevel=_depth())
+        return after._replace(reader=reader._replace(warned=True))
 
     def _contents(self, belief: object) -> Contents:
         if not isinstance(belief, Belief):
@@ -141,6 +197,28 @@ class Tracker:
         lexicon = lexicon if held.reader.lexicon.names < lexicon.names else held.reader.lexicon
         reader = held.reader._replace(vocabulary=network.vocabulary, lexicon=lexicon)
         return held._replace(reader=reader)
+
+
+def _is_idle(step: _Step, after: Contents) -> bool:
+    memory = after.memory
+    return memory.has_facts and np.array_equal(memory.edges, step.before.memory.edges)
+
+
+def _with_idle(step: _Step, after: Contents) -> Contents:
+    if not (after.observation and _is_idle(step, after)):
+        return after
+    played, before = {tuple(after.observation.action.tolist())}, step.before
+    idle = before.idle - played if step.rejected is False else before.idle | played
+    rejected = before.rejected | played if step.rejected else before.rejected - played
+    return after._replace(idle=idle, rejected=rejected)
+
+
+def _named_in_vain(step: _Step, after: Contents) -> bool:
+    """Whether a command that named something new has changed no fact, and so was rejected."""
+    seen = after.observation
+    assert seen
+    names_a_stranger = arguments_of(seen.action).max() >= seen.known
+    return step.rejected is None and names_a_stranger and _is_idle(step, after)
 
 
 def before_opening(model: Tracker) -> Belief:

@@ -16,13 +16,15 @@ from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, UNKNOWN, Indices, Vocabulary
 from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
+from ootd.world.forecast import AnyHeads, Forecast
 from ootd.world.grammar import Grammar
-from ootd.world.heads import Forecast, Heads
+from ootd.world.heads import Heads
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.memory import GraphMemory
 from ootd.world.native_switch import NativeSwitch
 from ootd.world.network import Network, running
-from ootd.world.scores import DOUBTFUL, Floats, Forecasts, Scores
+from ootd.world.notes import after_step, with_tried
+from ootd.world.scores import Floats, Forecasts, Scores
 from ootd.world.tagger import Tagger, find_names
 from ootd.world.transfer import HOST, on_host, send
 from ootd.world.whereabouts import Whereabouts
@@ -34,9 +36,10 @@ class WorldNetwork(Network):
     """Only a subclass, of `ootd.paper`, may lack the tagger and the whereabouts."""
 
     knows_commands = True
+    keeps_notes = True
     tagger: Tagger | None
     whereabouts: Whereabouts | None
-    _held_heads: tuple[Heads, ...] = ()
+    _held_heads: tuple[AnyHeads, ...] = ()
 
     def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
@@ -45,7 +48,7 @@ class WorldNetwork(Network):
     def build(self, slots: int, relations: int) -> None:
         kind = pkgutil.resolve_name(DYNAMICS[self.settings.dynamics].path)
         self.dynamics: Dynamics = kind(self.settings, slots, relations)
-        self.heads = Heads(self.settings, slots, relations)
+        self.heads: AnyHeads = Heads(self.settings, slots, relations)
         self.tagger = Tagger(self.settings, slots)
         self.whereabouts = Whereabouts(slots)
         self._switch = NativeSwitch(self)
@@ -67,6 +70,7 @@ class WorldNetwork(Network):
         steps = self.collate(observations, [memory.edges for memory in memories])
         listed = observations[0].listed
         states, graphs = self._observe(memories, steps, listed)
+        graphs = self._after_real_steps(graphs, memories, observations)
         candidates = steps.candidates if listed else None
         scores = functools.partial(self._scores, graphs, states, steps.grammar, candidates)
         return self._memories(graphs, states), functools.cache(scores)
@@ -78,15 +82,31 @@ class WorldNetwork(Network):
         states, graphs = self.fast(self.dynamics).observe(steps.before(), steps)
         return states, steps.told_of(graphs)
 
+    def _after_real_steps(
+        self, graphs: Graphs, memories: Sequence[GraphMemory], observations: Sequence[Observation]
+    ) -> Graphs:
+        """With their notes. A step that is known to be rejected keeps its facts."""
+        edges, notes = separate(graphs.edges, graphs.rows), []
+        for at, (memory, step) in enumerate(zip(memories, observations, strict=True)):
+            if step.rejected:
+                edges[at] = memory.edges
+            facts = memory.edges, edges[at], len(step.names)
+            if self.keeps_notes:
+                notes.append(after_step(memory.notes, step.action, step.quoted, *facts))
+        rows = graphs.rows
+        return replace(graphs, edges=place(edges, rows), notes=place(notes or [NO_TRIPLES], rows))
+
     def imagine(
         self,
         memories: Sequence[GraphMemory],
         commands: Indices,
         extra_templates: tuple[Template, ...],
     ) -> tuple[list[GraphMemory], Forecasts, Callable[[], Floats]]:
-        """The memories after one command each, their forecasts, and the outcomes, `[steps, 4]`."""
-        slots, edges = [memory.slots for memory in memories], [memory.edges for memory in memories]
-        graphs, grammar = Graphs.collate(slots, edges, HOST), self.grammar(extra_templates)
+        """The memories after one command each, if it works, their forecasts, and the outcomes.
+
+        Those are `[steps, 5]`, with the chance that the command works as the last column.
+        """
+        graphs, grammar = _graphs(memories), self.grammar(extra_templates)
         actions = place(list(commands[:, None]), graphs.rows)
         graphs, actions = send((graphs, actions), self.device)
         # An unpickled memory is on the CPU.
@@ -94,25 +114,34 @@ class WorldNetwork(Network):
         known = torch.ones_like(graphs.slots, dtype=torch.bool)
         before = Before(graphs, actions, grammar, known, last)
         states, graphs = self.fast(self.dynamics).imagine(before)
+        if self.keeps_notes:
+            graphs = with_tried(graphs, actions)
 
         @functools.cache
         def outcomes() -> Floats:
             with running(self):
-                return self._outcomes(before, last, states).cpu().numpy()
+                forecast = self._outcomes(before, last, states)
+            return torch.column_stack([forecast.outcomes, forecast.chances]).cpu().numpy()
 
         scores = functools.partial(self._scores, graphs, states, grammar, None)
         return self._memories(graphs, states), functools.cache(scores), outcomes
 
-    def _outcomes(self, before: Before, last: Tensor, states: Tensor) -> Tensor:
-        """`[steps, 4]`. A command that the game should reject has none."""
-        heads = self.fast(self.heads)
-        forecast = heads.forecast(before.graphs, last, before.grammar, before.actions)
-        return forecast.outcomes * (forecast.chances[:, None] >= DOUBTFUL)
+    def forecast(self, memory: GraphMemory, extra_templates: tuple[Template, ...]) -> Forecasts:
+        """Of the commands that it expects."""
+        graphs, grammar = send(_graphs([memory]), self.device), self.grammar(extra_templates)
+        states = memory.states.to(self.device)
+        return functools.cache(functools.partial(self._scores, graphs, states, grammar, None))
+
+    def _outcomes(self, before: Before, last: Tensor, states: Tensor) -> Forecast:
+        return self.fast(self.heads).forecast(before.graphs, last, before.grammar, before.actions)
 
     def _memories(self, graphs: Graphs, states: Tensor) -> list[GraphMemory]:
-        slots, memory = on_host(graphs.slots).numpy(), self.dynamics.memory
-        each = zip(separate(graphs.edges, graphs.rows), graphs.rows.slices(), strict=True)
-        return [memory(edges, slots[rows], states[rows]) for edges, rows in each]
+        slots, memory, rows = on_host(graphs.slots).numpy(), self.dynamics.memory, graphs.rows
+        triples = separate(graphs.edges, rows), separate(graphs.notes, rows)
+        return [
+            memory(edges, slots[span], states[span], notes)
+            for edges, notes, span in zip(*triples, rows.slices(), strict=True)
+        ]
 
     def _scores(
         self, graphs: Graphs, states: Tensor, grammar: Grammar, candidates: Tensor | None
@@ -153,6 +182,12 @@ class WorldNetwork(Network):
     def hold_heads(self, held: bool) -> None:
         """While another thread trains them, play goes on with the native heads as they are now."""
         self._held_heads = (self.latest(self.heads),) if held else ()
+
+
+def _graphs(memories: Sequence[GraphMemory]) -> Graphs:
+    """On the host."""
+    slots, edges = [memory.slots for memory in memories], [memory.edges for memory in memories]
+    return Graphs.collate(slots, edges, HOST, [memory.notes for memory in memories])
 
 
 def _likelier(first: Forecast, second: Forecast, share: float) -> Forecast:

@@ -19,7 +19,7 @@ from ootd.paper.baselines.policy import Judgement
 from ootd.paper.baselines.replay import RewardedReplay
 from ootd.store.state import State
 from ootd.world.belief import Belief
-from ootd.world.heads import activate
+from ootd.world.forecast import activate
 from ootd.world.scores import gain, goes_on, q_values
 
 _BURN_IN = 4  # steps that a recurrent network reads before those that it trains on

@@ -13,6 +13,7 @@ from ootd.paper.baselines.rule_graph import by_rules
 from ootd.paper.baselines.updaters import ContinuousUpdater
 from ootd.paper.layouts import Layout
 from ootd.paper.networks.encoders import DenseEdges
+from ootd.paper.networks.grammar import PaperGrammar
 from ootd.paper.networks.heads import ValueScores
 from ootd.paper.networks.network import Extractor
 from ootd.settings.config import Config
@@ -20,7 +21,7 @@ from ootd.settings.training import BaselineSettings
 from ootd.text.reader import Observation
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
 from ootd.world.batch import Ragged, separate
-from ootd.world.heads import activate
+from ootd.world.forecast import activate
 from ootd.world.memory import Memory
 from ootd.world.network import Network
 from ootd.world.scores import Forecasts, Scores
@@ -65,6 +66,8 @@ class PolicyInput(NamedTuple):
 
 class ModelFree(Network):
     """Gives beliefs as a world model does, and so has the same filter and repeat penalty."""
+
+    grammars = PaperGrammar
 
     def __init__(
         self,

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ootd.learning.replay import Replay, draw
+from ootd.learning.replay import draw
 from ootd.learning.transitions import Transition
+from ootd.paper.learning.replay import PaperReplay
 from ootd.settings.training import LearningSettings
 from ootd.text.commands import CommandFilter
 from ootd.text.vocabulary import Vocabulary
@@ -14,7 +15,7 @@ from ootd.text.vocabulary import Vocabulary
 _REWARDED_SHARE = 0.125  # of a baseline's batch
 
 
-class RewardedReplay(Replay):
+class RewardedReplay(PaperReplay):
     """A share of each batch is steps that earned points. It makes Q hopeful, and the odds wrong."""
 
     def __init__(self, vocabulary: Vocabulary, commands: CommandFilter) -> None:

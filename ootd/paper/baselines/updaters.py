@@ -13,6 +13,7 @@ from ootd.paper.networks.encoders import (
     attention,
     embedding,
 )
+from ootd.paper.networks.grammar import PaperGrammar
 from ootd.paper.networks.text_decoder import TextDecoder
 from ootd.text.vocabulary import Vocabulary
 from ootd.world.batch import Graphs, Ragged
@@ -51,6 +52,8 @@ class GraphReader(nn.Module):
 
 class ContinuousUpdater(ReadingModule):
     """One recurrent code for a game, which is decoded to a graph with weights from -1 to 1."""
+
+    grammars = PaperGrammar
 
     def __init__(self, settings: Layout, vocabulary: Vocabulary, generates: bool) -> None:
         super().__init__(settings, vocabulary)

@@ -28,17 +28,24 @@ class ForeseenExample(Example):
 
 
 class PaperElbo(Elbo):
-    noisy_share, surprise_share = 1.0, 0.0
+    noisy_share, surprise_share, opening_share = 1.0, 0.0, 0.0
 
-    def graph_loss(self, states: Tensor, batch: Batch) -> Tensor:
+    def graph_loss(self, states: Gaussian, batch: Batch, labels: Graphs) -> Tensor:
         """The published networks add the two terms without which resampling cannot learn."""
         if isinstance(self.network.dynamics, PaperDynamics):
             self.network.dynamics.allow(batch.labels)
-        loss = super().graph_loss(states, batch)
-        if self.network.settings.network == "earlier":
+        loss = super().graph_loss(states, batch, labels)
+        if not self.network.settings.is_published:
             return loss
-        loss = loss + self.hard_negatives_loss(states, batch, _HARD_NEGATIVES)
-        return loss + _CHANGE_WEIGHT * self.changes_loss(states, batch)
+        loss = loss + self.hard_negatives_loss(states.sample, batch, _HARD_NEGATIVES)
+        return loss + _CHANGE_WEIGHT * self.changes_loss(states.sample, batch)
+
+    def prior_loss(
+        self, prior: Gaussian, batch: Batch, examples: Sequence[Example]
+    ) -> Tensor | None:
+        if not self.settings.prior_graph_weight:
+            return None
+        return self.graph_loss(prior, batch, batch.labels)
 
     def hard_negatives_loss(self, states: Tensor, batch: Batch, count: int) -> Tensor:
         """`[steps]`: of false triples that the decoder finds likely, `count` on average or all."""
@@ -60,7 +67,7 @@ class PaperElbo(Elbo):
         costs = functional.softplus(-sign * logits_at(triples, **decoder))
         return add_rows(costs, rows.owner[triples[:, 0]], len(rows))
 
-    def teaches_prior(self, transition: Transition, is_surprise: bool) -> bool:
+    def teaches_prior(self, transition: Transition) -> bool:
         return not transition.reveals
 
     def examples(self, batch: Batch, prior: Gaussian, posterior: Gaussian) -> Sequence[Example]:

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from ootd.learning.objective import Example
 from ootd.learning.q_learning import QLearning
+from ootd.learning.transitions import Transition
 from ootd.paper.networks.network import PaperNetwork
 from ootd.world.batch import Graphs, place
 from ootd.world.grammar import Grammar
@@ -18,6 +19,9 @@ from ootd.world.scores import q_values
 class PaperQLearning(QLearning):
     commands_weight = 0.1
     _network: PaperNetwork
+
+    def _news(self, move: Transition) -> tuple[bool, bool]:
+        return move.reveals, move.discovers
 
     def _real_futures(self, examples: Sequence[Example], after: Graphs, grammar: Grammar) -> Tensor:
         """A network that reads candidates chooses among the real ones."""

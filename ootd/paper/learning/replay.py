@@ -1,4 +1,4 @@
-"""The SS-ELBo's replay, which draws the heads' moves from those of its streams."""
+"""The replays of this package's world models."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,19 @@ import numpy as np
 
 from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
+from ootd.paper.learning.transitions import PaperTransition
 
 
-class ResamplingReplay(Replay):
+class PaperReplay(Replay):
+    transitions = PaperTransition
+
+    def generalise(self) -> None:
+        """Its networks go by no rules."""
+
+
+class ResamplingReplay(PaperReplay):
+    """The SS-ELBo's, which draws the heads' moves from those of its streams."""
+
     def resample(
         self,
         moves: Sequence[Transition],

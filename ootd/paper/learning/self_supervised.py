@@ -61,7 +61,7 @@ class SelfSupervisedElbo(PaperElbo):
         reading = heads.read(batch.labels, posterior.sample, grammar)
         goal = {}
         if grammar.has_goals:
-            goal["goal"] = self.graph_loss(posterior.sample, batch).mean()
+            goal["goal"] = self.graph_loss(posterior, batch, batch.labels).mean()
         terms = {
             "observation": self._observation_loss(posterior.sample, batch),
             "outcome": self._outcome_loss(reading, batch, posterior.sample),

@@ -7,18 +7,21 @@ import torch
 from torch import Tensor, nn
 
 from ootd.paper.layouts import Layout
+from ootd.paper.networks.binding import Binding
 from ootd.paper.networks.encoders import (
     PaperTextEncoder,
     WeightedGraphEncoder,
     attention,
     embedding,
 )
+from ootd.paper.networks.grammar import PaperGrammar
+from ootd.world.added import Added
 from ootd.world.batch import Graphs, Texts, add_rows
 from ootd.world.dynamics import Dynamics, Encoding, at_mentions, mixing
 from ootd.world.encoders import GraphLayer, Linear, gather
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.object_layers import Gaussian, ObjectLayers
-from ootd.world.reader import Binding, SentenceReader
+from ootd.world.reader import SentenceReader
 
 _ADJECTIVES = 2  # enough for two adjectives, or for a verb and an article
 _ADJECTIVE_GAIN = 20.0  # so that they learn before the layers have memorised the training games
@@ -106,6 +109,7 @@ class PaperDynamics(Dynamics):
         read, attended = self.action_attention(objects, rows, known, tokens, texts.rows)
         parts = [objects, read, rows.spread(attended)]
         if self.settings.mentions:
+            assert isinstance(grammar, PaperGrammar)
             ahead = grammar.ahead(graphs, actions)
             pointers = gather(self.pointed(texts.rows.mean(tokens)), rows.owner[ahead])
             parts.append(at_mentions(tokens, texts, len(objects)).index_add(0, ahead, pointers))
@@ -140,15 +144,16 @@ class PaperDynamics(Dynamics):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """What each object reads of itself, what all of a step's read, and `ReadAnswer.told`."""
         rows, texts, grammar = steps.graphs.rows, steps.texts, steps.grammar
+        assert isinstance(grammar, PaperGrammar)
         # An exit has no name, so every object gets the directions that the text mentions.
         step, way = grammar.directions(texts)
         shared = add_rows(gather(self.ways, way), step, len(rows))
         if self.settings.sentences:
-            mentions, places, whole = self.sentences(tokens, texts, grammar.stops)
+            mentions, whole, _, cuts = self.sentences(tokens, texts, grammar.stops)
             mentioned = add_rows(mentions, texts.names[1], len(identities))
             shared, told = shared + whole, self.direct(mentioned)
             if self.binding:
-                told = told.index_add(0, texts.names[1], self.binding(mentions, places))
+                told = told.index_add(0, texts.names[1], self.binding(mentions, cuts.place))
         else:
             mentioned = at_mentions(tokens, texts, len(identities))
             told = _ADJECTIVE_GAIN * before_mentions(self.adjectives, texts, len(identities))
@@ -164,13 +169,15 @@ class PaperDynamics(Dynamics):
     ) -> Gaussian:
         """The posterior, from what `read_answer` gave."""
         features, told = answer
-        mean, scale, sample = self.posterior_layers(features, steps.graphs.slots, generator)
+        mean, scale, sample, _ = self.posterior_layers(features, steps.graphs.slots, generator)
         if told is not None:
             mean, sample = mean + told, sample + told
         return Gaussian(mean, scale, sample)
 
-    def decode(self, states: Tensor, previous: Graphs, threshold: float = 0.0) -> Graphs:
-        graphs = super().decode(states, previous, threshold)
+    def decode(
+        self, states: Tensor, previous: Graphs, threshold: float = 0.0, added: Added | None = None
+    ) -> Graphs:
+        graphs = super().decode(states, previous, threshold, added)
         if self.places is None:
             return graphs
         return graphs.with_edges(graphs.edges[self.places[_places(graphs)].all(1)])

@@ -10,15 +10,17 @@ from ootd import ops
 from ootd.paper.layouts import Layout
 from ootd.paper.networks.encoders import PaperTextEncoder, embedding
 from ootd.paper.networks.latent import LatentStateLayer
+from ootd.paper.networks.pair_heads import STATE_SHARE, PairHeads, PairReading, PairScores
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs
 from ootd.world.encoders import GraphEncoder, Linear, gather, two_layers
+from ootd.world.forecast import Forecast
 from ootd.world.grammar import Grammar
-from ootd.world.heads import STATE_SHARE, Forecast, Heads, Reading, summaries
-from ootd.world.scores import Floats, Scores
+from ootd.world.head_layers import summaries
+from ootd.world.scores import Floats
 
 
-class ValueScores(Scores):
+class ValueScores(PairScores):
     """From a network that gives only Q. It foresees no outcome, so the values are all of Q."""
 
     foresees = False
@@ -53,7 +55,7 @@ class _Encoded(NamedTuple):
     wanted: Tensor  # [any], the rows of those that a goal is about
 
 
-class PaperHeads(Heads):
+class PaperHeads(PairHeads):
     """With `latent` dynamics the edges are only the goal, so the facts come from the states."""
 
     settings: Layout
@@ -73,14 +75,14 @@ class PaperHeads(Heads):
             self.links, self.foresee = _Absent(), _Absent()
             del self.offer_links
 
-    def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Reading:
+    def read(self, graphs: Graphs, states: Tensor, grammar: Any) -> PairReading:
         encoded = self.encode(graphs, states, grammar)
         pooled = summaries(graphs.rows, encoded.objects, encoded.goal, encoded.wanted)
         facts = self.consequences.facts(graphs, encoded.entries)
         if self.latent:
             pooled.append(graphs.rows.max(encoded.objects))
             facts = facts + self.told(states)
-        return Reading(
+        return PairReading(
             graphs,
             grammar,
             encoded.objects,
@@ -112,7 +114,7 @@ class PaperHeads(Heads):
             return super().encode_goal(graphs, identities, grammar)
         return identities.new_zeros(len(graphs.rows), identities.shape[1]), graphs.slots[:0]
 
-    def link_bonus(self, reading: Reading, nameable: Tensor) -> dict[str, Any]:
+    def link_bonus(self, reading: PairReading, nameable: Tensor) -> dict[str, Any]:
         if self.settings.relational:
             return super().link_bonus(reading, nameable)
         nothing = reading.templates.new_zeros(reading.grammar.trained)
@@ -122,7 +124,7 @@ class PaperHeads(Heads):
         self,
         graphs: Graphs,
         states: Tensor,
-        grammar: Grammar,
+        grammar: Any,
         commands: Tensor | None = None,
         listed: bool = False,
     ) -> Forecast:

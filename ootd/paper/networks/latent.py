@@ -15,6 +15,7 @@ from ootd.paper.networks.text_decoder import TextDecoder
 from ootd.text.reader import Reader
 from ootd.text.schema import Graph
 from ootd.text.vocabulary import Indices
+from ootd.world.added import Added
 from ootd.world.batch import Graphs, Ragged, Texts, add_rows
 from ootd.world.encoders import Linear
 from ootd.world.inputs import Before, ObservationBatch
@@ -188,7 +189,7 @@ class LatentDynamics(PaperDynamics):
         self, proposed: Gaussian, carried: _Carried, features: Tensor, gate: int
     ) -> Gaussian:
         """Blend the last states in."""
-        mean, scale, sample = proposed
+        mean, scale, sample, _ = proposed
         last, *marks = carried
         if self.settings.carry:
             kept = self.gates[gate](features).sigmoid() * (last - mean)
@@ -208,6 +209,8 @@ class LatentDynamics(PaperDynamics):
         """Only a real text can change the goal."""
         return self.prior(self.encode(before), generator).sample, before.graphs
 
-    def decoder(self, states: Tensor, previous: Graphs) -> dict[str, Any]:
+    def decoder(
+        self, states: Tensor, previous: Graphs, added: Added | None = None
+    ) -> dict[str, Any]:
         """The marks are no part of it."""
-        return super().decoder(states[:, : self.settings.state_size], previous)
+        return super().decoder(states[:, : self.settings.state_size], previous, added)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ootd.paper.layouts import EXTRACTOR, Layout
 from ootd.paper.networks.dynamics import PaperDynamics
+from ootd.paper.networks.grammar import PaperGrammar
 from ootd.paper.networks.heads import PaperHeads, PooledHeads
 from ootd.paper.networks.latent import with_states
 from ootd.settings.config import Config
@@ -16,12 +17,12 @@ from ootd.settings.model import DYNAMICS
 from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, Vocabulary
 from ootd.world.batch import Graphs, separate
+from ootd.world.forecast import Forecast, activate
 from ootd.world.grammar import Grammar
-from ootd.world.heads import activate
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.memory import GraphMemory
 from ootd.world.network import Network
-from ootd.world.scores import DOUBTFUL, Forecasts, Scores
+from ootd.world.scores import Forecasts, Scores
 from ootd.world.tagger import Tagger
 from ootd.world.transfer import on_host
 from ootd.world.whereabouts import Whereabouts
@@ -36,6 +37,8 @@ def new_network(config: Config, vocabulary: Vocabulary) -> "PaperNetwork":
 
 class PaperNetwork(WorldNetwork):
     settings: Layout
+    grammars = PaperGrammar
+    keeps_notes = False
 
     def build(self, slots: int, relations: int) -> None:
         layout = self.settings
@@ -77,16 +80,13 @@ class PaperNetwork(WorldNetwork):
             states, graphs = dynamics.observe(before, replace(steps, candidates=expected))
         return states, graphs
 
-    def _outcomes(self, before: Before, last: Tensor, states: Tensor) -> Tensor:
+    def _outcomes(self, before: Before, last: Tensor, states: Tensor) -> Forecast:
         heads, (graphs, actions, grammar, _, _) = self.heads, before
         if not isinstance(heads, PooledHeads):
             return super()._outcomes(before, last, states)
         reading = heads.read(graphs, last, grammar)
         _, logits = heads.predict(reading, actions, graphs.rows.mean(states))
-        if self.settings.reads_candidates:
-            return activate(logits)
-        chances = heads.forecast(graphs, last, grammar, actions).chances
-        return activate(logits) * (chances[:, None] >= DOUBTFUL)
+        return heads.forecast(graphs, last, grammar, actions)._replace(outcomes=activate(logits))
 
     def _scores(
         self, graphs: Graphs, states: Tensor, grammar: Grammar, candidates: Tensor | None
@@ -99,6 +99,8 @@ class PaperNetwork(WorldNetwork):
 
 class Extractor(Network):
     """The object extractor (A.4): the earlier reader's dynamics, with no heads."""
+
+    grammars = PaperGrammar
 
     def __init__(self, vocabulary: Vocabulary, layout: Layout = EXTRACTOR) -> None:
         super().__init__(layout, vocabulary)

@@ -1,0 +1,62 @@
+"""What always held in the facts of training, and so must hold in every belief."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+from ootd.text.schema import ANY, PLAYER, Graph, Schema, Triple
+
+Role = Triple
+"""A kind of fact about one object, for which `IT` stands: (IT, "is", "open"), (ANY, "on", IT)."""
+IT = "_"
+
+
+def roles_in(fact: Triple, states: Collection[str]) -> Iterator[tuple[str, Role]]:
+    """The objects that a fact is about, each with its role there.
+
+    `states` are the constants but for the numbers, which all count as one.
+    """
+    subject, relation, target = fact
+    yield subject, (IT, relation, target if target in states else ANY)
+    if target == PLAYER or not (target in states or target.isdecimal()):
+        yield target, (ANY, relation, IT)
+
+
+@dataclass(frozen=True)
+class Rules:
+    exclusions: tuple[tuple[Role, Role], ...] = ()
+    """No object has both. A role that excludes itself is had once at most, as a place is."""
+    fixed: tuple[Role, ...] = ()
+    """No step gave one to a thing that had been seen, or took it away, as with a colour."""
+    states: tuple[str, ...] = ()
+    """As for `roles_in`."""
+
+    @staticmethod
+    def states_of(schema: Schema) -> tuple[str, ...]:
+        return tuple(word for word in schema.constants if word not in schema.numbers)
+
+    def is_fixed(self, fact: Triple) -> bool:
+        _, role = next(roles_in(fact, self.states))
+        return role in self.fixed
+
+    def broken(self, graph: Graph) -> list[Triple]:
+        """The facts that another of them excludes."""
+        excluded = {*self.exclusions, *(pair[::-1] for pair in self.exclusions)}
+        clashing: set[Triple] = set()
+        for roles in by_object(graph, self.states).values():
+            for (role, fact), (other_role, other) in combinations(roles, 2):
+                if (role, other_role) in excluded:
+                    clashing |= {fact, other}
+        return sorted(clashing)
+
+
+def by_object(
+    facts: Iterable[Triple], states: Collection[str]
+) -> dict[str, list[tuple[Role, Triple]]]:
+    """Each object's roles, with the facts that give them."""
+    found = defaultdict(list)
+    for fact in facts:
+        for name, role in roles_in(fact, states):
+            found[name].append((role, fact))
+    return found
