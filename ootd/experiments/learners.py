@@ -47,14 +47,14 @@ def new_labeller(network: Network, config: Config, games: GameSet, reporter: Rep
 def new_objective(network: WorldNetwork, config: Config) -> Elbo:
     random, noise = np.random.default_rng([config.seed, 1]), torch.Generator()
     noise.manual_seed(config.seed)
-    if not (config.model.trains_as_main and config.has_facts):
+    if not config.has_main_network:
         return _paper("new_objective")(network, config, random, noise)
     replay = Replay(network.vocabulary, config.commands, fine=True)
     return Elbo(network, config.objective, config.learning, replay, random, noise)
 
 
 def new_q_learning(network: WorldNetwork, config: Config) -> QLearning:
-    kind = QLearning if config.model.trains_as_main else _paper("q_learning_for")(network)
+    kind = QLearning if config.has_main_network else _paper("q_learning_for")(network)
     return kind(network, config.learning, config.incentives, config.search.discount)
 
 

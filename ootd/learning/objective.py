@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ootd.learning.batches import Batch
+from ootd.learning.batches import Batch, training_slots
 from ootd.learning.losses import divergence, graph_loss
 from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
@@ -26,12 +26,10 @@ _WRONG = math.log(2)  # the loss of a graph to which the decoder gives one chanc
 
 @dataclass
 class Example:
-    """A real move with the states that the dynamics gave it, for the heads (Algorithm 1)."""
+    """A real move that the dynamics have just trained on, for the heads (Algorithm 1)."""
 
     move: Transition
     slots: Indices  # [objects]
-    before: Tensor  # [objects met before it, state]
-    after: Tensor  # [objects, state]
     is_unforeseen: Tensor | None = field(default=None, kw_only=True)
     """Whether the prior got its graph wrong, where that is what the heads learn as `reveals`."""
 
@@ -41,7 +39,7 @@ class Loss(NamedTuple):
     terms: dict[str, Tensor]
     examples: Sequence[Example]
     mistakes: tuple[list[Transition], Tensor] | None = None
-    """The batch's moves, and the place of the one that it got most wrong."""
+    """Steps of the batch, and the place of the one that it got most wrong."""
 
 
 @dataclass
@@ -57,8 +55,8 @@ class Elbo:
     """Of a batch's texts, those that have word dropout. Only the others count as misread."""
     surprise_share: ClassVar[float] = 0.125
     """The share of `Replay.surprises` added to a batch, so that a text outweighs the prior."""
-    opening_share: ClassVar[float] = 0.0625
-    """That of `Replay.first_moves`."""
+    opening_share: ClassVar[float] = 0.125
+    """That of `Replay.openings`, which tell the most and are few."""
 
     def loss(self, progress: float) -> Loss:
         """The negative ELBo of a new batch, `progress` of the way through a run."""
@@ -66,10 +64,9 @@ class Elbo:
         size, replay = learning.batch_size, self.replay
         extra = replay.surprises(int(size * self.surprise_share), random)
         surprises = len(extra)
-        if self.opening_share:
-            extra += replay.first_moves(int(size * self.opening_share), random)
+        extra += replay.openings(int(size * self.opening_share), random)
         moves = extra + replay.sample(learning, random)
-        batch = Batch.of(moves, network, learning.word_dropout, random, self.noisy_share)
+        batch = self.batch(moves)
         prior, posterior = network.fast(network.dynamics).distributions(batch.steps, self.noise)
         errors = self.graph_loss(posterior, batch, batch.labels)
         terms = {"graph": errors.mean(), "kl": divergence(posterior, prior).sum() / len(errors)}
@@ -80,11 +77,16 @@ class Elbo:
             terms["prior_graph"] = (missed * send(counted, errors.device)).mean()
             total = total + self.settings.prior_graph_weight * terms["prior_graph"]
         # The prior's errors can be down to chance, as can those of a made-up move.
-        misread = batch.by_move(errors.detach() * batch.counts_errors)
+        misread = (errors.detach() * batch.counts_errors).view(-1, len(moves)).sum(0)
         mistakes = moves[surprises:], misread[surprises:].argmax()
         # The heads skip the extra moves and mistakes, from which they would learn the wrong odds.
         usual = examples[len(extra) + learning.mistaken_moves :]
         return Loss(total, terms, [e for e in usual if e.move.was_admissible], mistakes)
+
+    def batch(self, moves: Sequence[Transition]) -> Batch:
+        network, dropout = self.network, self.learning.word_dropout
+        slots = [training_slots(move, network, self.random) for move in moves]
+        return Batch.of_steps(moves, slots, network, dropout, self.random, self.noisy_share)
 
     def graph_loss(self, states: Gaussian, batch: Batch, labels: Graphs) -> Tensor:
         """`[steps]`: the first term of Eq. 5."""
@@ -97,7 +99,7 @@ class Elbo:
         """`[steps]`: about the objects met before each. It tells the `examples` of its errors."""
         known = prior._replace(sample=prior.sample * batch.steps.known[:, None])
         loss = self.graph_loss(known, batch, batch.labels.with_edges(batch.foreseeable))
-        for example, is_wrong in zip(examples, loss[len(examples) :] > _WRONG, strict=True):
+        for example, is_wrong in zip(examples, loss > _WRONG, strict=True):
             example.is_unforeseen = is_wrong
         return loss
 
@@ -107,9 +109,8 @@ class Elbo:
         return not (step.foreign or step.opens or transition.is_made_up)
 
     def examples(self, batch: Batch, prior: Gaussian, posterior: Gaussian) -> Sequence[Example]:
-        """One for each move, which are the batch's second half."""
-        states, half = posterior.mean.detach().split(batch.labels.rows.sizes), len(batch.slots) // 2
-        return [*map(Example, batch.transitions[half:], batch.slots[half:], states, states[half:])]
+        """One for each move."""
+        return [*map(Example, batch.transitions, batch.slots)]
 
     def kl_weight(self, progress: float) -> float:
         return min(1.0, progress / _KL_RAMP) * self.settings.kl_weight

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -76,7 +76,7 @@ class QLearning:
         outcomes, discovers = torch.column_stack([outcomes[:, :REVEALS], reveals]), reveals * is_new
 
         heads = network.latest(network.heads)
-        reading = heads.read(before, torch.cat([e.before for e in examples]), grammar)
+        reading = heads.read(before, self._states(examples, "before"), grammar)
         imagined_steps = None
         if imagined:
             with torch.inference_mode():
@@ -100,6 +100,10 @@ class QLearning:
             knowable = expected[:, REVEALS] <= UNKNOWABLE
             losses["imagined_td"] = (misses * knowable).sum() / (real * imagined)
         return losses
+
+    def _states(self, examples: Sequence[Example], when: Literal["before", "after"]) -> Any:
+        """The main heads read none."""
+        return None
 
     def _news(self, move: Transition) -> tuple[bool, bool]:
         """Whether it reveals something even if the prior got it right, and whether that is new."""
@@ -153,12 +157,21 @@ class QLearning:
         known = torch.from_numpy(np.ones(len(copies.slots), bool))
         drawn = torch.from_numpy(chosen), copies, place(commands, copies.rows), known
         picked, copies, actions, known = send(drawn, self._network.device)
-        last = torch.cat([source.before for source in sources])
+        last = self._states(sources, "before")
         return picked, Before(copies, actions, grammar, known, last)
 
+    @torch.inference_mode()
     def _real_futures(self, examples: Sequence[Example], after: Graphs, grammar: Grammar) -> Tensor:
-        """Over the commands that the model predicts, as it may have to play with no candidates."""
-        return self._futures(torch.cat([e.after for e in examples]), after, grammar)
+        """The discounted best Q of each belief, over its admissible commands."""
+        target = self._network.latest(self.target)
+        commands = place([example.move.admissible for example in examples], after.rows)
+        outcomes, values = target.score(target.read(after, None, grammar), commands)
+        owner, q = (
+            gather(after.rows.owner, commands[:, 0]),
+            q_values(outcomes, values, self._incentives),
+        )
+        best = q.new_zeros(len(examples)).scatter_reduce(0, owner, q, "amax", include_self=False)
+        return self._discount * best
 
     @torch.inference_mode()
     def _futures(

@@ -59,7 +59,6 @@ class Replay:
         self.places: dict[str, set[str]] = {}
         self._graphs: dict[int, Graph] = {}  # each environment's latest
         self._rules = RuleFinder(vocabulary.schema)
-        self._first_moves: list[Transition] = []
 
     def __len__(self) -> int:
         """The number of moves, which leaves out the openings."""
@@ -99,8 +98,6 @@ class Replay:
     def _add_move(self, move: Transition) -> None:
         pays = bool(move.step.reward) or move.step.ended
         self._moves.append(move)
-        if move.previous and move.previous.step.opens:
-            self._first_moves.append(move)
         template = int(move.observation.action[1])
         if move.step.foreign and not (move.changes or move.reveals or pays):
             self._rejected[template].append(move)
@@ -164,13 +161,12 @@ class Replay:
             moves.append(move.unforeseen() if turn % 2 else move.refused_as(rejected))
         return moves
 
-    def first_moves(self, count: int, random: np.random.Generator) -> list[Transition]:
-        """A batch has the step before each move, so these bring openings, which tell the most."""
-        return draw(self._first_moves, count, random)
+    def openings(self, count: int, random: np.random.Generator) -> list[Transition]:
+        return [episode[0] for episode in draw(self._episodes, count, random)]
 
     def naming_texts(self, random: np.random.Generator) -> list[Observation]:
         """For a tagger: openings, discoveries, and any moves."""
-        openings = [episode[0] for episode in draw(self._episodes, 4, random)]
+        openings = self.openings(4, random)
         telling = draw([*self._discovering.values()] or [self._moves], 12, random)
         moves = [draw(pool, 1, random)[0] for pool in (*telling, *[self._moves] * 8)]
         return [step.observation for step in (*openings, *moves)]

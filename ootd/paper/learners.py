@@ -24,8 +24,8 @@ from ootd.paper.layouts import EXTRACTOR, Layout
 from ootd.paper.learning import pretraining
 from ootd.paper.learning.guide import Guide
 from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
-from ootd.paper.learning.objective import PaperElbo
-from ootd.paper.learning.q_learning import PaperQLearning, PooledQLearning
+from ootd.paper.learning.objective import PaperElbo, SentencesElbo
+from ootd.paper.learning.q_learning import PaperQLearning, PooledQLearning, SentencesQLearning
 from ootd.paper.learning.replay import PaperReplay, ResamplingReplay
 from ootd.paper.learning.self_supervised import SelfSupervisedElbo
 from ootd.paper.networks.network import Extractor
@@ -92,10 +92,13 @@ def new_objective(
         resampling = ResamplingReplay(vocabulary, config.commands)
         return SelfSupervisedElbo(network, *settings, resampling, random, noise)
     replay = PaperReplay(vocabulary, config.commands, fine=not config.model.is_published)
-    return PaperElbo(network, *settings, replay, random, noise)
+    kind = SentencesElbo if config.model.reads_sentences_alone else PaperElbo
+    return kind(network, *settings, replay, random, noise)
 
 
 def q_learning_for(network: WorldNetwork) -> type[QLearning]:
+    if network.settings.reads_sentences_alone:
+        return SentencesQLearning
     return PaperQLearning if network.heads.scores.foresees else PooledQLearning
 
 

@@ -84,11 +84,11 @@ class ModelSettings:
         return "tagger = true" in self.stored_layout
 
     @property
-    def trains_as_main(self) -> bool:
-        """Whether it has the main network's losses and batches."""
+    def reads_sentences_alone(self) -> bool:
+        """Whether it is the network `sentences`, but for parts that change nothing in training."""
         unlike = "sentences = false", "reads_candidates = true", "masked = true"
         is_near = {*unlike, "named_objects = false"}.isdisjoint(self.stored_layout)
-        return self.network in ("main", "sentences") and is_near
+        return self.network == "sentences" and is_near
 
     def __post_init__(self) -> None:
         if self.dynamics not in DYNAMICS:

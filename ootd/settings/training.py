@@ -36,7 +36,8 @@ class LearningSettings:
     head_updates: Count = 2
     """Updates of Q and the other heads for each update of the dynamics."""
     batch_size: Count = 32
-    """Transitions in an update. The dynamics also train on the step before each."""
+    """Transitions in an update. The dynamics of any network but `main` also train on the step
+    before each."""
     paying_share: Share = 0.375
     """The share of a batch kept for the templates that have ever paid or ended a game."""
     revealing_share: Share = 0.1875

@@ -70,7 +70,8 @@ def changed_constants(stored: Tables) -> Iterator[ChangedConstant]:
     flat, config = _with_switches(stored), stored_config(stored)
     kinds = [config.agent, "baseline"]
     if config.has_world_model:
-        network = "main" if config.model.trains_as_main else config.model.network
+        network = config.model.network.replace("sentences", "earlier")
+        network = "sentences" if config.model.reads_sentences_alone else network
         kinds = [network, config.objective.kind, "world_model"]
     for name, by_kind in packaged(_LATER)["constants"].items():
         constant = next((by_kind[kind] for kind in kinds if kind in by_kind), flat[name])

@@ -27,7 +27,7 @@ START = -4.0
 """The logit at which every command starts, as most are false."""
 HARD = -4.0
 """In training, a false beginning with a larger logit is carried on, to be ruled out later."""
-MAX_FALSE = 8
+MAX_FALSE = 4
 """Such beginnings of one length, for each belief."""
 MAX_BEGINNINGS = 256
 """Of one length, for each belief in play."""
@@ -40,21 +40,22 @@ class Choices(NamedTuple):
     grammar: Grammar
     forms: Tensor  # [templates, width]
     places: Tensor  # [templates * arity, width], each place of each form
+    as_earlier: Tensor  # [templates * arity, width], each as a later place looks back on it
     situations: Tensor  # [beliefs, width]
     objects: Tensor  # [objects, width]
+    by_belief: Tensor  # [beliefs, most objects, width], the same, padded
     joints: Joints
 
 
 class _Beginnings(NamedTuple):
-    """Commands of which so many objects have been chosen."""
+    """Commands of which so many objects have been chosen, in the order of their beliefs."""
 
     commands: Indices  # [n, 1 + arity], with the player in the places still open
     length: int
     is_whole: NDArray[np.bool_]  # [n]
     logits: Tensor  # [n], of the last choice
-    parents: Tensor  # [n], rows of `earlier`
+    parents: Indices  # [n], rows of `earlier`
     earlier: Tensor  # [any, width], the states before the last choice
-    chosen: Tensor  # [n, width], the last object in the light of those before it
 
 
 class CommandHead(nn.Module):
@@ -76,7 +77,12 @@ class CommandHead(nn.Module):
     ) -> Choices:
         pooled = [gather(objects, graphs.rows.starts), graphs.rows.max(objects)]
         situations = self.situation(torch.cat(pooled, 1))
-        return Choices(graphs, grammar, forms, places, situations, self.objects(objects), joints)
+        objects, beliefs = self.objects(objects), _sent(np.arange(len(situations)), objects)
+        by_belief = gather(objects, graphs.rows.pad(beliefs)[0])
+        as_earlier = self.earlier(places)
+        return Choices(
+            graphs, grammar, forms, places, as_earlier, situations, objects, by_belief, joints
+        )
 
     def logits(self, choices: Choices, commands: Indices) -> Tensor:
         """`[commands]`: each one's smallest logit on the way."""
@@ -131,12 +137,12 @@ class CommandHead(nn.Module):
         while True:
             is_true = np.bincount(true, minlength=len(begun.commands)) > 0
             yield begun, is_true
-            if begun.is_whole.all():
-                return
             logits = begun.logits.detach().cpu().numpy()
             is_hard = ~is_true & ~begun.is_whole & (logits + LEAD > HARD)
             hard = _best(choices, begun, is_hard, logits, MAX_FALSE)
             kept = np.union1d(np.flatnonzero(is_true & ~begun.is_whole), hard)
+            if not len(kept):
+                return
             each, objects = _every_object(choices, begun.commands[kept])
             turns = _turns(choices, admissible[:, _column(begun.length)])
             goes_on = ~begun.is_whole[true] & (turns >= 0)
@@ -156,37 +162,57 @@ class CommandHead(nn.Module):
         states = gather(choices.forms, sent_forms) + gates * gather(choices.situations, beliefs)
         logits = self.query(states)[:, -1] + START
         is_whole = on_host(choices.grammar.arity).numpy()[forms] == 0
-        parents = torch.arange(len(states), device=states.device)
-        return _Beginnings(bare, 0, is_whole, logits, parents, states, states[:0])
+        return _Beginnings(bare, 0, is_whole, logits, np.arange(len(states)), states)
 
     def _extend(
         self, choices: Choices, begun: _Beginnings, kept: Indices, parents: Indices, rows: Indices
     ) -> _Beginnings:
         """The objects in `rows`, each after one of the `kept` beginnings, which `parents` says."""
-        length, arity = begun.length, begun.commands.shape[1] - 1
-        sent_kept, places = _sent(np.stack([kept, begun.commands[kept, 1] * arity]), begun.logits)
-        states = gather(begun.earlier, gather(begun.parents, sent_kept))
+        length, commands = begun.length, begun.commands[kept]
+        states = gather(begun.earlier, _sent(begun.parents[kept], begun.earlier))
+        places = _sent(commands[:, 1] * (commands.shape[1] - 1) + length, states)
         if length:
-            last = gather(choices.places, places + (length - 1))
-            states = states + last * gather(begun.chosen, sent_kept)
-        queries = self.query(states + gather(choices.places, places + length))
+            last = gather(choices.objects, _sent(commands[:, _column(length - 1)], states))
+            last = last.index_add(0, *_links(choices, commands, length - 1))
+            states = states + gather(choices.places, places - 1) * last
+        queries = self.query(states + gather(choices.places, places))
+        queries, biases = queries[:, :-1], queries[:, -1]
 
-        commands = begun.commands[kept][parents]
+        fits = _products(choices, queries, commands[:, 0], parents, rows)
+        commands, sent_parents = commands[parents], _sent(parents, states)
         commands[:, _column(length)] = rows
-        sent_parents, sent_rows = _sent(np.stack([parents, rows]), states)
-        chosen = gather(choices.objects, sent_rows)
-        if length:
-            joints = choices.joints.find(commands[:, [*map(_column, range(length))]], rows[:, None])
-            which, place = np.nonzero(joints < len(choices.joints.keys) - 1)
-            linked = np.stack([which, joints[which, place], commands[which, 1] * arity + place])
-            sent_which, sent_joints, earlier = _sent(linked, states)
-            links = gather(choices.joints.vectors, sent_joints)
-            links = links * gather(self.earlier(choices.places), earlier)
-            chosen = chosen.index_add(0, sent_which, links)
-        fits = (gather(queries[:, :-1], sent_parents) * chosen).sum(1)
-        logits = fits + gather(queries[:, -1], sent_parents) + START
+        linked, links = _links(choices, commands, length)
+        fits = fits.index_add(0, linked, (gather(queries, sent_parents[linked]) * links).sum(1))
+        logits = fits + gather(biases, sent_parents) + START
         is_whole = on_host(choices.grammar.arity).numpy()[commands[:, 1]] == length + 1
-        return _Beginnings(commands, length + 1, is_whole, logits, sent_parents, states, chosen)
+        return _Beginnings(commands, length + 1, is_whole, logits, parents, states)
+
+
+def _links(choices: Choices, commands: Indices, place: int) -> tuple[Tensor, Tensor]:
+    """What joins the object in that place to each earlier one: whose it is, and its vector."""
+    earlier = commands[:, [*map(_column, range(place))]]
+    joints = choices.joints.find(earlier, commands[:, _column(place), None])
+    which, before = np.nonzero(joints < len(choices.joints.keys) - 1)
+    places = commands[which, 1] * (commands.shape[1] - 1) + before
+    sent = _sent(np.stack([which, joints[which, before], places]), choices.objects)
+    return sent[0], gather(choices.joints.vectors, sent[1]) * gather(choices.as_earlier, sent[2])
+
+
+def _products(
+    choices: Choices, queries: Tensor, named: Indices, parents: Indices, rows: Indices
+) -> Tensor:
+    """Of `queries[parents]` and the objects in `rows`. `named` has a row of each query's belief.
+
+    One product of matrices for each belief is far quicker than a copy of both for each pair.
+    """
+    beliefs = on_host(choices.graphs.rows)
+    owners = beliefs.owner.numpy()[named]
+    turns = np.arange(len(owners)) - owners.searchsorted(owners)
+    table = np.zeros((len(beliefs), turns.max(initial=0) + 1), np.int64)
+    table[owners, turns] = np.arange(len(owners))
+    products = gather(queries, _sent(table, queries)) @ choices.by_belief.mT
+    places = (owners * table.shape[1] + turns)[parents] * products.shape[2]
+    return gather(products.flatten(), _sent(places + rows - beliefs.firsts[rows], queries))
 
 
 def _column(place: int) -> int:

@@ -51,7 +51,7 @@ class AnyHeads(nn.Module, ABC):
         self.settings = settings
 
     @abstractmethod
-    def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Any:
+    def read(self, graphs: Graphs, states: Any, grammar: Grammar) -> Any:
         """The beliefs, encoded once for any number of commands."""
 
     @abstractmethod

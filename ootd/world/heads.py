@@ -4,7 +4,7 @@ Q is the outcome that a command is expected to have, plus a value of what follow
 facts and the notes, and not the states, so they judge an imagined belief as they do a real one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -56,7 +56,7 @@ class Heads(AnyHeads):
         self.consequences = Consequences(width, slots, relations)
         self.foresee = two_layers(hidden, width, 4)
 
-    def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Reading:
+    def read(self, graphs: Graphs, states: Any, grammar: Grammar) -> Reading:
         identities, entries = self.identity(graphs.slots), self.facts.entries(graphs)
         links, marked = links_and_marks(graphs, grammar)
         notes = gather(torch.cat([self.played, self.once_held.flatten(0, 1)]), marked[:, 1])

@@ -46,11 +46,11 @@ def draw_noise(
 
 
 class SlotWeight(nn.Module):
-    """One tensor for each slot, `[slots, *shape]`."""
+    """One tensor for each slot, `[slots, *shape]`, or `[1, *shape]` if they all share it."""
 
     def __init__(self, settings: ModelSettings, slots: int, *shape: int, scale: float) -> None:
         super().__init__()
-        kind, self.slots = settings.object_weights, slots
+        kind = settings.object_weights
         self.shared = nn.Parameter(scale * torch.randn(shape)) if kind != "own" else None
         by_slot = torch.randn(slots, *shape) * (scale if kind == "own" else 0)
         self.own = nn.Parameter(by_slot) if kind != "shared" else None
@@ -58,7 +58,7 @@ class SlotWeight(nn.Module):
     def forward(self) -> Tensor:
         if self.own is None:
             assert self.shared is not None
-            return self.shared.expand(self.slots, *self.shared.shape).contiguous()
+            return self.shared[None]
         return self.own if self.shared is None else self.own + self.shared
 
 
@@ -82,6 +82,7 @@ class ObjectLayers(nn.Module):
 
     def forward(self, inputs: Tensor, slots: Tensor, generator: torch.Generator | None) -> Gaussian:
         hidden_weight, hidden_bias, weight, bias = (weight() for weight in self.weights)
+        slots = slots if len(bias) > 1 else torch.zeros_like(slots)
         noise = draw_noise(len(inputs), bias.shape[1] // 2, generator, inputs.device)
         layers = hidden_weight, hidden_bias, weight, bias + self.start
         return Gaussian(*ops.object_mlp(inputs, slots, *layers, noise, MIN_SCALE))

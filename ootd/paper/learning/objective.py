@@ -22,13 +22,25 @@ _CHANGE_WEIGHT = 2.0
 
 
 @dataclass
-class ForeseenExample(Example):
+class ExampleWithStates(Example):
+    """These heads read the states that the dynamics gave a move, and the step before it."""
+
+    before: Tensor  # [objects met before it, state]
+    after: Tensor  # [objects, state]
+
+
+@dataclass
+class ForeseenExample(ExampleWithStates):
     foreseen: Tensor
     """`[state]`: the mean of the prior's states, for heads that judge an outcome by it."""
 
 
 class PaperElbo(Elbo):
     noisy_share, surprise_share, opening_share = 1.0, 0.0, 0.0
+
+    def batch(self, moves: Sequence[Transition]) -> Batch:
+        dropout = self.learning.word_dropout
+        return Batch.of(moves, self.network, dropout, self.random, self.noisy_share)
 
     def graph_loss(self, states: Gaussian, batch: Batch, labels: Graphs) -> Tensor:
         """The published networks add the two terms without which resampling cannot learn."""
@@ -71,7 +83,10 @@ class PaperElbo(Elbo):
         return not transition.reveals
 
     def examples(self, batch: Batch, prior: Gaussian, posterior: Gaussian) -> Sequence[Example]:
-        examples = super().examples(batch, prior, posterior)
+        """One for each move, which are the batch's second half."""
+        states, half = posterior.mean.detach().split(batch.labels.rows.sizes), len(batch.slots) // 2
+        moves = batch.transitions[half:], batch.slots[half:]
+        examples = [*map(ExampleWithStates, *moves, states, states[half:])]
         if self.network.heads.scores.foresees:
             return examples
         foreseen = batch.labels.rows.mean(prior.sample.detach(), batch.steps.known)[len(examples) :]
@@ -79,6 +94,19 @@ class PaperElbo(Elbo):
             ForeseenExample(**vars(example), foreseen=mean)
             for example, mean in zip(examples, foreseen, strict=True)
         ]
+
+
+class SentencesElbo(PaperElbo):
+    """For the network `sentences`."""
+
+    noisy_share, surprise_share = Elbo.noisy_share, 0.0625
+
+    def teaches_prior(self, transition: Transition) -> bool:
+        """A command that the agent chose and the game rejected is left out. A step that reveals
+        something counts if its command names a thing, as a part of it can then be predicted."""
+        if transition.is_made_up or (transition.step.foreign and transition.step.chosen):
+            return False
+        return not transition.reveals or bool(transition.observation.action[0])
 
 
 def _without(graphs: Graphs, others: Graphs) -> Tensor:

@@ -1,7 +1,7 @@
 """The losses of heads that may read candidates, and of the pooled heads."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -23,12 +23,20 @@ class PaperQLearning(QLearning):
     def _news(self, move: Transition) -> tuple[bool, bool]:
         return move.reveals, move.discovers
 
+    def _states(self, examples: Sequence[Example], when: Literal["before", "after"]) -> Tensor:
+        return torch.cat([getattr(example, when) for example in examples])
+
     def _real_futures(self, examples: Sequence[Example], after: Graphs, grammar: Grammar) -> Tensor:
-        """A network that reads candidates chooses among the real ones."""
+        """One that reads candidates chooses among the real ones, and any other among its own."""
+        states = self._states(examples, "after")
         if not self._network.settings.reads_candidates:
-            return super()._real_futures(examples, after, grammar)
+            return self._futures(states, after, grammar)
         admissible = place([example.move.admissible for example in examples], after.rows)
-        return self._futures(torch.cat([e.after for e in examples]), after, grammar, admissible)
+        return self._futures(states, after, grammar, admissible)
+
+
+class SentencesQLearning(PaperQLearning):
+    commands_weight = QLearning.commands_weight
 
 
 class PooledQLearning(PaperQLearning):
