@@ -10,7 +10,7 @@ from ootd.world.simulator import ImaginedStep
 
 
 class Departure(NamedTuple):
-    """How the world differed from a plan, which was then dropped."""
+    """How the world differed from what a plan expected."""
 
     missing: Graph
     unexpected: Graph

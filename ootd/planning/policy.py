@@ -200,8 +200,7 @@ class Planner:
             if not is_news:
                 history.note_departure(last.belief, last.choice)
             pursuit.plan = replayed(self._world, history, target, tuple(rest))
-            if not pursuit.plan:
-                pursuit.departure = Departure(last.expected - facts, facts - last.expected)
+            pursuit.departure = Departure(last.expected - facts, facts - last.expected)
         elif rest:
             step = rest[0].moved_to(history.belief)
             reaches_goal = len(rest) == 1 and rest[0].expected is not None
