@@ -195,7 +195,7 @@ class TrueNetwork:
         for memory, code in zip(memories, commands.tolist(), strict=True):
             command = memory.reader.spell(code)
             graph = self._successors(memory.graph).get(command, memory.graph)
-            outcomes.append(self._outcome(memory, graph))
+            outcomes.append([*self._outcome(memory, graph), 1])
             after.append(self._memory(memory.reader, self._slipped(memory.graph, graph)))
         return after, self._forecasts(after), lambda: np.array(outcomes)
 
@@ -256,9 +256,7 @@ def random_play(rules, env, episodes=30, length=30):
         for _ in range(length):
             commands, graph = info["admissible_commands"], _graph(info, schema)
             vocabulary = vocabulary.including("", commands)
-            told = Reader.of(vocabulary, last and last.observation).read(command, text, commands)
-            edges = vocabulary.edges(graph, told.names)
-            last = Transition(last, Step(command, text, (*commands,)), told, edges, told.candidates)
+            last = Transition.of(Step(command, text, (*commands,), graph=graph), last, vocabulary)
             if last.previous:
                 moves.append(last)
                 finder.add(last.previous.graph(vocabulary), last.graph(vocabulary))
