@@ -19,6 +19,7 @@ from ootd.text.schema import IS
 _MAX_PADDING = 5  # made-up commands in a list
 _THINNED = 0.3  # the share of padded episodes whose lists lack one command that names nothing
 _TRUE = 0.35  # the share of replacements that are admissible
+_MIXED = 0.15  # the share of the others that mix the words of admissible ones
 _STRANGERS = 0.03  # the chance that a made-up command names a thing from any game
 _COUNTS = 1000  # a number from here on is a word of its command's form
 _TRIES = 30  # draws of each kind, for a command that is not admissible
@@ -88,7 +89,7 @@ class Inventor:
         If its usual draws are all admissible, as when commands name nothing, it mixes their words.
         """
         taken = {*map(normalise_phrase, admissible)}
-        drawn = (draw() for draw in (self, self._mixed) for _ in range(_TRIES))
+        drawn = (draw() for draw in (self, self.mixed) for _ in range(_TRIES))
         return next((command for command in drawn if command not in taken), None)
 
     def _place(self, places: int) -> int:
@@ -97,7 +98,7 @@ class Inventor:
             return self._random.randrange(places)
         return 0 if self._random.random() < 0.8 else -1
 
-    def _mixed(self) -> str:
+    def mixed(self) -> str:
         """A command that was admissible, with a word of any such in place of one of its own."""
         commands = [normalise_phrase(command).split() for command in self._heard]
         words = [*self._random.choice(commands)]
@@ -132,7 +133,8 @@ class VariedGame:
         random, admissible = self._random, self._last.commands
         choice = command
         if admissible and random.random() < self._variety.settings.replaced:
-            command = random.choice(admissible) if random.random() < _TRUE else self._inventor()
+            invent = self._inventor.mixed if random.random() < _MIXED else self._inventor
+            command = random.choice(admissible) if random.random() < _TRUE else invent()
         step = Step.answer(command, *self._environment.step(command))
         foreign = command.lower() not in map(str.lower, admissible)
         self._last = self._vary(replace(step, foreign=foreign, chosen=command == choice))

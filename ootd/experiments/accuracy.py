@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
-from ootd.learning.transitions import Transition
+from ootd.experiments.learners import transitions_for
 from ootd.text.commands import CommandFilter
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.simulator import settings_of
@@ -71,18 +71,19 @@ class _Followed(NamedTuple):
     steps: list[Step]
     beliefs: list[Belief]
     reveals: list[bool]
-    """Whether the step told what could not be known, as training defines that."""
+    """Whether the step told what could not be known, as the model's replay judges that."""
 
 
 def _followed(
     world: WorldModel, commands: CommandFilter, episodes: Sequence[Episode]
 ) -> Iterator[_Followed]:
+    judged = transitions_for(settings_of(world))
     for first in range(0, len(episodes), _AT_ONCE):
         some = episodes[first : first + _AT_ONCE]
         for episode, beliefs in zip(some, follow(world, some), strict=True):
             vocabulary, last, reveals = contents(beliefs[0]).reader.vocabulary, None, []
             for step in episode.steps:
-                last = Transition.of(step.filtered(commands), last, vocabulary)
+                last = judged.of(step.filtered(commands), last, vocabulary)
                 reveals.append(last.reveals)
             yield _Followed(episode.steps, beliefs, reveals)
 
@@ -134,6 +135,7 @@ def measure_at_random(
 ) -> Figures:
     """For episodes of random commands. Each step counts, even one whose outcome is a gamble."""
     tally, unit = Tally(), settings_of(world).reward_unit
+    is_main = settings_of(world).network == "main"
     odds: dict[str, list[tuple[float, bool]]] = defaultdict(list)
     for steps, beliefs, reveals in _followed(world, commands, episodes):
         first = contents(beliefs[0])
@@ -151,7 +153,9 @@ def measure_at_random(
                 tally.detect(f"lost_f1{suffix}", guess.lost > 0.5, step.lost)
             odds["won"].append((guess.won, step.won))
             odds["lost"].append((guess.lost, step.lost))
-            odds["reveals"].append((guess.reveals, reveals[at]))
+            # The main network learns that a step reveals something from its own errors too.
+            errs = is_main and graph_of(guess.belief) != step.graph
+            odds["reveals"].append((guess.reveals, reveals[at] or errs))
     figures = {name: tally.share(name) for name in ("exact_graphs", "exact_after_1", *_AT_RANDOM)}
     for name, pairs in odds.items():
         chances, happened = np.array(pairs).T

@@ -15,8 +15,10 @@ from ootd.learning.loop import Learner
 from ootd.learning.objective import Elbo
 from ootd.learning.q_learning import QLearning
 from ootd.learning.replay import Replay
+from ootd.learning.transitions import Transition
 from ootd.progress import Reporter
 from ootd.settings.config import Config
+from ootd.settings.model import ModelSettings
 from ootd.text.schema import Schema
 from ootd.text.vocabulary import Vocabulary
 from ootd.world.network import Network
@@ -51,6 +53,10 @@ def new_objective(network: WorldNetwork, config: Config) -> Elbo:
         return _paper("new_objective")(network, config, random, noise)
     replay = Replay(network.vocabulary, config.commands, fine=True)
     return Elbo(network, config.objective, config.learning, replay, random, noise)
+
+
+def transitions_for(model: ModelSettings) -> type[Transition]:
+    return Transition if model.network == "main" else _paper("PaperReplay").transitions
 
 
 def new_q_learning(network: WorldNetwork, config: Config) -> QLearning:

@@ -24,7 +24,7 @@ from ootd.settings.config import Config
 from ootd.settings.tables import Tables, flatten, merge
 from ootd.text.commands import CommandFilter, parse
 from ootd.text.schema import PLAYER, Schema
-from ootd.text.vocabulary import UNKNOWN, Vocabulary
+from ootd.text.vocabulary import Vocabulary, formless
 
 _SHARE, _MAX_MOVES = 0.1, 2000  # of a run's real steps
 _ENVIRONMENTS = 8
@@ -55,8 +55,7 @@ class Survey(NamedTuple):
         def plain(step: Step) -> Step:
             if not step.foreign or parsed[step.action][0] not in rare:
                 return step
-            words = vocabulary.words[UNKNOWN], *parsed[step.action][1]
-            return replace(step, action=" ".join(words))
+            return replace(step, action=formless(parsed[step.action][1]))
 
         episodes = [Episode(logged.game, [*map(plain, logged.steps)]) for logged in self.episodes]
         return self._replace(episodes=episodes)

@@ -166,10 +166,8 @@ class QLearning:
         target = self._network.latest(self.target)
         commands = place([example.move.admissible for example in examples], after.rows)
         outcomes, values = target.score(target.read(after, None, grammar), commands)
-        owner, q = (
-            gather(after.rows.owner, commands[:, 0]),
-            q_values(outcomes, values, self._incentives),
-        )
+        owner = gather(after.rows.owner, commands[:, 0])
+        q = q_values(outcomes, values, self._incentives)
         best = q.new_zeros(len(examples)).scatter_reduce(0, owner, q, "amax", include_self=False)
         return self._discount * best
 

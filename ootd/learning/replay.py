@@ -68,6 +68,8 @@ class Replay:
         """Keep the next step of each environment's episode, and give its transition."""
         for number, step in steps.items():
             step = replace(step.filtered(self._filter), text=normalise(step.text), goal=frozenset())
+            if step.foreign and not step.chosen:
+                step = replace(step, action=self.vocabulary.in_known_form(step.action))
             line = json.dumps([number, vars(step)], default=sorted) + "\n"
             self._packed += self._packer.compress(line.encode())
             if self.census:
@@ -151,13 +153,14 @@ class Replay:
         Half of them start from one that is out of date. The rest are by turns a rejection, and a
         success.
         """
-        templates = [template for template in self._rejected if template in self._by_template]
+        rejections = [*self._rejected.values()]
         moves = draw(self._moves, count // 2, random)
         moves = [move.misbelieved(self.vocabulary.schema, random) for move in moves]
-        for turn in range(count - len(moves) if templates else 0):
-            (template,) = draw(templates, 1, random)
+        for turn in range(count - len(moves) if rejections and self._by_template else 0):
+            (template,) = draw([*self._by_template], 1, random)
             (move,) = draw(self._by_template[template], 1, random)
-            (rejected,) = draw(self._rejected[template], 1, random)
+            alike = self._rejected.get(template) or draw(rejections, 1, random)[0]
+            (rejected,) = draw(alike, 1, random)
             moves.append(move.unforeseen() if turn % 2 else move.refused_as(rejected))
         return moves
 

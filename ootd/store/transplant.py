@@ -51,7 +51,7 @@ class Transplant:
             return None
         filled, places = fresh.clone(), [torch.arange(size) for size in fresh.shape]
         for axis, (kind, blocks) in axes.items():
-            # The directions have a table as long as the relations', in their own order.
+            # In `ootd.paper`, the directions have a table as long as the relations'.
             kind = "directions" if name.endswith(".ways") else kind
             targets, sources = self._rows(kind, fresh.shape[axis], blocks)
             old = old.index_select(axis, torch.tensor(sources, dtype=torch.long))

@@ -119,6 +119,14 @@ class Vocabulary:
         added = tuple(new)[: self.capacity - len(self.words)]
         return replace(self, words=self.words + added) if added else self
 
+    def in_known_form(self, command: str) -> str:
+        """A command whose form it lacks becomes one unknown word, followed by its names.
+
+        Made-up commands have forms without end, and would otherwise each add a template.
+        """
+        template, names = parse(command, self.lexicon)
+        return command if template in self.template_index else formless(names)
+
     def usable_names(self, names: Iterable[str]) -> set[str]:
         """Those that a lexicon may take. A word of a known command is no name."""
         reserved = {word for template in self.templates for word in template}
@@ -219,6 +227,10 @@ class Vocabulary:
             rules=read(Rules, "rules"),
             operators=read(tuple[Operator, ...], "operators"),
         ).recalling(saved)
+
+
+def formless(names: Iterable[str]) -> str:
+    return " ".join([_FIRST_WORDS[UNKNOWN], *names])
 
 
 def stem(word: str) -> str:

@@ -1,4 +1,4 @@
-"""The layers by which the heads read edges, verbs and goals, and their model of a step's outcome."""
+"""How the heads read edges, verbs and goals, and their model of a step's outcome."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""All that joins two objects of a belief: its facts, the numbers that its counts reach, and notes."""
+"""All that joins two objects of a belief: facts, the numbers that counts reach, and notes."""
 
 from typing import NamedTuple
 

@@ -99,11 +99,13 @@ class Simulator(Tracker):
         beliefs = list(belief)
         before = list(map(self._contents, beliefs))
         commands = [*map(arguments.command, arguments.batch(command, "command", len(beliefs)))]
-        codes = {place: code for place, code in enumerate(map(_encode, before, commands)) if code}
-        steps = [
-            ImaginedStep(kept, _UNKNOWN if self._filter.stays(spelt) else _IGNORED)
-            for kept, spelt in zip(beliefs, commands, strict=True)
-        ]
+        steps, codes = [], {}
+        for place, (held, spelt) in enumerate(zip(before, commands, strict=True)):
+            is_considered = spelt in (held.candidates or ())
+            is_considered = is_considered or self._filter.stays(held.reader.plain(spelt))
+            steps.append(ImaginedStep(beliefs[place], _UNKNOWN if is_considered else _IGNORED))
+            if is_considered and (code := _encode(held, spelt)):
+                codes[place] = code
         imagined = self._imagine([before[place] for place in codes], np.array([*codes.values()]))
         for place, step in zip(codes, imagined, strict=True):
             steps[place] = _gated(beliefs[place], codes[place], step)
