@@ -2,6 +2,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
+#include <array>
 #include <optional>
 
 #include "bindings/call.h"
@@ -30,6 +31,14 @@ Triples to_triples(py::handle tensor) {
   return {first, first + count};
 }
 
+Commands to_commands(py::handle tensor) {
+  Call call(tensor, "commands");
+  Size count{"count"}, width{"1 + arity"};
+  const int64_t* codes = call.on_cpu().input<int64_t>(tensor, "commands", {&count, &width});
+  require(width >= 3, "the commands");
+  return {width, Index(codes, codes + count * width)};
+}
+
 Value to_value(const Tape& tape, py::handle tensor) {
   if (tensor.is_none()) return nullptr;
   Call call(tensor, "values");
@@ -51,7 +60,8 @@ Ragged to_ragged(py::handle rows, size_t count) {
 Graphs to_graphs(py::handle graphs) {
   Index slots = to_index(graphs.attr("slots"));
   Ragged rows = to_ragged(graphs.attr("rows"), slots.size());
-  return {std::move(rows), std::move(slots), to_triples(graphs.attr("edges"))};
+  return {std::move(rows), std::move(slots), to_triples(graphs.attr("edges")),
+          to_triples(graphs.attr("notes"))};
 }
 
 Texts to_texts(py::handle given) {
@@ -62,7 +72,7 @@ Texts to_texts(py::handle given) {
 }
 
 Before to_before(py::handle graphs, py::handle actions, py::handle known) {
-  Before before{to_graphs(graphs), to_triples(actions), to_index(known)};
+  Before before{to_graphs(graphs), to_commands(actions), to_index(known)};
   require(before.known.size() == before.graphs.slots.size(), "a batch");
   return before;
 }
@@ -70,10 +80,12 @@ Before to_before(py::handle graphs, py::handle actions, py::handle known) {
 std::shared_ptr<Grammar> to_grammar(py::handle given) {
   const auto index = [&](const char* name) { return to_index(given.attr(name).attr("long")()); };
   const auto number = [&](const char* name) { return given.attr(name).cast<int64_t>(); };
-  return std::make_shared<Grammar>(
-      Grammar{to_texts(given.attr("templates")), index("arity"), index("direction"), index("stems"),
-              index("direction_stems"), index("stops"), index("in_goal"), number("trained"),
-              number("constants"), number("relations"), number("at")});
+  const py::object placeholders = given.attr("placeholders");
+  return std::make_shared<Grammar>(Grammar{
+      to_texts(given.attr("templates")), index("places"), to_index(placeholders.attr("flatten")()),
+      index("arity"), index("stems"), index("stops"), index("counting"), index("in_goal"),
+      placeholders.attr("size")(1).cast<int64_t>(), number("trained"), number("constants"),
+      number("numbers"), number("relations")});
 }
 
 std::shared_ptr<Weights> to_weights(const py::dict& tensors) {
@@ -92,6 +104,17 @@ py::array_t<int64_t> as_array(const Triples& triples) {
                               reinterpret_cast<const int64_t*>(triples.data()));
 }
 
+py::array_t<int64_t> as_array(const Commands& commands) {
+  const py::ssize_t count = commands.size(), width = commands.width;
+  return py::array_t<int64_t>({count, width}, commands.codes.data());
+}
+
+// The mean, the scale, the sample, and the added logits, if any, with their edges.
+py::tuple as_tuple(const States& states) {
+  const auto& [mean, scale, sample] = states.gaussian;
+  return py::make_tuple(mean, scale, sample, states.added.logits, as_array(states.added.edges));
+}
+
 template <typename Work>
 auto without_gil(Work work) {
   const py::gil_scoped_release release;
@@ -104,52 +127,48 @@ py::tuple step(Tape& tape, const Grammar& grammar, py::handle graphs, py::handle
   const Before before = to_before(graphs, actions, known);
   const auto answers = texts.is_none() ? std::optional<Texts>() : to_texts(texts);
   const Value noise = to_value(tape, given_noise);
-  const auto [states, edges] = without_gil([&] {
+  const auto [states, edges, logits] = without_gil([&] {
     return answers ? observe(tape, grammar, before, *answers, noise, min_scale)
                    : imagine(tape, grammar, before, noise, min_scale);
   });
-  return py::make_tuple(states, as_array(edges));
+  return py::make_tuple(states, as_array(edges), logits);
 }
 
-std::vector<Value> distributions(Tape& tape, const Grammar& grammar, py::handle steps,
-                                 py::handle known, py::handle prior_noise,
-                                 py::handle posterior_noise, float min_scale) {
+py::tuple distributions(Tape& tape, const Grammar& grammar, py::handle steps, py::handle known,
+                        py::handle prior_noise, py::handle posterior_noise, float min_scale) {
   const Before before = to_before(steps.attr("graphs"), steps.attr("actions"), known);
   const Texts texts = to_texts(steps.attr("texts"));
   const Value noises[] = {to_value(tape, prior_noise), to_value(tape, posterior_noise)};
-  const py::gil_scoped_release release;
-  Dynamics dynamics(tape, grammar, before, min_scale);
-  const Gaussian prior = dynamics.prior(noises[0]),
-                 posterior = dynamics.posterior(texts, noises[1]);
-  return {prior.mean, prior.scale, prior.sample, posterior.mean, posterior.scale, posterior.sample};
+  const auto [prior, posterior] = without_gil([&] {
+    Dynamics dynamics(tape, grammar, before, min_scale);
+    return std::array{dynamics.prior(noises[0]), dynamics.posterior(texts, noises[1])};
+  });
+  return py::make_tuple(as_tuple(prior), as_tuple(posterior));
 }
 
-Reading read(Tape& tape, std::shared_ptr<Grammar> grammar, py::handle given, py::handle states) {
+Reading read(Tape& tape, std::shared_ptr<Grammar> grammar, py::handle given) {
   Graphs graphs = to_graphs(given);
-  const Value values = to_value(tape, states);
-  require(values != nullptr, "the states");
-  return without_gil([&] { return Reading(tape, grammar, std::move(graphs), values); });
+  return without_gil([&] { return Reading(tape, grammar, std::move(graphs)); });
 }
 
 py::tuple foresee(Tape& tape, std::shared_ptr<Grammar> grammar, py::handle given_graphs,
-                  py::handle given_states, py::handle given, float least, float lead) {
+                  py::handle given, float least, float lead) {
   require(grammar != nullptr, "the grammar");
   const Graphs graphs = to_graphs(given_graphs);
-  const Value states = to_value(tape, given_states);
-  const auto commands = given.is_none() ? std::optional<Triples>() : to_triples(given);
+  const auto commands = given.is_none() ? std::optional<Commands>() : to_commands(given);
   const Forecast found =
-      without_gil([&] { return forecast(tape, grammar, graphs, states, commands, least, lead); });
+      without_gil([&] { return forecast(tape, grammar, graphs, commands, least, lead); });
   return py::make_tuple(as_array(found.commands), found.outcomes, found.values, found.chances);
 }
 
 auto predict(Tape& tape, const Reading& reading, py::handle given) {
-  const Triples commands = to_triples(given);
+  const Commands commands = to_commands(given);
   return without_gil([&] { return reading.predict(tape, commands); });
 }
 
 Value commands_loss(Tape& tape, const Reading& reading, py::handle given) {
-  const Triples admissible = to_triples(given);
-  return without_gil([&] { return reading.commands_loss(tape, admissible); });
+  const Commands admissible = to_commands(given);
+  return without_gil([&] { return reading.commands().loss(tape, admissible); });
 }
 
 auto tag_words(Tape& tape, const Grammar& grammar, py::handle given_rows, py::handle given) {
@@ -192,8 +211,7 @@ void bind_model(py::module_& parent) {
            py::arg("weights").none(false), py::arg("records"))
       .def("step", model::step)
       .def("distributions", model::distributions)
-      .def("read", model::read, py::arg("grammar").none(false), py::arg("graphs"),
-           py::arg("states"))
+      .def("read", model::read, py::arg("grammar").none(false), py::arg("graphs"))
       .def("forecast", model::foresee)
       .def("predict", model::predict)
       .def("commands_loss", model::commands_loss)

@@ -1,11 +1,12 @@
 #include "model/batch.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ootd::model {
 namespace {
 
-constexpr int64_t kFirstPlaceholder = 1, kFirstRelation = 3;  // words
+constexpr int64_t kFirstRelation = 3;  // among the words
 
 }  // namespace
 
@@ -13,6 +14,12 @@ Index lookup(const Index& values, const Index& at) {
   Index found(at.size());
   std::transform(at.begin(), at.end(), found.begin(), [&](int64_t i) { return values.at(i); });
   return found;
+}
+
+Index count_up(int64_t count) {
+  Index numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
 }
 
 Index column(const Triples& triples, int64_t Edge::* field) {
@@ -24,6 +31,31 @@ Index column(const Triples& triples, int64_t Edge::* field) {
 Triples moved(Triples triples, int64_t shift) {
   for (Edge& edge : triples) edge = {edge.subject + shift, edge.relation, edge.object + shift};
   return triples;
+}
+
+Groups::Groups(const Index& keys, int64_t count) : offsets(count + 1), members(keys.size()) {
+  Index next(count);
+  for (int64_t key : keys) ++next.at(key);
+  std::partial_sum(next.begin(), next.end(), offsets.begin() + 1);
+  std::copy_n(offsets.begin(), count, next.begin());
+  for (size_t i = 0; i < keys.size(); ++i) members[next[keys[i]]++] = i;
+}
+
+Index Commands::column(int64_t number) const {
+  Index values(size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = code(i)[number];
+  return values;
+}
+
+void Commands::append_bare(int64_t player, int64_t form) {
+  codes.insert(codes.end(), width, player);
+  codes[codes.size() - width + 1] = form;
+}
+
+Commands moved(Commands commands, int64_t shift) {
+  for (int64_t& number : commands.codes) number += shift;
+  for (size_t i = 1; i < commands.codes.size(); i += commands.width) commands.codes[i] -= shift;
+  return commands;
 }
 
 void Ragged::append(int64_t length) {
@@ -49,14 +81,13 @@ void Texts::add_token(int64_t word, int64_t mention) {
   words.push_back(word);
 }
 
-Texts Grammar::spell(const Triples& commands) const {
+Texts Grammar::spell(const Commands& commands) const {
   Texts texts;
-  for (const auto& [first, form, second] : commands) {
-    const int64_t length = templates.rows.length(form);
+  for (int64_t command = 0; command < commands.size(); ++command) {
+    const int64_t form = commands.form(command), length = templates.rows.length(form);
     for (int64_t i = 0; i < length; ++i) {
-      const int64_t word = templates.words[templates.rows.offsets[form] + i];
-      const int64_t place = word - kFirstPlaceholder;
-      texts.add_token(word, place == 0 ? first : place == 1 ? second : -1);
+      const int64_t token = templates.rows.offsets[form] + i, place = places[token];
+      texts.add_token(templates.words[token], place < 0 ? -1 : commands.object(command, place));
     }
     texts.rows.append(length);
   }
@@ -72,18 +103,6 @@ Texts Grammar::spell_goal(const Triples& triples) const {
     texts.rows.append(3);
   }
   return texts;
-}
-
-Triples Grammar::surroundings(const Graphs& graphs) const {
-  std::vector<char> is_here(graphs.size());
-  for (const auto& [subject, relation, object] : graphs.edges) {
-    if (relation == at && subject == graphs.player_of(subject)) is_here.at(object) = true;
-  }
-  Triples around;
-  for (const Edge& edge : graphs.edges) {
-    if (is_here.at(edge.object)) around.push_back(edge);
-  }
-  return around;
 }
 
 }  // namespace ootd::model

@@ -8,14 +8,42 @@
 namespace ootd::model {
 
 using Index = std::vector<int64_t>;
-// Edges, or commands as (row, template, row).
 using Triples = std::vector<Edge>;
 
 // values[at[i]]. Like every lookup of the model, it throws std::out_of_range for a bad index.
 Index lookup(const Index& values, const Index& at);
+Index count_up(int64_t count);
 Index column(const Triples& triples, int64_t Edge::* field);
 // With `shift` added to both rows of each.
 Triples moved(Triples triples, int64_t shift);
+
+// The places of equal keys stand together, and keep their order. Each key is below `count`.
+struct Groups {
+  Groups(const Index& keys, int64_t count);
+
+  Index offsets;  // [count + 1]
+  Index members;
+};
+
+// Each is (row, template, row, row, ...), with the player in the places that it lacks.
+struct Commands {
+  int64_t width;  // 1 + the most places
+  Index codes;
+
+  int64_t size() const { return codes.size() / width; }
+  const int64_t* code(int64_t command) const { return codes.data() + command * width; }
+  int64_t form(int64_t command) const { return code(command)[1]; }
+  int64_t object(int64_t command, int64_t place) const { return code(command)[column_of(place)]; }
+  Index column(int64_t number) const;
+  void append(const int64_t* code) { codes.insert(codes.end(), code, code + width); }
+  void append_bare(int64_t player, int64_t form);
+  // Changes the last command.
+  void fill(int64_t place, int64_t row) { codes[codes.size() - width + column_of(place)] = row; }
+
+  static int64_t column_of(int64_t place) { return place + (place > 0); }
+};
+
+Commands moved(Commands commands, int64_t shift);
 
 // Which rows belong to which sample.
 struct Ragged {
@@ -34,6 +62,7 @@ struct Graphs {
   Ragged rows;
   Index slots;
   Triples edges;  // sorted
+  Triples notes;
 
   int64_t size() const { return slots.size(); }
   int64_t player_of(int64_t row) const { return rows.offsets[rows.owner.at(row)]; }
@@ -50,12 +79,13 @@ struct Texts {
 
 struct Grammar {
   Texts templates;
-  Index arity, direction, stems, direction_stems, stops, in_goal;
-  int64_t trained, constants, relations, at;
+  Index places;        // [tokens of the templates], the place that each stands for, or -1
+  Index placeholders;  // [templates * most_places]
+  Index arity, stems, stops, counting, in_goal;
+  int64_t most_places, trained, constants, numbers, relations;
 
-  Texts spell(const Triples& commands) const;
+  Texts spell(const Commands& commands) const;
   Texts spell_goal(const Triples& triples) const;
-  Triples surroundings(const Graphs& graphs) const;
 };
 
 }  // namespace ootd::model

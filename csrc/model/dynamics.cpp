@@ -1,6 +1,9 @@
 #include "model/dynamics.h"
 
+#include "model/counts.h"
 #include "model/encoders.h"
+#include "model/links.h"
+#include "model/pairs.h"
 
 namespace ootd::model {
 
@@ -11,83 +14,71 @@ Dynamics::Dynamics(Tape& tape, const Grammar& grammar, const Before& before, flo
       rows_(before.graphs.rows),
       min_scale_(min_scale) {
   const Graphs& graphs = before.graphs;
-  require(static_cast<int64_t>(before.actions.size()) == rows_.samples(), "the actions");
+  require(
+      before.actions.size() == rows_.samples() && before.actions.width == 1 + grammar.most_places,
+      "the actions");
   identities_ = tape.take(tape.weight("identity.weight"), from(graphs.slots));
   const Texts texts = grammar.spell(before.actions);
   const Value tokens = encode_text(tape, "text", texts, identities_);
-  const Value marks = tape.linear("commanded", {tokens});
-  const Value nodes = tape.add(tape.take(identities_), marks, {&texts.named, &texts.naming});
-  objects_ = encode_graph(tape, "graph", nodes, graphs.edges);
+  const Value command = tape.mean(tokens, texts.rows),
+              names = tape.take(tokens, from(texts.naming));
+  const Route spread = from(rows_.owner);
+  const Value nodes = tape.take(identities_);
+  tape.add(nodes, tape.linear("commanded", {names}), to(texts.named));
+  tape.add(nodes, tape.linear("announced", {command}), spread);
+  objects_ = encode_graph(tape, "graph", nodes, with_counts(graphs, grammar));
   const auto [read, attended] =
       tape.attention("action_attention", objects_, rows_, before.known, tokens, texts.rows);
 
-  // An object is told of a command that names it, or that points at it.
-  Index told = texts.named, places, steps;
-  for (const auto& [subject, relation, object] : grammar.surroundings(graphs)) {
-    const int64_t step = rows_.owner.at(subject);
-    if (relation != grammar.direction.at(before.actions[step].relation)) continue;
-    places.push_back(told.size());
-    told.push_back(subject);
-    steps.push_back(step);
+  Index known = count_up(graphs.size());
+  for (int64_t& row : known) row = before.known[row] ? row : -1;
+  const Value anywhere = tape.max(tape.take(objects_, from(known)), rows_.owner, rows_.samples());
+  const Value situation = tape.linear("situation", {attended, anywhere, command});
+  features_ = mix("prior_mixing", {objects_, read, {situation, spread}, {names, to(texts.named)}});
+}
+
+States Dynamics::prior(const Value& noise) {
+  const Graphs& graphs = before_.graphs;
+  States states{tape_.object_mlp("prior_layers", features_, graphs.slots, noise, min_scale_)};
+  if (grammar_.numbers) {
+    states.added = added_by(tape_, read_counts(tape_, "prior_counts", features_, graphs, grammar_));
   }
-  Index naming = texts.naming;
-  naming.resize(told.size(), -1);
-  const Value pointers = tape.linear("pointed", {tape.mean(tokens, texts.rows)});
-  const Value mentions = tape.add(tape.take(tokens, from(naming)), pointers, {&places, &steps});
-  features_ =
-      mix("prior_mixing", {objects_, read, {attended, from(rows_.owner)}, {mentions, to(told)}});
+  return states;
 }
 
-Gaussian Dynamics::prior(const Value& noise) {
-  return tape_.object_mlp("prior_layers", features_, before_.graphs.slots, noise, min_scale_);
-}
-
-Gaussian Dynamics::posterior(const Texts& texts, const Value& noise) {
+States Dynamics::posterior(const Texts& texts, const Value& noise) {
   Tape& tape = tape_;
+  const Graphs& graphs = before_.graphs;
   const Value tokens = encode_sentences(tape, texts, identities_, grammar_);
   const Index everything(objects_->rows, 1);
   const auto [read, attended] =
       tape.attention("observation_attention", objects_, rows_, everything, tokens, texts.rows);
 
   const Sentences sentences = read_sentences(tape, tokens, texts, grammar_.stops);
-  const Value mentioned = tape.zeros(objects_->rows, objects_->width);
-  tape.add(mentioned, sentences.mentions, to(texts.named));
-  const Value shared = tape.add(directions(texts), sentences.whole);
-  const Value told = tape.linear("direct", {mentioned});
-  tape.add(told, bind(tape, sentences, told->width), to(texts.named));
-  const Route spread = from(rows_.owner);
+  const Value mentioned = tape.max(sentences.mentions, texts.named, objects_->rows);
+  const Value shared = tape.add(sentences.whole, attended);
   const Value features =
-      mix("posterior_mixing", {features_, read, mentioned, {shared, spread}, {attended, spread}});
+      mix("posterior_mixing", {features_, read, mentioned, {shared, from(rows_.owner)}});
   const Gaussian states =
-      tape.object_mlp("posterior_layers", features, before_.graphs.slots, noise, min_scale_);
+      tape.object_mlp("posterior_layers", features, graphs.slots, noise, min_scale_);
+  const Value told = tape.linear("direct", {mentioned});
   tape.add(states.mean, told);
   if (states.sample != states.mean) tape.add(states.sample, told);
-  return states;
+
+  Evidence pairs = read_pairs(tape, sentences, texts, graphs.size());
+  if (!grammar_.numbers) return {states, added_by(tape, std::move(pairs))};
+  Evidence counts = read_counts(tape, "posterior_counts", features, graphs, grammar_);
+  return {states, added_by(tape, std::move(pairs), std::move(counts))};
 }
 
-Triples Dynamics::decode(const Value& states) {
-  return tape_.decode({states, rows_.offsets, tape_.weight("relations"), tape_.weight("bias"),
-                       tape_.weight("bonus"), before_.graphs.edges},
-                      0);
+Decoded Dynamics::decode(const States& states) {
+  return tape_.decode({states.gaussian.sample, rows_.offsets, tape_.weight("relations"),
+                       tape_.weight("bias"), tape_.weight("bonus"), before_.graphs.edges,
+                       states.added});
 }
 
 Value Dynamics::mix(const std::string& name, const std::vector<Part>& parts) {
   return tape_.normalise(name + ".1", tape_.linear(name + ".0", parts));
-}
-
-// For each step, the sum of the directions that its text has.
-Value Dynamics::directions(const Texts& texts) {
-  Index steps, ways;
-  for (size_t token = 0; token < texts.words.size(); ++token) {
-    const int64_t stem = grammar_.stems.at(texts.words[token]);
-    for (size_t way = 0; way < grammar_.direction_stems.size(); ++way) {
-      if (grammar_.direction_stems[way] != stem) continue;
-      steps.push_back(texts.rows.owner[token]);
-      ways.push_back(way);
-    }
-  }
-  const Value sums = tape_.zeros(rows_.samples(), objects_->width);
-  return tape_.add(sums, tape_.weight("ways"), {&steps, &ways});
 }
 
 }  // namespace ootd::model

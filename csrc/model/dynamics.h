@@ -7,8 +7,13 @@ namespace ootd::model {
 
 struct Before {
   Graphs graphs;
-  Triples actions;  // one for each graph
+  Commands actions;  // one for each graph
   Index known;
+};
+
+struct States {
+  Gaussian gaussian;
+  Added added;
 };
 
 // It borrows its arguments. Each `noise` may be null.
@@ -17,13 +22,12 @@ class Dynamics {
   // Encodes what the prior and the posterior share.
   Dynamics(Tape& tape, const Grammar& grammar, const Before& before, float min_scale);
 
-  Gaussian prior(const Value& noise);
-  Gaussian posterior(const Texts& texts, const Value& noise);
-  Triples decode(const Value& states);
+  States prior(const Value& noise);
+  States posterior(const Texts& texts, const Value& noise);
+  Decoded decode(const States& states);
 
  private:
   Value mix(const std::string& name, const std::vector<Part>& parts);
-  Value directions(const Texts& texts);
 
   Tape& tape_;
   const Grammar& grammar_;

@@ -1,7 +1,6 @@
 #include "model/encoders.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace ootd::model {
 namespace {
@@ -57,20 +56,18 @@ Value encode_sentences(Tape& tape, const Texts& texts, const Value& identities,
 
 Sentences read_sentences(Tape& tape, const Value& tokens, const Texts& texts, const Index& stops) {
   Index piece_of, sentence_of, text_of;  // of each token, each piece and each sentence
-  Index places;
+  size_t names = 0;
   const auto is_stop = [&](int64_t token) {
     return std::find(stops.begin(), stops.end(), texts.words[token]) != stops.end();
   };
-  for (int64_t token = 0, place = 0; token < tokens->rows; ++token) {
+  for (int64_t token = 0; token < tokens->rows; ++token) {
     const int64_t text = texts.rows.owner.at(token);
     const bool opens_text = token == texts.rows.offsets[text];
     const bool opens_sentence = opens_text || (is_stop(token - 1) && !is_stop(token));
-    const bool is_name =
-        places.size() < texts.naming.size() && texts.naming[places.size()] == token;
-    place = opens_text ? 0 : place + opens_sentence;
+    const bool is_name = names < texts.naming.size() && texts.naming[names] == token;
+    names += is_name;
     if (opens_sentence) text_of.push_back(text);
     if (opens_sentence || is_name) sentence_of.push_back(text_of.size() - 1);
-    if (is_name) places.push_back(place);
     piece_of.push_back(sentence_of.size() - 1);
   }
   const Value features = tape.linear("sentences.features", {tokens}, Then::kRectify);
@@ -85,26 +82,7 @@ Sentences read_sentences(Tape& tape, const Value& tokens, const Texts& texts, co
        tape.take(pieces, from(beside(piece, -1, sentence_of))), tape.take(pieces, from(piece)),
        tape.take(sentences, from(sentence)), tape.take(brief, from(beside(sentence, -1, text_of))),
        tape.take(brief, from(beside(sentence, 1, text_of)))});
-  return {mentions, places, tape.linear("sentences.whole", {whole})};
-}
-
-Value bind(Tape& tape, const Sentences& sentences, int64_t state_size) {
-  const Value rates = tape.weight("binding.rates");
-  const Value plain = tape.linear("binding.amplitudes", {sentences.mentions});
-  const int64_t count = rates->size(), rest = state_size / 2 - count;
-  require(rest >= 0, "the binding");
-  const Value cosines = tape.zeros(plain->rows, 2 * count), sines = tape.take(cosines);
-  for (int64_t i = 0; i < plain->rows; ++i) {
-    for (int64_t k = 0; k < count; ++k) {
-      const float angle = sentences.places[i] * rates->data[k];
-      cosines->row(i)[k] = cosines->row(i)[count + k] = std::cos(angle);
-      sines->row(i)[k] = -(sines->row(i)[count + k] = std::sin(angle));
-    }
-  }
-  const Value swapped = tape.join({{plain, count, count}, {plain, 0, count}});
-  const Value turned = tape.add(tape.times(plain, cosines), tape.times(swapped, sines));
-  const Columns padding{tape.zeros(plain->rows, rest), 0, rest};
-  return tape.join({{turned, 0, count}, padding, {turned, count, count}, padding});
+  return {mentions, tape.linear("sentences.whole", {whole}), pieces, piece, sentence};
 }
 
 std::pair<Value, Value> tag(Tape& tape, const Ragged& rows, const Index& words,

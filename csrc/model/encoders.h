@@ -12,14 +12,14 @@ Value encode_text(Tape& tape, const std::string& name, const Texts& texts, const
 
 struct Sentences {
   Value mentions;  // what each reads
-  Index places;    // of each mention's sentence in its text
   Value whole;     // each text
+  Value pieces;
+  Index piece, sentence;  // of each mention
 };
 
 Value encode_sentences(Tape& tape, const Texts& texts, const Value& identities,
                        const Grammar& grammar);
 Sentences read_sentences(Tape& tape, const Value& tokens, const Texts& texts, const Index& stops);
-Value bind(Tape& tape, const Sentences& sentences, int64_t state_size);
 
 // The logits of the tags and of the slots. A word of -1 is any name.
 std::pair<Value, Value> tag(Tape& tape, const Ragged& rows, const Index& words, const Index& stems);

@@ -21,12 +21,16 @@ void add_column_sums(const Cpu& cpu, const float* source, int64_t rows, int64_t 
   cpu.primitives.multiply({1, width, rows, {&kOne, 0, 0}, {source, width}, {target}, {target}});
 }
 
-}  // namespace
+Edges listed(const Triples& triples) {
+  return {triples.data(), static_cast<int64_t>(triples.size())};
+}
 
-ootd::Graphs Decoder::graphs() const {
+ootd::Graphs arguments_of(const Decoder& decoder) {
+  const auto& [states, offsets, relations, bias, bonus, previous, added] = decoder;
   const int64_t count = relations->rows;
   require(states->width == relations->width && states->width % 2 == 0 && bias->size() == count &&
-              (!bonus || bonus->size() == count),
+              bonus->size() == count &&
+              listed(added.edges).count == (added.logits ? added.logits->size() : 0),
           "a decoder");
   return {static_cast<int64_t>(offsets.size()) - 1,
           states->rows,
@@ -36,9 +40,13 @@ ootd::Graphs Decoder::graphs() const {
           offsets.data(),
           relations->data,
           bias->data,
-          bonus ? bonus->data : nullptr,
-          {previous.data(), static_cast<int64_t>(previous.size())}};
+          bonus->data,
+          listed(previous),
+          listed(added.edges),
+          added.logits ? added.logits->data : nullptr};
 }
+
+}  // namespace
 
 // Adds inputs @ weight[:, first_input:]^T to `target` or, if that is null, to the bias.
 Value Tape::product(Value target, const Value& inputs, const Weight& weight, int64_t first_input,
@@ -117,6 +125,40 @@ Value Tape::linear(const std::string& name, const std::vector<Part>& parts, Then
     }
   }
   return product(sum, parts[last].value, matrix, starts[last], bias, then);
+}
+
+Value Tape::products(const Value& left, const Value& right) {
+  const int64_t rows = left->rows, columns = right->rows, depth = left->width;
+  require(right->width == depth, "a product");
+  const Value result = fresh(rows, columns), turned = fresh(depth, columns);
+  cpu_.primitives.transpose({right->data, depth}, columns, depth, {turned->data, columns});
+  multiply_blocks(cpu_, {rows,
+                         columns,
+                         depth,
+                         {left->data, depth, 1},
+                         {turned->data, columns},
+                         {result->data, columns}});
+  multiplications += 1.0 * rows * columns * depth;
+  record({left, right}, [=] {
+    const float* upstream = result->gradient.get();
+    if (!upstream) return;
+    float *to_left = gradient(left), *to_right = gradient(right);
+    multiply_blocks(cpu_, {rows,
+                           depth,
+                           columns,
+                           {upstream, columns, 1},
+                           {right->data, depth},
+                           {to_left, depth},
+                           {to_left, depth}});
+    multiply_blocks(cpu_, {columns,
+                           depth,
+                           rows,
+                           {upstream, 1, columns},
+                           {left->data, depth},
+                           {to_right, depth},
+                           {to_right, depth}});
+  });
+  return result;
 }
 
 // It is what a graph layer does after its product, if that has no edges and its nodes are zero.
@@ -210,13 +252,14 @@ std::pair<Value, Value> Tape::attention(const std::string& name, const Value& ob
   return {read, attended};
 }
 
-Gaussian Tape::object_mlp(const std::string& name, const Value& inputs, const Index& slots,
+Gaussian Tape::object_mlp(const std::string& name, const Value& inputs, const Index& given,
                           const Value& noise, float min_scale) {
   std::array<Value, 4> layers;  // the hidden layer's weight and bias, then the output's
   for (int i = 0; i < 4; ++i) layers[i] = weight(name + ".weights." + std::to_string(i));
   const Value start = weight(name + ".start");
   const int64_t rows = inputs->rows, in = inputs->width, count = layers[1]->rows;
   const int64_t width = layers[1]->width, size = start->size() / 2;
+  const Index slots = count > 1 ? given : Index(given.size());  // all may share one set of weights
   require(layers[0]->size() == count * in * width &&
               layers[2]->size() == count * width * 2 * size &&
               layers[3]->size() == count * 2 * size && rows == static_cast<int64_t>(slots.size()) &&
@@ -261,47 +304,25 @@ Gaussian Tape::object_mlp(const std::string& name, const Value& inputs, const In
   return {mean, scale, sample};
 }
 
-Value Tape::exact_loss(const Decoder& decoder, const Triples& edges) {
-  const ootd::Graphs graphs = decoder.graphs();
-  const int64_t width = graphs.width, stride = graphs.parameter_width();
-  const Value result = fresh(graphs.count, 1), states = fresh(graphs.rows, width);
-  const Value parameters = fresh(graphs.count, graphs.relation_count * stride);
-  const Edges positives{edges.data(), static_cast<int64_t>(edges.size())};
-  complex_exact_loss(cpu_, graphs,
-                     {positives, result->data, records_, {states->data, parameters->data}});
-  record({decoder.states, decoder.relations, decoder.bias}, [=] {
-    const float* upstream = result->gradient.get();
-    if (!upstream) return;
-    Floats to_states = uninitialised(states->size()), sums = uninitialised(parameters->width);
-    complex_weigh(cpu_,
-                  {graphs.count, graphs.rows, width, parameters->width, decoder.offsets.data(),
-                   upstream, states->data, parameters->data, to_states.get(), sums.get()});
-    add_gradient(decoder.states, std::move(to_states));
-    float *relations = gradient(decoder.relations), *bias = gradient(decoder.bias);
-    for (int64_t r = 0; r < graphs.relation_count; ++r) {
-      for (int64_t e = 0; e < width; ++e) relations[r * width + e] += sums[r * stride + e];
-      bias[r] += sums[r * stride + width];
-      if (decoder.bonus) gradient(decoder.bonus)[r] += sums[r * stride + width + 1];
-    }
-  });
-  return result;
-}
-
-Triples Tape::decode(const Decoder& decoder, float threshold, const Triples& added,
-                     const Value& added_logits) {
-  ootd::Graphs graphs = decoder.graphs();
-  graphs.added = {added.data(), static_cast<int64_t>(added.size())};
-  require(graphs.added.count == (added_logits ? added_logits->size() : 0), "added logits");
-  graphs.added_logits = added_logits ? added_logits->data : nullptr;
-  Triples found;
-  complex_decode(cpu_, graphs, threshold, [&](int64_t count) {
-    found.resize(count);
-    return found.data();
+Decoded Tape::decode(const Decoder& decoder) {
+  const ootd::Graphs graphs = arguments_of(decoder);
+  Triples edges;
+  complex_decode(cpu_, graphs, 0, [&](int64_t count) {
+    edges.resize(count);
+    return edges.data();
   });
   for (int64_t i = 0; i < graphs.count; ++i) {
     multiplications += 1.0 * graphs.size(i) * graphs.size(i) * graphs.relation_count * graphs.width;
   }
-  return found;
+  const Value logits = fresh(edges.size(), 1);
+  cpu_.primitives.score(graphs, edges.data(), edges.size(), logits->data);
+  for (size_t i = 0; i < edges.size(); ++i) {
+    if (graphs.previous.contains(edges[i])) logits->data[i] += graphs.bonus[edges[i].relation];
+    if (const Edge* added = graphs.added.find(edges[i])) {
+      logits->data[i] += graphs.added_logits[graphs.added.index_of(added)];
+    }
+  }
+  return {std::move(edges), logits};
 }
 
 }  // namespace ootd::model

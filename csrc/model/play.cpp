@@ -18,6 +18,7 @@ struct Chunk {
       graphs.rows.append(all.rows.length(sample));
     graphs.slots = of(all.slots);
     graphs.edges = of(all.edges);
+    graphs.notes = of(all.notes);
   }
 
   Index of(const Index& by_row) const { return {by_row.begin() + begin, by_row.begin() + end}; }
@@ -25,7 +26,13 @@ struct Chunk {
     const auto from = [&](int64_t row) {
       return std::partition_point(all.begin(), all.end(), [&](auto& t) { return t.subject < row; });
     };
-    return moved({from(begin), std::max(from(begin), from(end))}, -begin);
+    return moved(Triples{from(begin), std::max(from(begin), from(end))}, -begin);
+  }
+  Commands of(const Commands& all) const {
+    const auto from = [&](int64_t row) {
+      return all.code(partition_point(all.size(), [&](int64_t i) { return all.code(i)[0] < row; }));
+    };
+    return moved(Commands{all.width, Index(from(begin), std::max(from(begin), from(end)))}, -begin);
   }
   Value of(const Tape& tape, const Value& by_row) const {
     return by_row ? tape.constant(by_row->row(begin), end - begin, by_row->width) : nullptr;
@@ -74,6 +81,18 @@ Triples stacked(const std::vector<Result>& results, Triples Result::* field) {
   return all;
 }
 
+Commands stacked(const std::vector<Forecast>& parts) {
+  Commands all{parts[0].commands.width};
+  for (const Forecast& part : parts)
+    all.codes.insert(all.codes.end(), part.commands.codes.begin(), part.commands.codes.end());
+  return all;
+}
+
+Step believe(Dynamics& dynamics, const States& states, int64_t shift) {
+  Decoded decoded = dynamics.decode(states);
+  return {states.gaussian.sample, moved(std::move(decoded.edges), shift), decoded.logits};
+}
+
 }  // namespace
 
 Step imagine(Tape& tape, const Grammar& grammar, const Before& before, const Value& noise,
@@ -82,33 +101,34 @@ Step imagine(Tape& tape, const Grammar& grammar, const Before& before, const Val
   const auto steps = in_chunks<Step>(tape, before.graphs, [&](Tape& branch, Chunk& chunk) {
     const Before part{std::move(chunk.graphs), chunk.of(before.actions), chunk.of(before.known)};
     Dynamics dynamics(branch, grammar, part, min_scale);
-    const Value states = dynamics.prior(chunk.of(branch, noise)).sample;
-    return Step{states, moved(dynamics.decode(states), chunk.begin)};
+    return believe(dynamics, dynamics.prior(chunk.of(branch, noise)), chunk.begin);
   });
-  return {stacked(steps, &Step::states), stacked(steps, &Step::edges)};
+  return {stacked(steps, &Step::states), stacked(steps, &Step::edges),
+          stacked(steps, &Step::logits)};
 }
 
 Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Texts& texts,
              const Value& noise, float min_scale) {
   Dynamics dynamics(tape, grammar, before, min_scale);
-  const Value states = dynamics.posterior(texts, noise).sample;
-  return {states, dynamics.decode(states)};
+  return believe(dynamics, dynamics.posterior(texts, noise), 0);
 }
 
 Forecast forecast(Tape& tape, std::shared_ptr<const Grammar> grammar, const Graphs& graphs,
-                  const Value& states, const std::optional<Triples>& given, float least,
-                  float lead) {
-  require(states && states->rows == graphs.size(), "the states");
+                  const std::optional<Commands>& given, float least, float lead) {
   const auto parts = in_chunks<Forecast>(tape, graphs, [&](Tape& branch, Chunk& chunk) {
-    const Reading reading(branch, grammar, std::move(chunk.graphs), chunk.of(branch, states));
-    const Decoder decoder = reading.command_decoder(branch);
-    const Triples commands = given ? chunk.of(*given) : reading.commands(branch, decoder, least);
-    const auto [values, logits] = reading.predict(branch, commands);
-    return Forecast{moved(commands, chunk.begin), Reading::activate(branch, logits), values,
-                    reading.chances(branch, decoder, commands, lead)};
+    const Reading reading(branch, grammar, std::move(chunk.graphs));
+    const auto [commands, logits] = given ? reading.commands().rate(branch, chunk.of(*given))
+                                          : reading.commands().expected(branch, least);
+    const auto [values, outcomes] = reading.predict(branch, commands);
+    const Value chances = Tape::fresh(commands.size(), 1);
+    for (int64_t i = 0; i < commands.size(); ++i) {
+      chances->data[i] = commands.form(i) < grammar->trained ? sigmoid(logits[i] + lead) : 0;
+    }
+    return Forecast{moved(commands, chunk.begin), Reading::activate(branch, outcomes), values,
+                    chances};
   });
-  return {stacked(parts, &Forecast::commands), stacked(parts, &Forecast::outcomes),
-          stacked(parts, &Forecast::values), stacked(parts, &Forecast::chances)};
+  return {stacked(parts), stacked(parts, &Forecast::outcomes), stacked(parts, &Forecast::values),
+          stacked(parts, &Forecast::chances)};
 }
 
 }  // namespace ootd::model

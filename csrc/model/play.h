@@ -11,10 +11,11 @@ namespace ootd::model {
 struct Step {
   Value states;
   Triples edges;
+  Value logits;  // of the edges
 };
 
 struct Forecast {
-  Triples commands;
+  Commands commands;
   Value outcomes, values, chances;
 };
 
@@ -26,7 +27,6 @@ Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Tex
 // Of the `commands`, in order of belief, or else of those whose logit is above `least`.
 // `lead` is added to the logit of each chance.
 Forecast forecast(Tape& tape, std::shared_ptr<const Grammar> grammar, const Graphs& graphs,
-                  const Value& states, const std::optional<Triples>& commands, float least,
-                  float lead);
+                  const std::optional<Commands>& commands, float least, float lead);
 
 }  // namespace ootd::model

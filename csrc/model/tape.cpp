@@ -31,6 +31,20 @@ RowRoute checked(const Route& route, const Value& source, int64_t rows) {
   return {count, source->width, data(route.to), data(route.from), route.scale};
 }
 
+void check_unsealed(const Value& target) {
+  if (target->is_sealed) throw std::logic_error("a value that has been read cannot be added to");
+}
+
+// Moves the gradient of a maximum to the values that equal it. So the first of equals takes it all.
+void pass_to_equals(const float* values, const float* largest, int64_t width, float* upstream,
+                    float* gradients) {
+  for (int64_t e = 0; e < width; ++e) {
+    const float share = values[e] == largest[e] ? upstream[e] : 0.0f;
+    gradients[e] += share;
+    upstream[e] -= share;
+  }
+}
+
 // The way back of a route, with its own copy of the lists.
 struct Return {
   Return(const RowRoute& there) : route(there) {
@@ -93,7 +107,7 @@ Value Tape::take(const Value& source, const Route& route) {
 }
 
 Value Tape::add(Value target, const Value& source, const Route& route) {
-  if (target->is_sealed) throw std::logic_error("a value that has been read cannot be added to");
+  check_unsealed(target);
   require(target->width == source->width, "a sum");
   const RowRoute rows = checked(route, source, target->rows);
   cpu_.primitives.add_rows(rows, source->data, target->data);
@@ -124,17 +138,68 @@ Value Tape::max(const Value& source, const Index& to, int64_t rows) {
   record({source, result}, [=] {
     if (!result->gradient) return;
     float* gradients = gradient(source);
-    for (int64_t i = 0; i < source->rows; ++i) {  // the first of equals takes it all
-      float *upstream = result->gradient.get() + to[i] * width, *target = gradients + i * width;
-      const float *values = source->row(i), *largest = result->row(to[i]);
-      for (int64_t e = 0; e < width; ++e) {
-        const float share = values[e] == largest[e] ? upstream[e] : 0.0f;
-        target[e] += share;
-        upstream[e] -= share;
+    for (int64_t i = 0; i < source->rows; ++i) {
+      float* upstream = result->gradient.get() + to[i] * width;
+      pass_to_equals(source->row(i), result->row(to[i]), width, upstream, gradients + i * width);
+    }
+  });
+  return result;
+}
+
+Value Tape::running_max(const Value& source, std::vector<Span> spans) {
+  const int64_t count = spans.size(), width = source->width;
+  const Value result = fresh(count, width);
+  std::vector<char> lengthens(count);
+  for (int64_t i = count - 1; i >= 0; --i) {
+    if (spans[i].first < 0 || spans[i].last > source->rows) throw std::out_of_range("a span");
+    lengthens[i] = i && spans[i].first == spans[i - 1].first && spans[i].last >= spans[i - 1].last;
+    if (lengthens[i]) spans[i].first = spans[i - 1].last;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    float* target = result->row(i);
+    lengthens[i] ? std::copy_n(target - width, width, target) : std::fill_n(target, width, 0.0f);
+    for (int64_t row = spans[i].first; row < spans[i].last; ++row) {
+      const float* values = source->row(row);
+      for (int64_t e = 0; e < width; ++e) target[e] = values[e] > target[e] ? values[e] : target[e];
+    }
+  }
+  record({source, result}, [=, spans = std::move(spans)] {
+    if (!result->gradient) return;
+    float* gradients = gradient(source);
+    for (int64_t i = count - 1; i >= 0; --i) {
+      float* upstream = result->gradient.get() + i * width;
+      const float* largest = result->row(i);
+      if (lengthens[i]) pass_to_equals(largest - width, largest, width, upstream, upstream - width);
+      for (int64_t row = spans[i].first; row < spans[i].last; ++row) {
+        pass_to_equals(source->row(row), largest, width, upstream, gradients + row * width);
       }
     }
   });
   return result;
+}
+
+Value Tape::add_elements(Value target, const Value& source, Index to, Index from) {
+  check_unsealed(target);
+  require(to.size() == from.size(), "a route");
+  check_rows(&to, 0, target->size());
+  check_rows(&from, 0, source->size());
+  for (size_t i = 0; i < to.size(); ++i) target->data[to[i]] += source->data[from[i]];
+  record({source}, [=, to = std::move(to), from = std::move(from)] {
+    if (!target->gradient) return;
+    float* gradients = gradient(source);
+    for (size_t i = 0; i < to.size(); ++i) gradients[from[i]] += target->gradient[to[i]];
+  });
+  return target;
+}
+
+Value Tape::rectify(Value target) {
+  check_unsealed(target);
+  std::for_each(target->data, target->data + target->size(), [](float& x) { x = x < 0 ? 0 : x; });
+  record({target}, [=] {
+    if (!target->gradient) return;
+    cpu_.primitives.pass_rectified(target->data, target->size(), target->gradient.get());
+  });
+  return target;
 }
 
 Value Tape::times(const Value& left, const Value& right) {

@@ -62,14 +62,29 @@ struct Gaussian {
   Value mean, scale, sample;
 };
 
-// The ComplEx decoder's arguments. `bonus` may be null.
+// Logits that are added to some of the decoder's.
+struct Added {
+  Triples edges;  // sorted and distinct
+  Value logits;   // [edges, 1], or null if nothing is added
+};
+
+// The ComplEx decoder's arguments.
 struct Decoder {
   Value states;
-  Index offsets;
+  const Index& offsets;
   Value relations, bias, bonus;
-  Triples previous;  // sorted
+  const Triples& previous;  // sorted
+  const Added& added;
+};
 
-  ootd::Graphs graphs() const;
+struct Decoded {
+  Triples edges;
+  Value logits;  // [edges, 1]
+};
+
+// The rows from `first` up to, but without, `last`.
+struct Span {
+  int64_t first, last;
 };
 
 enum class Then { kNothing, kRectify };
@@ -99,6 +114,13 @@ class Tape {
   Value mean(const Value& source, const Ragged& rows);
   // The largest of 0 and of all that is sent to each of `rows` rows.
   Value max(const Value& source, const Index& to, int64_t rows);
+  // A row for each span: the largest of 0 and its rows. A span that only lengthens the one before
+  // it costs no more than its new rows.
+  Value running_max(const Value& source, std::vector<Span> spans);
+  // `add` for single elements, which count through all rows.
+  Value add_elements(Value target, const Value& source, Index to, Index from);
+  // A ReLU, in place as `add` is.
+  Value rectify(Value target);
   Value times(const Value& left, const Value& right);
   Value join(std::initializer_list<Columns> pieces);
 
@@ -107,6 +129,8 @@ class Tape {
   // `start`.
   Value linear(const std::string& name, const std::vector<Part>& parts, Then then = Then::kNothing,
                Value start = {});
+  // left @ right^T
+  Value products(const Value& left, const Value& right);
   // layer_norm(relu(source))
   Value normalise(const std::string& name, const Value& source);
   Value graph_layer(const std::string& name, const Value& nodes, const Triples& edges,
@@ -118,11 +142,19 @@ class Tape {
   // With no noise and no recording, only the mean is made, and it is the sample too.
   Gaussian object_mlp(const std::string& name, const Value& inputs, const Index& slots,
                       const Value& noise, float min_scale);
-  // [graphs, 1]
-  Value exact_loss(const Decoder& decoder, const Triples& edges);
-  // Element k of `added_logits` is added to the logit of added[k]. `added` is sorted.
-  Triples decode(const Decoder& decoder, float threshold, const Triples& added = {},
-                 const Value& added_logits = {});
+  // The triples whose logit is above 0. They have no gradient.
+  Decoded decode(const Decoder& decoder);
+
+  // For a layer that writes its own loops.
+  bool records() const { return records_; }
+  // Keeps a step of the backward pass, which reads these values.
+  template <typename Step>
+  void record(std::initializer_list<Value> read, Step step) {
+    for (const Value& value : read) value->is_sealed = true;
+    if (records_) steps_.emplace_back(std::move(step));
+  }
+  // Where such a step adds to a value's gradient.
+  float* gradient(const Value& value);
 
   // Adds to the gradient of a value, before `backward`.
   void seed(const Value& value, const float* upstream);
@@ -135,14 +167,6 @@ class Tape {
  private:
   Value product(Value target, const Value& inputs, const Weight& weight, int64_t first_input,
                 const Value& bias, Then then);
-  // Keeps a step of the backward pass, which reads these values.
-  template <typename Step>
-  void record(std::initializer_list<Value> read, Step step) {
-    for (const Value& value : read) value->is_sealed = true;
-    if (records_) steps_.emplace_back(std::move(step));
-  }
-  // Where to add to a value's gradient.
-  float* gradient(const Value& value);
   void add_gradient(const Value& value, Floats gradient);
 
   const Cpu cpu_;

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from ootd.native import _C
 from ootd.text.vocabulary import Indices
+from ootd.world.added import Added, keys_of
 from ootd.world.batch import Graphs, Ragged, join
 from ootd.world.dynamics import GraphDynamics
 from ootd.world.forecast import LISTED, Forecast, activate
@@ -89,6 +90,9 @@ class NativePart:
         tape = _C.model.Tape(self._weights, True)
         return _Recording(tape, _Backward.apply(tape, *self._tensors))
 
+    def _recording_if_needed(self) -> "_Recording":
+        return self._recording() if torch.is_grad_enabled() else _Recording(self._tape(), None)
+
 
 class NativeDynamics(NativePart):
     def imagine(
@@ -104,21 +108,26 @@ class NativeDynamics(NativePart):
     ) -> tuple[Tensor, Graphs]:
         graphs, actions, grammar, known, _ = before
         texts, noise = steps.texts if steps else None, self._noise(graphs, generator)
-        states, edges = self._tape().step(
+        states, edges, logits = self._tape().step(
             _native_grammar(grammar), graphs, actions, known.long(), texts, noise, MIN_SCALE
         )
-        return _tensor(states), graphs.with_edges(torch.from_numpy(edges))
+
+        def logits_at(entries: Tensor) -> Tensor:
+            places = keys_of(edges).searchsorted(keys_of(entries.numpy()))
+            return torch.from_numpy(np.asarray(logits)[places, 0])
+
+        decoded = graphs.with_edges(torch.from_numpy(edges))
+        return _tensor(states), grammar.exclusions.obeyed(decoded, logits_at)
 
     def distributions(
         self, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> tuple[Gaussian, Gaussian]:
         noises = [self._noise(steps.graphs, generator) for _ in range(2)]
         recording, grammar = self._recording(), _native_grammar(steps.grammar)
-        values = recording.tape.distributions(
+        prior, posterior = recording.tape.distributions(
             grammar, steps, steps.known.long(), *noises, MIN_SCALE
         )
-        tensors = recording.tensors(*values)
-        return Gaussian(*tensors[:3]), Gaussian(*tensors[3:])
+        return _gaussian(recording, *prior), _gaussian(recording, *posterior)
 
     def _noise(self, graphs: Graphs, generator: torch.Generator | None) -> Tensor | None:
         return draw_noise(len(graphs.slots), self._module.settings.state_size, generator, HOST)
@@ -137,15 +146,14 @@ class NativeHeads(NativePart):
     ) -> Forecast:
         min_logit = self._module.min_logit()
         found, outcomes, values, chances = self._tape().forecast(
-            _native_grammar(grammar), graphs, states, commands, min_logit, LISTED * listed
+            _native_grammar(grammar), graphs, commands, min_logit, LISTED * listed
         )
         columns = _tensor(outcomes), _column(values), _column(chances)
         return Forecast(torch.from_numpy(found), *columns)
 
-    def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> tuple[Any, "_Recording"]:
-        """The states get no gradient."""
-        recording = self._recording()
-        return recording.tape.read(_native_grammar(grammar), graphs, states), recording
+    def read(self, graphs: Graphs, states: Any, grammar: Grammar) -> tuple[Any, "_Recording"]:
+        recording = self._recording_if_needed()
+        return recording.tape.read(_native_grammar(grammar), graphs), recording
 
     def score(self, reading: tuple[Any, "_Recording"], commands: Tensor) -> tuple[Tensor, Tensor]:
         """These have no gradient."""
@@ -165,10 +173,18 @@ class NativeHeads(NativePart):
 class NativeTagger(NativePart):
     def __call__(self, texts: Sequence[Indices], grammar: Grammar) -> tuple[Tensor, ...]:
         arguments = _native_grammar(grammar), Ragged.over(texts, HOST), join(texts, HOST)
-        if not torch.is_grad_enabled():
-            return tuple(map(_tensor, self._tape().tag(*arguments)))
-        recording = self._recording()
+        recording = self._recording_if_needed()
         return recording.tensors(*recording.tape.tag(*arguments))
+
+
+def _gaussian(
+    recording: "_Recording", mean: Any, scale: Any, sample: Any, logits: Any, edges: Indices
+) -> Gaussian:
+    if logits is None:
+        mean, scale, sample = recording.tensors(mean, scale, sample)
+        return Gaussian(mean, scale, sample)
+    mean, scale, sample, logits = recording.tensors(mean, scale, sample, logits)
+    return Gaussian(mean, scale, sample, Added(torch.from_numpy(edges), logits.view(-1)))
 
 
 def _tensor(value: Any) -> Tensor:
@@ -183,10 +199,13 @@ class _Recording(NamedTuple):
     """A tape, as one node of Torch's autograd."""
 
     tape: Any
-    link: Tensor
-    """Empty. Autograd gets to it after all the tape's results, and then runs the tape back."""
+    link: Tensor | None
+    """Empty. Autograd gets to it after all the tape's results, and then runs the tape back. A tape
+    that does not record has none."""
 
     def tensors(self, *values: Any) -> tuple[Tensor, ...]:
+        if self.link is None:
+            return tuple(map(_tensor, values))
         return _Results.apply(self.link, self.tape, values)
 
 

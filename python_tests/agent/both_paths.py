@@ -6,18 +6,26 @@ import cottage
 import numpy as np
 import pytest
 import torch
+from torch.nn import functional
 
 from ootd.text.commands import PLACEHOLDERS
+from ootd.text.lexicon import Lexicon
 from ootd.text.reader import Observation
+from ootd.text.rules import IT, Rules
+from ootd.text.schema import ANY
+from ootd.text.vocabulary import NO_TRIPLES
+from ootd.world.batch import place
 from ootd.world.grammar import Grammar
 from ootd.world.inputs import ObservationBatch
 from ootd.world.native_parts import native_part
 from ootd.world.native_switch import IS_TESTED_SOURCE
+from ootd.world.notes import after_step
+from ootd.world.pairs import WINDOW
 from ootd.world.tagger import NAME
 from ootd.world.transfer import HOST
 
 VALUES, GRADIENTS = 2e-5, 1e-3  # relative errors
-LENGTHS = 300, 70, 9  # of the made-up texts
+LENGTHS = 300, 70, 9, 1  # of the made-up texts
 THINGS, EDGES = 9, 40
 needs_the_native_path = pytest.mark.skipif(
     not IS_TESTED_SOURCE,
@@ -31,7 +39,7 @@ def shaken(preset="smoke", **model):
     with torch.no_grad():
         for weight in network.parameters():
             weight += 0.05 * torch.randn_like(weight)
-        network.heads.offer_templates.bias[0] += 6
+        network.heads.commands.query[1].bias[-1] += 2  # so that it expects commands
     return network
 
 
@@ -46,6 +54,8 @@ def differences(network, steps):
         both.append(results | _gradients(results, learning))
     in_torch, native = both
     slack = dict.fromkeys(in_torch, VALUES) | dict.fromkeys(learning, GRADIENTS)
+    if odd := in_torch.keys() ^ native.keys():
+        return sorted(odd)
     return [name for name in in_torch if _differ(in_torch[name], native[name], slack[name])]
 
 
@@ -58,7 +68,11 @@ def _differ(ours, theirs, slack):
 def _results(steps, dynamics, heads, tagger):
     graphs, grammar, listed = steps.graphs, steps.grammar, steps.candidates
     prior, posterior = dynamics.distributions(steps, torch.Generator().manual_seed(0))
-    results = {"the prior": torch.cat(prior), "the posterior": torch.cat(posterior)}
+    results = {}
+    for name, (*gaussian, added) in {"prior": prior, "posterior": posterior}.items():
+        results[f"the {name}"] = torch.cat(gaussian)
+        if added:
+            results |= {f"the {name}'s added {part}": v for part, v in added._asdict().items()}
     states = _random_like(prior.mean)
     reading = heads.read(graphs, states, grammar)
     results["Q"], results["the outcomes"] = heads.predict(reading, listed)
@@ -74,7 +88,11 @@ def _results(steps, dynamics, heads, tagger):
         )
         for name, (after, decoded) in {"imagined": imagined, "observed": observed}.items():
             results |= {f"the {name} states": after, f"the {name} facts": decoded.edges}
-        results["the commands"] = heads.forecast(graphs, states, grammar).formed().commands
+        expected = heads.forecast(graphs, states, grammar)
+        results["the commands"] = expected.commands
+        results["the commands' best chances"] = functional.pad(expected.chances, (0, 50)).topk(50)[
+            0
+        ]
         for is_listed in (False, True):
             forecast = heads.forecast(graphs, states, grammar, listed, is_listed)
             for name in ("commands", "outcomes", "values", "chances"):
@@ -95,33 +113,76 @@ def _random_like(values):
     return torch.from_numpy(np.random.default_rng(0).standard_normal(values.shape, np.float32))
 
 
-def made_up_steps(vocabulary):
-    """Random ones, with goals, exits, long texts of many sentences, and every form of command."""
-    schema, random = vocabulary.schema, np.random.default_rng(0)
-    ways = [(way,) for way in schema.directions][:1]
-    vocabulary = vocabulary.including(" ".join([".", *schema.directions]), [])
-    vocabulary = replace(vocabulary, templates=(*ways, ("",), PLACEHOLDERS[:1], PLACEHOLDERS))
-    grammar, forms = Grammar.of(vocabulary, (), HOST), len(vocabulary.templates)
-    count = grammar.constants + THINGS
-    things = np.arange(grammar.constants, count)
-    marks = np.concatenate([grammar.stops, grammar.direction_stems.clamp(min=0)])
+def with_notes(batch):
+    """The steps of a `Batch`, with the notes that each has left."""
+    graphs = batch.steps.graphs
+    notes = place([transition.notes for transition in batch.transitions], graphs.rows)
+    return replace(batch.steps, graphs=replace(graphs, notes=notes))
 
-    def triples(rows, kinds):
-        ends = random.choice(rows, (EDGES, 2))
-        return np.insert(ends, 1, random.integers(kinds, size=EDGES), 1)
+
+def made_up_steps(vocabulary, numbers=5, arity=4):
+    """Random ones, with goals, counts, rules, notes, quotes and every form of command.
+
+    The longest text has one sentence with more mentions than the pairs' window, and others after it.
+    The shortest has no pair. The last template is not among the trained ones.
+    """
+    random = np.random.default_rng(0)
+    grammar, words = _made_up_grammar(vocabulary, numbers, arity)
+    count, forms = grammar.constants + THINGS, len(grammar.arity)
+    things = np.arange(grammar.constants, count)
+    nameable = np.concatenate([1 + np.arange(numbers), things])
+
+    def commands(size):
+        chosen = random.integers(forms, size=size)
+        objects = random.choice(nameable, (size, arity))
+        objects[:, 0] = random.choice(things[:3], size)  # so that many begin alike
+        objects[::9, -1] = grammar.constants - 1  # a state, which is never expected
+        objects *= np.arange(arity) < grammar.arity.numpy()[chosen, None]
+        return np.insert(objects, 1, chosen, 1)
+
+    def facts():
+        ends = random.choice(np.concatenate([np.arange(count), nameable, [0] * 4]), (EDGES, 2))
+        edges = np.insert(ends, 1, random.integers(grammar.relations, size=EDGES), 1)
+        around = [(things[0], relation, things[1]) for relation in range(grammar.relations)]
+        return np.unique([*edges, *around], axis=0)
 
     def step(number, length):
-        around = [(things[0], relation, things[1]) for relation in range(grammar.relations)]
-        here = 0, max(grammar.at, 0), things[1]
-        edges = [*triples(np.arange(count), grammar.relations), here, *around]
-        mentions = np.where(random.random(length) < 0.2, random.choice(things, length), -1)
-        words = random.integers(len(vocabulary.words), size=length)
-        words = np.where(random.random(length) < 0.3, random.choice(marks, length), words)
-        commands = np.unique(triples(np.append(things, 0), forms), axis=0)
-        action = np.array([things[2], -number % forms, things[3]])
-        told = (), count - number, (), action, words, mentions, commands, commands[:, 0]
+        edges, notes = facts(), NO_TRIPLES
+        for before in (edges, facts()):
+            notes = after_step(notes, commands(1)[0], commands(4), before, edges, count)
+        mentions = np.where(random.random(length) < 0.4, random.choice(nameable, length), -1)
+        text = random.choice(np.setdiff1d(np.arange(words), grammar.stops), length)
+        is_stop = random.random(length) < 0.2
+        if length == max(LENGTHS):
+            is_stop[20:260] = False
+            assert (mentions[20:260] >= 0).sum() > WINDOW + 2
+        text[is_stop] = random.choice(grammar.stops, is_stop.sum())
+        listed = np.unique(commands(EDGES), axis=0)
+        action = listed[listed[:, 1] == (-2 - number) % forms][0]
+        told = (), count - number, (), action, text, mentions, listed, listed[:, 0]
         slots = random.integers(len(vocabulary.identities) + 1, size=count)
-        return Observation(*told), slots, np.unique(edges, axis=0)
+        return Observation(*told), slots, edges, notes
 
-    observations, slots, edges = zip(*map(step, range(len(LENGTHS)), LENGTHS), strict=True)
-    return ObservationBatch.collate(observations, slots, edges, grammar)
+    observations, slots, edges, notes = zip(*map(step, range(len(LENGTHS)), LENGTHS), strict=True)
+    steps = ObservationBatch.collate(observations, slots, edges, grammar)
+    return replace(steps, graphs=replace(steps.graphs, notes=place(notes, steps.graphs.rows)))
+
+
+def _made_up_grammar(vocabulary, numbers, arity):
+    """With how many words there are."""
+    schema = vocabulary.schema
+    first, second, third = schema.fact_relations[:3]
+    schema = replace(
+        schema,
+        constants=(schema.constants[0], *map(str, range(numbers)), *schema.constants[1:]),
+        count_relations=(third, first) if numbers else (),
+    )
+    one_place, other_place = (IT, first, ANY), (IT, second, ANY)
+    vocabulary = replace(
+        vocabulary.including("wait .", []),
+        schema=schema,
+        lexicon=Lexicon(vocabulary.lexicon.names, arity=arity, counts=numbers),
+        templates=(("wait",), *(PLACEHOLDERS[:places] for places in range(arity + 1))),
+        rules=Rules(((one_place, one_place), (one_place, other_place))),
+    )
+    return Grammar.of(vocabulary, (("wait", *PLACEHOLDERS[:2]),), HOST), len(vocabulary.words)

@@ -19,7 +19,7 @@ import numpy as np
 import pytest
 import recording
 import torch
-from both_paths import differences, made_up_steps, needs_the_native_path, shaken
+from both_paths import differences, made_up_steps, needs_the_native_path, shaken, with_notes
 from instruction_sets import forced_instruction_set
 from short_runs import BRIEF, Listener, train_scripted
 
@@ -40,8 +40,8 @@ from ootd.world.transfer import HOST
 
 SIZES = [
     ("smoke", {}),
-    ("quest", {}),
-    ("smoke", {"graph_layers": 3, "state_size": 18, "mixing_size": 7, "binding": 1}),
+    ("default", {"network": "main"}),
+    ("smoke", {"graph_layers": 3, "state_size": 18, "mixing_size": 7}),
     ("smoke", {"graph_layers": 0, "head_layers": 1, "object_weights": "own"}),
     ("smoke", {"width": 6, "state_size": 2, "object_weights": "shared"}),
 ]
@@ -58,9 +58,11 @@ def test_the_digest_is_of_a_source_that_gives_the_native_values_and_gradients():
     assert is_renewing or DIGEST_FILE.read_text().strip() == source_digest(), __doc__
     for preset, model in SIZES:
         network = shaken(preset, **model)
-        assert differences(network, made_up_steps(network.vocabulary)) == [], (preset, model)
+        for numbers, arity in (5, 4), (0, 2):
+            steps = made_up_steps(network.vocabulary, numbers, arity)
+            assert differences(network, steps) == [], (preset, model, numbers)
         repetitive = Batch.of(cottage.transitions()[1:], network, 0, np.random.default_rng(0))
-        assert differences(network, repetitive.steps) == [], (preset, model)  # its maxima have ties
+        assert differences(network, with_notes(repetitive)) == [], (preset, model)  # ties in maxima
     if is_renewing:
         write_whole(DIGEST_FILE, source_digest() + "\n")
 
