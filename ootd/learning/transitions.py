@@ -60,9 +60,7 @@ class Transition:
         """Fill in its notes, and whether it reveals and discovers."""
         told, previous, before = self.observation, self.previous, self.edges_before
         notes = previous.notes if previous else NO_TRIPLES
-        self.notes = after_step(
-            notes, told.action, told.quoted, before, self.edges, len(told.names)
-        )
+        self.notes = after_step(notes, told, before, self.edges)
         if previous:
             placed = {*self.edges[:, ::2].ravel().tolist()} - {*before[:, ::2].ravel().tolist()}
             is_placed = max(placed, default=0) >= len(vocabulary.schema.constants)

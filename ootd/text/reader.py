@@ -42,6 +42,8 @@ class Observation(NamedTuple):
     """The commands that the episode's texts have spelt out so far, as a book of recipes does."""
     rejected: bool = False
     """The game is known not to have taken the command."""
+    introductions: tuple[tuple[int, str, str], ...] = ()
+    """Each object that its text brings, with the words on both sides of the first mention."""
 
     @property
     def parts(self) -> Sequence[str]:
@@ -139,6 +141,7 @@ class Reader(NamedTuple):
             tuple(role for role in self.roles if role[1] not in objects),
             tuple(sorted(quoted.union(self.quoted))) if quoted else self.quoted,
             rejected,
+            _introductions(tokens, mentions.tolist(), len(self.names)),
         )
 
     def _code(self, form: int, objects: Sequence[int]) -> Code:
@@ -176,3 +179,14 @@ class Reader(NamedTuple):
     @property
     def templates(self) -> tuple[Template, ...]:
         return self.vocabulary.templates + self.extra_templates
+
+
+def _introductions(
+    tokens: Sequence[str], mentions: Sequence[int], known: int
+) -> tuple[tuple[int, str, str], ...]:
+    """A name, or the text's end, is an empty word."""
+    if max(mentions) < known:
+        return ()
+    words = ["" if row >= 0 else token for token, row in zip(tokens, mentions, strict=True)] + [""]
+    places = {row: mentions.index(row) for row in mentions if row >= known}
+    return tuple((row, words[at - 1], words[at + 1]) for row, at in places.items())

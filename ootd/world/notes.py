@@ -4,6 +4,7 @@ So a world needs no fact such as "visited". A note is (row, kind, row), like an 
 by rule and only ever added, and the heads alone read them.
 """
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ import torch
 from torch import Tensor
 
 from ootd.text.commands import PLACEHOLDERS, arguments_of
+from ootd.text.reader import Observation
 from ootd.text.vocabulary import Indices
 from ootd.world.added import distinct
 from ootd.world.batch import Graphs
@@ -24,13 +26,16 @@ TRIED, IDLE, QUOTED = EVENTS = range(3)
 LINKS = QUOTED + len(PLACEHOLDERS)
 """The kinds below this join a command's first object to a later one: one for each event, and for a
 quote one for each place. The other kinds are marks on one object."""
-_ONCE_HELD = LINKS + len(EVENTS) * MAX_FORMS * 2
+_WORDS = 256  # that marks tell apart, by a hash
+_INTRODUCED = LINKS + len(EVENTS) * MAX_FORMS * 2
 """Before this, a mark has an event, a form, and whether its object was the first. From here on, it
-has a relation that once joined its object and the player, and which of them was the subject."""
+has a word beside its object's first mention, which tells a person who "waves" from a parcel."""
+_ONCE_HELD = _INTRODUCED + _WORDS * 2
+"""From here on, it has a relation that once joined its object and the player, and its direction."""
 
 
 def marks(relations: int) -> tuple[int, int]:
-    """How many kinds of mark commands leave, and how many facts do."""
+    """How many kinds of mark commands and words leave, and how many facts do."""
     return _ONCE_HELD - LINKS, 2 * relations
 
 
@@ -69,17 +74,16 @@ def with_tried(graphs: Graphs, commands: Tensor) -> Graphs:
     return replace(graphs, notes=send(torch.from_numpy(notes), graphs.device))
 
 
-def after_step(
-    notes: Indices,
-    command: Indices,
-    quoted: Sequence[Sequence[int]],
-    before: Indices,
-    after: Indices,
-    objects: int,
-) -> Indices:
+def after_step(notes: Indices, step: Observation, before: Indices, after: Indices) -> Indices:
     """The `notes` after a real step, which led from the edges `before` to those `after`."""
-    commands = np.array([command, *quoted])
+    commands = np.array([step.action, *step.quoted])
     events = np.full(len(commands), QUOTED)
     events[0] = IDLE if np.array_equal(before, after) else TRIED
-    longer = _noted(notes, commands, events, after, np.zeros(objects, np.int64))
+    introduced = [
+        (row, _INTRODUCED + zlib.crc32(word.encode()) % _WORDS * 2 + side, row)
+        for row, *words in step.introductions
+        for side, word in enumerate(words)
+    ]
+    earlier = np.concatenate([notes, introduced]) if introduced else notes
+    longer = _noted(earlier, commands, events, after, np.zeros(len(step.names), np.int64))
     return notes if len(longer) == len(notes) else longer

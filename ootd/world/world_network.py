@@ -90,9 +90,8 @@ class WorldNetwork(Network):
         for at, (memory, step) in enumerate(zip(memories, observations, strict=True)):
             if step.rejected:
                 edges[at] = memory.edges
-            facts = memory.edges, edges[at], len(step.names)
             if self.keeps_notes:
-                notes.append(after_step(memory.notes, step.action, step.quoted, *facts))
+                notes.append(after_step(memory.notes, step, memory.edges, edges[at]))
         rows = graphs.rows
         return replace(graphs, edges=place(edges, rows), notes=place(notes or [NO_TRIPLES], rows))
 
