@@ -44,7 +44,7 @@ class Exclusions:
             return graphs
         scores = logits(send(torch.from_numpy(edges[clashing]), graphs.device))
         taken, dropped = defaultdict[int, list[int]](list), []
-        for at in clashing[np.argsort(-scores.cpu().numpy(), kind="stable")].tolist():
+        for at in clashing[np.argsort(-scores.detach().cpu().numpy(), kind="stable")].tolist():
             sides = [*zip(ends[at].tolist(), roles[at].tolist(), strict=True)]
             if any(self._excludes[role, taken[row]].any() for row, role in sides):
                 dropped.append(at)
