@@ -58,7 +58,7 @@ Reading::Reading(Tape& tape, std::shared_ptr<const Grammar> grammar, Graphs grap
   }
 
   const Value identities = tape.weight("identity.weight");
-  const Triples links = links_of(graphs_, grammar_);
+  const Triples links = links_of(tape, graphs_, grammar_);
   attributes_ = add_marks(tape, facts(tape, "facts"), notes);
   const Value nodes = tape.add(tape.take(identities, from(slots)), attributes_);
   objects_ = encode_graph(tape, "graph", nodes, links);

@@ -7,7 +7,10 @@
 namespace ootd::model {
 namespace {
 
-constexpr int64_t kLinkNotes = 34;  // the kinds of note that join two objects come first
+// The kinds of note below this join two objects. Among links, they follow two for each relation.
+int64_t linking_notes(const Tape& tape) {
+  return tape.weight("links")->rows / 2 - tape.weight("once_held")->rows;
+}
 
 }  // namespace
 
@@ -22,19 +25,21 @@ Triples with_counts(const Graphs& graphs, const Grammar& grammar) {
   return links;
 }
 
-Triples links_of(const Graphs& graphs, const Grammar& grammar) {
+Triples links_of(const Tape& tape, const Graphs& graphs, const Grammar& grammar) {
+  const int64_t linking = linking_notes(tape);
   Triples links = with_counts(graphs, grammar);
   for (const auto& [subject, kind, object] : graphs.notes) {
-    if (kind < kLinkNotes) links.push_back({subject, 2 * grammar.relations + kind, object});
+    if (kind < linking) links.push_back({subject, 2 * grammar.relations + kind, object});
   }
   return links;
 }
 
 Value add_marks(Tape& tape, Value attributes, const Triples& notes) {
   const Value tables[] = {tape.weight("played"), tape.weight("once_held")};
+  const int64_t linking = linking_notes(tape);
   Index rows[2], entries[2];
   for (const Edge& note : notes) {
-    const int64_t mark = note.relation - kLinkNotes;
+    const int64_t mark = note.relation - linking;
     if (mark < 0) continue;
     const bool is_of_fact = mark >= tables[0]->rows;
     rows[is_of_fact].push_back(note.subject);

@@ -8,7 +8,7 @@ namespace ootd::model {
 // The edges, and one from each count's object to every number from 1 up to it.
 Triples with_counts(const Graphs& graphs, const Grammar& grammar);
 // Those, and the notes that join two objects.
-Triples links_of(const Graphs& graphs, const Grammar& grammar);
+Triples links_of(const Tape& tape, const Graphs& graphs, const Grammar& grammar);
 // Adds the vectors of the other notes to their objects' `attributes`.
 Value add_marks(Tape& tape, Value attributes, const Triples& notes);
 
