@@ -50,11 +50,11 @@ Value total(Tape& tape) {
   const Value states =
       tape.object_mlp("mlp", mixed, slots, tape.constant(std::vector(30, 0.5f).data(), 5, 6), 0.1)
           .sample;
-  const Value loss = tape.exact_loss({states, rows.offsets, tape.take(table, from(Index{1, 2})),
-                                      tape.join({{tape.take(table, from(Index{3, 4})), 2, 1}})},
-                                     edges);
+  const Value runs = tape.running_max(mixed, {{0, 1}, {0, 3}, {0, 3}, {0, 5}, {2, 4}, {2, 3}});
+  const Value scores = tape.products(tape.rectify(tape.take(states)), runs);
   const Value pooled = tape.times(tape.mean(states, rows), tape.max(mixed, rows.owner, 2));
-  const Value sum = tape.add(tape.zeros(1, 1), loss, to(Index{0, 0}, 0.1));
+  const Value sum = tape.add_elements(tape.zeros(1, 1), scores, Index(30), count_up(30));
+  tape.add_elements(sum, table, {0, 0}, {7, 7});
   return tape.add(sum, tape.join({{tape.linear("narrow", {pooled}), 1, 1}}), to(Index{0, 0}));
 }
 
@@ -105,10 +105,24 @@ void misuse_is_refused() {
   refuses<std::out_of_range>([](Tape& tape, Value value) { tape.take(value, from(Index{5})); });
   refuses<std::out_of_range>([](Tape& tape, Value value) { tape.take(value, from(Index{-2})); });
   refuses<std::out_of_range>([](Tape& tape, Value value) { tape.max(value, Index(5, 2), 2); });
+  refuses<std::out_of_range>([](Tape& tape, Value value) { tape.running_max(value, {{0, 6}}); });
+  refuses<std::out_of_range>(
+      [](Tape& tape, Value value) { tape.add_elements(tape.zeros(1, 1), value, {0}, {30}); });
+  refuses<std::invalid_argument>(
+      [](Tape& tape, Value value) { tape.products(value, tape.zeros(2, 5)); });
+  refuses<std::logic_error>([](Tape& tape, Value value) { tape.rectify(tape.rectify(value)); });
   refuses<std::invalid_argument>([](Tape& tape, Value value) { tape.linear("wide", {value}); });
   refuses<std::invalid_argument>([](Tape& tape, Value value) { tape.linear("absent", {value}); });
   refuses<std::logic_error>(
       [](Tape& tape, Value value) { tape.add(value, tape.times(value, value)); });
+}
+
+void a_running_maximum_starts_anew_unless_its_span_only_grows() {
+  Tape tape = tape_on(random_weights(), false);
+  const float values[] = {1, 5, 2, 7, 3};
+  const Value runs = tape.running_max(tape.constant(values, 5, 1),
+                                      {{0, 1}, {0, 3}, {0, 5}, {0, 2}, {2, 3}, {4, 5}, {4, 4}});
+  CHECK(std::vector(runs->data, runs->data + 7) == std::vector<float>({1, 5, 7, 5, 2, 3, 0}));
 }
 
 void a_value_outlives_the_thread_that_made_it() {
@@ -123,5 +137,6 @@ void a_value_outlives_the_thread_that_made_it() {
 int main() {
   ootd::model::gradients_are_the_slopes();
   ootd::model::misuse_is_refused();
+  ootd::model::a_running_maximum_starts_anew_unless_its_span_only_grows();
   ootd::model::a_value_outlives_the_thread_that_made_it();
 }

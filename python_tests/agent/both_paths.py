@@ -123,8 +123,8 @@ def with_notes(batch):
 def made_up_steps(vocabulary, numbers=5, arity=4):
     """Random ones, with goals, counts, rules, notes, quotes and every form of command.
 
-    The longest text has one sentence with more mentions than the pairs' window, and others after it.
-    The shortest has no pair. The last template is not among the trained ones.
+    The longest text has a sentence with more mentions than the pairs' window, among others. The
+    shortest has no pair. The last template is not among the trained ones.
     """
     random = np.random.default_rng(0)
     grammar, words = _made_up_grammar(vocabulary, numbers, arity)
@@ -147,9 +147,6 @@ def made_up_steps(vocabulary, numbers=5, arity=4):
         return np.unique([*edges, *around], axis=0)
 
     def step(number, length):
-        edges, notes = facts(), NO_TRIPLES
-        for before in (edges, facts()):
-            notes = after_step(notes, commands(1)[0], commands(4), before, edges, count)
         mentions = np.where(random.random(length) < 0.4, random.choice(nameable, length), -1)
         text = random.choice(np.setdiff1d(np.arange(words), grammar.stops), length)
         is_stop = random.random(length) < 0.2
@@ -159,9 +156,14 @@ def made_up_steps(vocabulary, numbers=5, arity=4):
         text[is_stop] = random.choice(grammar.stops, is_stop.sum())
         listed = np.unique(commands(EDGES), axis=0)
         action = listed[listed[:, 1] == (-2 - number) % forms][0]
-        told = (), count - number, (), action, text, mentions, listed, listed[:, 0]
+        names = tuple(map(str, range(count)))
+        told = Observation(names, count - number, (), action, text, mentions, listed, listed[:, 0])
+        edges, notes = facts(), NO_TRIPLES
+        for before in (edges, facts()):  # a command that was idle, and one that was not
+            earlier = told._replace(action=commands(1)[0], quoted=commands(4))
+            notes = after_step(notes, earlier, before, edges)
         slots = random.integers(len(vocabulary.identities) + 1, size=count)
-        return Observation(*told), slots, edges, notes
+        return told, slots, edges, notes
 
     observations, slots, edges, notes = zip(*map(step, range(len(LENGTHS)), LENGTHS), strict=True)
     steps = ObservationBatch.collate(observations, slots, edges, grammar)

@@ -13,18 +13,21 @@ import copy
 import os
 import pickle
 from dataclasses import replace
+from unittest import mock
 
 import cottage
 import numpy as np
 import pytest
 import recording
 import torch
+from blocksworld import Blocksworld
 from both_paths import differences, made_up_steps, needs_the_native_path, shaken, with_notes
+from crafting import Crafting
 from instruction_sets import forced_instruction_set
-from short_runs import BRIEF, Listener, train_scripted
+from short_runs import BRIEF, Listener, brief_fit, train_scripted
 
 import ootd
-from ootd import ops
+from ootd import _C, ops
 from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode
 from ootd.envs.protocol import Game
@@ -33,7 +36,8 @@ from ootd.files import write_whole
 from ootd.learning.batches import Batch
 from ootd.learning.dyna import DynaQ
 from ootd.learning.replay import Replay
-from ootd.world import head_layers, heads, reader
+from ootd.text.vocabulary import NO_TRIPLES
+from ootd.world import command_head, counts, head_layers, links, notes, pairs, reader
 from ootd.world.native_switch import DIGEST_FILE, source_digest
 from ootd.world.object_layers import draw_noise
 from ootd.world.transfer import HOST
@@ -48,9 +52,10 @@ SIZES = [
 
 
 @pytest.fixture(scope="module")
-def shipped():
-    network, config = recording.shipped()
-    return network, config, recording.fill(Replay(network.vocabulary, config.commands))
+def trained():
+    network, config = recording.trained(preset="smoke", updates=40)
+    replay = recording.fill(Replay(network.vocabulary, config.commands))
+    return network.requires_grad_(), config, replay
 
 
 def test_the_digest_is_of_a_source_that_gives_the_native_values_and_gradients():
@@ -80,17 +85,55 @@ def test_both_paths_agree_where_there_is_no_fact_no_name_and_no_candidate():
 
 @pytest.mark.parametrize("instruction_set", ops.build_info().instruction_sets)
 @needs_the_native_path
-def test_the_shipped_model_reads_real_steps_alike_on_both_paths(shipped, instruction_set):
-    network, config, replay = shipped
+def test_a_trained_model_reads_real_steps_alike_on_both_paths(trained, instruction_set):
+    network, config, replay = trained
     random = np.random.default_rng(0)
-    steps = Batch.of(replay.sample(config.learning, random), network, 0, random).steps
+    steps = with_notes(Batch.of(replay.sample(config.learning, random), network, 0, random))
     with forced_instruction_set(instruction_set):
         assert differences(network, steps) == []
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("world", [Blocksworld, Crafting])
 @needs_the_native_path
-def test_a_step_has_the_same_bits_in_any_batch_and_on_any_number_of_threads(shipped):
-    network, config, replay = shipped
+def test_both_paths_agree_on_an_example_world(world, tmp_path, monkeypatch):
+    learners, learn = [], DynaQ.learn
+
+    def noted(self, *arguments, **keywords):
+        learners.append(self)
+        return learn(self, *arguments, **keywords)
+
+    monkeypatch.setattr(DynaQ, "learn", noted)
+    brief_fit(tmp_path / "run", world)
+    learner, random = learners[-1], np.random.default_rng(0)
+    network, moves = learner._network, learner.replay.sample(learner._settings, random)
+    steps = with_notes(Batch.of(moves, network, 0, random))
+    assert network.vocabulary.rules.exclusions
+    if world is Crafting:
+        kinds = steps.graphs.notes[:, 1]
+        assert steps.grammar.numbers and steps.grammar.arity.max() > 2
+        assert ((kinds >= notes.QUOTED) & (kinds < notes.LINKS)).any()
+    assert differences(network, steps) == []
+
+
+@needs_the_native_path
+def test_the_rules_drop_the_same_facts_on_both_paths():
+    network = shaken()
+    steps = made_up_steps(network.vocabulary)
+    dynamics, before = network.dynamics, steps.before()
+    with torch.no_grad():
+        states = dynamics.posterior(dynamics.encode(before), steps)
+        decoded = dynamics.decode(states.sample, steps.graphs, added=states.added)
+        ours, theirs = (
+            form.observe(before, steps)[1].edges for form in (dynamics, network.fast(dynamics))
+        )
+    assert len(ours) < len(decoded.edges)
+    assert torch.equal(ours, theirs)
+
+
+@needs_the_native_path
+def test_a_step_has_the_same_bits_in_any_batch_and_on_any_number_of_threads(trained):
+    network, config, replay = trained
     world = WorldModel(network, config.commands)
     steps = [move.step for move in replay.episode(np.random.default_rng(0))]
     belief = follow(world, [Episode(Game("train", 0, "recorded"), steps)])[0][len(steps) // 2]
@@ -114,8 +157,12 @@ def _deaf_when_late(self, texts, *rest, encode=reader.SentenceReader.encode):
 @pytest.mark.parametrize(
     ("owner", "name", "value", "differing"),
     [
-        (heads, "STATE_SHARE", 0.5, "Q"),
-        (heads, "SPARSE", -5.0, "the commands' loss"),
+        (command_head, "START", -5.0, "the commands' loss"),
+        (command_head, "MAX_FALSE", 3, "the commands' loss"),
+        (command_head, "MAX_BEGINNINGS", 20, "the commands"),
+        (counts, "GAIN", 7.0, "the prior's added logits"),
+        (pairs, "WINDOW", 63, "the posterior's added logits"),
+        (links, "at_least", lambda graphs, grammar: NO_TRIPLES, "Q"),
         (head_layers.Consequences, "forward", _detached, "heads.consequences.verbs.table"),
         (reader.SentenceReader, "encode", _deaf_when_late, "the posterior"),
     ],
@@ -159,10 +206,11 @@ def test_updates_are_the_same_on_one_thread_and_on_two_and_nearly_so_in_torch(mo
 
 
 @pytest.mark.parametrize("twin", [copy.deepcopy, lambda agent: pickle.loads(pickle.dumps(agent))])
-@needs_the_native_path
-def test_a_copy_of_an_agent_keeps_the_subtree_of_its_search(shipped, twin):
-    agent, visits = ootd.load("cooking", "dyna-q+mcts"), []
-    opening, *moves = [move.step for move in shipped[2].episode(np.random.default_rng(1))][:8]
+def test_a_copy_of_an_agent_keeps_the_subtree_of_its_search(twin):
+    (network, config), visits = recording.shipped(), []
+    agent = ootd.load("cooking", "dyna-q+mcts")
+    replay = recording.fill(Replay(network.vocabulary, config.commands))
+    opening, *moves = [move.step for move in replay.episode(np.random.default_rng(1))][:8]
     agent.act(opening.text)
     for step in moves:
         both = agent, twin(agent)
@@ -170,7 +218,7 @@ def test_a_copy_of_an_agent_keeps_the_subtree_of_its_search(shipped, twin):
         ours, theirs = (each._player.outline(0) for each in both)
         assert ours.values.tolist() == theirs.values.tolist()
         visits.append(ours.visits is not None and ours.visits.sum())
-    assert max(visits) > shipped[1].search.simulations
+    assert max(visits) > config.search.simulations
 
 
 @pytest.mark.parametrize(
@@ -192,6 +240,39 @@ def test_bad_indices_are_refused(spoil, error):
         network.fast(network.dynamics).imagine(steps.before()._replace(graphs=spoilt))
     with pytest.raises(error):
         network.fast(network.heads).forecast(spoilt, states, steps.grammar)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "error"),
+    [
+        (lambda commands: commands[:, :3].contiguous(), ValueError),
+        (lambda commands: commands + torch.tensor([0, 99, 0, 0, 0]), IndexError),
+        (lambda commands: commands + torch.tensor([0, 0, 0, 10**6, 0]), IndexError),
+        (
+            lambda commands: torch.column_stack([commands[:, :2], commands.flip(0)[:, 2:]]),
+            IndexError,
+        ),
+    ],
+)
+@needs_the_native_path
+def test_bad_commands_are_refused(spoil, error):
+    network = shaken()
+    steps, heads = made_up_steps(network.vocabulary), network.fast(network.heads)
+    reading = heads.read(steps.graphs, None, steps.grammar)
+    for use in (heads.predict, heads.commands_loss):
+        with pytest.raises(error):
+            use(reading, spoil(steps.candidates))
+    with pytest.raises(error):
+        heads.forecast(steps.graphs, None, steps.grammar, spoil(steps.candidates))
+
+
+@needs_the_native_path
+def test_heads_record_nothing_where_no_gradient_is_wanted():
+    network = shaken()
+    steps, heads = made_up_steps(network.vocabulary), network.fast(network.heads)
+    with mock.patch.object(_C.model, "Tape", wraps=_C.model.Tape) as tape, torch.inference_mode():
+        heads.score(heads.read(steps.graphs, None, steps.grammar), steps.candidates)
+    assert {call.args[1] for call in tape.call_args_list} == {False}
 
 
 def test_noise_is_normal_and_new_at_each_draw():

@@ -14,7 +14,8 @@ from types import SimpleNamespace
 import cottage
 import pytest
 import torch
-from both_paths import needs_the_native_path, shaken
+from both_paths import made_up_steps, needs_the_native_path, shaken
+from short_runs import BRIEF, train_scripted
 from torch import nn
 from torch.nn.modules import module as every_module
 
@@ -22,9 +23,10 @@ import ootd
 from ootd import _C, ops
 from ootd.agents.world_model import WorldModel
 from ootd.ops import graph_layer_op
-from ootd.world import dynamics, heads, native_switch, reader
+from ootd.world import dynamics, native_switch, reader
 from ootd.world.belief import contents
 from ootd.world.encoders import Linear
+from ootd.world.tagger import OUTSIDE
 
 CLASSES = [
     value
@@ -53,10 +55,20 @@ def learner():
     return made
 
 
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """A stored run of the main network."""
+    folder = tmp_path_factory.mktemp("native") / "run"
+    train_scripted(folder, BRIEF | {"env_steps": 12, "checkpoints": 1, "scored": ["dyna-q"]})
+    return folder
+
+
 @pytest.fixture
 def network():
     """As a loaded one is, after a first use."""
     made = shaken().requires_grad_(False).eval()
+    made.tagger.tags.bias[OUTSIDE] += 20  # or it would take the command's objects into new names
+    made.heads.commands.query[1].bias[-1] += 20  # or an imagined command might do nothing
     results(made)
     assert made.why_torch() is None
     return made
@@ -65,7 +77,7 @@ def network():
 def results(network):
     """Of an observed step and an imagined one."""
     world, (opening, move, *_) = WorldModel(network, cottage.FILTER), cottage.steps()
-    belief = world.begin(opening.text)
+    belief = world.begin(opening.text, opening.commands)
     imagined = world.imagine(belief, move.action).belief
     return torch.cat([belief.states.flatten(), imagined.states.flatten(), values_of(belief)])
 
@@ -101,6 +113,8 @@ def test_an_edit_to_a_method_takes_effect(kind, name, learner, monkeypatch):
     network.train()
     if not calls:  # only training calls it
         cottage.update(learner)
+    if not calls:  # only a world with counts does
+        network.fast(network.dynamics).imagine(made_up_steps(network.vocabulary).before())
     assert calls
     assert not tapes
     monkeypatch.undo()
@@ -135,7 +149,7 @@ def _silent_words(self, words, stems):
 
 
 EDITS = {
-    "a constant": lambda network, patch: patch.setattr(heads, "STATE_SHARE", 50.0),
+    "a constant": lambda network, patch: patch.setattr(reader, "_WORD_GAIN", 50.0),
     "a function": lambda network, patch: patch.setattr(dynamics, "add_rows", _no_rows),
     "an operator": lambda network, patch: patch.setattr(
         graph_layer_op, "graph_layer", _no_messages
@@ -180,9 +194,8 @@ def test_an_edit_at_run_time_takes_effect_until_it_is_undone(edit, is_used, netw
     assert network.why_torch() is None
 
 
-def test_a_forward_hook_fires_and_the_native_path_returns_without_it():
-    world, seen = ootd.load_world("cooking"), []
-    opening, network = cottage.OPENING, world._network
+def test_a_forward_hook_fires_and_the_native_path_returns_without_it(network):
+    world, opening, seen = WorldModel(network, cottage.FILTER), cottage.OPENING, []
     plain = world.begin(opening)
 
     def hook(module, inputs, output):
@@ -248,8 +261,9 @@ def test_an_edit_to_the_weights_takes_effect_on_the_native_path(edit, network):
     assert network.why_torch() is None
 
 
-def test_an_edit_takes_effect_through_data_that_was_taken_before_the_first_use():
-    network = ootd.load_world("cooking")._network
+@pytest.mark.filterwarnings("ignore:The model")
+def test_an_edit_takes_effect_through_data_that_was_taken_before_the_first_use(run):
+    network = ootd.load_world(run)._network
     bias = network.dynamics.direct.bias.data
     before = results(network)
     bias += 1
@@ -257,12 +271,15 @@ def test_an_edit_takes_effect_through_data_that_was_taken_before_the_first_use()
     assert network.why_torch() is None
 
 
-def test_a_weight_of_one_number_is_followed_after_an_equal_one_has_taken_its_place(network):
-    layer = network.heads.offer_links
+def test_a_weight_of_one_number_is_followed_after_an_equal_one_has_taken_its_place():
+    network = shaken(width=2).requires_grad_(False)
+    layer = network.dynamics.pairs.passing
+    assert layer.bias.numel() == 1
+    network.fast(network.dynamics)
     layer.bias = nn.Parameter(layer.bias.clone(), requires_grad=False)
-    before = network.fast(network.heads)
+    before = network.fast(network.dynamics)
     layer.bias.add_(1)
-    assert network.fast(network.heads) is not before
+    assert network.fast(network.dynamics) is not before
 
 
 @pytest.mark.parametrize("twin", [copy.deepcopy, lambda made: pickle.loads(pickle.dumps(made))])
@@ -275,10 +292,10 @@ def test_a_copy_takes_the_native_path_with_weights_of_its_own(twin, network):
     assert copied.why_torch() is network.why_torch() is None
 
 
-def test_weights_whose_edits_torch_does_not_count_take_the_torch_path(network):
+def test_weights_whose_edits_torch_does_not_count_take_the_torch_path(network, run):
     with torch.inference_mode():
         assert "inference mode" in copy.deepcopy(network).why_torch()
-        assert ootd.load_world("household")._network.why_torch() is None
+        assert ootd.load_world(run)._network.why_torch() is None
 
 
 def test_the_digest_does_not_depend_on_line_endings(tmp_path, monkeypatch):
@@ -296,15 +313,15 @@ SHORT, LONG = (
     "You are hungry. " * 12 + "You see a sliced red apple and a knife.",
 )
 SHOW = f"""
-import warnings, ootd
+import sys, warnings, ootd
 warnings.simplefilter("ignore")
-world = ootd.load_world("cooking")
+world = ootd.load_world(sys.argv[1])
 print(*(world.begin(text).states.abs().sum().item() for text in {(SHORT, LONG)!r}))
 """
 
 
 @pytest.mark.filterwarnings("ignore:The model")
-def test_an_edit_to_the_source_that_touches_only_late_tokens_takes_effect(tmp_path):
+def test_an_edit_to_the_source_that_touches_only_late_tokens_takes_effect(tmp_path, run):
     package = shutil.copytree(Path(ootd.__file__).parent, tmp_path / "ootd")
     source, line = (
         package / "world" / "reader.py",
@@ -314,8 +331,9 @@ def test_an_edit_to_the_source_that_touches_only_late_tokens_takes_effect(tmp_pa
     source.write_text(inspect.getsource(reader).replace(line, edited), encoding="utf-8")
     path = os.pathsep.join([str(tmp_path), str(Path(_C.__file__).parent.parent), *sys.path])
     variables = os.environ | {"PYTHONPATH": path}
-    shown = subprocess.check_output([sys.executable, "-c", SHOW], cwd=tmp_path, env=variables)
-    world = ootd.load_world("cooking")
+    shown = subprocess.check_output([sys.executable, "-c", SHOW, run], cwd=tmp_path, env=variables)
+    world = ootd.load_world(run)
+    assert world._network.why_torch() is None
     short, long = (world.begin(text).states.abs().sum().item() for text in (SHORT, LONG))
     edited_short, edited_long = map(float, shown.split())
     assert edited_short == pytest.approx(short, rel=1e-5)
