@@ -3,6 +3,7 @@
 import argparse
 import json
 import multiprocessing
+import pickle
 import resource
 import sys
 import tempfile
@@ -33,9 +34,15 @@ def objects(count: int) -> Work:
     return lambda: [update() for _ in range(5)]
 
 
-def simulations(count: int) -> Work:
+def pickled_network() -> bytes:
+    """Training it in a job's own process would hide that job's peak of memory."""
+    torch.set_num_threads(1)
+    return pickle.dumps(recording.trained())
+
+
+def simulations(count: int, network: bytes) -> Work:
     """One move."""
-    move = whole.mover(0, "cpu")
+    move = whole.mover(*pickle.loads(network))
     return lambda: move(whole.LEAVES, count)
 
 
@@ -90,7 +97,13 @@ def resets(count: int) -> Work:
     return work
 
 
-JOBS = {objects: 38, simulations: 300, games: 40, replay: 3_000, resets: 10_000}
+JOBS: dict[Callable[..., Work], int] = {
+    objects: 38,
+    simulations: 300,
+    games: 40,
+    replay: 3_000,
+    resets: 10_000,
+}
 
 
 def peak_megabytes() -> float:
@@ -98,10 +111,10 @@ def peak_megabytes() -> float:
     return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def measure(job: Callable[[int], Work], count: int) -> dict[str, Any]:
+def measure(job: Callable[..., Work], count: int, *inputs: bytes) -> dict[str, Any]:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    work = job(count)
+    work = job(count, *inputs)
     before, start = peak_megabytes(), time.perf_counter()
     work()
     seconds, megabytes = time.perf_counter() - start, peak_megabytes() - before
@@ -114,8 +127,9 @@ def main() -> None:
     path, rows = parser.parse_args().json, []
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for job, count in JOBS.items():
+            inputs = [pool.apply(pickled_network)] if job is simulations else []
             for size in (count, 10 * count):
-                rows.append(pool.apply(measure, (job, size)))
+                rows.append(pool.apply(measure, (job, size, *inputs)))
                 print("{name:12}{count:8,}{seconds:8.2f} s{added_mb:7.0f} MB".format_map(rows[-1]))
     if path:
         write_whole(path, json.dumps(rows, indent=2) + "\n")

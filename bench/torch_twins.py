@@ -44,13 +44,21 @@ def _padded(
     edges: Tensor | None = None,
     previous: Tensor | None = None,
     bonus: Tensor | None = None,
+    added: Tensor | None = None,
+    added_logits: Tensor | None = None,
 ) -> tuple[PaddedComplex, tuple[Tensor, ...]]:
     """The form, and the arguments of its methods."""
     no_edges = offsets.new_empty(0, 3)
     if previous is None or bonus is None:
         previous, bonus = no_edges, torch.zeros_like(bias)
-    form = PaddedComplex(offsets, len(relations), no_edges if edges is None else edges, previous)
-    return form, (states, relations, bias, bonus)
+    if added is None or added_logits is None:
+        added, added_logits = no_edges, bias[:0]
+    edges = no_edges if edges is None else edges
+    # To the form, an added entry is a previous edge with a bonus of its own.
+    form = PaddedComplex(offsets, len(relations), edges, torch.cat([previous, added]))
+    own_bonuses = len(bonus) + torch.arange(len(added), device=added.device)
+    form.previous_relations = torch.cat([previous[:, 1], own_bonuses])
+    return form, (states, relations, bias, torch.cat([bonus, added_logits]))
 
 
 def complex_scores(*arguments: Any, **keywords: Any) -> Tensor:

@@ -174,27 +174,28 @@ def busy_belief(world: WorldModel, replay: Replay) -> Belief:
     return follow(world, [Episode(Game("train", 0, "recorded"), steps)])[0][-1]
 
 
-def _shipped(objects: int, device: str) -> tuple[WorldNetwork, Config, WorldModel, Belief]:
-    network, config = recording.shipped(objects, device)
+def _in_play(network: WorldNetwork, config: Config) -> tuple[WorldModel, Belief]:
     world, replay = (
         WorldModel(network, config.commands),
         Replay(network.vocabulary, config.commands),
     )
-    return network, config, world, busy_belief(world, recording.fill(replay))
+    return world, busy_belief(world, recording.fill(replay))
 
 
 def imagine_case(shape: str, device: str) -> Case:
     """As in a move, rounds of a command in each of eight beliefs, with the scores after it."""
-    network, _, world, belief = _shipped(SHAPES[shape][1], device)
+    network, config = recording.trained(SHAPES[shape][1], device)
+    world, belief = _in_play(network, config)
     spread = belief.commands[:: len(belief.commands) // _IMAGINED][:_IMAGINED]
     parents: list[Any] = [
         contents(step.belief) for step in world.imagine([belief] * _IMAGINED, spread)
     ]
     memories = [parent.memory for parent in parents]
-    slots, edges, states = zip(
-        *((memory.slots, memory.edges, memory.states) for memory in memories), strict=True
+    slots, edges, notes, states = zip(
+        *((memory.slots, memory.edges, memory.notes, memory.states) for memory in memories),
+        strict=True,
     )
-    graphs, grammar = Graphs.collate(slots, edges, network.device), network.grammar()
+    graphs, grammar = Graphs.collate(slots, edges, network.device, notes), network.grammar()
     best = place(
         [parent.scores.commands[parent.scores.values.argmax(), None] for parent in parents],
         graphs.rows,
@@ -214,9 +215,9 @@ def imagine_case(shape: str, device: str) -> Case:
     return Case("imagine", shape, imagine, baselines, _roughly, flops, repeats=steps)
 
 
-def mover(objects: int, device: str) -> Callable[..., NDArray]:
+def mover(network: WorldNetwork, config: Config) -> Callable[..., NDArray]:
     """Each call searches with that many leaves and simulations, and gives the commands' values."""
-    _, config, world, belief = _shipped(objects, device)
+    world, belief = _in_play(network, config)
     history, values = History(belief), Values(config.incentives, config.search.discount)
 
     def move(leaves: int, simulations: int) -> NDArray:
@@ -230,9 +231,9 @@ def mover(objects: int, device: str) -> Callable[..., NDArray]:
 
 def search_case(shape: str, device: str) -> Case:
     """Only the model's path differs: the tree, the planner and the leaves in a call are alike."""
-    objects = SHAPES[shape][1]
-    search = partial(mover(objects, device), LEAVES, SIMULATIONS)
-    baselines = _in_torch(recording.shipped(objects, device)[0], lambda: search)
+    network, config = recording.trained(SHAPES[shape][1], device)
+    search = partial(mover(network, config), LEAVES, SIMULATIONS)
+    baselines = _in_torch(network, lambda: search)
 
     def check(ours: NDArray, theirs: NDArray) -> None:
         _nearly_all(np.isclose(ours, theirs, rtol=0, atol=1e-3))
@@ -264,7 +265,9 @@ def act_case(device: Any) -> Case:
 
 
 def plan_case(device: str) -> Case:
-    network, _, world, belief = _shipped(0, device)
+    """With the shipped model, as a briefly trained one may find no plan."""
+    network, config = recording.shipped(0, device)
+    world, belief = _in_play(network, config)
 
     def check(ours: list[str] | None, theirs: list[str] | None) -> None:
         assert ours and theirs and len(ours) == len(theirs)
