@@ -12,7 +12,7 @@ import random
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from ootd.envs.protocol import Domain, Game
+from ootd.envs.protocol import Checked, Domain, Game
 from ootd.text.schema import Schema
 
 THINGS = ("lamp", "old boot", "vase", "teapot", "mirror", "brass bell")
@@ -133,6 +133,7 @@ class ScriptedGames:
     kept: dict | None = None
     sizes: ClassVar = {}
     is_local: ClassVar = False
+    checked: ClassVar = Checked()
 
     @property
     def splits(self):

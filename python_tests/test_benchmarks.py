@@ -100,7 +100,7 @@ def twin_arguments(name):
         return [values, offsets, known, torch.randn(90, 4), texts, torch.randn(3, 4)], {}
     edges = torch.tensor([[0, 1, 2], [4, 0, 6]])
     keywords = {
-        "complex_scores": {},
+        "complex_scores": {"added": edges, "added_logits": torch.tensor([-7.0, 9.0])},
         "complex_exact_loss": {"edges": edges},
         "complex_decode": {"threshold": 0.7, "previous": edges, "bonus": torch.full((2,), 9.0)},
     }

@@ -21,17 +21,19 @@ LEVELS: tuple[Level, ...] = 0, 1, 2, 3, 4, 5
 SEED = 123
 WORLD_SEEDS = SEED, 321
 BUDGETS = {
-    "blocksworld": 20_000,
-    "crafting": 30_000,
-    "go-to-local": 30_000,
-    "pickup-loc": 30_000,
-    "courier": 20_000,
-    "engine-room": 20_000,
-    "coin": 20_000,
-    "mapreader": 20_000,
-    "text-level-4": 30_000,
+    "blocksworld": 4_000,
+    "crafting": 6_000,
+    "go-to-local": 8_000,
+    "pickup-loc": 10_000,
+    "courier": 6_000,
+    "engine-room": 6_000,
+    "coin": 8_000,
+    "mapreader": 8_000,
+    "text-level-4": 12_000,
 }
-"""The real steps of each world that is trained with the `WORLD_SEEDS`. No other setting differs."""
+"""The real steps of each world that is trained with the `WORLD_SEEDS`. Training differs in no other way."""
+_SCORED = {"engine-room": ["dyna-q+mcts"], "text-level-4": ["dyna-q+mcts"]}
+"""To save time, such a run scores one planner and not all. It is "goal" in the other worlds."""
 EXAMPLE_WORLDS = {
     "blocksworld": "examples.worlds.blocksworld:Blocksworld",
     "crafting": "examples.worlds.crafting:Crafting",
@@ -106,7 +108,8 @@ def world_run(world: str, seed: int) -> Training:
     games = f"--env {EXAMPLE_WORLDS.get(world, world)}"
     if world == "text-level-4":
         games = "--level 4 --preset text"
-    return Training(f"{world}-{seed}", f"{games} --seed {seed} --env-steps {BUDGETS[world]}")
+    flags = f"{games} --seed {seed} --env-steps {BUDGETS[world]}"
+    return Training(f"{world}-{seed}", flags, {"scored": _SCORED.get(world, ["goal"])})
 
 
 def world_games(split: Split) -> Iterator[tuple[str, str, Games]]:

@@ -47,21 +47,25 @@ class Scorer:
         }
 
     def validate(self, games: Sequence[Game]) -> Sequence[float]:
-        """Each game's score with `dyna-q` or, in another world with goals, the better planner."""
+        """Each game's score with `dyna-q` or, with learned goals, the better planner."""
         config = self.config
         planners: list[PlannerName] = ["dyna-q"]
         if config.goals.read and config.learns_schema:
-            has_q = any(planner != "goal" for planner in config.scored or config.planners)
-            planners = ["goal", "dyna-q"] if has_q else ["goal"]
+            scored = {*(config.scored or config.planners)}
+            planners = ["dyna-q"] if scored - {"goal"} else []
+            planners = ["goal", *planners] if "goal" in scored else planners
         goals = replace(config.goals, budget=min(config.goals.budget, _QUICK_BUDGET))
         quick = replace(self, config=replace(config, goals=goals))
         return quick._best(planners, games)[1].score_by_game if games else ()
 
     def usual_planner(self, planners: Sequence[PlannerName], valid: Sequence[Game]) -> PlannerName:
-        """In another world, it is the best on `valid`."""
+        """Where the schema is learned, it is the best of the `planners` on `valid`."""
         usual = self.config.usual_planner
+        if not self.config.learns_schema:
+            return usual
+        usual = usual if usual in planners else planners[-1]
         others = [planner for planner in reversed(planners) if planner != usual]
-        if not (self.config.learns_schema and valid and others):
+        if not (valid and others):
             return usual
         planner, best = self._best([usual, *others], valid)
         self.reporter.say(f"The usual planner is {planner}, with {best.score:.1f} on valid.")

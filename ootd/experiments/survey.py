@@ -133,8 +133,12 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
     gains = [step.reward for step in steps if step.reward > 0] or [steps[0].max_score]
     unit = {"model": {"reward_unit": float(f"{median(gains):.3g}")}}
     if has_facts and config.objective.kind == "os":
-        # A planner that has goals makes little use of Q, and so of imagined steps to train it.
-        return unit | ({"goals": {"read": True}, "learning": {"imagined": 0}} if has_goals else {})
+        if not has_goals:
+            return unit
+        # Where points come only at the end, a plan for the goal leaves Q little to do.
+        pays_on_the_way = any(step.reward and not step.ended for step in steps)
+        learning = {} if pays_on_the_way else {"head_updates": 1, "imagined": 0}
+        return unit | {"goals": {"read": True}, "learning": learning}
     if not has_facts:
         reporter.say("There are no facts to learn from, so the objective is ss.")
     labels = {"source": "recipes" if has_goals else "none"}
