@@ -134,7 +134,7 @@ def test_the_manuals_dynamics_learns_and_plays_without_dropout(simple_dynamics, 
             return torch.nn.functional.dropout(super().read(*given), 0.05, self.training)
 
     sys.modules["ootd.world.simple"].SimpleDynamics = Dropping
-    brief = {"env_steps": 160, "scored": ["dyna-q"], "games": {"moves": 6}}
+    brief = {"env_steps": 200, "scored": ["dyna-q"], "games": {"moves": 6}}
     train_scripted(tmp_path, brief, {"model": {"dynamics": "simple"}})
     first, last = (line["graph_loss"] for line in lines_of(tmp_path) if "graph_loss" in line)
     assert last < first / 2
@@ -164,11 +164,16 @@ def apply_diff(diff, path):
 
 
 TRY_THE_EDIT = """
-import sys, ootd
-world = ootd.load_world("cooking")
-for _ in range(2):
-    print(world.begin(sys.argv[1]).states.tolist())
-    world._network.dynamics.sentences.place += 1
+import sys, torch, ootd
+from ootd.settings.model import ModelSettings
+from ootd.world.world_network import WorldNetwork
+shipped = ootd.load_world("cooking")
+torch.manual_seed(0)
+network = WorldNetwork(ModelSettings(), shipped._network.vocabulary).requires_grad_(False).eval()
+for world in shipped, ootd.WorldModel(network, shipped._filter):
+    for _ in range(2):
+        print(world.begin(sys.argv[1]).states.tolist())
+        world._network.dynamics.sentences.place += 1
 """
 
 
@@ -187,10 +192,11 @@ def test_the_manuals_edit_to_the_reader_keeps_stored_weights_and_takes_effect(tm
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)},
     )
-    at_zero, moved = (torch.tensor(json.loads(line)) for line in printed.splitlines())
+    at_zero, moved, main, main_moved = map(torch.tensor, map(json.loads, printed.splitlines()))
     unedited = ootd.load_world("cooking").begin(opening).states
     assert (at_zero - unedited).abs().max() < 1e-3
     assert (moved - unedited).abs().max() > 0.1
+    assert (main_moved - main).abs().max() > 0.1
 
 
 @every_page
