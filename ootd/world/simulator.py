@@ -107,8 +107,9 @@ class Simulator(Tracker):
             if is_considered and (code := _encode(held, spelt)):
                 codes[place] = code
         imagined = self._imagine([before[place] for place in codes], np.array([*codes.values()]))
+        discounts = self._network.settings.network == "main"
         for place, step in zip(codes, imagined, strict=True):
-            steps[place] = _gated(beliefs[place], codes[place], step)
+            steps[place] = _gated(beliefs[place], codes[place], step, discounts)
         return steps
 
     def _imagine(self, before: Sequence[Contents], commands: Indices) -> list[ImaginedStep]:
@@ -142,15 +143,19 @@ class Simulator(Tracker):
         return outcome
 
 
-def _gated(belief: Belief, command: Code, step: ImaginedStep) -> ImaginedStep:
-    """From what a command does if it works, to what should come of it."""
+def _gated(belief: Belief, command: Code, step: ImaginedStep, discounts: bool) -> ImaginedStep:
+    """From what a command does if it works, to what should come of it.
+
+    Unless it `discounts` them, a doubtful command keeps its numbers, as stored runs must.
+    """
     held, after, outcome = contents(belief), contents(step.belief).memory, step._outcome().copy()
     has_failed = command in held.idle and not np.array_equal(after.edges, held.memory.edges)
     if has_failed or command in held.rejected:
         outcome[_WORKS] = 0
     if outcome[_WORKS] >= _LIKELY:
         return step
-    outcome[:_WORKS] *= outcome[_WORKS]
+    if discounts or command in held.rejected:
+        outcome[:_WORKS] *= outcome[_WORKS]
     return ImaginedStep(belief, outcome, step._unit)
 
 
@@ -183,6 +188,17 @@ def imagine_choices(
     before = list(map(world._contents, beliefs))
     commands = [held.scores.commands[choice] for held, choice in zip(before, choices, strict=True)]
     return world._imagine(before, np.array(commands))
+
+
+def imagine_taken(
+    world: Simulator, beliefs: Sequence[Belief], commands: Sequence[str]
+) -> list[Belief]:
+    """After commands that the game is known to take. One that it cannot judge keeps the belief."""
+    before = list(map(world._contents, beliefs))
+    codes = {place: code for place, code in enumerate(map(_encode, before, commands)) if code}
+    steps = world._imagine([before[place] for place in codes], np.array([*codes.values()]))
+    after = {place: step.belief for place, step in zip(codes, steps, strict=True)}
+    return [after.get(place, belief) for place, belief in enumerate(beliefs)]
 
 
 def _encode(belief: Contents, command: str) -> Code | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ootd import ops
 from ootd.paper.networks.latent import LatentDynamics
 from ootd.paper.probing.traces import View
-from ootd.text.schema import Schema
+from ootd.text.schema import Graph, Schema
 from ootd.world.batch import Graphs
 from ootd.world.belief import contents
 from ootd.world.world_network import WorldNetwork
@@ -61,15 +61,20 @@ def states_picture(runs: Mapping[str, Sequence[View]], schema: Schema, seed: int
 
 def true_adjacency(view: View, schema: Schema) -> Adjacency:
     names = list(dict.fromkeys([*schema.constants, *view.after.objects]))
-    graph = view.step.graph or frozenset()
+    return _of_facts("true", names, view.step.graph or frozenset())
+
+
+def _of_facts(title: str, names: Sequence[str], graph: Graph) -> Adjacency:
     weights = np.array([[(a, _RELATION, b) in graph for b in names] for a in names], float)
-    return Adjacency(f"true: {_RELATION}", names, weights)
+    return Adjacency(f"{title}: {_RELATION}", names, weights)
 
 
 @torch.no_grad()
 def adjacency(title: str, network: WorldNetwork, view: View) -> Adjacency:
     """Of a latent graph, whose relations have no names, the one that varies most."""
     after, before = view.after, contents(view.before).memory
+    if network.settings.network == "main":  # its states alone do not decide its facts
+        return _of_facts(title, after.objects, after.facts)
     previous = Graphs.collate([network.slots(after.objects)], [before.edges], network.device)
     dynamics = network.dynamics
     if not isinstance(dynamics, LatentDynamics):

@@ -120,10 +120,12 @@ class ProbeStudy:
 
 
 def is_of_domain(vocabulary: Vocabulary, domain: Domain) -> bool:
-    """A model that had no labels has no states to be told by, but it has the names."""
-    known, schema = vocabulary.schema, domain.schema
+    """A model is told by its states, or by its names if it had no labels or learned its schema."""
+    known, schema, names = vocabulary.schema, domain.schema, vocabulary.lexicon.names
+    if known.learned:  # it has only the names that its training games showed
+        return len(names.intersection(domain.lexicon)) > len(names) / 2
     if not known.has_goals:
-        return vocabulary.lexicon.names >= domain.lexicon
+        return names >= domain.lexicon
     kinds = schema, without_facts(schema, domain.goal_states)
     return any({*known.constants} ^ {*kind.constants} <= {CRAMPED} for kind in kinds)
 

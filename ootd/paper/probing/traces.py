@@ -13,9 +13,11 @@ from torch import Tensor
 from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.experiments.accuracy import follow
-from ootd.paper.probing.supposing import supposing
 from ootd.text.commands import CommandFilter
+from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents
+from ootd.world.simulator import imagine_taken
+from ootd.world.supposing import supposing
 from ootd.world.world_network import WorldNetwork
 
 Control = Literal["Random", "Real"]
@@ -51,13 +53,13 @@ def trace(
         steps, before, after = episode.steps, beliefs[:-1], beliefs[1:]
         given = before
         if control == "Real":  # the true graph after each move
-            given = [
-                supposing(b, s.graph or frozenset()) for b, s in zip(after, steps[1:], strict=True)
-            ]
+            moves = zip(after, steps[1:], strict=True)
+            given = [supposing(world, belief, step.graph or frozenset()) for belief, step in moves]
         elif control == "Random":
-            given = [_scrambled(b, s, random) for b, s in zip(before, steps, strict=False)]
+            moves = zip(before, steps[:-1], strict=True)
+            given = [supposing(world, b, _random_facts(b, step, random)) for b, step in moves]
         actions = [step.action for step in steps[1:]]
-        priors = [step.belief.states[:, :size] for step in sampler.imagine(given, actions)]
+        priors = [belief.states[:, :size] for belief in imagine_taken(sampler, given, actions)]
         texts, listed = [s.text for s in steps[1:]], [s.commands for s in steps[1:]]
         posteriors = [b.states[:, :size] for b in sampler.observe(given, actions, texts, listed)]
         views.append(list(map(View, steps, steps[1:], before, after, priors, posteriors)))
@@ -80,9 +82,9 @@ def _sampling(network: WorldNetwork, noise: torch.Generator) -> WorldNetwork:
     return twin
 
 
-def _scrambled(belief: Belief, step: Step, random: np.random.Generator) -> Belief:
-    """With as many random facts as the step had true ones."""
+def _random_facts(belief: Belief, step: Step, random: np.random.Generator) -> Graph:
+    """As many as the step had true ones."""
     vocabulary, objects = contents(belief).reader.vocabulary, len(belief.objects)
     bounds = objects, len(vocabulary.schema.relations), objects
     edges = random.integers(bounds, size=(len(step.graph or ()), 3))
-    return supposing(belief, vocabulary.graph(edges, belief.objects))
+    return vocabulary.graph(edges, belief.objects)
