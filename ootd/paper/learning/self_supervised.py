@@ -148,4 +148,6 @@ def _is_foreseeable(step: Transition) -> bool:
 
 
 def _joined(parts: Sequence[Gaussian]) -> Gaussian:
-    return Gaussian(*map(torch.cat, zip(*parts, strict=True)))
+    fields = zip(*((part.mean, part.scale, part.sample) for part in parts), strict=True)
+    mean, scale, sample = map(torch.cat, fields)
+    return Gaussian(mean, scale, sample)
