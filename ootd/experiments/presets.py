@@ -31,6 +31,8 @@ _SIZES = (
     "head_layers",
     "mixing_size",
 )
+_SENTENCES_PARTS = "binding", "relational", "whereabouts"
+"""What the released presets and worlds varied in that network. Their configs start new runs."""
 
 
 def resolve(*layers: Tables) -> Config:
@@ -55,9 +57,11 @@ def check_new_run(
 ) -> None:
     """One of the `layers` may be the config of a stored run, with settings that are no more."""
     layout = config.model.stored_layout
-    if layout and not (init and init.config.model.stored_layout == layout):
+    usual = _SENTENCES_PARTS if config.model.network == "sentences" else ()
+    odd = [switch for switch in layout if switch.partition(" = ")[0] not in usual]
+    if odd and not (init and init.config.model.stored_layout == layout):
         raise OotdError(
-            f"Only a stored run can have a network with {', '.join(layout)}. Give that run as "
+            f"Only a stored run can have a network with {', '.join(odd)}. Give that run as "
             "--init, or name a model.network and leave out what differs from it."
         )
     for layer in layers:
