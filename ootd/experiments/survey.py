@@ -131,12 +131,13 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
     steps = [step for episode in episodes for step in episode.steps]
     has_facts, has_goals = any(step.graph for step in steps), any(step.goal for step in steps)
     gains = [step.reward for step in steps if step.reward > 0] or [steps[0].max_score]
-    unit = {"model": {"reward_unit": float(f"{median(gains):.3g}")}}
+    has_points = config.learning.rewards  # or else they must change nothing
+    unit: Tables = {"model": {"reward_unit": float(f"{median(gains):.3g}")}} if has_points else {}
     if has_facts and config.objective.kind == "os":
         if not has_goals:
             return unit
         # Where points come only at the end, a plan for the goal leaves Q little to do.
-        pays_on_the_way = any(step.reward and not step.ended for step in steps)
+        pays_on_the_way = has_points and any(step.reward and not step.ended for step in steps)
         learning = {} if pays_on_the_way else {"head_updates": 1, "imagined": 0}
         return unit | {"goals": {"read": True}, "learning": learning}
     if not has_facts:
