@@ -121,6 +121,11 @@ class Config:
                 "TextWorld's games, and take no env, transcripts or init"
             )
         supervised = self.has_world_model and self.labels.source == "facts"
+        if not supervised and self.preset == "text" and self.games.text_alone:
+            raise ValueError(
+                'play from text alone, as in the preset "text", needs a world model that trains '
+                'on labels.source "facts"'
+            )
         if not supervised and self.variety != VarietySettings():
             raise ValueError(
                 'variety, as in the preset "text", needs a world model that trains on '
