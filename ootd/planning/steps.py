@@ -72,7 +72,8 @@ def shortened(world: Simulator, history: History, target: Target, plan: Plan) ->
 
 def replayed(world: Simulator, history: History, target: Target, plan: Plan) -> Plan:
     """The same commands from the history's latest belief, or none if they no longer get there."""
-    belief, steps = history.belief, []
+    belief = history.belief
+    steps: list[PlannedStep] = []
     for step in plan:
         moved = step.moved_to(belief)
         max_cost = target.cost(step.belief, step.choice, history) + 1

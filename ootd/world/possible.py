@@ -59,4 +59,4 @@ class Exclusions:
         size = len(self._excludes)
         had = np.bincount((ends * size + roles).ravel(), minlength=rows * size)
         against = had.reshape(rows, size).astype(np.float32) @ self._excludes
-        return (against[ends, roles] > self._excludes[roles, roles]).any(1)
+        return np.asarray((against[ends, roles] > self._excludes[roles, roles]).any(1))
