@@ -1,39 +1,25 @@
 """What is worked out of a world from the steps of its games."""
 
 from dataclasses import replace
-from random import Random
 
 import numpy as np
 import pytest
 import torch
+from blocksworld import BLOCKS, Blocksworld
 from courier import Courier
+from crafting import Crafting
 from engine_room import EngineRoom
 from scripted import ROOMS, THINGS, Workshop
+from surveyed import USERS_WORLD, domain_of
 
 from ootd.agents.table import new_network
 from ootd.agents.world_model import WorldModel
-from ootd.envs.episode import Episode, Step
 from ootd.experiments import growth, learners
 from ootd.experiments.presets import resolve
-from ootd.experiments.survey import Survey
 from ootd.progress import Reporter
 from ootd.store.run_folder import Weights
 from ootd.text.mining import CommandMine
 from ootd.world.whereabouts import Whereabouts
-
-USERS_WORLD = {"preset": "smoke", "games": {"env": "some:world"}}
-
-
-def domain_of(kind, objective="os", change=lambda step: step):
-    random, episodes = Random(0), []
-    for seed in range(60):
-        env = kind("train")
-        steps = [Step.opening(*env.reset(seed=seed))]
-        while len(steps) < 25 and not steps[-1].last:
-            command = random.choice(steps[-1].commands)
-            steps.append(Step.answer(command, *env.step(command)))
-        episodes.append(Episode(None, [*map(change, steps)]))
-    return Survey(episodes, 0, {}).domain(resolve(USERS_WORLD, {"objective": objective}))
 
 
 def test_states_names_and_fixtures_are_told_apart():
@@ -58,6 +44,29 @@ def test_a_state_after_another_relation_than_is_is_still_a_state():
 def test_the_players_place_may_have_any_relation_or_none():
     assert domain_of(Courier).schema.place == "in"
     assert domain_of(EngineRoom).schema.place_index == -1
+
+
+def test_counts_and_the_longest_command_are_found():
+    crafting, blocks = domain_of(Crafting, games=10), domain_of(Blocksworld, games=10)
+    assert crafting.schema.count_relations == ("stock",)
+    assert crafting.schema.numbers == tuple("0123456789")
+    assert not any(name.isdecimal() for name in crafting.lexicon)
+    assert crafting.arity == 8  # an item and three ingredients, each with its count
+    assert (blocks.schema.numbers, blocks.arity) == ((), 2)
+
+
+@pytest.mark.parametrize(("number", "counts"), [(7, ("weighs",)), (1850, ())])
+def test_large_numbers_are_no_counts(number, counts):
+    def weighed(step):
+        return replace(step, graph=step.graph | {("note", "weighs", str(number))})
+
+    assert domain_of(Workshop, change=weighed, games=10).schema.count_relations == counts
+
+
+def test_names_that_are_used_alike_are_hidden_although_every_game_has_them():
+    domain = domain_of(Blocksworld)
+    assert domain.varying == {*BLOCKS[:5]}
+    assert "table" in {*domain.lexicon, *domain.schema.constants}
 
 
 def test_without_facts_the_names_come_from_the_commands():
