@@ -27,6 +27,7 @@ from ootd.learning.optimiser import Optimiser
 from ootd.learning.replay import Replay
 from ootd.paper.layouts import Layout
 from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
+from ootd.paper.learning.objective import SentencesElbo
 from ootd.paper.networks.network import Extractor
 from ootd.progress import Reporter
 from ootd.settings.tables import read_toml
@@ -189,7 +190,8 @@ def test_the_replay_serves_again_the_step_that_the_model_got_most_wrong():
 
 
 def test_the_heads_never_train_on_the_share_kept_for_mistakes():
-    learning = {"batch_size": 8, "mistaken_share": 0.5, "paying_share": 0.5, "revealing_share": 0.0}
+    learning = {"batch_size": 8, "mistaken_share": 0.5, "paying_share": 0.5}
+    learning |= {"revealing_share": 0.0, "discovering_share": 0.0, "template_share": 0.0}
     examples = cottage.objective(*cottage.untrained(learning=learning)).loss(0).examples
     assert [example.move.step.reward for example in examples] == [1] * 4
 
@@ -215,7 +217,7 @@ def test_imagination_teaches_q_a_command_that_was_never_played():
             heads.foresee[-1].weight[:] = heads.foresee[-1].bias[:] = 0
             heads.consequences.judge[-1].bias[:] = torch.tensor([2.0, -9, -9, 12])
             heads.judge[-1].bias[1] = -9
-            heads.offer_templates.bias[0] += 12  # and many commands after it
+            heads.commands.query[-1].bias[-1] += 12  # and many commands after it
         objective = new_objective(network, config)
         for step in (opening, move):
             objective.replay.extend({0: step})
@@ -347,5 +349,6 @@ def test_a_stored_run_whose_embeddings_are_not_of_its_width_trains_as_it_did():
     assert not config.has_main_network
     assert [*changed_constants(stored)] == []
     learner = cottage.learner(new_network(config, cottage.replay().vocabulary), config)
-    assert [type(part) for part in vars(learner).values() if isinstance(part, Elbo)] == [Elbo]
+    objectives = [type(part) for part in vars(learner).values() if isinstance(part, Elbo)]
+    assert objectives == [SentencesElbo]
     assert np.isfinite(learner.learn(0.5, moves=40)[-1]["graph"])

@@ -46,7 +46,7 @@ def walk(world, seed=0, moves=3):
 @pytest.mark.parametrize("moves", range(5))
 def test_a_belief_has_the_true_facts_goal_and_commands(world, moves):
     _, belief, info = walk(world, moves=moves)
-    assert {fact for fact in belief.facts if fact[1] != "needs"} == {*info["facts"]}
+    assert belief.facts == {*info["facts"]}
     assert belief.goal == {*info["goal"]}
     assert {*belief.commands} == {*info["admissible_commands"]} - {"look"}
     assert belief.states.shape[0] == len(belief.objects)
@@ -133,11 +133,13 @@ def test_a_batch_gives_what_a_loop_gives_in_its_order(cooking):
     [
         (lambda step: (step.belief.facts, step.belief.goal, step.belief.states), []),
         (lambda step: step.belief.commands, ["forecast"]),
-        (lambda step: (step.reward, step.won, step.lost, step.reveals), ["forecast"]),
+        (lambda step: (step.works, step.reward, step.won, step.lost, step.reveals), []),
     ],
     ids=["facts", "commands", "outcome"],
 )
-def test_the_heads_run_only_when_asked_and_once_for_a_batch(cooking, monkeypatch, ask, heads):
+def test_the_heads_gate_a_batch_once_and_run_again_only_when_asked(
+    cooking, monkeypatch, ask, heads
+):
     network = cooking._network
     ran, kind = [], type(network.fast(network.heads))
 
@@ -147,9 +149,12 @@ def test_the_heads_run_only_when_asked_and_once_for_a_batch(cooking, monkeypatch
 
     monkeypatch.setattr(kind, "forecast", noted)
     belief = cooking.begin(OPENING, ADMISSIBLE)
-    for step in cooking.imagine([belief] * 2, belief.commands) * 2:
+    assert not ran
+    steps = cooking.imagine([belief] * 2, belief.commands)
+    assert ran == ["forecast"]
+    for step in steps * 2:
         ask(step)
-    assert ran == heads
+    assert ran[1:] == heads
 
 
 def test_a_belief_is_a_value(world):
@@ -218,7 +223,9 @@ def test_eight_threads_play_eight_games_on_one_model_as_they_do_in_turn(scripted
     assert together == list(map(play, range(8)))
 
 
-def test_pickled_beliefs_go_on_the_same_in_a_process_that_imports_only_what_play_needs(tmp_path):
+def test_pickled_beliefs_go_on_the_same_in_a_process_that_imports_only_what_play_needs(
+    scripted_run, tmp_path
+):
     program = """if True:
         import pickle, sys, torch, ootd
         torch.set_num_threads(1)
@@ -232,7 +239,7 @@ def test_pickled_beliefs_go_on_the_same_in_a_process_that_imports_only_what_play
         def imported(*words):
             ours = [name for name in sys.modules if name.startswith(("ootd", "textworld"))]
             return [name for name in ours if any(word in name for word in words)]
-        ootd.load("cooking").act("", ["look"])
+        ootd.load(sys.argv[2]).act("You see a note.", ["read note"])
         assert not imported("paper")
         with open(sys.argv[1], "rb") as file:
             results = [go_on(*given) for given in pickle.load(file)]
@@ -240,12 +247,12 @@ def test_pickled_beliefs_go_on_the_same_in_a_process_that_imports_only_what_play
         sys.stdout.buffer.write(pickle.dumps(results))
     """
     given = []
-    for run in ("cooking", STORED / "ss", STORED / "paper"):
+    for run in (scripted_run, "cooking", STORED / "ss", STORED / "paper"):
         world = ootd.load_world(run)
         belief = world.begin(OPENING, [*ADMISSIBLE, "juggle the durian"], names=["durian"])
         given += [(run, belief), (run, world.imagine(belief, ADMISSIBLE[2]).belief)]
     (tmp_path / "beliefs").write_bytes(pickle.dumps(given))
-    command = [sys.executable, "-c", program + ending, tmp_path / "beliefs"]
+    command = [sys.executable, "-c", program + ending, tmp_path / "beliefs", scripted_run]
     done = subprocess.run(command, capture_output=True, check=False)
     assert done.returncode == 0, done.stderr.decode()
     exec(program, here := {})

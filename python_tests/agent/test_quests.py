@@ -11,10 +11,10 @@ import ootd
 from ootd.envs.textworld import domains
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.memory import Observable, TrueMemory
-from ootd.experiments.presets import resolve
+from ootd.paper.layouts import Layout
+from ootd.paper.networks.binding import Binding
 from ootd.planning.targets import Target
 from ootd.settings.games import MemorySettings
-from ootd.world.reader import Binding
 
 QUESTS = MemorySettings(quests=True)
 
@@ -59,7 +59,7 @@ def test_a_lid_is_only_shut_until_a_text_tells_that_it_is_locked():
 
 
 def test_bound_states_agree_in_one_sentence_and_cancel_across_two():
-    binding = Binding(resolve({"preset": "quest"}).model)
+    binding = Binding(Layout(state_size=64, binding=8))
     torch.nn.init.zeros_(binding.amplitudes.weight)
     torch.nn.init.ones_(binding.amplitudes.bias)
     states = binding(torch.zeros(3, binding.amplitudes.weight.shape[1]), torch.tensor([2, 2, 5]))

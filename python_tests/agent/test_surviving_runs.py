@@ -23,6 +23,7 @@ from ootd.envs.textworld.levels import benchmark
 from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
 from ootd.experiments.training import train
+from ootd.learning.dyna import DynaQ
 from ootd.learning.objective import Elbo
 from ootd.progress import Reporter
 from ootd.store.run_folder import RunFolder
@@ -92,14 +93,22 @@ def test_after_a_signal_a_run_ends_as_an_unbroken_one(unbroken, tmp_path, number
 
 def test_a_run_starts_afresh_only_if_it_reached_no_checkpoint(unbroken, tmp_path):
     folder = RunFolder(tmp_path)
-    with pytest.raises(KeyboardInterrupt):
-        train([RUN], folder, False, Listener(4, interrupt), GAMES)
+    with pytest.raises(KeyboardInterrupt), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(DynaQ, "remember", lambda *_: interrupt())
+        train([RUN], folder, False, Reporter(), GAMES)
     assert_resumes(folder, unbroken, "No checkpoint was reached")
     folder.checkpoint.unlink()
     folder.results.unlink()
     with pytest.raises(OotdError, match="is missing, although the run saved one"):
         train([], folder, True, Reporter(), GAMES)
     assert folder.weights.read_bytes() == unbroken.weights.read_bytes()
+
+
+def test_the_steps_of_the_survey_are_not_lost(unbroken, tmp_path):
+    folder = RunFolder(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        train([RUN], folder, False, Listener(4, interrupt), GAMES)
+    assert_resumes(folder, unbroken, "Going on from step 4 of 48")
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
@@ -111,7 +120,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
     with pytest.raises(OotdError, match=r"No space left.*--resume"), monkeypatch.context() as patch:
         train([RUN], folder, False, Listener(20, lambda: patch.setattr(os, "fsync", full)), GAMES)
     assert not list(tmp_path.glob("*.partial"))
-    assert_resumes(folder, unbroken, "Going on from step 16")
+    assert_resumes(folder, unbroken, "Going on from step 18")
 
 
 def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
@@ -123,7 +132,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(unbroken, tmp_path,
     with pytest.raises(OotdError, match="stopped being finite"), monkeypatch.context() as patch:
         spoil = Listener(20, lambda: patch.setattr(Elbo, "loss", spoilt))
         train([RUN], folder, False, spoil, GAMES)
-    assert_resumes(folder, unbroken, "Going on from step 16")
+    assert_resumes(folder, unbroken, "Going on from step 18")
 
 
 @pytest.mark.parametrize(
@@ -163,7 +172,7 @@ def edit(folder, old, new):
     ("old", "new", "message"),
     [
         ("seed = 123", "seed = 5", "has seed = 5, but the run was trained with 123"),
-        ("seats = 8", "seats = 2", "has learning.seats = 2, but the run was trained with 8"),
+        ("seats = 24", "seats = 2", "has learning.seats = 2, but the run was trained with 24"),
     ],
 )
 def test_an_edited_config_is_neither_resumed_nor_reported(finished, kept, old, new, message):
@@ -229,9 +238,11 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         train([RUN], RunFolder(tmp_path), False, Reporter(), GAMES)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper", "smoke"])
-def test_each_preset_saves_after_each_tenth_of_a_run(preset):
-    assert resolve({"preset": preset}).checkpoints >= 10
+@pytest.mark.parametrize(
+    ("preset", "checkpoints"), [("default", 10), ("paper", 10), ("text", 4), ("smoke", 2)]
+)
+def test_each_preset_saves_several_times_in_a_run(preset, checkpoints):
+    assert resolve({"preset": preset}).checkpoints >= checkpoints
 
 
 def test_tensorboard_gets_each_figure_once_although_the_run_was_resumed(tmp_path):
@@ -239,7 +250,7 @@ def test_tensorboard_gets_each_figure_once_although_the_run_was_resumed(tmp_path
 
     folder = RunFolder(tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        train([RUN, {"tensorboard": True}], folder, False, Listener(31, interrupt), GAMES)
+        train([RUN, {"tensorboard": True}], folder, False, Listener(32, interrupt), GAMES)
     train([], folder, True, Reporter(), GAMES)
     board = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     for name in ("valid", "graph_loss"):

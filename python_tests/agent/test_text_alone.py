@@ -189,9 +189,9 @@ def test_the_commands_take_the_flag(game_cache, tmp_path, monkeypatch, capsys):
     use_no_workers(monkeypatch)
     lists, observe = [], ootd.WorldModel.observe
 
-    def spy(self, belief, command, text, commands=None, names=()):
+    def spy(self, belief, command, text, commands=None, *rest, **named):
         lists.extend(commands or [None])
-        return observe(self, belief, command, text, commands, names)
+        return observe(self, belief, command, text, commands, *rest, **named)
 
     monkeypatch.setattr(ootd.WorldModel, "observe", spy)
     (tmp_path / "one.toml").write_text("games.held_out = 1")

@@ -62,7 +62,7 @@ def test_a_surprise_is_a_move_that_worked_with_a_rejections_text_or_a_gap_in_its
     text = "The cookbook will not open."
     rejected = Step("open cookbook", text, opening.commands, graph=opening.graph, foreign=True)
     replay, (_, failed, worked) = replay_of(opening, rejected, opened)
-    refusal, success = replay.surprises(2, np.random.default_rng(0))
+    *_, refusal, success = replay.surprises(4, np.random.default_rng(0))
     told = refusal.observation
     assert (worked.was_admissible, failed.was_admissible) == (True, False)
     assert np.array_equal(told.action, worked.observation.action)
@@ -73,6 +73,21 @@ def test_a_surprise_is_a_move_that_worked_with_a_rejections_text_or_a_gap_in_its
     believed = replay.vocabulary.graph(success.edges_before, told.names)
     assert believed == opening.graph - {("fridge", "is", "closed")}
     assert success.graph(replay.vocabulary) == opened.graph
+
+
+def test_half_of_the_surprises_start_from_an_earlier_belief_about_what_their_text_names():
+    opening, opened, taken, *_ = cottage.steps()
+    looked = replace(taken, action="inventory", text="You have a carrot.", reward=0)
+    replay, _ = replay_of(opening, opened, taken, looked)
+    surprises = replay.surprises(200, np.random.default_rng(0))
+    assert len(surprises) == 100
+    assert all(move.is_made_up for move in surprises)
+    looks = [move for move in surprises if move.step.action == "inventory"]
+    names, vocabulary = looks[0].observation.names, replay.vocabulary
+    others = taken.graph - {("carrot", "in", "player")}
+    believed = {vocabulary.graph(move.edges_before, names) for move in looks}
+    assert believed == {others, others | {("carrot", "in", "fridge")}, taken.graph}
+    assert {move.graph(vocabulary) for move in looks} == {taken.graph}
 
 
 def test_a_disguised_text_has_a_tagged_name_for_each_mention_and_one_spelling_for_each_thing():

@@ -76,8 +76,9 @@ def test_a_run_learns_to_win_games_that_it_never_saw(scripted_run):
 
 
 def test_a_run_folder_holds_what_the_docs_promise(tmp_path):
-    folder, config = RunFolder(tmp_path), resolve(BRIEFER, {"checkpoints": 2})
-    train_scripted(tmp_path, BRIEFER, {"checkpoints": 2})
+    layers = BRIEFER, {"checkpoints": 2, "model": {"reward_unit": 1.0}}  # or the survey sets it
+    folder, config = RunFolder(tmp_path), resolve(*layers)
+    train_scripted(tmp_path, *layers)
     assert folder.read_config() == folder.read_weights().config == config
     steps = [line["env_steps"] for line in lines_of(tmp_path)]
     assert steps == sorted(steps)

@@ -47,8 +47,9 @@ def test_a_batch_is_sent_in_one_transfer_and_keeps_its_sizes_on_the_host():
         assert torch.equal(batch.counts_errors.cpu(), expected.counts_errors)
 
 
-@pytest.mark.parametrize(("preset", "limit"), [("default", 9), ("text", 11)])
+@pytest.mark.parametrize(("preset", "limit"), [("default", 9), ("text", 21)])
 def test_an_update_seldom_waits(preset, limit):
+    """The main network's command head waits for each argument, in its loss and in imagination."""
     network, config = cottage.untrained(preset, learning={"imagine_after": 0, "batch_size": 8})
     with pretend_gpu() as counts:
         learner = cottage.learner(network.to(DEVICE), config)

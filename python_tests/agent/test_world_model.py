@@ -24,12 +24,14 @@ from ootd.settings.model import DYNAMICS
 from ootd.world.batch import Ragged, separate
 from ootd.world.belief import contents
 from ootd.world.object_layers import Gaussian
+from ootd.world.simulator import imagine_taken
 
 VARIANTS = {
     "paper": {"preset": "paper"},
     "ss-paper": {"preset": "paper", "objective": "ss"},
     "no-attention": {"preset": "paper", "model": {"network": "no-attention"}},
     "earlier": {"preset": "default"},
+    "sentences": {"model": {"network": "sentences"}},
 } | {
     kind: {"objective": DYNAMICS[kind].objective, "model": {"dynamics": kind}} for kind in DYNAMICS
 }
@@ -64,7 +66,10 @@ def assert_alike(alone, batched):
 def test_a_samples_output_does_not_depend_on_its_batch(variant):
     network, config = cottage.untrained(**VARIANTS[variant])
     with torch.no_grad():  # so that an untrained network imagines some commands
-        network.heads.offer_templates.bias[0] += 6
+        if config.has_main_network:
+            network.heads.commands.query[-1].bias[-1] += 6
+        else:
+            network.heads.offer_templates.bias[0] += 6
     world, moves = WorldModel(network, config.commands), cottage.steps()[1:]
     beliefs, actions = true_beliefs(world)[:-1], [step.action for step in moves]
     told = beliefs, actions, [step.text for step in moves], [step.commands for step in moves]
@@ -73,10 +78,11 @@ def test_a_samples_output_does_not_depend_on_its_batch(variant):
 
     together = world.imagine(beliefs, actions)
     assert any(step.belief.commands for step in together)
+    assert any(step.belief is not belief for step, belief in zip(together, beliefs, strict=True))
     for belief, action, batched in zip(beliefs, actions, together, strict=True):
         alone = world.imagine(belief, action)
         assert_alike(alone.belief, batched.belief)
-        for name in ("reward", "won", "lost", "reveals"):
+        for name in ("works", "reward", "won", "lost", "reveals"):
             assert getattr(alone, name) == pytest.approx(getattr(batched, name), abs=1e-4)
 
 
@@ -89,7 +95,7 @@ def test_an_object_that_a_step_brings_does_not_affect_the_prior_of_the_others(va
     encoding = network.dynamics.encode(with_states(steps, [network.start().states, before.states]))
     trained_on = network.dynamics.prior(encoding).mean[steps.graphs.rows.slices()[1]]
 
-    imagined = world.imagine(before, "open fridge").belief
+    (imagined,) = imagine_taken(world, [before], ["open fridge"])
     torch.testing.assert_close(imagined.states, trained_on[:-1], rtol=1e-4, atol=1e-4)
 
 
@@ -120,7 +126,8 @@ def test_the_dense_graph_encoder_equals_the_one_over_the_edge_list(bases):
 @pytest.mark.parametrize(("weights", "alike"), [("shared", True), ("own", False)])
 def test_with_one_layer_for_all_objects_a_slot_has_no_weights_of_its_own(weights, alike):
     network, _ = untrained("graph", object_weights=weights)
-    means = network.dynamics.prior_layers(torch.ones(2, 96), torch.tensor([1, 2]), None).mean
+    features = torch.ones(2, network.settings.mixing_size)
+    means = network.dynamics.prior_layers(features, torch.tensor([1, 2]), None).mean
     assert torch.allclose(*means, atol=1e-5) == alike
 
 
@@ -173,9 +180,10 @@ def test_above_the_size_limit_the_loss_is_an_estimate_of_the_exact_one(monkeypat
     network, config = cottage.untrained()
     batch, elbo = batch_of(cottage.transitions()[1:], network), cottage.objective(network, config)
     states = torch.randn(len(batch.labels.slots), network.settings.state_size)
-    exact = elbo.graph_loss(states, batch).sum().item()
+    given = Gaussian(states, None, states), batch, batch.labels
+    exact = elbo.graph_loss(*given).sum().item()
     monkeypatch.setattr("ootd.learning.losses._EXACT_LIMIT", 3)
-    estimates = [elbo.graph_loss(states, batch).sum().item() for _ in range(100)]
+    estimates = [elbo.graph_loss(*given).sum().item() for _ in range(100)]
     assert exact not in estimates
     assert np.mean(estimates) == pytest.approx(exact, rel=0.05)
 
@@ -226,7 +234,8 @@ def test_hard_negatives_and_changes_add_their_own_triples_to_the_published_graph
     assert triples(elbo.changes_loss(states, batch)) == pytest.approx(2, abs=0.01)
     false = batch.labels.rows.lengths[1].item() ** 2 - 1
     assert triples(elbo.hard_negatives_loss(states, batch, 10**4)) == pytest.approx(false, abs=0.01)
-    added = elbo.graph_loss(states, batch) - Elbo.graph_loss(elbo, states, batch)
+    given = Gaussian(states, None, states), batch, batch.labels
+    added = elbo.graph_loss(*given) - Elbo.graph_loss(elbo, *given)
     assert triples(added) == pytest.approx(100 + 2 * 2, abs=25)
 
 
@@ -244,19 +253,20 @@ def test_a_pretrained_graph_encoder_is_frozen_and_the_rest_learns():
     assert {name.split(".")[0] for name in still} == {"graph", "identity"}
 
 
-def test_the_prior_learns_what_a_command_does_if_it_works_and_what_it_can_of_a_discovery():
-    elbo, (_, opens, takes, _, walks, *_) = (
-        cottage.objective(*untrained("graph")),
-        cottage.transitions(),
-    )
+@pytest.mark.parametrize(("variant", "learns_walks"), [("graph", True), ("sentences", False)])
+def test_the_prior_learns_what_a_command_does_if_the_game_takes_it(variant, learns_walks):
+    elbo = cottage.objective(*untrained(variant))
+    opening, opens, takes, _, walks, *_ = elbo.replay.episode(np.random.default_rng(0))
     rejected = replace(takes, step=replace(takes.step, foreign=True, chosen=True))
-    taught = [elbo.teaches_prior(move, False) for move in (takes, opens, walks, rejected)]
-    assert taught == [True, True, False, False]
-    assert not elbo.teaches_prior(opens, is_surprise=True)
+    assert all(map(elbo.teaches_prior, [takes, opens]))
+    assert elbo.teaches_prior(walks) == learns_walks
+    assert not any(map(elbo.teaches_prior, [opening, rejected, opens.unforeseen()]))
 
 
-@pytest.mark.parametrize("objective", ["os", "ss"])
-def test_a_state_may_be_smaller_than_its_binding(objective):
-    world = {"env": "frozen_worlds:Shed"}
-    network, config = cottage.untrained(objective=objective, games=world, model={"state_size": 2})
+@pytest.mark.parametrize(
+    ("objective", "kind"), [("os", "main"), ("os", "sentences"), ("ss", "earlier")]
+)
+def test_a_state_may_be_as_small_as_one_complex_number(objective, kind):
+    world, model = {"env": "frozen_worlds:Shed"}, {"state_size": 2, "network": kind}
+    network, config = cottage.untrained(objective=objective, games=world, model=model)
     assert cottage.beliefs(WorldModel(network, config.commands))[-1].states.isfinite().all()
