@@ -50,7 +50,11 @@ class Transplant:
         if old.dim() != fresh.dim() or any(a != b for axis, (a, b) in sizes if axis not in axes):
             return None
         filled, places = fresh.clone(), [torch.arange(size) for size in fresh.shape]
+        more_relations = len(self._new.schema.relations) - len(self._old.schema.relations)
         for axis, (kind, blocks) in axes.items():
+            growth = fresh.shape[axis] - old.shape[axis]
+            if kind == "relations" and growth != blocks * more_relations:
+                return None  # it is of another network, which divides that axis otherwise
             # In `ootd.paper`, the directions have a table as long as the relations'.
             kind = "directions" if name.endswith(".ways") else kind
             targets, sources = self._rows(kind, fresh.shape[axis], blocks)
