@@ -10,9 +10,10 @@ import pytest
 
 from ootd.envs.textworld import cooking
 from ootd.envs.textworld.memory import Observable
-from ootd.experiments.presets import resolve
+from ootd.experiments.presets import check_new_run, resolve
 from ootd.paper.layouts import Layout
 from ootd.paper.schemas import without_facts
+from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.tables import flatten, read_toml
 from ootd.store import migration
@@ -24,6 +25,7 @@ from ootd.text.vocabulary import Vocabulary
 
 STORED = Path(__file__).parent / "format-1"
 WORLDS = STORED.with_name("format-1-worlds")
+LINKED = "relational = true", "whereabouts = true"
 LEVELS = [0, 1, 2, 3, 4, 5, "general"]
 BASELINES = ["dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"]
 
@@ -60,16 +62,21 @@ def test_a_config_that_lacks_a_setting_does_not_follow_the_current_defaults(tmp_
 
 
 @pytest.mark.parametrize(
-    ("run", "network"),
+    ("run", "network", "layout"),
     [
-        *((name, "main") for name in ("cooking", "household")),
-        *((WORLDS / name, "main") for name in ("text", "quest", "alfworld", "facts")),
-        *((run, "earlier") for run in (STORED / "os", STORED / "ss", WORLDS / "no-facts")),
+        *((run, "sentences", ()) for run in ("cooking", WORLDS / "text")),
+        *((run, "sentences", LINKED) for run in ("household", WORLDS / "alfworld")),
+        (WORLDS / "quest", "sentences", ("binding = 1",)),
+        (WORLDS / "facts", "sentences", ("binding = 1", *LINKED)),
+        *((run, "earlier", ()) for run in (STORED / "os", STORED / "ss", WORLDS / "no-facts")),
     ],
 )
-def test_a_run_of_a_preset_gets_a_named_network(run, network):
-    model = RunFolder.named(run).read_settings().model
-    assert (model.network, model.stored_layout) == (network, ())
+def test_a_run_of_a_preset_gets_a_named_network_that_a_new_run_may_have(run, network, layout):
+    stored = load_data(RunFolder.named(run).weights)["config"]
+    config = resolve(stored)
+    assert config.model == RunFolder.named(run).read_settings().model
+    assert (config.model.network, config.model.stored_layout) == (network, layout)
+    check_new_run(config, [stored], None, Reporter())
 
 
 @pytest.mark.parametrize(

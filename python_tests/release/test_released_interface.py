@@ -62,8 +62,8 @@ _BY_THEMSELVES = f"""
     labels.source=facts,extractor labels.extractor_games=9 labels.extractor_share=0.5
     labels.extractor_updates=9 labels.encoder_updates=9
 
-    model.network=main,earlier,published,no-attention model.stored_layout=[] model.dynamics=graph
-    model.native=False model.width=8 model.binding=2 model.state_size=8 model.vocabulary=99
+    model.network=main,sentences,earlier,published,no-attention model.stored_layout=[]
+    model.dynamics=graph model.native=False model.width=8 model.state_size=8 model.vocabulary=99
     model.graph_layers=1 model.hide_identity=0.5 model.swap_identity=0.5 model.least_chance=0.1
     model.name_doubt=0.5 model.reward_unit=2.0 model.mixing_size=0
     model.object_weights=shared+own,own,shared model.head_layers=0
@@ -103,14 +103,14 @@ SETTINGS = {
 """Each setting with a value, or with every value of a choice, under any config that it needs."""
 
 _GRAPHS = "states, offsets, relations, bias"
-_BONUS = "previous=None, bonus=None"
+_EXTRAS = "previous=None, bonus=None, added=None, added_logits=None"
 OPERATORS = {
     "object_mlp": "inputs, slots, hidden_weight, hidden_bias, output_weight, output_bias, "
     "noise=None, min_scale=1e-3",
-    "complex_scores": f"{_GRAPHS}, *, {_BONUS}",
-    "complex_exact_loss": f"{_GRAPHS}, edges, *, {_BONUS}",
-    "complex_resampled_loss": f"{_GRAPHS}, edges, *, seed, ratio=1.0, importance=False, {_BONUS}",
-    "complex_decode": f"{_GRAPHS}, *, {_BONUS}, threshold=0.0",
+    "complex_scores": f"{_GRAPHS}, *, {_EXTRAS}",
+    "complex_exact_loss": f"{_GRAPHS}, edges, *, {_EXTRAS}",
+    "complex_resampled_loss": f"{_GRAPHS}, edges, *, seed, ratio=1.0, importance=False, " + _EXTRAS,
+    "complex_decode": f"{_GRAPHS}, *, {_EXTRAS}, threshold=0.0",
 }
 NAMES = {
     "ootd.OotdError": None,
@@ -125,7 +125,8 @@ NAMES = {
     "ootd.Agent.belief": None,
     "ootd.load_world": "run, *, device=...",
     "ootd.WorldModel.begin": "self, opening, commands=None, names=()",
-    "ootd.WorldModel.observe": "self, belief, command, text, commands=None, names=()",
+    "ootd.WorldModel.observe": "self, belief, command, text, commands=None, names=(), "
+    "rejected=None",
     "ootd.WorldModel.imagine": "self, belief, command",
     "ootd.WorldModel.plan": "self, belief, goal=None, *, budget=4000, most_risk=0.1",
     "ootd.Belief.facts": None,
@@ -134,6 +135,7 @@ NAMES = {
     "ootd.Belief.objects": None,
     "ootd.Belief.states": None,
     "ootd.ImaginedStep.belief": None,
+    "ootd.ImaginedStep.works": None,
     "ootd.ImaginedStep.reward": None,
     "ootd.ImaginedStep.won": None,
     "ootd.ImaginedStep.lost": None,

@@ -18,6 +18,7 @@ from ootd.world.reader import SentenceReader
 STORED = Path(__file__).parent / "format-1-layouts"
 MAIN, ODD = "main-with-parts-missing", "sentences-and-candidates"
 ENV = "frozen_worlds:Shed"
+EXTRA = "dynamics.sentences.extra"
 each_layout = pytest.mark.parametrize("name", LAYOUTS)
 pytestmark = pytest.mark.filterwarnings("ignore:The model|Training never had")
 
@@ -30,6 +31,22 @@ def assert_behaves_as_recorded(run, name):
         assert states == pytest.approx(expected, abs=1e-4)
     for outcomes, expected in zip(now["outcomes"], then["outcomes"], strict=True):
         assert outcomes == {key: pytest.approx(expected[key], abs=1e-4) for key in expected}
+
+
+def add_to_the_reader(monkeypatch):
+    """A weight that shifts every mention, and that a new network starts at 1."""
+    build, read_mentions = SentenceReader.__init__, SentenceReader.forward
+
+    def with_one_more(self, settings):
+        build(self, settings)
+        self.extra = torch.nn.Parameter(torch.ones(3))
+
+    def shifted(self, *arguments):
+        mentions, *rest = read_mentions(self, *arguments)
+        return mentions + self.extra.sum(), *rest
+
+    monkeypatch.setattr(SentenceReader, "__init__", with_one_more)
+    monkeypatch.setattr(SentenceReader, "forward", shifted)
 
 
 @each_layout
@@ -47,7 +64,8 @@ def test_a_run_resumes_and_its_new_files_serve_every_command(name, tmp_path, cap
     assert ("kl_ramp has been removed, so training goes on with 0.2" in said) == (name == ODD)
     assert read_lines(run / "metrics.jsonl")[: len(before)] == before
     model = tomllib.loads((run / "config.toml").read_text())["model"]
-    assert (model["network"] == "main") == (not model["stored_layout"]) == (name == MAIN)
+    assert model["network"] != "main"
+    assert (not model["stored_layout"]) == (name == MAIN)
 
     flags = "--split", "test", "--config", run / "config.toml", "--json", tmp_path / "out.json"
     ootd_command("evaluate", run, "--env", ENV, "--scores-only", *flags)
@@ -56,46 +74,44 @@ def test_a_run_resumes_and_its_new_files_serve_every_command(name, tmp_path, cap
     assert ("stored_layout" in (tmp_path / "report" / "scores.csv").read_text()) == (name != MAIN)
 
 
-def test_the_parts_that_a_run_lacked_start_silent_and_then_learn(tmp_path):
+@each_layout
+def test_a_run_gets_the_very_parts_that_it_stored(name):
+    loaded = ootd.load_world(STORED / name)._network.state_dict()
+    assert loaded.keys() == State.load(RunFolder(STORED / name).weights).tensors.keys()
+
+
+def test_a_part_that_a_run_lacked_starts_silent_and_then_learns(tmp_path, monkeypatch):
+    add_to_the_reader(monkeypatch)
+    monkeypatch.setattr(migration, "ADDED_PARTS", (EXTRA,))
     run = RunFolder(shutil.copytree(STORED / MAIN, tmp_path / MAIN))
-    migrated = ootd.load_world(run.path)._network.state_dict()
-    added = migrated.keys() - State.load(run.weights).tensors.keys()
-    assert {name for name in added if migrated[name].any()} == {"heads.foresee.0.weight"}
+    assert not ootd.load_world(run.path)._network.state_dict()[EXTRA].any()
     ootd.fit(env=ENV, out=run.path, resume=True, quiet=True)
-    learned = run.read_checkpoint().tensors
-    unused = "links"  # no command of this world names two things
-    for name in (name for name in added if unused not in name):
-        assert learned[f"model:{name}"].any(), name
+    assert run.read_checkpoint().tensors[f"model:{EXTRA}"].any()
 
 
-def test_a_new_run_starts_with_silent_parts_where_its_init_lacked_them(tmp_path):
+def test_a_new_run_starts_with_a_silent_part_where_its_init_lacked_it(tmp_path, monkeypatch):
+    add_to_the_reader(monkeypatch)
+    monkeypatch.setattr(migration, "ADDED_PARTS", (EXTRA,))
     still = {"learning_rate": 0.0, "updates_per_step": 0.02}
     games = {"train": 20, "held_out": 2, "moves": 4}
     config = {"checkpoints": 1, "scored": ["dyna-q"], "games": games, "learning": still}
     run = ootd.fit(env=ENV, init=STORED / MAIN, env_steps=80, config=config, out=tmp_path / "run")
-    tensors = RunFolder(run).read_weights().tensors
-    assert not tensors["dynamics.commanded.weight"].any()
-    assert not tensors["heads.foresee.1.weight"].any()
+    assert not RunFolder(run).read_weights().tensors[EXTRA].any()
 
 
 @pytest.mark.parametrize("name", [MAIN, ODD])
 def test_a_new_weight_of_the_reader_is_refused_until_it_is_listed(name, monkeypatch):
-    build = SentenceReader.__init__
-
-    def with_one_more(self, settings):
-        build(self, settings)
-        self.extra = torch.nn.Parameter(torch.ones(3))
-
-    monkeypatch.setattr(SentenceReader, "__init__", with_one_more)
+    add_to_the_reader(monkeypatch)
     with pytest.raises(ootd.OotdError, match=r"dynamics\.sentences\.extra.*ADDED_PARTS"):
         ootd.load_world(STORED / name)
-    listed = (*migration.ADDED_PARTS, "dynamics.sentences.extra")
-    monkeypatch.setattr(migration, "ADDED_PARTS", listed)
+    monkeypatch.setattr(migration, "ADDED_PARTS", (EXTRA,))
     assert ootd.load_world(STORED / name)._network.dynamics.sentences.extra.tolist() == [0, 0, 0]
     assert_behaves_as_recorded(STORED / name, name)
 
 
-def test_a_migrated_models_fingerprint_is_that_of_its_file():
+def test_a_migrated_models_fingerprint_is_that_of_its_file(monkeypatch):
+    add_to_the_reader(monkeypatch)
+    monkeypatch.setattr(migration, "ADDED_PARTS", (EXTRA,))
     run = RunFolder(STORED / MAIN)
     assert run.read_weights().fingerprint == str(State.load(run.weights).data["crc32"])
 
@@ -109,4 +125,6 @@ def test_a_new_run_has_an_odd_layout_only_from_its_init(tmp_path):
     games = {"train": 20, "held_out": 2, "moves": 4}
     config = {"checkpoints": 1, "scored": ["dyna-q"], "games": games, "learning": still}
     ootd.fit(env=ENV, init=stored, env_steps=80, config=config, out=run, quiet=True)
-    assert RunFolder(run).read_config().model == RunFolder(stored).read_config().model
+    now, then = (RunFolder(folder).read_config().model for folder in (run, stored))
+    assert (now.network, now.stored_layout) == (then.network, then.stored_layout)
+    assert (now.width, now.state_size) == (then.width, then.state_size)

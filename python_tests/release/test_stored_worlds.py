@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 from frozen_worlds import ENVS, WRITERS, env_flags
+from safetensors.torch import load_file
 from stored import (
     assert_holds,
     beliefs,
@@ -180,6 +181,15 @@ def test_a_new_run_starts_from_what_a_stored_one_learned(tmp_path):
     now = beliefs(ootd.load_world(tmp_path / "run"), then["episodes"])
     facts = [about_the_game(belief.facts) for belief in now]
     assert facts == list(map(about_the_game, then["facts"]))
+
+
+@each_of(["facts", "text"])
+def test_a_runs_config_starts_a_new_run_of_its_network(name, run, tmp_path):
+    flags = "--config", run / "config.toml", "--env-steps", 20, "--out", tmp_path / "new"
+    ootd_command("train", *flags, *env_flags(name))
+    then, now = (load_file(folder / "weights.safetensors") for folder in (run, tmp_path / "new"))
+    assert now.keys() == then.keys()
+    assert read(tmp_path / "new" / "results.json")["env_steps"] >= 20
 
 
 @pytest.mark.parametrize("file", ["transcript.jsonl", "truncated.jsonl"])
