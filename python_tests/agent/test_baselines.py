@@ -23,12 +23,12 @@ from ootd.envs.episode import Step
 from ootd.experiments.learners import new_learner
 from ootd.experiments.presets import resolve
 from ootd.learning.labels import NoLabels
-from ootd.learning.replay import Replay
 from ootd.paper import layouts
 from ootd.paper.baselines.network import METHODS
 from ootd.paper.baselines.replay import RewardedReplay
 from ootd.paper.baselines.rule_graph import by_rules
 from ootd.paper.learning.pretraining import pretrain
+from ootd.paper.learning.replay import PaperReplay
 from ootd.planning.history import History
 from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder
@@ -172,7 +172,7 @@ def test_training_reads_a_step_as_play_does_whatever_its_batch(agent):
 
 
 def test_the_count_bonus_is_for_the_first_sight_of_a_text_in_each_episode():
-    replay, opening = Replay(cottage.vocabulary(), cottage.FILTER), cottage.steps()[0]
+    replay, opening = PaperReplay(cottage.vocabulary(), cottage.FILTER), cottage.steps()[0]
     counting, wary = (
         cottage.learner(*cottage.untrained(agent="drqn+", incentives=incentives))
         for incentives in ({}, {"losing_penalty": 1.0})
@@ -187,7 +187,7 @@ def test_the_count_bonus_is_for_the_first_sight_of_a_text_in_each_episode():
 
 
 def test_the_rules_build_a_graph_from_text_and_candidates():
-    replay, edges = Replay(cottage.vocabulary(), cottage.FILTER), NO_TRIPLES
+    replay, edges = PaperReplay(cottage.vocabulary(), cottage.FILTER), NO_TRIPLES
     for step in [
         Step("restart", "-= Kitchen =-\nA closed fridge.", ("open fridge", "go north"), opens=True),
         Step("open fridge", "You open the fridge. Fry the carrot.", ("take carrot from fridge",)),
@@ -211,7 +211,7 @@ def test_the_rules_build_a_graph_from_text_and_candidates():
 def pretrained_on(episodes, updates, **settings):
     """The updater, and the batch of the episodes' last steps with its codes."""
     network, config = cottage.untrained(model=QUICK, **settings)
-    replay, updater = Replay(network.vocabulary, config.commands), network.updater
+    replay, updater = PaperReplay(network.vocabulary, config.commands), network.updater
     commands, moments = ("wait", "slice carrot", "dice carrot"), []
     for texts in zip(*episodes, strict=True):
         action = "wait" if moments else "restart"

@@ -32,6 +32,7 @@ def test_it_takes_every_flag_of_the_command():
 
 def test_it_returns_a_folder_that_loads_and_leaves_torch_as_it_was(capsys):
     torch.set_num_threads(2)
+    torch.set_flush_denormal(False)  # which a command run by another test may have set
     random = torch.get_rng_state()
     with torch.no_grad(), torch.autocast("cpu"), double_precision():
         run = ootd.fit(seed=np.int64(7), env_steps=30, config=BRIEF, resume=None, quiet=True)

@@ -9,6 +9,7 @@ import pytest
 import torch
 from scripted import ScriptedGames
 
+from ootd.agents.world_model import WorldModel
 from ootd.cli import main
 from ootd.envs.episode import Episode
 from ootd.envs.textworld.cache import obtain
@@ -19,6 +20,7 @@ from ootd.paper.probing.fitting import MEASURES, ProbeExample, fit, labelling, s
 from ootd.paper.probing.study import is_of_domain
 from ootd.paper.probing.traces import trace
 from ootd.store.run_folder import RunFolder
+from ootd.text.schema import Schema
 
 LABELS = labelling(SCHEMA)
 
@@ -45,6 +47,15 @@ def test_a_control_replaces_the_models_own_graph(control):
     moved = [replace(s, graph=steps[1].graph) if s is steps[at] else s for s in steps]
     real, other = (views_of(each, control)[-1].prior for each in (steps, moved))
     assert not torch.equal(real, other)
+
+
+def test_the_prior_imagines_a_move_even_if_the_model_expects_a_rejection():
+    network, config = cottage.untrained()
+    world, steps = WorldModel(network, config.commands), cottage.steps()
+    views = trace(network, config.commands, [Episode(None, steps)], 0)[0]
+    doubted = [view for view in views if world.imagine(view.before, view.step.action).works < 0.5]
+    assert doubted
+    assert not any(torch.equal(view.prior, view.before.states) for view in doubted)
 
 
 def test_an_edge_to_an_object_that_the_prior_has_not_met_is_missed():
@@ -117,6 +128,15 @@ def test_a_model_is_known_by_its_games_whatever_labels_it_had(source):
     vocabulary = cottage.network_for(config, cooking).vocabulary
     assert is_of_domain(vocabulary, cooking)
     assert not is_of_domain(vocabulary, other)
+
+
+def test_a_model_that_learned_its_schema_is_known_by_its_names():
+    known = replace(cottage.vocabulary(), schema=Schema(("at",), ("player",), (), (), learned=True))
+    assert is_of_domain(known, of_benchmark([]))
+    assert not is_of_domain(known, ScriptedGames().domain())
+    assert not is_of_domain(
+        RunFolder.named("household").read_weights().vocabulary, of_benchmark([])
+    )
 
 
 def test_fewer_games_than_can_be_divided_are_refused():

@@ -25,15 +25,14 @@ from ootd.envs.episode import Step
 from ootd.envs.textworld import cooking
 from ootd.experiments.presets import resolve
 from ootd.learning.batches import Batch
-from ootd.learning.replay import Replay
-from ootd.paper.learning.replay import ResamplingReplay
+from ootd.paper.learning.replay import PaperReplay, ResamplingReplay
 from ootd.paper.learning.streams import streams
 from ootd.paper.networks.latent import leave_marks, note_words
-from ootd.paper.probing.supposing import supposing
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.text.normalise import normalise
 from ootd.world.batch import Ragged, Texts
+from ootd.world.supposing import supposing
 
 TERMS = "observation", "outcome", "candidates", "goal", "kl"
 SEQUENCE_LENGTH = "ootd.paper.learning.self_supervised._SEQUENCE_LENGTH"
@@ -112,7 +111,7 @@ def test_training_carries_states_between_updates_as_play_does(monkeypatch):
     objective.replay.resample = lambda moves, *_: range(len(moves))
     examples = [example for _ in range(5) for example in objective.loss(1).examples][::2]
     world = WorldModel(network, config.commands)
-    beliefs = cottage.beliefs(world, lambda belief, step: supposing(belief, step.graph))
+    beliefs = cottage.beliefs(world, lambda belief, step: supposing(world, belief, step.graph))
     assert len(examples) == 8  # the episode's six, and two more after it began again
     for index, example in enumerate(examples):
         played = [belief.states for belief in beliefs[index % 6 :][:2]]
@@ -167,7 +166,7 @@ def test_word_marks_last_and_tell_apart_words_that_share_a_column():
 
 
 def test_with_no_labels_a_step_reveals_if_it_first_tells_of_other_things():
-    replay, (opening, *moves) = Replay(cottage.vocabulary(), cottage.FILTER), cottage.steps()
+    replay, (opening, *moves) = PaperReplay(cottage.vocabulary(), cottage.FILTER), cottage.steps()
     steps = [replace(step, graph=None) for step in (opening, *moves[:3], moves[2])]
     reveals = [replay.extend({0: step})[0].reveals for step in steps]
     assert reveals[1:] == [True, False, True, False]  # only the first reading of the cookbook
