@@ -119,7 +119,7 @@ def test_a_relation_that_comes_too_late_to_be_learned_is_reported(tmp_path, caps
 def test_the_usual_planner_is_the_best_on_valid(best, usual, tmp_path, monkeypatch):
     def score(scorer, planner, games):
         points = 90 if (planner, games[0].split) in [(best, "valid"), ("dyna-q", "test")] else 43
-        return Performance(points, points, 0, None, 1, (), (points,))
+        return Performance(points, points, 0, None, len(games), (), (points,) * len(games))
 
     monkeypatch.setattr(Scorer, "score", score)
     run = brief_fit(tmp_path, Asked, config={"scored": []})
