@@ -26,9 +26,10 @@ from ootd.paper.learning.guide import Guide
 from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
 from ootd.paper.learning.objective import PaperElbo, SentencesElbo
 from ootd.paper.learning.q_learning import PaperQLearning, PooledQLearning, SentencesQLearning
-from ootd.paper.learning.replay import PaperReplay, ResamplingReplay
+from ootd.paper.learning.replay import ResamplingReplay
 from ootd.paper.learning.self_supervised import SelfSupervisedElbo
 from ootd.paper.networks.network import Extractor
+from ootd.paper.replay import PaperReplay
 from ootd.paper.schemas import without_facts, without_goals
 from ootd.progress import Reporter
 from ootd.settings.config import Config

@@ -28,7 +28,7 @@ from ootd.paper.baselines.network import METHODS
 from ootd.paper.baselines.replay import RewardedReplay
 from ootd.paper.baselines.rule_graph import by_rules
 from ootd.paper.learning.pretraining import pretrain
-from ootd.paper.learning.replay import PaperReplay
+from ootd.paper.replay import PaperReplay
 from ootd.planning.history import History
 from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder

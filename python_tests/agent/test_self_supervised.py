@@ -25,9 +25,10 @@ from ootd.envs.episode import Step
 from ootd.envs.textworld import cooking
 from ootd.experiments.presets import resolve
 from ootd.learning.batches import Batch
-from ootd.paper.learning.replay import PaperReplay, ResamplingReplay
+from ootd.paper.learning.replay import ResamplingReplay
 from ootd.paper.learning.streams import streams
 from ootd.paper.networks.latent import leave_marks, note_words
+from ootd.paper.replay import PaperReplay
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.text.normalise import normalise

@@ -7,7 +7,7 @@ import numpy as np
 
 from ootd.learning.replay import draw
 from ootd.learning.transitions import Transition
-from ootd.paper.learning.replay import PaperReplay
+from ootd.paper.replay import PaperReplay
 from ootd.settings.training import LearningSettings
 from ootd.text.commands import CommandFilter
 from ootd.text.vocabulary import Vocabulary

@@ -1,24 +1,14 @@
-"""The replays of this package's world models."""
+"""The SS-ELBo's replay, which draws the heads' moves from those of its streams."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ootd.learning.replay import Replay
 from ootd.learning.transitions import Transition
-from ootd.paper.learning.transitions import PaperTransition
-
-
-class PaperReplay(Replay):
-    transitions = PaperTransition
-
-    def generalise(self) -> None:
-        """Its networks go by no rules."""
+from ootd.paper.replay import PaperReplay
 
 
 class ResamplingReplay(PaperReplay):
-    """The SS-ELBo's, which draws the heads' moves from those of its streams."""
-
     def resample(
         self,
         moves: Sequence[Transition],
