@@ -20,6 +20,8 @@ DISCOVERY = 2.0
 """If it is sure to, and as much again for each factor of e by which it is less likely to."""
 IDLE_DISCOVERY = 20.0
 """More, if all that the goal names has been seen, and none of its facts takes a gamble."""
+NEW_PLACE = 40.0
+"""To end it anywhere that the player has not been, for a thing that no step is expected to show."""
 UNFINISHED = 100.0
 """To end it with a helpful step, somewhere nearer the goal than the start is."""
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ootd.planning import costs
 from ootd.planning.history import History
-from ootd.planning.situations import has_place
+from ootd.planning.situations import ByFacts, has_place
 from ootd.planning.targets import Target
 from ootd.text.commands import arguments_of
 from ootd.world.belief import Belief, contents
@@ -27,7 +27,8 @@ class Endings:
         self._finds = chances_of_finding(world, history.belief, missing)
         self._is_ruled_out = np.array([name in target.ruled_out for name in held.reader.names])
         seeks = target.explores and bool(missing) and held.scores.foresees_discoveries
-        self.looks_around = seeks and not has_place(history.belief)
+        self._tries_places = seeks and has_place(history.belief)
+        self.looks_around = seeks and not self._tries_places
         """It seeks a thing, and no fact says where the player has been. So a command that names
         nothing may reveal it whenever it leads to a state that is new to the episode."""
 
@@ -53,6 +54,8 @@ class Endings:
                 may_reveal, reveals = may_reveal | is_bare, (reveals + _FAINT).clip(max=1)
             chances = (reveals * self._finds[named[:, 0]])[may_reveal]
             prices[may_reveal] = costs.DISCOVERY * (1 - np.log(chances))
+            if self._tries_places and ByFacts.of(belief).room not in self._history.rooms:
+                prices = prices.clip(max=costs.NEW_PLACE)
             if is_idle:
                 prices += costs.IDLE_DISCOVERY
         if target.prize is not None:

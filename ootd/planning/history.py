@@ -52,6 +52,8 @@ class History:
         self._left: set[tuple[Code, bytes]] = set()  # the facts in which a command left its names
         self._visited: set[Graph] = set()  # without their fixed facts
         self._visit(opening)
+        self.rooms = {self.situation.room}
+        """Those that the player has been in."""
 
     @property
     def played(self) -> str:
@@ -81,6 +83,7 @@ class History:
         self.belief, self.situation = belief, earlier.after(before, action, belief)
         changed = self.situation.state != earlier.state
         self._visit(belief)
+        self.rooms.add(self.situation.room)
         if not changed and not contents(before).is_vouched_for:
             self._failed_in_state[earlier.state].add(action.tobytes())
         choice = contents(before).scores.find(action)

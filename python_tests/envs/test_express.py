@@ -25,7 +25,7 @@ def test_the_engines_own_way_wins_and_no_fact_runs_ahead_of_the_text(name):
     for command in way:
         text, reward, over, _, info = env.step(command.lower())
         told, points = f"{told} {text}".lower(), points + reward
-        assert all(fact[0] in f"player exit {told}" for fact in info["facts"])
+        assert all(fact[0] in f"player exit doorway {told}" for fact in info["facts"])
         assert sum(fact[0] == "player" for fact in info["facts"]) == 1
     assert (over, info["won"], points) == (True, True, 1)
     assert {*info["goal"]} <= info["facts"]

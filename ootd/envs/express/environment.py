@@ -16,7 +16,7 @@ from ootd.text.schema import AT, EXIT, IS, PLAYER, Triple
 _FOLDS = {"train": ("train", 0), "valid": ("dev", 10_000), "test": ("test", 20_000)}
 """TextWorldExpress's name of each split, and its first seed."""
 _WAYS = {"North": "south", "South": "north", "East": "west", "West": "east"}
-_WAS_IN = "was in"
+_WAS_IN, _DOORWAY = "was in", "doorway"
 _GOALS = {"coin": [("coin", "in", PLAYER)], "mapreader": [("coin", "in", "box")]}
 _parsed = functools.partial(json.loads, strict=False)  # its strings have bare line breaks
 
@@ -89,7 +89,7 @@ class ExpressEnv:
                 yield from self._things(thing, "in", name) if is_open else ()
 
     def _note_ways(self, room: dict[str, Any], here: str) -> None:
-        """`EXIT` stands for a closed door."""
+        """`EXIT` stands for a closed door, and `_DOORWAY` for any."""
         for way, back in _WAYS.items():
             if there := (room[f"location{way}"] or "").lower():
                 door, links = room[f"door{way}"], {(there, f"{way.lower()}_of", here)}
@@ -99,3 +99,5 @@ class ExpressEnv:
                     links.add((here, f"{back}_of", there))
                 doors = {(EXIT, relation, side) for _, relation, side in links}
                 self._facts = self._facts | doors if is_closed else (self._facts - doors) | links
+                if door:
+                    self._facts |= {(_DOORWAY, relation, side) for _, relation, side in links}
