@@ -40,6 +40,8 @@ def walkthrough():
 def test_a_won_game_is_learned_exactly(case):
     torch.manual_seed(0)
     config = resolve(CASES[case], {"learning": QUICK})
+    if config.has_main_network:  # it adds one opening for every eight moves of a batch
+        config = resolve(CASES[case], {"learning": QUICK | {"batch_size": 8}})
     network = cottage.network_for(config, ScriptedGames().domain())
     labels = learners.true_labels(config, network.vocabulary.schema)
     steps = [labels.label({0: step})[0] for step in walkthrough()]
@@ -68,4 +70,6 @@ def test_a_won_game_is_learned_exactly(case):
     assert {measured[name] for name in ("reward_f1", "ending_f1", "commands_f1")} == {1}
     if config.objective.kind == "os":
         assert measured["exact_graphs"] == measured["exact_after_1"] == 1
-        assert measured["left_out_after_1"] == pytest.approx(3 / 5)
+        # The note names the thing, so the main network may foresee that the chest holds it.
+        unforeseeable = 2 if config.has_main_network else 3
+        assert measured["left_out_after_1"] == pytest.approx(unforeseeable / 5)
