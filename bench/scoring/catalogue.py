@@ -31,7 +31,7 @@ BUDGETS = {
     "mapreader": 8_000,
     "text-level-4": 12_000,
 }
-"""The real steps of each world that is trained with the `WORLD_SEEDS`. Training differs in no other way."""
+"""The real steps of each world that trains with the `WORLD_SEEDS`. Nothing else differs."""
 _SCORED = {"engine-room": ["dyna-q+mcts"], "text-level-4": ["dyna-q+mcts"]}
 """To save time, such a run scores one planner and not all. It is "goal" in the other worlds."""
 EXAMPLE_WORLDS = {

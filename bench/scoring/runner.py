@@ -63,7 +63,11 @@ def _make(pool: Executor, rows: Mapping[str, Row], options: Options) -> Iterator
     for name, futures in episodes.items():
         try:
             outcomes = [future.result() for future in futures]
-            figures = figures_of(outcomes) | forward_figures(outcomes) | _training_figures(rows[name], options)
+            figures = (
+                figures_of(outcomes)
+                | forward_figures(outcomes)
+                | _training_figures(rows[name], options)
+            )
             yield Result(name, figures, outcomes)
         except Exception as error:
             for future in futures:

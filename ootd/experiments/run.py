@@ -229,11 +229,12 @@ class TrainingRun:
         return results
 
     def _unlearned(self, kept: Vocabulary) -> list[str]:
-        """The relations and states that training met, and that the kept agent has no room for."""
+        """The relations, states and counts of training that the kept agent has no room for."""
         if not (met := self._met):
             return []
         relations = [name for name in met.schema.relations if name not in kept.schema.relations]
-        states = (state for state in met.schema.states if state not in kept.schema.constants)
+        words = *met.schema.states, *met.schema.numbers
+        states = (state for state in words if state not in kept.schema.constants)
         return relations + [state for state in states if state not in kept.lexicon]
 
     def _say_path(self) -> str:

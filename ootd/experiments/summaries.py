@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 from ootd.experiments.diagnosis import Diagnosis
 from ootd.progress import Reporter, counted
+from ootd.text import limits
 from ootd.text.commands import PLACEHOLDERS, Template
 from ootd.text.vocabulary import OPENING, Vocabulary
 
@@ -33,6 +34,8 @@ def say_parsed(vocabulary: Vocabulary, reporter: Reporter) -> None:
     parts["Names"] = _listed(sorted(vocabulary.lexicon.names), _MAX_NAMES)
     if told := [f"{title}: {listed}." for title, listed in parts.items() if listed]:
         reporter.say(" ".join(told))
+    if len(schema.numbers) > limits.COUNT:
+        reporter.warn(f"A count above {limits.COUNT} is taken to be {limits.COUNT}.")
     if forms := sorted(map(_readable, vocabulary.templates[OPENING + 1 :])):
         reporter.say(f"Commands: {_listed(forms, _MAX_FORMS, '; ')}.")
 

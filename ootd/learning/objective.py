@@ -64,7 +64,7 @@ class Elbo:
         size, replay = learning.batch_size, self.replay
         extra = replay.surprises(int(size * self.surprise_share), random)
         surprises = len(extra)
-        extra += replay.openings(int(size * self.opening_share), random)
+        extra += replay.openings(math.ceil(size * self.opening_share), random)
         moves = extra + replay.sample(learning, random)
         batch = self.batch(moves)
         prior, posterior = network.fast(network.dynamics).distributions(batch.steps, self.noise)

@@ -46,7 +46,11 @@ class Exclusions:
         taken, dropped = defaultdict[int, list[int]](list), []
         for at in clashing[np.argsort(-scores.detach().cpu().numpy(), kind="stable")].tolist():
             sides = [*zip(ends[at].tolist(), roles[at].tolist(), strict=True)]
-            if any(self._excludes[role, taken[row]].any() for row, role in sides):
+            (subject, first), (target, second) = sides
+            excludes_itself = subject == target and self._excludes[first, second]
+            if excludes_itself or any(
+                self._excludes[role, taken[row]].any() for row, role in sides
+            ):
                 dropped.append(at)
                 continue
             for row, role in sides:

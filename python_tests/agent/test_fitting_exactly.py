@@ -40,8 +40,6 @@ def walkthrough():
 def test_a_won_game_is_learned_exactly(case):
     torch.manual_seed(0)
     config = resolve(CASES[case], {"learning": QUICK})
-    if config.has_main_network:  # it adds one opening for every eight moves of a batch
-        config = resolve(CASES[case], {"learning": QUICK | {"batch_size": 8}})
     network = cottage.network_for(config, ScriptedGames().domain())
     labels = learners.true_labels(config, network.vocabulary.schema)
     steps = [labels.label({0: step})[0] for step in walkthrough()]

@@ -1,5 +1,6 @@
 """The planners on a scripted network, where the right command is known."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +14,6 @@ from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
 from ootd.learning.exploration import Experience, random_choice
 from ootd.paper.networks.latent import LatentMemory
-from ootd.paper.probing.supposing import supposing
 from ootd.planning.history import History
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.situations import ByFacts, ByText, first_situation
@@ -23,7 +23,7 @@ from ootd.settings.playing import Incentives
 from ootd.text.commands import CommandFilter
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import NO_TRIPLES, Vocabulary
-from ootd.world.belief import contents
+from ootd.world.belief import Belief, contents
 from ootd.world.memory import GraphMemory
 from ootd.world.network import Network
 from ootd.world.scores import Scores
@@ -248,7 +248,9 @@ def test_without_q_a_discovery_is_worth_a_discounted_run_of_them(discount, news)
 def hall_with(thing, outcome=NOTHING):
     """A belief in which `thing` lies in the hall, and going north is expected to give `outcome`."""
     corridor = Corridor(MISLEADING | {"hall": [("hall", outcome, 0), ("hall", NOTHING, 0)]})
-    return supposing(corridor.at("hall"), {("player", "at", "hall"), (thing, "at", "hall")})
+    held, facts = contents(corridor.at("hall")), {("player", "at", "hall"), (thing, "at", "hall")}
+    edges = corridor.vocabulary.edges(facts, held.reader.names)
+    return Belief(held._replace(memory=replace(held.memory, edges=edges)))
 
 
 @pytest.mark.parametrize(("facts", "kind"), [(True, ByFacts), (False, ByText)])

@@ -80,6 +80,14 @@ def test_of_two_places_the_likelier_stays(likelier):
     assert kept.tolist() == [[tin, 0, names.index(likelier)], is_red]
 
 
+def test_a_fact_whose_two_ends_are_one_object_may_exclude_itself():
+    names = [*SCHEMA.constants, "tin"]
+    tin, rules = names.index("tin"), Rules(((PLACE, (ANY, "at", IT)),), states=SCHEMA.constants)
+    logits = torch.ones(len(names), 3, len(names))
+    assert rules.broken({("tin", "at", "tin")})
+    assert not len(obeyed(rules, SCHEMA, [np.array([[tin, 0, tin]])], len(names), logits)[0])
+
+
 @pytest.mark.parametrize("kind", [Blocksworld, Crafting, Workshop])
 def test_any_graph_comes_to_break_no_rule_and_loses_only_what_a_likelier_fact_excludes(kind):
     replay, _ = replay_of(kind, 20)

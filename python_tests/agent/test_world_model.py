@@ -18,13 +18,13 @@ from ootd.learning.optimiser import Optimiser
 from ootd.paper.learning.pretraining import pretrain_encoder
 from ootd.paper.networks.encoders import DenseEdges, WeightedGraphEncoder
 from ootd.paper.networks.latent import with_states
-from ootd.paper.probing.supposing import supposing
 from ootd.progress import Reporter
 from ootd.settings.model import DYNAMICS
 from ootd.world.batch import Ragged, separate
 from ootd.world.belief import contents
 from ootd.world.object_layers import Gaussian
 from ootd.world.simulator import imagine_taken
+from ootd.world.supposing import supposing
 
 VARIANTS = {
     "paper": {"preset": "paper"},
@@ -47,7 +47,7 @@ def untrained(variant, **model):
 
 def true_beliefs(world):
     """The belief after each step, with the true graph in place of the model's."""
-    return cottage.beliefs(world, lambda belief, step: supposing(belief, step.graph))
+    return cottage.beliefs(world, lambda belief, step: supposing(world, belief, step.graph))
 
 
 def batch_of(moves, network):
