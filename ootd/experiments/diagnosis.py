@@ -61,9 +61,9 @@ def diagnose(
         if held_out:
             scored = next(iter(details.values()))
             planner = planner if planner in scored else next(iter(scored))
-            own = {split: details[split][planner] for split in held_out}
+            scores = {split: details[split][planner] for split in held_out}
             at_random = {split: _at_random(pool, held_out[split], config) for split in held_out}
-            diagnosis |= _against_chance(own, at_random)
+            diagnosis |= _against_chance(scores, at_random)
         if world and valid:
             episodes = _labelled_play(world, pool, valid, games, config)
             diagnosis |= _examine(world, episodes, config.games.text_alone) if episodes else {}
@@ -78,20 +78,20 @@ def _at_random(pool: Pool, games: Sequence[Game], config: Config) -> Performance
 
 
 def _against_chance(
-    own: Mapping[Any, Mapping[str, Any]], at_random: Mapping[Any, Performance]
+    scores: Mapping[Any, Mapping[str, Any]], at_random: Mapping[Any, Performance]
 ) -> Diagnosis:
     """On the first split, a gain beats random play if it is more than its standard error.
 
     So does a full score, as nothing could do better.
     """
-    first = next(iter(own))
-    pairs = zip(own[first]["score_by_game"], at_random[first].score_by_game, strict=True)
+    first = next(iter(scores))
+    pairs = zip(scores[first]["score_by_game"], at_random[first].score_by_game, strict=True)
     gains = [ours - theirs for ours, theirs in pairs]
     error = stdev(gains) / sqrt(len(gains)) if len(gains) > 1 else 0.0
     return {
-        "score": {split: own[split]["score"] for split in own},
-        "random_score": {split: at_random[split].score for split in own},
-        "beats_random": round(fmean(gains) - error, 6) > 0 or own[first]["score"] >= 100,
+        "score": {split: scores[split]["score"] for split in scores},
+        "random_score": {split: at_random[split].score for split in scores},
+        "beats_random": round(fmean(gains) - error, 6) > 0 or scores[first]["score"] >= 100,
     }
 
 
@@ -158,9 +158,8 @@ def _follow(world: WorldModel, episodes: Sequence[Episode], listed: bool) -> lis
         Episode(episode.game, [replace(step, listed=listed) for step in episode.steps])
         for episode in episodes
     ]
-    with (
-        warnings.catch_warnings()
-    ):  # they would be about texts and commands that are not the user's
+    # Warnings would be about texts and commands that are not the user's.
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         return follow(world, shown)
 

@@ -71,6 +71,6 @@ class Instances:
 
 def _orders(operator: Operator, subject: str, target: str) -> Sequence[tuple[str, str]]:
     """The ways to put the ends of a fact in its places, going by its own facts about both."""
-    own = {fact[::2] for fact in (*operator.needs, *operator.adds)}
+    joined = {fact[::2] for fact in (*operator.needs, *operator.adds)}
     orders = {("{0}", "{1}"): (subject, target), ("{1}", "{0}"): (target, subject)}
-    return [orders[places] for places in orders if places in own] or [*orders.values()]
+    return [orders[places] for places in orders if places in joined] or [*orders.values()]
