@@ -113,7 +113,9 @@ def test_a_folder_of_any_name_works_under_an_ascii_locale(game_cache, tmp_path):
         shutil.copy(file, run)
     commands = ["train --resume --out rün", "evaluate rün --games rün", "report rün --out rün"]
     removed = [f"ootd: warning: {change}" for change in RunFolder(run).changed_constants()]
-    assert complaints(commands, tmp_path, PYTHONWARNINGS="ignore", **ASCII_LOCALE) == removed
+    *said, verdict = complaints(commands, tmp_path, PYTHONWARNINGS="ignore", **ASCII_LOCALE)
+    assert said == removed
+    assert "no better than random play" in verdict  # the stored run is tiny
     assert (run / "report.md").exists()
 
 

@@ -177,7 +177,8 @@ def test_local_runs_outlive_a_failing_one_and_a_killed_process(
     assert "ended by signal 9. It goes on" in capsys.readouterr().out
     log = (tmp_path / "out" / f"{RUN}.log").read_text()
     assert "Going on from step" in log
-    assert "warning" not in log
+    warnings = [line for line in log.splitlines() if "warning" in line]
+    assert all("no better than random play" in line for line in warnings)  # the run is tiny
     assert_same_ending(folder, unbroken)
 
 
