@@ -250,16 +250,24 @@ void decoding_agrees(const Device& device, const Shape& shape) {
 void the_tape_decodes_with_added_logits(const Cpu& cpu) {
   Problem p({{3, 4}, 2, 4, 20, false, 50});
   model::Tape tape(cpu, std::make_shared<model::Weights>(), false);
-  const model::Decoder decoder{tape.constant(p.states, p.rows, p.width), p.running_sizes(),
-                               tape.constant(p.relations, p.relation_count, p.width),
-                               tape.constant(p.bias, 1, p.relation_count)};
-  const model::Triples added(p.added.begin(), p.added.end());
+  const model::Index offsets = p.running_sizes();
+  const model::Triples previous, added(p.added.begin(), p.added.end());
+  const auto decoded = [&](const model::Added& given) {
+    const model::Decoder decoder{tape.constant(p.states, p.rows, p.width),
+                                 offsets,
+                                 tape.constant(p.relations, p.relation_count, p.width),
+                                 tape.constant(p.bias, 1, p.relation_count),
+                                 tape.constant(p.bonus, 1, p.relation_count),
+                                 previous,
+                                 given};
+    return tape.decode(decoder).edges;
+  };
   const model::Value logits = tape.constant(p.added_logits, p.added.size(), 1);
-  const model::Triples found = tape.decode(decoder, 0.5f, added, logits);
-  CHECK(found == decode(cpu, p.graphs, 0.5f));
-  CHECK(found != tape.decode(decoder, 0.5f));
-  CHECK(throws([&] { tape.decode(decoder, 0.5f, added); }));
-  CHECK(throws([&] { tape.decode(decoder, 0.5f, {}, logits); }));
+  const model::Triples found = decoded({added, logits});
+  CHECK(found == decode(cpu, p.graphs, 0.0f));
+  CHECK(found != decoded({}));
+  CHECK(throws([&] { decoded({added, nullptr}); }));
+  CHECK(throws([&] { decoded({{}, logits}); }));
 }
 
 template <typename Device>
