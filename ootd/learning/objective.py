@@ -80,7 +80,7 @@ class Elbo:
         misread = (errors.detach() * batch.counts_errors).view(-1, len(moves)).sum(0)
         mistakes = moves[surprises:], misread[surprises:].argmax()
         # The heads skip the extra moves and mistakes, from which they would learn the wrong odds.
-        usual = examples[len(extra) + learning.mistaken_moves :]
+        usual = examples[len(extra) + replay.shares.mistakes_in(size) :]
         return Loss(total, terms, [e for e in usual if e.move.was_admissible], mistakes)
 
     def batch(self, moves: Sequence[Transition]) -> Batch:

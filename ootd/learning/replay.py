@@ -7,7 +7,7 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -32,6 +32,24 @@ _Kind = tuple[int, int]
 """A template and, in a `fine` replay, the slot of the second object."""
 
 
+class Shares(NamedTuple):
+    """Of a batch, that are kept for each kind of step. The rest is drawn from all moves."""
+
+    paying: float = 0.25
+    """The templates that have ever paid or ended a game."""
+    revealing: float = 0.0625
+    discovering: float = 0.125
+    """Steps that reveal something new, drawn evenly from their templates."""
+    template: float = 0.1875
+    """All templates evenly, so that a rare one is learned even if it never pays or reveals."""
+    mistaken: float = 0.15625
+    """Steps whose text the posterior lately misread most."""
+
+    def mistakes_in(self, batch_size: int) -> int:
+        """At least one move of a batch is no mistake."""
+        return min(int(batch_size * self.mistaken), batch_size - 1)
+
+
 class Replay:
     """Keeps episodes as text, candidates, rewards and optional labels.
 
@@ -40,6 +58,7 @@ class Replay:
     """
 
     transitions: ClassVar[type[Transition]] = Transition
+    shares = Shares()
 
     def __init__(self, vocabulary: Vocabulary, commands: CommandFilter, fine: bool = False) -> None:
         self.vocabulary, self._filter, self._fine = vocabulary, commands, fine
@@ -135,16 +154,16 @@ class Replay:
         self, settings: LearningSettings, random: np.random.Generator
     ) -> list[Sequence[Transition]]:
         """A pool for each move of a share. None is chosen by reward, which would bias the odds."""
-        count = settings.batch_size
+        count, shares = settings.batch_size, self.shares
         paying = [self._by_kind[kind] for kind in self._paying] or [self._moves]
         discovering = [*self._discovering.values()] or [self._moves]
         templates = [*self._by_template.values()] or [self._moves]
         return [
-            *[self._mistaken] * settings.mistaken_moves,
-            *draw(paying, int(count * settings.paying_share), random),
-            *[self._revealing] * int(count * settings.revealing_share),
-            *draw(discovering, int(count * settings.discovering_share), random),
-            *draw(templates, int(count * settings.template_share), random),
+            *[self._mistaken] * shares.mistakes_in(count),
+            *draw(paying, int(count * shares.paying), random),
+            *[self._revealing] * int(count * shares.revealing),
+            *draw(discovering, int(count * shares.discovering), random),
+            *draw(templates, int(count * shares.template), random),
         ]
 
     def surprises(self, count: int, random: np.random.Generator) -> list[Transition]:

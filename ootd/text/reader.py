@@ -11,6 +11,7 @@ from ootd.text.commands import RESTART, Template, fill, parse
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise, normalise_phrase
 from ootd.text.quotes import quotes_in
+from ootd.text.readings import Readings
 from ootd.text.vocabulary import OPENING, Indices, Vocabulary, index_by_item, indices
 
 Code = tuple[int, ...]
@@ -65,6 +66,7 @@ class Reader(NamedTuple):
     has_begun: bool = False
     """It has read the game's opening."""
     quoted: tuple[Code, ...] = ()
+    readings: Readings = Readings()
 
     @staticmethod
     def of(vocabulary: Vocabulary, last: Observation | None = None) -> "Reader":

@@ -78,6 +78,10 @@ class Network(ReadingModule, ABC):
         """The readers, each told of the new names in its text."""
         return readers
 
+    def read_goal(self, reader: Reader, text: str, memory: Memory) -> Reader:
+        """The reader after a real step, with what that step's text and facts imply of the goal."""
+        return reader
+
     @abstractmethod
     def start(self) -> Memory:
         """The memory from which a game's opening is observed."""

@@ -151,6 +151,7 @@ class Tracker:
                 )
             for place, (n, memory) in enumerate(zip(group, memories, strict=True)):
                 reader, observation, spelt = read[n]
+                reader = network.read_goal(reader, steps[n].answer, memory)
                 parts = reader, memory, observation, spelt
                 held = Contents(network.fingerprint, *parts, forecasts, place)
                 after[n] = _with_idle(steps[n], held)

@@ -6,14 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.text.commands import Template
 from ootd.text.reader import Observation, Reader
-from ootd.text.vocabulary import NO_TRIPLES, UNKNOWN, Indices, Vocabulary
+from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
 from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
 from ootd.world.forecast import AnyHeads, Forecast
@@ -147,20 +146,20 @@ class WorldNetwork(Network):
     ) -> list[Scores]:
         """For each belief, of its `candidates` or else of the commands that it expects."""
         with running(self):
-            heads, listed = self.fast(self.heads), candidates is not None
-            forecast = on_host(heads.forecast(graphs, states, grammar, candidates, listed)).formed()
-            if self.settings.name_doubt and not self.training:
-                varies = send(torch.from_numpy(self.vocabulary.is_varying), graphs.device)
-                anonymous = graphs.slots.masked_fill(varies[graphs.slots], UNKNOWN)
-                hidden = replace(graphs, slots=anonymous)
-                other = on_host(heads.forecast(hidden, states, grammar, candidates, listed))
-                forecast = _likelier(forecast, other.formed(), self.settings.name_doubt)
+            forecast = self._forecast(graphs, states, grammar, candidates)
         commands = separate(forecast.commands, graphs.rows)
         columns = forecast.outcomes.numpy(), forecast.values.numpy(), forecast.chances.numpy()
         return [
             self.heads.scores(of_belief, *(column[span] for column in columns))
             for of_belief, span in zip(commands, slices(map(len, commands)), strict=True)
         ]
+
+    def _forecast(
+        self, graphs: Graphs, states: Tensor, grammar: Grammar, candidates: Tensor | None
+    ) -> Forecast:
+        """On the host."""
+        heads, listed = self.fast(self.heads), candidates is not None
+        return on_host(heads.forecast(graphs, states, grammar, candidates, listed)).formed()
 
     def why_torch(self) -> str | None:
         """None while it takes the native path."""
@@ -187,13 +186,3 @@ def _graphs(memories: Sequence[GraphMemory]) -> Graphs:
     """On the host."""
     slots, edges = [memory.slots for memory in memories], [memory.edges for memory in memories]
     return Graphs.collate(slots, edges, HOST, [memory.notes for memory in memories])
-
-
-def _likelier(first: Forecast, second: Forecast, share: float) -> Forecast:
-    """Each command of either, from the one that finds it likelier. The second counts by `share`."""
-    second = second._replace(chances=share * second.chances)
-    commands, outcomes, values, chances = map(torch.cat, zip(first[:4], second[:4], strict=True))
-    order = np.lexsort((-chances.numpy(), *commands.numpy().T[::-1]))
-    is_first_of_its_kind = np.diff(commands.numpy()[order], axis=0, prepend=-1).any(1)
-    kept = torch.from_numpy(order[is_first_of_its_kind])
-    return Forecast(commands[kept], outcomes[kept], values[kept], chances[kept])

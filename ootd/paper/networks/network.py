@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,7 +16,7 @@ from ootd.paper.networks.latent import with_states
 from ootd.settings.config import Config
 from ootd.settings.model import DYNAMICS
 from ootd.text.reader import Observation, Reader
-from ootd.text.vocabulary import NO_TRIPLES, Vocabulary
+from ootd.text.vocabulary import NO_TRIPLES, UNKNOWN, Vocabulary
 from ootd.world.batch import Graphs, separate
 from ootd.world.forecast import Forecast, activate
 from ootd.world.grammar import Grammar
@@ -24,7 +25,7 @@ from ootd.world.memory import GraphMemory
 from ootd.world.network import Network
 from ootd.world.scores import Forecasts, Scores
 from ootd.world.tagger import Tagger
-from ootd.world.transfer import on_host
+from ootd.world.transfer import on_host, send
 from ootd.world.whereabouts import Whereabouts
 from ootd.world.world_network import WorldNetwork
 
@@ -88,6 +89,17 @@ class PaperNetwork(WorldNetwork):
         _, logits = heads.predict(reading, actions, graphs.rows.mean(states))
         return heads.forecast(graphs, last, grammar, actions)._replace(outcomes=activate(logits))
 
+    def _forecast(
+        self, graphs: Graphs, states: Tensor, grammar: Grammar, candidates: Tensor | None
+    ) -> Forecast:
+        forecast = super()._forecast(graphs, states, grammar, candidates)
+        if self.training or not self.settings.name_doubt:
+            return forecast
+        varies = send(torch.from_numpy(self.vocabulary.is_varying), graphs.device)
+        hidden = replace(graphs, slots=graphs.slots.masked_fill(varies[graphs.slots], UNKNOWN))
+        other = super()._forecast(hidden, states, grammar, candidates)
+        return _likelier(forecast, other, self.settings.name_doubt)
+
     def _scores(
         self, graphs: Graphs, states: Tensor, grammar: Grammar, candidates: Tensor | None
     ) -> list[Scores]:
@@ -120,3 +132,13 @@ class Extractor(Network):
         each = zip(separate(graphs.edges, graphs.rows), graphs.rows.slices(), strict=True)
         after = [GraphMemory(edges, slots[rows], states[rows]) for edges, rows in each]
         return after, list
+
+
+def _likelier(first: Forecast, second: Forecast, share: float) -> Forecast:
+    """Each command of either, from the one that finds it likelier. The second counts by `share`."""
+    second = second._replace(chances=share * second.chances)
+    commands, outcomes, values, chances = map(torch.cat, zip(first[:4], second[:4], strict=True))
+    order = np.lexsort((-chances.numpy(), *commands.numpy().T[::-1]))
+    is_first_of_its_kind = np.diff(commands.numpy()[order], axis=0, prepend=-1).any(1)
+    kept = torch.from_numpy(order[is_first_of_its_kind])
+    return Forecast(commands[kept], outcomes[kept], values[kept], chances[kept])
