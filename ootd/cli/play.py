@@ -17,9 +17,9 @@ from ootd.envs.textworld.domains import lexicon_of
 from ootd.experiments import game_sets
 from ootd.experiments.presets import resolve
 from ootd.experiments.watching import WatchedGame
-from ootd.planning.grounding import unmet
 from ootd.screen import Screen
 from ootd.store.run_folder import RunFolder
+from ootd.text.grounding import unmet
 
 
 def run(flags: PlayFlags) -> None:

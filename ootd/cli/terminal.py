@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.text import Text
 
 from ootd.experiments.watching import ShownOutcome, ShownStep
-from ootd.planning.grounding import unmet
 from ootd.screen import harmless
+from ootd.text.grounding import unmet
 from ootd.text.normalise import normalise_phrase, tidy
 from ootd.text.schema import Triple
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ootd.planning.best_first import Move, Path, Search
-from ootd.planning.grounding import unmet
 from ootd.planning.heuristics import Heuristic
 from ootd.planning.history import History
 from ootd.planning.problems import GoalProblem, Imagined
@@ -11,6 +10,7 @@ from ootd.planning.steps import Plan, PlannedStep, shortened
 from ootd.planning.targets import Target
 from ootd.settings.playing import GoalSettings
 from ootd.text.goals import named_in
+from ootd.text.grounding import unmet
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.scores import WON

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.planning import costs
-from ootd.planning.grounding import names_in
 from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.planning.history import History
 from ootd.planning.lookahead import Lookahead
@@ -17,6 +16,7 @@ from ootd.planning.steps import Plan, PlannedStep, replayed
 from ootd.planning.targets import Target, outcomes_of
 from ootd.planning.values import FORBIDDEN, Values
 from ootd.settings.playing import GoalSettings
+from ootd.text.grounding import names_in
 from ootd.text.kinds import kind_of
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, graph_of

@@ -15,7 +15,6 @@ from ootd.planning import costs
 from ootd.planning.best_first import Move, Options
 from ootd.planning.effects import Effects
 from ootd.planning.endings import Endings
-from ootd.planning.grounding import by_kind, names_in, unseen
 from ootd.planning.heuristics import Heuristic, checked
 from ootd.planning.history import History
 from ootd.planning.novelty import Features, Novelty, features
@@ -23,6 +22,7 @@ from ootd.planning.operators import Instances
 from ootd.planning.situations import ByFacts, has_place
 from ootd.planning.targets import Target, outcomes_of
 from ootd.text.commands import arguments_of
+from ootd.text.grounding import by_kind, names_in, unseen
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.scores import REVEALS, SURE, UNKNOWABLE, Floats

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.planning import costs
-from ootd.planning.grounding import grounded, unseen
 from ootd.planning.history import History, Tries
+from ootd.text.grounding import grounded, unseen
 from ootd.text.schema import PLAYER, Graph
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.scores import LOST, WON, Floats

@@ -11,7 +11,7 @@ import ootd
 from ootd.cli import main
 from ootd.envs import transcripts
 from ootd.envs.alfworld.games import find_splits
-from ootd.planning.grounding import unmet
+from ootd.text.grounding import unmet
 
 pytest.importorskip("alfworld")
 pytestmark = pytest.mark.usefixtures("game_cache")

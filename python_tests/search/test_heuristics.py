@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from ootd.planning import Effect, Effects, costs, relaxed_plan
-from ootd.planning.grounding import grounded
 from ootd.planning.novelty import Novelty, features
+from ootd.text.grounding import grounded
 
 CONSTANTS = "player", "clean"
 

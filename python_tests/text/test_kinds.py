@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
-from ootd.planning.grounding import grounded, unmet
 from ootd.text.commands import fill, parse
 from ootd.text.goals import named_in, read_goal
+from ootd.text.grounding import grounded, unmet
 from ootd.text.lexicon import Lexicon
 from ootd.text.reader import Reader
 from ootd.text.schema import ANY, ASKED, Schema
