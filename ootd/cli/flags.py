@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
-from tyro.conf import Positional, UseAppendAction
+from tyro.conf import Positional, UseAppendAction, arg
 
 from ootd.settings.config import AgentName, Preset
 from ootd.settings.games import Level, Split
@@ -13,6 +13,8 @@ from ootd.settings.ranges import within
 from ootd.settings.training import Objective
 
 _Processes = Annotated[int, within(1, 4096)]
+# Any name is taken here, so that a removed one gets its upgrade step.
+_Preset = Annotated[str | None, arg(metavar="{" + ",".join(get_args(Preset)) + "}")]
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,16 @@ class TrainFlags:
     """Start from the model of this run folder, or of cooking or household."""
     objective: Objective | None = None
     """Unless given, os, which learns from the training games' facts. ss learns without them."""
-    preset: Preset | None = None
-    """default scores best. text needs no candidates, and quest also plans for the quests of
-    tw-make custom. paper is the published system. smoke takes seconds."""
+    preset: _Preset = None
+    """default scores best. paper is the published system. smoke takes seconds."""
     agent: AgentName | None = None
     """Unless given, ootd. oo-dqn is its network without imagination; the rest are baselines."""
     seed: int | None = None
     """Unless given, 123."""
     env_steps: int | None = None
     """The budget of real steps. Unless given, the level's own, or less if valid stays at 100."""
+    text_alone: bool = False
+    """Score the run with no candidate commands and no names, at its checkpoints too."""
     device: Literal["cpu", "cuda"] | None = None
     """Unless given, cpu."""
     config: Path | None = None

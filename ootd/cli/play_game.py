@@ -54,7 +54,7 @@ def chosen_game(
     if not config.games.env:
         level = 4 if config.level == "general" else config.level  # which has a little of everything
         one = replace(config.games, held_out=1)
-        config = replace(config, level=level, games=one, memory=MemorySettings())
+        config = replace(config, level=level, games=one).with_memory(MemorySettings())
     games = game_sets.open_games(config, env, reporter, ("valid",), run)
     if config.games.env:
         games = held_out.divide(games, config, run.read_ledger() or {}, Reporter()).games

@@ -16,6 +16,7 @@ from ootd.text.quotes import quotes_in
 from ootd.text.rewording import Rewording
 from ootd.text.schema import IS
 
+REWORDED = 0.7  # the share of texts that are put in other words, if the games have any
 _MAX_PADDING = 5  # made-up commands in a list
 _THINNED = 0.3  # the share of padded episodes whose lists lack one command that names nothing
 _TRUE = 0.35  # the share of replacements that are admissible
@@ -144,7 +145,7 @@ class VariedGame:
         random, settings, rewording = self._random, self._variety.settings, self._variety.rewording
         if self._padded or settings.replaced:
             self._inventor.hear(step)
-        if rewording and random.random() < settings.reworded:
+        if rewording and random.random() < REWORDED:
             step = replace(step, text=rewording(step.text, random))
         if self._padded and step.commands:
             shown = {command.lower() for command in step.commands if command != self._withheld}

@@ -10,9 +10,10 @@ from typing import Any, Literal
 from ootd.envs.user_environment import UserFactory
 from ootd.envs.worlds import name_of
 from ootd.errors import OotdError
-from ootd.experiments.presets import resolve
+from ootd.experiments.presets import for_new_run, resolve
 from ootd.experiments.summaries import say_diagnosis
 from ootd.experiments.training import train
+from ootd.progress import Reporter
 from ootd.screen import Screen, score_table
 from ootd.settings.config import AgentName, Config, Preset
 from ootd.settings.games import NO_GAMES, Level
@@ -36,6 +37,7 @@ def fit(
     agent: AgentName | None = None,
     seed: int | None = None,
     env_steps: int | None = None,
+    text_alone: bool = False,
     device: Literal["cpu", "cuda"] | None = None,
     config: _PathLike | Mapping[str, Any] | None = None,
     out: _PathLike | None = None,
@@ -57,6 +59,8 @@ def fit(
         sources["transcripts"] = [str(_path(file, "transcripts")) for file in files]
         if not sources["transcripts"]:
             raise OotdError("transcripts names no file. Check its pattern, or leave it out.")
+    if text_alone:
+        sources["text_alone"] = text_alone
     given: Tables = {
         "level": level,
         "games": sources or None,
@@ -120,7 +124,7 @@ def _usual_folder(layers: list[Tables], resume: bool) -> Path:
         runs = sorted(Path("runs").glob("*/config.toml"), key=os.path.getmtime, reverse=True)
         if begun := [config.parent for config in runs if read_toml(config).get("init") == init]:
             return begun[0]
-    name = _folder_name(layers)
+    name = _folder_name(layers if resume else for_new_run(layers, Reporter()))
 
     def numbered(number: int) -> Path:
         return Path("runs", name if number <= 1 else f"{name}-{number}")

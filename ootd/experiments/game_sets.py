@@ -169,8 +169,8 @@ def training_pool(
 ) -> Pool:
     """Only `train` has facts and is varied. Commands are made up of those names and forms."""
     settings, varieties = config.variety, dict[Split, Variety]()
-    if settings != VarietySettings():
-        rewording = games.rewording() if settings.reworded else None
+    rewording = games.rewording() if config.has_recipe else None
+    if rewording or settings != VarietySettings():
         varieties["train"] = Variety(settings, names, rewording, forms)
     if config.games.text_alone:
         varieties |= dict.fromkeys(("valid", "test", "unseen"), _ALONE)

@@ -35,7 +35,7 @@ class GoalTask(NamedTuple):
 
 def for_trials(config: Config) -> Config:
     """The judge's facts must hide nothing of what is in hand or in sight, as labels may."""
-    return replace(config, memory=MemorySettings())
+    return config.with_memory(MemorySettings())
 
 
 def made_true(steps: Sequence[Step], schema: Schema) -> Graph:

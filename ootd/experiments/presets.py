@@ -2,7 +2,7 @@
 
 1. The defaults of `Config`.
 2. For the main network, its one recipe, in `settings/layers/recipe.toml`.
-3. The games' tables, in `settings/layers/games.toml`.
+3. The games' tables, in `settings/layers/games.toml` or, with no recipe, `paper_games.toml`.
 4. A baseline's, in `settings/layers/baselines.toml`.
 5. The preset, in `settings/presets`.
 6. What changes without facts, imagination or rewards, in `settings/layers/without.toml`.
@@ -16,11 +16,11 @@ from typing import Any
 from ootd.envs.textworld import cooking
 from ootd.errors import OotdError
 from ootd.progress import Reporter
-from ootd.settings.config import Config
+from ootd.settings.config import Config, removed_presets
 from ootd.settings.games import NO_GAMES
 from ootd.settings.tables import Tables, flatten, merge, packaged, with_whole_path
-from ootd.store.migration import as_current, changed_constants
-from ootd.store.run_folder import RunFolder, Weights
+from ootd.store.migration import as_current, changed_constants, is_whole
+from ootd.store.run_folder import RunFolder
 
 _MODEL_FREE_STEPS = 60_000  # the least budget, by which they near their published level 1 scores
 _SIZES = (
@@ -31,8 +31,7 @@ _SIZES = (
     "head_layers",
     "mixing_size",
 )
-_SENTENCES_PARTS = "binding", "relational", "whereabouts"
-"""What the released presets and worlds varied in that network. Their configs start new runs."""
+_EARLIER_READERS = "earlier", "sentences"
 
 
 def resolve(*layers: Tables) -> Config:
@@ -41,45 +40,82 @@ def resolve(*layers: Tables) -> Config:
     given = merge(_of_init(given), _implied(given), given)
     named = Config.parse({key: given[key] for key in given.keys() & {"level", "preset", "agent"}})
     flat = flatten(given)
-    games = _of_games(named, flat)
-    baseline = {} if named.has_world_model else _of_baseline(named.agent, games["env_steps"])
-    preset = packaged(f"settings/presets/{named.preset}.toml")
-    later = merge(games, baseline, preset, _without(named, flat), given)
+    name = "default" if named.preset in removed_presets() else named.preset
+    later = merge(packaged(f"settings/presets/{name}.toml"), _without(named, flat), given)
     chosen = flatten(merge(Config().to_dict(), later))
     is_main = named.has_world_model and chosen["model.network"] in ("main", "sentences")
     has_recipe = is_main and chosen["labels.source"] == "facts"
     recipe = packaged("settings/layers/recipe.toml") if has_recipe else {}
-    return Config.parse(merge(Config().to_dict(), recipe, later))
+    games = _of_games(named, flat, has_recipe)
+    baseline = {} if named.has_world_model else _of_baseline(named.agent, games["env_steps"])
+    return Config.parse(merge(Config().to_dict(), recipe, games, baseline, later))
+
+
+def for_new_run(layers: Sequence[Tables], reporter: Reporter) -> list[Tables]:
+    """A stored run's whole config gives up its removed preset and, with no `init`, its reader."""
+    has_init = bool(merge(*layers).get("init"))
+    return [_renewed(layer, has_init, reporter) if is_whole(layer) else layer for layer in layers]
+
+
+def _renewed(layer: Tables, has_init: bool, reporter: Reporter) -> Tables:
+    stored = Config.parse(as_current(layer))
+    if stored.preset in removed_presets():
+        layer = layer | {"preset": "default"}
+        reporter.say(
+            f"The config's preset {stored.preset} has been removed, so the run has the preset "
+            "default, with the config's values."
+        )
+    if has_init or not _trains_earlier_reader(stored):
+        return layer
+    reporter.warn(
+        f'The config is of a run of the network "{stored.model.network}", so this run trains the '
+        "main network with its values. For the main network's own, take the tables model, learning "
+        "and variety out of the file. To keep its network, also give that run as --init."
+    )
+    return merge(as_current(layer), {"model": {"network": "main", "stored_layout": []}})
 
 
 def check_new_run(
-    config: Config, layers: Sequence[Tables], init: Weights | None, reporter: Reporter
+    config: Config, layers: Sequence[Tables], init: Config | None, reporter: Reporter
 ) -> None:
     """One of the `layers` may be the config of a stored run, with settings that are no more."""
-    layout = config.model.stored_layout
-    usual = _SENTENCES_PARTS if config.model.network == "sentences" else ()
-    odd = [switch for switch in layout if switch.partition(" = ")[0] not in usual]
-    if odd and not (init and init.config.model.stored_layout == layout):
-        raise OotdError(
-            f"Only a stored run can have a network with {', '.join(odd)}. Give that run as "
-            "--init, or name a model.network and leave out what differs from it."
-        )
+    check_offered(config, init)
     for layer in layers:
         for change in changed_constants(layer):
             reporter.warn(str(change))
 
 
-def _of_games(named: Config, flat: dict[str, Any]) -> Tables:
-    tables, env = packaged("settings/layers/games.toml"), flat.get("games.env")
-    protocol = {} if env else cooking.SETTINGS
-    if not _is_learned(flat):
-        is_folder = flat.get("games.folder") and "level" not in flat
-        return merge(protocol, tables["textworld"]["folder" if is_folder else str(named.level)])
-    built_in = tables["built_in"].get(str(env), {})
-    if named.has_world_model and flat.get("objective.kind") != "ss":
-        return merge(protocol, tables["any_world"], built_in)
-    with_candidates = built_in.get("games", {}) | {"text_alone": False}
-    return merge(protocol, tables["any_world"], {"games": with_candidates})
+def check_offered(config: Config, init: Config | None) -> None:
+    """Refuses what only a stored run may have. `init`: the settings of the run's own."""
+    model = config.model
+    if step := removed_presets().get(config.preset):
+        raise OotdError(f"The preset {config.preset} has been removed. Instead, {step}.")
+    if _trains_earlier_reader(config) and not (init and init.model.network == model.network):
+        raise OotdError(
+            f'A new run cannot train the network "{model.network}" on facts. Leave out '
+            "model.network to train the main one, or give a stored run of that network as --init."
+        )
+    if model.stored_parts and not (init and init.model.stored_parts == model.stored_parts):
+        raise OotdError(
+            f"Only a stored run can have a network with {', '.join(model.stored_layout)}. Give "
+            "that run as --init, or name a model.network and leave out what differs from it."
+        )
+    if config.games.text_alone and not config.has_world_model:
+        raise OotdError(f"{config.agent} needs candidate commands. Leave out --text-alone.")
+
+
+def _trains_earlier_reader(config: Config) -> bool:
+    return config.trains_on_facts and config.model.network in _EARLIER_READERS
+
+
+def _of_games(named: Config, flat: dict[str, Any], has_recipe: bool) -> Tables:
+    tables = packaged(f"settings/layers/{'games' if has_recipe else 'paper_games'}.toml")
+    env = flat.get("games.env")
+    protocol = {} if env else merge(cooking.SETTINGS, tables.get("on_textworld", {}))
+    if _is_learned(flat):
+        return merge(protocol, tables["any_world"], tables["built_in"].get(str(env), {}))
+    is_folder = flat.get("games.folder") and "level" not in flat
+    return merge(protocol, tables["textworld"]["folder" if is_folder else str(named.level)])
 
 
 def _of_baseline(agent: str, budget: int) -> Tables:
@@ -120,15 +156,18 @@ def _of_init(given: Tables) -> Tables:
             f"{init} is a run of {saved.agent}, which has no world model to start from."
         )
     taken: Tables = {"model": {size: getattr(saved.model, size) for size in _SIZES}}
+    preset = "default" if saved.preset in removed_presets() else saved.preset
     if not _is_learned(flat):
-        taken["preset"] = saved.preset
+        taken["preset"] = preset
         if not saved.has_facts:
             taken |= {"objective": "ss", "labels": {"source": saved.labels.source}}
     objective = flatten(merge(taken, given)).get("objective.kind", "os")
     is_alike = (objective, _is_learned(flat)) == (saved.objective.kind, saved.games.is_learned)
-    if is_alike and "model.network" not in flat and flat.get("preset") in (None, saved.preset):
+    if is_alike and "model.network" not in flat and flat.get("preset") in (None, preset):
         taken["model"] |= {"network": saved.model.network}
         taken["model"] |= {"stored_layout": saved.model.stored_layout}
+        if saved.goals.read and not saved.learns_schema:  # no first steps will show that
+            taken["goals"] = {"read": True}
     return taken
 
 

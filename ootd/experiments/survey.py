@@ -134,7 +134,7 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
     has_points = config.learning.rewards  # or else they must change nothing
     unit: Tables = {"model": {"reward_unit": float(f"{median(gains):.3g}")}} if has_points else {}
     if has_facts and config.objective.kind == "os":
-        if not has_goals:
+        if not has_goals or config.agent == "oo-dqn":  # which imagines no plan
             return unit
         # Where points come only at the end, a plan for the goal leaves Q little to do.
         pays_on_the_way = has_points and any(step.reward and not step.ended for step in steps)

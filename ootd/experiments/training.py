@@ -16,7 +16,7 @@ from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.user_environment import UserFactory
 from ootd.errors import OotdError, require
 from ootd.experiments import game_sets, held_out, provenance
-from ootd.experiments.presets import check_new_run, resolve
+from ootd.experiments.presets import check_new_run, for_new_run, resolve
 from ootd.experiments.run import TrainingRun
 from ootd.experiments.survey import read_transcripts, survey
 from ootd.files import as_path, check_output
@@ -40,6 +40,7 @@ def train(
 
     Unless given, the games are those that the settings name. A user's world is also its `env`.
     """
+    layers = layers if resume else for_new_run(layers, reporter)
     config = resumed_config(folder, layers) if resume else resolve(*layers)
     usable_device(config.device)
     if config.tensorboard:
@@ -50,7 +51,7 @@ def train(
     goes_on = resume and folder.checkpoint.exists()
     init = RunFolder.named(config.init).read_weights() if config.init and not goes_on else None
     if not resume:
-        check_new_run(config, layers, init, reporter)
+        check_new_run(config, layers, init.config if init else None, reporter)
     logged = [] if goes_on else read_transcripts(config)
     position = Position()
     with position.timing("making games"):

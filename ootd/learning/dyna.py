@@ -60,7 +60,8 @@ class DynaQ:
 
     def explore(self, belief: Belief, progress: float) -> int | None:
         experience = self._replay.experience if self._settings.curious else None
-        return random_choice(belief, self._settings.epsilon(progress), self._random, experience)
+        epsilon = self._settings.epsilon(progress, self._q.exploring_share)
+        return random_choice(belief, epsilon, self._random, experience)
 
     def remember(self, steps: Mapping[int, Step]) -> None:
         scale = self._settings.rewards / self._network.settings.reward_unit

@@ -33,6 +33,10 @@ _TARGET_RATE = 0.05  # how far the target network moves towards Q in each update
 class QLearning:
     commands_weight = 0.2
     """Of the commands head's loss, beside 1 for those of Q, the reward and the ending."""
+    imagines_best = True
+    """One imagined transition takes the command that Q rates best, and the others a random one."""
+    exploring_share = 0.5
+    """The share of a run over which the chance of a random command falls."""
 
     def __init__(
         self,
@@ -141,7 +145,7 @@ class QLearning:
         real = np.arange(counts.max()) < counts[:, None]
         places = (real.cumsum() - 1).reshape(real.shape)
         ranks = torch.rand(len(earlier), each, real.shape[1], generator=self.noise).numpy()
-        if self._settings.imagine_best:
+        if self.imagines_best:
             q = q_values(outcomes, values[:, 0], self._incentives)
             ranks[:, 0] = _NEARLY_BEST * ranks[:, 0] + q[places]
         choices = np.where(real[:, None], ranks, -np.inf).argmax(2).ravel()

@@ -4,7 +4,6 @@ Stored runs name a layout, so none of these may change. A new one needs a name o
 `ModelSettings.network` must allow.
 """
 
-import tomllib
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -65,6 +64,9 @@ class Layout(ModelSettings):
     """Relations of GATA's continuous graph, each with its inverse."""
     recall: bool = False
     """That graph is also pre-trained to recall earlier texts, and their maxima update it."""
+    name_doubt: float = 0.0
+    """A command has at least this share of the chance that it would have if the objects were
+    anonymous. So a name alone, as of a rare shelf, never rules a command out."""
 
     @property
     def whole_state_size(self) -> int:
@@ -75,7 +77,7 @@ class Layout(ModelSettings):
         model = config.model
         network = "earlier" if model.network == "main" else model.network  # for a baseline
         switches = _usual(network, flatten(config.to_dict()))
-        switches |= tomllib.loads("\n".join(model.stored_layout))
+        switches |= model.stored_parts
         if switches["reads_candidates"]:
             switches["name_doubt"] = 0.0  # it doubts no command
         fields: dict[str, Any] = asdict(model) | switches | {"network": network}
@@ -133,6 +135,7 @@ def nearest(flat: dict[str, Any]) -> dict[str, Any]:
     """For a stored run's switches: the settings that name its layout, and how it differs."""
     stored = {name: flat.get(f"model.{name}", flat.get(f"baseline.{name}")) for name in _DEFAULTS}
     stored["binding"] = stored["binding"] if stored["sentences"] else 0
+    stored["name_doubt"] = 0.0  # which tells no network from another
     differences = {}
     for network in LAYOUTS:
         usual = _usual(network, flat)

@@ -29,7 +29,7 @@ from ootd.paper.learning.q_learning import PaperQLearning, PooledQLearning, Sent
 from ootd.paper.learning.replay import ResamplingReplay
 from ootd.paper.learning.self_supervised import SelfSupervisedElbo
 from ootd.paper.networks.network import Extractor
-from ootd.paper.replay import PaperReplay
+from ootd.paper.replay import PaperReplay, SentencesReplay, WorldsReplay
 from ootd.paper.schemas import without_facts, without_goals
 from ootd.progress import Reporter
 from ootd.settings.config import Config
@@ -40,6 +40,7 @@ from ootd.world.network import Network
 from ootd.world.world_network import WorldNetwork
 
 _GUIDED_EPSILON = 0.4
+_EXPLORING_SHARE = 0.3  # of a baseline's run, over which its epsilon falls
 
 
 def first_vocabulary(config: Config, domain: Domain) -> Vocabulary:
@@ -92,9 +93,12 @@ def new_objective(
     if config.objective.kind == "ss":
         resampling = ResamplingReplay(vocabulary, config.commands)
         return SelfSupervisedElbo(network, *settings, resampling, random, noise)
-    replay = PaperReplay(vocabulary, config.commands, fine=not config.model.is_published)
-    kind = SentencesElbo if config.model.reads_sentences_alone else PaperElbo
-    return kind(network, *settings, replay, random, noise)
+    if config.model.reads_sentences_alone:
+        kind = WorldsReplay if config.games.is_learned else SentencesReplay
+        replay = kind(vocabulary, config.commands, fine=True)
+        return SentencesElbo(network, *settings, replay, random, noise)
+    plain = PaperReplay(vocabulary, config.commands, fine=not config.model.is_published)
+    return PaperElbo(network, *settings, plain, random, noise)
 
 
 def q_learning_for(network: WorldNetwork) -> type[QLearning]:
@@ -107,8 +111,10 @@ def baseline_learner(network: Network, config: Config) -> Learner:
     if not isinstance(network, ModelFree):
         return Idle(network)
     pretrained = config.labels.extractor_share if network.updater else 0
-    discount = config.search.discount
-    recipe = Recipe(config.learning, config.baseline, config.incentives, discount, pretrained)
+    exploring = PooledQLearning.exploring_share if config.model.is_published else _EXPLORING_SHARE
+    recipe = Recipe(
+        config.learning, config.incentives, config.search.discount, pretrained, exploring
+    )
     replay = RewardedReplay(network.vocabulary, config.commands)
     kind = ActorCritic if network.method.actor_critic else DoubleDqn
     return kind(network, recipe, replay, np.random.default_rng([config.seed, 1]))

@@ -2,15 +2,15 @@
 
 import functools
 import json
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, Any, Literal, get_args
 
 import pydantic
 import tomli_w
 
 from ootd.errors import OotdError
-from ootd.settings.games import GameSettings, Level, MemorySettings, VarietySettings
-from ootd.settings.model import DYNAMICS, ModelSettings
+from ootd.settings.games import MEMORIES, GameSettings, Level, MemorySettings, VarietySettings
+from ootd.settings.model import DYNAMICS, MEMORY, ModelSettings
 from ootd.settings.playing import (
     GoalSettings,
     Incentives,
@@ -29,12 +29,14 @@ from ootd.settings.training import (
 from ootd.text import limits
 from ootd.text.commands import CommandFilter
 
-Preset = Literal["default", "paper", "smoke", "text", "quest"]
+Preset = Literal["default", "paper", "smoke"]
 AgentName = Literal[
     "ootd", "oo-dqn", "dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"
 ]
 MACHINE_SETTINGS = ("device", "threads", "workers", "patience", "tensorboard", "model.native")
 """These may change when a run is resumed, and do not keep runs apart in a report."""
+_PresetName = Annotated[str, pydantic.Field(json_schema_extra={"enum": [*get_args(Preset)]})]
+"""A stored run keeps the name of its preset, even if that has been removed."""
 _Few = Annotated[int, within(1, 1024)]
 
 
@@ -45,7 +47,7 @@ class Config:
 
     level: Level = 1
     """The benchmark's level. `general` is not in the paper, and mixes every kind of its games."""
-    preset: Preset = "default"
+    preset: _PresetName = "default"
     """The values that the other settings start from."""
     agent: AgentName = "ootd"
     """`oo-dqn` is the network of `ootd` without imagination. The others are baselines."""
@@ -78,7 +80,6 @@ class Config:
     """The planners that the finished run is scored with. Unless given, all that its agent has."""
     games: GameSettings = GameSettings()
     commands: CommandFilter = CommandFilter()
-    memory: MemorySettings = MemorySettings()
     variety: VarietySettings = VarietySettings()
     labels: LabelSettings = LabelSettings()
     model: ModelSettings = ModelSettings()
@@ -95,12 +96,14 @@ class Config:
     def __post_init__(self) -> None:
         """Settings that must agree with each other."""
         kind, dynamics = self.objective.kind, self.model.dynamics
+        if self.preset not in (*get_args(Preset), *removed_presets()):
+            raise ValueError(f"preset is {self.preset!r}. Use one of {', '.join(get_args(Preset))}")
         if self.search.simulations > limits.SIMULATIONS:
             raise ValueError(f"search.simulations must be at most {limits.SIMULATIONS:,}")
         if self.goals.read and not self.has_facts:
             raise ValueError(
-                "goals.read, which the preset quest and learning.rewards = false turn on, needs a "
-                'world model with the objective "os"'
+                "goals.read, which learning.rewards = false turns on, needs a world model with the "
+                'objective "os"'
             )
         if not (self.learning.rewards or self.goals.read):
             raise ValueError("an agent without learning.rewards needs goals.read")
@@ -120,17 +123,8 @@ class Config:
                 "the extractor of the preset paper, kg-a2c and the gata agents know only "
                 "TextWorld's games, and take no env, transcripts or init"
             )
-        supervised = self.has_world_model and self.labels.source == "facts"
-        if not supervised and self.preset == "text" and self.games.text_alone:
-            raise ValueError(
-                'play from text alone, as in the preset "text", needs a world model that trains '
-                'on labels.source "facts"'
-            )
-        if not supervised and self.variety != VarietySettings():
-            raise ValueError(
-                'variety, as in the preset "text", needs a world model that trains on '
-                'labels.source "facts"'
-            )
+        if not self.trains_on_facts and self.variety != VarietySettings():
+            raise ValueError('variety needs a world model that trains on labels.source "facts"')
         if kind == "ss" and self.model.network == "main":
             raise ValueError('the main network needs objective "os". Set another model.network')
         if self.rescue.after and kind == "ss":
@@ -162,9 +156,31 @@ class Config:
         return self.has_world_model and self.model.network == "main"
 
     @property
+    def trains_on_facts(self) -> bool:
+        """Whether it has a world model, whose labels are the training games' own facts."""
+        return self.has_world_model and self.labels.source == "facts"
+
+    @property
+    def has_recipe(self) -> bool:
+        """Whether it trains as the main network does, and not as one that the paper compares."""
+        return self.trains_on_facts and self.model.network in ("main", "sentences")
+
+    @property
+    def memory(self) -> MemorySettings:
+        """The labels of TextWorld's games."""
+        return replace(self._usual_memory, **self.model.stored_memory)
+
+    @property
+    def _usual_memory(self) -> MemorySettings:
+        """Only a network that trains on the facts themselves can learn what they hide."""
+        if self.has_recipe or self.model.is_published:
+            return MEMORIES[self.model.network]
+        return MemorySettings()
+
+    @property
     def learns_schema(self) -> bool:
         """Whether relations, states and names come from the steps of training."""
-        return self.games.is_learned or (self.has_main_network and self.labels.source == "facts")
+        return self.games.is_learned or (self.has_main_network and self.trains_on_facts)
 
     @property
     def has_facts(self) -> bool:
@@ -189,6 +205,17 @@ class Config:
         objective = ["ss"] if self.objective.kind == "ss" else []
         return "-".join([self.agent, *objective, self.preset, str(self.seed)])
 
+    def with_memory(self, memory: MemorySettings) -> "Config":
+        """With those labels, whatever its network's are."""
+        parts = [switch for switch in self.model.stored_layout if not switch.startswith(MEMORY)]
+        usual = asdict(self._usual_memory)
+        parts += [
+            f"{MEMORY}.{name} = {as_typed(value)}"
+            for name, value in asdict(memory).items()
+            if value != usual[name]
+        ]
+        return replace(self, model=replace(self.model, stored_layout=tuple(parts)))
+
     def first_change(self, other: "Config", *allowed: str) -> tuple[str, str, str] | None:
         """A setting that would make `other` another run, with its value here and there."""
         other_values = flatten(other.to_dict())
@@ -208,6 +235,11 @@ def removed_settings() -> dict[str, str]:
     """Each one, or each whole table, with what to do in its place."""
     steps = packaged("settings/removed.toml")["step"]
     return {name: step["then"] for step in steps for name in step["names"]}
+
+
+def removed_presets() -> dict[str, str]:
+    """Each one, with what to do in its place."""
+    return packaged("settings/removed.toml")["presets"]
 
 
 @functools.cache

@@ -51,9 +51,8 @@ class GameSettings:
     text_alone: bool = False
     """The run is scored from text alone, at its checkpoints too."""
     parameters: str = ""
-    """Of a TextWorldExpress game, such as `numLocations=5,includeDoors=0`."""
-    annotated: bool = False
-    """ALFWorld's tasks are given as the first of ALFRED's annotators worded them."""
+    """Those of a built-in world, such as `numLocations=5,includeDoors=0` for a TextWorldExpress
+    game, or `wording=annotated` for ALFWorld's tasks as ALFRED's first annotator worded them."""
 
     @property
     def is_learned(self) -> bool:
@@ -75,7 +74,10 @@ class GameSettings:
 
 @dataclass(frozen=True)
 class MemorySettings:
-    """What the true facts of a TextWorld game record, beyond the paper's memory graph."""
+    """What the true facts of a TextWorld game record, beyond the paper's memory graph.
+
+    No config names these, as they follow from the network. The defaults hide nothing in sight.
+    """
 
     link_rooms: bool = True
     """A walked exit becomes a link between the two rooms, instead of leading to `exit`."""
@@ -93,6 +95,15 @@ class MemorySettings:
     can be carried are `portable`, and what may be locked is `shut` until a text tells which."""
 
 
+MEMORIES = {
+    "main": MemorySettings(hidden_hands=True, cramped=True, quests=True),
+    "sentences": MemorySettings(hidden_hands=True, cramped=True),
+    "published": MemorySettings(link_rooms=False, marks=False),
+    "no-attention": MemorySettings(link_rooms=False, marks=False),
+}
+"""The labels of each network. The earlier reader has the defaults."""
+
+
 @dataclass(frozen=True)
 class VarietySettings:
     """How training games are varied, so that the model comes to lean on no one thing."""
@@ -103,5 +114,3 @@ class VarietySettings:
     """The share of the others whose lists have made-up commands, and may lack a true one."""
     replaced: Share = 0.0
     """The share of moves at which another command is played. Most of those are made up."""
-    reworded: Share = 0.0
-    """The share of a cooking game's texts that are put in other words."""

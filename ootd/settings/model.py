@@ -1,8 +1,10 @@
 """The shape of the world model."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+import tomllib
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, Literal, NamedTuple
 
+from ootd.settings.games import MemorySettings
 from ootd.settings.ranges import Share, within
 from ootd.settings.training import Objective
 
@@ -20,6 +22,9 @@ DYNAMICS = {
 }
 """The values of `model.dynamics`. docs/own-dynamics.md shows how to add one."""
 
+MEMORY = "memory"
+"""The table of `stored_layout` that holds `MemorySettings`."""
+
 _Size = Annotated[int, within(2, 4096)]
 _Layers = Annotated[int, within(0, 32)]
 
@@ -29,12 +34,12 @@ class ModelSettings:
     """The network, and its sizes."""
 
     network: Literal["main", "sentences", "earlier", "published", "no-attention"] = "main"
-    """`main` is for any world, and needs no candidates. `sentences` is that of the shipped agents.
-    `earlier` reads the words before each name, and the candidates. `published` is the paper's, and
-    `no-attention` its ablation NAt."""
+    """`main` is for any world, and needs no candidates. `published` is the paper's, and
+    `no-attention` its ablation NAt. `earlier` is the reader of the objective `ss`, the extractor
+    and the baselines. Only a stored run or its `init` trains that one, or `sentences`, on facts."""
     stored_layout: tuple[str, ...] = ()
-    """How the network of a stored run differs from the one that it names. Only reading such a run
-    sets it, and a new run takes it only from its `init`."""
+    """How the network of a stored run, or its labels, differ from those that it names. Only reading
+    such a run sets it, and a new run takes it only from its `init`."""
     dynamics: str = "graph"
     """`graph`, which remembers facts; `latent`, which goes with the objective `ss`; or
     [one of your own](own-dynamics.md)."""
@@ -65,12 +70,24 @@ class ModelSettings:
     least_chance: Annotated[float, within(0.001, 0.5)] = 0.18
     """A trained main network thinks of the commands that have at least this chance of being taken
     by the game. Training does not depend on it."""
-    name_doubt: Share = 0.0
-    """It gives a command at least this share of the chance that it would have if the objects were
-    anonymous. So a name alone, as of a rare shelf, never rules a command out."""
     reward_unit: Annotated[float, within(1e-9, 1e9)] = 1.0
     """The points that the model and its planners count as 1. Unless given, that of another world is
     the usual gain of its first steps."""
+
+    @property
+    def stored_parts(self) -> dict[str, Any]:
+        """The switches of `stored_layout` that are of the network."""
+        return {name: value for name, value in self._stored.items() if name != MEMORY}
+
+    @property
+    def stored_memory(self) -> dict[str, bool]:
+        """Those that are of its labels."""
+        memory = self._stored.get(MEMORY, {})
+        return memory if isinstance(memory, dict) else {MEMORY: memory}
+
+    @property
+    def _stored(self) -> dict[str, Any]:
+        return tomllib.loads("\n".join(self.stored_layout))
 
     @property
     def is_published(self) -> bool:
@@ -98,5 +115,7 @@ class ModelSettings:
         for size in ("head_layers", "mixing_size"):
             if self.network == "main" and not getattr(self, size):
                 raise ValueError(f"{size} must be at least 1, as the main network has every part")
-        if self.network == "main" and self.stored_layout:
+        if not self.stored_memory.keys() <= asdict(MemorySettings()).keys():
+            raise ValueError("stored_layout names a label that there never was")
+        if self.network == "main" and self.stored_parts:
             raise ValueError("stored_layout must be empty, as the main network has one layout")

@@ -38,17 +38,6 @@ class LearningSettings:
     batch_size: Count = 32
     """Transitions in an update. The dynamics of any network but `main` also train on the step
     before each."""
-    paying_share: Share = 0.375
-    """The share of a batch kept for the templates that have ever paid or ended a game."""
-    revealing_share: Share = 0.1875
-    """The share kept for steps that reveal something."""
-    discovering_share: Share = 0.0
-    """The share kept for steps that reveal something new, drawn evenly from their templates."""
-    template_share: Share = 0.0
-    """The share kept for all templates evenly, so that a rare one is learned even if it never pays
-    or reveals."""
-    mistaken_share: Share = 0.1875
-    """The share kept for steps whose text the posterior lately misread most."""
     learning_rate: Share = 2e-3
     """Of AdamW. It falls over the second half of the run."""
     weight_decay: Share = 0.05
@@ -57,8 +46,6 @@ class LearningSettings:
     """How often a word is read as unknown, unless it is in a command or names a state."""
     imagined: Annotated[int, within(0, 1000)] = 2
     """Imagined transitions for each real one (B of Algorithm 1). 0 turns imagination off."""
-    imagine_best: bool = True
-    """One of them takes the command that Q rates best, where the others take a random one."""
     imagine_after: Annotated[int, within(0, 10**9)] = 100
     """Updates before the model is trusted to imagine."""
     curious: bool = True
@@ -66,27 +53,16 @@ class LearningSettings:
     first_epsilon: Share = 0.5
     """The chance of a random command at the start of training."""
     final_epsilon: Share = 0.15
-    """The chance that it falls to."""
-    exploring_share: Share = 0.5
-    """The share of the run over which it falls."""
+    """The chance that it falls to, in the first half of the run or sooner."""
     seats: Count = 8
     """Games played at once, or as many as can have a whole episode between two checkpoints."""
     episode_moves: Count = 50
     """The most moves of a training episode."""
 
-    def __post_init__(self) -> None:
-        telling = self.revealing_share + self.discovering_share + self.template_share
-        if self.paying_share + telling + self.mistaken_share > 1:
-            raise ValueError("the shares of a batch must add up to 1 at most")
-
-    def epsilon(self, progress: float) -> float:
-        share = progress / self.exploring_share if progress < self.exploring_share else 1
-        return self.first_epsilon + (self.final_epsilon - self.first_epsilon) * share
-
-    @property
-    def mistaken_moves(self) -> int:
-        """How many of a batch are mistakes. At least one move is not."""
-        return min(int(self.batch_size * self.mistaken_share), self.batch_size - 1)
+    def epsilon(self, progress: float, exploring_share: float) -> float:
+        """It falls over that share of the run."""
+        fallen = progress / exploring_share if progress < exploring_share else 1
+        return self.first_epsilon + (self.final_epsilon - self.first_epsilon) * fallen
 
 
 @dataclass(frozen=True)
@@ -111,10 +87,6 @@ class LabelSettings:
 class BaselineSettings:
     """What only the model-free agents have."""
 
-    steps_ahead: Annotated[int, within(1, 100)] = 1
-    """A target of Q sums the rewards of up to this many moves, within a training sequence."""
-    count_bonus: Weight = 0.0
-    """Added to the reward for the first sight of a text in an episode."""
     mentions: bool = False
     """A command also reads the objects that it names: their tokens in the text, and their nodes."""
     outcome_heads: bool = False

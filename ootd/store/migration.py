@@ -6,12 +6,15 @@ default or preset cannot change a stored run. A new setting's goes in `format_1_
 
 import pkgutil
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ootd.settings.config import Config, removed_settings
+from ootd.settings.games import MemorySettings
+from ootd.settings.model import MEMORY
 from ootd.settings.tables import Tables, as_typed, flatten, merge, nested, packaged, with_whole_path
 from ootd.text.vocabulary import Vocabulary
 
@@ -39,14 +42,28 @@ def upgraded(stored: Tables) -> Tables:
     """Every one of the current settings."""
     flat, removed = _with_switches(stored), removed_settings().keys()
     kept = {name: flat[name] for name in flat if not removed & {name, name.partition(".")[0]}}
-    if not _has_switches(stored):
+    if _has_switches(stored):
+        kept |= pkgutil.resolve_name("ootd.paper.layouts:nearest")(flat)
+    elif MEMORY not in stored:
         return merge(nested(kept), stored)
-    return nested(kept | pkgutil.resolve_name("ootd.paper.layouts:nearest")(flat))
+    if flat["games.annotated"] and flat["games.env"] == "alfworld":
+        kept["games.parameters"] = "wording=annotated"
+    if flat["model.name_doubt"] and kept["model.network"] != "main":
+        doubt = f"name_doubt = {as_typed(flat['model.name_doubt'])}"
+        kept["model.stored_layout"] = [*kept["model.stored_layout"], doubt]
+    config = Config.parse(nested(kept))
+    if not config.games.env:
+        kept["model.stored_layout"] = config.with_memory(_memory(flat)).model.stored_layout
+    return nested(kept)
+
+
+def _memory(flat: dict[str, Any]) -> MemorySettings:
+    return MemorySettings(*(flat[f"{MEMORY}.{field.name}"] for field in fields(MemorySettings)))
 
 
 def as_current(layer: Tables) -> Tables:
     """A stored run's whole config is migrated. Any other must name no setting that was removed."""
-    return upgraded(layer) if _is_whole(layer) else layer
+    return upgraded(layer) if is_whole(layer) and MEMORY in layer else layer
 
 
 class ChangedConstant(NamedTuple):
@@ -65,18 +82,28 @@ class ChangedConstant(NamedTuple):
 
 def changed_constants(stored: Tables) -> Iterator[ChangedConstant]:
     """Only a whole config has any."""
-    if not _is_whole(stored):
+    if not is_whole(stored):
         return
-    flat, config = _with_switches(stored), stored_config(stored)
-    kinds = [config.agent, "baseline"]
-    if config.has_world_model:
-        network = config.model.network.replace("sentences", "earlier")
-        network = "sentences" if config.model.reads_sentences_alone else network
-        kinds = [network, config.objective.kind, "world_model"]
+    flat = _with_switches(stored) if _has_switches(stored) else flatten(stored)
+    kinds = _kinds(stored_config(stored))
     for name, by_kind in packaged(_LATER)["constants"].items():
-        constant = next((by_kind[kind] for kind in kinds if kind in by_kind), flat[name])
-        if constant != flat[name]:
+        constant = next((by_kind[kind] for kind in kinds if kind in by_kind), None)
+        constant = pkgutil.resolve_name(constant) if isinstance(constant, str) else constant
+        if constant is not None and name in flat and constant != flat[name]:
             yield ChangedConstant(name, as_typed(flat[name]), as_typed(constant))
+
+
+def _kinds(config: Config) -> list[str]:
+    """Those of `format_1_later.toml` that the run is of, with the narrowest first."""
+    if not config.has_world_model:
+        paper = ["paper_baseline"] if config.model.is_published else []
+        return [config.agent, *paper, "baseline"]
+    network = config.model.network.replace("sentences", "earlier")
+    kinds = [network, config.objective.kind, "world_model"]
+    if config.model.reads_sentences_alone:
+        kinds[:1] = ["worlds", "sentences"] if config.games.is_learned else ["sentences"]
+    is_general = config.level == "general" and not (config.games.folder or config.games.env)
+    return ["general", *kinds] if is_general and config.has_recipe else kinds
 
 
 def _has_switches(stored: Tables) -> bool:
@@ -84,9 +111,12 @@ def _has_switches(stored: Tables) -> bool:
     return "model.network" not in flatten(stored)
 
 
-def _is_whole(layer: Tables) -> bool:
-    first = flatten(packaged(_FORMAT_1)["layer"][0])
-    return _has_switches(layer) and flatten(layer).keys() >= first.keys()
+def is_whole(layer: Tables) -> bool:
+    """Whether it is a run's `config.toml`, which has every setting of its time."""
+    first = flatten(packaged(_FORMAT_1)["layer"][0]).keys()
+    if not _has_switches(layer):
+        first &= flatten(Config().to_dict()).keys()
+    return flatten(layer).keys() >= first
 
 
 def _with_switches(stored: Tables) -> dict[str, Any]:

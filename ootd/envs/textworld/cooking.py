@@ -22,8 +22,8 @@ _FIXTURES = {"kitchen", "fridge", "counter", "stove", "oven", "bbq", "knife", _C
 _SKILLS = ("open", "cook", "cut", "drop")
 _NEXT_TRY = 1_000_000  # beyond the seeds of every split
 
-SETTINGS = {"commands": {"drop": ["look", "examine"], "keep": [_READ]}}
-"""The benchmark's protocol, which every preset starts from."""
+SETTINGS = {"commands": {"drop": ["examine"], "keep": [_READ]}}
+"""The candidates that an agent gets. `look` stays, as it tells a lost agent where it is."""
 VERBS = {
     "slice": "sliced",
     "chop": "chopped",

@@ -51,7 +51,7 @@ class TextWorldGames(GameSet):
         return domain._replace(schema=replace(domain.schema, constants=constants))
 
     def rewording(self) -> Rewording | None:
-        return cooking.rewording() if domains.is_like_benchmark(self.domain()) else None
+        return cooking.rewording() if self._level == "general" and not self.are_users else None
 
     def spare(self, count: int, reporter: Reporter) -> "TextWorldGames":
         making = functools.partial(reporter.advance, "Making spare games")

@@ -40,9 +40,9 @@ class Observable(NamedTuple):
     told_by: tuple[tuple[str, Callable[[World], Iterable[Triple]]], ...] = ()
     """Commands, each with the triples that are known once it has been played."""
     quest: Graph = frozenset()
-    """With `memory.quests`, what stands in place of the `task`."""
+    """With `MemorySettings.quests`, what stands in place of the `task`."""
     portable: frozenset[str] | None = None
-    """The things that can be carried. None for games that `memory.quests` leaves as they are."""
+    """The things that can be carried. None for cooking games, which have no `quest`."""
 
     def schema(self, *more: str, goal_forms: Iterable[tuple[Predicate, Predicate]] = ()) -> Schema:
         """Of the graphs of such games, with `more` constants and more `goal_forms`."""
@@ -200,7 +200,7 @@ def _calls(text: str, state: str, thing: str) -> bool:
 
 
 def for_quests(schema: Schema, relations: Iterable[str]) -> Schema:
-    """With what `memory.quests` adds. A goal may ask for any of the `relations`."""
+    """With what `MemorySettings.quests` adds. A goal may ask for any of the `relations`."""
     needs = {f"{NEEDS}_{relation}": relation for relation in relations}
     forms = [((need, ANY), (relation, ANY)) for need, relation in needs.items()]
     forms += [form for form in schema.goal_forms if form[1][0] == "is"]

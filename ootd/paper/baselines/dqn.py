@@ -38,8 +38,8 @@ class DoubleDqn(BaselineLearner):
         self._target = self._parts["target"] = copy.deepcopy(network.policy).requires_grad_(False)
 
     def explore(self, belief: Belief, progress: float) -> int | None:
-        start = self._recipe.pretrained
-        epsilon = self._recipe.learning.epsilon(max(0, progress - start) / (1 - start))
+        start, share = self._recipe.pretrained, self._recipe.exploring_share
+        epsilon = self._recipe.learning.epsilon(max(0, progress - start) / (1 - start), share)
         experience = self._replay.experience if self._recipe.learning.curious else None
         return random_choice(belief, epsilon, self._random, experience)
 
@@ -71,7 +71,7 @@ class DoubleDqn(BaselineLearner):
             while len(run) - first < network.method.sequence_length and run[-1] in following:
                 run.append(following[run[-1]])
             for at in range(first, len(run)):
-                ahead = 1 + int(self._random.integers(settings.baseline.steps_ahead))
+                ahead = 1 + int(self._random.integers(network.method.steps_ahead))
                 paths.append(run[at : at + ahead])
                 rows.append(count + at - 1)
                 ends.append(rows[-1] + len(paths[-1]))

@@ -15,7 +15,7 @@ from ootd.learning.transitions import Transition
 from ootd.paper.baselines.network import ModelFree, PolicyInput
 from ootd.paper.baselines.replay import RewardedReplay
 from ootd.settings.playing import Incentives
-from ootd.settings.training import BaselineSettings, LearningSettings
+from ootd.settings.training import LearningSettings
 from ootd.store.state import State, as_tensor, restore_parts, save_parts
 from ootd.text.vocabulary import NO_TRIPLES
 from ootd.world.batch import join
@@ -24,11 +24,12 @@ from ootd.world.scores import gain
 
 class Recipe(NamedTuple):
     learning: LearningSettings
-    baseline: BaselineSettings
     incentives: Incentives
     discount: float
     pretrained: float
     """The share of the run that pre-training took."""
+    exploring_share: float
+    """The share of the rest over which the chance of a random command falls."""
 
 
 class BaselineLearner:
@@ -66,7 +67,7 @@ class BaselineLearner:
     def reward_of(self, move: Transition) -> float:
         """With reward shaping, and DRQN+'s bonus for a text's first sight (Yuan et al., 2018)."""
         step, incentives = move.step, self._recipe.incentives
-        bonus = self._recipe.baseline.count_bonus
+        bonus = self._network.method.count_bonus
         earned = gain(np.array([[step.reward, step.won, step.lost]], np.float32), incentives).item()
         earlier = (before.step.text for before in islice(move.history(), 1, None))
         first = bool(bonus) and step.text not in earlier

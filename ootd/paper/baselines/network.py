@@ -29,11 +29,11 @@ from ootd.world.scores import Forecasts, Scores
 METHODS = {
     "dqn": Method(),
     "drqn": Method(recurrent=True),
-    "drqn+": Method(recurrent=True),
+    "drqn+": Method(recurrent=True, count_bonus=0.1),
     "kg-a2c": Method(recurrent=True, graph="rules", actor_critic=True, sequence_length=4),
-    "gata-gtp": Method(graph="extractor"),
-    "gata-og": Method(graph="generation"),
-    "gata-coc": Method(graph="contrast"),
+    "gata-gtp": Method(graph="extractor", steps_ahead=2),
+    "gata-og": Method(graph="generation", steps_ahead=2),
+    "gata-coc": Method(graph="contrast", steps_ahead=2),
     "random": Method(),
 }
 

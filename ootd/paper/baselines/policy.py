@@ -25,6 +25,10 @@ class Method(NamedTuple):
     actor_critic: bool = False
     sequence_length: int = 2
     """The consecutive steps of an episode that an update trains on."""
+    steps_ahead: int = 1
+    """A target of Q sums the rewards of up to this many moves, within such a sequence."""
+    count_bonus: float = 0.0
+    """Added to the reward for the first sight of a text in an episode."""
 
 
 class PolicyBatch(NamedTuple):

@@ -18,6 +18,8 @@ _REWARDED_SHARE = 0.125  # of a baseline's batch
 class RewardedReplay(PaperReplay):
     """A share of each batch is steps that earned points. It makes Q hopeful, and the odds wrong."""
 
+    shares = PaperReplay.shares._replace(revealing=0, mistaken=0.125)
+
     def __init__(self, vocabulary: Vocabulary, commands: CommandFilter) -> None:
         super().__init__(vocabulary, commands)
         self._rewarded: dict[int, list[Transition]] = defaultdict(list)  # by template

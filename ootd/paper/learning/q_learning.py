@@ -17,7 +17,7 @@ from ootd.world.scores import q_values
 
 
 class PaperQLearning(QLearning):
-    commands_weight = 0.1
+    commands_weight, imagines_best, exploring_share = 0.1, True, 0.5
     _network: PaperNetwork
 
     def _news(self, move: Transition) -> tuple[bool, bool]:
@@ -40,6 +40,8 @@ class SentencesQLearning(PaperQLearning):
 
 
 class PooledQLearning(PaperQLearning):
+    imagines_best, exploring_share = False, 0.25
+
     def _predict(
         self,
         heads: Any,

@@ -10,13 +10,10 @@ from ootd.paper.replay import PaperReplay
 
 class ResamplingReplay(PaperReplay):
     def resample(
-        self,
-        moves: Sequence[Transition],
-        count: int,
-        paying_share: float,
-        random: np.random.Generator,
+        self, moves: Sequence[Transition], count: int, random: np.random.Generator
     ) -> list[int]:
         """Places in `moves`, an even sample of the replay, with a share for paying templates."""
+        paying_share = self.shares.paying
         weights = np.full(len(moves), (1 - paying_share) / len(self) + 1e-12)
         for index, move in enumerate(moves):
             if (kind := self._kind(move)) in self._paying:

@@ -99,7 +99,7 @@ class SelfSupervisedElbo(PaperElbo):
         """As many as the heads train on, with a share for the templates that pay."""
         learning, moves = self.learning, [example.move for example in examples]
         count = learning.head_updates * learning.batch_size
-        drawn = self.replay.resample(moves, count, learning.paying_share, self.random)
+        drawn = self.replay.resample(moves, count, self.random)
         return [examples[index] for index in drawn]
 
     def _unroll(self, sequence: Sequence[Steps]) -> tuple[Gaussian, Gaussian]:
