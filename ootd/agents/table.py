@@ -34,6 +34,7 @@ def new_vocabulary(domain: Domain, settings: ModelSettings) -> Vocabulary:
         schema.constants,
         settings.vocabulary,
         guesses=True,
+        loose=True,
     ).started()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -59,7 +60,10 @@ class Batch:
         before = [step.edges_before for step in transitions]
         steps = ObservationBatch.collate(observations, slots, before, grammar)
         words = steps.texts.words.numpy()
-        dropped = random.random(len(words)) < word_dropout
+        rates: Any = word_dropout
+        if network.vocabulary.loose:  # a text in other words has many new ones, and most have few
+            rates = random.exponential(rates, len(transitions))[steps.texts.rows.owner.numpy()]
+        dropped = random.random(len(words)) < rates
         counts_errors = np.ones(len(transitions), bool)
         if noisy_share < 1:
             counts_errors = random.random(len(counts_errors)) >= noisy_share

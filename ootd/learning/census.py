@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 
 from ootd.envs.episode import Step
 from ootd.envs.protocol import Domain
+from ootd.learning.dialects import Change, find_dialects
 from ootd.text import limits
 from ootd.text.commands import PLACEHOLDERS, parse
 from ootd.text.kinds import COUNT, kind_of
@@ -45,6 +46,7 @@ class Census:
         self._moves: Counter[str] = Counter()  # changes of the player's only fact of a relation
         self._several: set[str] = set()
         self._numbers: dict[str, Counter[int]] = defaultdict(Counter)  # the targets of a relation
+        self._changes: dict[str, Change] = {}  # by command, the latest
         self._uses: dict[str, set[tuple[str, ...]]] = defaultdict(set)
 
     def add(self, environment: int, step: Step) -> list[str]:
@@ -58,6 +60,8 @@ class Census:
             self._mine.add(command, episode.text)
         episode.commands.update(step.commands)
         added, fresh = sorted(graph - episode.graph), []
+        if graph != episode.graph and not (step.opens or step.foreign):
+            self._changes[step.action] = episode.graph - graph, frozenset(added)
         kinds = {subject for subject, way, _ in added if way == ASKED + COUNT}  # may be plurals
         for subject, recorded, target in added:
             self._relations[recorded] = None
@@ -125,8 +129,11 @@ class Census:
         numbered = any(kind_of(name) != name for name in things.union(*by_command.values()))
         lexicon = Lexicon(counts, numbered, len(PLACEHOLDERS), len(numbers))
         often = sorted((name for name in counts if counts[name] > 1), key=lambda n: (-counts[n], n))
+        listed = (commands for _, commands in self._met)
         return Domain(
-            schema,
+            replace(
+                schema, dialects=find_dialects(listed, self._changes, lexicon, schema.constants)
+            ),
             {*counts},
             {*counts},
             counts.keys() - fixed,

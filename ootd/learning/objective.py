@@ -11,7 +11,8 @@ from torch import Tensor
 
 from ootd.learning.batches import Batch, training_slots
 from ootd.learning.losses import divergence, graph_loss
-from ootd.learning.replay import Replay
+from ootd.learning.replay import RETOLD, Replay
+from ootd.learning.retelling import Teller
 from ootd.learning.transitions import Transition
 from ootd.settings.training import LearningSettings, ObjectiveSettings
 from ootd.text.vocabulary import Indices
@@ -21,6 +22,7 @@ from ootd.world.transfer import send
 from ootd.world.world_network import WorldNetwork
 
 _KL_RAMP = 0.2  # the share of a run over which the KL term's weight rises from 0
+_LOOSE = 0.2  # the share of `Replay.loose_moves` added to a batch, in the end
 _WRONG = math.log(2)  # the loss of a graph to which the decoder gives one chance in two
 
 
@@ -63,9 +65,13 @@ class Elbo:
         network, learning, random = self.network, self.learning, self.random
         size, replay = learning.batch_size, self.replay
         extra = replay.surprises(int(size * self.surprise_share), random)
+        teller = Teller(replay.vocabulary, random) if replay.looseness else None
+        if teller:
+            extra += replay.loose_moves(round(size * _LOOSE * replay.looseness), teller, random)
         surprises = len(extra)
         extra += replay.openings(math.ceil(size * self.opening_share), random)
         moves = extra + replay.sample(learning, random)
+        moves = teller.sometimes(moves, RETOLD * replay.looseness) if teller else moves
         batch = self.batch(moves)
         prior, posterior = network.fast(network.dynamics).distributions(batch.steps, self.noise)
         errors = self.graph_loss(posterior, batch, batch.labels)

@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 import zlib
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar, NamedTuple, TypeVar
@@ -14,7 +14,9 @@ import numpy as np
 from ootd.envs.episode import Step, as_graph
 from ootd.learning.census import Census
 from ootd.learning.exploration import Experience
+from ootd.learning.harness import with_harness
 from ootd.learning.operators import find_operators
+from ootd.learning.retelling import Teller
 from ootd.learning.rules import RuleFinder
 from ootd.learning.transitions import Transition
 from ootd.settings.training import LearningSettings
@@ -25,7 +27,12 @@ from ootd.text.reader import Observation
 from ootd.text.schema import Graph
 from ootd.text.vocabulary import Vocabulary
 
+RETOLD = 0.3
+"""The share of a batch's texts that are retold, in the end."""
+_LOOSE_AT = 12_000  # moves, by which training has come to loosen its texts fully
 _MISTAKES = 256
+_IDLE_SHARE = 0.2  # of a template's moves, above which it only restates. At first it may tell news
+_JOINED, _REFUSED = 0.5, 0.2  # of the loose moves
 _GZIP = 31  # zlib's code for that format
 _Item = TypeVar("_Item")
 _Kind = tuple[int, int]
@@ -61,7 +68,8 @@ class Replay:
     shares = Shares()
 
     def __init__(self, vocabulary: Vocabulary, commands: CommandFilter, fine: bool = False) -> None:
-        self.vocabulary, self._filter, self._fine = vocabulary, commands, fine
+        self.vocabulary = with_harness(vocabulary) if vocabulary.loose else vocabulary
+        self._filter, self._fine = commands, fine
         self._packer, self._packed = zlib.compressobj(1, wbits=_GZIP), bytearray()
         self._latest: dict[int, list[Transition]] = {}
         self._episodes: list[list[Transition]] = []
@@ -70,6 +78,8 @@ class Replay:
         self._by_kind: dict[_Kind, list[Transition]] = defaultdict(list)
         self._rejected: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._discovering: dict[int, list[Transition]] = defaultdict(list)  # by template
+        self._bare: dict[int, list[Transition]] = defaultdict(list)  # that restate, by template
+        self._idle: Counter[int] = Counter()  # those of them that changed nothing
         self._paying: list[_Kind] = []
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
@@ -105,6 +115,7 @@ class Replay:
             )
             before = frozenset() if step.opens else self._graphs[number]
             self._rules.add(before, graph)
+            self._rules.note_goal(before, graph, step.won, step.reward)
             self._graphs[number] = graph
             if step.opens:
                 self._latest[number] = []
@@ -127,6 +138,9 @@ class Replay:
         self._by_kind[kind := self._kind(move)].append(move)
         if pays and kind not in self._paying:
             self._paying.append(kind)
+        if move.was_admissible and move.may_restate(self.vocabulary.schema):
+            self._bare[template].append(move)
+            self._idle[template] += not move.changes
         if move.reveals:
             self._revealing.append(move)
         if move.discovers and move.was_admissible:
@@ -183,15 +197,47 @@ class Replay:
             moves.append(move.unforeseen() if turn % 2 else move.refused_as(rejected))
         return moves
 
+    def loose_moves(
+        self, count: int, teller: Teller, random: np.random.Generator
+    ) -> list[Transition]:
+        """Made-up moves, that restate the state, have a sloppy command or are refused."""
+        forms = {
+            form
+            for form, idle in self._idle.items()
+            if idle > _IDLE_SHARE * len(self._by_template[form])
+        }
+        restating, moves = [self._bare[form] for form in sorted(forms)], []
+        for kind in random.random(count if self._by_template else 0):
+            if kind < _JOINED and restating:
+                (move,) = draw(draw(restating, 1, random)[0], 1, random)
+                moves.append(teller.joined(move, forms))
+                continue
+            (move,) = draw(draw([*self._by_template.values()], 1, random)[0], 1, random)
+            is_told = move.observation.action[0] or not move.reveals  # as a direction is not
+            moves.append(
+                teller.refused(move) if kind > 1 - _REFUSED or not is_told else teller.sloppy(move)
+            )
+        return moves
+
     def openings(self, count: int, random: np.random.Generator) -> list[Transition]:
         return [episode[0] for episode in draw(self._episodes, count, random)]
+
+    @property
+    def looseness(self) -> float:
+        """From 0 to 1. A model first learns its world from the texts as they are."""
+        return min(1.0, len(self) / _LOOSE_AT) if self.vocabulary.loose else 0.0
 
     def naming_texts(self, random: np.random.Generator) -> list[Observation]:
         """For a tagger: openings, discoveries, and any moves."""
         openings = self.openings(4, random)
         telling = draw([*self._discovering.values()] or [self._moves], 12, random)
         moves = [draw(pool, 1, random)[0] for pool in (*telling, *[self._moves] * 8)]
-        return [step.observation for step in (*openings, *moves)]
+        steps = [*openings, *moves]
+        if self.looseness:
+            teller = Teller(self.vocabulary, random)
+            steps[-2:] = self.loose_moves(2, teller, random)
+            steps = teller.sometimes(steps, RETOLD * self.looseness)
+        return [step.observation for step in steps]
 
     def note_mistake(self, move: Transition) -> None:
         """Serve it more often for a while."""

@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations, combinations_with_replacement, product
+from statistics import fmean
 
+from ootd.text.grounding import comes_to_hold
 from ootd.text.rules import IT, Role, Rules, by_object
 from ootd.text.schema import ANY, Graph, Schema
 
 _MIN_SEEN = 20  # times that an object took a role, before any rule is about it
 _MIN_EXPECTED = 5  # times that two roles would have met by chance
+_MIN_WINS, _USUALLY = 2, 0.8  # of the steps that met a goal, before that is taken to win
+_DOUBT = 0.1  # such steps that are counted as not winning
 
 
 class RuleFinder:
@@ -23,6 +27,15 @@ class RuleFinder:
         self._together: Counter[tuple[Role, ...]] = Counter()  # all that one object had at once
         self._trades: set[tuple[Role, Role]] = set()
         self._changing: set[Role] = set()
+        self._schema = schema
+        self._goals_met = 0
+        self._winning_rewards: list[float] = []  # of the steps that met a goal and won
+
+    def note_goal(self, before: Graph, after: Graph, won: bool, reward: float) -> None:
+        goal = self._schema.goal_in(after) if before != after else frozenset()
+        if comes_to_hold(goal, before, after):
+            self._goals_met += 1
+            self._winning_rewards += [reward] if won else []
 
     def add(self, before: Graph, after: Graph) -> None:
         if before == after:
@@ -55,7 +68,13 @@ class RuleFinder:
                 if is_telling and can_meet and (first, second) not in met:
                     exclusions.append((first, second))
         fixed = (role for role in usual - self._changing if role[0] == IT)
-        return Rules(tuple(sorted(exclusions)), tuple(sorted(fixed)), self._states)
+        return Rules(tuple(sorted(exclusions)), tuple(sorted(fixed)), self._states, *self._wins())
+
+    def _wins(self) -> tuple[float, float]:
+        wins = len(self._winning_rewards)
+        if wins < max(_MIN_WINS, _USUALLY * self._goals_met):
+            return 0.0, 0.0
+        return wins / (self._goals_met + _DOUBT), fmean(self._winning_rewards)
 
     def _groups(self) -> Iterator[set[Role]]:
         """Of the roles that a chain of trades joins."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ootd.text.kinds import kind_of
-from ootd.text.reader import Observation
+from ootd.text.reader import ARTICLES, PRONOUN, Observation
 from ootd.text.vocabulary import UNKNOWN, Indices, Vocabulary
 from ootd.world.batch import join
 from ootd.world.tagger import FIRST, LATER, NAME, OUTSIDE
@@ -26,6 +26,8 @@ _LENGTHS = 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4  # of a random name
 _SOURCES = 0.68, 0.22, 0.09, 0.01  # of its words: unknown, of the vocabulary, of its text, a name
 _JOINED = 0.12  # the chance that one of these stands after the first of several
 _JOINS = ["-"], ["of"], ["of"], ["'", "s"]
+_LENGTHENED = 0.1  # the chance that it is a known name and one more word, as "carrot cake" is
+_DESCRIBED = 0.08  # the chance that it begins with a short word, as "old ledger" does
 _MEASURED = 0.02  # the chance of words such as "a piece of" before a known name
 _SLOT_WEIGHT = 0.3
 _NO_SLOT = -100  # which Torch's loss leaves out
@@ -50,8 +52,10 @@ def disguised(text: Observation, vocabulary: Vocabulary, random: Random) -> Indi
     (swapped, garbled), words = random.choice(_KINDS), text.words.tolist()
     plain, slots = _plain_words(vocabulary), vocabulary.slots(text.names).tolist()
     sources = [UNKNOWN], [*plain], [w for w in words if w in plain] or [UNKNOWN], [NAME]
+    short = _short_words(vocabulary)
     names: dict[int, list[int]] = {}
-    rows = []
+    rows: list[tuple[int, int, int]] = []
+    pronoun = vocabulary.word_index.get(PRONOUN)
 
     def any_word() -> int:
         return UNKNOWN if random.random() < 0.5 else random.choice(sources[1])
@@ -59,13 +63,18 @@ def disguised(text: Observation, vocabulary: Vocabulary, random: Random) -> Indi
     def any_name() -> list[int]:
         drawn = random.choices(sources, _SOURCES, k=random.choice(_LENGTHS))
         first, *later = map(random.choice, drawn)
+        if random.random() < _LENGTHENED:
+            return [NAME, any_word()]
+        if random.random() < _DESCRIBED:
+            return [random.choice(short), first]
         joins = random.choice(_JOINS) if later and random.random() < _JOINED else []
         return [first, *vocabulary.index(joins).tolist(), *later]
 
     for word, named in zip(words, text.mentions.tolist(), strict=True):
-        if not swapped and random.random() < garbled / 2:
+        follows_name = bool(rows) and rows[-1][1] != OUTSIDE  # a word there may well lengthen it
+        if not (swapped or follows_name) and random.random() < garbled / 2:
             rows.append((any_word(), OUTSIDE, _NO_SLOT))
-        if named <= len(vocabulary.lexicon.numbers):  # a number is a word to the tagger
+        if named <= len(vocabulary.lexicon.numbers) or word == pronoun:  # these are only words
             is_garbled = word in plain and random.random() < 2 * garbled
             rows.append((any_word() if is_garbled else word, OUTSIDE, _NO_SLOT))
             continue
@@ -75,10 +84,18 @@ def disguised(text: Observation, vocabulary: Vocabulary, random: Random) -> Indi
         if first == NAME and random.random() < _MEASURED:
             rows += [(more, OUTSIDE, _NO_SLOT) for more in (any_word(), *vocabulary.index(["of"]))]
         rows += [(first, FIRST, slots[named]), *((more, LATER, _NO_SLOT) for more in later)]
-        if vocabulary.lexicon.numbered and first != NAME:  # a new kind is found without its number
+        if vocabulary.lexicon.numbered and names[named] != [
+            NAME
+        ]:  # a new kind is found without its number
             number = text.names[named].removeprefix(kind_of(text.names[named])).split()
             rows += [(more, OUTSIDE, _NO_SLOT) for more in vocabulary.index(number)]
     return np.array(rows, np.int64).T
+
+
+@functools.lru_cache(1)
+def _short_words(vocabulary: Vocabulary) -> list[int]:
+    usable = vocabulary.usable_names(w for w in vocabulary.words if w.isalpha() and len(w) == 3)
+    return [UNKNOWN, *sorted(vocabulary.index(usable.difference(ARTICLES)).tolist())]
 
 
 @functools.lru_cache(1)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ootd.envs.episode import Step
 from ootd.text.commands import arguments_of
 from ootd.text.reader import Observation, Reader
-from ootd.text.schema import Graph, Schema
+from ootd.text.schema import IS, Graph, Schema
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary, indices
 from ootd.world.added import distinct, keys_of
 from ootd.world.notes import after_step
@@ -40,6 +40,8 @@ class Transition:
     believed: Indices | None = None
     """A graph that it starts from in place of the last step's."""
     is_made_up: bool = False
+    is_retold: bool = False
+    """Its text is not as the game gave it."""
 
     @classmethod
     def of(cls, step: Step, previous: "Transition | None", vocabulary: Vocabulary) -> Self:
@@ -91,11 +93,20 @@ class Transition:
     def was_admissible(self) -> bool:
         """Whether its command was among the admissible ones that the agent considers."""
         previous, action = self.previous, self.observation.action
-        return bool(previous and (previous.admissible == action).all(1).any())
+        is_listed = previous and (previous.admissible == action).all(1).any()
+        return bool(is_listed) and not self.step.foreign  # as in another game's dialect
 
     @property
     def changes(self) -> bool:
         return not np.array_equal(self.edges, self.edges_before)
+
+    def may_restate(self, schema: Schema) -> bool:
+        """Whether it names nothing, and ends no fact but a state, such as that of not knowing."""
+        if self.observation.action[0]:
+            return False
+        before = self.edges_before
+        ended = before[~np.isin(keys_of(before), keys_of(self.edges))]
+        return all(schema.relations[relation] == IS for relation in ended[:, 1])
 
     def asks(self, schema: Schema) -> bool:
         """Whether it tells a goal, or more of one."""

@@ -66,7 +66,8 @@ class Instances:
         needs, adds, deletes = facts
         if not operator.is_general:  # the command exists, so a need that no step changes is chance
             needs = frozenset(filterfalse(self._reader.vocabulary.rules.is_fixed, needs))
-        self._effects.declare(Effect(fill(operator.form, names), needs, adds, deletes, 1, changes))
+        command = fill(self._reader.worded(operator.form), names)
+        self._effects.declare(Effect(command, needs, adds, deletes, 1, changes))
 
 
 def _orders(operator: Operator, subject: str, target: str) -> Sequence[tuple[str, str]]:

@@ -123,6 +123,17 @@ def unmet(goal: Graph, facts: Graph) -> Graph:
     return grounded(goal, facts) - facts
 
 
+def comes_to_hold(goal: Graph, before: Graph, after: Graph) -> bool:
+    if not {*map(by_kind, after - before)}.intersection(map(_of_one, goal)):
+        return False
+    return not unmet(goal, after) and bool(unmet(goal, before))
+
+
+def _of_one(fact: Triple) -> Triple:
+    subject, relation, target = fact
+    return by_kind((counted(subject)[1], relation, counted(target)[1]))
+
+
 def unseen(goal: Graph, facts: Graph, schema: Schema) -> set[str]:
     """The names in a goal that are in no fact but those that record a goal."""
     told = (fact[::2] for fact in facts if fact[1] not in schema.goal_relations)

@@ -27,6 +27,7 @@ class Lexicon:
         self.numbers = frozenset(map(str, range(counts)))
         self._starting: dict[str, list[str]] = {}  # by their first token, the longest first
         self._spellings: dict[str, str] = {}  # of the kinds that are one word
+        self._full: dict[str, str] = {}  # by the short name
         self._add(self._new(names))
 
     def __contains__(self, token: str) -> bool:
@@ -36,15 +37,24 @@ class Lexicon:
         return token in self.names or (self.numbered and kind_of(token) in self.names)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lexicon, (sorted(self.names), self.numbered, self.arity, len(self.numbers))
+        made = sorted(self.names), self.numbered, self.arity, len(self.numbers)
+        return Lexicon, made, {"_full": self._full}
 
     def including(self, names: Iterable[str]) -> "Lexicon":
         """This lexicon with more names."""
         if not (new := self._new(names)):
             return self
+        return self._copy(new, {})
+
+    def shortening(self, short: str, full: str) -> "Lexicon":
+        """This lexicon, in which "the pepper" may be read as "the red hot pepper"."""
+        return self._copy(set(), {short: full})
+
+    def _copy(self, names: set[str], full: dict[str, str]) -> "Lexicon":
         longer = object.__new__(Lexicon)
         vars(longer).update({name: copy.copy(value) for name, value in vars(self).items()})
-        longer._add(new)
+        longer._full |= full
+        longer._add(names)
         return longer
 
     def _new(self, names: Iterable[str]) -> set[str]:
@@ -66,7 +76,12 @@ class Lexicon:
             self._starting[first] = sorted(group + self._starting.get(first, []), key=len)[::-1]
 
     def respelt(self, text: str) -> str:
-        """Normalised text, in which each kind is one word and in the singular."""
+        """Normalised text, in which each kind is one word and in the singular.
+
+        Short names are written out.
+        """
+        for short, full in self._full.items():
+            text = re.sub(rf"(?<=\bthe ){re.escape(short)}(?!\w)", full.replace("\\", r"\\"), text)
         if not self.numbered:
             return text
         kinds, parts = self._spellings, re.split(r"(\W+)", text)

@@ -3,11 +3,12 @@
 The network that then reads those is in `ootd/world/reader.py`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ootd.text import limits
 from ootd.text.commands import RESTART, Template, fill, parse
+from ootd.text.dialects import Dialect
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise, normalise_phrase
 from ootd.text.quotes import quotes_in
@@ -20,6 +21,7 @@ the lexicon's arity. 0 stands for one that the command lacks."""
 Roles = tuple[tuple[str, str], ...]
 """New names, each with the name of training whose role it has."""
 ARTICLES = "the", "a", "an"
+PRONOUN = "it"
 
 
 class Observation(NamedTuple):
@@ -67,6 +69,9 @@ class Reader(NamedTuple):
     """It has read the game's opening."""
     quoted: tuple[Code, ...] = ()
     readings: Readings = Readings()
+    dialect: Dialect = Dialect()
+    letdowns: tuple[str, ...] = ()
+    """The commands that should have changed the facts, and did not."""
 
     @staticmethod
     def of(vocabulary: Vocabulary, last: Observation | None = None) -> "Reader":
@@ -122,8 +127,9 @@ class Reader(NamedTuple):
         opens = action == RESTART and not self.has_begun
         played = self._code(OPENING, []) if opens else encode(self.as_trained(action), not rejected)
         mentions = indices([meet(token) if token in lexicon else -1 for token in tokens])
-        quotes = quotes_in(tokens, lexicon, self.vocabulary.templates)
-        quoted = {self._code(form, [*map(meet, filling)]) for form, filling in quotes}
+        if self.vocabulary.loose and PRONOUN in tokens:
+            _resolve_pronouns(tokens, mentions, len(self.vocabulary.initial_names))
+        quoted = {self._code(form, [*map(meet, names)]) for form, names in self._quotes(tokens)}
         places = {encode(command): place for place, command in enumerate(commands or ())}
         limits.check(len(objects), limits.OBJECTS, "objects in one game", "Use fewer names")
         forms = first_extra + len(extra)
@@ -145,6 +151,12 @@ class Reader(NamedTuple):
             rejected,
             _introductions(tokens, mentions.tolist(), len(self.names)),
         )
+
+    def _quotes(self, tokens: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+        vocabulary = self.vocabulary
+        for form, names in quotes_in(tokens, self.lexicon, vocabulary.templates):
+            if not vocabulary.loose or vocabulary.templates[form] in vocabulary.quotable:
+                yield form, names
 
     def _code(self, form: int, objects: Sequence[int]) -> Code:
         first, *later = *objects, *[0] * (self.lexicon.arity - len(objects))
@@ -169,7 +181,20 @@ class Reader(NamedTuple):
     def spell(self, command: Sequence[int]) -> str:
         """The inverse of `encode`, in lower case."""
         first, template, *later = command
-        return fill(self.templates[template], [self.names[row] for row in (first, *later)])
+        names = [self.names[row] for row in (first, *later)]
+        return fill(self.worded(self.templates[template]), names)
+
+    def worded(self, form: Template) -> Template:
+        """In this game's dialect, as far as that is known."""
+        wordings = self.vocabulary.wordings.get(form)
+        return self.dialect.wording(wordings) if wordings else form
+
+    def shown(self, commands: Sequence[str]) -> "Reader":
+        """With the dialect that a game's candidates are in."""
+        if not (wordings := self.vocabulary.wordings):
+            return self
+        forms = {parse(command, self.lexicon)[0] for command in commands}
+        return self._replace(dialect=self.dialect.taking(*forms.intersection(wordings)))
 
     def plain(self, command: str) -> str:
         """A command with the names that training had for its objects."""
@@ -181,6 +206,16 @@ class Reader(NamedTuple):
     @property
     def templates(self) -> tuple[Template, ...]:
         return self.vocabulary.templates + self.extra_templates
+
+
+def _resolve_pronouns(tokens: Sequence[str], mentions: Indices, constants: int) -> None:
+    """Each becomes a mention of the thing that was named last, which the network may ignore."""
+    last = -1
+    for at, (token, row) in enumerate(zip(tokens, mentions.tolist(), strict=True)):
+        if row >= constants:
+            last = row
+        elif token == PRONOUN:
+            mentions[at] = last
 
 
 def _introductions(

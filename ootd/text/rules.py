@@ -31,6 +31,10 @@ class Rules:
     """No step gave one to a thing that had been seen, or took it away, as with a colour."""
     states: tuple[str, ...] = ()
     """As for `roles_in`."""
+    goal_wins: float = 0.0
+    """The chance that a step which meets the text's goal wins the game, or 0 if that is no rule."""
+    winning_reward: float = 0.0
+    """The mean of those steps."""
 
     @staticmethod
     def states_of(schema: Schema) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
+from ootd.text.dialects import Wordings
 from ootd.text.kinds import counts_apart, with_counts
 
 Triple = tuple[str, str, str]
@@ -45,6 +46,8 @@ class Schema:
     """The relations `WORD_of` whose WORD is a thing, and so no direction."""
     count_relations: tuple[str, ...] = ()
     """Those whose target may be a count, as in ("nail", "stock", "3")."""
+    dialects: tuple[Wordings, ...] = ()
+    """The forms of command that do the same to the facts, of which a game takes only one."""
 
     @cached_property
     def numbers(self) -> tuple[str, ...]:

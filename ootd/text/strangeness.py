@@ -6,6 +6,7 @@ from ootd.text.vocabulary import OPENING
 
 _FEW = 0.4  # of a text's words
 _SHORT = 8  # words of an answer, below which "Taken." could be all that it says
+_LETDOWNS = 6  # in one game. A few come of misreading a text, and the model recovers from those
 
 
 def strangeness(
@@ -17,7 +18,14 @@ def strangeness(
     is_opening = observation.action[1] == OPENING
     words = [token for token in vocabulary.lexicon.split(normalise(text)) if token[0].isalpha()]
     unknown = [w for w in words if w not in vocabulary.word_index and w not in vocabulary.lexicon]
-    if len(unknown) > (1 - _FEW) * len(words) and (is_opening or len(words) >= _SHORT):
+    if len(reader.letdowns) >= _LETDOWNS:
+        commands = ", ".join(repr(command[:80]) for command in dict.fromkeys(reader.letdowns))
+        return (
+            f"The game keeps rejecting commands that the model expects to work: {commands}. Check "
+            "that it takes those forms, and that the model is given each of its answers."
+        )
+    is_telling = is_opening or (len(words) >= _SHORT and not vocabulary.loose)
+    if len(unknown) > (1 - _FEW) * len(words) and is_telling:
         return (
             f"The model does not know {len(unknown)} of this text's {len(words)} words, such as "
             f"{unknown[0][:40]!r}, so it cannot follow the game. Train a model on games like it."

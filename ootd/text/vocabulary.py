@@ -11,11 +11,13 @@ import pydantic
 from numpy.typing import NDArray
 
 from ootd.text.commands import PLACEHOLDERS, RESTART, Template, fillers, parse
+from ootd.text.dialects import Wordings
 from ootd.text.kinds import kind_of, plurals
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise, normalise_phrase
 from ootd.text.operators import Operator
 from ootd.text.places import Places
+from ootd.text.quotes import quotes_in
 from ootd.text.rules import Rules
 from ootd.text.schema import Graph, Schema
 
@@ -57,6 +59,12 @@ class Vocabulary:
     """Those that its names had in the facts of training."""
     rules: Rules = Rules()
     operators: tuple[Operator, ...] = ()
+    loose: bool = False
+    """Its network trains on text as it comes. It reads "it" as the thing that was named last, takes
+    a command's wordings for one, and reads a command of unknown form from the game's answer."""
+    quotable: tuple[Template, ...] = ()
+    """If it is `loose`, the forms that the texts of training have spelt out. A harness may list
+    commands of any form, and that is no quote."""
 
     @cached_property
     def word_index(self) -> Mapping[str, int]:
@@ -64,8 +72,18 @@ class Vocabulary:
 
     @cached_property
     def template_index(self) -> Mapping[Template, int]:
-        """Without the opening's, which no command has."""
-        return index_by_item(self.templates[OPENING + 1 :], OPENING + 1)
+        """Without the opening's, which no command has. A command's wordings share one index."""
+        index = index_by_item(self.templates[OPENING + 1 :], OPENING + 1)
+        for form, wordings in self.wordings.items():
+            if known := [index[wording] for wording in wordings if wording in index]:
+                index[form] = min(known)
+        return index
+
+    @cached_property
+    def wordings(self) -> Mapping[Template, Wordings]:
+        """Of each form that has several."""
+        dialects = self.schema.dialects if self.loose else ()
+        return {form: wordings for wordings in dialects for form in wordings}
 
     @cached_property
     def stems(self) -> Indices:
@@ -108,10 +126,17 @@ class Vocabulary:
 
     def including(self, text: str, commands: Iterable[str]) -> "Vocabulary":
         """With the words and the templates of one training step."""
-        templates = dict.fromkeys(parse(command, self.lexicon)[0] for command in commands)
-        new = tuple(template for template in templates if template not in self.template_index)
         tokens = self.lexicon.split(normalise(text))
-        longer = self._with_words([*tokens, *(word for template in new for word in template)])
+        forms = (parse(command, self.lexicon)[0] for command in commands)
+        longer = self._with_words(tokens).with_forms(forms)
+        quotes = quotes_in(tokens, self.lexicon, longer.templates) if self.loose else ()
+        new = sorted({longer.templates[form] for form, _ in quotes}.difference(self.quotable))
+        return replace(longer, quotable=(*self.quotable, *new)) if new else longer
+
+    def with_forms(self, forms: Iterable[Template]) -> "Vocabulary":
+        usual = dict.fromkeys(self.wordings.get(form, [form])[0] for form in forms)
+        new = tuple(form for form in usual if form not in self.template_index)
+        longer = self._with_words(word for form in new for word in form)
         return replace(longer, templates=self.templates + new) if new else longer
 
     def _with_words(self, tokens: Iterable[str]) -> "Vocabulary":
@@ -203,6 +228,8 @@ class Vocabulary:
             "counts": len(self.lexicon.numbers),
             "rules": asdict(self.rules),
             "operators": [*map(asdict, self.operators)],
+            "loose": self.loose,
+            "quotable": self.quotable,
         }
 
     def recalling(self, saved: dict[str, Any]) -> "Vocabulary":
@@ -226,6 +253,8 @@ class Vocabulary:
             places={name: frozenset(used) for name, used in saved["places"].items()},
             rules=read(Rules, "rules"),
             operators=read(tuple[Operator, ...], "operators"),
+            loose=saved.get("loose", False),
+            quotable=tuple(map(tuple, saved.get("quotable", ()))),
         ).recalling(saved)
 
 

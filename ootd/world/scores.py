@@ -80,6 +80,11 @@ class Scores:
         (places,) = (self.commands == command).all(1).nonzero()
         return int(places[0]) if len(places) else None
 
+    def expects(self, command: Sequence[int] | Indices) -> bool:
+        """Whether the game is more likely than not to take it."""
+        choice = self.find(command)
+        return choice is not None and (self.chances is None or bool(self.chances[choice] > 0.5))
+
     def doubts(self, choice: int) -> bool:
         return self.chances is not None and bool(self.chances[choice] < DOUBTFUL)
 

@@ -7,12 +7,14 @@ from typing import Any, overload
 import numpy as np
 
 from ootd.settings.model import ModelSettings
+from ootd.text.commands import parse
+from ootd.text.grounding import comes_to_hold
 from ootd.text.reader import Code
 from ootd.text.vocabulary import Indices
 from ootd.world import arguments
-from ootd.world.belief import Belief, Contents, contents
+from ootd.world.belief import Belief, Contents, contents, graph_of
 from ootd.world.network import running
-from ootd.world.scores import DOUBTFUL, LOST, REVEALS, REWARD, WON, Floats
+from ootd.world.scores import DOUBTFUL, LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats
 from ootd.world.tracker import Tracker, alike
 from ootd.world.world_network import WorldNetwork
 
@@ -109,8 +111,16 @@ class Simulator(Tracker):
         imagined = self._imagine([before[place] for place in codes], np.array([*codes.values()]))
         discounts = self._network.settings.network == "main"
         for place, step in zip(codes, imagined, strict=True):
+            step = _with_win(beliefs[place], step)
             steps[place] = _gated(beliefs[place], codes[place], step, discounts)
         return steps
+
+    def _should_change(self, before: Contents, command: Indices) -> bool:
+        if not (before.reader.has_begun and before.scores.expects(command)):
+            return False
+        (step,) = self._imagine([before], command[None])
+        changes = not np.array_equal(contents(step.belief).memory.edges, before.memory.edges)
+        return changes and step.reveals <= UNKNOWABLE
 
     def _imagine(self, before: Sequence[Contents], commands: Indices) -> list[ImaginedStep]:
         network, steps = self._network, {}
@@ -141,6 +151,18 @@ class Simulator(Tracker):
         if choice is None and scores.chances is None:  # such a model knows only its own commands
             outcome[_WORKS] = 0
         return outcome
+
+
+def _with_win(belief: Belief, step: ImaginedStep) -> ImaginedStep:
+    """Exploring seldom wins, so the heads may not know that to meet the goal does."""
+    reader = contents(belief).reader
+    rules = reader.vocabulary.rules
+    if not (rules.goal_wins and comes_to_hold(belief.goal, *map(graph_of, (belief, step.belief)))):
+        return step
+    outcome, chance = step._outcome().copy(), rules.goal_wins * reader.readings.chance
+    outcome[WON] = max(outcome[WON], chance * (1 - outcome[LOST]))
+    outcome[REWARD] = max(outcome[REWARD], outcome[WON] * rules.winning_reward)
+    return ImaginedStep(step.belief, outcome, step._unit)
 
 
 def _gated(belief: Belief, command: Code, step: ImaginedStep, discounts: bool) -> ImaginedStep:
@@ -203,8 +225,12 @@ def imagine_taken(
 
 def _encode(belief: Contents, command: str) -> Code | None:
     """None if the model has no means to judge the command."""
-    code = belief.reader.encode(command) or belief.reader.encode(belief.reader.as_trained(command))
-    if code is None or code[1] < len(belief.reader.vocabulary.templates):
+    reader = belief.reader
+    form, _ = parse(trained := reader.as_trained(command), reader.lexicon)
+    if reader.dialect.rules_out(form, reader.vocabulary.wordings.get(form, ())):
+        return None
+    code = reader.encode(command) or reader.encode(trained)
+    if code is None or code[1] < len(reader.vocabulary.templates):
         return code
     is_candidate = belief.observation and (belief.observation.candidates == code).all(1).any()
     return code if is_candidate else None

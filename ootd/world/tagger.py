@@ -82,6 +82,9 @@ def _with_names(
     tags, slots = (torch.from_numpy(logits).softmax(1).numpy() for logits in (tags, slots))
     mentions = list(_mentions(reader.lexicon.respelt(normalise(text)), tokens, tags))
     new = [name for name, _ in mentions if name not in reader.lexicon]
+    definite = {name for name, place in mentions if tokens[place - 1] == "the" and name in new}
+    reader, short = _with_short_names(reader, definite, [*reader.names, *tokens, *new])
+    new = [name for name in new if name not in short]
     reader, roles = reader.naming(new), dict(reader.roles)
     for name, place in mentions:
         slot = int(slots[place].argmax())
@@ -92,6 +95,18 @@ def _with_names(
             if role not in (*reader.names, *tokens, *roles.values()):
                 roles.setdefault(name, role)
     return reader._replace(roles=tuple(roles.items()))
+
+
+def _with_short_names(
+    reader: Reader, names: set[str], met: Sequence[str]
+) -> tuple[Reader, set[str]]:
+    """With those of the `names` that end just one name of the `met`, and so stand for it."""
+    lexicon, short = reader.lexicon, set()
+    for name in sorted(names) if reader.vocabulary.loose else ():
+        if len(full := {other for other in met if other.endswith(f" {name}")}) == 1:
+            lexicon = lexicon.shortening(name, *full)
+            short.add(name)
+    return reader._replace(lexicon=lexicon), short
 
 
 def _mentions(text: str, tokens: list[str], chances: Floats) -> Iterator[tuple[str, int]]:

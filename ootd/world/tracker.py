@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, Self, overload
 import numpy as np
 
 from ootd.errors import OotdError
-from ootd.text.commands import RESTART, CommandFilter, arguments_of
+from ootd.text.commands import RESTART, CommandFilter, arguments_of, parse
 from ootd.text.reader import Observation, Reader
 from ootd.text.strangeness import strangeness
-from ootd.world import arguments
+from ootd.text.vocabulary import Indices, formless
+from ootd.world import arguments, hearing
 from ootd.world.belief import Belief, Contents, contents
 from ootd.world.network import IN_TRAINING, Network, running
 
@@ -129,9 +130,8 @@ class Tracker:
                 "EnvInfos(admissible_commands=True)."
             )
         after = self._follow(steps)
-        vain = [n for n in range(size) if _named_in_vain(steps[n], after[n])]
-        again = self._follow([steps[n]._replace(rejected=True) for n in vain])
-        for n, held in zip(vain, again, strict=True):
+        vain = {n: step for n in range(size) if (step := _as_rejected(steps[n], after[n]))}
+        for n, held in zip(vain, self._follow([*vain.values()]), strict=True):
             after[n] = held
         return [Belief(self._warned(*pair)) for pair in zip(steps, after, strict=True)]
 
@@ -154,7 +154,7 @@ class Tracker:
                 reader = network.read_goal(reader, steps[n].answer, memory)
                 parts = reader, memory, observation, spelt
                 held = Contents(network.fingerprint, *parts, forecasts, place)
-                after[n] = _with_idle(steps[n], held)
+                after[n] = _with_outcome(steps[n], held)
         return [after[n] for n in range(len(steps))]
 
     def _read(
@@ -162,10 +162,25 @@ class Tracker:
     ) -> tuple[Reader, Observation, tuple[str, ...] | None]:
         """The reader after a step, the step, and the game's spelling of its candidates."""
         listed = step.candidates
-        kept = None if listed is None else self._filter.apply(listed, reader.plain)
-        observation = reader.read(step.command, step.answer, kept, bool(step.rejected))
+        kept = None if listed is None else self._considered(listed, reader)
+        played = hearing.heard(step.command, step.before, reader)
+        observation = reader.read(played, step.answer, kept, bool(step.rejected))
         spelt = None if kept is None else tuple(kept[at] for at in observation.sources.tolist())
-        return reader.after(observation), observation, spelt
+        return reader.after(observation).shown(kept or ()), observation, spelt
+
+    def _considered(self, candidates: list[str], reader: Reader) -> list[str]:
+        """Until the game has named the thing of a command that stays, any new thing may be that."""
+        vocabulary, kept = reader.vocabulary, {*self._filter.apply(candidates, reader.plain)}
+        if vocabulary.loose and len(kept) < len(candidates):
+            parsed = {command: parse(command, reader.lexicon) for command in candidates}
+            met = {*reader.names, *dict(reader.roles).values()}
+            met = met.union(*(names for _, names in parsed.values()))
+            staying = (parse(command, reader.lexicon) for command in self._filter.keep)
+            unmet = {form for form, names in staying if not met.issuperset(names)}
+            for command, (form, names) in parsed.items():
+                if form in unmet and vocabulary.trained_names.isdisjoint(names):
+                    kept.add(command)
+        return [command for command in candidates if command in kept]
 
     def _warned(self, step: _Step, after: Contents) -> Contents:
         """Once in a game, it tells the user of a text that means nothing to the model."""
@@ -173,11 +188,15 @@ class Tracker:
         if not network.knows_commands or network.fingerprint == IN_TRAINING or reader.warned:
             return after
         assert after.observation
-        cause = strangeness(reader, step.answer, after.observation, network.settings.tagger)
-        if not cause:
-            return after
-        warnings.warn(cause, stacklevel=_depth())
-        return after._replace(reader=reader._replace(warned=True))
+        if _is_idle(step, after) and self._should_change(step.before, after.observation.action):
+            reader = reader._replace(letdowns=(*reader.letdowns, step.command))
+        if cause := strangeness(reader, step.answer, after.observation, network.settings.tagger):
+            warnings.warn(cause, stacklevel=_depth())
+        return after._replace(reader=reader._replace(warned=bool(cause)))
+
+    def _should_change(self, before: Contents, command: Indices) -> bool:
+        """Whether the model expects a command to work and to change the facts."""
+        return False
 
     def _contents(self, belief: object) -> Contents:
         if not isinstance(belief, Belief):
@@ -205,7 +224,11 @@ def _is_idle(step: _Step, after: Contents) -> bool:
     return memory.has_facts and np.array_equal(memory.edges, step.before.memory.edges)
 
 
-def _with_idle(step: _Step, after: Contents) -> Contents:
+def _with_outcome(step: _Step, after: Contents) -> Contents:
+    """With what it shows that the command has changed the facts, or has not."""
+    if step.rejected is False or not _is_idle(step, after):
+        dialect = hearing.after_success(step.command, step.before, after.reader)
+        after = after._replace(reader=after.reader._replace(dialect=dialect))
     if not (after.observation and _is_idle(step, after)):
         return after
     played, before = {tuple(after.observation.action.tolist())}, step.before
@@ -214,12 +237,22 @@ def _with_idle(step: _Step, after: Contents) -> Contents:
     return after._replace(idle=idle, rejected=rejected)
 
 
-def _named_in_vain(step: _Step, after: Contents) -> bool:
-    """Whether a command that named something new has changed no fact, and so was rejected."""
-    seen = after.observation
+def _as_rejected(step: _Step, after: Contents) -> _Step | None:
+    """The step to follow in place of one that has changed no fact, if it must leave less trace.
+
+    A new name in its command is no object. If the wording may be at fault, the command is not.
+    """
+    seen, before = after.observation, step.before
     assert seen
-    names_a_stranger = arguments_of(seen.action).max() >= seen.known
-    return step.rejected is None and names_a_stranger and _is_idle(step, after)
+    if step.rejected is False or not (before.reader.has_begun and _is_idle(step, after)):
+        return None
+    dialect, is_misworded = hearing.after_failure(step.command, before, after.reader)
+    names_a_stranger = step.rejected is None and arguments_of(seen.action).max() >= seen.known
+    if not (is_misworded or names_a_stranger or dialect != after.reader.dialect):
+        return None
+    before = before._replace(reader=before.reader._replace(dialect=dialect))
+    command = formless(()) if is_misworded else step.command
+    return step._replace(before=before, command=command, rejected=True)
 
 
 def before_opening(model: Tracker) -> Belief:
