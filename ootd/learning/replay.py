@@ -79,7 +79,7 @@ class Replay:
         self._rejected: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._discovering: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._bare: dict[int, list[Transition]] = defaultdict(list)  # that restate, by template
-        self._idle: Counter[int] = Counter()  # those of them that changed nothing
+        self._idle: Counter[int] = Counter()  # those of them that named things and changed nothing
         self._paying: list[_Kind] = []
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
@@ -140,7 +140,7 @@ class Replay:
             self._paying.append(kind)
         if move.was_admissible and move.may_restate(self.vocabulary.schema):
             self._bare[template].append(move)
-            self._idle[template] += not move.changes
+            self._idle[template] += not move.changes and bool(move.observation.mentions.max() > 0)
         if move.reveals:
             self._revealing.append(move)
         if move.discovers and move.was_admissible:
