@@ -12,19 +12,26 @@ from types import SimpleNamespace
 import pytest
 import ship_agent
 import suite
+import textworld
 from households import TASKS, write_game
 from scoring import agents, catalogue, household, records, runner, training
+from scoring.cooking import CookingGames
 from scoring.episodes import Move, Outcome, figures_of
 from scoring.forward import forward_figures
+from scoring.harness import Harness, harness_wordings
 from scoring.options import NotRun, Options
 from scoring.report import Verdict
 from scoring.rows import Evaluation, Played, RunScores, trainings_of
 from scoring.runner import Result
+from scoring.short_forms import Typist, short_forms
 from scoring.studies import studies
+from stand_ins import compiled
 from tables import common, worlds
 
 import ootd
 from ootd.cli import main
+from ootd.envs.textworld.levels import benchmark
+from ootd.envs.textworld.stories import description_of
 from ootd.experiments.presets import resolve
 from ootd.store.run_folder import RunFolder
 
@@ -139,6 +146,13 @@ def test_moves_count_only_wins_and_times_count_every_game():
     assert (figures["score"], figures["won"], figures["moves_to_win"]) == (75, 1, 3)
     assert (figures["slowest_move"], figures["slowest_game"]) == (2.0, "b")
     assert figures["agent_seconds"] == 2.75
+
+
+def test_a_win_is_foreseen_above_four_fifths_and_only_wins_that_were_imagined_count():
+    wins = [Outcome("a", 100, True, [], win_chance=chance) for chance in (0.0, 0.8, 0.81, 1.0)]
+    loss = Outcome("b", 0, False, [])
+    assert figures_of([*wins, loss])["wins_foreseen"] == 0.5
+    assert "wins_foreseen" not in figures_of([loss, Outcome("c", 100, True, [])])
 
 
 def listed(capsys, *words):
@@ -305,12 +319,130 @@ def test_each_wording_reaches_the_agent(is_earlier, game_cache, tmp_path):
     assert opening.endswith(task)
     assert arrival.startswith("You arrive at fridge 1.")
     assert texts("annotated")[0].endswith("Your task is to: Warm a fruit.")
+    framed = texts("harness")
+    assert opening.strip() in framed[0] != opening
+    assert arrival.strip() in framed[1] != arrival
+    assert "Nothing happens." in texts("today")[2]
+    assert not any("Nothing happens." in text for text in framed)
     if is_earlier:
         assert texts("earlier")[1].startswith("You arrive at loc")
         assert texts("cut")[1] == "The fridge 1 is closed."
     else:
         with pytest.raises(NotRun, match="earlier wording"):
             texts("cut")
+
+
+class Reciter:
+    """Plays a cooking game's walkthrough, and repeats a command that was not let through."""
+
+    def __init__(self, game, first=()):
+        walkthrough = json.loads(description_of(game).read_bytes())["metadata"]["walkthrough"]
+        self.script, self.told, self.imagined = [*first, *walkthrough], [], []
+        self.world, self.belief = self, None
+
+    def reset(self, goal):
+        pass
+
+    def act(self, text, commands, played):
+        assert commands is None
+        self.told.append(played)
+        if self.belief is None:
+            self.belief = 0
+        elif played is None or played in self.short_forms():
+            self.belief += 1
+        return self.script[self.belief]
+
+    def short_forms(self):
+        command = self.script[self.belief]
+        return [form for split in ("valid", "test") for form in short_forms(command, split)]
+
+    def imagine(self, belief, command):
+        self.imagined.append((self.script[belief], command))
+        return SimpleNamespace(won=0.9)
+
+
+@pytest.fixture
+def recite(game_cache):
+    """The agent, and the texts that it got, in a game of level 4 that it wins."""
+    (game,) = compiled(benchmark(4, "valid")[:1])
+
+    def play(games, first=()):
+        agent = Reciter(game, first)
+        outcome = games.play(agent, game)
+        assert (outcome.won, outcome.score) == (True, 100)
+        assert outcome.win_chance == (0.9 if agent.imagined else None)
+        return agent, [move.text for move in outcome.moves]
+
+    return play
+
+
+def test_only_the_row_that_asks_imagines_its_winning_move(recite):
+    assert recite(ROWS["cooking-general"].games)[0].imagined == [("eat meal", "eat meal")]
+    assert not recite(ROWS["cooking-tales-9"].games)[0].imagined
+
+
+def test_joined_and_wrapped_texts_keep_the_games_answers(recite):
+    _, answers = recite(CookingGames("valid"))
+    _, joined = recite(ROWS["cooking-joined"].games)
+    _, wrapped = recite(ROWS["cooking-wrapped"].games)
+    for answer, whole, narrow in zip(answers, joined, wrapped, strict=True):
+        rest = whole.replace(answer, "", 1)
+        assert rest != whole
+        assert "You are carrying" in rest and "=-\n" in rest
+        assert max(map(len, narrow.splitlines())) <= 80
+        assert "".join(narrow.split()) == "".join(answer.split())
+
+
+@pytest.mark.parametrize("split", ["valid", "test"])
+def test_the_game_takes_every_short_form_as_it_takes_the_whole_command(split, game_cache):
+    (game,) = compiled(benchmark(4, "valid")[:1])
+    script = Reciter(game, first=["look"]).script
+    env = textworld.start(str(game), textworld.EnvInfos(won=True))
+
+    def answers(commands):
+        env.reset()
+        texts = [env.step(command)[0].feedback for command in commands]
+        return [text.replace("(with the knife)", "").split() for text in texts]
+
+    expected = answers(script)
+    forms = [short_forms(command, split) or [command] for command in script]
+    for turn in range(max(map(len, forms))):
+        assert answers([choices[turn % len(choices)] for choices in forms]) == expected
+
+
+def test_half_of_the_commands_are_shortened_and_the_agent_is_told(recite):
+    typist = Typist("valid", 0.5, Random(0))
+    typed = [typist.shorten(command) for command in ["go north", "inventory", "eat meal"] * 400]
+    assert set(typed) == {None, "n", "north", "i"}
+    assert typed.count(None) / len(typed) == pytest.approx(0.5, abs=0.05)
+    agent, _ = recite(ROWS["cooking-short"].games)
+    assert len(agent.told) == len(agent.script)
+    assert 0 < agent.told.count(None) - 1 < len(agent.script) - 1
+
+
+def test_a_harness_words_just_the_failures_in_its_own_way(recite, monkeypatch):
+    monkeypatch.setattr(Harness, "failure", lambda _, command: f"Refused: {command}.")
+    agent, texts = recite(catalogue.suite("valid")["cooking-harness"].games, first=["go up"])
+    assert "Refused: go up." in texts[1]
+    assert "You can't go that way" not in texts[1]
+    slips = [(told, text) for told, text in zip(agent.told, texts, strict=True) if told]
+    assert slips
+    assert all(f"Refused: {told}." in text for told, text in slips)
+    assert not any(f"Refused: {verb} meal" in "".join(texts) for verb in ("prepare", "eat"))
+    assert sum("Your score has just gone up" in text for text in texts) == 10  # all but the last
+
+
+def test_the_harnesses_of_valid_and_test_share_no_words_and_each_can_be_shown():
+    valid, test = harness_wordings("valid"), harness_wordings("test")
+    assert not {*valid["joined"]} & {*test["joined"]}
+    for part, phrases in valid["harness"].items():
+        assert not any(phrase in test["harness"][part] for phrase in phrases)
+    for split in ("valid", "test"):
+        for layout in harness_wordings(split)["joined"]:
+            assert {*"123"} <= {*layout.format(answer=1, room=2, inventory=3)}
+        harnesses = [Harness(split, Random(seed), 50, 1) for seed in range(100)]
+        shown = [each.show(each.failure("jump"), ["wait"], 3, 0, "jump") for each in harnesses]
+        assert 20 < sum("wait" in text for text in shown) < 50
 
 
 def test_an_example_world_is_won_by_its_points():
@@ -335,15 +467,31 @@ def test_the_worlds_differ_only_in_their_budgets_and_harder_games_share_the_run(
             run = ROWS[name].agent
             words = run.flags.split()
             flags = dict(zip(words[::2], words[1::2], strict=True))
-            assert flags.keys() - {"--env", "--level", "--preset"} == {"--seed", "--env-steps"}
+            assert flags.keys() == {"--env", "--seed", "--env-steps"}
             assert (name, flags["--seed"], [*run.settings]) == (f"{stem}-{seed}", seed, ["scored"])
             assert int(flags["--env-steps"]) <= 30_000
     small, large = ROWS["train-blocksworld-321"], ROWS["train-blocksworld-12-321"]
     assert small.agent == large.agent
     assert "teal block" in large.games.make().reset(seed=0)[0]
     assert ROWS["train-crafting-deep-123"].games.make().depth == 3
-    assert ROWS["train-text-level-4-123"].games.split == "unseen"
-    assert catalogue.suite("valid")["train-text-level-4-123"].games.split == "valid"
+
+
+def test_one_run_of_a_level_plays_both_splits_both_ways_and_the_papers_run_scores_every_planner():
+    def played(rows):
+        chosen = [row for name, row in rows.items() if name.startswith("train-level-3")]
+        assert all(row.agent == chosen[0].agent and row.games.level == 3 for row in chosen)
+        return sorted((row.games.split, row.games.candidates) for row in chosen)
+
+    assert played(ROWS) == [("test", False), ("test", True), ("unseen", False), ("unseen", True)]
+    assert played(catalogue.suite("valid")) == [("valid", False), ("valid", True)]
+    ours, papers = ROWS["train-level-3"].agent, ROWS["level-3-123"].agent
+    assert ours.flags == papers.flags == "--level 3 --seed 123"
+    assert papers.settings == {}
+
+
+def test_no_run_of_the_suite_scores_more_than_one_planner():
+    for row in catalogue.suite().values():
+        assert all(len(run.settings["scored"]) == 1 for run in trainings_of(row))
 
 
 def test_a_trained_rows_record_has_the_figures_of_its_runs_diagnosis(tmp_path):

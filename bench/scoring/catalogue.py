@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 import own_games
 
@@ -29,11 +29,12 @@ BUDGETS = {
     "engine-room": 6_000,
     "coin": 8_000,
     "mapreader": 8_000,
-    "text-level-4": 12_000,
+    "quests-small": 30_000,
+    "quests-large": 30_000,
 }
-"""The real steps of each world that trains with the `WORLD_SEEDS`. Nothing else differs."""
-_SCORED = {"engine-room": ["dyna-q+mcts"], "text-level-4": ["dyna-q+mcts"]}
-"""To save time, such a run scores one planner and not all. It is "goal" in the other worlds."""
+"""The real steps of the quests, and of each world that trains with the `WORLD_SEEDS`."""
+_SCORED = {"engine-room": "dyna-q+mcts", "levels": "dyna-q+mcts"}
+"""To save time, a run of the suite scores one planner and not all. Elsewhere it is "goal"."""
 EXAMPLE_WORLDS = {
     "blocksworld": "examples.worlds.blocksworld:Blocksworld",
     "crafting": "examples.worlds.crafting:Crafting",
@@ -62,6 +63,9 @@ _SHORT = {
     "cooking-replaced": 5,
     "cooking-padded": 5,
     "cooking-no-inventory": 5,
+    "cooking-joined": 5,
+    "cooking-harness": 5,
+    "cooking-short": 5,
     "cooking-mcts": 5,
     "cooking-dyna-q+mcts": 5,
     "cooking-goals-5": 15,
@@ -69,6 +73,7 @@ _SHORT = {
     "cooking-goals-recipes": 9,
     "household-today-valid": 28,
     "household-earlier-valid": 14,
+    "household-harness-valid": 7,
 }
 """The rows of the short form, which are the hardest of each kind, and how many games each plays."""
 Rows = Iterator[tuple[str, Played]]
@@ -101,15 +106,22 @@ def select(
 
 
 def level_run(level: Level, seed: int = SEED) -> Training:
+    """For the paper's table, which needs every planner scored."""
     return Training(f"level-{level}-{seed}", f"--level {level} --seed {seed}")
 
 
 def world_run(world: str, seed: int) -> Training:
-    games = f"--env {EXAMPLE_WORLDS.get(world, world)}"
-    if world == "text-level-4":
-        games = "--level 4 --preset text"
-    flags = f"{games} --seed {seed} --env-steps {BUDGETS[world]}"
-    return Training(f"{world}-{seed}", flags, {"scored": _SCORED.get(world, ["goal"])})
+    flags = f"--env {EXAMPLE_WORLDS.get(world, world)} --seed {seed} --env-steps {BUDGETS[world]}"
+    return Training(f"{world}-{seed}", flags, _one_planner(world))
+
+
+def level_games(split: Split) -> dict[str, CookingGames]:
+    """What a level's run plays, by the end of the row's name. `valid` has no `unseen` games."""
+    games = {"": CookingGames(split, candidates=True), "-alone": CookingGames(split)}
+    if split == "test":
+        games["-unseen"] = CookingGames("unseen", candidates=True)
+        games["-unseen-alone"] = CookingGames("unseen")
+    return games
 
 
 def world_games(split: Split) -> Iterator[tuple[str, str, Games]]:
@@ -130,7 +142,6 @@ def world_games(split: Split) -> Iterator[tuple[str, str, Games]]:
     for world, (env, parameters) in EXPRESS.items():
         if world in BUDGETS:
             yield f"train-{world}", world, ExpressGames(split, env, parameters)
-    yield "train-text-level-4", "text-level-4", CookingGames("unseen" if split == "test" else split)
 
 
 def goal_games(split: Split) -> dict[str, Games]:
@@ -150,7 +161,7 @@ def _cooking(split: Split) -> Rows:
     for number, level in enumerate(cooking.LEVELS, start=1):
         games[f"tales-{number}"] = CookingGames(split, level)
     games |= {
-        "general": CookingGames(split, "general"),
+        "general": CookingGames(split, "general", imagines_win=True),
         "new-foods": CookingGames(split, renamed="foods"),
         "new-cookbook": CookingGames(split, renamed="cookbooks"),
         "reworded-rooms": CookingGames(split, reworded=("actions", "rooms")),
@@ -158,6 +169,10 @@ def _cooking(split: Split) -> Rows:
         "replaced": CookingGames(split, replaced=0.2),
         "padded": CookingGames(split, candidates=True, padding=5),
         "no-inventory": CookingGames(split, "general", candidates=True, withheld="inventory"),
+        "joined": CookingGames(split, joined=True),
+        "wrapped": CookingGames(split, columns=80),
+        "harness": CookingGames(split, harness=True),
+        "short": CookingGames(split, shortened=0.5),
     }
     for name, played in games.items():
         yield f"cooking-{name}", Played("cooking", played)
@@ -177,17 +192,24 @@ def _household(split: Split) -> Rows:
             yield f"household-{wording}-{part}", Played("household", HouseholdGames(part, wording))
 
 
+def _one_planner(world: str) -> dict[str, Any]:
+    return {"scored": [_SCORED.get(world, "goal")]}
+
+
 def _trained(split: Split) -> Rows:
     for level in LEVELS:
-        games = CookingGames(split, level, candidates=True)
-        yield f"train-level-{level}", Played(level_run(level), games)
+        run = Training(f"default-{level}", level_run(level).flags, _one_planner("levels"))
+        for ending, games in level_games(split).items():
+            yield f"train-level-{level}{ending}", Played(run, replace(games, level=level))
     for kind in own_games.QUESTS:
-        run = Training(kind, "--preset quest", generator=kind)
+        flags = f"--text-alone --env-steps {BUDGETS[kind]}"
+        run = Training(kind, flags, _one_planner(kind), generator=kind)
         yield f"train-{kind}", Played(run, Quests(split, kind))
     for name, world, played in world_games(split):
         for seed in WORLD_SEEDS:
             yield f"{name}-{seed}", Played(world_run(world, seed), played)
     for name, (env, parameters) in EXPRESS.items():
         if name not in BUDGETS:
-            run = Training(name, f"--env {env}", {"games": {"parameters": parameters}})
+            settings = _one_planner(name) | {"games": {"parameters": parameters}}
+            run = Training(name, f"--env {env}", settings)
             yield f"train-{name}", Played(run, ExpressGames(split, env, parameters))

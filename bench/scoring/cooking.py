@@ -17,10 +17,11 @@ from ootd.envs.textworld.cooking import generator_names
 from ootd.envs.textworld.levels import benchmark
 from ootd.settings.games import Level, Split
 from ootd.text.rewording import Rewording
-from scoring.episodes import MAX_MOVES, Outcome, TimedAgent
-from scoring.options import ROOT, Options
+from scoring.episodes import MAX_MOVES, Outcome, TimedAgent, chance_of_winning
+from scoring.harness import WORDINGS, Harness, joining, wrap
+from scoring.options import Options
+from scoring.short_forms import Typist
 
-WORDINGS = ROOT / "bench" / "wordings"
 _MAY_LOSE = ("cook", "slice", "dice", "chop", "eat", "drink")
 _FORMS = [
     *(f"{verb} {{food}} with knife" for verb in ("slice", "dice", "chop")),
@@ -47,6 +48,16 @@ class CookingGames:
     """How many commands that would fail are added to the candidates."""
     withheld: str = ""
     """A command that the candidates lack."""
+    joined: bool = False
+    """Each text has the room's description and the inventory too."""
+    columns: int = 0
+    """The width at which the text is wrapped, if it is."""
+    harness: bool = False
+    """A harness has its own words around each text, and for a command that fails."""
+    shortened: float = 0.0
+    """The share of commands that are played in a short form."""
+    imagines_win: bool = False
+    """The outcome has the chance that the agent gave its winning move."""
 
     def find(self, options: Options, limit: int | None) -> list[Path]:
         return obtain(benchmark(self.level, self.split)[:limit])
@@ -54,24 +65,54 @@ class CookingGames:
     def play(self, agent: ootd.Agent, game: Path) -> Outcome:
         random = Random(game.stem)
         disguise, restore = self._disguises(random)
-        tracked = self.candidates or self.replaced > 0  # which slows TextWorld down
-        infos = textworld.EnvInfos(
-            admissible_commands=tracked, entities=True, max_score=True, won=True
-        )
-        env = textworld.start(str(game), infos)
+        env = textworld.start(str(game), self._infos())
         state = env.reset()
+        layout = joining(self.split, random) if self.joined else "{answer}"
+        harness = Harness(self.split, random, MAX_MOVES, state.max_score) if self.harness else None
+        typist = Typist(self.split, self.shortened, random) if self.shortened else None
         player = TimedAgent(agent)
-        points, done, played = 0, False, None
+        answer, points, done = state.feedback, 0, False
+        command = ""
+        played: str | None = None
         while not done and len(player.moves) < MAX_MOVES:
-            text = disguise(state.feedback)
+            text = layout.format(answer=answer, room=state.description, inventory=state.inventory)
+            text = disguise(text)
+            if harness:
+                admissible = state.admissible_commands
+                text = harness.show(text, admissible, len(player.moves), points, command)
+            if self.columns:
+                text = wrap(text, self.columns)
             commands = self._shown_commands(state, random) if self.candidates else None
             command = player.act(text, commands, played)
-            played = None
+            if harness and (slip := harness.slip(state.admissible_commands)):
+                command = played = slip
+                answer = harness.failure(slip)
+                continue
+            played = typist.shorten(command) if typist else None
             if random.random() < self.replaced:
-                command = played = _safe_command(state, random)
+                played = _safe_command(state, random)
+            command = played or command
+            taken = state.moves  # TextWorld counts only the commands that work
             state, points, done = env.step(restore(command))
+            answer = (
+                harness.failure(command) if harness and state.moves == taken else state.feedback
+            )
         env.close()
-        return Outcome(game.stem, 100 * points / state.max_score, state.won, player.moves)
+        chance = chance_of_winning(agent, command) if self.imagines_win and state.won else None
+        score = 100 * points / state.max_score
+        return Outcome(game.stem, score, state.won, player.moves, win_chance=chance)
+
+    def _infos(self) -> textworld.EnvInfos:
+        tracked = self.candidates or self.replaced > 0 or self.harness  # which slows TextWorld down
+        return textworld.EnvInfos(
+            admissible_commands=tracked,
+            moves=self.harness,
+            description=self.joined,
+            inventory=self.joined,
+            entities=True,
+            max_score=True,
+            won=True,
+        )
 
     def _disguises(self, random: Random) -> tuple[Callable[[str], str], Callable[[str], str]]:
         """From the game's text to the agent's, and from the agent's command to the game's."""

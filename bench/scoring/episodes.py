@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Protocol
 
@@ -11,6 +11,8 @@ from ootd.text.goals import Goal
 from scoring.options import Options
 
 MAX_MOVES = 100
+FORESEEN = 0.8
+"""A win was foreseen if the model gave it a higher chance than this."""
 Figures = dict[str, Any]
 
 
@@ -29,6 +31,8 @@ class Outcome:
     """From 0 to 100."""
     won: bool
     moves: Sequence[Move]
+    win_chance: float | None = field(default=None, kw_only=True)
+    """The `won` that the agent imagined for its winning move, in a row that asks for it."""
 
 
 class Games(Protocol):
@@ -57,11 +61,17 @@ class TimedAgent:
         return command
 
 
+def chance_of_winning(agent: ootd.Agent, command: str) -> float:
+    """With `command`, from the belief in which the agent last chose."""
+    assert agent.belief is not None
+    return agent.world.imagine(agent.belief, command).won
+
+
 def figures_of(outcomes: Sequence[Outcome]) -> Figures:
     wins = [len(outcome.moves) for outcome in outcomes if outcome.won]
     times = [(move.seconds, outcome.game) for outcome in outcomes for move in outcome.moves]
     slowest_move, slowest_game = max(times, default=(0.0, None))
-    return {
+    figures = {
         "games": len(outcomes),
         "score": fmean(outcome.score for outcome in outcomes),
         "won": len(wins),
@@ -70,3 +80,7 @@ def figures_of(outcomes: Sequence[Outcome]) -> Figures:
         "slowest_game": slowest_game,
         "agent_seconds": sum(seconds for seconds, _ in times),
     }
+    chances = [outcome.win_chance for outcome in outcomes if outcome.win_chance is not None]
+    if chances:
+        figures["wins_foreseen"] = fmean(chance > FORESEEN for chance in chances)
+    return figures

@@ -6,19 +6,21 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import Any, Literal
 
 import ootd
 from ootd.envs.alfworld.games import find_splits, read_game
 from ootd.errors import OotdError, require
 from ootd.settings.games import Split
-from scoring.episodes import Outcome, TimedAgent
+from scoring.episodes import Outcome, TimedAgent, chance_of_winning
+from scoring.harness import Harness
 from scoring.options import NotRun, Options
 
 MAX_MOVES = 50
 DRAWN, DRAWN_CLEANING = 200, 50
 """The games that are drawn from `train`, and how many of them are `clean` tasks in kitchens."""
-Wording = Literal["today", "earlier", "cut", "annotated"]
+Wording = Literal["today", "earlier", "cut", "annotated", "harness"]
 Part = Literal["seen", "unseen", "valid", "train"]
 _FOLDERS: dict[Part, tuple[str, Split]] = {
     "seen": ("valid_seen", "test"),
@@ -36,7 +38,10 @@ _TASK = re.compile(r"(?<=Your task is to: ).*")
 class HouseholdGames:
     part: Part
     wording: Wording
-    """`cut` is the earlier one less the arrivals. `annotated` changes only the task's sentence."""
+    """`cut` is the earlier one less the arrivals. `annotated` changes only the task's sentence.
+
+    `harness` is today's, with a harness's own words around each text and for a command that fails.
+    """
 
     def find(self, options: Options, limit: int | None) -> list[Path]:
         if options.alfworld is None:
@@ -57,17 +62,35 @@ class HouseholdGames:
     def play(self, agent: ootd.Agent, game: Path) -> Outcome:
         engine = _engine()
         text = self._start(engine, game)
+        harness = self._harness(game)
         player = TimedAgent(agent)
+        command = ""
+        slip: str | None = None
         while not engine.won and len(player.moves) < MAX_MOVES:
-            text, _ = engine.step(player.act(text))
+            if harness:
+                text = harness.show(text, engine.commands, len(player.moves), 0, command)
+            command = player.act(text, played=slip)
+            slip = harness.slip(engine.commands) if harness else None
+            command = slip or command
+            text, action = engine.step(command)
+            if harness and not action:
+                text = harness.failure(command)
             if self.wording == "cut":
                 text = without_arrival(text)
-        return Outcome(_name(game), 100.0 * engine.won, engine.won, player.moves)
+        is_asked = engine.won and self.wording == "today"
+        chance = chance_of_winning(agent, command) if is_asked else None
+        return Outcome(_name(game), 100.0 * engine.won, engine.won, player.moves, win_chance=chance)
+
+    def _harness(self, game: Path) -> Harness | None:
+        if self.wording != "harness":
+            return None
+        split: Split = "valid" if self.part == "valid" else "test"
+        return Harness(split, Random(_name(game)), MAX_MOVES, max_score=1)
 
     def _start(self, engine: Any, game: Path) -> str:
         from ootd.envs.alfworld.environment import annotations, in_todays_words
 
-        if self.wording == "today":
+        if self.wording in ("today", "harness"):
             return engine.start(in_todays_words(read_game(game)))
         opening = engine.start(read_game(game))
         if self.wording != "annotated":

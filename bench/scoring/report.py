@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scoring.episodes import Figures
+from scoring.episodes import FORESEEN, Figures
 from scoring.records import Record
 from scoring.runner import Result
 
@@ -11,10 +11,11 @@ TRAINING_TOLERANCE = 5.0
 """Points. Another processor or any change to learning acts like another seed, and one lost game of
 a level's 20 costs up to this much. Fixed weights play the same each time, and have no tolerance."""
 _ROUNDING = 0.01
-_HEADING = ["Row", "Games", "Score", "Won", "Moves", "Slowest move", "Agent's time"]
+_HEADING = ["Row", "Games", "Score", "Won", "Moves", "Foreseen", "Slowest move", "Agent's time"]
 _HEADING += ["Recorded score", "and moves"]
 _LEGEND = (
     "Moves are the mean of the games won. Times are CPU seconds of the agent's process.\n"
+    f"Foreseen is the share of winning moves whose imagined `won` was above {FORESEEN}.\n"
     "A row fell if its score is under the recorded one or, if it trains, more than "
     f"{TRAINING_TOLERANCE:.0f} points under."
 )
@@ -62,6 +63,7 @@ class Verdict:
             _cell(figures, "score", ".1f"),
             _cell(figures, "won", "d"),
             _cell(figures, "moves_to_win", ".1f"),
+            _cell(figures, "wins_foreseen", ".1%"),
             _cell(figures, "slowest_move", ".2f"),
             _cell(figures, "agent_seconds", ".1f"),
             _cell(self.recorded, "score", ".1f"),

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 import own_games
-from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, goal_games, suite
+from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, goal_games, level_games, suite
+from scoring.episodes import FORESEEN
 from scoring.studies import FINE_TUNED
 
 from tables.common import Cells, cell, figures, table
@@ -27,12 +28,13 @@ def headline() -> str:
     def household(wording: str) -> list[str]:
         return [f"household-{wording}-seen", f"household-{wording}-unseen"]
 
+    six_levels = [f"train-level-{level}" for level in LEVELS]
     lines = [
         ("`cooking`", "the ten cooking levels of TALES", "text", rows("cooking-tales")),
         ("`cooking`", "goals that it is given", "text", rows("cooking-goals")),
         ("`household`", "ALFWorld, today's wording", "text", household("today")),
         ("`household`", "ALFWorld, annotators' tasks", "text", household("annotated")),
-        ("trained on each", "the paper's six levels, one seed", "candidates", rows("train-level")),
+        ("trained on each", "the paper's six levels, one seed", "candidates", six_levels),
         ("trained on each", "TextWorld's quests", "text", rows("train-quests")),
     ]
     heading = ["Agent", "Held-out games", "Plays from", "Score"]
@@ -48,16 +50,38 @@ def _pooled_score(names: Sequence[str]) -> float | None:
 
 
 def suite_table() -> str:
-    """The goals and the worlds with two seeds have tables of their own."""
+    """The goals, the levels and the worlds with two seeds have tables of their own."""
     lines = []
     seeded = {name for names in seeded_rows().values() for name in names}
     for name in suite():
-        if "-goals-" in name or name in seeded:
+        if "-goals-" in name or name.startswith("train-level") or name in seeded:
             continue
         row = figures(name)
         won = f"{row['won']}/{row['games']}" if row else None
         lines.append([f"`{name}`", row.get("score"), won, row.get("moves_to_win")])
     return table(["Row", "Score", "Won", "Moves"], lines)
+
+
+def levels() -> str:
+    """One run of each, and its score in each of its rows."""
+    lines = []
+    for level in LEVELS:
+        name = f"train-level-{level}"
+        scores = [figures(name + ending).get("score") for ending in level_games("test")]
+        run = figures(name).get("training", {})
+        lines.append([f"`{name}`", run.get("env_steps"), run.get("minutes"), *scores])
+    endings = [f"`{ending}`" if ending else "Score" for ending in level_games("test")]
+    return table(["Row", "Real steps", "Minutes", *endings], lines)
+
+
+def wins_foreseen() -> str:
+    lines = []
+    for name in suite():
+        if name.startswith(("cooking-general", "household-today")):
+            row = figures(name)
+            share = row.get("wins_foreseen")
+            lines.append([f"`{name}`", row.get("won"), None if share is None else 100 * share])
+    return table(["Row", "Winning moves", f"`won` above {FORESEEN}, %"], lines)
 
 
 def chance() -> str:
@@ -115,6 +139,8 @@ def fine_tuning() -> str:
 TABLES: dict[str, Callable[[], str]] = {
     "headline": headline,
     "suite": suite_table,
+    "levels": levels,
+    "wins-foreseen": wins_foreseen,
     "chance": chance,
     "goals": goals,
     "accuracy": accuracy,
