@@ -1,7 +1,7 @@
 """What the rest of the package needs of a text world (docs/own-world.md)."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
@@ -10,7 +10,7 @@ from ootd.errors import OotdError
 from ootd.progress import Reporter
 from ootd.settings.games import Split
 from ootd.text.rewording import Rewording
-from ootd.text.schema import Schema
+from ootd.text.schema import Graph, Schema
 
 _ONLY_TEXTWORLD = "That needs TextWorld's games. Use the default agent and labels."
 Info = Mapping[str, Any]
@@ -78,6 +78,15 @@ class Domain(NamedTuple):
     """The most names and counts that a command has."""
 
 
+class Wording(NamedTuple):
+    """One way to put a training game's task."""
+
+    text: str
+    goal: Graph
+    in_view: frozenset[str]
+    """The kinds of thing that the game's opening tells facts of."""
+
+
 class Checked(NamedTuple):
     """What the check of a user's environment found."""
 
@@ -100,6 +109,8 @@ class GameSet:
     is_local: bool = False
     """Its factory cannot be sent to a worker, and so runs in this process."""
     checked: Checked = Checked()
+    wordings: Callable[[], Iterable[Wording]] = tuple
+    """Gives the tasks of training, if those can be had without playing."""
 
     def factory(self, facts: bool) -> Factory:
         """Without `facts`, its environments may save themselves the work of giving any."""

@@ -16,6 +16,8 @@ from ootd.experiments.scoring import Scorer
 from ootd.experiments.summaries import say_parsed
 from ootd.experiments.survey import Survey
 from ootd.learning.dyna import DynaQ
+from ootd.learning.goal_record import GoalRecord
+from ootd.learning.guessing import recorded_guesser, task_guesser
 from ootd.learning.loop import Loop, OfflineLoop, Position, Schedule
 from ootd.progress import Reporter
 from ootd.settings.config import Config
@@ -26,6 +28,7 @@ from ootd.text import places
 from ootd.text.commands import Template
 from ootd.text.lexicon import Lexicon
 from ootd.text.vocabulary import Vocabulary
+from ootd.world.guessers import Guesser
 from ootd.world.world_network import WorldNetwork
 
 _GROWING = 0.7  # the share of a run in which its model is given room for more
@@ -96,7 +99,9 @@ class TrainingRun:
             self._start, self._network = start, new_network(config, start).to(config.device)
             self._labeller = learners.new_labeller(self._network, config, games, self.reporter)
         self._model = new_tracker(self._network, config)
-        learner = learners.new_learner(self._network, self._labeller, config)
+        guesses = config.has_main_network and start.schema.learned
+        self._record = GoalRecord(self._labeller, start.schema) if guesses else None
+        learner = learners.new_learner(self._network, self._record or self._labeller, config)
         self._dyna = learner if isinstance(learner, DynaQ) else None
         recorded = {"config": config.to_dict(), LEDGER: self.division.ledger, _FORMS: self._forms}
         if start.schema.learned or config.init:
@@ -133,6 +138,8 @@ class TrainingRun:
             return
         if self.init:
             growth.take_over(network, self.init, config, reporter)
+            if self._record and isinstance(network, WorldNetwork):
+                network.take_guesser(self.init.tensors)
         position, games = self.position, self.division.games
         with position.timing("pre-training"):
             position.env_steps = learners.pretrain(network, self._labeller, config, games, reporter)
@@ -160,6 +167,16 @@ class TrainingRun:
     def _generalise(self) -> None:
         if self._dyna:
             self._dyna.generalise()
+        if self._record and isinstance(network := self._network, WorldNetwork):
+            numbered = network.vocabulary.lexicon.numbered
+            fitted = self._offered_guesser or recorded_guesser(self._record, numbered)
+            network.guesser = fitted or (network.guesser if self.config.init else None)
+
+    @functools.cached_property
+    def _offered_guesser(self) -> Guesser | None:
+        """From the wordings that the games offer, which no step changes."""
+        wordings = [] if self.config.games.transcripts else [*self.division.games.wordings()]
+        return task_guesser(wordings, self._network.vocabulary.lexicon.numbered)
 
     def _keep(self) -> None:
         network = self._network

@@ -39,5 +39,11 @@ WITH_TOOL = 10.0
 WITH_CHANGE = 60.0
 """If it has been imagined before, but not with every other change that the plan has made."""
 
+# What a reading of a guessed goal should take to meet, in choosing which to pursue.
+UNMET = 3.0
+"""For each of its facts that does not hold."""
+UNFOUND = 8.0
+"""For each of its names that has not been seen."""
+
 POINTS_PER_MOVE = 0.2
 """For taking these costs off Q, which counts points."""

@@ -58,7 +58,7 @@ class Endings:
                 prices = prices.clip(max=costs.NEW_PLACE)
             if is_idle:
                 prices += costs.IDLE_DISCOVERY
-        if target.prize is not None:
+        if target.prize is not None and not target.is_guess:
             may_bring = outcomes[:, target.prize] > 0.5
             if target.ruled_out:  # the model would expect the same of those things again
                 may_bring &= ~(is_bare | self._is_ruled_out[named].any(1))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.planning import costs
+from ootd.planning.doubts import Doubts
 from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.planning.history import History
 from ootd.planning.lookahead import Lookahead
@@ -16,10 +17,8 @@ from ootd.planning.steps import Plan, PlannedStep, replayed
 from ootd.planning.targets import Target, outcomes_of
 from ootd.planning.values import FORBIDDEN, Values
 from ootd.settings.playing import GoalSettings
-from ootd.text.grounding import names_in
-from ootd.text.kinds import kind_of
 from ootd.text.schema import Graph
-from ootd.world.belief import Belief, graph_of
+from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.scores import REWARD, WON
 from ootd.world.simulator import Simulator
 from ootd.world.tracker import Tracker
@@ -34,6 +33,8 @@ class _Pursuit:
     history: History
     goal: Graph | None
     """One that the player was given."""
+    doubts: Doubts | None = None
+    """From the step at which the text's goal is first guessed."""
     achieved: Graph = frozenset()
     """What the text asked for, if that has held and the game went on."""
     ruled_out: frozenset[str] = frozenset()
@@ -50,12 +51,18 @@ class _Pursuit:
     values: NDArray = field(default_factory=lambda: np.zeros(0))
     used_tree: bool = False
 
+    def reconsider(self) -> bool:
+        """After a search. True if what that has shown may call for another target at once."""
+        if not (self.doubts and self.target and self.target.is_guess):
+            return _finds_no_win(self) and self.rule_out()
+        has_failed = self.failed_searches > 0
+        return has_failed and self.doubts.note_no_plan(self.history.belief, self.target)
+
     def rule_out(self) -> bool:
         """Go on to other things of the goal's kinds. False if no things meet the goal for them."""
         belief = self.history.belief
         target = Target(belief.goal, 0, ruled_out=self.ruled_out)
-        things = {subject for subject, _, _ in target.wanted(belief)} - names_in(belief.goal)
-        things = {thing for thing in things if kind_of(thing) != thing}
+        things = target.stand_ins(belief)
         if not (things and target.is_reached(belief)):
             return False
         self.ruled_out, self.achieved = self.ruled_out | things, frozenset()
@@ -95,6 +102,8 @@ class Planner:
         self._move_tree(env, choice)
         pursuit.expected_win = choice is not None and PlannedStep(before, choice).brings(WON)
         pursuit.waited += 1
+        if pursuit.doubts:
+            pursuit.doubts.advance(belief)
         pursuit.departure = None
         if pursuit.plan:
             self._follow(pursuit)
@@ -153,6 +162,10 @@ class Planner:
     def _read_target(self, pursuit: _Pursuit) -> Target:
         """What the text asks for, and once that has held, a win."""
         belief, max_risk = pursuit.history.belief, self._settings.most_risk
+        if contents(belief).reader.readings.are_guessed:
+            pursuit.doubts = pursuit.doubts or Doubts(belief)
+            if guessed := pursuit.doubts.target(belief, max_risk):
+                return guessed
         target = Target(belief.goal, max_risk, WON, ruled_out=pursuit.ruled_out)
         if target.is_reached(belief):
             pursuit.achieved |= belief.goal
@@ -181,8 +194,7 @@ class Planner:
         for pursuit, plan in zip(pursuits, plans, strict=True):
             pursuit.plan, pursuit.waited = plan or (), 0
             pursuit.failed_searches = pursuit.failed_searches + 1 if plan is None else 0
-        disappointed = [pursuit for pursuit in pursuits if _finds_no_win(pursuit)]
-        again = [pursuit for pursuit in disappointed if pursuit.rule_out()]
+        again = [pursuit for pursuit in pursuits if pursuit.reconsider()]
         self._search([pursuit for pursuit in again if self._needs_plan(pursuit)])
 
     def _follow(self, pursuit: _Pursuit) -> None:

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ootd.planning import costs
 from ootd.planning.history import History, Tries
-from ootd.text.grounding import grounded, unseen
+from ootd.text.grounding import grounded, names_in, unseen
+from ootd.text.kinds import kind_of
 from ootd.text.schema import PLAYER, Graph
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.scores import LOST, WON, Floats
@@ -32,6 +33,9 @@ class Target:
     """A plan may end with a step that should reveal something, if there is no better."""
     ruled_out: frozenset[str] = frozenset()
     """Things that met the goal about their kind, and that did not win the game."""
+    is_guess: bool = False
+    """The goal is one of several readings. The heads know of none but the posterior's, so a plan
+    does not end for a prize that they expect."""
 
     def wanted(self, belief: Belief) -> Graph:
         """The goal, as facts about things. The player's own place waits until those are found."""
@@ -43,6 +47,11 @@ class Target:
 
     def is_reached(self, belief: Belief) -> bool:
         return self.suffices and self.wanted(belief) <= graph_of(belief)
+
+    def stand_ins(self, belief: Belief) -> frozenset[str]:
+        """The things that stand for the goal's kinds."""
+        things = {subject for subject, _, _ in self.wanted(belief)} - names_in(self.goal)
+        return frozenset(thing for thing in things if kind_of(thing) != thing)
 
     def risks(self, outcomes: Floats, reaches_goal: bool) -> Floats:
         """The chance that each step ends the game in failure, given outcomes `[..., 4]`."""

@@ -60,5 +60,10 @@ class GraphMemory(Memory):
         return reader.vocabulary.graph(self.edges, reader.names)
 
     def goal(self, reader: Reader) -> Graph:
+        readings = reader.readings
+        return readings.goal if readings.are_guessed else self.goal_as_read(reader)
+
+    def goal_as_read(self, reader: Reader) -> Graph:
+        """By the posterior, which only knows the things that a text has named."""
         vocabulary = reader.vocabulary
         return vocabulary.schema.goal_in(vocabulary.graph(self.edges, reader.names), reader.roles)

@@ -1,10 +1,10 @@
-"""The main network, put together: the dynamics, the heads, the tagger and the whereabouts."""
+"""The main network, put together: the dynamics, the heads, the tagger, and what it counts."""
 
 import functools
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -17,18 +17,21 @@ from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
 from ootd.world.forecast import AnyHeads, Forecast
 from ootd.world.grammar import Grammar
+from ootd.world.guessers import Guesser, Seen
 from ootd.world.heads import Heads
 from ootd.world.inputs import Before, ObservationBatch
-from ootd.world.memory import GraphMemory
+from ootd.world.memory import GraphMemory, Memory
 from ootd.world.native_switch import NativeSwitch
 from ootd.world.network import Network, running
 from ootd.world.notes import after_step, with_tried
+from ootd.world.packing import packed, unpacked
 from ootd.world.scores import Floats, Forecasts, Scores
 from ootd.world.tagger import Tagger, find_names
 from ootd.world.transfer import HOST, on_host, send
 from ootd.world.whereabouts import Whereabouts
 
 _Part = TypeVar("_Part", bound=nn.Module)
+_GUESSER = "guesser"  # among the tensors, if it has one
 
 
 class WorldNetwork(Network):
@@ -38,6 +41,8 @@ class WorldNetwork(Network):
     keeps_notes = True
     tagger: Tagger | None
     whereabouts: Whereabouts | None
+    guesser: Guesser | None = None
+    """Only for a world whose goals name things that their texts do not."""
     _held_heads: tuple[AnyHeads, ...] = ()
 
     def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
@@ -62,6 +67,14 @@ class WorldNetwork(Network):
             return readers
         assert self.tagger
         return find_names(self.fast(self.tagger), readers, texts, self.grammar())
+
+    def read_goal(self, reader: Reader, text: str, memory: Memory) -> Reader:
+        if not (self.guesser and self.guesser.is_reading(reader.readings)):
+            return reader
+        assert isinstance(memory, GraphMemory)
+        facts = self.vocabulary.schema.of_the_world(memory.facts(reader))
+        seen = Seen(text, facts, memory.goal_as_read(reader))
+        return reader._replace(readings=self.guesser.read(seen))
 
     def observe(
         self, memories: Sequence[GraphMemory], observations: Sequence[Observation]
@@ -180,6 +193,22 @@ class WorldNetwork(Network):
     def hold_heads(self, held: bool) -> None:
         """While another thread trains them, play goes on with the native heads as they are now."""
         self._held_heads = (self.latest(self.heads),) if held else ()
+
+    def take_guesser(self, tensors: Mapping[str, Tensor], prefix: str = "") -> None:
+        """From any network's tensors. It goes by words and names, and so fits any vocabulary."""
+        content = tensors.get(prefix + _GUESSER)
+        self.guesser = None if content is None else unpacked(content)
+
+    def _save_to_state_dict(self, tensors: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+        super()._save_to_state_dict(tensors, prefix, *rest)
+        if self.guesser:
+            tensors[prefix + _GUESSER] = packed(self.guesser)
+
+    def _load_from_state_dict(self, tensors: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+        """Torch hands over a copy of the caller's dictionary."""
+        self.take_guesser(tensors, prefix)
+        tensors.pop(prefix + _GUESSER, None)
+        super()._load_from_state_dict(tensors, prefix, *rest)
 
 
 def _graphs(memories: Sequence[GraphMemory]) -> Graphs:

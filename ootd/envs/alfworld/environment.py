@@ -1,6 +1,5 @@
 """ALFWorld's games as an `Environment`, with the facts that their player can know."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
@@ -9,20 +8,19 @@ from alfworld.info import ALFRED_PDDL_PATH, ALFRED_TWL2_PATH
 
 from ootd.envs.alfworld.engine import Engine, Names
 from ootd.envs.alfworld.game_file import annotations, read_game
+from ootd.envs.alfworld.tasks import TASK, TREATED, as_task, goal_of
 from ootd.envs.protocol import Answer, Info
 from ootd.errors import OotdError
-from ootd.text.schema import AT, EARLIER_WORDING, IS, PLAYER, Graph
+from ootd.text.schema import AT, IS, PLAYER
 
-_TASK = re.compile(r"Your task is to: [^\"\n]*")
-_TREATED = {"heatobject": "hot", "coolobject": "cool", "cleanobject": "clean"}
 _LIDS = {"openobject": "open", "closeobject": "closed"}
 _LOOKS = "gotolocation", "openobject", "examinereceptacle"
-_ANNOTATED = 0.25  # of training episodes
+_TODAYS, _ANNOTATED = 0.6, 0.5  # shares of training episodes
 
 
 class AlfworldEnv:
-    """If it is `varied`, the seeds go round the games, and each round words them anew: half in
-    today's words, and some with an annotator's wording of the task."""
+    """If it is `varied`, the seeds go round the games, and each round words them anew: most in
+    today's words, and half with an annotator's wording of the task."""
 
     def __init__(
         self, paths: Sequence[Path], varied: bool = False, annotated: bool = False
@@ -33,7 +31,7 @@ class AlfworldEnv:
     def reset(self, *, seed: int) -> tuple[str, Info]:
         path = self._paths[seed % len(self._paths)]
         game, random = read_game(path), Random(seed)
-        if self._varied and random.random() < 0.5:
+        if self._varied and random.random() < _TODAYS:
             game = in_todays_words(game)
         text = self._engine.start(game)
         if self._annotated or (self._varied and random.random() < _ANNOTATED):
@@ -42,7 +40,7 @@ class AlfworldEnv:
                 raise OotdError(f"{path.with_name('traj_data.json')} has no annotator's wording.")
             if tasks:
                 task = random.choice(tasks) if self._varied else tasks[0]
-                text = _TASK.sub(lambda _: f"Your task is to: {task}", text)
+                text = TASK.sub(lambda _: as_task(task), text)
         self._goal = goal_of(game["pddl_problem"])
         places = {place for place, _ in self._engine.facts("receptacleatlocation")}
         self._facts = {(place, IS, "unsearched") for place in places}
@@ -66,15 +64,13 @@ class AlfworldEnv:
         name, first, second, *_ = *action, "", ""
         if name == "gotolocation":
             self._put(PLAYER, AT, first)
-            if first not in text.partition(".")[0]:  # "You arrive at loc 23."
-                self._facts.add((PLAYER, IS, EARLIER_WORDING))
         elif name in ("pickupobject", "putobject"):
             self._put(first, "in", second if name == "putobject" else PLAYER)
         elif name == "toggleobject":
             self._facts.add((first, IS, "used"))
-        elif name in _TREATED:
+        elif name in TREATED:
             undone = () if name == "cleanobject" else ("hot", "cool")
-            self._set(first, _TREATED[name], *undone)
+            self._set(first, TREATED[name], *undone)
         for lid in _LIDS.values():
             if _LIDS.get(name) == lid or (name in _LOOKS and f"{first} is {lid}" in text):
                 self._set(first, lid, *_LIDS.values())
@@ -95,18 +91,7 @@ class AlfworldEnv:
 
 def in_todays_words(game: dict[str, str]) -> dict[str, str]:
     """The game with the rules and the grammar that the installed package has."""
-    task = _TASK.search(game["grammar"])
+    task = TASK.search(game["grammar"])
     grammar = Path(ALFRED_TWL2_PATH).read_text("utf-8")
-    worded = _TASK.sub(lambda unknown: (task or unknown)[0], grammar)
+    worded = TASK.sub(lambda unknown: (task or unknown)[0], grammar)
     return game | {"pddl_domain": Path(ALFRED_PDDL_PATH).read_text("utf-8"), "grammar": worded}
-
-
-def goal_of(problem: str) -> Graph:
-    """The labels of a game's task, from its winning condition."""
-    goal = problem.lower().partition("(:goal")[2]
-    kinds = dict(re.findall(r"\(\w+type \?(\w+) (\w+)type\)", goal))
-    thing = f"two {kinds['o1']}" if "o2" in kinds else kinds["o"]
-    facts = [(thing, IS, state) for state in _TREATED.values() if f"(is{state} " in goal]
-    if "ot" in kinds:
-        facts += [(kinds["ot"], IS, "used"), (PLAYER, "near", kinds["ot"])]
-    return frozenset([*facts, (thing, "in", kinds.get("r", PLAYER))])

@@ -2,14 +2,15 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import get_args
 
 from ootd.envs.alfworld.game_file import GAME_FILE, read_game
+from ootd.envs.alfworld.tasks import wordings_of
 from ootd.envs.identity import digest
-from ootd.envs.protocol import Environment, Files, GameSet, games_of_files
+from ootd.envs.protocol import Environment, Files, GameSet, Wording, games_of_files
 from ootd.errors import NotInstalled, OotdError, require
 from ootd.files import files_under
 from ootd.progress import Reporter, counted
@@ -21,6 +22,7 @@ _TASK = re.compile(r"(pick|look)_\w+(-\w+){4}")
 _UNSUPPORTED = "movable", "Sliced"  # in the names of the tasks that ALFWorld's loader skips
 _EVERY = 6  # of the games of `valid_train`, one is kept for choosing settings
 _WORDINGS = 8  # of each training game
+_ANNOTATED = "wording=annotated"
 
 
 def games(settings: GameSettings, reporter: Reporter) -> GameSet:
@@ -34,14 +36,33 @@ def games(settings: GameSettings, reporter: Reporter) -> GameSet:
             "ALFWorld needs its games: a folder as --games, or a file for ootd play. "
             "docs/alfworld.md says where to get them."
         )
+    parameters = "".join(settings.parameters.split())
+    if parameters not in ("", _ANNOTATED):
+        raise OotdError(
+            f"games.parameters has {settings.parameters!r:.80}. The only one that ALFWorld takes "
+            f'is "{_ANNOTATED}".'
+        )
     found = find_splits(settings.path, reporter.say)
     files = {split: listed[: settings.max_games(split)] for split, listed in found.items()}
     rounds = dict(files)
     if "train" in files:
         rounds["train"] = [*files["train"]] * _WORDINGS
-    make = functools.partial(_environment, files, settings.annotated)
+    make = functools.partial(_environment, files, parameters == _ANNOTATED)
     problem = functools.cache(_problem)  # a training game stands once for each of its wordings
-    return GameSet(games_of_files(rounds), make, lambda game: problem(game.name))
+    wordings = functools.partial(_wordings, found, files, problem)
+    return GameSet(games_of_files(rounds), make, lambda game: problem(game.name), wordings=wordings)
+
+
+def _wordings(found: Files, used: Files, problem: Callable[[str], str]) -> Iterator[Wording]:
+    """Of all the training games that were found, as a sentence is far cheaper than an episode.
+
+    A game that is not played, and that another split has too, stays that split's.
+    """
+    held_out = {problem(str(path)) for split in found if split != "train" for path in found[split]}
+    played = {*used.get("train", ())}
+    for path in found.get("train", ()):
+        if path in played or problem(str(path)) not in held_out:
+            yield from wordings_of(path)
 
 
 def find_splits(folder: Path, say: Callable[[str], None] = lambda message: None) -> Files:

@@ -16,7 +16,7 @@ from ootd.text.schema import AT, EXIT, IS, PLAYER, Triple
 _FOLDS = {"train": ("train", 0), "valid": ("dev", 10_000), "test": ("test", 20_000)}
 """TextWorldExpress's name of each split, and its first seed."""
 _WAYS = {"North": "south", "South": "north", "East": "west", "West": "east"}
-_WAS_IN, _DOORWAY = "was in", "doorway"
+_DOORWAY = "doorway"
 _GOALS = {"coin": [("coin", "in", PLAYER)], "mapreader": [("coin", "in", "box")]}
 _parsed = functools.partial(json.loads, strict=False)  # its strings have bare line breaks
 
@@ -47,6 +47,7 @@ class ExpressEnv:
         told = _parsed(self._server.generateNewGameJSON(self._first + seed, self._fold, False))
         self._game = self._server.game()
         self._score, self._facts = 0.0, set[Triple]()
+        self._homes = {} if self._name in _GOALS else self._find_homes()
         return f"{self._server.getTaskDescription()}\n{told['observation']}", self._info(told)
 
     def step(self, command: str) -> Answer:
@@ -69,14 +70,29 @@ class ExpressEnv:
         self._facts = seen.union(
             fact
             for fact in self._facts
-            if (fact[0] not in moved or fact[1] == _WAS_IN)
-            and not (fact[0] in lids and fact[1] == IS)
+            if fact[0] not in moved and not (fact[0] in lids and fact[1] == IS)
         )
-        if self._name == "twc":  # remember the places that were tried, as none of them won
-            self._facts |= {(s, _WAS_IN, t) for s, way, t in seen if way == "in" and t != PLAYER}
         self._note_ways(room, here)
-        commands, goal = sorted(told["validActions"]), _GOALS.get(self._name, ())
+        commands, goal = sorted(told["validActions"]), _GOALS.get(self._name) or self._tidied()
         return {"admissible_commands": commands, "facts": frozenset(self._facts), "goal": goal}
+
+    def _find_homes(self) -> dict[str, list[Triple]]:
+        """For each thing that is to be put away, the places in this house that the engine takes."""
+        rooms = (_parsed(room.toJSON()) for room in self._game.locations())
+        furniture = {name for room in rooms for name in room["contents"]}
+        things, homes = self._game.scorer().taskObjects(), {}
+        for thing in map(things.apply, range(things.size())):
+            name, places = thing.name().lower(), thing.canonicalLocations()
+            homes[name] = [(name, "in", place.lower()) for place in places if place in furniture]
+        return homes
+
+    def _tidied(self) -> list[Triple]:
+        """Each thing seen so far in its home. Of several: the one it is in, or the first."""
+        return [
+            max(homes, key=self._facts.__contains__)
+            for thing, homes in self._homes.items()
+            if (thing, IS, "portable") in self._facts
+        ]
 
     def _things(self, holder: dict[str, Any], relation: str, place: str) -> Iterator[Triple]:
         """The facts of the things in `holder` that a command can name."""

@@ -1,0 +1,121 @@
+"""How the goals of training episodes came about, which tells whether they must be guessed.
+
+The replay cannot tell, as it keeps only the triples whose names a text has brought.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ootd.envs.episode import Step, as_graph
+from ootd.envs.protocol import Wording
+from ootd.learning.labels import Labeller
+from ootd.store.state import State
+from ootd.text.cues import sentences_of, words_of
+from ootd.text.kinds import kind_of
+from ootd.text.rules import Role, Rules, roles_in
+from ootd.text.schema import Graph, Schema, Triple
+from ootd.text.shapes import is_named
+from ootd.world.guessers import kinds_in
+
+_KEY = "goal_record"  # in a checkpoint
+
+
+@dataclass
+class _EpisodeSoFar:
+    opening: Wording | None
+    """None once the goal is no longer the opening's."""
+    facts: Graph = frozenset()
+    goal: Graph = frozenset()
+    subjects: set[str] = field(default_factory=set)
+    roles: set[tuple[str, Role]] = field(default_factory=set)
+    seen: set[str] = field(default_factory=set)
+
+
+class GoalRecord(Labeller):
+    """Gives another labeller's labels, and takes notes on the way."""
+
+    def __init__(self, labeller: Labeller, schema: Schema) -> None:
+        self._labeller, self._schema = labeller, schema
+        self.needs_facts, self.states = labeller.needs_facts, Rules.states_of(schema)
+        self._playing: dict[int, _EpisodeSoFar] = {}
+        self.openings: dict[Wording, None] = {}
+        """Those that came with a goal, each once."""
+        self.counts = Counter[str]()
+        """Of `tasks` that an opening set, and of those that `changed` later. Of the `subjects` of
+        goals, and of those whose goal came `at sight` of them, with no sentence to tell it."""
+        self.belongings: set[Triple] = set()
+        """What came at sight, by kind."""
+        self.roles_had, self.roles_wanted = Counter[Role](), Counter[Role]()
+        """How many things came to have each role, and how many of those had a goal then."""
+
+    def label(self, steps: Mapping[int, Step]) -> dict[int, Step]:
+        labelled = self._labeller.label(steps)
+        for number, step in labelled.items():
+            if step.graph is not None and self._schema.has_goals:
+                self._note(number, step, step.graph)
+        return labelled
+
+    def _note(self, number: int, step: Step, graph: Graph) -> None:
+        facts = frozenset(fact for fact in graph if fact[1] not in self._schema.goal_relations)
+        if step.opens:
+            opening = Wording(step.text, step.goal, kinds_in(facts)) if step.goal else None
+            self._playing[number] = _EpisodeSoFar(opening)
+            self.openings |= {opening: None} if opening else {}
+            self.counts["tasks"] += bool(opening)
+        episode = self._playing[number]
+        if episode.opening and episode.opening.goal != step.goal:
+            episode.opening = None
+            self.counts["changed"] += 1
+        added = facts - episode.facts
+        roles = {pair for fact in added for pair in roles_in(fact, self.states)} - episode.roles
+        found = {name for name, _ in roles} - episode.seen
+        for fact in sorted(step.goal - episode.goal):
+            if fact[0] not in episode.subjects:
+                self._note_subject(fact, fact[0] in found, step.text)
+                episode.subjects.add(fact[0])
+        self.roles_had.update(role for _, role in roles)
+        self.roles_wanted.update(role for name, role in roles if name in episode.subjects)
+        episode.facts, episode.goal = facts, step.goal
+        episode.roles |= roles
+        episode.seen |= found
+
+    def _note_subject(self, fact: Triple, is_found: bool, text: str) -> None:
+        subject, relation, target = fact
+        self.counts["subjects"] += 1
+        if is_found and is_named(relation, target) and not _tells(text, subject, target):
+            self.counts["at sight"] += 1
+            self.belongings.add((kind_of(subject), relation, kind_of(target)))
+
+    def state(self) -> State:
+        """No episode outlasts a checkpoint."""
+        tensors, data = self._labeller.state()
+        notes = {
+            "openings": [(text, sorted(goal), sorted(seen)) for text, goal, seen in self.openings],
+            "counts": self.counts,
+            "belongings": sorted(self.belongings),
+            "roles": [
+                (role, had, self.roles_wanted[role]) for role, had in sorted(self.roles_had.items())
+            ],
+        }
+        return State(tensors, data | {_KEY: notes})
+
+    def restore(self, state: State) -> None:
+        """A stored run may have no notes."""
+        self._labeller.restore(state)
+        if not (notes := state.data.get(_KEY)):
+            return
+        self.openings = {
+            Wording(text, as_graph(goal), frozenset(seen)): None
+            for text, goal, seen in notes["openings"]
+        }
+        self.counts, self.belongings = Counter(notes["counts"]), {*as_graph(notes["belongings"])}
+        self.roles_had = Counter({tuple(role): had for role, had, _ in notes["roles"]})
+        self.roles_wanted = Counter({tuple(role): wanted for role, _, wanted in notes["roles"]})
+
+
+def _tells(text: str, *names: str) -> bool:
+    """Whether one sentence has all the names."""
+    spelt = [" ".join(("", *words_of(name), "")) for name in names]
+    sentences = (" ".join(("", *words, "")) for words in sentences_of(words_of(text)))
+    return any(all(name in sentence for name in spelt) for sentence in sentences)

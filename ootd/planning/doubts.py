@@ -1,0 +1,93 @@
+"""Which reading of a guessed goal an episode pursues, and when it goes on to the next."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from ootd.planning import costs
+from ootd.planning.targets import Target
+from ootd.text.grounding import names_in, unseen
+from ootd.text.kinds import kind_of
+from ootd.text.readings import Part, Reading, combined, ranked
+from ootd.text.schema import Graph
+from ootd.text.shapes import things_in
+from ootd.world.belief import Belief, contents, graph_of
+from ootd.world.scores import WON
+
+_READINGS = 32  # of the whole goal, that are weighed
+_THERE_ANYWAY = 0.5  # the chance that a game has a kind of thing which its goal does not name
+_STILL_HIDDEN = 0.85  # the chance that one discovery does not bring a kind that is there
+_OVERLOOKED = 1e-4  # that it is there, and that nothing is left to explore
+_MISBELIEVED = 0.02  # that a reading is right though it seems to hold, and the game goes on
+_NO_PLAN = 0.1  # that it is right though a search has failed
+_LOYALTY = 2.0  # how much better another reading must be than the one that is pursued
+_MAX_TRIAL_MOVES = 70  # of an episode, after which each thing is given its likeliest goal for good
+
+
+class Doubts:
+    """It pursues the reading that has the best chance for the moves that it should take."""
+
+    def __init__(self, opening: Belief) -> None:
+        self._seen = names_in(opening.facts)
+        self._moves = self._discoveries = 0
+        self._is_explored = False
+        self._factors: dict[Graph, float] = {}  # on the chances of some readings
+        self._ruled_out = defaultdict[Graph, frozenset[str]](frozenset)
+        self._pursued: Graph | None = None
+
+    def advance(self, belief: Belief) -> None:
+        self._moves += 1
+        if found := names_in(belief.facts) - self._seen:
+            self._seen |= found
+            self._discoveries += 1
+            self._is_explored = False
+
+    def target(self, belief: Belief, max_risk: float) -> Target | None:
+        """None once every reading of a task has been met in vain."""
+        readings = contents(belief).reader.readings
+        seen = {*map(kind_of, self._seen)}.union(self._seen)
+        options = combined([self._weighed(part, seen) for part in readings.parts], _READINGS)
+        plain = Target(frozenset(), max_risk, WON, is_guess=True)
+        likeliest = replace(plain, goal=options[0].goal)
+        if readings.by_thing and not self._is_explored:  # a thing not found yet may be all it lacks
+            return replace(plain, suffices=False) if likeliest.is_reached(belief) else likeliest
+        worths = {option.goal: self._worth(option, plain, belief) for option in options}
+        self._pursued = goal = max(worths, key=worths.__getitem__)
+        if readings.by_thing and (self._moves >= _MAX_TRIAL_MOVES or not worths[goal]):
+            return likeliest  # each thing may count by itself
+        return replace(plain, goal=goal, ruled_out=self._ruled_out[goal]) if worths[goal] else None
+
+    def note_no_plan(self, belief: Belief, target: Target) -> bool:
+        """True if that shows, for the first time, that nothing is left to explore."""
+        if not (self._is_explored or (target.suffices and not _missing(target, belief))):
+            self._is_explored = True
+            return True
+        if not contents(belief).reader.readings.by_thing:
+            self._factors[target.goal] = _NO_PLAN * self._factors.get(target.goal, 1)
+        return False
+
+    def _weighed(self, part: Part, seen: set[str]) -> Part:
+        """By Bayes' rule, from which of their names have turned up."""
+        hidden = _OVERLOOKED if self._is_explored else _STILL_HIDDEN**self._discoveries
+        hidden = max(hidden, _OVERLOOKED)
+        odds = _THERE_ANYWAY * hidden / (1 - _THERE_ANYWAY + _THERE_ANYWAY * hidden)
+        weights = {goal: chance * odds ** len(things_in(goal) - seen) for goal, chance in part}
+        return ranked(weights, len(part))
+
+    def _worth(self, reading: Reading, plain: Target, belief: Belief) -> float:
+        """Its chance for each move. If it holds, other things of its kinds are tried for it."""
+        goal, factor = reading.goal, self._factors.get(reading.goal, 1)
+        target = replace(plain, goal=goal, ruled_out=self._ruled_out[goal])
+        if factor and target.is_reached(belief):
+            others = target.stand_ins(belief)
+            self._factors[goal] = _MISBELIEVED * factor if others else 0
+            self._ruled_out[goal] |= others
+            return self._worth(reading, plain, belief)
+        unmet = target.wanted(belief) - graph_of(belief)
+        moves = 1 + costs.UNMET * len(unmet) + costs.UNFOUND * len(_missing(target, belief))
+        loyalty = _LOYALTY if goal == self._pursued else 1
+        return loyalty * factor * reading.chance / moves
+
+
+def _missing(target: Target, belief: Belief) -> set[str]:
+    facts = graph_of(belief)
+    return unseen(target.wanted(belief) - facts, facts, contents(belief).reader.vocabulary.schema)
