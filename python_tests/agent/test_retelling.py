@@ -1,0 +1,103 @@
+"""The changes that training makes to real steps, and the dialects that it finds in them."""
+
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+from pantry import RARE, USUAL, Pantry
+
+from ootd.agents.table import new_vocabulary
+from ootd.envs.episode import Step
+from ootd.learning.census import Census
+from ootd.learning.replay import Replay
+from ootd.learning.retelling import Teller
+from ootd.settings.model import ModelSettings
+from ootd.text.commands import CommandFilter
+from ootd.text.schema import PLAYER, Schema
+
+ANY_WORLD = Schema((), (PLAYER,), (), (), learned=True)
+
+
+def random_steps(env, episodes=40):
+    random = Random(0)
+    for seed in range(episodes):
+        step = Step.opening(*env.reset(seed=seed))
+        for _ in range(12):
+            yield replace(step, graph=step.graph | ANY_WORLD.recorded(step.goal))
+            if step.ended:
+                break
+            command = random.choice(step.commands)
+            step = Step.answer(command, *env.step(command))
+
+
+def domain_of(env):
+    census = Census()
+    for step in random_steps(env):
+        census.add(0, step)
+    return census.domain()
+
+
+@pytest.fixture(scope="module")
+def replay():
+    replay = Replay(new_vocabulary(domain_of(Pantry()), ModelSettings()), CommandFilter())
+    for step in random_steps(Pantry()):
+        replay.extend({0: step})
+    return replay
+
+
+def named(move):
+    return {move.observation.names[row] for row in move.observation.mentions if row >= 0}
+
+
+def test_two_wordings_are_one_command_with_the_usual_one_first():
+    forms = tuple(tuple(wording.format("{0}").split()) for wording in (USUAL, RARE))
+    assert domain_of(Pantry()).schema.dialects == (forms,)
+
+
+def test_forms_that_one_game_takes_together_are_no_dialects():
+    class Both(Pantry):
+        def moves(self):
+            moves = super().moves()
+            return moves | {
+                wording.format(thing): (thing, place)
+                for thing, place in moves.values()
+                for wording in (USUAL, RARE)
+                if place == "shelf"
+            }
+
+    assert domain_of(Both()).schema.dialects == ()
+
+
+def test_a_retold_opening_may_lose_its_greeting_but_never_a_thing(replay):
+    random, words = np.random.default_rng(0), replay.vocabulary.word_index
+    teller, openings = Teller(replay.vocabulary, random), replay.openings(200, random)
+    retold = [*map(teller.retold, openings)]
+    assert [*map(named, retold)] == [*map(named, openings)]
+    assert all(words["belongs"] in step.observation.words for step in retold)
+    assert 0 < sum(words["welcome"] in step.observation.words for step in retold) < len(retold)
+
+
+def test_loose_moves_are_restated_sloppy_or_refused_and_labelled_as_such(replay):
+    random, vocabulary, kinds = np.random.default_rng(0), replay.vocabulary, set()
+    for move in replay.loose_moves(300, Teller(vocabulary, random), random):
+        assert move.is_made_up
+        form, before = vocabulary.templates[move.observation.action[1]], move.edges_before
+        told = move.step.text.count(".") < np.count_nonzero(move.observation.mentions >= 0) / 2
+        if form[0] == "<unknown>":
+            kinds.add("sloppy")
+            assert named(move)
+        elif not move.changes:
+            kinds.add("idle")
+        elif move.previous and told:
+            kinds.add("restated")
+            assert form != ("look",)
+            assert np.array_equal(before, move.previous.edges)
+            assert named(move) >= {subject for subject, _, _ in move.graph(vocabulary)}
+    assert kinds == {"sloppy", "idle", "restated"}
+
+
+def test_meeting_the_goal_is_found_to_win(replay):
+    replay.generalise()
+    rules = replay.vocabulary.rules
+    assert (rules.goal_wins, rules.winning_reward) == pytest.approx((1, 1), abs=0.02)
