@@ -21,12 +21,13 @@ from ootd.world.guessers import Guesser, Seen
 from ootd.world.heads import Heads
 from ootd.world.inputs import Before, ObservationBatch
 from ootd.world.memory import GraphMemory, Memory
+from ootd.world.naming import find_names
 from ootd.world.native_switch import NativeSwitch
 from ootd.world.network import Network, running
 from ootd.world.notes import after_step, with_tried
 from ootd.world.packing import packed, unpacked
 from ootd.world.scores import Floats, Forecasts, Scores
-from ootd.world.tagger import Tagger, find_names
+from ootd.world.tagger import Tagger
 from ootd.world.transfer import HOST, on_host, send
 from ootd.world.whereabouts import Whereabouts
 

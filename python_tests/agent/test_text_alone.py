@@ -14,7 +14,7 @@ import ootd
 from ootd.cli import main
 from ootd.envs.textworld.cooking import GameSpec
 from ootd.envs.textworld.levels import benchmark
-from ootd.world.tagger import _mentions
+from ootd.world.naming import _mentions
 
 STORED = Path(__file__).parents[1] / "release" / "format-1"
 TASK = (
