@@ -31,7 +31,7 @@ def shipped(objects: int = 0, device: str = "cpu") -> tuple[WorldNetwork, Config
 
 
 def trained(
-    objects: int = 0, device: str = "cpu", preset: str = "text", updates: int = _UPDATES
+    objects: int = 0, device: str = "cpu", preset: str = "default", updates: int = _UPDATES
 ) -> tuple[WorldNetwork, Config]:
     """As `shipped`, but a main network, which has had that many `updates` on the recorded steps.
 

@@ -42,7 +42,7 @@ from ootd.world.inputs import Before
 from ootd.world.world_network import WorldNetwork
 
 # The preset of an update, and the objects that a belief starts with. It meets about 22 more.
-SHAPES = {"run": ("text", 0), "paper": ("paper", 77), "large": ("text", 360)}
+SHAPES = {"run": ("default", 0), "paper": ("paper", 77), "large": ("default", 360)}
 STEPS = 64
 SIMULATIONS, LEAVES = 300, 50  # six rounds, as in the agent's 48 simulations of 8 leaves
 _EXPLORATION = 20.0  # so wide that simulations ask the model, and do not return to known endings
@@ -99,6 +99,7 @@ def operations(work: Callable[[], Any]) -> float:
 
 def _objective(network: WorldNetwork, config: Config) -> Elbo:
     objective = new_objective(network, config)
+    objective.replay.shares = objective.replay.shares._replace(mistaken=0)  # so batches repeat
     network.adopt(recording.fill(objective.replay).vocabulary)
     return objective
 
@@ -134,7 +135,7 @@ def heads_updater(network: WorldNetwork, config: Config) -> Callable[[], float]:
 
 def update_case(shape: str, device: str, heads: bool = False) -> Case:
     preset, objects = SHAPES[shape]
-    learning = {"batch_size": STEPS // 2, "mistaken_share": 0.0}  # a move brings the step before it
+    learning = {"batch_size": STEPS // 2}  # a move brings the step before it
     # Format 1 fixes the preset `paper` at the printed sizes and losses.
     read = stored_config if preset == "paper" else resolve
     config = read({"preset": preset, "seed": 0, "learning": learning})

@@ -17,10 +17,10 @@ _OPENING = """# Settings
 <!-- Written by scripts/settings_page.py. To change it, change the dataclasses. -->
 
 Give these in a [config file](commands.md#settings), or to [`ootd.fit`](python.md#training). The
-defaults are those of `ootd train` with no flags. [The recipe](method.md#the-recipe), a level,
-a preset, an agent or an objective may
-change them, and a run's `config.toml` shows the result. A value out of range is refused, with its
-bound. Equations are the paper's, and the [glossary](glossary.md) explains the terms.
+defaults are those of `ootd train` with no flags. They include
+[the recipe](method.md#the-recipe). The games, a preset, an agent or an objective may change them,
+and a run's `config.toml` shows the result. A value out of range is refused, with its bound.
+Equations are the paper's, and the [glossary](glossary.md) explains the terms.
 """
 
 

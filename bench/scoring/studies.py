@@ -6,6 +6,7 @@ from typing import Any
 
 import own_games
 
+from ootd.experiments.presets import resolve
 from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, SEED, goal_games, level_run
 from scoring.rows import Evaluation, Played, Probes, Row, RunScores
 from scoring.training import Training
@@ -22,7 +23,7 @@ PAPER_VARIANTS: dict[str, dict[str, Any]] = {
 }
 """Of the preset `paper`, on level 2."""
 CURVE_STEPS = 2_500, 5_000, 10_000, 20_000, 40_000
-FINE_TUNED = {"init-cooking": "--init cooking", "init-text": "--preset text", "init-default": ""}
+FINE_TUNED = {"init-cooking": "--init cooking", "init-default": ""}
 
 _OO_DQN_STEPS = 10_000, 10_000, 10_000, 18_000, 10_000, 14_000  # on each level
 _LEVEL_0_STEPS = 15_000  # by which the published baselines win nearly all its games
@@ -43,9 +44,7 @@ _NO_REWARDS = {
         "seats": 24,
         "episode_moves": 80,
     },
-    "variety": {"reworded": 0.0},
 }
-_USUAL_UPDATE_RATE = 0.2  # for each real step
 _CURVE_UPDATES = ("ootd", 2, 2_000), ("oo-dqn", 6, 1_000)
 """Each agent's `head_updates`, chosen on `valid`, and its most updates of the dynamics in a run."""
 _MEASURED = "--planner dyna-q --split test"
@@ -120,14 +119,14 @@ def _published_system() -> Rows:
 def _budget_curves() -> Rows:
     """So that no run takes long, those with more steps update less often."""
     for steps, (agent, head_updates, max_updates) in product(CURVE_STEPS, _CURVE_UPDATES):
-        rate = min(_USUAL_UPDATE_RATE, max_updates / steps)
+        rate = min(resolve().learning.updates_per_step, max_updates / steps)
         learning = {"head_updates": head_updates, "updates_per_step": rate}
         flags = f"--level 4 --agent {agent} --env-steps {steps}"
         yield _scored(Training(f"{agent}-{steps}", flags, {"checkpoints": 4, "learning": learning}))
 
 
 def _goals() -> Rows:
-    run = Training("no-rewards", "--level 4 --preset text --env-steps 40000", _NO_REWARDS)
+    run = Training("no-rewards", "--level 4 --text-alone --env-steps 40000", _NO_REWARDS)
     for name, games in goal_games("test").items():
         yield f"no-rewards-goals-{name}", Played(run, games)
         yield f"hindsight-goals-{name}", Played(run, games, hindsight=True)

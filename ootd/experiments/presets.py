@@ -31,7 +31,6 @@ _SIZES = (
     "head_layers",
     "mixing_size",
 )
-_EARLIER_READERS = "earlier", "sentences"
 
 
 def resolve(*layers: Tables) -> Config:
@@ -65,7 +64,7 @@ def _renewed(layer: Tables, has_init: bool, reporter: Reporter) -> Tables:
             f"The config's preset {stored.preset} has been removed, so the run has the preset "
             "default, with the config's values."
         )
-    if has_init or not _trains_earlier_reader(stored):
+    if has_init or not stored.trains_earlier_reader:
         return layer
     reporter.warn(
         f'The config is of a run of the network "{stored.model.network}", so this run trains the '
@@ -79,33 +78,30 @@ def check_new_run(
     config: Config, layers: Sequence[Tables], init: Config | None, reporter: Reporter
 ) -> None:
     """One of the `layers` may be the config of a stored run, with settings that are no more."""
-    check_offered(config, init)
+    check_named(config, init)
+    parts = config.model.stored_parts
+    if parts and not (init and init.model.stored_parts == parts):
+        raise OotdError(
+            f"Only a stored run can have a network with {', '.join(config.model.stored_layout)}. "
+            "Give that run as --init, or name a model.network and leave out what differs from it."
+        )
+    if config.games.text_alone and not config.has_world_model:
+        raise OotdError(f"{config.agent} needs candidate commands. Leave out --text-alone.")
     for layer in layers:
         for change in changed_constants(layer):
             reporter.warn(str(change))
 
 
-def check_offered(config: Config, init: Config | None) -> None:
-    """Refuses what only a stored run may have. `init`: the settings of the run's own."""
-    model = config.model
+def check_named(config: Config, init: Config | None) -> None:
+    """Refuses a preset or a network that only a stored run has. `init`: the settings of its own."""
+    network = config.model.network
     if step := removed_presets().get(config.preset):
         raise OotdError(f"The preset {config.preset} has been removed. Instead, {step}.")
-    if _trains_earlier_reader(config) and not (init and init.model.network == model.network):
+    if config.trains_earlier_reader and not (init and init.model.network == network):
         raise OotdError(
-            f'A new run cannot train the network "{model.network}" on facts. Leave out '
-            "model.network to train the main one, or give a stored run of that network as --init."
+            f'A new run cannot train the network "{network}" on facts. Leave out model.network to '
+            "train the main one, or give a stored run of that network as --init."
         )
-    if model.stored_parts and not (init and init.model.stored_parts == model.stored_parts):
-        raise OotdError(
-            f"Only a stored run can have a network with {', '.join(model.stored_layout)}. Give "
-            "that run as --init, or name a model.network and leave out what differs from it."
-        )
-    if config.games.text_alone and not config.has_world_model:
-        raise OotdError(f"{config.agent} needs candidate commands. Leave out --text-alone.")
-
-
-def _trains_earlier_reader(config: Config) -> bool:
-    return config.trains_on_facts and config.model.network in _EARLIER_READERS
 
 
 def _of_games(named: Config, flat: dict[str, Any], has_recipe: bool) -> Tables:

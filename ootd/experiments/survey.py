@@ -78,6 +78,19 @@ class Survey(NamedTuple):
         return census.domain()
 
 
+def with_benchmark_settings(layers: Sequence[Tables]) -> Config:
+    """The settings of a run on a level, with what its first steps will imply: recipes are goals."""
+    config = resolve(*layers)
+    if not (config.learns_schema and _may_plan(config)):
+        return config
+    return resolve({"goals": {"read": True}}, *layers)
+
+
+def _may_plan(config: Config) -> bool:
+    """`oo-dqn` imagines nothing, and so no plan."""
+    return config.agent != "oo-dqn"
+
+
 def read_transcripts(config: Config) -> list[Episode]:
     return transcripts.read(map(as_path, config.games.transcripts))
 
@@ -134,7 +147,7 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
     has_points = config.learning.rewards  # or else they must change nothing
     unit: Tables = {"model": {"reward_unit": float(f"{median(gains):.3g}")}} if has_points else {}
     if has_facts and config.objective.kind == "os":
-        if not has_goals or config.agent == "oo-dqn":  # which imagines no plan
+        if not (has_goals and _may_plan(config)):
             return unit
         # Where points come only at the end, a plan for the goal leaves Q little to do.
         pays_on_the_way = has_points and any(step.reward and not step.ended for step in steps)

@@ -35,8 +35,6 @@ AgentName = Literal[
 ]
 MACHINE_SETTINGS = ("device", "threads", "workers", "patience", "tensorboard", "model.native")
 """These may change when a run is resumed, and do not keep runs apart in a report."""
-_PresetName = Annotated[str, pydantic.Field(json_schema_extra={"enum": [*get_args(Preset)]})]
-"""A stored run keeps the name of its preset, even if that has been removed."""
 _Few = Annotated[int, within(1, 1024)]
 
 
@@ -47,10 +45,11 @@ class Config:
 
     level: Level = 1
     """The benchmark's level. `general` is not in the paper, and mixes every kind of its games."""
-    preset: _PresetName = "default"
-    """The values that the other settings start from."""
+    preset: str = "default"
+    """The values that the other settings start from: `default`, `paper` or `smoke`. A stored run
+    keeps the name of its own, even if that has been removed."""
     agent: AgentName = "ootd"
-    """`oo-dqn` is the network of `ootd` without imagination. The others are baselines."""
+    """`oo-dqn` is the network of `ootd` without imagination or plans. The others are baselines."""
     init: str = ""
     """A run folder, or a shipped agent, whose model training starts from."""
     seed: Annotated[int, within(0, LARGEST)] = 123
@@ -164,6 +163,11 @@ class Config:
     def has_recipe(self) -> bool:
         """Whether it trains as the main network does, and not as one that the paper compares."""
         return self.trains_on_facts and self.model.network in ("main", "sentences")
+
+    @property
+    def trains_earlier_reader(self) -> bool:
+        """On facts, as only a stored run does, or one that starts from its weights."""
+        return self.trains_on_facts and self.model.network in ("earlier", "sentences")
 
     @property
     def memory(self) -> MemorySettings:

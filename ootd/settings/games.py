@@ -49,7 +49,7 @@ class GameSettings:
     moves: Count = 100
     """The most moves of a scored episode."""
     text_alone: bool = False
-    """The run is scored from text alone, at its checkpoints too."""
+    """The run is scored from text alone, at its checkpoints too. `--text-alone` sets it."""
     parameters: str = ""
     """Those of a built-in world, such as `numLocations=5,includeDoors=0` for a TextWorldExpress
     game, or `wording=annotated` for ALFWorld's tasks as ALFRED's first annotator worded them."""

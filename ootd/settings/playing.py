@@ -70,7 +70,8 @@ class GoalSettings:
     """How a goal is planned for. It needs a belief with facts."""
 
     read: bool = False
-    """The agent's usual planner is `goal`, which pursues what the text asks for, and not points."""
+    """The agent has the planner `goal`, which pursues what the text asks for, and not points.
+    Unless given, it is on if the first steps of the main network's run have goals."""
     budget: Annotated[int, within(1, 100_000)] = 4000
     """The most steps that are imagined in looking for one plan. A search gives up sooner, once an
     eighth of them in a row, and at least 100, have brought it no nearer."""

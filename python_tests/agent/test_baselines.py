@@ -23,6 +23,7 @@ from ootd.envs.episode import Step
 from ootd.experiments.learners import new_learner
 from ootd.experiments.presets import resolve
 from ootd.learning.labels import NoLabels
+from ootd.learning.replay import Shares
 from ootd.paper import layouts
 from ootd.paper.baselines.network import METHODS
 from ootd.paper.baselines.replay import RewardedReplay
@@ -151,8 +152,9 @@ def test_only_mentions_tell_a_baseline_which_anonymous_thing_a_command_names(men
 
 
 def test_a_rewarded_share_draws_the_steps_that_paid():
-    settings = LearningSettings(batch_size=80, paying_share=0, revealing_share=0, mistaken_share=0)
-    drawn = cottage.replay(RewardedReplay).sample(settings, np.random.default_rng(0))
+    replay = cottage.replay(RewardedReplay)
+    replay.shares = Shares(0, 0, 0, 0, 0)
+    drawn = replay.sample(LearningSettings(batch_size=80), np.random.default_rng(0))
     rewards = [move.step.reward for move in drawn]
     assert rewards[:10] == [1] * 10
     assert sum(rewards[10:]) < 25

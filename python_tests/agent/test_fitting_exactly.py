@@ -22,7 +22,6 @@ CASES = {
     f"{preset}-{objective}": {"preset": preset, "objective": objective}
     for preset in get_args(Preset)
     for objective in get_args(Objective)
-    if objective == "os" or preset not in ("text", "quest")
 } | {"default-ss-unlabelled": {"objective": "ss", "labels": {"source": "none"}}}
 QUICK = {"batch_size": 4, "updates_per_step": 5.0, "head_updates": 1, "imagined": 0}
 """Only how much is learned at a time. The model, its losses and its rate stay the preset's."""

@@ -49,9 +49,9 @@ def test_what_a_walk_only_finds_is_no_goal():
 
 
 def test_no_fact_of_a_drawn_goal_is_true_at_the_start_of_its_game(game_cache, tmp_path):
-    """The labels of `quest` hide what is in hand at the start, and which lids are only closed."""
+    """Training labels hide what is in hand at the start, and which lids are only closed."""
     files = [make_quest("quests-small", seed, tmp_path) for seed in (1003, 1005)]
-    config = for_trials(resolve({"preset": "quest"}))
+    config = for_trials(resolve())
     games = TextWorldGames({"valid": files}, memory=config.memory)
     trials = Trials(games, config, cooking.SCHEMA, 30, True, Reporter())
     tasks, env = trials.draw("valid", 2), TextWorldEnv(files)

@@ -24,7 +24,7 @@ from ootd.learning.labels import FactLabels, NoLabels
 from ootd.learning.loop import Loop, Schedule
 from ootd.learning.objective import Elbo
 from ootd.learning.optimiser import Optimiser
-from ootd.learning.replay import Replay
+from ootd.learning.replay import Replay, Shares
 from ootd.paper.layouts import Layout
 from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
 from ootd.paper.learning.objective import SentencesElbo
@@ -135,7 +135,7 @@ def test_a_run_ends_once_valid_has_stayed_at_100_and_its_schedules_end_with_it(
         ({"level": 3}, 3),
         ({"level": 4, "env_steps": 10_000}, 0),
         ({"env_steps": 500, "stop_after": 4}, 4),
-        ({"preset": "text"}, 0),
+        ({"preset": "smoke"}, 0),
         ({"learning": {"rewards": False}}, 0),
     ],
 )
@@ -157,10 +157,9 @@ def test_scores_follow_the_protocol():
     assert scores == Performance(72.5, 40, 50, 45, 24, by_move, (10,) * 6 + (100,) * 12 + (80,) * 6)
 
 
-def shares(paying=0, revealing=0, mistaken=0, size=20):
-    return LearningSettings(
-        batch_size=size, paying_share=paying, revealing_share=revealing, mistaken_share=mistaken
-    )
+def sample(replay, random, paying=0, revealing=0, mistaken=0, size=20):
+    replay.shares = Shares(paying, revealing, 0, 0, mistaken)
+    return replay.sample(LearningSettings(batch_size=size), random)
 
 
 def test_a_gamble_is_served_with_its_true_odds():
@@ -168,13 +167,13 @@ def test_a_gamble_is_served_with_its_true_odds():
     for reward in (1, 0, 0, 0):
         replay.extend({0: opening})
         replay.extend({0: replace(move, reward=reward)})
-    served = replay.sample(shares(paying=1, size=1000), np.random.default_rng(0))
+    served = sample(replay, np.random.default_rng(0), paying=1, size=1000)
     assert np.mean([move.step.reward for move in served]) == pytest.approx(0.25, abs=0.05)
 
 
 def test_the_replay_serves_notable_steps_and_sequences():
     replay, random = cottage.replay(), np.random.default_rng(0)
-    notable = replay.sample(shares(paying=0.5, revealing=0.5), random)
+    notable = sample(replay, random, paying=0.5, revealing=0.5)
     assert [move.step.reward for move in notable[:10]] == [1] * 10
     assert all(move.reveals for move in notable[10:])
     assert [t.step.action for t in replay.episode(random)] == [s.action for s in cottage.steps()]
@@ -183,16 +182,15 @@ def test_the_replay_serves_notable_steps_and_sequences():
 
 def test_the_replay_serves_again_the_step_that_the_model_got_most_wrong():
     replay, random = cottage.replay(), np.random.default_rng(0)
-    only_mistakes = shares(mistaken=1)
-    moves = list(dict.fromkeys(replay.sample(only_mistakes, random)))[:3]
+    moves = list(dict.fromkeys(sample(replay, random, mistaken=1)))[:3]
     replay.note_mistake(moves[1])
-    assert set(replay.sample(only_mistakes, random)[:-1]) == {moves[1]}
+    assert set(sample(replay, random, mistaken=1)[:-1]) == {moves[1]}
 
 
 def test_the_heads_never_train_on_the_share_kept_for_mistakes():
-    learning = {"batch_size": 8, "mistaken_share": 0.5, "paying_share": 0.5}
-    learning |= {"revealing_share": 0.0, "discovering_share": 0.0, "template_share": 0.0}
-    examples = cottage.objective(*cottage.untrained(learning=learning)).loss(0).examples
+    objective = cottage.objective(*cottage.untrained(learning={"batch_size": 8}))
+    objective.replay.shares = Shares(0.5, 0, 0, 0, 0.5)
+    examples = objective.loss(0).examples
     assert [example.move.step.reward for example in examples] == [1] * 4
 
 

@@ -179,7 +179,7 @@ def test_the_comparison_names_what_an_edit_changes(monkeypatch, owner, name, val
     [
         ({}, "native", "Path: native."),
         ({"native": False}, "torch", "Path: Torch, as model.native is false."),
-        ({"network": "earlier"}, "torch", "Path: Torch, as model.network is earlier."),
+        ({"network": "published"}, "torch", "Path: Torch, as model.network is published."),
     ],
 )
 @needs_the_native_path

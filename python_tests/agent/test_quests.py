@@ -1,4 +1,4 @@
-"""The preset `quest`, for the games of `tw-make custom`."""
+"""The games of `tw-make custom`."""
 
 import json
 
@@ -17,6 +17,7 @@ from ootd.planning.targets import Target
 from ootd.settings.games import MemorySettings
 
 QUESTS = MemorySettings(quests=True)
+FEW = {"simulations": 4}
 
 
 @pytest.fixture(scope="module")
@@ -66,13 +67,13 @@ def test_bound_states_agree_in_one_sentence_and_cancel_across_two():
     assert (states @ states[0]).tolist() == pytest.approx([16, 16, -1], abs=1e-3)
 
 
-def test_the_preset_trains_and_its_agent_plans_for_a_win_unless_told_otherwise(
+def test_a_folder_of_quests_trains_and_its_agent_plans_for_a_win_unless_told_otherwise(
     quests, tmp_path, monkeypatch
 ):
     use_no_workers(monkeypatch)
-    small = {"checkpoints": 1, "games": {"moves": 3}, "goals": {"budget": 20}}
-    run = ootd.fit(games=quests, preset="quest", env_steps=80, config=small, out=tmp_path / "run")
-    assert [*json.loads((run / "results.json").read_text())["test"]] == ["goal"]
+    small = {"checkpoints": 1, "games": {"moves": 3}, "goals": {"budget": 20}, "search": FEW}
+    run = ootd.fit(games=quests, env_steps=80, config=small, out=tmp_path / "run")
+    assert json.loads((run / "results.json").read_text())["planner"] == "goal"
     opening = TextWorldEnv(sorted(quests.glob("*.z8"))).reset(seed=0)[0]
     asked = []
     monkeypatch.setattr(Target, "wanted", lambda _, belief: asked.append(belief) or frozenset())

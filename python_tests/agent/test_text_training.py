@@ -1,4 +1,4 @@
-"""The preset `text`: what it trains on, and that it learns a world which is not cooking."""
+"""Play from text alone: what a run trains on, and that it learns a world which is not cooking."""
 
 import json
 from dataclasses import replace
@@ -14,9 +14,8 @@ from short_runs import GAMES, Listener, assert_same_ending, interrupt, train_scr
 import ootd
 from ootd.envs.episode import Step
 from ootd.experiments.presets import resolve
-from ootd.learning.replay import Replay
+from ootd.learning.replay import Replay, Shares
 from ootd.learning.tagging import disguised
-from ootd.settings.tables import packaged
 from ootd.settings.training import LearningSettings
 from ootd.store.run_folder import RunFolder
 from ootd.text.reader import Reader
@@ -25,7 +24,7 @@ from ootd.world.batch import Ragged, Texts
 from ootd.world.reader import SentenceReader
 from ootd.world.tagger import FIRST, NAME, OUTSIDE
 
-TEXT = packaged("settings/presets/text.toml")
+TEXT = {"games": {"text_alone": True}}
 
 
 def replay_of(*steps):
@@ -115,10 +114,10 @@ def test_a_mention_reads_its_own_and_the_next_sentences_and_no_other_text():
     assert tokens.grad.any(1).tolist() == [True] * 5 + [False] * 4
 
 
-@pytest.mark.parametrize("other", [{"objective": "ss"}, {"agent": "dqn"}])
-def test_the_preset_is_refused_for_learners_that_have_no_facts(other):
-    with pytest.raises(ootd.OotdError, match='as in the preset "text"'):
-        resolve({"preset": "text"} | other)
+def test_text_alone_is_refused_for_an_agent_that_needs_candidates(tmp_path):
+    with pytest.raises(ootd.OotdError, match="dqn needs candidate commands"):
+        ootd.fit(agent="dqn", text_alone=True, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
@@ -156,7 +155,7 @@ def test_fine_kinds_draw_a_rare_second_object_as_often_as_a_common_one(fine, sha
         replay.extend(
             {0: replace(opening, action=f"take carrot from {place}", reward=1, opens=False)}
         )
-    shares = {"paying_share": 1, "revealing_share": 0, "mistaken_share": 0}
-    drawn = replay.sample(LearningSettings(batch_size=500, **shares), np.random.default_rng(0))
+    replay.shares = Shares(1, 0, 0, 0, 0)
+    drawn = replay.sample(LearningSettings(batch_size=500), np.random.default_rng(0))
     rare = [move.step.action.endswith("cookbook") for move in drawn]
     assert np.mean(rare) == pytest.approx(share, abs=0.06)

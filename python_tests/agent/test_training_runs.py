@@ -175,7 +175,7 @@ def test_evaluate_takes_only_the_settings_of_play_from_a_config(
 
     plain = figures("")
     assert plain["details"]["test"]["dyna-q"]["win_rate"] == 0  # no game is won in two moves
-    assert figures("level = 4\n[memory]\nmarks = false") == plain
+    assert figures("level = 4\n[model]\nwidth = 8") == plain
     with pytest.raises(SystemExit, match="no setting 'serach'"):
         figures("[serach]")
     with pytest.raises(SystemExit, match="--split needs"):

@@ -47,10 +47,11 @@ def test_a_batch_is_sent_in_one_transfer_and_keeps_its_sizes_on_the_host():
         assert torch.equal(batch.counts_errors.cpu(), expected.counts_errors)
 
 
-@pytest.mark.parametrize(("preset", "limit"), [("default", 9), ("text", 21)])
-def test_an_update_seldom_waits(preset, limit):
+@pytest.mark.parametrize(("kind", "limit"), [("earlier", 9), ("main", 21)])
+def test_an_update_seldom_waits(kind, limit):
     """The main network's command head waits for each argument, in its loss and in imagination."""
-    network, config = cottage.untrained(preset, learning={"imagine_after": 0, "batch_size": 8})
+    learning = {"imagine_after": 0, "batch_size": 8}
+    network, config = cottage.untrained("default", model={"network": kind}, learning=learning)
     with pretend_gpu() as counts:
         learner = cottage.learner(network.to(DEVICE), config)
         cottage.update(learner)
@@ -60,9 +61,9 @@ def test_an_update_seldom_waits(preset, limit):
     assert 0 < counts["waits"] <= limit
 
 
-@pytest.mark.parametrize("preset", ["default", "text"])
-def test_a_move_seldom_waits_and_is_that_of_the_cpu(preset):
-    network, config = cottage.untrained(preset)
+@pytest.mark.parametrize("kind", ["earlier", "main"])
+def test_a_move_seldom_waits_and_is_that_of_the_cpu(kind):
+    network, config = cottage.untrained("default", model={"network": kind})
 
     def values():
         player = new_player(new_tracker(network, config), config)

@@ -30,7 +30,7 @@ VARIANTS = {
     "paper": {"preset": "paper"},
     "ss-paper": {"preset": "paper", "objective": "ss"},
     "no-attention": {"preset": "paper", "model": {"network": "no-attention"}},
-    "earlier": {"preset": "default"},
+    "earlier": {"preset": "default", "model": {"network": "earlier"}},
     "sentences": {"model": {"network": "sentences"}},
 } | {
     kind: {"objective": DYNAMICS[kind].objective, "model": {"dynamics": kind}} for kind in DYNAMICS

@@ -19,8 +19,8 @@ REWORDING = Rewording('[[all]]\nfind = "you see"\nsay = ["there is"]', NAMES)
 COMMANDS = ["read note", "go north", "open chest", "go south"] * 3
 
 
-def steps(variant=0, **settings):
-    variety = Variety(VarietySettings(**settings), Lexicon(NAMES), REWORDING)
+def steps(variant=0, rewording=None, **settings):
+    variety = Variety(VarietySettings(**settings), Lexicon(NAMES), rewording)
     play = VariedGame(Workshop(), Game("train", 3, "a game", variant), variety)
     return [play.opening, *map(play.step, COMMANDS)]
 
@@ -33,7 +33,7 @@ def test_with_no_variety_the_steps_are_the_environments_own():
 
 
 def test_a_variant_repeats_and_another_differs():
-    settings = {"padded": 1, "replaced": 0.3, "reworded": 0.5}
+    settings = {"padded": 1, "replaced": 0.3, "rewording": REWORDING}
     assert steps(1, **settings) == steps(1, **settings) != steps(2, **settings)
 
 
@@ -62,10 +62,11 @@ def test_a_replaced_command_is_the_steps_action_and_a_rejected_one_changes_no_fa
         assert not step.foreign or step.graph == before.graph
 
 
-def test_rewording_changes_the_text_alone():
-    plain, reworded = steps()[0], steps(reworded=1)[0]
-    assert "there is a note" in reworded.text
-    assert (reworded.commands, reworded.graph) == (plain.commands, plain.graph)
+def test_rewording_changes_a_share_of_the_texts_and_nothing_else():
+    plain, openings = steps()[0], [steps(variant, REWORDING)[0] for variant in range(200)]
+    share = fmean("there is a note" in opening.text for opening in openings)
+    assert share == pytest.approx(0.7, abs=0.1)
+    assert {(step.commands, step.graph) for step in openings} == {(plain.commands, plain.graph)}
 
 
 def inventor_after(*commands, text="", things=("plank", "log", "resin", "axe"), forms=()):

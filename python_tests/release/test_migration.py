@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import tomllib
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -10,12 +11,12 @@ import pytest
 
 from ootd.envs.textworld import cooking
 from ootd.envs.textworld.memory import Observable
-from ootd.experiments.presets import check_new_run, resolve
+from ootd.experiments.presets import resolve
 from ootd.paper.layouts import Layout
 from ootd.paper.schemas import without_facts
-from ootd.progress import Reporter
 from ootd.settings.config import Config
-from ootd.settings.tables import flatten, read_toml
+from ootd.settings.games import MemorySettings
+from ootd.settings.tables import flatten, merge, read_toml
 from ootd.store import migration
 from ootd.store.run_folder import RunFolder
 from ootd.store.state import load_data
@@ -26,6 +27,7 @@ from ootd.text.vocabulary import Vocabulary
 STORED = Path(__file__).parent / "format-1"
 WORLDS = STORED.with_name("format-1-worlds")
 LINKED = "relational = true", "whereabouts = true"
+DOUBTING = *LINKED, "name_doubt = 0.5"
 LEVELS = [0, 1, 2, 3, 4, 5, "general"]
 BASELINES = ["dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc", "random"]
 
@@ -64,29 +66,56 @@ def test_a_config_that_lacks_a_setting_does_not_follow_the_current_defaults(tmp_
 @pytest.mark.parametrize(
     ("run", "network", "layout"),
     [
-        *((run, "sentences", ()) for run in ("cooking", WORLDS / "text")),
-        *((run, "sentences", LINKED) for run in ("household", WORLDS / "alfworld")),
-        (WORLDS / "quest", "sentences", ("binding = 1",)),
+        (WORLDS / "text", "sentences", ()),
+        (WORLDS / "alfworld", "sentences", DOUBTING),
+        (WORLDS / "quest", "sentences", ("binding = 1", "memory.quests = true")),
         (WORLDS / "facts", "sentences", ("binding = 1", *LINKED)),
         *((run, "earlier", ()) for run in (STORED / "os", STORED / "ss", WORLDS / "no-facts")),
     ],
 )
-def test_a_run_of_a_preset_gets_a_named_network_that_a_new_run_may_have(run, network, layout):
+def test_a_run_of_a_preset_gets_a_named_network(run, network, layout):
     stored = load_data(RunFolder.named(run).weights)["config"]
     config = resolve(stored)
     assert config.model == RunFolder.named(run).read_settings().model
     assert (config.model.network, config.model.stored_layout) == (network, layout)
-    check_new_run(config, [stored], None, Reporter())
+
+
+@pytest.mark.parametrize("run", [*STORED.glob("*/config.toml"), *WORLDS.glob("*/config.toml")])
+def test_a_stored_run_on_textworld_keeps_its_labels_when_its_config_is_written_again(run):
+    stored = read_toml(run)
+    config = migration.stored_config(stored)
+    assert migration.stored_config(tomllib.loads(config.to_toml())) == config
+    assert config.games.env or config.memory == MemorySettings(**stored["memory"])
+
+
+def test_a_run_that_names_its_network_and_has_removed_settings_opens_with_their_values():
+    stored = merge(
+        resolve({"games": {"env": "alfworld"}}).to_dict(),
+        {"memory": {"marks": False}, "games": {"annotated": True}},
+        {"learning": {"paying_share": 0.9}},
+    )
+    assert migration.stored_config(stored).games.parameters == "wording=annotated"
+    assert resolve(stored) == migration.stored_config(stored)
+    assert [change.name for change in migration.changed_constants(stored)] == [
+        "learning.paying_share"
+    ]
+    on_textworld = merge(stored, {"games": {"env": ""}})
+    assert migration.stored_config(on_textworld).memory == MemorySettings(marks=False)
+
+
+def test_a_stored_run_keeps_its_doubt_of_names():
+    assert Layout.of(RunFolder(WORLDS / "alfworld").read_settings()).name_doubt == 0.5
 
 
 @pytest.mark.parametrize(
     ("run", "changed"),
     [
-        ("household", []),
+        (WORLDS / "alfworld", []),
+        (WORLDS / "quest", ["model.past_news"]),
         (WORLDS / "facts", []),
         (WORLDS / "no-facts", []),
         (STORED / "ss", []),
-        (WORLDS / "text", ["model.past_news", "objective.hopeful"]),
+        (WORLDS / "text", ["model.past_news", "objective.hopeful", "variety.reworded"]),
         (STORED / "os", ["learning.fine_kinds"]),
     ],
 )

@@ -18,17 +18,17 @@ import tomli_w
 
 import ootd
 from ootd.cli import main
-from ootd.settings.config import removed_settings
-from ootd.settings.tables import nested
+from ootd.settings.config import Config, removed_presets, removed_settings
+from ootd.settings.tables import flatten, nested
 
 ROOT = Path(__file__).parents[2]
 LEVELS = "0,1,2,3,4,5,general,tales-2,tales-4,tales-6,tales-8,tales-10"
-PRESETS = "default,paper,smoke,text,quest"
+PRESETS = "default,paper,smoke"
 AGENTS = "ootd,oo-dqn,dqn,drqn,drqn+,kg-a2c,gata-gtp,gata-og,gata-coc,random"
 WORLDS = "alfworld,twc,coin,mapreader"
 FLAGS = {
     "train": f"""level={LEVELS} games env transcripts init objective=os,ss preset={PRESETS}
-        agent={AGENTS} seed env-steps device=cpu,cuda config out resume tensorboard""",
+        agent={AGENTS} seed env-steps text-alone device=cpu,cuda config out resume tensorboard""",
     "evaluate": f"""level={LEVELS} games env split=train,valid,test,unseen text-alone config
         scores-only transcripts goals""",
     "play": "env text-alone human html transcripts goal",
@@ -50,38 +50,30 @@ _BY_THEMSELVES = f"""
     scored=[],[dyna-q],[mcts],[dyna-q+mcts],[goal]
 
     games.folder=games games.train=9 games.held_out=9 games.validated=0 games.moves=9
-    games.text_alone=True games.parameters=numLocations=5 games.annotated=True
+    games.text_alone=True games.parameters=numLocations=5
 
     commands.drop=[look] commands.keep=[look]
 
-    memory.link_rooms=False memory.marks=False memory.hidden_hands=True memory.cramped=True
-    memory.quests=True
-
-    variety.alone=0.5 variety.padded=0.5 variety.replaced=0.5 variety.reworded=0.5
+    variety.alone=0.5 variety.padded=0.5 variety.replaced=0.5
 
     labels.source=facts,extractor labels.extractor_games=9 labels.extractor_share=0.5
     labels.extractor_updates=9 labels.encoder_updates=9
 
-    model.network=main,sentences,earlier,published,no-attention model.stored_layout=[]
+    model.network=main,published,no-attention model.stored_layout=[]
     model.dynamics=graph model.native=False model.width=8 model.state_size=8 model.vocabulary=99
     model.graph_layers=1 model.hide_identity=0.5 model.swap_identity=0.5 model.least_chance=0.1
-    model.name_doubt=0.5 model.reward_unit=2.0 model.mixing_size=0
-    model.object_weights=shared+own,own,shared model.head_layers=0
+    model.reward_unit=2.0 model.mixing_size=9
+    model.object_weights=shared+own,own,shared model.head_layers=1
 
     objective.kind=os,ss objective.graph_loss=exact,resampled objective.kl_weight=0.5
     objective.prior_graph_weight=0.5
 
     learning.rewards=False learning.updates_per_step=0.5 learning.head_updates=1
-    learning.batch_size=9 learning.paying_share=0.1 learning.revealing_share=0.1
-    learning.discovering_share=0.1 learning.template_share=0.1 learning.mistaken_share=0.1
-    learning.learning_rate=0.5 learning.weight_decay=0.5
-    learning.word_dropout=0.5 learning.imagined=0 learning.imagine_best=False
-    learning.imagine_after=9 learning.curious=False learning.first_epsilon=0.9
-    learning.final_epsilon=0.5 learning.exploring_share=0.9 learning.seats=9
-    learning.episode_moves=9
+    learning.batch_size=9 learning.learning_rate=0.5 learning.weight_decay=0.5
+    learning.word_dropout=0.5 learning.imagined=0 learning.imagine_after=9 learning.curious=False
+    learning.first_epsilon=0.9 learning.final_epsilon=0.5 learning.seats=9 learning.episode_moves=9
 
-    baseline.steps_ahead=9 baseline.count_bonus=0.5 baseline.mentions=True
-    baseline.outcome_heads=True
+    baseline.mentions=True baseline.outcome_heads=True
 
     incentives.discovery_bonus=0.5 incentives.winning_bonus=0.5 incentives.losing_penalty=0.5
     incentives.repeat_penalty=0.5 incentives.most_risk=0.5
@@ -96,7 +88,9 @@ _BY_THEMSELVES = f"""
 """
 SETTINGS = {
     "": _BY_THEMSELVES,
-    "objective = 'ss'": "labels.source=recipes,none model.dynamics=latent",
+    "objective = 'ss'": "labels.source=recipes,none model.dynamics=latent "
+    "model.network=earlier,sentences",
+    "preset = 'paper'": "model.mixing_size=0 model.head_layers=0",
     "games.transcripts = ['transcript.jsonl']": "games.env=none",
     "games.env = 'none'": "games.transcripts=[transcript.jsonl]",
 }
@@ -116,7 +110,7 @@ NAMES = {
     "ootd.OotdError": None,
     "ootd.fit": "*, level=..., games=..., env=..., transcripts=..., init=..., objective=..., "
     "preset=..., agent=..., seed=..., env_steps=..., device=..., config=..., out=..., resume=..., "
-    "tensorboard=..., quiet=...",
+    "text_alone=..., tensorboard=..., quiet=...",
     "ootd.load": "run, planner=..., *, device=...",
     "ootd.Agent.reset": "self, names=(), goal=None",
     "ootd.Agent.act": "self, text, commands=None, played=None",
@@ -213,6 +207,22 @@ def test_a_removed_setting_is_refused_with_the_step_that_the_changelog_has(name)
         ootd.fit(config=nested({name: 1}))
     rows = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").splitlines()
     assert any(f"`{name}`" in row and row.endswith(f"| {step} |") for row in rows)
+
+
+@pytest.mark.parametrize("name", removed_presets())
+def test_a_removed_preset_is_refused_with_the_step_that_the_changelog_has(name, tmp_path):
+    step, sweep = removed_presets()[name], tmp_path / "sweep.toml"
+    sweep.write_text(f"[grid]\npreset = ['{name}']")
+    for command in ["train", "--preset", name], ["sweep", str(sweep)]:
+        with pytest.raises(SystemExit, match=re.escape(f"has been removed. Instead, {step}")):
+            main([*command, "--out", str(tmp_path / "run")])
+    assert not (tmp_path / "run").exists()
+    rows = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").splitlines()
+    assert any(f"`{name}`" in row and row.endswith(f"| {step} |") for row in rows)
+
+
+def test_there_are_at_most_90_settings():
+    assert len(flatten(Config().to_dict())) <= 90
 
 
 def test_the_listed_settings_are_those_of_their_page():

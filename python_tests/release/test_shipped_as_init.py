@@ -28,7 +28,7 @@ def rows_of_words(weights, words):
     [
         ("cooking", {"level": 1}, "sentences"),
         ("cooking", {"env": "frozen_worlds:Shed"}, "main"),
-        ("household", {"level": 1}, "earlier"),
+        ("household", {"level": 1}, "main"),
         ("household", {"env": "frozen_worlds:Shed"}, "sentences"),
     ],
 )
@@ -43,7 +43,6 @@ def test_a_new_run_takes_over_a_shipped_agents_sizes_and_words(
     now, then = RunFolder(run).read_weights(), RunFolder.named(name).read_weights()
     for size in ("width", "state_size", "vocabulary", "graph_layers", "mixing_size"):
         assert getattr(now.config.model, size) == getattr(then.config.model, size)
-    assert now.config.preset == (then.config.preset if "level" in world else "default")
+    assert now.config.preset == "default"
     assert now.config.model.network == network
-    if network != "earlier":  # which has another reader
-        assert rows_of_words(now, ["open", "take"]) == rows_of_words(then, ["open", "take"])
+    assert rows_of_words(now, ["open", "take"]) == rows_of_words(then, ["open", "take"])

@@ -118,8 +118,9 @@ def test_a_migrated_models_fingerprint_is_that_of_its_file(monkeypatch):
 
 def test_a_new_run_has_an_odd_layout_only_from_its_init(tmp_path):
     run, stored = tmp_path / "run", STORED / ODD
-    for config in stored / "config.toml", RunFolder(stored).read_config().to_dict():
-        with pytest.raises(ootd.OotdError, match="Only a stored run can have a network with bases"):
+    latent = STORED / "pooled-latent"
+    for config in latent / "config.toml", RunFolder(latent).read_config().to_dict():
+        with pytest.raises(ootd.OotdError, match="Only a stored run can have a network with all_"):
             ootd.fit(env=ENV, config=config, out=run)
     still = {"learning_rate": 0.0, "updates_per_step": 0.05}
     games = {"train": 20, "held_out": 2, "moves": 4}

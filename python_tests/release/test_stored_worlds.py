@@ -36,7 +36,7 @@ def run(name, request, made_once, tmp_path, monkeypatch):
     if name not in ENVS:
         request.getfixturevalue("game_cache")
     if name in WRITERS:
-        config = tomllib.loads((copy / "config.toml").read_text(encoding="utf-8"))
+        config = read_config(copy)
         config["games"]["folder"] = str(made_once(f"stored {name} games", WRITERS[name]))
         (copy / "config.toml").write_text(tomli_w.dumps(config), encoding="utf-8")
     monkeypatch.delattr("torch.load")
@@ -47,6 +47,10 @@ def each_of(names):
     """Those that play TextWorld's or ALFWorld's games are slow."""
     marked = [pytest.param(name, marks=[] if name in ENVS else pytest.mark.slow) for name in names]
     return pytest.mark.parametrize("name", marked)
+
+
+def read_config(run):
+    return tomllib.loads((run / "config.toml").read_text(encoding="utf-8"))
 
 
 def recorded(name):
@@ -68,7 +72,7 @@ def assert_scores_hold(now, then, run):
     So on each split, `goal` must score no less, as must the planners that it rescues, together.
     Any other must give the same figures.
     """
-    config = tomllib.loads((run / "config.toml").read_text(encoding="utf-8"))
+    config = read_config(run)
     rescued = {"mcts", "dyna-q+mcts"} if config["rescue"]["after"] else set()
     for split, rows in then.items():
         for planner, figures in rows.items():
@@ -184,12 +188,35 @@ def test_a_new_run_starts_from_what_a_stored_one_learned(tmp_path):
 
 
 @each_of(["facts", "text"])
-def test_a_runs_config_starts_a_new_run_of_its_network(name, run, tmp_path):
+def test_a_runs_config_starts_a_new_run_of_the_main_network_and_says_so(
+    name, run, tmp_path, capsys
+):
     flags = "--config", run / "config.toml", "--env-steps", 20, "--out", tmp_path / "new"
     ootd_command("train", *flags, *env_flags(name))
+    said = " ".join("".join(capsys.readouterr()).split())
+    assert 'network "sentences", so this run trains the main network' in said
+    assert ("preset text has been removed" in said) == (name == "text")
+    then, now = (read_config(folder) for folder in (run, tmp_path / "new"))
+    assert (now["preset"], now["model"]["network"]) == ("default", "main")
+    assert (now["seed"], now["model"]["width"]) == (then["seed"], then["model"]["width"])
+    assert read(tmp_path / "new" / "results.json")["env_steps"] >= 20
+
+
+@each_of(["facts", "quest"])
+def test_a_runs_config_and_its_weights_start_a_new_run_of_its_network(name, run, tmp_path):
+    flags = "--config", run / "config.toml", "--env-steps", 20, "--out", tmp_path / "new"
+    ootd_command("train", "--init", run, *flags, *env_flags(name))
     then, now = (load_file(folder / "weights.safetensors") for folder in (run, tmp_path / "new"))
     assert now.keys() == then.keys()
-    assert read(tmp_path / "new" / "results.json")["env_steps"] >= 20
+    assert read_config(tmp_path / "new")["preset"] == "default"
+
+
+@each_of(["text"])
+def test_a_run_of_a_removed_preset_resumes_by_the_flags_that_started_it(name, run):
+    (run / "results.json").unlink()
+    ootd_command("train", "--preset", "text", "--level", 1, "--resume", "--out", run)
+    assert read_config(run)["preset"] == "text"
+    assert read(run / "results.json")["env_steps"] == read_config(run)["env_steps"]
 
 
 @pytest.mark.parametrize("file", ["transcript.jsonl", "truncated.jsonl"])

@@ -9,11 +9,12 @@ from urllib.parse import quote
 from ootd.envs.worlds import name_of
 from ootd.errors import OotdError
 from ootd.experiments.game_sets import open_games
-from ootd.experiments.presets import resolve
-from ootd.experiments.survey import read_transcripts, survey
+from ootd.experiments.presets import check_named, for_new_run, resolve
+from ootd.experiments.survey import read_transcripts, survey, with_benchmark_settings
 from ootd.progress import Reporter
 from ootd.settings.config import MACHINE_SETTINGS, Config
 from ootd.settings.tables import Tables, flatten, merge, read_toml
+from ootd.store.run_folder import RunFolder
 
 _IN_EVERY_NAME = {"level", "agent", "objective", "objective.kind", "preset", "seed", "games.env"}
 _LONGEST_NAME = 120
@@ -45,12 +46,17 @@ def read_sweep(path: Path, env: str | None = None) -> dict[str, Config]:
 
 
 def _settings(layers: list[Tables], env: str | None) -> Config:
-    """A run's settings. In another world, they depend on what its first steps show."""
+    """A run's settings. Away from the benchmark, they depend on what its first steps show."""
+    layers = for_new_run(layers, Reporter())
     config = resolve(*layers)
-    if not config.games.is_learned:
-        return config
-    games = open_games(config, env, Reporter()) if config.games.env else ()
-    return survey(config, read_transcripts(config) or games, Reporter()).config(layers)
+    needs_init = config.init and config.trains_earlier_reader
+    check_named(config, RunFolder.named(config.init).read_settings() if needs_init else None)
+    is_here = config.games.folder and not config.games.are_gone  # only a cluster may have it
+    if not (config.games.is_learned or (is_here and config.learns_schema)):
+        return with_benchmark_settings(layers)
+    logged = read_transcripts(config)
+    games = open_games(config, env, Reporter()) if config.games.env or not logged else ()
+    return survey(config, logged or games, Reporter()).config(layers)
 
 
 def _nested(setting: tuple[str, Any]) -> dict[str, Any]:

@@ -112,15 +112,22 @@ def _games(config: Config) -> Games:
     return Games(config.games.folder, str(config.level), config.games.env)
 
 
-def _usual(config: Config) -> Config:
+def usual_config(config: Config) -> Config:
+    """That of a run of its kind whose user changed no setting."""
     named = {key: getattr(config, key) for key in ("level", "agent", "preset")}
-    world = {"games": {"env": config.games.env}, "goals": {"read": config.goals.read}}
-    return resolve(named, {"objective": config.objective.kind}, world if config.games.env else {})
+    layers = [named, {"objective": config.objective.kind}]
+    if config.trains_earlier_reader:
+        layers.append({"model": {"network": config.model.network}})
+    if config.games.env or config.learns_schema:  # its first steps chose whether it reads goals
+        layers.append({"games": {"env": config.games.env}, "goals": {"read": config.goals.read}})
+    return resolve(*layers)
 
 
 def _variant(run: FinishedRun) -> Variant:
     config = run.config
-    usual, given = flatten(_usual(config).to_dict()), flatten(config.to_dict())
+    usual, given = flatten(usual_config(config).to_dict()), flatten(config.to_dict())
+    if config.trains_earlier_reader:
+        usual["model.network"] = "main"
     changed = (key for key in given if key not in _NO_CHANGE and given[key] != usual[key])
     changes = tuple(f"{key} = {as_typed(given[key])}" for key in changed)
     return Variant(config.agent, config.objective.kind, config.preset, changes + run.removed)
@@ -145,7 +152,7 @@ def _by_budget(variant: Variant, cells: dict[tuple[Games, int], list[FinishedRun
         return [Row(variant, None, {games: runs for (games, _), runs in cells.items()})]
     usual, unusual = {}, set()
     for (games, steps), runs in cells.items():
-        if steps == _usual(runs[0].config).env_steps:
+        if steps == usual_config(runs[0].config).env_steps:
             usual[games] = runs
         else:
             unusual.add(steps)

@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ootd.paper.report.runs import FinishedRun, Games, Row
+from ootd.paper.report.runs import FinishedRun, Games, Row, usual_config
 from ootd.settings.config import Config
 
 _RESAMPLES = 4000
@@ -138,4 +138,6 @@ def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
 
 
 def _protocol(config: Config) -> tuple[object, ...]:
-    return config.preset, config.games, config.commands
+    """The usual candidates count as alike, although only the main network's have `look`."""
+    commands = None if config.commands == usual_config(config).commands else config.commands
+    return config.preset, replace(config.games, validated=0), commands
