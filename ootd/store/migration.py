@@ -113,7 +113,7 @@ def _has_switches(stored: Tables) -> bool:
 
 def is_whole(layer: Tables) -> bool:
     """Whether it is a run's `config.toml`, which has every setting of its time."""
-    first = flatten(packaged(_FORMAT_1)["layer"][0]).keys()
+    first = {*flatten(packaged(_FORMAT_1)["layer"][0])}
     if not _has_switches(layer):
         first &= flatten(Config().to_dict()).keys()
     return flatten(layer).keys() >= first

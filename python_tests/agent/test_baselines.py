@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import cottage
 import numpy as np
@@ -260,9 +261,11 @@ def test_the_random_agent_draws_evenly_from_what_the_filter_leaves():
 
 
 @pytest.mark.parametrize("agent", NETWORKS)
-def test_the_games_filter_and_repeat_penalty_are_the_default_agents(agent):
+def test_a_baseline_has_the_default_agents_games_and_repeat_penalty_and_the_papers_filter(agent):
     ours, theirs = resolve({"level": 4}), resolve({"level": 4, "agent": agent})
-    assert (theirs.games, theirs.commands) == (ours.games, ours.commands)
+    assert replace(theirs.games, validated=ours.games.validated) == ours.games
+    assert theirs.commands == resolve({"preset": "paper"}).commands
+    assert theirs.commands == replace(ours.commands, drop=("look", *ours.commands.drop))
     assert theirs.env_steps >= ours.env_steps
     assert theirs.incentives.repeat_penalty == ours.incentives.repeat_penalty
 
