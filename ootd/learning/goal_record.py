@@ -5,7 +5,7 @@ The replay cannot tell, as it keeps only the triples whose names a text has brou
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ootd.envs.episode import Step, as_graph
 from ootd.envs.protocol import Wording
@@ -19,6 +19,9 @@ from ootd.text.shapes import is_named
 from ootd.world.guessers import kinds_in
 
 _KEY = "goal_record"  # in a checkpoint
+MIN_CASES = 8
+"""From which a guesser is fitted."""
+_NEARLY_ALL = 0.9
 
 
 @dataclass
@@ -33,7 +36,11 @@ class _EpisodeSoFar:
 
 
 class GoalRecord(Labeller):
-    """Gives another labeller's labels, and takes notes on the way."""
+    """Gives another labeller's labels, and takes notes on the way.
+
+    Once goals are known to come thing by thing, it leaves them out. The posterior cannot read them,
+    and its errors would pass for discoveries, and crowd out the mistakes that it can learn from.
+    """
 
     def __init__(self, labeller: Labeller, schema: Schema) -> None:
         self._labeller, self._schema = labeller, schema
@@ -52,12 +59,28 @@ class GoalRecord(Labeller):
     def label(self, steps: Mapping[int, Step]) -> dict[int, Step]:
         labelled = self._labeller.label(steps)
         for number, step in labelled.items():
-            if step.graph is not None and self._schema.has_goals:
-                self._note(number, step, step.graph)
+            if step.graph is not None and (recording := self._schema.goal_relations):
+                facts = frozenset(fact for fact in step.graph if fact[1] not in recording)
+                self._note(number, step, facts)
+                labelled[number] = replace(step, graph=facts) if self.marks() else step
         return labelled
 
-    def _note(self, number: int, step: Step, graph: Graph) -> None:
-        facts = frozenset(fact for fact in graph if fact[1] not in self._schema.goal_relations)
+    def marks(self) -> list[Role]:
+        """The roles of the things that bring a goal. Empty, unless goals come thing by thing."""
+        wanted, had, counts = self.roles_wanted, self.roles_had, self.counts
+        if (
+            len(self.belongings) < MIN_CASES
+            or counts["at sight"] < _NEARLY_ALL * counts["subjects"]
+        ):
+            return []
+        return sorted(role for role in wanted if wanted[role] >= _NEARLY_ALL * had[role])
+
+    def tasks(self) -> list[Wording]:
+        """The openings that set a goal. Empty, if later texts often change it."""
+        is_lasting = self.counts["changed"] <= (1 - _NEARLY_ALL) * self.counts["tasks"]
+        return [*self.openings] if is_lasting else []
+
+    def _note(self, number: int, step: Step, facts: Graph) -> None:
         if step.opens:
             opening = Wording(step.text, step.goal, kinds_in(facts)) if step.goal else None
             self._playing[number] = _EpisodeSoFar(opening)

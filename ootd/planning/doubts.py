@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ootd.planning import costs
+from ootd.planning.steps import Plan
 from ootd.planning.targets import Target
 from ootd.text.grounding import names_in, unseen
 from ootd.text.kinds import kind_of
@@ -18,7 +19,9 @@ _THERE_ANYWAY = 0.5  # the chance that a game has a kind of thing which its goal
 _STILL_HIDDEN = 0.85  # the chance that one discovery does not bring a kind that is there
 _OVERLOOKED = 1e-4  # that it is there, and that nothing is left to explore
 _MISBELIEVED = 0.02  # that a reading is right though it seems to hold, and the game goes on
-_NO_PLAN = 0.1  # that it is right though a search has failed
+_NO_PLAN = 0.1  # that a search for a right reading fails
+_PART_PLAN = 0.3  # that it stops short, though all that the reading names has been seen
+_MAX_FRUITLESS = 6  # plans in a row that find nothing, before all things count as found
 _LOYALTY = 2.0  # how much better another reading must be than the one that is pursued
 _MAX_TRIAL_MOVES = 70  # of an episode, after which each thing is given its likeliest goal for good
 
@@ -29,6 +32,7 @@ class Doubts:
     def __init__(self, opening: Belief) -> None:
         self._seen = names_in(opening.facts)
         self._moves = self._discoveries = 0
+        self._fruitless = 0  # plans to explore, since the last discovery
         self._is_explored = False
         self._factors: dict[Graph, float] = {}  # on the chances of some readings
         self._ruled_out = defaultdict[Graph, frozenset[str]](frozenset)
@@ -39,7 +43,7 @@ class Doubts:
         if found := names_in(belief.facts) - self._seen:
             self._seen |= found
             self._discoveries += 1
-            self._is_explored = False
+            self._is_explored, self._fruitless = False, 0
 
     def target(self, belief: Belief, max_risk: float) -> Target | None:
         """None once every reading of a task has been met in vain."""
@@ -56,14 +60,19 @@ class Doubts:
             return likeliest  # each thing may count by itself
         return replace(plain, goal=goal, ruled_out=self._ruled_out[goal]) if worths[goal] else None
 
-    def note_no_plan(self, belief: Belief, target: Target) -> bool:
-        """True if that shows, for the first time, that nothing is left to explore."""
-        if not (self._is_explored or (target.suffices and not _missing(target, belief))):
-            self._is_explored = True
-            return True
-        if not contents(belief).reader.readings.by_thing:
-            self._factors[target.goal] = _NO_PLAN * self._factors.get(target.goal, 1)
+    def note_search(self, belief: Belief, target: Target, plan: Plan | None) -> bool:
+        """True if it shows, for the first time, that nothing is left to explore."""
+        by_thing = contents(belief).reader.readings.by_thing
+        if not self._is_explored and (not target.suffices or _missing(target, belief)):
+            self._fruitless += 1
+            self._is_explored = plan is None or (by_thing and self._fruitless > _MAX_FRUITLESS)
+            return self._is_explored
+        if not by_thing and (plan is None or (plan and plan[-1].expected is None)):
+            self._doubt(target.goal, _NO_PLAN if plan is None else _PART_PLAN)
         return False
+
+    def _doubt(self, goal: Graph, factor: float) -> None:
+        self._factors[goal] = factor * self._factors.get(goal, 1)
 
     def _weighed(self, part: Part, seen: set[str]) -> Part:
         """By Bayes' rule, from which of their names have turned up."""
@@ -79,7 +88,7 @@ class Doubts:
         target = replace(plain, goal=goal, ruled_out=self._ruled_out[goal])
         if factor and target.is_reached(belief):
             others = target.stand_ins(belief)
-            self._factors[goal] = _MISBELIEVED * factor if others else 0
+            self._doubt(goal, _MISBELIEVED if others else 0)
             self._ruled_out[goal] |= others
             return self._worth(reading, plain, belief)
         unmet = target.wanted(belief) - graph_of(belief)

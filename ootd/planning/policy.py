@@ -55,8 +55,8 @@ class _Pursuit:
         """After a search. True if what that has shown may call for another target at once."""
         if not (self.doubts and self.target and self.target.is_guess):
             return _finds_no_win(self) and self.rule_out()
-        has_failed = self.failed_searches > 0
-        return has_failed and self.doubts.note_no_plan(self.history.belief, self.target)
+        plan = None if self.failed_searches else self.plan
+        return self.doubts.note_search(self.history.belief, self.target, plan)
 
     def rule_out(self) -> bool:
         """Go on to other things of the goal's kinds. False if no things meet the goal for them."""

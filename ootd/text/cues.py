@@ -68,6 +68,14 @@ def cues_of(words: Words) -> set[str]:
     return cues
 
 
+def without_names(words: Words, names: Sequence[str]) -> str:
+    """With the number of each name in its place."""
+    text = " ".join(["", *_plain(words), ""])
+    for place, name in enumerate(names):
+        text = text.replace(" ".join(["", *words_of(name), ""]), f" <{place}> ")
+    return text
+
+
 def matches(words: Words, in_view: Collection[str], names: Sequence[str]) -> list[list[bool]]:
     """`[names, MATCHES]`: how each name bears on a task.
 

@@ -39,3 +39,8 @@ def with_counts(goal: _Graph) -> _Graph:
     counts = sorted(fact for fact in goal if fact[1] == COUNT and fact[2] in COUNTS)
     many = {kind: f"{count} {kind}" for kind, _, count in counts}
     return frozenset((many.get(s, s), way, target) for s, way, target in goal.difference(counts))
+
+
+def uncounted(goal: _Graph) -> _Graph:
+    """A goal without its counts."""
+    return frozenset((counted(subject)[1], relation, target) for subject, relation, target in goal)

@@ -13,18 +13,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ootd.text import cues
-from ootd.text.kinds import counted, kind_of
+from ootd.text.kinds import kind_of, uncounted
 from ootd.text.readings import Part, Readings, ranked
 from ootd.text.rules import Role, by_object
 from ootd.text.schema import Graph
 from ootd.text.shapes import Filled, Shape, blanks_in, things_in
-from ootd.world.classifier import Classifier, softmax
+from ootd.world.classifier import Classifier, hashed, softmax
 
 _BEAM = 24  # partial readings
 _TASK_READINGS, _THING_READINGS = 12, 8
-_AGREED = 4.0  # the factor on a reading that the posterior has too
-_NEW_WORD, _KNOWN_WORD = 1.5, 0.4  # the odds on a name of the posterior's that no task had
-_ODD = 0.02  # the least odds on a goal of the posterior's, unless it is only a part of a guess
+_STOCK = 50.0  # the odds on the posterior's goal, in a stock sentence
+_NEW_WORD = 1.5  # the odds on a name of the posterior's whose words no task had
+_KNOWN_NAME = 0.15  # on a name of training, in a blank that it never filled
+_ODD = 0.02  # on any other name or goal of the posterior's
 _UNSEEN = 0.3  # the factor on a thing's reading that names something not seen yet
 
 
@@ -35,10 +36,17 @@ class Seen(NamedTuple):
     facts: Graph
     goal: Graph
     """As the posterior has read it."""
+    trained: Collection[str] = ()
+    """The names, or the kinds, that training met."""
 
 
 def kinds_in(facts: Graph) -> frozenset[str]:
     return frozenset(kind_of(name) for fact in facts for name in fact[::2])
+
+
+def form_of(words: cues.Words, goal: Filled) -> int:
+    """A hash of a task without its names, and of the shape of its goal."""
+    return hashed([f"{cues.without_names(words, goal.names)} {goal.shape}"]).item()
 
 
 def chosen_cues(shape: int, names: Sequence[str]) -> list[str]:
@@ -60,6 +68,8 @@ class TaskGuesser:
     """Those that have filled each blank."""
     classifiers: tuple[Classifier, ...]
     """One for the shape, and one for each blank."""
+    stock_forms: tuple[int, ...] = ()
+    """Of the sentences that many tasks had, and that always asked for the same. See `form_of`."""
 
     def is_reading(self, so_far: Readings) -> bool:
         return not so_far.parts
@@ -73,15 +83,29 @@ class TaskGuesser:
         weights = defaultdict[Graph, float](float)
         for filled, chance in guesses.items():
             weights[filled.goal(count)] += chance
-        for goal, odds in self._with_new_names(guesses, seen.goal, count):
+        for goal, odds in self._with_new_names(guesses, seen, count):
             weights[goal] += odds
-        shape, names = Filled.of(seen.goal)
-        if shape in self.shapes:
-            is_new = not any(map(self.classifiers[0].knows, names))
-            weights[seen.goal] = max(_AGREED * weights[seen.goal], _NEW_WORD if is_new else _ODD)
-        elif not any(_plain(seen.goal) <= _plain(goal) for goal in weights):
-            weights[seen.goal] = _ODD
+        if odds := self._odds_on(seen, words, weights):
+            weights[seen.goal] += odds
         return Readings((ranked(weights, _TASK_READINGS),))
+
+    def _odds_on(self, seen: Seen, words: cues.Words, guesses: Collection[Graph]) -> float:
+        """On the posterior's goal. It is right about stock sentences, whatever their names."""
+        filled, plain = Filled.of(seen.goal), uncounted(seen.goal)
+        if Filled.of(plain).shape not in self.shapes:
+            return 0 if any(plain <= uncounted(goal) for goal in guesses) else _ODD
+        odds = [self._odds_on_name(name, seen) for name in filled.names]
+        if _ODD in odds:
+            return _ODD
+        if form_of(words, filled) in self.stock_forms:
+            return _STOCK
+        return _NEW_WORD if {*odds} == {_NEW_WORD} or filled.shape not in self.shapes else _ODD
+
+    def _odds_on_name(self, name: str, seen: Seen) -> float:
+        """The tagger often takes a task's own words, such as "bar of soap", for a new name."""
+        if kind_of(name) in seen.trained:
+            return _KNOWN_NAME
+        return _ODD if any(map(self.classifiers[0].knows, cues.words_of(name))) else _NEW_WORD
 
     def _guess(self, words: cues.Words, facts: Graph) -> dict[Filled, float]:
         """By a beam search."""
@@ -105,23 +129,18 @@ class TaskGuesser:
         return {Filled(self.shapes[shape], chosen): chance for chance, shape, chosen in beam}
 
     def _with_new_names(
-        self, guesses: dict[Filled, float], read: Graph, count: str
+        self, guesses: dict[Filled, float], seen: Seen, count: str
     ) -> Iterator[tuple[Graph, float]]:
         """Guesses with a name that only the posterior has, where its facts about that fit."""
-        told, total = _plain(read), sum(guesses.values())
-        for name in sorted(things_in(read)):
+        told, total = uncounted(seen.goal), sum(guesses.values())
+        for name in sorted(things_in(seen.goal)):
             about = {fact for fact in told if name in fact[::2]}
-            odds = _KNOWN_WORD if self.classifiers[0].knows(name) else _NEW_WORD
+            odds = self._odds_on_name(name, seen)
             for (shape, chosen), chance in guesses.items():
                 for blank in (at for at in range(len(chosen)) if name not in self.names[at]):
                     goal = Filled(shape, (*chosen[:blank], name, *chosen[blank + 1 :])).goal(count)
-                    if about <= _plain(goal) and name not in chosen:
+                    if about <= uncounted(goal) and name not in chosen:
                         yield goal, odds * chance / total
-
-
-def _plain(goal: Graph) -> Graph:
-    """Without its counts."""
-    return frozenset((counted(subject)[1], relation, target) for subject, relation, target in goal)
 
 
 @dataclass(frozen=True, eq=False)

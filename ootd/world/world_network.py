@@ -74,7 +74,7 @@ class WorldNetwork(Network):
             return reader
         assert isinstance(memory, GraphMemory)
         facts = self.vocabulary.schema.of_the_world(memory.facts(reader))
-        seen = Seen(text, facts, memory.goal_as_read(reader))
+        seen = Seen(text, facts, memory.goal_as_read(reader), self.vocabulary.lexicon.names)
         return reader._replace(readings=self.guesser.read(seen))
 
     def observe(
