@@ -107,7 +107,7 @@ def survey(config: Config, source: GameSet | Sequence[Episode], reporter: Report
     settings = _implied(played, config, reporter)
     if not source.checked.rejects:
         reporter.say("It takes only admissible commands, so training plays no others.")
-        settings["variety"] = {"alone": 0.0, "replaced": 0.0}
+        settings["variety"] = {"alone": 0.0, "padded": 0.0, "replaced": 0.0}
     return Survey(played, budget + source.checked.moves, settings)
 
 
@@ -147,10 +147,12 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
     has_points = config.learning.rewards  # or else they must change nothing
     unit: Tables = {"model": {"reward_unit": float(f"{median(gains):.3g}")}} if has_points else {}
     if has_facts and config.objective.kind == "os":
-        if not (has_goals and _may_plan(config)):
+        pays_on_the_way = has_points and any(step.reward and not step.ended for step in steps)
+        # A goal that must first be found, such as a recipe, is only one stage of such a game.
+        is_a_stage = pays_on_the_way and not any(step.goal for step in steps if step.opens)
+        if not (has_goals and _may_plan(config)) or is_a_stage:
             return unit
         # Where points come only at the end, a plan for the goal leaves Q little to do.
-        pays_on_the_way = has_points and any(step.reward and not step.ended for step in steps)
         learning = {} if pays_on_the_way else {"head_updates": 1, "imagined": 0}
         return unit | {"goals": {"read": True}, "learning": learning}
     if not has_facts:

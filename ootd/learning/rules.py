@@ -11,8 +11,8 @@ from ootd.text.schema import ANY, Graph, Schema
 
 _MIN_SEEN = 20  # times that an object took a role, before any rule is about it
 _MIN_EXPECTED = 5  # times that two roles would have met by chance
-_MIN_WINS, _USUALLY = 2, 0.8  # of the steps that met a goal, before that is taken to win
-_DOUBT = 0.1  # such steps that are counted as not winning
+_TRUST = 0.95  # the chance that to meet a goal wins, before training has met one
+_USUALLY = 0.7  # below this chance, that is no rule
 
 
 class RuleFinder:
@@ -71,10 +71,11 @@ class RuleFinder:
         return Rules(tuple(sorted(exclusions)), tuple(sorted(fixed)), self._states, *self._wins())
 
     def _wins(self) -> tuple[float, float]:
-        wins = len(self._winning_rewards)
-        if wins < max(_MIN_WINS, _USUALLY * self._goals_met):
+        """To meet a goal is taken to win, unless training has shown that it often does not."""
+        chance = (len(self._winning_rewards) + _TRUST) / (self._goals_met + 1)
+        if chance < _USUALLY or not self._goals:
             return 0.0, 0.0
-        return wins / (self._goals_met + _DOUBT), fmean(self._winning_rewards)
+        return chance, fmean(self._winning_rewards or [1.0])
 
     def _groups(self) -> Iterator[set[Role]]:
         """Of the roles that a chain of trades joins."""
