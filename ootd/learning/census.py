@@ -9,7 +9,7 @@ from ootd.envs.episode import Step
 from ootd.envs.protocol import Domain
 from ootd.learning.dialects import Change, find_dialects
 from ootd.text import limits
-from ootd.text.commands import PLACEHOLDERS, parse
+from ootd.text.commands import PLACEHOLDERS, Template, parse
 from ootd.text.kinds import COUNT, kind_of
 from ootd.text.lexicon import Lexicon
 from ootd.text.mining import CommandMine
@@ -129,6 +129,7 @@ class Census:
         numbered = any(kind_of(name) != name for name in things.union(*by_command.values()))
         lexicon = Lexicon(counts, numbered, len(PLACEHOLDERS), len(numbers))
         often = sorted((name for name in counts if counts[name] > 1), key=lambda n: (-counts[n], n))
+        fixed |= self._tools(lexicon, len(counts))
         listed = (commands for _, commands in self._met)
         return Domain(
             replace(
@@ -152,6 +153,21 @@ class Census:
         )
         largest = max((max(self._numbers[relation]) for relation in counting), default=-1)
         return counting, [*map(str, range(min(largest, limits.COUNT) + 1))]
+
+    def _tools(self, lexicon: Lexicon, names: int) -> set[str]:
+        """Those in a place of a command that takes only a few of the world's many `names`."""
+        fillers: dict[tuple[Template, int], Counter[str]] = defaultdict(Counter)  # by episodes
+        for _, commands in self._met:
+            parsed = (parse(command, lexicon) for command in commands)
+            filled = {(form, at, kind_of(n)) for form, each in parsed for at, n in enumerate(each)}
+            for form, at, kind in filled:
+                fillers[form, at][kind] += 1
+        return {
+            kind
+            for kinds in fillers.values()
+            if len(kinds) < min(_ALIKE, names / _ALIKE) and kinds.total() >= _ALIKE * len(kinds)
+            for kind in kinds.keys() & lexicon.names
+        }
 
     def _interchangeable(self, names: set[str], by_command: dict[str, set[str]]) -> set[str]:
         """Those that are used just as several others are, like the blocks of a tower."""

@@ -70,7 +70,8 @@ class Elbo:
             extra += replay.loose_moves(round(size * _LOOSE * replay.looseness), teller, random)
         surprises = len(extra)
         extra += replay.openings(math.ceil(size * self.opening_share), random)
-        moves = extra + replay.sample(learning, random)
+        moves = replay.sample(learning, random)
+        moves = extra + (replay.barer(moves, random) if teller else moves)
         moves = teller.sometimes(moves, RETOLD * replay.looseness) if teller else moves
         batch = self.batch(moves)
         prior, posterior = network.fast(network.dynamics).distributions(batch.steps, self.noise)

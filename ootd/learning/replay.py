@@ -14,6 +14,7 @@ import numpy as np
 from ootd.envs.episode import Step, as_graph
 from ootd.learning.census import Census
 from ootd.learning.exploration import Experience
+from ootd.learning.forgetting import Furniture
 from ootd.learning.harness import with_harness
 from ootd.learning.operators import find_operators
 from ootd.learning.retelling import Teller
@@ -30,6 +31,7 @@ from ootd.text.vocabulary import Vocabulary
 RETOLD = 0.3
 """The share of a batch's texts that are retold, in the end."""
 _LOOSE_AT = 12_000  # moves, by which training has come to loosen its texts fully
+_BARER = 0.25  # of the moves of a batch
 _MISTAKES = 256
 _IDLE_SHARE = 0.2  # of a template's moves, above which it only restates. At first it may tell news
 _JOINED, _REFUSED = 0.5, 0.2  # of the loose moves
@@ -84,6 +86,7 @@ class Replay:
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
         self.experience = Experience(fine)
+        self._furniture = Furniture(vocabulary.schema)
         self.census = Census() if vocabulary.schema.learned else None
         self.places: dict[str, set[str]] = {}
         self._graphs: dict[int, Graph] = {}  # each environment's latest
@@ -134,6 +137,7 @@ class Replay:
         if move.step.foreign and not (move.changes or move.reveals or pays):
             self._rejected[template].append(move)
             return
+        self._furniture.note(move)
         self._by_template[template].append(move)
         self._by_kind[kind := self._kind(move)].append(move)
         if pays and kind not in self._paying:
@@ -163,6 +167,11 @@ class Replay:
         pools += [self._moves] * (settings.batch_size - len(pools))
         places = random.integers([*map(len, pools)])
         return [pool[place] for pool, place in zip(pools, places, strict=True)]
+
+    def barer(self, moves: Sequence[Transition], random: np.random.Generator) -> list[Transition]:
+        """The moves, some of them without furniture that they do not concern."""
+        drawn = zip(moves, random.random(len(moves)) < _BARER, strict=True)
+        return [self._furniture.forgotten(move, random) if bare else move for move, bare in drawn]
 
     def _pools(
         self, settings: LearningSettings, random: np.random.Generator

@@ -41,7 +41,7 @@ class Transition:
     """A graph that it starts from in place of the last step's."""
     is_made_up: bool = False
     is_retold: bool = False
-    """Its text is not as the game gave it."""
+    """Its text or its objects are not as the game gave them."""
 
     @classmethod
     def of(cls, step: Step, previous: "Transition | None", vocabulary: Vocabulary) -> Self:

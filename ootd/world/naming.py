@@ -66,10 +66,11 @@ def _with_names(
 def _with_short_names(
     reader: Reader, names: set[str], met: Sequence[str]
 ) -> tuple[Reader, set[str]]:
-    """With those of the `names` that end just one name of the `met`, and so stand for it."""
+    """With each of the `names` that is a part of just one name `met`, and so stands for that."""
     lexicon, short = reader.lexicon, set()
     for name in sorted(names) if reader.vocabulary.loose else ():
-        if len(full := {other for other in met if other.endswith(f" {name}")}) == 1:
+        full = {other for other in met if f" {name} " in f" {other} "} - {name}
+        if len(full) == 1:
             lexicon = lexicon.shortening(name, *full)
             short.add(name)
     return reader._replace(lexicon=lexicon), short
