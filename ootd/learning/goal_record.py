@@ -3,7 +3,7 @@
 The replay cannot tell, as it keeps only the triples whose names a text has brought.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -13,8 +13,9 @@ from ootd.learning.labels import Labeller
 from ootd.store.state import State
 from ootd.text.cues import sentences_of, words_of
 from ootd.text.kinds import kind_of
-from ootd.text.rules import Role, Rules, roles_in
-from ootd.text.schema import Graph, Schema, Triple
+from ootd.text.readings import Hedge
+from ootd.text.rules import IT, Role, Rules, roles_in
+from ootd.text.schema import ANY, Graph, Schema, Triple
 from ootd.text.shapes import is_named
 from ootd.world.guessers import kinds_in
 
@@ -50,11 +51,16 @@ class GoalRecord(Labeller):
         """Those that came with a goal, each once."""
         self.counts = Counter[str]()
         """Of `tasks` that an opening set, and of those that `changed` later. Of the `subjects` of
-        goals, and of those whose goal came `at sight` of them, with no sentence to tell it."""
+        goals, and of those whose goal came `at sight` of them, with no sentence to tell it. Of the
+        steps that `met` a fact of the goal."""
+        self.paid = 0.0
+        """The rewards of those steps."""
         self.belongings: set[Triple] = set()
         """What came at sight, by kind."""
         self.roles_had, self.roles_wanted = Counter[Role](), Counter[Role]()
         """How many things came to have each role, and how many of those had a goal then."""
+        self.roles_paid = defaultdict[Role, float](float)
+        """The rewards of the steps that gave those roles to things with a goal."""
 
     def label(self, steps: Mapping[int, Step]) -> dict[int, Step]:
         labelled = self._labeller.label(steps)
@@ -74,6 +80,16 @@ class GoalRecord(Labeller):
         ):
             return []
         return sorted(role for role in wanted if wanted[role] >= _NEARLY_ALL * had[role])
+
+    def hedge(self) -> Hedge | None:
+        """The best paid of the roles that are whole facts. Meeting a goal pays on top of it."""
+        wanted, met = self.roles_wanted, self.counts["met"]
+        roles = [role for role in wanted if wanted[role] and role[0] == IT and role[2] != ANY]
+        pays = {role: self.roles_paid[role] / wanted[role] for role in sorted(roles)}
+        best = max(pays, key=pays.__getitem__, default=None)
+        if not (best and pays[best] > 0 and self.paid > 0):
+            return None
+        return Hedge(*best[1:], pays[best] / (pays[best] + self.paid / met))
 
     def tasks(self) -> list[Wording]:
         """The openings that set a goal. Empty, if later texts often change it."""
@@ -98,7 +114,12 @@ class GoalRecord(Labeller):
                 self._note_subject(fact, fact[0] in found, step.text)
                 episode.subjects.add(fact[0])
         self.roles_had.update(role for _, role in roles)
-        self.roles_wanted.update(role for name, role in roles if name in episode.subjects)
+        for role in (role for name, role in roles if name in episode.subjects):
+            self.roles_wanted[role] += 1
+            self.roles_paid[role] += step.reward
+        if not (step.opens or added.isdisjoint(step.goal)):
+            self.counts["met"] += 1
+            self.paid += step.reward
         episode.facts, episode.goal = facts, step.goal
         episode.roles |= roles
         episode.seen |= found
@@ -116,9 +137,11 @@ class GoalRecord(Labeller):
         notes = {
             "openings": [(text, sorted(goal), sorted(seen)) for text, goal, seen in self.openings],
             "counts": self.counts,
+            "paid": self.paid,
             "belongings": sorted(self.belongings),
             "roles": [
-                (role, had, self.roles_wanted[role]) for role, had in sorted(self.roles_had.items())
+                (role, had, self.roles_wanted[role], self.roles_paid[role])
+                for role, had in sorted(self.roles_had.items())
             ],
         }
         return State(tensors, data | {_KEY: notes})
@@ -133,8 +156,10 @@ class GoalRecord(Labeller):
             for text, goal, seen in notes["openings"]
         }
         self.counts, self.belongings = Counter(notes["counts"]), {*as_graph(notes["belongings"])}
-        self.roles_had = Counter({tuple(role): had for role, had, _ in notes["roles"]})
-        self.roles_wanted = Counter({tuple(role): wanted for role, _, wanted in notes["roles"]})
+        self.paid = notes["paid"]
+        for listed, *amounts in notes["roles"]:
+            role = tuple(listed)
+            self.roles_had[role], self.roles_wanted[role], self.roles_paid[role] = amounts
 
 
 def _tells(text: str, *names: str) -> bool:

@@ -128,4 +128,6 @@ def _thing_guesser(record: GoalRecord) -> ThingGuesser:
         cases.append(Case(cues.cues_of(words), matches, options.index((*option,))))
     max_cues = _MAX_WEIGHTS // len(options)
     classifier = fit(cases, len(options), max_cues, np.random.default_rng(0))
-    return ThingGuesser(tuple(record.marks()), record.states, tuple(options), (classifier,))
+    return ThingGuesser(
+        tuple(record.marks()), record.states, tuple(options), (classifier,), record.hedge()
+    )

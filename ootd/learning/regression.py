@@ -9,7 +9,7 @@ from ootd.text.cues import MATCHES
 from ootd.world.classifier import UNIT, Classifier, hashed, rows_of, softmax
 
 _BATCH = 64
-_MIN_EPOCHS, _MIN_UPDATES = 4, 200
+_MIN_EPOCHS, _MIN_UPDATES = 4, 600
 _RATE, _SHARED_RATE = 0.1, 1.0
 _FIRST_SQUARES = 0.3  # Adagrad's, so that one case cannot move a rare cue's weight far
 _DROPOUT = 0.4  # of a case's cues, as a new case has some that no other had

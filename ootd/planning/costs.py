@@ -42,6 +42,8 @@ WITH_CHANGE = 60.0
 # What a reading of a guessed goal should take to meet, in choosing which to pursue.
 UNMET = 3.0
 """For each of its facts that does not hold."""
+ELSEWHERE = 1.0
+"""For each name in those facts that is not where the player is."""
 UNFOUND = 8.0
 """For each of its names that has not been seen."""
 

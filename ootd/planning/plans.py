@@ -88,10 +88,9 @@ def plan_commands(
         names = named_in(unmet(goal, graph_of(belief)), contents(belief).reader)
         if {*names} <= {*belief.objects} and (goal or given is not None):
             prize = WON if given is None else None
-            queries[place] = (
-                History(belief),
-                Target(goal, settings.most_risk, prize, explores=False),
-            )
+            is_guess = given is None and contents(belief).reader.readings.are_guessed
+            target = Target(goal, settings.most_risk, prize, explores=False, is_guess=is_guess)
+            queries[place] = History(belief), target
     found = find_plans(world, [*queries.values()], settings.budget, heuristic)
     commands: list[list[str] | None] = [None] * len(beliefs)
     for place, plan in zip(queries, found, strict=True):

@@ -12,6 +12,14 @@ class Reading(NamedTuple):
     chance: float
 
 
+class Hedge(NamedTuple):
+    """A fact that earns a part of a thing's points whatever its goal is, as holding it may."""
+
+    relation: str
+    target: str
+    share: float
+
+
 Part = tuple[Reading, ...]
 """Readings that exclude one another, the likeliest first."""
 
@@ -22,6 +30,7 @@ class Readings(NamedTuple):
     parts: tuple[Part, ...] = ()
     by_thing: bool = False
     """Each thing that is found brings a part of its own, so more may be to come."""
+    hedge: Hedge | None = None
 
     @property
     def are_guessed(self) -> bool:

@@ -6,7 +6,7 @@ the counter", and cannot tell that a dirty sock belongs in the washing machine.
 
 import functools
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,18 +14,21 @@ import numpy as np
 
 from ootd.text import cues
 from ootd.text.kinds import kind_of, uncounted
-from ootd.text.readings import Part, Readings, ranked
-from ootd.text.rules import Role, by_object
-from ootd.text.schema import Graph
+from ootd.text.readings import Hedge, Part, Readings, ranked
+from ootd.text.rules import IT, Role, by_object
+from ootd.text.schema import PLAYER, Graph
 from ootd.text.shapes import Filled, Shape, blanks_in, things_in
 from ootd.world.classifier import Classifier, hashed, softmax
 
 _BEAM = 24  # partial readings
-_TASK_READINGS, _THING_READINGS = 12, 8
+_TASK_READINGS, _THING_READINGS = 12, 20
 _STOCK = 50.0  # the odds on the posterior's goal, in a stock sentence
 _NEW_WORD = 1.5  # the odds on a name of the posterior's whose words no task had
 _KNOWN_NAME = 0.15  # on a name of training, in a blank that it never filled
 _ODD = 0.02  # on any other name or goal of the posterior's
+_NEW_TARGET, _NAMESAKE = 0.3, 20.0
+"""The odds on a target that no goal had, against the least likely of the others. The second is for
+one that shares a word with the thing, as "key holder" does with "key"."""
 _UNSEEN = 0.3  # the factor on a thing's reading that names something not seen yet
 
 
@@ -155,21 +158,41 @@ class ThingGuesser:
     """Each is a fact without its subject."""
     classifiers: tuple[Classifier, ...]
     """Just one."""
+    hedge: tuple[str, str, float] | None = None
 
     def is_reading(self, so_far: Readings) -> bool:
         return True
 
     def read(self, seen: Seen) -> Readings:
-        roles, in_view = by_object(seen.facts, self.states), kinds_in(seen.facts)
-        things = (name for name in roles if any(role in self.marks for role, _ in roles[name]))
-        parts = tuple(self._part(thing, in_view) for thing in sorted(things))
-        return Readings(parts, by_thing=True)
+        had = by_object(seen.facts, self.states)
+        roles = {name: {role for role, _ in had[name]} for name in sorted(had)}
+        things = [name for name in roles if not roles[name].isdisjoint(self.marks)]
+        others = {
+            kind_of(name): {role for role in roles[name] if role[0] == IT}
+            for name in roles
+            if name not in (*things, PLAYER)
+        }
+        targets = {target for _, target in self.options}
+        # A name that no goal of training had may be a target too, if it is like one that was.
+        usual = [(way, others[target]) for way, target in self.options if target in others]
+        new = {
+            (relation, name): None
+            for name in sorted(others.keys() - targets)
+            for relation, alike in usual
+            if others[name] == alike
+        }
+        parts = tuple(self._part(thing, others, new) for thing in things)
+        return Readings(parts, True, Hedge(*self.hedge) if self.hedge else None)
 
-    def _part(self, thing: str, in_view: Collection[str]) -> Part:
+    def _part(self, thing: str, in_view: Collection[str], new: Iterable[tuple[str, str]]) -> Part:
+        chances, words = _chances(self, thing), {*cues.words_of(kind_of(thing))}
         weights = {
             frozenset([(thing, relation, target)]): chance * (1 if target in in_view else _UNSEEN)
-            for (relation, target), chance in zip(self.options, _chances(self, thing), strict=True)
+            for (relation, target), chance in zip(self.options, chances, strict=True)
         }
+        for relation, target in new:
+            odds = _NEW_TARGET if words.isdisjoint(cues.words_of(target)) else _NAMESAKE
+            weights[frozenset([(thing, relation, target)])] = odds * min(chances)
         likely = ranked(weights, len(weights))
         # Those in view are all that is left once everything has been seen.
         near = [reading for reading in likely if min(reading.goal)[2] in in_view]

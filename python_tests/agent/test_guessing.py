@@ -98,6 +98,11 @@ def test_a_new_name_that_the_posterior_has_read_comes_through(guesser, task, pos
     )
 
 
+def test_words_that_tasks_have_are_no_new_name(guesser):
+    readings = read(guesser, "Your task is: put a rag on the desk.", posterior=["rag/in/desk"])
+    assert readings.goal == facts("cloth/in/desk")
+
+
 def test_a_guesser_is_repeatable_and_stores_no_sentence(guesser):
     stored = packed(guesser)
     assert torch.equal(stored, packed(task_guesser([*wordings()], numbered=True)))
@@ -135,6 +140,9 @@ def tidying(sentence):
         found = room | facts(f"{thing}/at/attic", f"{thing}/is/loose")
         text, goal = sentence.format(thing, homes[state]), facts(f"{thing}/in/{homes[state]}")
         record.label({0: Step("climb", text, (), graph=found, goal=goal)})
+        for place, reward in (("player", 1), (homes[state], 3)):
+            moved = room | facts(f"{thing}/in/{place}", f"{thing}/is/loose")
+            record.label({0: Step("move", "Done.", (), reward, graph=moved, goal=goal)})
     return record
 
 
@@ -146,6 +154,21 @@ def test_a_new_thing_belongs_where_things_with_the_words_of_its_name_do():
     room = facts("dirty apron/is/loose", "clean kilt/is/loose", "dirty oven/at/hall")
     readings = guesser.read(Seen("", room, frozenset()))
     assert readings.goal == facts("dirty apron/in/washer", "clean kilt/in/wardrobe")
+    assert readings.hedge == ("in", "player", 0.25)
+
+
+def test_a_thing_may_belong_in_a_new_place_that_shares_a_word_with_it():
+    guesser = recorded_guesser(tidying("You see a {}."), numbered=False)
+    room = facts("key/is/loose", "washer/at/hall", "key rack/at/hall", "oven/at/hall")
+    assert guesser.read(Seen("", room, frozenset())).goal == facts("key/in/key rack")
+
+
+def test_goals_that_come_thing_by_thing_leave_the_labels():
+    step = Step(
+        "restart", "", (), graph=facts("hat/is/loose"), goal=facts("hat/in/box"), opens=True
+    )
+    assert tidying("You see a {}.").label({0: step})[0].graph == step.graph
+    assert tidying("Put the {} in the {}.").label({0: step})[0].graph > step.graph
 
 
 def test_goals_that_a_sentence_tells_need_no_guesser():

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -10,8 +11,12 @@ from households import TASKS, write_game
 import ootd
 from ootd.cli import main
 from ootd.envs import transcripts
-from ootd.envs.alfworld.games import find_splits
+from ootd.envs.alfworld.games import find_splits, games
+from ootd.progress import Reporter
+from ootd.settings.games import GameSettings
 from ootd.text.grounding import unmet
+from ootd.text.kinds import kind_of
+from ootd.text.readings import Hedge, Reading, Readings
 
 pytest.importorskip("alfworld")
 pytestmark = pytest.mark.usefixtures("game_cache")
@@ -92,14 +97,37 @@ def test_an_annotators_wording_stays_text(tmp_path):
     path, wording = write_game(tmp_path / "game", HOT), r'Warm an "apple" #look# {r} \1'
     with pytest.raises(ootd.OotdError, match="no annotator's wording"):
         adapter(path, annotated=True).reset(seed=0)
-    data = {"turk_annotations": {"anns": [{"task_desc": wording}]}}
-    path.with_name("traj_data.json").write_text(json.dumps(data))
+    annotate(path, wording)
     assert adapter(path, annotated=True).reset(seed=0)[0].endswith(f"is to: {wording}")
 
 
+def annotate(path, *tasks):
+    data = {"turk_annotations": {"anns": [{"task_desc": task} for task in tasks]}}
+    path.with_name("traj_data.json").write_text(json.dumps(data))
+
+
+def test_every_wording_of_a_training_game_is_offered_and_no_other(tmp_path):
+    for folder, task in {"train/a": HOT, "train/b": TWO, "valid": LAMP, "train/c": LAMP}.items():
+        annotate(write_game(tmp_path / folder, task), f"Do {folder}.", "Please.")
+    settings = GameSettings("alfworld", str(tmp_path), train=1)
+    wordings = [*games(settings, Reporter()).wordings()]
+    said = [wording.text.removeprefix("Your task is to: ") for wording in wordings]
+    assert said == [HOT, "Do train/a.", "Please.", TWO, "Do train/b.", "Please."]
+    _, info = adapter(tmp_path / "train/a/game.tw-pddl").reset(seed=0)
+    assert wordings[1][1:] == (info["goal"], {kind_of(fact[0]) for fact in info["facts"]})
+
+
+def test_the_one_parameter_gives_the_annotators_wording(tmp_path):
+    annotate(write_game(tmp_path / "game", HOT), "Warm a fruit.", "Heat it.")
+    settings = GameSettings("alfworld", str(tmp_path), parameters="wording = annotated")
+    assert games(settings, Reporter()).make("test").reset(seed=0)[0].endswith("Warm a fruit.")
+    with pytest.raises(ootd.OotdError, match=r"has 'wording=plain'.*wording=annotated"):
+        games(replace(settings, parameters="wording=plain"), Reporter())
+
+
 def test_the_scored_folders_are_never_trained_or_tuned_on(tmp_path):
-    for folder, games in {"train": 2, "valid_train": 6, "valid_seen": 1, "valid_unseen": 1}.items():
-        for number in range(games):
+    for folder, count in {"train": 2, "valid_train": 6, "valid_seen": 1, "valid_unseen": 1}.items():
+        for number in range(count):
             write_game(tmp_path / "json" / folder / "task" / f"trial {number}", HOT)
     folders = {
         split: [path.parts[-4] for path in paths] for split, paths in find_splits(tmp_path).items()
@@ -152,6 +180,56 @@ def test_the_shipped_agent_wins_from_text_alone(task, is_earlier, tmp_path):
     assert agent.belief.goal == info["goal"]
     assert {way for _, way, _ in agent.belief.facts} <= {"at", "in", "is", "near"}
     assert ("player", "is", "in the earlier wording") not in agent.belief.facts
+
+
+class Guessing:
+    """A guesser with set readings."""
+
+    def __init__(self, readings):
+        self._readings = readings
+
+    def is_reading(self, so_far):
+        return not so_far.are_guessed
+
+    def read(self, seen):
+        return self._readings
+
+
+def reading(chance, *facts):
+    return Reading(frozenset(tuple(fact.rsplit(maxsplit=2)) for fact in facts), chance)
+
+
+def play_guessing(readings, moves, tmp_path):
+    """Whether it won, its commands, and the true facts after them."""
+    env, agent = adapter(write_game(tmp_path / "game", HOT)), ootd.load("household")
+    agent.world._network.guesser = Guessing(readings)
+    (text, info), commands, won = env.reset(seed=0), [], False
+    while not won and len(commands) < moves:
+        commands.append(agent.act(text))
+        text, _, won, _, info = env.step(commands[-1])
+    return won, commands, info["facts"]
+
+
+@pytest.mark.parametrize("wrong", ["mug in countertop", "vase in cabinet"])
+def test_a_reading_gives_way_if_it_is_met_in_vain_or_its_thing_is_not_there(wrong, tmp_path):
+    part = reading(0.95, wrong), reading(0.05, "apple in cabinet", "apple is hot")
+    won, commands, _ = play_guessing(Readings((part,)), 35, tmp_path)
+    assert won
+    assert any(command.startswith("move mug") for command in commands) == wrong.startswith("mug")
+
+
+@pytest.mark.parametrize(("share", "place"), [(0.5, "countertop 1"), (0.8, "player")])
+def test_goals_that_come_thing_by_thing_end_on_what_should_earn_most(
+    share, place, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("ootd.planning.doubts._MAX_FRUITLESS", 0)  # for a short test
+    part = reading(0.5, "mug 1 in countertop"), reading(0.3, "mug 1 in sinkbasin")
+    part += (reading(0.2, "mug 1 in fridge"),)
+    readings = Readings((part,), by_thing=True, hedge=Hedge("in", "player", share))
+    won, commands, facts = play_guessing(readings, 34, tmp_path)
+    assert not won
+    assert "move mug 1 to sinkbasin 1" in commands
+    assert ("mug 1", "in", place) in facts
 
 
 def test_the_commands_train_on_a_folder_and_play_a_file(tmp_path, capsys):

@@ -31,6 +31,17 @@ def test_the_engines_own_way_wins_and_no_fact_runs_ahead_of_the_text(name):
     assert {*info["goal"]} <= info["facts"]
 
 
+def test_a_thing_has_a_goal_from_when_it_is_seen_and_meeting_that_pays():
+    env = adapter("twc", "numLocations=1,numItemsToPutAway=1")
+    ((thing, _, home),) = env.reset(seed=1)[1]["goal"]
+    for command in (f"open {home}", f"take {thing}"):
+        assert not env.step(command)[2]
+    assert env.step(f"put {thing} in {home}")[4]["won"]
+    _, info = adapter("twc").reset(seed=3)
+    things = {fact[0] for fact in info["facts"] if fact[2] == "portable"}
+    assert {fact[0] for fact in info["goal"]} == things
+
+
 def test_a_closed_door_hides_its_room_and_closes_on_both_sides():
     env = adapter("coin")
     door, link = ("exit", "south_of", "kitchen"), ("pantry", "south_of", "kitchen")
