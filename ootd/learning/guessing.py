@@ -122,10 +122,10 @@ def _usual_count(goals: Sequence[Graph]) -> str:
 def _thing_guesser(record: GoalRecord) -> ThingGuesser:
     options = sorted({(relation, target) for _, relation, target in record.belongings})
     cases, targets = [], [target for _, target in options]
-    for thing, *option in sorted(record.belongings):
+    for thing, relation, target in sorted(record.belongings):
         words = cues.words_of(thing)
         matches = cues.matches(words, (), targets)
-        cases.append(Case(cues.cues_of(words), matches, options.index((*option,))))
+        cases.append(Case(cues.cues_of(words), matches, options.index((relation, target))))
     max_cues = _MAX_WEIGHTS // len(options)
     classifier = fit(cases, len(options), max_cues, np.random.default_rng(0))
     return ThingGuesser(

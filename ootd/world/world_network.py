@@ -200,12 +200,12 @@ class WorldNetwork(Network):
         content = tensors.get(prefix + _GUESSER)
         self.guesser = None if content is None else unpacked(content)
 
-    def _save_to_state_dict(self, tensors: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _save_to_state_dict(self, tensors: dict[str, Any], prefix: str, *rest: Any) -> None:
         super()._save_to_state_dict(tensors, prefix, *rest)
         if self.guesser:
             tensors[prefix + _GUESSER] = packed(self.guesser)
 
-    def _load_from_state_dict(self, tensors: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, tensors: dict[str, Any], prefix: str, *rest: Any) -> None:
         """Torch hands over a copy of the caller's dictionary."""
         self.take_guesser(tensors, prefix)
         tensors.pop(prefix + _GUESSER, None)
