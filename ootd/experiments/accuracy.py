@@ -12,6 +12,7 @@ from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.experiments.learners import transitions_for
 from ootd.text.commands import CommandFilter
+from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.simulator import settings_of
 
@@ -96,13 +97,24 @@ def measure(world: WorldModel, commands: CommandFilter, episodes: Sequence[Episo
         has_facts, has_goals = first.memory.has_facts, first.reader.vocabulary.schema.has_goals
         for belief, step in zip(episode.beliefs, episode.steps, strict=True):
             tally.check("exact_goals", has_goals and belief.goal == step.goal)
-            tally.check("exact_graphs", has_facts and graph_of(belief) == step.graph)
+            tally.check("exact_graphs", has_facts and _is_exact(belief, step))
         _imagine_ahead(world, episode, HORIZONS if has_facts else (), tally)
     names = ["exact_goals"] if has_goals else []
     if has_facts:
         ahead = (f"{kind}_after_{steps}" for steps in HORIZONS for kind in ("exact", "left_out"))
         names = ["exact_graphs", *ahead]
     return {name: tally.share(name) for name in [*names, *_HEADS]}
+
+
+def true_graph(step: Step, belief: Belief) -> Graph:
+    """What a perfect belief would hold. A goal that is guessed thing by thing is not in it."""
+    reader, graph = contents(belief).reader, step.graph or frozenset()
+    schema = reader.vocabulary.schema
+    return schema.capped(schema.of_the_world(graph) if reader.readings.by_thing else graph)
+
+
+def _is_exact(belief: Belief, step: Step) -> bool:
+    return graph_of(belief) == true_graph(step, belief)
 
 
 def _imagine_ahead(
@@ -121,7 +133,7 @@ def _imagine_ahead(
         for at, guess in zip(ahead, guesses, strict=True):
             step, reached[at] = steps[at], guess.belief
             if depth in horizons:
-                tally.check(f"exact_after_{depth}", graph_of(guess.belief) == step.graph)
+                tally.check(f"exact_after_{depth}", _is_exact(guess.belief, step))
             if depth > 1:
                 continue
             tally.match("reward_f1", _gain(guess.reward, unit), _gain(step.reward, unit))
@@ -143,9 +155,9 @@ def measure_at_random(
         for at, guess in enumerate(guesses, 1):
             step = steps[at]
             if first.memory.has_facts:
-                tally.check("exact_graphs", graph_of(beliefs[at]) == step.graph)
+                tally.check("exact_graphs", _is_exact(beliefs[at], step))
                 if not reveals[at]:
-                    tally.check("exact_after_1", graph_of(guess.belief) == step.graph)
+                    tally.check("exact_after_1", _is_exact(guess.belief, step))
             is_told = first.reader.vocabulary.schema.goal_in(steps[at - 1].graph or frozenset())
             for suffix in ("", "_once_told") if is_told else ("",):
                 pays = bool(_gain(guess.reward, unit)), bool(_gain(step.reward, unit))

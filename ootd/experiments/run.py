@@ -84,8 +84,7 @@ class TrainingRun:
         assert domain
         start = learners.first_vocabulary(config, domain)
         start = start.following(self.init.vocabulary) if self.init else start
-        steps = (step[0].filtered(config.commands) for step in survey.steps()) if survey else ()
-        return start.including("", (command for step in steps for command in step.commands))
+        return survey.with_forms(start, config.commands) if survey else start
 
     def _first_forms(self, start: Vocabulary) -> tuple[Template, ...]:
         """Those that commands are made up in. They stay the same when the model grows."""

@@ -23,12 +23,16 @@ from ootd.progress import Reporter, counted
 from ootd.settings.config import Config
 from ootd.settings.tables import Tables, flatten, merge
 from ootd.text.commands import CommandFilter, parse
+from ootd.text.kinds import kind_of
 from ootd.text.schema import PLAYER, Schema
 from ootd.text.vocabulary import Vocabulary, formless
 
 _SHARE, _MAX_MOVES = 0.1, 2000  # of a run's real steps
 _ENVIRONMENTS = 8
 _UPDATES, _SMOKE_UPDATES = 4000, 150  # in a run on transcripts
+_MOSTLY = 0.5  # of the steps that pay
+_KINDS_HIDDEN = 0.15
+"""`model.hide_identity` where names are kinds, as in "mug 2", and so say what a thing can do."""
 _MAX_RATE = 5  # updates for each move
 _MAX_REJECTED_FORMS = 100  # that a model keeps, of those which were never admissible
 _ANY = Schema((), (PLAYER,), (), (), learned=True)
@@ -43,6 +47,21 @@ class Survey(NamedTuple):
 
     def steps(self) -> Iterator[dict[int, Step]]:
         return ({0: step} for episode in self.episodes for step in episode.steps)
+
+    def with_forms(self, vocabulary: Vocabulary, commands: CommandFilter) -> Vocabulary:
+        """With those of the admissible commands, but for any that may only hide a name."""
+        steps = [step[0].filtered(commands) for step in self.steps()]
+        listed = dict.fromkeys(command for step in steps for command in step.commands)
+        if not vocabulary.loose:
+            return vocabulary.including("", listed)
+        played = (step.action for step in steps if not step.foreign and step.action in listed)
+        vocabulary = vocabulary.including("", played)
+        for command in sorted(
+            listed, key=lambda command: -len(parse(command, vocabulary.lexicon)[1])
+        ):
+            if not vocabulary.may_hide_a_name(command):
+                vocabulary = vocabulary.including("", [command])
+        return vocabulary
 
     def with_few_forms(self, vocabulary: Vocabulary) -> "Survey":
         """A logged agent may make up forms of command without end. The rare ones become one."""
@@ -147,7 +166,11 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
     has_points = config.learning.rewards  # or else they must change nothing
     unit: Tables = {"model": {"reward_unit": float(f"{median(gains):.3g}")}} if has_points else {}
     if has_facts and config.objective.kind == "os":
-        pays_on_the_way = has_points and any(step.reward and not step.ended for step in steps)
+        things = {fact[0] for step in steps for fact in step.graph or ()}
+        if config.has_main_network and any(kind_of(thing) != thing for thing in things):
+            unit = merge(unit, {"model": {"hide_identity": _KINDS_HIDDEN}})
+        endings = [step.ended for step in steps if step.reward and has_points]
+        pays_on_the_way = endings.count(False) > _MOSTLY * len(endings)
         # A goal that must first be found, such as a recipe, is only one stage of such a game.
         is_a_stage = pays_on_the_way and not any(step.goal for step in steps if step.opens)
         if not (has_goals and _may_plan(config)) or is_a_stage:

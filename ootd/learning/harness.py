@@ -95,7 +95,7 @@ class Harness:
 
     def _spelt(self, command: Indices) -> list[Token]:
         templates, rows = self._vocabulary.templates, arguments_of(command).tolist()
-        form: Template = templates[command[1]] if command[1] < len(templates) else ()
+        form: Template = templates[index] if (index := command.item(1)) < len(templates) else ()
         form = self._random.choice(self._vocabulary.wordings.get(form, [form]))
         tokens = []
         for word in form:

@@ -7,6 +7,7 @@ import zlib
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -100,18 +101,12 @@ class Replay:
         """Keep the next step of each environment's episode, and give its transition."""
         for number, step in steps.items():
             step = replace(step.filtered(self._filter), text=normalise(step.text), goal=frozenset())
-            if step.foreign and not step.chosen:
+            was_padded = not step.opens and self._latest[number][-1].step.padded
+            if step.foreign and (not step.chosen or (was_padded and self.vocabulary.loose)):
                 step = replace(step, action=self.vocabulary.in_known_form(step.action))
             line = json.dumps([number, vars(step)], default=sorted) + "\n"
             self._packed += self._packer.compress(line.encode())
-            if self.census:
-                named = self.vocabulary.naming(self.census.add(number, step))
-                listed = named.names_in(step.text, step.commands, named.lexicon)
-                self.vocabulary = named.naming(listed)
-            played = [] if step.opens else [step.action]
-            self.vocabulary = self.vocabulary.including(
-                step.text, [*played, *step.commands, *step.padded]
-            )
+            step = self._learn_language(number, step)
             graph = step.graph or frozenset()
             places.note(
                 self.places, graph - self._graphs.get(number, set()), self.vocabulary.schema
@@ -129,6 +124,26 @@ class Replay:
             if len(episode) > 1:
                 self._add_move(episode[-1])
         return {number: self._latest[number][-1] for number in steps}
+
+    def _learn_language(self, number: int, step: Step) -> Step:
+        """Take its names, words and forms. Gives it without the commands whose form is in doubt."""
+        vocabulary = self.vocabulary
+        if self.census:
+            named = vocabulary.naming(self.census.add(number, step))
+            vocabulary = named.naming(named.names_in(step.text, step.commands, named.lexicon))
+        played = [] if step.opens else [step.action]
+        if not vocabulary.loose:
+            self.vocabulary = vocabulary.including(
+                step.text, [*played, *step.commands, *step.padded]
+            )
+            return step
+        vocabulary = vocabulary.including(step.text, played)
+        commands = tuple(filterfalse(vocabulary.may_hide_a_name, step.commands)) or step.commands
+        self.vocabulary = vocabulary = vocabulary.including("", commands)
+        padded = (
+            command for command in step.padded if vocabulary.in_known_form(command) == command
+        )
+        return replace(step, commands=commands, padded=tuple(padded))
 
     def _add_move(self, move: Transition) -> None:
         pays = bool(move.step.reward) or move.step.ended

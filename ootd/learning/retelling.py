@@ -17,6 +17,8 @@ from ootd.text.vocabulary import UNKNOWN, Indices, Vocabulary, formless, indices
 
 _CUT, _REPEATED, _PRONOUNS, _WRAPPED = 0.45, 0.15, 0.2, 0.5  # the chance of each, in a retold step
 _NAME_KEPT = 0.6  # the chance that a sloppy command has a name of the real one
+_ASIDES = 0.3
+_AMOUNTS = "a", "one", "two", "some", "1", "about"
 _STOPS = ".!?\n"
 
 
@@ -31,7 +33,7 @@ class Teller:
         return [self.retold(s) if draw() < share and not s.is_retold else s for s in steps]
 
     def retold(self, step: Transition) -> Transition:
-        """With a sentence cut or repeated, with pronouns, or inside a harness's own words."""
+        """With a sentence cut or repeated, with pronouns or asides, or in a harness's words."""
         random, sentences = self._random, self._sentences(_tokens(step))
         if random.random() < _CUT and (spare := self._spare(step, sentences)):
             del sentences[random.choice(spare[:1] + spare)]
@@ -41,6 +43,8 @@ class Teller:
         tokens = [token for sentence in sentences for token in sentence]
         if random.random() < _PRONOUNS:
             tokens = self._with_pronouns(tokens)
+        if random.random() < _ASIDES:
+            tokens = self._with_asides(tokens)
         if random.random() < _WRAPPED:
             tokens = self._harness(step).around(tokens)
         return replace(_saying(step, tokens), is_retold=True)
@@ -57,7 +61,7 @@ class Teller:
         rows = [row for row in arguments_of(told.action).tolist() if row]
         kept = [row for row in rows if row not in told.mentions or random.random() < _NAME_KEPT]
         form = tuple(formless(PLACEHOLDERS[: len(kept)]).split())
-        first, *later = *kept, *[0] * (len(told.action) - 1 - len(kept))
+        first, *later = kept + [0] * (len(told.action) - 1 - len(kept))
         action = indices([first, self._vocabulary.template_index[form], *later])
         return replace(move, observation=told._replace(action=action), is_made_up=True)
 
@@ -122,6 +126,20 @@ class Teller:
             if any(other != at for other in naming)
             and not any(row in rows or vocabulary.stems[word] in stems for word, row in sentence)
         ]
+
+    def _with_asides(self, tokens: list[Token]) -> list[Token]:
+        """After some names that have a line to themselves: ", one helping" or "(a large piece)"."""
+        random, index, changed = self._random, self._vocabulary.word_index, list[Token]()
+        line_break = index["\n"], -1
+        for before, token, after in zip(
+            [line_break, *tokens], tokens, [*tokens[1:], line_break], strict=False
+        ):
+            changed.append(token)
+            if token[1] >= 0 and before == after == line_break and random.random() < 0.7:
+                opening, *closing = random.choice([",", ",", "()", "-"])
+                words = [opening, random.choice(_AMOUNTS), *[""] * random.choice((1, 1, 2))]
+                changed += [(index.get(word, UNKNOWN), -1) for word in (*words, *closing)]
+        return changed
 
     def _with_pronouns(self, tokens: list[Token]) -> list[Token]:
         """For some of the names that repeat the last one."""

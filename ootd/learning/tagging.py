@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ootd.text.kinds import kind_of
 from ootd.text.reader import ARTICLES, PRONOUN, Observation
-from ootd.text.vocabulary import UNKNOWN, Indices, Vocabulary
+from ootd.text.vocabulary import UNKNOWN, Indices, Vocabulary, words_in
 from ootd.world.batch import join
 from ootd.world.tagger import FIRST, LATER, NAME, OUTSIDE
 from ootd.world.world_network import WorldNetwork
@@ -26,8 +26,10 @@ _LENGTHS = 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4  # of a random name
 _SOURCES = 0.68, 0.22, 0.09, 0.01  # of its words: unknown, of the vocabulary, of its text, a name
 _JOINED = 0.12  # the chance that one of these stands after the first of several
 _JOINS = ["-"], ["of"], ["of"], ["'", "s"]
+_OWN_WORDS = 0.5  # the chance that a name of several words is given as those, like a new one
+_NEW_WORD = 0.25  # the chance that one of them is unknown
 _LENGTHENED = 0.1  # the chance that it is a known name and one more word, as "carrot cake" is
-_DESCRIBED = 0.08  # the chance that it begins with a short word, as "old ledger" does
+_DESCRIBED = 0.02  # that it begins with a given adjective of other texts, as "old ledger" does
 _MEASURED = 0.02  # the chance of words such as "a piece of" before a known name
 _SLOT_WEIGHT = 0.3
 _NO_SLOT = -100  # which Torch's loss leaves out
@@ -39,7 +41,9 @@ def tagging_loss(
     tagger, vocabulary, grammar = network.tagger, network.vocabulary, network.grammar()
     assert tagger
     draws = Random(int(random.integers(2**62)))  # far quicker for one number at a time
-    words, *labels = zip(*(disguised(text, vocabulary, draws) for text in texts), strict=True)
+    adjectives = _adjectives(texts, vocabulary)
+    disguises = (disguised(text, vocabulary, draws, adjectives) for text in texts)
+    words, *labels = zip(*disguises, strict=True)
     tags, slots = (
         functional.cross_entropy(logits, join(true, grammar.device), reduction="sum")
         for logits, true in zip(network.fast(tagger)(words, grammar), labels, strict=True)
@@ -47,12 +51,13 @@ def tagging_loss(
     return (tags + _SLOT_WEIGHT * slots) / len(texts)
 
 
-def disguised(text: Observation, vocabulary: Vocabulary, random: Random) -> Indices:
+def disguised(
+    text: Observation, vocabulary: Vocabulary, random: Random, adjectives: Sequence[int] = ()
+) -> Indices:
     """`[3, tokens]`: the words that the tagger reads, their tags, and each name's slot."""
     (swapped, garbled), words = random.choice(_KINDS), text.words.tolist()
     plain, slots = _plain_words(vocabulary), vocabulary.slots(text.names).tolist()
     sources = [UNKNOWN], [*plain], [w for w in words if w in plain] or [UNKNOWN], [NAME]
-    short = _short_words(vocabulary)
     names: dict[int, list[int]] = {}
     rows: list[tuple[int, int, int]] = []
     pronoun = vocabulary.word_index.get(PRONOUN)
@@ -60,13 +65,20 @@ def disguised(text: Observation, vocabulary: Vocabulary, random: Random) -> Indi
     def any_word() -> int:
         return UNKNOWN if random.random() < 0.5 else random.choice(sources[1])
 
-    def any_name() -> list[int]:
+    def own_word(word: str) -> int:
+        if word in vocabulary.lexicon.names:
+            return NAME
+        return UNKNOWN if random.random() < _NEW_WORD else vocabulary.word_index.get(word, UNKNOWN)
+
+    def any_name(name: str) -> list[int]:
+        if vocabulary.loose and words_in(name) and random.random() < _OWN_WORDS:
+            return [*map(own_word, words_in(name))]
         drawn = random.choices(sources, _SOURCES, k=random.choice(_LENGTHS))
         first, *later = map(random.choice, drawn)
         if random.random() < _LENGTHENED:
             return [NAME, any_word()]
-        if random.random() < _DESCRIBED:
-            return [random.choice(short), first]
+        if random.random() < _DESCRIBED * len(adjectives):
+            return [random.choice(adjectives), first]
         joins = random.choice(_JOINS) if later and random.random() < _JOINED else []
         return [first, *vocabulary.index(joins).tolist(), *later]
 
@@ -79,23 +91,25 @@ def disguised(text: Observation, vocabulary: Vocabulary, random: Random) -> Indi
             rows.append((any_word() if is_garbled else word, OUTSIDE, _NO_SLOT))
             continue
         if named not in names:
-            names[named] = any_name() if random.random() < swapped else [NAME]
+            names[named] = any_name(text.names[named]) if random.random() < swapped else [NAME]
         first, *later = names[named]
         if first == NAME and random.random() < _MEASURED:
             rows += [(more, OUTSIDE, _NO_SLOT) for more in (any_word(), *vocabulary.index(["of"]))]
         rows += [(first, FIRST, slots[named]), *((more, LATER, _NO_SLOT) for more in later)]
-        if vocabulary.lexicon.numbered and names[named] != [
-            NAME
-        ]:  # a new kind is found without its number
+        is_new = names[named] != [NAME]
+        if vocabulary.lexicon.numbered and is_new:  # a new kind is found without its number
             number = text.names[named].removeprefix(kind_of(text.names[named])).split()
             rows += [(more, OUTSIDE, _NO_SLOT) for more in vocabulary.index(number)]
     return np.array(rows, np.int64).T
 
 
-@functools.lru_cache(1)
-def _short_words(vocabulary: Vocabulary) -> list[int]:
-    usable = vocabulary.usable_names(w for w in vocabulary.words if w.isalpha() and len(w) == 3)
-    return [UNKNOWN, *sorted(vocabulary.index(usable.difference(ARTICLES)).tolist())]
+def _adjectives(texts: Sequence[Observation], vocabulary: Vocabulary) -> list[int]:
+    """The words that stand between an article and a name, but for states."""
+    articles, found = vocabulary.index(ARTICLES), set[int]()
+    for text in texts:
+        is_between = np.isin(text.words[:-2], articles) & (text.mentions[2:] >= 0)
+        found.update(text.words[1:-1][is_between & (text.mentions[1:-1] < 0)].tolist())
+    return sorted(found.difference(vocabulary.index(vocabulary.schema.constants).tolist()))
 
 
 @functools.lru_cache(1)

@@ -1,5 +1,6 @@
 """The tables that turn strings into the integers that the networks read."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -128,7 +129,9 @@ class Vocabulary:
         """With the words and the templates of one training step."""
         tokens = self.lexicon.split(normalise(text))
         forms = (parse(command, self.lexicon)[0] for command in commands)
-        longer = self._with_words(tokens).with_forms(forms)
+        names = {*filter(self.lexicon.has_thing, tokens)} if self.loose else ()
+        inner = (word for name in sorted(names) for word in words_in(name))
+        longer = self._with_words([*tokens, *inner]).with_forms(forms)
         quotes = quotes_in(tokens, self.lexicon, longer.templates) if self.loose else ()
         new = sorted({longer.templates[form] for form, _ in quotes}.difference(self.quotable))
         return replace(longer, quotable=(*self.quotable, *new)) if new else longer
@@ -143,6 +146,14 @@ class Vocabulary:
         new = dict.fromkeys(t for t in tokens if t not in self.word_index and t not in self.lexicon)
         added = tuple(new)[: self.capacity - len(self.words)]
         return replace(self, words=self.words + added) if added else self
+
+    def may_hide_a_name(self, command: str) -> bool:
+        """Whether its form is new, but would not be if some of its words were a name.
+
+        A game may list "drop berry" before any text has named the berry.
+        """
+        is_new = parse(command, self.lexicon)[0] not in self.template_index
+        return self.loose and is_new and bool(fillers(command, self.templates))
 
     def in_known_form(self, command: str) -> str:
         """A command whose form it lacks becomes one unknown word, followed by its names.
@@ -256,6 +267,13 @@ class Vocabulary:
             loose=saved.get("loose", False),
             quotable=tuple(map(tuple, saved.get("quotable", ()))),
         ).recalling(saved)
+
+
+@functools.lru_cache(4096)
+def words_in(name: str) -> list[str]:
+    """Of a name that has several, without its number."""
+    words = Lexicon(()).split(kind_of(name))
+    return words if len(words) > 1 else []
 
 
 def formless(names: Iterable[str]) -> str:

@@ -102,7 +102,7 @@ class Belief:
     def _outline(self) -> tuple[object, ...]:
         model, reader, memory, _, candidates, *_ = self._contents
         met = reader.names, reader.roles, reader.lexicon.names, reader.extra_templates
-        tried = self._contents.idle, self._contents.rejected, reader.dialect
+        tried = self._contents.idle, self._contents.rejected, reader.dialect, reader.readings
         return model, met, candidates, memory.edges.tobytes(), tried
 
     def __eq__(self, other: object) -> bool:

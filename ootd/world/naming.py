@@ -84,6 +84,9 @@ def _mentions(text: str, tokens: list[str], chances: Floats) -> Iterator[tuple[s
     for place in range(1, len(tags)):  # a later word of a name has a first one before it
         if tags[place - 1 : place + 1] == [OUTSIDE, LATER] and tokens[place - 1].isalnum():
             tags[place - 1] = FIRST
+        touches = tags[place - 1] != OUTSIDE and tags[place] == FIRST
+        if touches and chances[place, FIRST] < _SURE:  # as two names seldom do
+            tags[place] = LATER
     for first in (place for place, tag in enumerate(tags) if tag == FIRST):
         end = first + 1
         while end < len(tags) and tags[end] == LATER and tokens[end] != "\n":

@@ -119,8 +119,8 @@ class Simulator(Tracker):
         if not (before.reader.has_begun and before.scores.expects(command)):
             return False
         (step,) = self._imagine([before], command[None])
-        changes = not np.array_equal(contents(step.belief).memory.edges, before.memory.edges)
-        return changes and step.reveals <= UNKNOWABLE
+        facts, after = before.memory.facts(before.reader), graph_of(step.belief)
+        return bool(facts - after) or (facts != after and step.reveals <= UNKNOWABLE)
 
     def _imagine(self, before: Sequence[Contents], commands: Indices) -> list[ImaginedStep]:
         network, steps = self._network, {}
