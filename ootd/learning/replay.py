@@ -18,6 +18,7 @@ from ootd.learning.exploration import Experience
 from ootd.learning.forgetting import Furniture
 from ootd.learning.harness import with_harness
 from ootd.learning.operators import find_operators
+from ootd.learning.quoting import QuoteCount
 from ootd.learning.retelling import Teller
 from ootd.learning.rules import RuleFinder
 from ootd.learning.transitions import Transition
@@ -87,7 +88,7 @@ class Replay:
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
         self.experience = Experience(fine)
-        self._furniture = Furniture(vocabulary.schema)
+        self._furniture, self._quotes = Furniture(vocabulary.schema), QuoteCount()
         self.census = Census() if vocabulary.schema.learned else None
         self.places: dict[str, set[str]] = {}
         self._graphs: dict[int, Graph] = {}  # each environment's latest
@@ -140,6 +141,9 @@ class Replay:
         vocabulary = vocabulary.including(step.text, played)
         commands = tuple(filterfalse(vocabulary.may_hide_a_name, step.commands)) or step.commands
         self.vocabulary = vocabulary = vocabulary.including("", commands)
+        self._quotes.add(number, step, vocabulary)
+        if (quotable := self._quotes.forms()) != vocabulary.quotable:
+            self.vocabulary = replace(vocabulary, quotable=quotable)
         padded = (
             command for command in step.padded if vocabulary.in_known_form(command) == command
         )

@@ -28,10 +28,11 @@ class RuleFinder:
         self._trades: set[tuple[Role, Role]] = set()
         self._changing: set[Role] = set()
         self._schema = schema
-        self._goals_met = 0
+        self._goal_stays, self._goals_met = bool(self._goals), 0
         self._winning_rewards: list[float] = []  # of the steps that met a goal and won
 
     def note_goal(self, before: Graph, after: Graph, won: bool, reward: float) -> None:
+        self._goal_stays &= not any(fact[1] in self._goals for fact in before - after)
         goal = self._schema.goal_in(after) if before != after else frozenset()
         if comes_to_hold(goal, before, after):
             self._goals_met += 1
@@ -68,7 +69,8 @@ class RuleFinder:
                 if is_telling and can_meet and (first, second) not in met:
                     exclusions.append((first, second))
         fixed = (role for role in usual - self._changing if role[0] == IT)
-        return Rules(tuple(sorted(exclusions)), tuple(sorted(fixed)), self._states, *self._wins())
+        of_facts = tuple(sorted(exclusions)), tuple(sorted(fixed)), self._states
+        return Rules(*of_facts, self._goal_stays, *self._wins())
 
     def _wins(self) -> tuple[float, float]:
         """To meet a goal is taken to win, unless training has shown that it often does not."""

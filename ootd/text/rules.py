@@ -31,6 +31,8 @@ class Rules:
     """No step gave one to a thing that had been seen, or took it away, as with a colour."""
     states: tuple[str, ...] = ()
     """As for `roles_in`."""
+    goal_stays: bool = False
+    """No step took back a part of the goal."""
     goal_wins: float = 0.0
     """The chance that a step which meets the text's goal wins the game, or 0 if that is no rule."""
     winning_reward: float = 0.0

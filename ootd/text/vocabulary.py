@@ -18,7 +18,6 @@ from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise, normalise_phrase
 from ootd.text.operators import Operator
 from ootd.text.places import Places
-from ootd.text.quotes import quotes_in
 from ootd.text.rules import Rules
 from ootd.text.schema import Graph, Schema
 
@@ -64,8 +63,7 @@ class Vocabulary:
     """Its network trains on text as it comes. It reads "it" as the thing that was named last, takes
     a command's wordings for one, and reads a command of unknown form from the game's answer."""
     quotable: tuple[Template, ...] = ()
-    """If it is `loose`, the forms that the texts of training have spelt out. A harness may list
-    commands of any form, and that is no quote."""
+    """If it is `loose`, the only forms that are looked for in a text, as recipes are."""
 
     @cached_property
     def word_index(self) -> Mapping[str, int]:
@@ -131,10 +129,7 @@ class Vocabulary:
         forms = (parse(command, self.lexicon)[0] for command in commands)
         names = {*filter(self.lexicon.has_thing, tokens)} if self.loose else ()
         inner = (word for name in sorted(names) for word in words_in(name))
-        longer = self._with_words([*tokens, *inner]).with_forms(forms)
-        quotes = quotes_in(tokens, self.lexicon, longer.templates) if self.loose else ()
-        new = sorted({longer.templates[form] for form, _ in quotes}.difference(self.quotable))
-        return replace(longer, quotable=(*self.quotable, *new)) if new else longer
+        return self._with_words([*tokens, *inner]).with_forms(forms)
 
     def with_forms(self, forms: Iterable[Template]) -> "Vocabulary":
         usual = dict.fromkeys(self.wordings.get(form, [form])[0] for form in forms)

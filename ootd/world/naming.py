@@ -98,5 +98,6 @@ def _mentions(text: str, tokens: list[str], chances: Floats) -> Iterator[tuple[s
             and end - first <= _MAX_NAME_TOKENS
             and name[:1].isalnum()
             and name[-1].isalnum()
+            and not name.isdecimal()
         ):
             yield name, first

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +14,7 @@ from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.text.commands import Template
 from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
+from ootd.world.added import distinct
 from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
 from ootd.world.forecast import AnyHeads, Forecast
@@ -103,6 +105,9 @@ class WorldNetwork(Network):
         for at, (memory, step) in enumerate(zip(memories, observations, strict=True)):
             if step.rejected:
                 edges[at] = memory.edges
+            elif self.vocabulary.rules.goal_stays:
+                goal = memory.edges[on_host(self.grammar()).in_goal.numpy()[memory.edges[:, 1]]]
+                edges[at], _ = distinct(np.concatenate([edges[at], goal]))
             if self.keeps_notes:
                 notes.append(after_step(memory.notes, step, memory.edges, edges[at]))
         rows = graphs.rows

@@ -1,11 +1,14 @@
 """Sloppy commands, pronouns, short names and lists of commands, before any network reads them."""
 
 import pickle
+from dataclasses import replace
 
 import pytest
 
 from ootd.agents.table import new_vocabulary
+from ootd.envs.episode import Step
 from ootd.envs.protocol import Domain
+from ootd.learning.quoting import QuoteCount
 from ootd.settings.model import ModelSettings
 from ootd.text.lexicon import Lexicon
 from ootd.text.meaning import meant
@@ -52,8 +55,11 @@ def test_it_mentions_the_thing_that_was_named_last():
     assert named == ["carrot", "carrot", "knife", "knife"]
 
 
-def test_a_list_of_commands_quotes_only_the_forms_that_training_has_seen_quoted():
-    reader = reader_after("The book says: eat carrot.", ["eat carrot", "take knife"])
+def test_a_list_of_commands_quotes_only_the_forms_that_need_a_quote():
+    commands = "eat carrot", "take knife", "take carrot"
+    vocabulary, count = reader_after("", commands).vocabulary, QuoteCount()
+    count.add(0, Step("", "A book: eat carrot, take knife.", commands, opens=True), vocabulary)
+    reader = Reader.of(replace(vocabulary, quotable=count.forms()))
     seen = reader.read("look", "Actions: take knife, eat carrot", None)
     assert [*map(reader.after(seen).spell, seen.quoted)] == ["eat carrot"]
 
