@@ -97,7 +97,7 @@ class Harness:
         templates, rows = self._vocabulary.templates, arguments_of(command).tolist()
         form: Template = templates[index] if (index := command.item(1)) < len(templates) else ()
         form = self._random.choice(self._vocabulary.wordings.get(form, [form]))
-        tokens = []
+        tokens: list[Token] = []
         for word in form:
             is_place = word in PLACEHOLDERS
             tokens += [(UNKNOWN, rows[PLACEHOLDERS.index(word)])] if is_place else self._words(word)

@@ -24,8 +24,8 @@ class QuoteCount:
         if step.opens:
             self._quoted[environment] = set()
         quoted = self._quoted[environment]
-        for form, names in quotes_in(lexicon.split(normalise(step.text)), lexicon, forms):
-            quoted.add((forms[form], tuple(names)))
+        for index, names in quotes_in(lexicon.split(normalise(step.text)), lexicon, forms):
+            quoted.add((forms[index], tuple(names)))
         for command in step.commands:
             form, _ = parsed = parse(command, lexicon)
             self._listed[form] += 1

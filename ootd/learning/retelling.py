@@ -136,7 +136,7 @@ class Teller:
         ):
             changed.append(token)
             if token[1] >= 0 and before == after == line_break and random.random() < 0.7:
-                opening, *closing = random.choice([",", ",", "()", "-"])
+                opening, *closing = random.choice([[","], [","], ["(", ")"], ["-"]])
                 words = [opening, random.choice(_AMOUNTS), *[""] * random.choice((1, 1, 2))]
                 changed += [(index.get(word, UNKNOWN), -1) for word in (*words, *closing)]
         return changed
