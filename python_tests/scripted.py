@@ -134,6 +134,7 @@ class ScriptedGames:
     sizes: ClassVar = {}
     is_local: ClassVar = False
     checked: ClassVar = Checked()
+    wordings: ClassVar = tuple
 
     @property
     def splits(self):

@@ -8,7 +8,7 @@ from ootd.experiments.diagnosis import Diagnosis
 from ootd.progress import Reporter, counted
 from ootd.text import limits
 from ootd.text.commands import PLACEHOLDERS, Template
-from ootd.text.vocabulary import OPENING, Vocabulary
+from ootd.text.vocabulary import OPENING, Vocabulary, formless
 
 _MAX_WORDS, _MAX_FORMS, _MAX_NAMES, _MAX_FACTS = 20, 12, 6, 5  # that a list shows
 _MAX_TEXT = 400  # characters
@@ -36,7 +36,8 @@ def say_parsed(vocabulary: Vocabulary, reporter: Reporter) -> None:
         reporter.say(" ".join(told))
     if len(schema.numbers) > limits.COUNT:
         reporter.warn(f"A count above {limits.COUNT} is taken to be {limits.COUNT}.")
-    if forms := sorted(map(_readable, vocabulary.templates[OPENING + 1 :])):
+    named = (form for form in vocabulary.templates[OPENING + 1 :] if formless(()) not in form)
+    if forms := sorted(map(_readable, named)):
         reporter.say(f"Commands: {_listed(forms, _MAX_FORMS, '; ')}.")
 
 
