@@ -12,6 +12,7 @@ from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.experiments.learners import transitions_for
 from ootd.text.commands import CommandFilter
+from ootd.text.reader import Reader
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.simulator import settings_of
@@ -106,15 +107,14 @@ def measure(world: WorldModel, commands: CommandFilter, episodes: Sequence[Episo
     return {name: tally.share(name) for name in [*names, *_HEADS]}
 
 
-def true_graph(step: Step, belief: Belief) -> Graph:
+def true_graph(step: Step, reader: Reader) -> Graph:
     """What a perfect belief would hold. A goal that is guessed thing by thing is not in it."""
-    reader, graph = contents(belief).reader, step.graph or frozenset()
-    schema = reader.vocabulary.schema
+    schema, graph = reader.vocabulary.schema, step.graph or frozenset()
     return schema.capped(schema.of_the_world(graph) if reader.readings.by_thing else graph)
 
 
 def _is_exact(belief: Belief, step: Step) -> bool:
-    return graph_of(belief) == true_graph(step, belief)
+    return graph_of(belief) == true_graph(step, contents(belief).reader)
 
 
 def _imagine_ahead(

@@ -180,7 +180,7 @@ def _reading(episodes: Sequence[Episode], followed: Sequence[Sequence[Belief]]) 
     for episode, beliefs in zip(episodes, followed, strict=True):
         wrong: Graph = frozenset()
         for step, belief in zip(episode.steps, beliefs, strict=True):
-            true = true_graph(step, belief)
+            true = _truth(step, belief)
             earlier, wrong = wrong, true ^ graph_of(belief)
             new = wrong - earlier
             exact.append(not wrong)
@@ -205,13 +205,13 @@ def _reading(episodes: Sequence[Episode], followed: Sequence[Sequence[Belief]]) 
 
 def _imagination(world: WorldModel, moves: Sequence[_Move]) -> Diagnosis:
     """Each move is imagined from the true facts, so that no error of reading counts."""
-    starts = [supposing(world, move.belief, true_graph(move.before, move.belief)) for move in moves]
+    starts = [supposing(world, move.belief, _truth(move.before, move.belief)) for move in moves]
     imagined = world.imagine(starts, [move.after.action for move in moves])
     exact, exact_if_foreseen = [], []
     for move, step in zip(moves, imagined, strict=True):
         known = {end for fact in move.before.graph or () for end in fact[::2]}
         known.update(_vocabulary(move.belief).schema.constants)
-        wrong = graph_of(step.belief) ^ true_graph(move.after, move.belief)
+        wrong = graph_of(step.belief) ^ _truth(move.after, move.belief)
         exact.append(not any(_is_about(fact, known) for fact in wrong))
         if step.reveals <= UNKNOWABLE:
             exact_if_foreseen.append(exact[-1])
@@ -238,6 +238,10 @@ def _likeliest_cause(diagnosis: Diagnosis) -> str:
 
 def _is_about(fact: Triple, known: set[str]) -> bool:
     return fact[0] in known and (fact[2] in known or fact[2].isdecimal())
+
+
+def _truth(step: Step, belief: Belief) -> Graph:
+    return true_graph(step, contents(belief).reader)
 
 
 def _vocabulary(belief: Belief) -> Vocabulary:

@@ -12,7 +12,7 @@ from ootd.text.vocabulary import UNKNOWN, Indices, Vocabulary, formless
 Token = tuple[int, int]
 """A word, and the object that it names or -1."""
 _PLAIN = Lexicon(())
-_FIELD = re.compile(r"(#|\{commands?\})")
+_FIELD = re.compile(r"(#|\{\w+\})")
 _GARBLED = 0.0, 0.0, 0.3, 0.6, 1.0  # a line draws the share of its words that become any others
 _MAX_LISTED = 24  # commands
 _MAX_NUMBER = 60
@@ -60,6 +60,8 @@ class Harness:
                 tokens += self._words(str(random.randrange(_MAX_NUMBER)))
             elif part == "{command}":
                 tokens += self._spelt(self._command)
+            elif part == "{thing}":
+                tokens.append((UNKNOWN, self._command.item(0) or -1))
             elif part == "{commands}":
                 tokens += self._list()
             else:

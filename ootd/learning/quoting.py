@@ -1,6 +1,7 @@
 """Finding the forms of command that a game often takes once a text has spelt them out."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from ootd.envs.episode import Step
 from ootd.text.commands import Template, parse
@@ -31,6 +32,7 @@ class QuoteCount:
             self._listed[form] += 1
             self._listed_once_quoted[form] += parsed in quoted
 
-    def forms(self) -> tuple[Template, ...]:
-        counts = self._listed_once_quoted.items()
-        return tuple(sorted(form for form, count in counts if count > _OFTEN * self._listed[form]))
+    def quotable(self, forms: Iterable[Template]) -> tuple[Template, ...]:
+        """Any of them may be, until it has been admissible."""
+        listed, once_quoted = self._listed, self._listed_once_quoted
+        return tuple(form for form in forms if once_quoted[form] >= _OFTEN * listed[form])

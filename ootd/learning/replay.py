@@ -142,7 +142,7 @@ class Replay:
         commands = tuple(filterfalse(vocabulary.may_hide_a_name, step.commands)) or step.commands
         self.vocabulary = vocabulary = vocabulary.including("", commands)
         self._quotes.add(number, step, vocabulary)
-        if (quotable := self._quotes.forms()) != vocabulary.quotable:
+        if (quotable := self._quotes.quotable(vocabulary.templates)) != vocabulary.quotable:
             self.vocabulary = replace(vocabulary, quotable=quotable)
         padded = (
             command for command in step.padded if vocabulary.in_known_form(command) == command
@@ -240,7 +240,10 @@ class Replay:
                 (move,) = draw(draw(restating, 1, random)[0], 1, random)
                 moves.append(teller.joined(move, forms))
                 continue
-            (move,) = draw(draw([*self._by_template.values()], 1, random)[0], 1, random)
+            if kind > 1 - _REFUSED / 2 and self._rejected:  # it may name a thing that is not there
+                (move,) = draw(draw([*self._rejected.values()], 1, random)[0], 1, random)
+            else:
+                (move,) = draw(draw([*self._by_template.values()], 1, random)[0], 1, random)
             is_told = move.observation.action[0] or not move.reveals  # as a direction is not
             moves.append(
                 teller.refused(move) if kind > 1 - _REFUSED or not is_told else teller.sloppy(move)

@@ -46,6 +46,7 @@ def _with_names(
     if known and LATER not in likeliest:
         return reader
     tags, slots = (torch.from_numpy(logits).softmax(1).numpy() for logits in (tags, slots))
+    tags = _as_names_go(tags, tokens) if vocabulary.loose else tags
     mentions = list(_mentions(reader.lexicon.respelt(normalise(text)), tokens, tags))
     new = [name for name, _ in mentions if name not in reader.lexicon]
     definite = {name for name, place in mentions if tokens[place - 1] == "the" and name in new}
@@ -61,6 +62,19 @@ def _with_names(
             if role not in (*reader.names, *tokens, *roles.values()):
                 roles.setdefault(name, role)
     return reader._replace(roles=tuple(roles.items()))
+
+
+def _as_names_go(chances: Floats, tokens: Sequence[str]) -> Floats:
+    """The chances of the tags, given that two names seldom touch, and that a number is no name."""
+    tags, amended = [*chances.argmax(1).tolist(), OUTSIDE], chances.copy()
+    for place, token in enumerate(tokens):
+        if tags[place] != FIRST:
+            continue
+        if place and tags[place - 1] != OUTSIDE and chances[place, FIRST] < _SURE:
+            amended[place, [FIRST, LATER]] = chances[place, [LATER, FIRST]]
+        elif token.isdecimal() and tags[place + 1] != LATER:
+            amended[place] = np.eye(3)[OUTSIDE]
+    return amended
 
 
 def _with_short_names(
@@ -84,9 +98,6 @@ def _mentions(text: str, tokens: list[str], chances: Floats) -> Iterator[tuple[s
     for place in range(1, len(tags)):  # a later word of a name has a first one before it
         if tags[place - 1 : place + 1] == [OUTSIDE, LATER] and tokens[place - 1].isalnum():
             tags[place - 1] = FIRST
-        touches = tags[place - 1] != OUTSIDE and tags[place] == FIRST
-        if touches and chances[place, FIRST] < _SURE:  # as two names seldom do
-            tags[place] = LATER
     for first in (place for place, tag in enumerate(tags) if tag == FIRST):
         end = first + 1
         while end < len(tags) and tags[end] == LATER and tokens[end] != "\n":
@@ -98,6 +109,5 @@ def _mentions(text: str, tokens: list[str], chances: Floats) -> Iterator[tuple[s
             and end - first <= _MAX_NAME_TOKENS
             and name[:1].isalnum()
             and name[-1].isalnum()
-            and not name.isdecimal()
         ):
             yield name, first

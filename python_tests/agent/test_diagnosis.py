@@ -20,6 +20,7 @@ from ootd.experiments.presets import resolve
 from ootd.experiments.summaries import say_diagnosis, say_parsed
 from ootd.progress import Reporter
 from ootd.text.lexicon import Lexicon
+from ootd.text.readings import Readings
 from ootd.text.rules import IT, Rules
 from ootd.text.schema import Schema
 from ootd.text.vocabulary import Vocabulary
@@ -124,7 +125,7 @@ def diagnosed(
 @pytest.fixture
 def scripted(monkeypatch):
     """The diagnosis of a model with those flaws."""
-    held = SimpleNamespace(reader=SimpleNamespace(vocabulary=VOCABULARY))
+    held = SimpleNamespace(reader=SimpleNamespace(vocabulary=VOCABULARY, readings=Readings()))
     monkeypatch.setattr(module, "contents", lambda belief: held)
     monkeypatch.setattr(module, "before_opening", lambda world: Held(frozenset()))
     monkeypatch.setattr(module, "graph_of", lambda belief: belief.graph)

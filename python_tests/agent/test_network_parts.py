@@ -117,7 +117,7 @@ def test_expected_commands_of_any_length_are_well_formed_and_have_their_logits(w
             assert len(np.unique(codes, axis=0)) == len(codes) > 0
             assert (objects[:, arities[form] :] == 0).all()
             assert not {*names[objects[:, : arities[form]]].ravel()} & {"player", "raw"}
-    assert {*arities} == {0, 2, 4, 6, 8}
+    assert {*arities} == {*range(9)}
 
 
 def pair_logits(clauses):

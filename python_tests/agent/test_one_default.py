@@ -33,6 +33,7 @@ COMPARED = [
 
 def how_it_learns(config):
     tables = config.to_dict()
+    del tables["learning"]["episode_moves"]  # the budget of one episode
     return flatten({name: tables[name] for name in tables if name not in (*PROTOCOL, *BUDGET)})
 
 

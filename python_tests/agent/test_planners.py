@@ -87,14 +87,18 @@ class Corridor(Network):
         return memories, lambda: scores
 
 
+BOLD = {"incentives": {"most_risk": 1.0}, "rescue": {"after": 0}}
+"""Values alone choose, with no caution and no plan."""
+
+
 def player_in(corridor, planner, **tables):
-    player = new_player(corridor.world, resolve(tables), planner)
+    player = new_player(corridor.world, resolve(BOLD, tables), planner)
     player.reset(0)
     return lambda place: player.act({0: (place, COMMANDS)})[0]
 
 
 def searched_values(corridor, history):
-    config = resolve({"search": {"discount": 0.5}})
+    config = resolve(BOLD, {"search": {"discount": 0.5}})
     lookahead = Lookahead(corridor.world, Values(config.incentives, 0.5), config.search)
     return lookahead.values({0: history})[0]
 

@@ -222,7 +222,8 @@ def test_resampling_favours_a_paying_template_and_keeps_its_odds():
     for step in [take, replace(take, reward=0), *[idle] * 18]:
         replay.extend({0: opening})
         moves += replay.extend({0: step}).values()
-    drawn = np.bincount(replay.resample(moves, 4000, 0.5, np.random.default_rng(0))) / 4000
+    replay.shares = replay.shares._replace(paying=0.5)
+    drawn = np.bincount(replay.resample(moves, 4000, np.random.default_rng(0))) / 4000
     assert drawn[:2] == pytest.approx([0.275, 0.275], abs=0.03)
 
 

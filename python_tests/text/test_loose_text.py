@@ -56,10 +56,10 @@ def test_it_mentions_the_thing_that_was_named_last():
 
 
 def test_a_list_of_commands_quotes_only_the_forms_that_need_a_quote():
-    commands = "eat carrot", "take knife", "take carrot"
+    commands = "eat carrot", "take knife", "take carrot", "take oven"
     vocabulary, count = reader_after("", commands).vocabulary, QuoteCount()
     count.add(0, Step("", "A book: eat carrot, take knife.", commands, opens=True), vocabulary)
-    reader = Reader.of(replace(vocabulary, quotable=count.forms()))
+    reader = Reader.of(replace(vocabulary, quotable=count.quotable(vocabulary.templates)))
     seen = reader.read("look", "Actions: take knife, eat carrot", None)
     assert [*map(reader.after(seen).spell, seen.quoted)] == ["eat carrot"]
 

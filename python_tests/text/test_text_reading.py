@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ootd.envs.textworld.cooking import SCHEMA, SETTINGS
+from ootd.envs.textworld.cooking import SCHEMA
 from ootd.text.commands import CommandFilter, parse
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise
@@ -69,7 +69,7 @@ def test_a_command_is_a_template_and_its_objects():
     ],
 )
 def test_the_filter_drops_looking_but_never_everything(commands, kept):
-    assert CommandFilter(**SETTINGS["commands"]).apply(commands) == kept
+    assert CommandFilter(("look", "examine"), ("examine cookbook",)).apply(commands) == kept
 
 
 def test_objects_are_numbered_in_the_order_of_meeting():
