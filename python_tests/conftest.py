@@ -63,5 +63,5 @@ def game_cache(common_folder):
 @pytest.fixture(scope="session")
 def scripted_run(made_once):
     """The folder of a smoke run that has learned the scripted games."""
-    settings = {"env_steps": 900, "games": {"moves": 12}, "learning": {"episode_moves": 15}}
+    settings = {"env_steps": 1200, "games": {"moves": 12}, "learning": {"episode_moves": 15}}
     return made_once("scripted run é", lambda folder: train_scripted(folder, settings))

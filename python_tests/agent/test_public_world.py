@@ -48,7 +48,7 @@ def test_a_belief_has_the_true_facts_goal_and_commands(world, moves):
     _, belief, info = walk(world, moves=moves)
     assert belief.facts == {*info["facts"]}
     assert belief.goal == {*info["goal"]}
-    assert {*belief.commands} == {*info["admissible_commands"]} - {"look"}
+    assert {*belief.commands} == {*info["admissible_commands"]}
     assert belief.states.shape[0] == len(belief.objects)
 
 
