@@ -101,3 +101,40 @@ def test_meeting_the_goal_is_found_to_win(replay):
     replay.generalise()
     rules = replay.vocabulary.rules
     assert (rules.goal_wins, rules.winning_reward) == pytest.approx((1, 1), abs=0.02)
+
+
+def cottage_step(action, text, commands, *facts, opens=False):
+    graph = frozenset(tuple(fact.split()) for fact in ("player at hall", *facts))
+    return Step(action, text, commands, graph=graph, opens=opens)
+
+
+def test_a_barer_step_lacks_the_furniture_and_its_contents_but_never_a_door():
+    room, shut = ("box at hall", "gate north_of hall"), ("open box", "open gate")
+    opened, inside = (*room, "box is open", "pin in box"), ("close box", "take pin")
+    steps = [
+        cottage_step("restart", "A hall, a box and a gate.", shut, *room, opens=True),
+        cottage_step("open box", "The box has a pin.", ("open gate", *inside), *opened),
+        cottage_step("open gate", "It opens.", ("leave", *inside), *opened, "gate is open"),
+        cottage_step("leave", "Not yet.", ("leave", *inside), *opened, "gate is open"),
+    ] * 6
+    census = Census()
+    for step in steps:
+        census.add(0, step)
+    replay = Replay(new_vocabulary(census.domain(), ModelSettings()), CommandFilter())
+    *_, last = (replay.extend({0: step})[0] for step in steps)
+
+    barer = {*replay.barer([last] * 60, np.random.default_rng(0))} - {last}
+    left_out = {move: {*last.observation.names} - {*move.observation.names} for move in barer}
+    assert {*map(frozenset, left_out.values())} == {frozenset(["pin"]), frozenset(["box", "pin"])}
+    for move, gone in left_out.items():
+        assert move.graph(replay.vocabulary) == {f for f in steps[-1].graph if f[0] not in gone}
+        assert len(move.admissible) == len(move.previous.admissible) == 3 - len(gone)
+
+
+def test_a_candidate_with_a_name_that_no_text_has_told_adds_no_form():
+    replay = Replay(new_vocabulary(domain_of(Pantry()), ModelSettings()), CommandFilter())
+    opening = Step.opening(*Pantry().reset(seed=0))
+    replay.extend({0: opening})
+    forms = replay.vocabulary.templates
+    replay.extend({0: replace(opening, commands=(*opening.commands, "take berry", "sing"))})
+    assert replay.vocabulary.templates == (*forms, ("sing",))
