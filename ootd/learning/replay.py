@@ -156,20 +156,24 @@ class Replay:
         if move.step.foreign and not (move.changes or move.reveals or pays):
             self._rejected[template].append(move)
             return
-        self._furniture.note(move)
         self._by_template[template].append(move)
         self._by_kind[kind := self._kind(move)].append(move)
         if pays and kind not in self._paying:
             self._paying.append(kind)
-        if move.was_admissible and move.may_restate(self.vocabulary.schema):
-            self._bare[template].append(move)
-            self._idle[template] += not move.changes and bool(move.observation.mentions.max() > 0)
+        if self.vocabulary.loose:
+            self._note_for_retelling(move, template)
         if move.reveals:
             self._revealing.append(move)
         if move.discovers and move.was_admissible:
             self._discovering[template].append(move)
         slots, edges = self.vocabulary.slots(move.observation.names), move.edges_before
         self.experience.add(slots, edges, move.observation.action, pays or move.reveals)
+
+    def _note_for_retelling(self, move: Transition, template: int) -> None:
+        self._furniture.note(move)
+        if move.was_admissible and move.may_restate(self.vocabulary.schema):
+            self._bare[template].append(move)
+            self._idle[template] += not move.changes and bool(move.observation.mentions.max() > 0)
 
     def generalise(self) -> None:
         """Give the vocabulary the rules and the operators of all the steps so far."""

@@ -30,6 +30,8 @@ _VOCABULARY = {
     "counts": 0,
     "rules": {},
     "operators": [],
+    "loose": False,
+    "quotable": [],
 }
 """What a stored vocabulary may lack."""
 

@@ -259,8 +259,8 @@ class Vocabulary:
             places={name: frozenset(used) for name, used in saved["places"].items()},
             rules=read(Rules, "rules"),
             operators=read(tuple[Operator, ...], "operators"),
-            loose=saved.get("loose", False),
-            quotable=tuple(map(tuple, saved.get("quotable", ()))),
+            loose=saved["loose"],
+            quotable=tuple(map(tuple, saved["quotable"])),
         ).recalling(saved)
 
 
