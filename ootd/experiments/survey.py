@@ -97,19 +97,6 @@ class Survey(NamedTuple):
         return census.domain()
 
 
-def with_benchmark_settings(layers: Sequence[Tables]) -> Config:
-    """The settings of a run on a level, with what its first steps will imply: recipes are goals."""
-    config = resolve(*layers)
-    if not (config.learns_schema and _may_plan(config)):
-        return config
-    return resolve({"goals": {"read": True}}, *layers)
-
-
-def _may_plan(config: Config) -> bool:
-    """`oo-dqn` imagines nothing, and so no plan."""
-    return config.agent != "oo-dqn"
-
-
 def read_transcripts(config: Config) -> list[Episode]:
     return transcripts.read(map(as_path, config.games.transcripts))
 
@@ -173,7 +160,7 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
         pays_on_the_way = endings.count(False) > _MOSTLY * len(endings)
         # A goal that must first be found, such as a recipe, is only one stage of such a game.
         is_a_stage = pays_on_the_way and not any(step.goal for step in steps if step.opens)
-        if not (has_goals and _may_plan(config)) or is_a_stage:
+        if not has_goals or is_a_stage or config.agent == "oo-dqn":  # which imagines no plan
             return unit
         # Where points come only at the end, a plan for the goal leaves Q little to do.
         learning = {} if pays_on_the_way else {"head_updates": 1, "imagined": 0}

@@ -22,7 +22,7 @@ from ootd.world.transfer import send
 from ootd.world.world_network import WorldNetwork
 
 _KL_RAMP = 0.2  # the share of a run over which the KL term's weight rises from 0
-_LOOSE = 0.2  # the share of `Replay.loose_moves` added to a batch, in the end
+_LOOSE = 0.2  # the share of `Loosener.moves` added to a batch, in the end
 _WRONG = math.log(2)  # the loss of a graph to which the decoder gives one chance in two
 
 
@@ -67,11 +67,11 @@ class Elbo:
         extra = replay.surprises(int(size * self.surprise_share), random)
         teller = Teller(replay.vocabulary, random) if replay.looseness else None
         if teller:
-            extra += replay.loose_moves(round(size * _LOOSE * replay.looseness), teller, random)
+            extra += replay.loosener.moves(round(size * _LOOSE * replay.looseness), teller, random)
         surprises = len(extra)
         extra += replay.openings(math.ceil(size * self.opening_share), random)
         moves = replay.sample(learning, random)
-        moves = extra + (replay.barer(moves, random) if teller else moves)
+        moves = extra + (replay.loosener.barer(moves, random) if teller else moves)
         moves = teller.sometimes(moves, RETOLD * replay.looseness) if teller else moves
         batch = self.batch(moves)
         prior, posterior = network.fast(network.dynamics).distributions(batch.steps, self.noise)

@@ -4,24 +4,24 @@ import gzip
 import io
 import json
 import zlib
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import filterfalse
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from ootd.envs.episode import Step, as_graph
 from ootd.learning.census import Census
 from ootd.learning.exploration import Experience
-from ootd.learning.forgetting import Furniture
 from ootd.learning.harness import with_harness
+from ootd.learning.loosening import Loosener
 from ootd.learning.operators import find_operators
 from ootd.learning.quoting import QuoteCount
 from ootd.learning.retelling import Teller
 from ootd.learning.rules import RuleFinder
-from ootd.learning.transitions import Transition
+from ootd.learning.transitions import Transition, draw
 from ootd.settings.training import LearningSettings
 from ootd.text import places
 from ootd.text.commands import RESTART, CommandFilter
@@ -33,12 +33,8 @@ from ootd.text.vocabulary import Vocabulary
 RETOLD = 0.3
 """The share of a batch's texts that are retold, in the end."""
 _LOOSE_AT = 12_000  # moves, by which training has come to loosen its texts fully
-_BARER = 0.25  # of the moves of a batch
 _MISTAKES = 256
-_IDLE_SHARE = 0.2  # of a template's moves, above which it only restates. At first it may tell news
-_JOINED, _REFUSED = 0.5, 0.2  # of the loose moves
 _GZIP = 31  # zlib's code for that format
-_Item = TypeVar("_Item")
 _Kind = tuple[int, int]
 """A template and, in a `fine` replay, the slot of the second object."""
 
@@ -82,13 +78,12 @@ class Replay:
         self._by_kind: dict[_Kind, list[Transition]] = defaultdict(list)
         self._rejected: dict[int, list[Transition]] = defaultdict(list)  # by template
         self._discovering: dict[int, list[Transition]] = defaultdict(list)  # by template
-        self._bare: dict[int, list[Transition]] = defaultdict(list)  # that restate, by template
-        self._idle: Counter[int] = Counter()  # those of them that named things and changed nothing
         self._paying: list[_Kind] = []
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
         self.experience = Experience(fine)
-        self._furniture, self._quotes = Furniture(vocabulary.schema), QuoteCount()
+        self.loosener = Loosener(vocabulary.schema, self._by_template, self._rejected)
+        self._quotes = QuoteCount()
         self.census = Census() if vocabulary.schema.learned else None
         self.places: dict[str, set[str]] = {}
         self._graphs: dict[int, Graph] = {}  # each environment's latest
@@ -161,19 +156,13 @@ class Replay:
         if pays and kind not in self._paying:
             self._paying.append(kind)
         if self.vocabulary.loose:
-            self._note_for_retelling(move, template)
+            self.loosener.note(move, self.vocabulary.schema)
         if move.reveals:
             self._revealing.append(move)
         if move.discovers and move.was_admissible:
             self._discovering[template].append(move)
         slots, edges = self.vocabulary.slots(move.observation.names), move.edges_before
         self.experience.add(slots, edges, move.observation.action, pays or move.reveals)
-
-    def _note_for_retelling(self, move: Transition, template: int) -> None:
-        self._furniture.note(move)
-        if move.was_admissible and move.may_restate(self.vocabulary.schema):
-            self._bare[template].append(move)
-            self._idle[template] += not move.changes and bool(move.observation.mentions.max() > 0)
 
     def generalise(self) -> None:
         """Give the vocabulary the rules and the operators of all the steps so far."""
@@ -190,11 +179,6 @@ class Replay:
         pools += [self._moves] * (settings.batch_size - len(pools))
         places = random.integers([*map(len, pools)])
         return [pool[place] for pool, place in zip(pools, places, strict=True)]
-
-    def barer(self, moves: Sequence[Transition], random: np.random.Generator) -> list[Transition]:
-        """The moves, some of them without furniture that they do not concern."""
-        drawn = zip(moves, random.random(len(moves)) < _BARER, strict=True)
-        return [self._furniture.forgotten(move, random) if bare else move for move, bare in drawn]
 
     def _pools(
         self, settings: LearningSettings, random: np.random.Generator
@@ -229,31 +213,6 @@ class Replay:
             moves.append(move.unforeseen() if turn % 2 else move.refused_as(rejected))
         return moves
 
-    def loose_moves(
-        self, count: int, teller: Teller, random: np.random.Generator
-    ) -> list[Transition]:
-        """Made-up moves, that restate the state, have a sloppy command or are refused."""
-        forms = {
-            form
-            for form, idle in self._idle.items()
-            if idle > _IDLE_SHARE * len(self._by_template[form])
-        }
-        restating, moves = [self._bare[form] for form in sorted(forms)], []
-        for kind in random.random(count if self._by_template else 0):
-            if kind < _JOINED and restating:
-                (move,) = draw(draw(restating, 1, random)[0], 1, random)
-                moves.append(teller.joined(move, forms))
-                continue
-            if kind > 1 - _REFUSED / 2 and self._rejected:  # it may name a thing that is not there
-                (move,) = draw(draw([*self._rejected.values()], 1, random)[0], 1, random)
-            else:
-                (move,) = draw(draw([*self._by_template.values()], 1, random)[0], 1, random)
-            is_told = move.observation.action[0] or not move.reveals  # as a direction is not
-            moves.append(
-                teller.refused(move) if kind > 1 - _REFUSED or not is_told else teller.sloppy(move)
-            )
-        return moves
-
     def openings(self, count: int, random: np.random.Generator) -> list[Transition]:
         return [episode[0] for episode in draw(self._episodes, count, random)]
 
@@ -270,7 +229,7 @@ class Replay:
         steps = [*openings, *moves]
         if self.looseness:
             teller = Teller(self.vocabulary, random)
-            steps[-2:] = self.loose_moves(2, teller, random)
+            steps[-2:] = self.loosener.moves(2, teller, random)
             steps = teller.sometimes(steps, RETOLD * self.looseness)
         return [step.observation for step in steps]
 
@@ -302,7 +261,3 @@ def read_journal(journal: bytes) -> Iterator[dict[int, Step]]:
         fields.setdefault("opens", fields["action"] == RESTART)  # which format 1 may lack
         restored = {"text": Normalised(fields["text"]), "graph": graph, "goal": frozenset()}
         yield {number: Step(**fields | restored)}
-
-
-def draw(pool: Sequence[_Item], count: int, random: np.random.Generator) -> list[_Item]:
-    return [pool[index] for index in random.integers(len(pool), size=count)]

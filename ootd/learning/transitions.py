@@ -1,10 +1,10 @@
 """A real step as the networks read it, and made-up variants of it."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from ootd.text.schema import IS, Graph, Schema
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary, indices
 from ootd.world.added import distinct, keys_of
 from ootd.world.notes import after_step
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(eq=False, repr=False)
@@ -157,3 +159,7 @@ class Transition:
 
     def graph(self, vocabulary: Vocabulary) -> Graph:
         return vocabulary.graph(self.edges, self.observation.names)
+
+
+def draw(pool: Sequence[_Item], count: int, random: np.random.Generator) -> list[_Item]:
+    return [pool[index] for index in random.integers(len(pool), size=count)]

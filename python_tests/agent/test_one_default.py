@@ -9,7 +9,9 @@ from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.worlds import BUILT_IN
 from ootd.experiments import game_sets
 from ootd.experiments.presets import resolve
+from ootd.experiments.survey import survey
 from ootd.experiments.sweeps.grid import read_sweep
+from ootd.progress import Reporter
 from ootd.settings.games import Level, MemorySettings
 from ootd.settings.tables import flatten, merge
 from ootd.text.lexicon import Lexicon
@@ -84,10 +86,13 @@ def test_only_the_training_games_of_general_are_reworded(
     assert reworded == ({"train"} if is_reworded else set())
 
 
-def test_a_sweep_on_a_level_has_the_planner_that_its_first_steps_would_choose(tmp_path):
-    (tmp_path / "sweep.toml").write_text("[grid]\nagent = ['ootd', 'oo-dqn', 'dqn']")
-    runs = read_sweep(tmp_path / "sweep.toml").values()
-    assert ["goal" in config.planners for config in runs] == [True, False, False]
+def test_a_sweep_on_a_level_has_the_settings_that_its_first_steps_would_choose(tmp_path):
+    pytest.importorskip("textworld")
+    given = {"level": 0, "games": {"train": 2, "held_out": 1}}
+    (tmp_path / "sweep.toml").write_text("games = {train = 2, held_out = 1}\ngrid.level = [0]")
+    (swept,) = read_sweep(tmp_path / "sweep.toml").values()
+    games = game_sets.open_games(resolve(given), None, Reporter())
+    assert swept == survey(resolve(given), games, Reporter()).config([given])
 
 
 def test_a_run_from_a_stored_run_of_quest_keeps_its_network_its_labels_and_its_goals():

@@ -80,7 +80,7 @@ def test_a_retold_opening_may_lose_its_greeting_but_never_a_thing(replay):
 
 def test_loose_moves_are_restated_sloppy_or_refused_and_labelled_as_such(replay):
     random, vocabulary, kinds = np.random.default_rng(0), replay.vocabulary, set()
-    for move in replay.loose_moves(300, Teller(vocabulary, random), random):
+    for move in replay.loosener.moves(300, Teller(vocabulary, random), random):
         assert move.is_made_up
         form, before = vocabulary.templates[move.observation.action[1]], move.edges_before
         told = move.step.text.count(".") < np.count_nonzero(move.observation.mentions >= 0) / 2
@@ -123,7 +123,7 @@ def test_a_barer_step_lacks_the_furniture_and_its_contents_but_never_a_door():
     replay = Replay(new_vocabulary(census.domain(), ModelSettings()), CommandFilter())
     *_, last = (replay.extend({0: step})[0] for step in steps)
 
-    barer = {*replay.barer([last] * 60, np.random.default_rng(0))} - {last}
+    barer = {*replay.loosener.barer([last] * 60, np.random.default_rng(0))} - {last}
     left_out = {move: {*last.observation.names} - {*move.observation.names} for move in barer}
     assert {*map(frozenset, left_out.values())} == {frozenset(["pin"]), frozenset(["box", "pin"])}
     for move, gone in left_out.items():

@@ -10,7 +10,7 @@ from ootd.envs.worlds import name_of
 from ootd.errors import OotdError
 from ootd.experiments.game_sets import open_games
 from ootd.experiments.presets import check_named, for_new_run, resolve
-from ootd.experiments.survey import read_transcripts, survey, with_benchmark_settings
+from ootd.experiments.survey import read_transcripts, survey
 from ootd.progress import Reporter
 from ootd.settings.config import MACHINE_SETTINGS, Config
 from ootd.settings.tables import Tables, flatten, merge, read_toml
@@ -53,7 +53,7 @@ def _settings(layers: list[Tables], env: str | None) -> Config:
     check_named(config, RunFolder.named(config.init).read_settings() if needs_init else None)
     is_here = config.games.folder and not config.games.are_gone  # only a cluster may have it
     if not (config.games.is_learned or (is_here and config.learns_schema)):
-        return with_benchmark_settings(layers)
+        return config
     logged = read_transcripts(config)
     games = open_games(config, env, Reporter()) if config.games.env or not logged else ()
     return survey(config, logged or games, Reporter()).config(layers)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ootd.learning.replay import draw
-from ootd.learning.transitions import Transition
+from ootd.learning.transitions import Transition, draw
 from ootd.paper.replay import PaperReplay
 from ootd.settings.training import LearningSettings
 from ootd.text.commands import CommandFilter
