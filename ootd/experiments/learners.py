@@ -67,7 +67,9 @@ def new_q_learning(network: WorldNetwork, config: Config) -> QLearning:
 def new_learner(network: Network, labeller: Labeller, config: Config) -> Learner:
     if not isinstance(network, WorldNetwork):
         return _paper("baseline_learner")(network, config)
-    return DynaQ(new_objective(network, config), new_q_learning(network, config), labeller)
+    objective, q = new_objective(network, config), new_q_learning(network, config)
+    has_tasks = config.has_main_network and config.goals.read and config.learning.rewards
+    return DynaQ(objective, q, labeller, has_tasks)
 
 
 def pretrain(

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ootd.envs.episode import Step
-from ootd.learning.exploration import random_choice
+from ootd.learning.exploration import random_choice, task_choice
 from ootd.learning.labels import Labeller
 from ootd.learning.objective import Elbo, Example, Loss
 from ootd.learning.optimiser import Optimiser, check_finite
@@ -45,7 +45,8 @@ class DynaQ:
     the play that follows.
     """
 
-    def __init__(self, objective: Elbo, q: QLearning, labeller: Labeller) -> None:
+    def __init__(self, objective: Elbo, q: QLearning, labeller: Labeller, has_tasks: bool) -> None:
+        """With `has_tasks`, plans will do the work of Q, and some moves go to the text's goal."""
         network, settings = objective.network, objective.learning
         self._objective, self._q, self._labeller = objective, q, labeller
         self._network, self._settings, self._replay = network, settings, objective.replay
@@ -55,13 +56,14 @@ class DynaQ:
         self._dynamics_optimiser = Optimiser(network.dynamics, settings)
         self._heads_optimiser = Optimiser(network.heads, settings)
         self._tagger_optimiser = Optimiser(network.tagger, settings) if network.tagger else None
-        self._updates = 0
+        self._has_tasks, self._updates = has_tasks, 0
         self._unfinished: _Unfinished | None = None
 
     def explore(self, belief: Belief, progress: float) -> int | None:
         experience = self._replay.experience if self._settings.curious else None
         epsilon = self._settings.epsilon(progress, self._q.exploring_share)
-        return random_choice(belief, epsilon, self._random, experience)
+        choice = random_choice(belief, epsilon, self._random, experience)
+        return task_choice(belief, self._random) if choice is None and self._has_tasks else choice
 
     def remember(self, steps: Mapping[int, Step]) -> None:
         scale = self._settings.rewards / self._network.settings.reward_unit

@@ -5,12 +5,17 @@ from collections import Counter, defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
+from ootd.text.commands import arguments_of
+from ootd.text.grounding import names_in
+from ootd.text.kinds import kind_of, uncounted
 from ootd.text.vocabulary import NO_TRIPLES, Indices
 from ootd.world.belief import Belief, contents
 from ootd.world.memory import GraphMemory
-from ootd.world.scores import LOST
+from ootd.world.scores import LOST, Floats, Scores
 
 _RISKY_TRIES = 3  # of a command, before a predicted loss counts against it
+_ON_TASK = 0.4  # of the moves that are not random
+_PER_NAME = 4.0  # the factor on a command's weight for each name of the goal that it has
 
 
 class Experience:
@@ -43,7 +48,7 @@ class Experience:
         tries = np.array([min(self._tries[kind] for kind in each) for each in kinds])
         uses = 1 + np.array([self._uses[template] for template in templates.tolist()])
         events = 1 + np.array([self._events[template] for template in templates.tolist()])
-        safety = (1 - scores.outcomes[:, LOST]) ** 4
+        safety = _safety(scores)
         novelty = events / uses / (1 + tries) ** 2 * np.where(tries < _RISKY_TRIES, 1, safety)
         return novelty + safety / uses / np.bincount(templates)[templates] + 1e-9
 
@@ -76,3 +81,26 @@ def random_choice(
         return None
     weights = experience.weights(belief) if experience else np.ones(len(belief.commands))
     return int(random.choice(len(weights), p=weights / weights.sum()))
+
+
+def task_choice(belief: Belief, random: np.random.Generator) -> int | None:
+    """At times, a safe command that names things of the text's goal, or else None.
+
+    Random play seldom brings those things together, and they are what a plan will ask about.
+    """
+    if random.random() >= _ON_TASK:
+        return None
+    held, wanted = contents(belief), names_in(uncounted(belief.goal))
+    is_wanted = np.array([name in wanted or kind_of(name) in wanted for name in held.reader.names])
+    scores, templates = held.scores, held.scores.commands[:, 1]
+    named = is_wanted[arguments_of(scores.commands)].sum(1)
+    if not named.any():
+        return None
+    alike = np.bincount(templates, named > 0)[templates].clip(min=1)
+    weights = (named > 0) * _PER_NAME**named / alike * (_safety(scores) + 1e-9)
+    weights *= 1 if scores.chances is None else scores.chances + 1e-3
+    return int(random.choice(len(weights), p=weights / weights.sum()))
+
+
+def _safety(scores: Scores) -> Floats:
+    return (1 - scores.outcomes[:, LOST]) ** 4

@@ -24,6 +24,7 @@ class Endings:
         """`missing` are the names in the goal that have not been seen."""
         self._world, self._target, self._history = world, target, history
         held = contents(history.belief)
+        self._first_chances: dict[bytes, float] = {}  # of revealing, by command
         self._finds = chances_of_finding(world, history.belief, missing)
         self._is_ruled_out = np.array([name in target.ruled_out for name in held.reader.names])
         seeks = target.explores and bool(missing) and held.scores.foresees_discoveries
@@ -50,6 +51,7 @@ class Endings:
         prices = np.full(len(outcomes), costs.NEVER)
         if target.explores:
             may_reveal = reveals > UNKNOWABLE
+            reveals = self._as_first_met(belief, reveals, may_reveal & ~is_bare)
             if self.looks_around:
                 may_reveal, reveals = may_reveal | is_bare, (reveals + _FAINT).clip(max=1)
             chances = (reveals * self._finds[named[:, 0]])[may_reveal]
@@ -65,3 +67,16 @@ class Endings:
             prices[may_bring] = 0
         prices[target.risks(outcomes, reaches_goal=False) > target.max_risk] = costs.NEVER
         return prices
+
+    def _as_first_met(self, belief: Belief, reveals: Floats, chosen: NDArray[np.bool_]) -> Floats:
+        """No `chosen` command has a better chance than where the search first found it possible.
+
+        Or a plan would make a detour to wherever the model happens to rate it highest.
+        """
+        scores, reveals = contents(belief).scores, reveals.copy()
+        is_likely = True if scores.chances is None else scores.chances > 0.5
+        for choice in np.flatnonzero(chosen & is_likely).tolist():
+            chance = reveals.item(choice)
+            first = self._first_chances.setdefault(scores.commands[choice].tobytes(), chance)
+            reveals[choice] = min(first, chance)
+        return reveals

@@ -38,7 +38,7 @@ def after_failure(command: str, before: Contents, reader: Reader) -> tuple[Diale
     wordings = reader.vocabulary.wordings.get(form, ())
     if not wordings or dialect.is_settled(wordings):
         return dialect, dialect.rules_out(form, wordings)
-    if (code := reader.encode(trained)) is None or not before.scores.expects(code):
+    if (code := reader.encode(trained)) is None or before.scores.find(code) is None:
         return dialect, False
     dialect = dialect.refusing(form, names, wordings)
     return dialect, (form, names) in dialect.refused
