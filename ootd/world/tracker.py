@@ -188,7 +188,10 @@ class Tracker:
         if not network.knows_commands or network.fingerprint == IN_TRAINING or reader.warned:
             return after
         assert after.observation
-        if _is_idle(step, after) and self._should_change(step.before, after.observation.action):
+        if _is_idle(step, after) and (
+            step.command in reader.letdowns
+            or self._should_change(step.before, after.observation.action)
+        ):
             reader = reader._replace(letdowns=(*reader.letdowns, step.command))
         if cause := strangeness(reader, step.answer, after.observation, network.settings.tagger):
             warnings.warn(cause, stacklevel=_depth())

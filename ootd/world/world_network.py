@@ -103,7 +103,7 @@ class WorldNetwork(Network):
         """With their notes. A step that is known to be rejected keeps its facts."""
         edges, notes = separate(graphs.edges, graphs.rows), []
         for at, (memory, step) in enumerate(zip(memories, observations, strict=True)):
-            if step.rejected:
+            if step.rejected or self._only_loses_the_player(memory.edges, edges[at]):
                 edges[at] = memory.edges
             elif self.vocabulary.rules.goal_stays:
                 goal = memory.edges[on_host(self.grammar()).in_goal.numpy()[memory.edges[:, 1]]]
@@ -112,6 +112,13 @@ class WorldNetwork(Network):
                 notes.append(after_step(memory.notes, step, memory.edges, edges[at]))
         rows = graphs.rows
         return replace(graphs, edges=place(edges, rows), notes=place(notes or [NO_TRIPLES], rows))
+
+    def _only_loses_the_player(self, before: Indices, after: Indices) -> bool:
+        """As when a refusal in strange words is half read as a move. Training has its labels."""
+        if self.training or not self.vocabulary.loose:
+            return False
+        is_place = (before[:, 0] == 0) & (before[:, 1] == self.vocabulary.schema.place_index)
+        return np.array_equal(before[~is_place], after)
 
     def imagine(
         self,
