@@ -3,10 +3,12 @@
 import pickle
 import warnings
 
+import numpy as np
 import pytest
 from pantry import RARE, REFUSAL, USUAL, Pantry
 
 import ootd
+from ootd.learning.exploration import task_choice
 
 pytestmark = pytest.mark.slow
 
@@ -69,6 +71,16 @@ def test_candidates_show_the_dialect(world):
     belief = world.observe(belief, command, text, info["admissible_commands"])
     after = world.imagine(belief, "look").belief
     assert RARE.format(env.wanted) in after.commands
+
+
+def test_training_tries_the_things_of_the_task_in_some_of_its_moves(world):
+    env, random = Pantry(), np.random.default_rng(0)
+    belief = world.begin(env.reset(seed=0)[0])
+    choices = [task_choice(belief, random) for _ in range(500)]
+    played = [belief.commands[choice] for choice in choices if choice is not None]
+    assert len(played) == pytest.approx(200, abs=40)
+    assert all(env.wanted in command for command in played)
+    assert not all(env.wanted in command for command in belief.commands if "take" in command)
 
 
 def test_a_command_that_should_have_failed_says_nothing_of_the_dialect(world):

@@ -312,3 +312,23 @@ def test_a_plan_leaves_out_the_steps_that_its_goal_does_not_need(world, read):
     target = Target(frozenset({("knife", "in", "fridge")}), 0.1)
     plan = shortened(world, History(read), target, tuple(steps))
     assert [step.command for step in plan] == commands[1::2]
+
+
+def test_a_search_of_many_cupboards_makes_no_detour():
+    agent, cabinets = ootd.load("household"), [f"cabinet {n}" for n in range(6, 0, -1)]
+    text = (
+        "You are in the middle of a room. Looking quickly around you, you see a "
+        f"{', a '.join(cabinets)}, and a toaster 1.\n\nYour task is to: put some cup in cabinet."
+    )
+    played = []
+    for _ in range(2 * len(cabinets)):
+        played.append(command := agent.act(text))
+        place = command.removeprefix("go to ").removeprefix("open ")
+        if command.startswith("open"):
+            text = f"You open the {place}. The {place} is open. In it, you see nothing."
+        elif place in cabinets:
+            text = f"You arrive at {place}. The {place} is closed."
+        else:
+            text = f"You arrive at {place}. On the {place}, you see nothing."
+    assert len({*played}) == len(played)
+    assert sum(command.startswith("open") for command in played) >= len(cabinets) - 1
