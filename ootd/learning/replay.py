@@ -20,6 +20,7 @@ from ootd.learning.loosening import Loosener
 from ootd.learning.operators import find_operators
 from ootd.learning.quoting import QuoteCount
 from ootd.learning.retelling import Teller
+from ootd.learning.risks import blind_risks
 from ootd.learning.rules import RuleFinder
 from ootd.learning.transitions import Transition, draw
 from ootd.settings.training import LearningSettings
@@ -167,7 +168,8 @@ class Replay:
     def generalise(self) -> None:
         """Give the vocabulary the rules and the operators of all the steps so far."""
         operators = find_operators(self._moves, self.vocabulary)
-        self.vocabulary = replace(self.vocabulary, rules=self._rules.rules(), operators=operators)
+        rules = replace(self._rules.rules(), blind_risks=blind_risks(self._moves, self.vocabulary))
+        self.vocabulary = replace(self.vocabulary, rules=rules, operators=operators)
 
     def _kind(self, move: Transition) -> _Kind:
         names, (_, template, second, *_) = move.observation.names, move.observation.action.tolist()

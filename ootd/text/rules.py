@@ -37,6 +37,8 @@ class Rules:
     """The chance that a step which meets the text's goal wins the game, or 0 if that is no rule."""
     winning_reward: float = 0.0
     """The mean of those steps."""
+    blind_risks: tuple[tuple[tuple[str, ...], float], ...] = ()
+    """Forms of command, each with its chance of spoiling a goal that has not been told yet."""
 
     @staticmethod
     def states_of(schema: Schema) -> tuple[str, ...]:

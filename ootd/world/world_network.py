@@ -18,6 +18,7 @@ from ootd.world.added import distinct
 from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
 from ootd.world.forecast import AnyHeads, Forecast
+from ootd.world.gambles import with_gambles
 from ootd.world.grammar import Grammar
 from ootd.world.guessers import Guesser, Seen
 from ootd.world.heads import Heads
@@ -185,7 +186,10 @@ class WorldNetwork(Network):
     ) -> Forecast:
         """On the host."""
         heads, listed = self.fast(self.heads), candidates is not None
-        return on_host(heads.forecast(graphs, states, grammar, candidates, listed)).formed()
+        forecast = on_host(heads.forecast(graphs, states, grammar, candidates, listed)).formed()
+        if self.training or not self.vocabulary.loose:  # training must be free to gamble
+            return forecast
+        return with_gambles(forecast, on_host(graphs), self.vocabulary)
 
     def why_torch(self) -> str | None:
         """None while it takes the native path."""
