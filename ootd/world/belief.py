@@ -13,6 +13,15 @@ from ootd.world.memory import GraphMemory, Memory
 from ootd.world.scores import Forecasts, Scores
 
 
+class Asked(NamedTuple):
+    """A command that the text's goal vouches for, and the edges that it needs. See `asked.py`."""
+
+    code: Code
+    needs: frozenset[tuple[int, ...]]
+    chance: float
+    """That it works where they hold."""
+
+
 class Contents(NamedTuple):
     """A belief as integers and tensors, for the rest of the package. This is not public."""
 
@@ -31,6 +40,7 @@ class Contents(NamedTuple):
     """The commands that were played since its facts last changed."""
     rejected: frozenset[Code] = frozenset()
     """Those of them that the game is known not to have taken."""
+    asked: tuple[Asked, ...] = ()
 
     @property
     def scores(self) -> Scores:

@@ -8,12 +8,11 @@ import numpy as np
 
 from ootd.settings.model import ModelSettings
 from ootd.text.commands import parse
-from ootd.text.grounding import by_kind, comes_to_hold
-from ootd.text.kinds import uncounted
-from ootd.text.operators import filled
+from ootd.text.grounding import comes_to_hold
 from ootd.text.reader import Code
 from ootd.text.vocabulary import Indices
 from ootd.world import arguments
+from ootd.world.asked import with_asked
 from ootd.world.belief import Belief, Contents, contents, graph_of
 from ootd.world.network import running
 from ootd.world.scores import DOUBTFUL, LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats
@@ -21,7 +20,6 @@ from ootd.world.tracker import Tracker, alike
 from ootd.world.world_network import WorldNetwork
 
 _WORKS = 4  # the column after those of an outcome
-_ASKED = 0.95  # the chance that things fit together, if the text asks for that
 _LIKELY = 0.5
 _UNKNOWN: Floats = np.eye(5, dtype=np.float32)[REVEALS]
 """Of a command that the model has no means to judge."""
@@ -114,7 +112,7 @@ class Simulator(Tracker):
         imagined = self._imagine([before[place] for place in codes], np.array([*codes.values()]))
         discounts = self._network.settings.network == "main"
         for place, step in zip(codes, imagined, strict=True):
-            step = _with_win(beliefs[place], _if_asked(beliefs[place], codes[place], step))
+            step = _with_win(beliefs[place], step)
             steps[place] = _gated(beliefs[place], codes[place], step, discounts)
         return steps
 
@@ -135,6 +133,7 @@ class Simulator(Tracker):
             for place, (n, memory) in enumerate(zip(group, after, strict=True)):
                 held = before[n]
                 imagined = Contents(held.model, held.reader, memory, None, None, forecasts, place)
+                imagined = with_asked(imagined, held.asked)
                 outcome = functools.partial(self._outcome, held, commands[n], outcomes, place)
                 steps[n] = ImaginedStep(Belief(imagined), outcome, network.settings.reward_unit)
         return [steps[n] for n in range(len(before))]
@@ -154,26 +153,6 @@ class Simulator(Tracker):
         if choice is None and scores.chances is None:  # such a model knows only its own commands
             outcome[_WORKS] = 0
         return outcome
-
-
-def _if_asked(belief: Belief, command: Code, step: ImaginedStep) -> ImaginedStep:
-    """A task that asks for a pencil on a bed shows that the one fits the other.
-
-    So a command that joins them works wherever its operator's needs hold, whatever their kinds.
-    """
-    held = contents(belief)
-    form, names = parse(held.reader.as_trained(held.reader.spell(command)), held.reader.lexicon)
-    if len(names) < 2 or held.scores.chances is None or held.scores.find(command) is None:
-        return step
-    asked = {*map(by_kind, uncounted(belief.goal))}
-    for operator in held.reader.vocabulary.operators:
-        if operator.form == form and filled(operator.needs, names) <= graph_of(belief):
-            joining = (fact for fact in filled(operator.adds, names) if {*names} <= {*fact[::2]})
-            if asked.intersection(map(by_kind, joining)):
-                outcome = step._outcome().copy()
-                outcome[_WORKS] = max(outcome[_WORKS], _ASKED * held.reader.readings.chance)
-                return ImaginedStep(step.belief, outcome, step._unit)
-    return step
 
 
 def _with_win(belief: Belief, step: ImaginedStep) -> ImaginedStep:

@@ -16,6 +16,7 @@ from ootd.text.reader import Observation, Reader
 from ootd.text.strangeness import strangeness
 from ootd.text.vocabulary import Indices, formless
 from ootd.world import arguments, hearing
+from ootd.world.asked import asked_for, with_asked
 from ootd.world.belief import Belief, Contents, contents
 from ootd.world.network import IN_TRAINING, Network, running
 
@@ -154,6 +155,8 @@ class Tracker:
                 reader = network.read_goal(reader, steps[n].answer, memory)
                 parts = reader, memory, observation, spelt
                 held = Contents(network.fingerprint, *parts, forecasts, place)
+                if reader.vocabulary.loose and not network.training:
+                    held = with_asked(held, (*asked_for(held),))
                 after[n] = _with_outcome(steps[n], held)
         return [after[n] for n in range(len(steps))]
 

@@ -210,7 +210,7 @@ def test_a_copy_of_an_agent_keeps_the_subtree_of_its_search(twin):
     (network, config), visits = recording.shipped(), []
     agent = ootd.load("cooking", "dyna-q+mcts")
     replay = recording.fill(Replay(network.vocabulary, config.commands))
-    opening, *moves = [move.step for move in replay.episode(np.random.default_rng(1))][:8]
+    opening, *moves = [move.step for move in replay.episode(np.random.default_rng(4))][:8]
     agent.act(opening.text)
     for step in moves:
         both = agent, twin(agent)

@@ -98,7 +98,7 @@ def test_a_batch_has_the_plans_of_a_loop_from_fewer_calls(world, unread, read, i
     ("arguments", "message"),
     [
         ({"goal": "carrot is peeled"}, "no state 'peeled'. It has: .*sliced"),
-        ({"goal": "carrot under table"}, "at, in, on, is, north_of"),
+        ({"goal": "carrot under table"}, "at, east_of, in, is, north_of"),
         ({"budget": 0}, "budget must be an integer from 1"),
         ({"most_risk": "low"}, "most_risk must be a number"),
     ],

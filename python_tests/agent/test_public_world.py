@@ -91,9 +91,9 @@ def test_names_last_for_one_game(cooking):
     named = cooking.begin(text, admissible, names=[name.title()])
     assert (name, "on", "counter") in named.facts
     assert cooking.begin([text], [admissible], np.array([[name, "mango"]]))[0].facts == named.facts
-    plain = cooking.begin(text, admissible)
+    plain = cooking.begin(text)
     assert name not in plain.objects
-    assert name in cooking.observe(plain, "look", text, admissible, names=[name]).objects
+    assert name in cooking.observe(plain, "look", text, names=[name]).objects
 
 
 def test_a_game_that_is_over_may_offer_nothing(cooking):

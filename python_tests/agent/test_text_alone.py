@@ -101,8 +101,7 @@ def test_a_played_command_may_have_articles(world):
     belief, answer = world.begin(OPENING), "You take the carrot from the counter."
     plain = world.observe(belief, "take carrot from counter", answer)
     assert world.observe(belief, "Take the carrot from the counter", answer) == plain
-    with pytest.warns(UserWarning, match="never had a command like 'x carrot'"):
-        world.observe(belief, "x carrot", "The carrot looks tasty.")
+    assert world.observe(belief, "x carrot", "The carrot looks tasty.").facts == belief.facts
 
 
 def test_a_command_that_would_fail_is_imagined_to_do_nothing(world):
@@ -182,7 +181,7 @@ def test_it_wins_a_game_that_starts_with_full_hands(game_cache):
     (game,) = compiled([GameSpec(7, recipe=2, take=0, cut=True, drop=True)])
     played = CookingGames("valid").play(ootd.load("cooking"), game)
     assert played.won
-    assert any("carrying too many" in move.text for move in played.moves)
+    assert any(move.command.startswith(("drop", "put", "insert")) for move in played.moves)
 
 
 def test_the_commands_take_the_flag(game_cache, tmp_path, monkeypatch, capsys):

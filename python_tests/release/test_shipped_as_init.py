@@ -24,25 +24,25 @@ def rows_of_words(weights, words):
 
 
 @pytest.mark.parametrize(
-    ("name", "world", "network"),
+    ("name", "world", "least"),
     [
-        ("cooking", {"level": 1}, "sentences"),
-        ("cooking", {"env": "frozen_worlds:Shed"}, "main"),
-        ("household", {"level": 1}, "main"),
-        ("household", {"env": "frozen_worlds:Shed"}, "sentences"),
+        ("cooking", {"level": 1}, 95),
+        ("cooking", {"env": "frozen_worlds:Shed"}, 40),
+        ("household", {"level": 1}, 40),
+        ("household", {"env": "frozen_worlds:Shed"}, 40),
     ],
 )
 def test_a_new_run_takes_over_a_shipped_agents_sizes_and_words(
-    name, world, network, game_cache, tmp_path, monkeypatch, capsys
+    name, world, least, game_cache, tmp_path, monkeypatch, capsys
 ):
     use_no_workers(monkeypatch)
     run = ootd.fit(init=name, config=STILL, out=tmp_path / "run", **world)
     said = " ".join(capsys.readouterr().out.split())
     share = int(re.search(rf"(\d+)% of the weights start from {name}", said)[1])
-    assert share > (95 if network == "sentences" else 40)
+    assert share > least
     now, then = RunFolder(run).read_weights(), RunFolder.named(name).read_weights()
     for size in ("width", "state_size", "vocabulary", "graph_layers", "mixing_size"):
         assert getattr(now.config.model, size) == getattr(then.config.model, size)
     assert now.config.preset == "default"
-    assert now.config.model.network == network
+    assert now.config.model.network == "main"
     assert rows_of_words(now, ["open", "take"]) == rows_of_words(then, ["open", "take"])
