@@ -1,0 +1,79 @@
+"""Commands whose outcome turns on what no text has told, and those that a task vouches for."""
+
+import pytest
+
+import ootd
+from ootd.agents.table import new_vocabulary
+from ootd.envs.episode import Step
+from ootd.learning.census import Census
+from ootd.learning.replay import Replay
+from ootd.settings.model import ModelSettings
+from ootd.text.commands import CommandFilter
+from ootd.text.schema import PLAYER, Schema
+
+ANY_WORLD = Schema((), (PLAYER,), (), (), learned=True)
+COMMANDS = "read note", "eat bun", "eat fig", "jump"
+THINGS = frozenset((thing, "at", "hall") for thing in ("player", "note", "bun", "fig"))
+LOSING = "eat bun", "jump"
+KITCHEN = "-= Kitchen =-\nYou see an oven. You see a table. On the table you see {} and a cookbook."
+
+
+def episode(*commands, is_told=False):
+    """The note asks for the bun."""
+    for command in ("restart", *commands):
+        is_told |= command == "read note"
+        graph = THINGS | ANY_WORLD.recorded({("bun", "in", "player")} if is_told else ())
+        text, opens = "A hall, with a note, a bun and a fig.", command == "restart"
+        yield Step(command, text, COMMANDS, lost=command in LOSING, graph=graph, opens=opens)
+
+
+def risks_of(*episodes):
+    steps, census = [step for played in episodes for step in played], Census()
+    for step in steps:
+        census.add(0, step)
+    replay = Replay(new_vocabulary(census.domain(), ModelSettings()), CommandFilter())
+    for step in steps:
+        replay.extend({0: step})
+    replay.generalise()
+    return {" ".join(form): risk for form, risk in replay.vocabulary.rules.blind_risks}
+
+
+def test_a_form_that_spoils_goals_has_its_share_of_the_losses_before_the_goal_was_told():
+    spoilt, fallen = episode("read note", "eat bun"), episode("read note", "jump")
+    blind = [episode("eat fig", "eat bun") for _ in range(10)]
+    assert risks_of(spoilt, fallen, *blind) == {"eat {0}": pytest.approx((10 + 4) / (20 + 20))}
+    assert risks_of(episode("read note", "eat bun")) == {"eat {0}": pytest.approx(0.2)}
+
+
+def test_a_world_that_tells_its_goal_at_once_has_no_such_risk():
+    assert risks_of(episode("eat bun", is_told=True), episode("jump", is_told=True)) == {}
+
+
+@pytest.mark.parametrize("food", ["carrot", "red apple", "quince"])
+def test_a_cut_is_a_gamble_until_the_recipe_is_read(food):
+    world = ootd.load_world("cooking")
+    belief = world.begin(KITCHEN.format(f"a {food}, a knife"))
+    for thing in (food, "knife"):
+        taken = f"You take the {thing} from the table."
+        belief = world.observe(belief, f"take {thing} from table", taken)
+    assert world.plan(belief, f"{food} is sliced", budget=100) is None
+    step = world.imagine(belief, f"slice {food} with knife")
+    assert step.lost > 0.1 * step.works
+    recipe = f"Ingredients:\n{food}\nDirections:\nslice the {food}\nprepare meal"
+    belief = world.observe(belief, "examine cookbook", recipe)
+    assert world.imagine(belief, f"slice {food} with knife").lost < 0.02
+
+
+@pytest.mark.parametrize(("asked", "fits"), [("a mug", True), ("a book", False)])
+def test_a_thing_fits_where_no_game_of_training_put_it_only_if_the_task_asks(asked, fits):
+    world = ootd.load_world("household")
+    belief = world.begin(
+        "You are in the middle of a room. Looking quickly around you, you see a bed 1, and a "
+        f"desk 1.\n\nYour task is to: put {asked} in bed."
+    )
+    belief = world.observe(belief, "go to desk 1", "On the desk 1, you see a mug 1.")
+    taken = "You pick up the mug 1 from the desk 1."
+    belief = world.observe(belief, "take mug 1 from desk 1", taken)
+    assert world.imagine(belief, "move mug 1 to bed 1").works < 0.5
+    belief = world.imagine(belief, "go to bed 1").belief
+    assert (world.imagine(belief, "move mug 1 to bed 1").works > 0.5) == fits
