@@ -68,8 +68,7 @@ def new_learner(network: Network, labeller: Labeller, config: Config) -> Learner
     if not isinstance(network, WorldNetwork):
         return _paper("baseline_learner")(network, config)
     objective, q = new_objective(network, config), new_q_learning(network, config)
-    has_tasks = config.has_main_network and config.goals.read and config.learning.rewards
-    return DynaQ(objective, q, labeller, has_tasks)
+    return DynaQ(objective, q, labeller, has_tasks=config.goals.read)
 
 
 def pretrain(

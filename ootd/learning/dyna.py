@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ootd.envs.episode import Step
-from ootd.learning.exploration import random_choice, task_choice
+from ootd.learning.exploration import next_stage, random_choice, task_choice
 from ootd.learning.labels import Labeller
 from ootd.learning.objective import Elbo, Example, Loss
 from ootd.learning.optimiser import Optimiser, check_finite
@@ -63,7 +63,11 @@ class DynaQ:
         experience = self._replay.experience if self._settings.curious else None
         epsilon = self._settings.epsilon(progress, self._q.exploring_share)
         choice = random_choice(belief, epsilon, self._random, experience)
-        return task_choice(belief, self._random) if choice is None and self._has_tasks else choice
+        if choice is not None or not (self._replay.vocabulary.loose and self._settings.rewards):
+            return choice
+        if self._has_tasks:
+            return task_choice(belief, self._random)
+        return next_stage(belief, self._random, experience) if experience else None
 
     def remember(self, steps: Mapping[int, Step]) -> None:
         scale = self._settings.rewards / self._network.settings.reward_unit

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.text.commands import arguments_of
-from ootd.text.grounding import names_in
+from ootd.text.grounding import names_in, unmet
 from ootd.text.kinds import kind_of, uncounted
 from ootd.text.vocabulary import NO_TRIPLES, Indices
 from ootd.world.belief import Belief, contents
@@ -30,12 +30,22 @@ class Experience:
         self._tries: Counter[tuple[int, ...]] = Counter()
         self._uses: Counter[int] = Counter()
         self._events: Counter[int] = Counter()
+        self._once_met: dict[int, list[bool]] = defaultdict(list)  # whether each use paid
 
     def add(self, slots: Indices, edges: Indices, command: Indices, eventful: bool) -> None:
         """Count a command played in a graph. An eventful one pays, ends the game or reveals."""
         self._tries.update(*_kinds(slots, edges, command[None], self._fine))
         self._uses[int(command[1])] += 1
         self._events[int(command[1])] += eventful
+
+    def add_once_met(self, template: int, paid: bool) -> None:
+        """Count a command that was played while the text's goal held."""
+        self._once_met[template].append(paid)
+
+    def hopes(self, templates: Indices) -> NDArray[np.float64]:
+        """That each pays while the text's goal holds. It is 1 for one that was never tried then."""
+        uses = (self._once_met.get(template, []) for template in templates.tolist())
+        return np.array([(1 + sum(paid)) / (1 + len(paid)) for paid in uses])
 
     def weights(self, belief: Belief) -> NDArray[np.float64]:
         """`[commands]`: high for the new, and otherwise for safe commands that are seldom used."""
@@ -100,6 +110,21 @@ def task_choice(belief: Belief, random: np.random.Generator) -> int | None:
     weights = (named > 0) * _PER_NAME**named / alike * (_safety(scores) + 1e-9)
     weights *= 1 if scores.chances is None else scores.chances + 1e-3
     return int(random.choice(len(weights), p=weights / weights.sum()))
+
+
+def next_stage(belief: Belief, random: np.random.Generator, experience: Experience) -> int | None:
+    """If the text's goal holds and the game goes on, at times a command that may pay only now.
+
+    To prepare a meal does nothing until all is ready, and by then Q has learned to leave it alone.
+    """
+    if not belief.goal or unmet(belief.goal, belief.facts):
+        return None
+    scores = contents(belief).scores
+    templates = scores.commands[:, 1]
+    hopes = experience.hopes(templates) * (_safety(scores) + 1e-9)
+    weights = hopes**2 / np.bincount(templates)[templates]
+    choice = int(random.choice(len(weights), p=weights / weights.sum()))
+    return choice if random.random() < hopes[choice] else None
 
 
 def _safety(scores: Scores) -> Floats:

@@ -26,6 +26,7 @@ from ootd.learning.transitions import Transition, draw
 from ootd.settings.training import LearningSettings
 from ootd.text import places
 from ootd.text.commands import RESTART, CommandFilter
+from ootd.text.grounding import unmet
 from ootd.text.normalise import Normalised, normalise
 from ootd.text.reader import Observation
 from ootd.text.schema import Graph
@@ -120,6 +121,7 @@ class Replay:
             episode.append(self.transitions.of(step, previous, self.vocabulary))
             if len(episode) > 1:
                 self._add_move(episode[-1])
+                self._note_stage(episode[-1], before)
         return {number: self._latest[number][-1] for number in steps}
 
     def _learn_language(self, number: int, step: Step) -> Step:
@@ -164,6 +166,11 @@ class Replay:
             self._discovering[template].append(move)
         slots, edges = self.vocabulary.slots(move.observation.names), move.edges_before
         self.experience.add(slots, edges, move.observation.action, pays or move.reveals)
+
+    def _note_stage(self, move: Transition, before: Graph) -> None:
+        goal = self.vocabulary.schema.goal_in(before) if self.vocabulary.loose else None
+        if goal and move.was_admissible and not unmet(goal, before):
+            self.experience.add_once_met(move.observation.action.item(1), move.step.reward > 0)
 
     def generalise(self) -> None:
         """Give the vocabulary the rules and the operators of all the steps so far."""

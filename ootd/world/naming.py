@@ -7,7 +7,7 @@ import torch
 
 from ootd.text.kinds import kind_of
 from ootd.text.normalise import normalise
-from ootd.text.reader import ARTICLES, Reader
+from ootd.text.reader import Reader
 from ootd.world.batch import slices
 from ootd.world.grammar import Grammar
 from ootd.world.scores import Floats
@@ -46,8 +46,7 @@ def _with_names(
     if known and LATER not in likeliest:
         return reader
     tags, slots = (torch.from_numpy(logits).softmax(1).numpy() for logits in (tags, slots))
-    if vocabulary.loose:
-        tags = _as_names_go(_from_articles(tags, tokens, reader), tokens)
+    tags = _as_names_go(tags, tokens) if vocabulary.loose else tags
     mentions = list(_mentions(reader.lexicon.respelt(normalise(text)), tokens, tags))
     new = [name for name, _ in mentions if name not in reader.lexicon]
     definite = {name for name, place in mentions if tokens[place - 1] == "the" and name in new}
@@ -63,18 +62,6 @@ def _with_names(
             if role not in (*reader.names, *tokens, *roles.values()):
                 roles.setdefault(name, role)
     return reader._replace(roles=tuple(roles.items()))
-
-
-def _from_articles(chances: Floats, tokens: Sequence[str], reader: Reader) -> Floats:
-    """A new name has the word after its article, as "an old ledger" does, if that is in doubt."""
-    tags, amended = chances.argmax(1).tolist(), chances.copy()
-    for place in range(1, len(tokens) - 1):
-        article, word, name = tokens[place - 1 : place + 2]
-        is_between = article in ARTICLES and tags[place : place + 2] == [OUTSIDE, FIRST]
-        is_plain = word not in reader.vocabulary.schema.constants and name not in reader.lexicon
-        if is_between and is_plain and chances[place, OUTSIDE] < _LIKELY:
-            amended[place : place + 2] = np.eye(3)[[FIRST, LATER]]
-    return amended
 
 
 def _as_names_go(chances: Floats, tokens: Sequence[str]) -> Floats:

@@ -1,15 +1,18 @@
 """Commands whose outcome turns on what no text has told, and those that a task vouches for."""
 
+import numpy as np
 import pytest
 
 import ootd
 from ootd.agents.table import new_vocabulary
 from ootd.envs.episode import Step
 from ootd.learning.census import Census
+from ootd.learning.exploration import Experience, next_stage
 from ootd.learning.replay import Replay
 from ootd.settings.model import ModelSettings
 from ootd.text.commands import CommandFilter
 from ootd.text.schema import PLAYER, Schema
+from ootd.world.belief import contents
 
 ANY_WORLD = Schema((), (PLAYER,), (), (), learned=True)
 COMMANDS = "read note", "eat bun", "eat fig", "jump"
@@ -77,3 +80,19 @@ def test_a_thing_fits_where_no_game_of_training_put_it_only_if_the_task_asks(ask
     assert world.imagine(belief, "move mug 1 to bed 1").works < 0.5
     belief = world.imagine(belief, "go to bed 1").belief
     assert (world.imagine(belief, "move mug 1 to bed 1").works > 0.5) == fits
+
+
+def test_once_the_goal_holds_training_keeps_trying_the_form_that_has_paid_then():
+    world, experience, random = ootd.load_world("cooking"), Experience(), np.random.default_rng(0)
+    listed = ["look", "inventory", "prepare meal", "open oven"]
+    recipe = "Ingredients:\ncarrot\nDirections:\nprepare meal"
+    unmet = world.observe(world.begin(KITCHEN.format("a carrot")), "examine cookbook", recipe)
+    met = world.observe(
+        unmet, "take carrot from table", "You take the carrot from the table.", listed
+    )
+    for command, (_, form, _) in zip(met.commands, contents(met).scores.commands, strict=True):
+        for _ in range(30):
+            experience.add_once_met(form, paid=command == "prepare meal")
+    assert {next_stage(unmet, random, experience) for _ in range(20)} == {None}
+    choices = [next_stage(met, random, experience) for _ in range(100)]
+    assert choices.count(met.commands.index("prepare meal")) > 90
