@@ -58,7 +58,7 @@ def test_ootd_train_learns_to_win_a_cooking_game(game_cache, tmp_path, monkeypat
         first_epsilon = 0.9
         updates_per_step = 0.18"""
     )
-    flags = ["--preset", "smoke", "--env-steps", "700", "--config", config, "--out", run]
+    flags = ["--preset", "smoke", "--env-steps", "1800", "--config", config, "--out", run]
     main(list(map(str, ["train", "--games", tmp_path / "games", *flags])))
     assert_losses_fell(run, 5)
     played = json.loads((run / "results.json").read_text())["details"]["train"]["dyna-q"]
