@@ -29,7 +29,7 @@ class Furniture:
     def __init__(self, schema: Schema) -> None:
         self._constants = len(schema.constants)
         self._is_state = np.array([relation == IS for relation in schema.relations], bool)
-        self._in_goal = np.array([name in schema.goal_relations for name in schema.relations], bool)
+        self._in_goal = schema.in_goal
         self._episodes: Counter[str] = Counter()  # in which a command has named each kind
         self._moved: set[str] = set()
         # By the relations that place a thing: changes of its state, and those that swayed others.

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
-import numpy as np
-
 from ootd.learning.transitions import Transition
 from ootd.text.commands import Template
 from ootd.text.vocabulary import Vocabulary
@@ -21,8 +19,7 @@ def blind_risks(
 
     A world whose goals are all told at the start has none.
     """
-    schema = vocabulary.schema
-    asks = np.array([relation in schema.goal_relations for relation in schema.relations], bool)
+    asks = vocabulary.schema.in_goal
     blind, spoiling = defaultdict[int, list[bool]](list), defaultdict[int, list[bool]](list)
     is_told_late = False
     for move in (move for move in moves if move.was_admissible):

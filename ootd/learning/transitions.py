@@ -112,8 +112,7 @@ class Transition:
 
     def asks(self, schema: Schema) -> bool:
         """Whether it tells a goal, or more of one."""
-        is_goal = np.array([name in schema.goal_relations for name in schema.relations], bool)
-        before, after = is_goal[self.edges_before[:, 1]], is_goal[self.edges[:, 1]]
+        before, after = schema.in_goal[self.edges_before[:, 1]], schema.in_goal[self.edges[:, 1]]
         return bool(np.count_nonzero(after) > np.count_nonzero(before))
 
     def refused_as(self, rejected: "Transition") -> "Transition":
@@ -140,7 +139,7 @@ class Transition:
         is_named[self.observation.mentions[self.observation.mentions >= len(schema.constants)]] = (
             True
         )
-        is_fact = np.array([name not in schema.goal_relations for name in schema.relations])
+        is_fact = ~schema.in_goal
 
         def is_retold(edges: Indices) -> NDArray[np.bool_]:
             return is_named[edges[:, 0]] & is_fact[edges[:, 1]]

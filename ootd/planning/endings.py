@@ -74,8 +74,7 @@ class Endings:
         Or a plan would make a detour to wherever the model happens to rate it highest.
         """
         scores, reveals = contents(belief).scores, reveals.copy()
-        is_likely = True if scores.chances is None else scores.chances > 0.5
-        for choice in np.flatnonzero(chosen & is_likely).tolist():
+        for choice in np.flatnonzero(chosen & scores.is_likely).tolist():
             chance = reveals.item(choice)
             first = self._first_chances.setdefault(scores.commands[choice].tobytes(), chance)
             reveals[choice] = min(first, chance)

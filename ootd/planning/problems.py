@@ -137,7 +137,7 @@ class GoalProblem:
     def options(self, state: Imagined) -> Options:
         belief, scores = state.belief, contents(state.belief).scores
         outcomes = outcomes_of(self._world, belief) if state is self._root else scores.outcomes
-        is_likely = np.ones(len(outcomes), bool) if scores.chances is None else scores.chances > 0.5
+        is_likely = scores.is_likely
         codes = list(map(tuple, scores.commands.tolist()))
         state.commands = list(map(self._spell, codes))
         self._instances.note_facts(state.facts)

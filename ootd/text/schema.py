@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ootd.text.dialects import Wordings
 from ootd.text.kinds import counts_apart, with_counts
 
@@ -48,6 +51,11 @@ class Schema:
     """Those whose target may be a count, as in ("nail", "stock", "3")."""
     dialects: tuple[Wordings, ...] = ()
     """The forms of command that do the same to the facts, of which a game takes only one."""
+
+    @cached_property
+    def in_goal(self) -> NDArray[np.bool_]:
+        """`[relations]`: those that record a goal."""
+        return np.array([relation in self.goal_relations for relation in self.relations], bool)
 
     @cached_property
     def numbers(self) -> tuple[str, ...]:

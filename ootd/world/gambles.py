@@ -30,7 +30,6 @@ def with_gambles(forecast: Forecast, graphs: Graphs, vocabulary: Vocabulary) -> 
 
 def _has_goal(graphs: Graphs, vocabulary: Vocabulary) -> NDArray[np.bool_]:
     """`[beliefs]`."""
-    edges, schema = graphs.edges.numpy(), vocabulary.schema
-    asks = np.array([relation in schema.goal_relations for relation in schema.relations], bool)
+    edges, asks = graphs.edges.numpy(), vocabulary.schema.in_goal
     owners = graphs.rows.owner.numpy()[edges[asks[edges[:, 1]], 0]]
     return np.bincount(owners, minlength=len(graphs.rows)) > 0

@@ -71,6 +71,11 @@ class Scores:
         columns = zip(*((s.commands, s.outcomes, s.values, s.chances) for s in each), strict=True)
         return Scores(*(np.concatenate(parts) for parts in columns if parts[0] is not None))
 
+    @property
+    def is_likely(self) -> NDArray[np.bool_]:
+        """`[commands]`: those that the game is more likely than not to take."""
+        return np.ones(len(self.commands), bool) if self.chances is None else self.chances > 0.5
+
     def expected(self, choice: int) -> Floats:
         """A command's outcome, which is none if the game will not take it."""
         return _NOTHING if self.doubts(choice) else self.outcomes[choice]
@@ -83,7 +88,7 @@ class Scores:
     def expects(self, command: Sequence[int] | Indices) -> bool:
         """Whether the game is more likely than not to take it."""
         choice = self.find(command)
-        return choice is not None and (self.chances is None or bool(self.chances[choice] > 0.5))
+        return choice is not None and bool(self.is_likely[choice])
 
     def doubts(self, choice: int) -> bool:
         return self.chances is not None and bool(self.chances[choice] < DOUBTFUL)

@@ -107,7 +107,7 @@ class WorldNetwork(Network):
             if step.rejected or self._only_loses_the_player(memory.edges, edges[at]):
                 edges[at] = memory.edges
             elif self.vocabulary.rules.goal_stays:
-                goal = memory.edges[on_host(self.grammar()).in_goal.numpy()[memory.edges[:, 1]]]
+                goal = memory.edges[self.vocabulary.schema.in_goal[memory.edges[:, 1]]]
                 edges[at], _ = distinct(np.concatenate([edges[at], goal]))
             if self.keeps_notes:
                 notes.append(after_step(memory.notes, step, memory.edges, edges[at]))
