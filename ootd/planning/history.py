@@ -42,7 +42,7 @@ class History:
     def __init__(self, opening: Belief) -> None:
         self.belief, self.situation = opening, first_situation(opening)
         self.stalled = 0
-        """Moves since the last that was expected to pay or reveal, and led somewhere new."""
+        """Moves since the last that led somewhere new, and should have paid or did reveal."""
         self._was_hopeful = False
         self._in_state: dict[Hashable, Counter[bytes]] = defaultdict(Counter)
         self._in_room: dict[Hashable, Counter[int]] = defaultdict(Counter)
@@ -50,6 +50,8 @@ class History:
         self._changed: dict[Code, dict[bytes, list[bool]]] = defaultdict(dict)  # by context
         self._departures = Counter[tuple[Code, bytes]]()  # by context
         self._left: set[tuple[Code, bytes]] = set()  # the facts in which a command left its names
+        self._offered = {*_topics(contents(opening).scores.commands)}  # by any real belief
+        self._withheld: set[int] = set()  # topics too
         self._visited: set[Graph] = set()  # without their fixed facts
         self._visit(opening)
         self.rooms = {self.situation.room}
@@ -84,6 +86,7 @@ class History:
         changed = self.situation.state != earlier.state
         self._visit(belief)
         self.rooms.add(self.situation.room)
+        self._offered.update(_topics(contents(belief).scores.commands))
         if not changed and not contents(before).is_vouched_for:
             self._failed_in_state[earlier.state].add(action.tobytes())
         choice = contents(before).scores.find(action)
@@ -97,7 +100,8 @@ class History:
         self.stalled += 1
         if self._was_hopeful and self.is_new:
             self._in_room.clear()
-            self.stalled = 0
+            if not _is_letdown(before, choice, belief):
+                self.stalled = 0
         return choice
 
     def _visit(self, belief: Belief) -> None:
@@ -108,8 +112,12 @@ class History:
             )
 
     def note_withheld(self, belief: Belief, choice: int) -> None:
-        """A command of an imagined belief was not there to be played, which counts as a failure."""
+        """A command of an imagined belief was not there to be played, which counts as a failure.
+
+        If none about its thing ever was, one failure counts for all of those, wherever they are.
+        """
         self._note(belief, choice, changed=False)
+        self._withheld.update(_topics(contents(belief).scores.commands[[choice]]))
 
     def note_departure(self, belief: Belief, choice: int) -> None:
         self._departures[_in_context(belief, choice)] += 1
@@ -131,6 +139,9 @@ class History:
                 tries.repeats[choice], tries.failures[choice] = len(changed), changed.count(False)
                 is_as_left = (code, _of_names(edges, code)) in self._left
                 tries.is_spent[choice] = bool(changed) or is_as_left
+        if doubted := self._withheld - self._offered:
+            is_doubted = [topic in doubted for topic in _topics(held.scores.commands)]
+            np.maximum(tries.failures, is_doubted, out=tries.failures)
         return tries
 
     def has_been(self, situation: Situation) -> bool:
@@ -159,6 +170,22 @@ class History:
             exact = [in_state[command.tobytes()] for command in commands]
             repeats = np.maximum(repeats, exact, dtype=np.float32)
         return repeats
+
+
+def _topics(commands: Indices) -> list[int]:
+    """What each is about: the row of its first thing or, with none, its form as a negative."""
+    return list(np.where(commands[:, 0] > 0, commands[:, 0], -1 - commands[:, 1]).tolist())
+
+
+def _is_letdown(before: Belief, choice: int | None, after: Belief) -> bool:
+    """Whether a real step promised only a discovery, and told of no new thing, place or goal."""
+    scores, schema = contents(before).scores, contents(after).reader.vocabulary.schema
+    if choice is None or not scores.foresees or scores.paid(choice, said_so=False):
+        return False
+    old, new = (contents(belief).memory.edges for belief in (before, after))
+    told = [{*edges[~schema.in_goal[edges[:, 1]], ::2].ravel().tolist()} for edges in (old, new)]
+    is_placed = max(told[1] - told[0], default=0) >= len(schema.constants)
+    return not (is_placed or len(after.objects) > len(before.objects) or after.goal != before.goal)
 
 
 def _in_context(belief: Belief, choice: int) -> tuple[Code, bytes]:

@@ -14,7 +14,9 @@ from ootd.planning.plans import find_plans
 from ootd.planning.policy import Planner
 from ootd.planning.targets import Target
 from ootd.settings.playing import GoalSettings, Incentives
+from ootd.world.belief import graph_of
 from ootd.world.scores import REWARD
+from ootd.world.supposing import supposing
 
 pytestmark = pytest.mark.slow
 A_POINT = Target(frozenset(), 0.1, REWARD, suffices=False)
@@ -79,3 +81,43 @@ def test_an_agent_that_gets_nowhere_is_led_to_a_win(scripted_run, seed):
 def test_it_is_refused_for_a_model_with_no_facts():
     with pytest.raises(ootd.OotdError, match="rescue searches over facts"):
         resolve({"objective": "ss", "rescue": {"after": 3}})
+
+
+def hall(commands):
+    """The shipped model, in a hall with one way out, where the game lists those `commands`."""
+    world = ootd.load_world("cooking")
+    text = "-= Corridor =-\nYou are in a corridor. There is an exit to the east."
+    return world, world.begin(text, commands)
+
+
+@pytest.mark.parametrize(
+    ("answer", "stalled"),
+    [("-= Bedroom =-\nYou see a bed. There is an exit to the west.", 0), ("", 1)],
+)
+def test_a_step_that_should_reveal_something_is_progress_only_if_it_does(answer, stalled):
+    world, belief = hall(["go east"])
+    history = History(belief)
+    assert world.imagine(belief, "go east").reveals > 0.5
+    after = world.observe(belief, "go east", answer, ["go west"])
+    if not answer:  # the state is new, but nothing in it is
+        after = supposing(world, after, graph_of(belief) - {("exit", "east_of", "corridor")})
+    history.advance(after)
+    assert history.is_new
+    assert history.stalled == stalled
+
+
+def test_what_a_game_withheld_is_put_off_everywhere_until_it_is_offered():
+    world, belief = hall(["go east"])
+    bedroom = "-= Bedroom =-\nYou see a bed. There is an exit to the west."
+    here = world.imagine(belief, "look").belief
+    there = world.imagine(world.observe(belief, "go east", bedroom), "look").belief
+
+    def failures(history):
+        return history.for_plans(there).failures[there.commands.index("inventory")]
+
+    history = History(belief)
+    assert failures(history) == 0
+    history.note_withheld(here, here.commands.index("inventory"))
+    assert failures(history) == 1
+    history.advance(world.observe(belief, "go east", bedroom, ["go west", "inventory"]))
+    assert failures(history) == 0
