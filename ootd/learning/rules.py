@@ -11,6 +11,7 @@ from ootd.text.schema import ANY, Graph, Schema
 
 _MIN_SEEN = 20  # times that an object took a role, before any rule is about it
 _MIN_EXPECTED = 5  # times that two roles would have met by chance
+_NEARLY_ALL = 0.95
 _TRUST = 0.95  # the chance that to meet a goal wins, before training has met one
 _USUALLY = 0.7  # below this chance, that is no rule
 
@@ -30,10 +31,13 @@ class RuleFinder:
         self._schema = schema
         self._goal_stays, self._goals_met = bool(self._goals), 0
         self._winning_rewards: list[float] = []  # of the steps that met a goal and won
+        self._openings: list[bool] = []  # whether each set a goal
 
     def note_goal(self, before: Graph, after: Graph, won: bool, reward: float) -> None:
         self._goal_stays &= not any(fact[1] in self._goals for fact in before - after)
         goal = self._schema.goal_in(after) if before != after else frozenset()
+        if after and not before:
+            self._openings.append(bool(goal))
         if comes_to_hold(goal, before, after):
             self._goals_met += 1
             self._winning_rewards += [reward] if won else []
@@ -70,7 +74,8 @@ class RuleFinder:
                     exclusions.append((first, second))
         fixed = (role for role in usual - self._changing if role[0] == IT)
         of_facts = tuple(sorted(exclusions)), tuple(sorted(fixed)), self._states
-        return Rules(*of_facts, self._goal_stays, *self._wins())
+        at_once = fmean(self._openings or [0]) >= _NEARLY_ALL
+        return Rules(*of_facts, self._goal_stays, *self._wins(), goal_at_once=at_once)
 
     def _wins(self) -> tuple[float, float]:
         """To meet a goal is taken to win, unless training has shown that it often does not."""

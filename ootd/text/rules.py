@@ -39,6 +39,8 @@ class Rules:
     """The mean of those steps."""
     blind_risks: tuple[tuple[tuple[str, ...], float], ...] = ()
     """Forms of command, each with its chance of spoiling a goal that has not been told yet."""
+    goal_at_once: bool = False
+    """Nearly every opening set a goal."""
 
     @staticmethod
     def states_of(schema: Schema) -> tuple[str, ...]:

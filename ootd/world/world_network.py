@@ -17,6 +17,7 @@ from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
 from ootd.world.added import distinct
 from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
+from ootd.world.faint_goals import faint_goal
 from ootd.world.forecast import AnyHeads, Forecast
 from ootd.world.gambles import with_gambles
 from ootd.world.grammar import Grammar
@@ -106,13 +107,22 @@ class WorldNetwork(Network):
         for at, (memory, step) in enumerate(zip(memories, observations, strict=True)):
             if step.rejected or self._only_loses_the_player(memory.edges, edges[at]):
                 edges[at] = memory.edges
-            elif self.vocabulary.rules.goal_stays:
-                goal = memory.edges[self.vocabulary.schema.in_goal[memory.edges[:, 1]]]
+            elif len(goal := self._goal_by_rule(memory.edges, edges[at], step)):
                 edges[at], _ = distinct(np.concatenate([edges[at], goal]))
             if self.keeps_notes:
                 notes.append(after_step(memory.notes, step, memory.edges, edges[at]))
         rows = graphs.rows
         return replace(graphs, edges=place(edges, rows), notes=place(notes or [NO_TRIPLES], rows))
+
+    def _goal_by_rule(self, before: Indices, after: Indices, step: Observation) -> Indices:
+        """Edges that a belief must have after a real step, whatever the posterior has read."""
+        rules, schema = self.vocabulary.rules, self.vocabulary.schema
+        if len(before):
+            return before[schema.in_goal[before[:, 1]] & rules.goal_stays]
+        is_read = self.training or self.guesser or schema.in_goal[after[:, 1]].any()
+        if is_read or not rules.goal_at_once:
+            return NO_TRIPLES
+        return faint_goal(self.dynamics, self.collate([step], [before]), schema)
 
     def _only_loses_the_player(self, before: Indices, after: Indices) -> bool:
         """As when a refusal in strange words is half read as a move. Training has its labels."""
