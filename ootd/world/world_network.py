@@ -15,9 +15,9 @@ from ootd.text.commands import Template
 from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
 from ootd.world.added import distinct
+from ootd.world.amendments import faint_goal, only_loses_the_player, states_left_out
 from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
-from ootd.world.faint_goals import faint_goal
 from ootd.world.forecast import AnyHeads, Forecast
 from ootd.world.gambles import with_gambles
 from ootd.world.grammar import Grammar
@@ -102,34 +102,29 @@ class WorldNetwork(Network):
     def _after_real_steps(
         self, graphs: Graphs, memories: Sequence[GraphMemory], observations: Sequence[Observation]
     ) -> Graphs:
-        """With their notes. A step that is known to be rejected keeps its facts."""
+        """With their notes."""
         edges, notes = separate(graphs.edges, graphs.rows), []
         for at, (memory, step) in enumerate(zip(memories, observations, strict=True)):
-            if step.rejected or self._only_loses_the_player(memory.edges, edges[at]):
-                edges[at] = memory.edges
-            elif len(goal := self._goal_by_rule(memory.edges, edges[at], step)):
-                edges[at], _ = distinct(np.concatenate([edges[at], goal]))
+            edges[at] = self._amended(memory.edges, step, edges[at])
             if self.keeps_notes:
                 notes.append(after_step(memory.notes, step, memory.edges, edges[at]))
         rows = graphs.rows
         return replace(graphs, edges=place(edges, rows), notes=place(notes or [NO_TRIPLES], rows))
 
-    def _goal_by_rule(self, before: Indices, after: Indices, step: Observation) -> Indices:
-        """Edges that a belief must have after a real step, whatever the posterior has read."""
-        rules, schema = self.vocabulary.rules, self.vocabulary.schema
-        if len(before):
-            return before[schema.in_goal[before[:, 1]] & rules.goal_stays]
-        is_read = self.training or self.guesser or schema.in_goal[after[:, 1]].any()
-        if is_read or not rules.goal_at_once:
-            return NO_TRIPLES
-        return faint_goal(self.dynamics, self.collate([step], [before]), schema)
-
-    def _only_loses_the_player(self, before: Indices, after: Indices) -> bool:
-        """As when a refusal in strange words is half read as a move. Training has its labels."""
-        if self.training or not self.vocabulary.loose:
-            return False
-        is_place = (before[:, 0] == 0) & (before[:, 1] == self.vocabulary.schema.place_index)
-        return np.array_equal(before[~is_place], after)
+    def _amended(self, before: Indices, step: Observation, read: Indices) -> Indices:
+        """A step that is known to be rejected keeps its facts."""
+        vocabulary = self.vocabulary
+        rules, schema = vocabulary.rules, vocabulary.schema
+        amends = vocabulary.loose and not self.training
+        if step.rejected or (amends and only_loses_the_player(before, read, schema)):
+            return before
+        added = [before[schema.in_goal[before[:, 1]]]] if rules.goal_stays else []
+        if amends:
+            added.append(states_left_out(step, read, vocabulary))
+            is_due = rules.goal_at_once and not (len(before) or self.guesser)
+            if is_due and not schema.in_goal[read[:, 1]].any():
+                added.append(faint_goal(self.dynamics, self.collate([step], [before]), schema))
+        return distinct(np.concatenate([read, *added]))[0] if any(map(len, added)) else read
 
     def imagine(
         self,

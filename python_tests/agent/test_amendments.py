@@ -1,4 +1,4 @@
-"""An opening in which the posterior reads no goal, in a world whose openings all set one."""
+"""What a belief holds after a real step, though the posterior has not read it."""
 
 from dataclasses import replace
 
@@ -7,6 +7,8 @@ import torch
 
 import ootd
 from ootd.learning.rules import RuleFinder
+from ootd.world.amendments import states_left_out
+from ootd.world.belief import contents
 
 HALL = frozenset({("player", "at", "hall"), ("bun", "at", "hall")})
 ROOM = (
@@ -39,3 +41,22 @@ def test_the_likeliest_goal_then_stands_unless_the_text_has_no_task():
     network.vocabulary = replace(network.vocabulary, rules=rules)
     assert world.begin(ROOM + TASK).goal == wanted
     assert not world.begin(ROOM).goal
+
+
+@pytest.mark.parametrize(
+    ("words", "read", "added"),
+    [
+        ("a diced roasted onion", ["diced"], ["roasted"]),
+        ("a diced roasted onion", ["roasted"], ["diced"]),
+        ("a diced roasted onion", [], []),
+        ("a diced roasted onion", ["diced", "fried"], []),
+        ("a diced carrot and a roasted onion", ["roasted"], []),
+    ],
+)
+def test_the_states_before_a_name_are_read_together_unless_that_breaks_a_rule(words, read, added):
+    text = f"-= Kitchen =-\nYou see a table. On the table you see {words}."
+    held = contents(ootd.load_world("cooking").begin(text, names=["onion"]))
+    vocabulary, names = held.reader.vocabulary, held.reader.names
+    edges = vocabulary.edges({("onion", "is", state) for state in read}, names)
+    found = states_left_out(held.observation, edges, vocabulary)
+    assert vocabulary.graph(found, names) == {("onion", "is", state) for state in added}
