@@ -67,7 +67,10 @@ class DynaQ:
             return choice
         if self._has_tasks:
             return task_choice(belief, self._random)
-        return next_stage(belief, self._random, experience) if experience else None
+        if not experience:
+            return None
+        choice = self._replay.neglect.choice(belief, self._random)
+        return next_stage(belief, self._random, experience) if choice is None else choice
 
     def remember(self, steps: Mapping[int, Step]) -> None:
         scale = self._settings.rewards / self._network.settings.reward_unit
