@@ -3,15 +3,13 @@
 Each amends a misreading of text that training seldom has. Training itself has its labels.
 """
 
-from collections.abc import Iterator
-from itertools import takewhile
-
 import numpy as np
 import torch
 
 from ootd.ops.triples import logits_at
+from ootd.text.commands import arguments_of
 from ootd.text.reader import Observation
-from ootd.text.schema import IS, Schema, Triple
+from ootd.text.schema import IS, Graph, Schema, Triple
 from ootd.text.vocabulary import Indices, Vocabulary
 from ootd.world.dynamics import Dynamics
 from ootd.world.inputs import ObservationBatch
@@ -41,24 +39,39 @@ def faint_goal(dynamics: Dynamics, opening: ObservationBatch, schema: Schema) ->
     return edges.cpu().numpy()
 
 
-def states_left_out(step: Observation, edges: Indices, vocabulary: Vocabulary) -> Indices:
-    """Where one state of "a diced roasted onion" was read, the other holds too, if it can."""
-    added: set[Triple] = set()
-    for described in _described(step, vocabulary):
-        facts = vocabulary.graph(edges, step.names)
-        if described & facts and described.isdisjoint(vocabulary.rules.broken(facts | described)):
-            added |= described - facts
-    return vocabulary.edges(frozenset(added), step.names)
+def with_states_told(
+    before: Indices, step: Observation, read: Indices, vocabulary: Vocabulary
+) -> Indices:
+    """The states that stand right before a name are that thing's, unless that breaks a rule.
+
+    Such a word may be a verb. So it counts only if the posterior has read another of that run, as
+    in "a diced roasted onion", or has given this one to a thing that nothing says it of.
+    """
+    runs, elsewhere = _runs_of_states(step, vocabulary)
+    if not runs:
+        return read
+    facts, told = vocabulary.graph(read, step.names), frozenset[Triple]().union(*runs)
+    acted_on = {step.names[row] for row in arguments_of(step.action).tolist()}
+    new = facts - told - vocabulary.graph(before, step.names)
+    unfounded = {f for f in new if f[1] == IS and f[0] not in acted_on and f[2] not in elsewhere}
+    for run in (run for run in runs if not run <= facts):
+        strays = {fact for fact in unfounded if fact[2] in {state for *_, state in run - facts}}
+        amended = (facts - strays) | run
+        if (strays or run & facts) and run.isdisjoint(vocabulary.rules.broken(amended)):
+            facts = amended
+    return vocabulary.edges(facts, step.names)
 
 
-def _described(step: Observation, vocabulary: Vocabulary) -> Iterator[set[Triple]]:
-    """The facts of each run of two or more states that stands right before a name."""
+def _runs_of_states(step: Observation, vocabulary: Vocabulary) -> tuple[list[Graph], set[str]]:
+    """The facts of each run that ends at a name, and the states that the text has anywhere else."""
     states = {vocabulary.word_index.get(state): state for state in vocabulary.schema.states}
-    words, mentions = step.words.tolist(), step.mentions.tolist()
-    told = [
-        states.get(word) if row < 0 else None for word, row in zip(words, mentions, strict=True)
-    ]
-    for at, row in enumerate(mentions[2:], 2):
-        if row >= 0 and told[at - 1] and told[at - 2]:
-            run = filter(None, takewhile(bool, reversed(told[:at])))
-            yield {(step.names[row], IS, state) for state in run}
+    runs, elsewhere, run = [], set[str](), list[str]()
+    for word, row in zip(step.words.tolist(), step.mentions.tolist(), strict=True):
+        if row < 0 and word in states:
+            run.append(states[word])
+        elif run and row >= 0:
+            runs.append(frozenset((step.names[row], IS, state) for state in run))
+            run = []
+        elif run:
+            elsewhere, run = elsewhere.union(run), []
+    return runs, elsewhere.union(run)

@@ -15,7 +15,7 @@ from ootd.text.commands import Template
 from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
 from ootd.world.added import distinct
-from ootd.world.amendments import faint_goal, only_loses_the_player, states_left_out
+from ootd.world.amendments import faint_goal, only_loses_the_player, with_states_told
 from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
 from ootd.world.forecast import AnyHeads, Forecast
@@ -120,7 +120,7 @@ class WorldNetwork(Network):
             return before
         added = [before[schema.in_goal[before[:, 1]]]] if rules.goal_stays else []
         if amends:
-            added.append(states_left_out(step, read, vocabulary))
+            read = with_states_told(before, step, read, vocabulary)
             is_due = rules.goal_at_once and not (len(before) or self.guesser)
             if is_due and not schema.in_goal[read[:, 1]].any():
                 added.append(faint_goal(self.dynamics, self.collate([step], [before]), schema))

@@ -7,7 +7,8 @@ import torch
 
 import ootd
 from ootd.learning.rules import RuleFinder
-from ootd.world.amendments import states_left_out
+from ootd.text.vocabulary import NO_TRIPLES
+from ootd.world.amendments import with_states_told
 from ootd.world.belief import contents
 
 HALL = frozenset({("player", "at", "hall"), ("bun", "at", "hall")})
@@ -44,19 +45,24 @@ def test_the_likeliest_goal_then_stands_unless_the_text_has_no_task():
 
 
 @pytest.mark.parametrize(
-    ("words", "read", "added"),
+    ("words", "read", "held"),
     [
-        ("a diced roasted onion", ["diced"], ["roasted"]),
-        ("a diced roasted onion", ["roasted"], ["diced"]),
+        ("a diced roasted onion", ["onion diced"], ["onion diced", "onion roasted"]),
+        ("a diced roasted onion", ["onion roasted"], ["onion diced", "onion roasted"]),
         ("a diced roasted onion", [], []),
-        ("a diced roasted onion", ["diced", "fried"], []),
-        ("a diced carrot and a roasted onion", ["roasted"], []),
+        ("a diced roasted onion", ["onion diced", "onion fried"], ["onion diced", "onion fried"]),
+        ("a diced carrot and a roasted onion", ["onion roasted"], ["onion roasted"]),
+        ("a roasted onion, a carrot", ["carrot roasted"], ["onion roasted"]),
+        ("a roasted onion. The carrot is roasted", ["carrot roasted"], ["carrot roasted"]),
     ],
 )
-def test_the_states_before_a_name_are_read_together_unless_that_breaks_a_rule(words, read, added):
+def test_the_states_before_a_name_are_its_own_if_the_posterior_has_read_any(words, read, held):
+    def graph(states):
+        return {(thing, "is", state) for thing, state in map(str.split, states)}
+
     text = f"-= Kitchen =-\nYou see a table. On the table you see {words}."
-    held = contents(ootd.load_world("cooking").begin(text, names=["onion"]))
-    vocabulary, names = held.reader.vocabulary, held.reader.names
-    edges = vocabulary.edges({("onion", "is", state) for state in read}, names)
-    found = states_left_out(held.observation, edges, vocabulary)
-    assert vocabulary.graph(found, names) == {("onion", "is", state) for state in added}
+    seen = contents(ootd.load_world("cooking").begin(text, names=["onion"]))
+    vocabulary, names = seen.reader.vocabulary, seen.reader.names
+    edges = vocabulary.edges(graph(read), names)
+    amended = with_states_told(NO_TRIPLES, seen.observation, edges, vocabulary)
+    assert vocabulary.graph(amended, names) == graph(held)
