@@ -5,6 +5,7 @@ Each amends a misreading of text that training seldom has. Training itself has i
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ootd.ops.triples import logits_at
 from ootd.text.commands import arguments_of
@@ -13,14 +14,31 @@ from ootd.text.schema import IS, Graph, Schema, Triple
 from ootd.text.vocabulary import Indices, Vocabulary
 from ootd.world.dynamics import Dynamics
 from ootd.world.inputs import ObservationBatch
+from ootd.world.object_layers import Gaussian
 
 _FAINTEST = -7.0  # below this logit, the text is taken to have no task
+_SURE = 3.0  # a logit
+_LONG = 8  # tokens. A shorter answer, such as "Taken.", often names nothing
 
 
 def only_loses_the_player(before: Indices, after: Indices, schema: Schema) -> bool:
-    """As when a refusal in strange words is half read as a move."""
     is_place = (before[:, 0] == 0) & (before[:, 1] == schema.place_index)
     return np.array_equal(before[~is_place], after)
+
+
+def is_aside(step: Observation, vocabulary: Vocabulary) -> bool:
+    """Whether its answer is long, and names nothing that the game or training has had before."""
+    rows = {*step.mentions.tolist()} - {-1}
+    is_new = all(r >= step.known and step.names[r] not in vocabulary.trained_names for r in rows)
+    return is_new and len(step.words) >= _LONG
+
+
+def is_unsure(dynamics: Dynamics, step: ObservationBatch, before: Indices, after: Indices) -> bool:
+    """Of every change that it has read, for a batch of one."""
+    changed = sorted({*map(tuple, before.tolist())} ^ {*map(tuple, after.tolist())})
+    edges = torch.tensor(changed, dtype=step.graphs.edges.dtype, device=step.device)
+    states = dynamics.posterior(dynamics.encode(step.before()), step)
+    return bool(_logits(dynamics, states, step, edges).abs().max() < _SURE)
 
 
 def faint_goal(dynamics: Dynamics, opening: ObservationBatch, schema: Schema) -> Indices:
@@ -33,10 +51,14 @@ def faint_goal(dynamics: Dynamics, opening: ObservationBatch, schema: Schema) ->
     graphs = opening.told_of(dynamics.decode(states.sample, before.graphs, _FAINTEST, states.added))
     edges = graphs.edges[torch.from_numpy(schema.in_goal).to(opening.device)[graphs.edges[:, 1]]]
     if len(edges):
-        decoder = dynamics.decoder(states.sample, before.graphs, states.added)
-        del decoder["offsets"]
-        edges = edges[logits_at(edges, **decoder).argmax()][None]
+        edges = edges[_logits(dynamics, states, opening, edges).argmax()][None]
     return edges.cpu().numpy()
+
+
+def _logits(dynamics: Dynamics, states: Gaussian, step: ObservationBatch, edges: Tensor) -> Tensor:
+    decoder = dynamics.decoder(states.sample, step.before().graphs, states.added)
+    del decoder["offsets"]
+    return logits_at(edges, **decoder)
 
 
 def with_states_told(
@@ -50,7 +72,8 @@ def with_states_told(
     runs, elsewhere = _runs_of_states(step, vocabulary)
     if not runs:
         return read
-    facts, told = vocabulary.graph(read, step.names), frozenset[Triple]().union(*runs)
+    facts = as_read = vocabulary.graph(read, step.names)
+    told = frozenset[Triple]().union(*runs)
     acted_on = {step.names[row] for row in arguments_of(step.action).tolist()}
     new = facts - told - vocabulary.graph(before, step.names)
     unfounded = {f for f in new if f[1] == IS and f[0] not in acted_on and f[2] not in elsewhere}
@@ -59,7 +82,7 @@ def with_states_told(
         amended = (facts - strays) | run
         if (strays or run & facts) and run.isdisjoint(vocabulary.rules.broken(amended)):
             facts = amended
-    return vocabulary.edges(facts, step.names)
+    return read if facts is as_read else vocabulary.edges(facts, step.names)
 
 
 def _runs_of_states(step: Observation, vocabulary: Vocabulary) -> tuple[list[Graph], set[str]]:

@@ -14,8 +14,8 @@ from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.text.commands import Template
 from ootd.text.reader import Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
+from ootd.world import amendments
 from ootd.world.added import distinct
-from ootd.world.amendments import faint_goal, only_loses_the_player, with_states_told
 from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
 from ootd.world.forecast import AnyHeads, Forecast
@@ -116,15 +116,26 @@ class WorldNetwork(Network):
         vocabulary = self.vocabulary
         rules, schema = vocabulary.rules, vocabulary.schema
         amends = vocabulary.loose and not self.training
-        if step.rejected or (amends and only_loses_the_player(before, read, schema)):
+        if step.rejected or (amends and self._is_half_read(before, step, read)):
             return before
         added = [before[schema.in_goal[before[:, 1]]]] if rules.goal_stays else []
         if amends:
-            read = with_states_told(before, step, read, vocabulary)
+            read = amendments.with_states_told(before, step, read, vocabulary)
             is_due = rules.goal_at_once and not (len(before) or self.guesser)
             if is_due and not schema.in_goal[read[:, 1]].any():
-                added.append(faint_goal(self.dynamics, self.collate([step], [before]), schema))
+                opening = self.collate([step], [before])
+                added.append(amendments.faint_goal(self.dynamics, opening, schema))
         return distinct(np.concatenate([read, *added]))[0] if any(map(len, added)) else read
+
+    def _is_half_read(self, before: Indices, step: Observation, read: Indices) -> bool:
+        """Whether the posterior seems to have taken a refusal in strange words for a success."""
+        if not len(before) or np.array_equal(before, read):
+            return False
+        if amendments.only_loses_the_player(before, read, self.vocabulary.schema):
+            return True
+        return amendments.is_aside(step, self.vocabulary) and amendments.is_unsure(
+            self.dynamics, self.collate([step], [before]), before, read
+        )
 
     def imagine(
         self,
