@@ -13,7 +13,7 @@ from ootd.text.reader import Code
 from ootd.text.schema import Graph
 from ootd.text.vocabulary import Indices
 from ootd.world.belief import Belief, contents
-from ootd.world.scores import Floats
+from ootd.world.scores import REWARD, Floats
 
 _ALIKE = 0.75  # the share of a state's facts that still hold, when the player is back in it
 
@@ -36,7 +36,7 @@ class History:
     Q is asked at every move, so for Q a try counts in the very state or room in which it was made.
     A plan could get round that with any idle step. So for a plan, a try counts wherever the facts
     of the player and of the command's names are the same. With no name and no place to go by, all
-    facts must be.
+    facts must be. A try that was not expected to pay says nothing against one that is.
     """
 
     def __init__(self, opening: Belief) -> None:
@@ -133,7 +133,7 @@ class History:
         tries = Tries(np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count, bool))
         for choice, code in enumerate(map(tuple, held.scores.commands.tolist())):
             if code in self._changed:
-                context = _context(belief, code)
+                context = _context(belief, choice)
                 changed = self._changed[code].get(context, [])
                 tries.departures[choice] = self._departures[code, context]
                 tries.repeats[choice], tries.failures[choice] = len(changed), changed.count(False)
@@ -143,6 +143,11 @@ class History:
             is_doubted = [topic in doubted for topic in _topics(held.scores.commands)]
             np.maximum(tries.failures, is_doubted, out=tries.failures)
         return tries
+
+    @property
+    def worked(self) -> list[int]:
+        """The templates of the commands that have changed the state."""
+        return [code[1] for code, tries in self._changed.items() if any(map(any, tries.values()))]
 
     def has_been(self, situation: Situation) -> bool:
         """If not, all its `repeats` are 0 and nothing has `failed` there."""
@@ -190,7 +195,7 @@ def _is_letdown(before: Belief, choice: int | None, after: Belief) -> bool:
 
 def _in_context(belief: Belief, choice: int) -> tuple[Code, bytes]:
     code = tuple(contents(belief).scores.commands[choice].tolist())
-    return code, _context(belief, code)
+    return code, _context(belief, choice)
 
 
 def _of_object(edges: Indices, row: int) -> bytes:
@@ -203,8 +208,10 @@ def _of_names(edges: Indices, code: Code) -> bytes:
     return b"".join(_of_object(edges, row) for row in (first, *later) if row)
 
 
-def _context(belief: Belief, code: Code) -> bytes:
-    edges = contents(belief).memory.edges
+def _context(belief: Belief, choice: int) -> bytes:
+    edges, scores = contents(belief).memory.edges, contents(belief).scores
+    code = tuple(scores.commands[choice].tolist())
     if not (code[0] or has_place(belief)):
         return edges.tobytes()
-    return _of_object(edges, 0) + _of_names(edges, code)
+    should_pay = scores.outcomes.item(choice, REWARD) > 0.5
+    return _of_object(edges, 0) + _of_names(edges, code) + bytes([should_pay])

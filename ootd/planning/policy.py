@@ -10,6 +10,7 @@ from ootd.planning import costs
 from ootd.planning.doubts import Doubts
 from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.planning.history import History
+from ootd.planning.last_resort import last_resort
 from ootd.planning.lookahead import Lookahead
 from ootd.planning.outlines import Branch, Departure
 from ootd.planning.plans import find_plans
@@ -24,6 +25,7 @@ from ootd.world.simulator import Simulator
 from ootd.world.tracker import Tracker
 
 _LEAD = 0.01  # of the plan's command, over the best of the others
+_PATIENCE = 4  # times the moves after which a stuck player plans, before its last resort
 
 
 @dataclass
@@ -116,6 +118,10 @@ class Planner:
         for env, pursuit in pursuits.items():
             target = pursuit.target
             pursuit.used_tree = False
+            if self._is_at_a_loss(pursuit):
+                choice = last_resort(self._world, pursuit.history)
+                if choice is not None:
+                    pursuit.plan = (PlannedStep(pursuit.history.belief, choice),)
             if target and (pursuit.plan or target.prize != REWARD):
                 pursuit.values = self._towards(pursuit, target)
                 self._move_tree(env, None)
@@ -185,6 +191,13 @@ class Planner:
         has_progressed = pursuit.history.stalled == 0
         has_waited = not pursuit.failed_searches or pursuit.waited > 2**pursuit.failed_searches
         return target is not None and not pursuit.plan and (has_progressed or has_waited)
+
+    def _is_at_a_loss(self, pursuit: _Pursuit) -> bool:
+        """It has long been stuck while it plays for points, and no plan promises one."""
+        target, plan = pursuit.target, pursuit.plan
+        if not (target and target.prize == REWARD) or (plan and plan[-1].brings(REWARD)):
+            return False
+        return pursuit.history.stalled >= _PATIENCE * self._stall_limit
 
     def _search(self, pursuits: list[_Pursuit]) -> None:
         queries = [(pursuit.history, pursuit.target) for pursuit in pursuits if pursuit.target]

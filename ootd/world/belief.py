@@ -41,6 +41,8 @@ class Contents(NamedTuple):
     rejected: frozenset[Code] = frozenset()
     """Those of them that the game is known not to have taken."""
     asked: tuple[Asked, ...] = ()
+    undescribed: frozenset[int] = frozenset()
+    """The objects that only the goal, or commands and their answers, have named."""
 
     @property
     def scores(self) -> Scores:
@@ -113,7 +115,7 @@ class Belief:
         model, reader, memory, _, candidates, *_ = self._contents
         met = reader.names, reader.roles, reader.lexicon.names, reader.extra_templates
         tried = self._contents.idle, self._contents.rejected, reader.dialect, reader.readings
-        return model, met, candidates, memory.edges.tobytes(), tried
+        return model, met, self._contents.undescribed, candidates, memory.edges.tobytes(), tried
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Belief):

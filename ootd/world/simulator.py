@@ -14,6 +14,7 @@ from ootd.text.vocabulary import Indices
 from ootd.world import arguments
 from ootd.world.asked import with_asked
 from ootd.world.belief import Belief, Contents, contents, graph_of
+from ootd.world.gambles import with_undescribed
 from ootd.world.network import running
 from ootd.world.scores import DOUBTFUL, LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats
 from ootd.world.tracker import Tracker, alike
@@ -133,7 +134,7 @@ class Simulator(Tracker):
             for place, (n, memory) in enumerate(zip(group, after, strict=True)):
                 held = before[n]
                 imagined = Contents(held.model, held.reader, memory, None, None, forecasts, place)
-                imagined = with_asked(imagined, held.asked)
+                imagined = with_undescribed(with_asked(imagined, held.asked), held.undescribed)
                 outcome = functools.partial(self._outcome, held, commands[n], outcomes, place)
                 steps[n] = ImaginedStep(Belief(imagined), outcome, network.settings.reward_unit)
         return [steps[n] for n in range(len(before))]

@@ -18,6 +18,7 @@ from ootd.text.vocabulary import Indices, formless
 from ootd.world import arguments, hearing
 from ootd.world.asked import asked_for, with_asked
 from ootd.world.belief import Belief, Contents, contents
+from ootd.world.gambles import undescribed, with_undescribed
 from ootd.world.network import IN_TRAINING, Network, running
 
 Strings = Iterable[str]
@@ -157,6 +158,7 @@ class Tracker:
                 held = Contents(network.fingerprint, *parts, forecasts, place)
                 if reader.vocabulary.loose and not network.training:
                     held = with_asked(held, (*asked_for(held),))
+                    held = with_undescribed(held, undescribed(steps[n].before, held))
                 after[n] = _with_outcome(steps[n], held)
         return [after[n] for n in range(len(steps))]
 

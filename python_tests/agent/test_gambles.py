@@ -126,3 +126,18 @@ def test_until_a_game_is_won_training_seeks_what_puts_a_neglected_form_on_offer(
     assert sought(belief) == {cut}
     play((takes[0], takes), won=True)
     assert not sought(belief)
+
+
+def test_a_thing_that_no_text_has_described_is_a_gamble_even_once_the_recipe_is_read():
+    world, cook = ootd.load_world("cooking"), "cook carrot with oven"
+    belief = world.begin(KITCHEN.format("a knife"))
+    for command, answer in [
+        ("examine cookbook", "Ingredients:\ncarrot\n\nDirections:\nroast the carrot\nprepare meal"),
+        ("put carrot on table", "You put the carrot on the table."),
+        ("take carrot from table", "You take the carrot from the table."),
+    ]:
+        belief = world.observe(belief, command, answer)
+    assert world.imagine(belief, cook).lost > 0.25
+    assert world.imagine(world.imagine(belief, "take knife from table").belief, cook).lost > 0.25
+    belief = world.observe(belief, "inventory", "You are carrying: a carrot.")
+    assert world.imagine(belief, cook).lost < 0.1

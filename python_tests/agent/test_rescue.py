@@ -10,11 +10,12 @@ from ootd.agents.player import Player
 from ootd.experiments.presets import resolve
 from ootd.planning import relaxed_plan
 from ootd.planning.history import History
+from ootd.planning.last_resort import last_resort
 from ootd.planning.plans import find_plans
 from ootd.planning.policy import Planner
 from ootd.planning.targets import Target
 from ootd.settings.playing import GoalSettings, Incentives
-from ootd.world.belief import graph_of
+from ootd.world.belief import contents, graph_of
 from ootd.world.scores import REWARD
 from ootd.world.supposing import supposing
 
@@ -121,3 +122,46 @@ def test_what_a_game_withheld_is_put_off_everywhere_until_it_is_offered():
     assert failures(history) == 1
     history.advance(world.observe(belief, "go east", bedroom, ["go west", "inventory"]))
     assert failures(history) == 0
+
+
+def in_the_kitchen(*moves):
+    """The shipped model's history, once it has read that a carrot is to be diced."""
+    world = ootd.load_world("cooking")
+    room = "-= Kitchen =-\nYou see a table. On the table you see a carrot, a knife and a cookbook."
+    recipe = "Ingredients:\ncarrot\n\nDirections:\ndice the carrot\nprepare meal"
+    history = History(world.begin(room))
+    for command, answer in [("examine cookbook", recipe), *moves]:
+        history.advance(world.observe(history.belief, command, answer))
+    return world, history
+
+
+TAKEN = [
+    (f"take {it} from table", f"You take the {it} from the table.") for it in ("carrot", "knife")
+]
+DICED = "dice carrot with knife", "You dice the carrot."
+
+
+def test_the_last_resort_is_the_step_that_the_text_asks_for_however_it_is_feared():
+    world, history = in_the_kitchen(*TAKEN)
+    contents(history.belief).scores.outcomes[:] = [0, 0, 0.9, 0]
+    assert history.belief.commands[last_resort(world, history)] == DICED[0]
+
+
+def test_once_the_goal_holds_it_is_a_safe_form_that_has_done_nothing_yet():
+    world, history = in_the_kitchen(("inventory", "You are carrying nothing."), *TAKEN, DICED)
+    commands, outcomes = history.belief.commands, contents(history.belief).scores.outcomes
+    outcomes[:] = [0, 0, 0.9, 0]
+    for command in ("inventory", "drop carrot"):
+        outcomes[commands.index(command)] = 0
+    assert last_resort(world, history) is None
+    outcomes[commands.index("prepare meal")] = [0, 0, 0.1, 0]
+    assert commands[last_resort(world, history)] == "prepare meal"
+
+
+def test_a_command_that_was_tried_too_early_can_still_end_a_plan():
+    world, history = in_the_kitchen(*TAKEN)
+    early = world.observe(history.belief, "look", "-= Kitchen =-", ["prepare meal"])
+    history.note_withheld(early, 0)
+    assert history.for_plans(early).is_spent[0]
+    history.advance(world.observe(history.belief, *DICED))
+    assert [step.command for step in plan_for_a_point(world, history)] == ["prepare meal"]
