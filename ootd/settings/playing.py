@@ -22,8 +22,8 @@ class Incentives:
     repeat_penalty: Weight = 0.2
     """Taken off a command's value for each earlier use of it that got nowhere."""
     most_risk: Share = 1.0
-    """A scored agent plays a command with a higher chance of losing only if it has no other.
-    Below 1, it also puts off smaller risks while a safe command is nearly as good."""
+    """A scored agent plays a command with a higher chance of losing only if it has no other, or
+    has long been stuck. Below 1, it puts off smaller risks if a safe command is nearly as good."""
 
 
 @dataclass(frozen=True)

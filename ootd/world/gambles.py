@@ -16,7 +16,7 @@ from ootd.text.vocabulary import Indices, Vocabulary
 from ootd.world.batch import Graphs
 from ootd.world.belief import Contents
 from ootd.world.forecast import Forecast
-from ootd.world.scores import LOST, REVEALS, UNKNOWABLE, Floats, Scores
+from ootd.world.scores import LOST, REVEALS, UNKNOWABLE, WON, Floats, Scores
 
 
 def with_gambles(forecast: Forecast, graphs: Graphs, vocabulary: Vocabulary) -> Forecast:
@@ -43,14 +43,14 @@ def undescribed(before: Contents, after: Contents) -> frozenset[int]:
 
 
 def with_undescribed(held: Contents, things: frozenset[int]) -> Contents:
-    """A command on one of the `things` is as much a gamble as before the goal was told."""
+    """A command on one of the `things` is a gamble whatever the goal, unless it should win."""
     if not things:
         return held
 
     def scores() -> list[Scores]:
         commands, outcomes = held.scores.commands, held.scores.outcomes.copy()
         risks = _blind_risks(commands, held.reader.vocabulary) * np.isin(commands[:, 0], [*things])
-        outcomes[:, LOST] = np.maximum(outcomes[:, LOST], risks)
+        outcomes[:, LOST] = np.maximum(outcomes[:, LOST], risks * (outcomes[:, WON] <= 0.5))
         return [replace(held.scores, outcomes=outcomes)]
 
     return held._replace(forecasts=functools.cache(scores), place=0, undescribed=things)

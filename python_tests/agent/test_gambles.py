@@ -141,3 +141,15 @@ def test_a_thing_that_no_text_has_described_is_a_gamble_even_once_the_recipe_is_
     assert world.imagine(world.imagine(belief, "take knife from table").belief, cook).lost > 0.25
     belief = world.observe(belief, "inventory", "You are carrying: a carrot.")
     assert world.imagine(belief, cook).lost < 0.1
+
+
+def test_a_step_that_should_win_is_no_gamble_though_its_thing_was_never_described():
+    world = ootd.load_world("cooking")
+    belief = world.begin(KITCHEN.format("a carrot"))
+    for command, answer in [
+        ("examine cookbook", "Ingredients:\ncarrot\n\nDirections:\nprepare meal"),
+        ("take carrot from table", "You take the carrot from the table."),
+        ("prepare meal", "Adding the meal to your inventory."),
+    ]:
+        belief = world.observe(belief, command, answer)
+    assert world.imagine(belief, "eat meal").lost < 0.1
