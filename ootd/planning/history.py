@@ -183,10 +183,14 @@ def _topics(commands: Indices) -> list[int]:
 
 
 def _is_letdown(before: Belief, choice: int | None, after: Belief) -> bool:
-    """Whether a real step promised only a discovery, and told of no new thing, place or goal."""
-    scores, schema = contents(before).scores, contents(after).reader.vocabulary.schema
-    if choice is None or not scores.foresees or scores.paid(choice, said_so=False):
+    """Whether a real step promised only a discovery, and told of no new thing, place or goal.
+
+    Only the main network is judged so, as a stored agent plays the commands that it always did.
+    """
+    scores, vocabulary = contents(before).scores, contents(after).reader.vocabulary
+    if choice is None or not vocabulary.loose or scores.paid(choice, said_so=False):
         return False
+    schema = vocabulary.schema
     old, new = (contents(belief).memory.edges for belief in (before, after))
     told = [{*edges[~schema.in_goal[edges[:, 1]], ::2].ravel().tolist()} for edges in (old, new)]
     is_placed = max(told[1] - told[0], default=0) >= len(schema.constants)
