@@ -166,7 +166,7 @@ def test_training_reads_a_step_as_play_does_whatever_its_batch(agent):
     network, config = cottage.untrained(agent=agent)
     inputs = list(cottage.learner(network, config)._inputs.values())
     batch = network.batch([inputs[:2], inputs])
-    together = batch.by_step(network.policy(batch).values)[2:]
+    together = batch.by_step(network.policy.judge(network.policy(batch)).values)[2:]
     together = together.softmax(1) if network.method.actor_critic else together
     beliefs = cottage.beliefs(new_tracker(network, config))
     for belief, values in zip(beliefs, together.detach(), strict=True):

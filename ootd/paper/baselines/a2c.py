@@ -59,7 +59,8 @@ class ActorCritic(BaselineLearner):
         network = self._network
         inputs = [[self._inputs[transition] for transition in run.transitions] for run in runs]
         batch = network.batch(inputs)
-        states, scores, _ = network.policy(batch, torch.stack([run.hidden for run in runs]))
+        reading = network.policy(batch, torch.stack([run.hidden for run in runs]))
+        states, scores = reading.states, network.policy.judge(reading).values
         assert network.policy.critic
         values = network.policy.critic(states)[:, 0]
         rows, returns, moves, stop = [], [], [], 0

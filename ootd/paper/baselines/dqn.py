@@ -15,7 +15,7 @@ from ootd.learning.q_learning import move_towards, paired_weights
 from ootd.learning.transitions import Transition
 from ootd.paper.baselines.learner import BaselineLearner, Recipe, choice_of
 from ootd.paper.baselines.network import ModelFree
-from ootd.paper.baselines.policy import Judgement
+from ootd.paper.baselines.policy import Judgement, PolicyBatch, PolicyReading
 from ootd.paper.baselines.replay import RewardedReplay
 from ootd.store.state import State
 from ootd.world.belief import Belief
@@ -78,29 +78,31 @@ class DoubleDqn(BaselineLearner):
             count += len(run)
 
         batch = network.batch([[self._inputs[step] for step in run] for run in runs])
-        judged, moves = network.policy(batch), [path[0] for path in paths]
+        reading, moves = network.policy(batch), [path[0] for path in paths]
         played = batch.candidates.starts[rows] + batch.wordings.new_tensor([*map(choice_of, moves)])
-        with torch.no_grad():
-            best = batch.by_step(self._q(judged)).argmax(1, keepdim=True)
-            futures = batch.by_step(self._q(self._target(batch))).gather(1, best)[:, 0]
-            # A finished game may offer nothing, which gives minus infinity.
-            futures = futures.nan_to_num(neginf=0)[ends]
+        judged, futures = network.policy.judge(reading, played), self._futures(batch, reading, ends)
         kept = [0 if path[-1].step.ended else discount ** len(path) for path in paths]
         rewards = [sum(discount**n * self.reward_of(m) for n, m in enumerate(p)) for p in paths]
         targets = futures.new_tensor(rewards) + futures.new_tensor(kept) * futures
         losses, weights = {}, torch.ones_like(targets)
         if judged.outcomes is not None:  # only what follows the outcome is left to the values
             outcomes = outcomes_of(moves, targets.device)
-            losses = outcome_losses(judged.outcomes[played], outcomes)
+            losses = outcome_losses(judged.outcomes, outcomes)
             targets, weights = targets - gain(outcomes, settings.incentives), goes_on(outcomes)
-        errors = weights * functional.smooth_l1_loss(
-            judged.values[played], targets, reduction="none"
-        )
+        errors = weights * functional.smooth_l1_loss(judged.values, targets, reduction="none")
         self._replay.note_mistake(moves[int(errors.argmax())])
         return losses | {"td": errors.mean()}
 
+    @torch.no_grad()
+    def _futures(self, batch: PolicyBatch, reading: PolicyReading, steps: list[int]) -> Tensor:
+        """`[steps]`: the target network's Q of the candidate that the policy rates best."""
+        places, real = (part[steps] for part in batch.places)
+        q = self._q(self._network.policy.judge(reading, places.flatten())).view_as(places)
+        best = places.gather(1, q.masked_fill(~real, -torch.inf).argmax(1, keepdim=True))[:, 0]
+        futures = self._q(self._target.judge(self._target(batch), best))
+        return futures * real.any(1)  # a finished game may offer nothing
+
     def _q(self, judged: Judgement) -> Tensor:
-        """`[candidates]`."""
         if judged.outcomes is None:
             return judged.values
         return q_values(activate(judged.outcomes), judged.values, self._recipe.incentives)

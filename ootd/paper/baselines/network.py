@@ -115,9 +115,11 @@ class ModelFree(Network):
         hidden = torch.stack([memory.hidden.to(self.device) for memory in memories])
         inputs = self.track(observations, [memory.edges for memory in memories], codes)
         batch = self.batch([[step] for step in inputs])
-        states, values, logits = self.policy(batch, hidden)
+        reading = self.policy(batch, hidden)
+        values, logits = self.policy.judge(reading)
         after = [
-            BaselineMemory(s.edges, s.code, state) for s, state in zip(inputs, states, strict=True)
+            BaselineMemory(step.edges, step.code, state)
+            for step, state in zip(inputs, reading.states, strict=True)
         ]
         if self.method.actor_critic:
             values = batch.by_step(values).softmax(1)[batch.places[1]]

@@ -72,10 +72,17 @@ class PolicyBatch(NamedTuple):
         return gather(values, places).masked_fill(~real, -torch.inf)
 
 
-class Judgement(NamedTuple):
+class PolicyReading(NamedTuple):
+    """A batch, encoded once for any of its candidates."""
+
     states: Tensor  # [steps, width]
-    values: Tensor  # [candidates]: Q, the part of it after the outcome, or an actor's logits
-    outcomes: Tensor | None  # [candidates, 5], the logits of the outcome heads
+    commands: Tensor  # [candidates, width]
+    owner: Tensor  # [candidates], the step of each
+
+
+class Judgement(NamedTuple):
+    values: Tensor  # [chosen]: Q, the part of it after the outcome, or an actor's logits
+    outcomes: Tensor | None  # [chosen, 5], the logits of the outcome heads
 
 
 class PolicyNetwork(nn.Module):
@@ -101,7 +108,7 @@ class PolicyNetwork(nn.Module):
         self.slots: Tensor
         self.register_buffer("slots", torch.arange(slots), persistent=False)
 
-    def forward(self, batch: PolicyBatch, hidden: Tensor | None = None) -> Judgement:
+    def forward(self, batch: PolicyBatch, hidden: Tensor | None = None) -> PolicyReading:
         """For runs that follow `hidden`, `[runs, width]`, or zeros."""
         steps, candidates, told = batch.steps, batch.candidates, batch.steps.texts
         identities = self.identity(self.slots)
@@ -122,13 +129,19 @@ class PolicyNetwork(nn.Module):
             roles = self.roles(objects + at_mentions(tokens, told, len(objects)))
             (first, _, second), (as_first, as_second) = steps.candidates.T, roles.chunk(2, 1)
             commands = (commands + gather(as_second, second)) * (1 + gather(as_first, first))
+        return PolicyReading(states, commands, candidates.owner)
 
-        spread = candidates.spread(states)
-        matched = torch.cat([commands, spread * commands], 1)
-        values = self.scorer(torch.cat([spread, matched], 1))[:, 0]
+    def judge(self, reading: PolicyReading, chosen: Tensor | None = None) -> Judgement:
+        """Of the `chosen` candidates, or of all. An update needs the gradient of only a few."""
+        states, commands, owner = reading
+        if chosen is not None:
+            commands, owner = gather(commands, chosen), gather(owner, chosen)
+        states = gather(states, owner)
+        matched = torch.cat([commands, states * commands], 1)
+        values = self.scorer(torch.cat([states, matched], 1))[:, 0]
         if not self.outcomes:
-            return Judgement(states, values, None)
-        return Judgement(states, values, self.outcomes(matched) + values.new_tensor(_OUTCOME_START))
+            return Judgement(values, None)
+        return Judgement(values, self.outcomes(matched) + values.new_tensor(_OUTCOME_START))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy's weights lie apart, and cuDNN would gather them again at every call."""

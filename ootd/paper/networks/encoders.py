@@ -68,8 +68,10 @@ class Transformer(nn.Module):
     def forward(self, tokens: Tensor, rows: Ragged) -> Tensor:
         block, weights, linear = self.block, self.block.self_attn, linear_op.linear
         places = torch.arange(len(tokens), device=tokens.device) - rows.spread(rows.starts)
-        angles = places[:, None] * self.rates
-        tokens = tokens + torch.cat([angles.sin(), angles.cos()], 1)
+        angles = (
+            torch.arange(max(rows.sizes, default=0), device=tokens.device)[:, None] * self.rates
+        )
+        tokens = tokens + gather(torch.cat([angles.sin(), angles.cos()], 1), places)
 
         (query, key, value), output = weights.in_proj_weight.chunk(3), weights.out_proj
         query_bias, _, value_bias = weights.in_proj_bias.chunk(3)
@@ -131,8 +133,10 @@ def _dense_layer(layer: GraphLayer, nodes: Tensor, edges: DenseEdges, scales: Te
     width = nodes.shape[1]
     of_itself, bases = torch.addmm(layer.bias, nodes, layer.weight).tensor_split([width], dim=1)
     heard = edges.weights.flatten(1, 2) @ gather(bases, edges.places)
-    scales = scales.transpose(0, 1).flatten(0, 1)[:, None]
-    messages = (heard.unflatten(1, edges.weights.shape[1:3]) * scales).sum(1)
+    messages = heard.new_zeros(())
+    by_relation = heard.unflatten(1, edges.weights.shape[1:3]).unbind(1)
+    for part, scale in zip(by_relation, scales.transpose(0, 1).flatten(0, 1), strict=True):
+        messages = messages.addcmul(part, scale)  # all at once, they would not fit the cache
     update = of_itself + messages[edges.real].unflatten(1, (-1, width)).sum(1)
     return nn.functional.layer_norm(nodes + update.relu(), (width,), layer.gain, layer.shift)
 
