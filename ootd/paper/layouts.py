@@ -151,6 +151,8 @@ def _usual(network: str, flat: dict[str, Any]) -> dict[str, Any]:
     switches["listed_names"] = bool(flat.get("games.env") or flat.get("games.transcripts"))
     if flat.get("objective.kind") == "ss":
         switches |= _LATENT[network]
+        if flat.get("model.dynamics") == "generating":
+            switches["carry"] = True
         if network == "earlier" and flat.get("labels.source") == "none":
             switches["word_marks"] = _WORD_MARKS
     if (agent := str(flat.get("agent"))) not in ("ootd", "oo-dqn"):

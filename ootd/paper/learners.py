@@ -26,7 +26,7 @@ from ootd.paper.learning.guide import Guide
 from ootd.paper.learning.labels import ExtractedLabels, GoalLabels
 from ootd.paper.learning.objective import PaperElbo, SentencesElbo
 from ootd.paper.learning.q_learning import PaperQLearning, PooledQLearning, SentencesQLearning
-from ootd.paper.learning.replay import ResamplingReplay
+from ootd.paper.learning.replay import FocusedReplay, ResamplingReplay
 from ootd.paper.learning.self_supervised import SelfSupervisedElbo
 from ootd.paper.networks.network import Extractor
 from ootd.paper.replay import PaperReplay, SentencesReplay, WorldsReplay
@@ -91,7 +91,8 @@ def new_objective(
 ) -> Elbo:
     settings, vocabulary = (config.objective, config.learning), network.vocabulary
     if config.objective.kind == "ss":
-        resampling = ResamplingReplay(vocabulary, config.commands)
+        resampler = FocusedReplay if config.model.is_published else ResamplingReplay
+        resampling = resampler(vocabulary, config.commands)
         return SelfSupervisedElbo(network, *settings, resampling, random, noise)
     if config.model.reads_sentences_alone:
         kind = WorldsReplay if config.games.is_learned else SentencesReplay

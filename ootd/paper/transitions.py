@@ -6,11 +6,17 @@ from ootd.text.vocabulary import Vocabulary
 
 
 class PaperTransition(Transition):
+    named: frozenset[int]
+    """The things that its episode's texts and candidates have named so far. A published network
+    holds every object from the start, so its `observation` cannot tell."""
+
     def judge(self, vocabulary: Vocabulary) -> None:
-        if not (previous := self.previous):
+        rows = *self.observation.mentions.tolist(), *self.admissible[:, ::2].ravel().tolist()
+        self.named = frozenset(row for row in rows if row >= len(vocabulary.schema.constants))
+        if not isinstance(previous := self.previous, PaperTransition):
             return
-        news, told = _news(self, previous, vocabulary), self.observation
-        met = max(told.mentions.max(), self.admissible[:, ::2].max(initial=0)) >= told.known
+        news, met = _news(self, previous, vocabulary), not self.named <= previous.named
+        self.named = self.named | previous.named if met else previous.named
         met = met or (not self.is_labelled and _tells_of_others(self, previous))
         self.reveals = bool(met) or bool(news)
         for earlier in previous.history() if news and not met else ():

@@ -82,7 +82,7 @@ class History:
         before, earlier, observation = self.belief, self.situation, contents(belief).observation
         assert observation
         action = observation.action
-        self.belief, self.situation = belief, earlier.after(before, action, belief)
+        self.belief, self.situation = belief, earlier.after(before, action, belief, pays=False)
         changed = self.situation.state != earlier.state
         self._visit(belief)
         self.rooms.add(self.situation.room)

@@ -152,10 +152,11 @@ class Lookahead:
         for (key, place), step, weighed in zip(asked.items(), steps, alone, strict=True):
             parent, choice = edges[place]
             scores = contents(parent.belief).scores
-            situation = parent.situation.after(parent.belief, scores.commands[choice], step.belief)
-            self._arrivals[key] = _Arrival(step.belief, situation, weighed)
             if not scores.foresees:
                 outcomes[place] = outcome_of(step)
+            command, pays = scores.commands[choice], outcomes.item(place, REWARD) > 0.5
+            situation = parent.situation.after(parent.belief, command, step.belief, pays)
+            self._arrivals[key] = _Arrival(step.belief, situation, weighed)
         arrivals = [
             None if _ends_path(outcome) else self._arrivals[keys[place]]
             for place, outcome in enumerate(outcomes)

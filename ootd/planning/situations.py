@@ -20,8 +20,11 @@ class Situation(Protocol):
     def room(self) -> Hashable:
         """Equal for beliefs in which the player is in the same place."""
 
-    def after(self, before: Belief, action: Indices, belief: Belief) -> "Situation":
-        """That of `belief`, which `action` led to from the belief of this situation."""
+    def after(self, before: Belief, action: Indices, belief: Belief, pays: bool) -> "Situation":
+        """That of `belief`, which `action` led to from the belief of this situation.
+
+        An imagined step has no text to tell of points, so the caller says whether it `pays`.
+        """
 
     def is_hopeful(self, belief: Belief, choice: int) -> bool:
         """Whether it counts as progress, should this command lead somewhere new."""
@@ -41,7 +44,7 @@ class ByFacts(NamedTuple):
         room = tuple([target for _, relation, target in of_player if relation == place])
         return ByFacts(edges.tobytes(), room)
 
-    def after(self, before: Belief, action: Indices, belief: Belief) -> "ByFacts":
+    def after(self, before: Belief, action: Indices, belief: Belief, pays: bool) -> "ByFacts":
         return ByFacts.of(belief)
 
     def is_hopeful(self, belief: Belief, choice: int) -> bool:
@@ -65,7 +68,7 @@ class ByText(NamedTuple):
         state = room, held.memory.edges.tobytes(), held.scores.commands.tobytes()
         return ByText(state, room, landmark, paid)
 
-    def after(self, before: Belief, action: Indices, belief: Belief) -> "ByText":
+    def after(self, before: Belief, action: Indices, belief: Belief, pays: bool) -> "ByText":
         reader, told = contents(belief).reader, contents(belief).observation
         vocabulary, landmark, paid = reader.vocabulary, self.landmark, self.paid
         if vocabulary.schema.directions.keys() & reader.templates[action[1]]:
@@ -74,7 +77,7 @@ class ByText(NamedTuple):
         gains = (vocabulary.word_index.get(word, -1) for word in vocabulary.schema.gain_words)
         said_so = told is not None and any(word in told.words for word in gains)
         scores = contents(before).scores
-        if scores.paid(scores.find(action), said_so):
+        if scores.paid(scores.find(action), said_so or pays):
             paid |= {action.tobytes()}
         return ByText.of(belief, landmark, paid)
 

@@ -177,9 +177,7 @@ class Config:
     @property
     def _usual_memory(self) -> MemorySettings:
         """Only a network that trains on the facts themselves can learn what they hide."""
-        if self.has_recipe or self.model.is_published:
-            return MEMORIES[self.model.network]
-        return MemorySettings()
+        return MEMORIES[self.model.network] if self.has_recipe else MemorySettings()
 
     @property
     def learns_schema(self) -> bool:

@@ -98,10 +98,8 @@ class MemorySettings:
 MEMORIES = {
     "main": MemorySettings(hidden_hands=True, cramped=True, quests=True),
     "sentences": MemorySettings(hidden_hands=True, cramped=True),
-    "published": MemorySettings(link_rooms=False, marks=False),
-    "no-attention": MemorySettings(link_rooms=False, marks=False),
 }
-"""The labels of each network. The earlier reader has the defaults."""
+"""The labels of these networks. The others have the defaults."""
 
 
 @dataclass(frozen=True)

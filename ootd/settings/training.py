@@ -22,6 +22,9 @@ class ObjectiveSettings:
     prior_graph_weight: _LossWeight = 1.0
     """Weight of the prior's own loss on steps whose outcome can be known: that of the graph, or
     in the SS-ELBo that of the candidates."""
+    rollouts: Share = 0.0
+    """In the SS-ELBo, the share of those steps at which training goes on from the prior's states,
+    as a search does. Above 0, the reward is also predicted from the prior."""
 
 
 @dataclass(frozen=True)

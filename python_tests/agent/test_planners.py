@@ -13,6 +13,7 @@ from ootd.envs.textworld.cooking import SCHEMA
 from ootd.errors import OotdError
 from ootd.experiments.presets import resolve
 from ootd.learning.exploration import Experience, random_choice
+from ootd.paper.networks.heads import ValueScores
 from ootd.paper.networks.latent import LatentMemory
 from ootd.planning.history import History
 from ootd.planning.lookahead import Lookahead
@@ -120,6 +121,37 @@ MISLEADING = {
 )
 def test_search_corrects_a_wrong_q(planner, command):
     assert player_in(Corridor(MISLEADING), planner)("hall") == command
+
+
+class Stove(Corridor):
+    """Cooking changes none of its commands, and it foresees a point only by imagining the step.
+
+    North, south and north pay a point each. South at first pays 2.1, and ends the game.
+    """
+
+    def __init__(self):
+        super().__init__({"hall": []}, facts=False)
+
+    def observe(self, memories, observations):
+        return self._at([0] * len(memories))
+
+    def imagine(self, memories, commands, extra_templates):
+        ways = {(0, 1): POINT, (0, 2): (2.1, 1, 0, 0), (1, 2): POINT, (2, 1): WIN}
+        stages = [int(memory.states[0]) for memory in memories]
+        steps = zip(stages, commands[:, 1].tolist(), strict=True)
+        outcomes = np.array([(*ways.get(step, LOSS), 1) for step in steps], "f")
+        return *self._at([stage + 1 for stage in stages]), lambda: outcomes
+
+    def _at(self, stages):
+        states = [torch.full((len(self.names), 1), stage) for stage in stages]
+        scores = ValueScores.of(np.array([[0, 1, 0], [0, 2, 0]]), np.zeros(2, "f"))
+        memories = [LatentMemory(NO_TRIPLES, self.slots(self.names), each) for each in states]
+        return memories, lambda: [scores] * len(stages)
+
+
+def test_without_facts_a_search_goes_on_past_a_point_that_changes_no_command():
+    act = player_in(Stove(), "mcts", incentives={"winning_bonus": 0}, search={"exploration": 5})
+    assert act("hall") == NORTH
 
 
 def test_plain_mcts_never_reads_q():

@@ -25,7 +25,7 @@ from ootd.envs.episode import Step
 from ootd.envs.textworld import cooking
 from ootd.experiments.presets import resolve
 from ootd.learning.batches import Batch
-from ootd.paper.learning.replay import ResamplingReplay
+from ootd.paper.learning.replay import FocusedReplay, ResamplingReplay
 from ootd.paper.learning.streams import streams
 from ootd.paper.networks.latent import leave_marks, note_words
 from ootd.paper.replay import PaperReplay
@@ -33,6 +33,7 @@ from ootd.store.run_folder import RunFolder
 from ootd.store.state import State
 from ootd.text.normalise import normalise
 from ootd.world.batch import Ragged, Texts
+from ootd.world.simulator import imagine_taken
 from ootd.world.supposing import supposing
 
 TERMS = "observation", "outcome", "candidates", "goal", "kl"
@@ -119,6 +120,29 @@ def test_training_carries_states_between_updates_as_play_does(monkeypatch):
         torch.testing.assert_close([example.before, example.after], played, rtol=1e-4, atol=1e-4)
 
 
+def test_a_rollout_goes_on_from_the_prior_unless_its_step_reveals_something(monkeypatch):
+    monkeypatch.setattr(SEQUENCE_LENGTH, 7)
+    network, config = cottage.untrained(
+        objective={"kind": "ss", "rollouts": 1.0},
+        learning={"word_dropout": 0.0, "batch_size": 1},
+        model={"hide_identity": 0.0},
+    )
+    objective = cottage.objective(network, config)
+    objective.noise = None
+    objective.replay.resample = lambda moves, *_: range(len(moves))
+    examples, world = objective.loss(1).examples, WorldModel(network, config.commands)
+    assert {example.move.reveals for example in examples} == {True, False}
+    opening, *moves = cottage.steps()
+    belief = supposing(world, world.begin(opening.text, opening.commands), opening.graph)
+    for example, step in zip(examples, moves, strict=True):
+        if example.move.reveals:
+            belief = world.observe(belief, step.action, step.text, step.commands)
+        else:
+            (belief,) = imagine_taken(world, [belief], [step.action])
+        belief = supposing(world, belief, step.graph)
+        torch.testing.assert_close(example.after, belief.states, rtol=1e-4, atol=1e-4)
+
+
 @torch.no_grad()
 def test_the_decoder_gives_a_distribution_over_each_next_word_or_object():
     network, _ = cottage.untrained(objective="ss")
@@ -173,6 +197,14 @@ def test_with_no_labels_a_step_reveals_if_it_first_tells_of_other_things():
     assert reveals[1:] == [True, False, True, False]  # only the first reading of the cookbook
 
 
+def test_a_first_mention_reveals_although_every_object_is_held_from_the_start():
+    vocabulary = cottage.vocabulary()
+    replay = PaperReplay(replace(vocabulary, initial_names=vocabulary.identities), cottage.FILTER)
+    opening, opened, *_ = (replace(step, graph=frozenset()) for step in cottage.steps())
+    reveals = [replay.extend({0: step})[0].reveals for step in (opening, opened, opened)]
+    assert reveals[1:] == [True, False]
+
+
 class Aimless(Workshop):
     def _info(self):
         return super()._info() | {"goal": []}
@@ -181,7 +213,7 @@ class Aimless(Workshop):
 @pytest.mark.parametrize("preset", ["smoke", "paper"])
 def test_with_no_labels_the_games_goals_change_nothing(tmp_path, preset):
     settings = TINY | {"preset": preset, "checkpoints": 1, "scored": ["dyna-q"]}
-    settings |= {} if preset == "paper" else {"labels": {"source": "none"}}
+    settings |= {"labels": {"source": "none"}}
     runs = [RunFolder(tmp_path / kind.__name__) for kind in (Workshop, Aimless)]
     for run, kind in zip(runs, (Workshop, Aimless), strict=True):
         train_scripted(run.path, BRIEF, settings, games=GamesWithoutFacts(kind=kind))
@@ -225,6 +257,18 @@ def test_resampling_favours_a_paying_template_and_keeps_its_odds():
     replay.shares = replay.shares._replace(paying=0.5)
     drawn = np.bincount(replay.resample(moves, 4000, np.random.default_rng(0))) / 4000
     assert drawn[:2] == pytest.approx([0.275, 0.275], abs=0.03)
+
+
+def test_half_of_a_focused_replays_episodes_lead_to_a_move_that_paid_or_lost():
+    replay, random = FocusedReplay(cottage.vocabulary(), cottage.FILTER), np.random.default_rng(0)
+    opening, idle, take, *_ = cottage.steps()
+    endings = [[take, idle], [replace(take, reward=0, lost=True)], *[[idle]] * 98]
+    for step in (step for ending in endings for step in (opening, idle, *ending)):
+        replay.extend({0: step})
+    episodes = [replay.episode(random) for _ in range(2000)]
+    assert all(episode[0].step.opens for episode in episodes)
+    paid, lost = np.mean([(e[-1].step.reward, e[-1].step.lost) for e in episodes], 0)
+    assert (paid, lost) == pytest.approx((0.25, 0.25), abs=0.04)
 
 
 @pytest.mark.parametrize(

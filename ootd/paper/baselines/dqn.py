@@ -93,7 +93,7 @@ class DoubleDqn(BaselineLearner):
         self._replay.note_mistake(moves[int(errors.argmax())])
         return losses | {"td": errors.mean()}
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _futures(self, batch: PolicyBatch, reading: PolicyReading, steps: list[int]) -> Tensor:
         """`[steps]`: the target network's Q of the candidate that the policy rates best."""
         places, real = (part[steps] for part in batch.places)

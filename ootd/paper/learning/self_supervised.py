@@ -16,9 +16,10 @@ from ootd.learning.transitions import Transition
 from ootd.paper.learning.objective import ForeseenExample, PaperElbo
 from ootd.paper.learning.replay import ResamplingReplay
 from ootd.paper.learning.streams import Steps, streams
+from ootd.paper.networks.goal_generator import GeneratingDynamics
 from ootd.paper.networks.heads import PooledHeads
 from ootd.paper.networks.latent import LatentDynamics, with_states
-from ootd.world.batch import place
+from ootd.world.batch import Ragged, place
 from ootd.world.heads import Reading
 from ootd.world.object_layers import Gaussian
 from ootd.world.transfer import send
@@ -53,18 +54,17 @@ class SelfSupervisedElbo(PaperElbo):
         heads, count = network.heads, learning.batch_size
         self._streams = self._streams or streams(self.replay, network, count, self.random)
         sequence = list(islice(self._streams, _SEQUENCE_LENGTH))
-        prior, posterior = self._unroll(sequence)
+        prior, posterior, carried = self._unroll(sequence)
         transitions = list(chain.from_iterable(steps for steps, _ in sequence))
         slots = list(chain.from_iterable(of_steps for _, of_steps in sequence))
         batch = Batch.of_steps(transitions, slots, network, 0, self.random)
         rows, admissible, grammar = batch.labels.rows, batch.steps.candidates, batch.steps.grammar
-        reading = heads.read(batch.labels, posterior.sample, grammar)
-        goal = {}
-        if grammar.has_goals:
-            goal["goal"] = self.graph_loss(posterior, batch, batch.labels).mean()
+        reading = heads.read(batch.labels, carried.sample, grammar)
+        goal = {"goal": self._goal_loss(posterior, batch)} if grammar.has_goals else {}
+        judged = prior if settings.rollouts else posterior
         terms = {
             "observation": self._observation_loss(posterior.sample, batch),
-            "outcome": self._outcome_loss(reading, batch, posterior.sample),
+            "outcome": self._outcome_loss(reading, batch, judged.sample),
             "candidates": heads.commands_loss(reading, admissible).mean(),
             **goal,
             "kl": divergence(self._uncertain(posterior), self._uncertain(prior)).sum()
@@ -83,7 +83,7 @@ class SelfSupervisedElbo(PaperElbo):
             terms["prior_candidates"] = (errors * send(knowable, errors.device)).mean()
         total = torch.stack([weights.get(name, 1) * term for name, term in terms.items()]).sum()
 
-        states = posterior.mean.detach().split(rows.sizes)
+        states = carried.mean.detach().split(rows.sizes)
         before = [*(self._last or states[:count]), *states]  # streams begin with openings
         foreseen = rows.mean(prior.sample.detach(), batch.steps.known)
         self._last = states[-count:]
@@ -102,19 +102,42 @@ class SelfSupervisedElbo(PaperElbo):
         drawn = self.replay.resample(moves, count, self.random)
         return [examples[index] for index in drawn]
 
-    def _unroll(self, sequence: Sequence[Steps]) -> tuple[Gaussian, Gaussian]:
-        """The priors and the posteriors, in order of time and then of stream."""
+    def _unroll(self, sequence: Sequence[Steps]) -> tuple[Gaussian, Gaussian, Gaussian]:
+        """The priors, the posteriors, and those that were carried on, by time and then stream."""
         network, dynamics, dropout = self.network, self.network.dynamics, self.learning.word_dropout
         empty, states = network.start().states, self._last
-        priors, posteriors = [], []
+        priors, posteriors, carried = [], [], []
         for transitions, slots in sequence:
             steps = Batch.of_steps(transitions, slots, network, dropout, self.random).steps
             last = [states[n] if step.previous else empty for n, step in enumerate(transitions)]
             encoding = dynamics.encode(with_states(steps, last))
             priors.append(dynamics.prior(encoding, self.noise))
             posteriors.append(dynamics.posterior(encoding, steps, self.noise))
-            states = posteriors[-1].sample.split(steps.graphs.rows.sizes)
-        return _joined(priors), _joined(posteriors)
+            carried.append(
+                self._carried(priors[-1], posteriors[-1], transitions, steps.graphs.rows)
+            )
+            states = carried[-1].sample.split(steps.graphs.rows.sizes)
+        return _joined(priors), _joined(posteriors), _joined(carried)
+
+    def _carried(
+        self, prior: Gaussian, posterior: Gaussian, steps: Sequence[Transition], rows: Ragged
+    ) -> Gaussian:
+        """The posterior, but for the `rollouts`, which no step that reveals something is among."""
+        if not self.settings.rollouts:
+            return posterior
+        is_drawn = self.random.random(len(steps)) < self.settings.rollouts
+        is_imagined = torch.from_numpy(is_drawn & [not step.reveals for step in steps])
+        by_row = rows.spread(send(is_imagined, rows.device))[:, None]
+        fields = zip(prior[:3], posterior[:3], strict=True)
+        mean, scale, sample = (torch.where(by_row, imagined, seen) for imagined, seen in fields)
+        return Gaussian(mean, scale, sample)
+
+    def _goal_loss(self, posterior: Gaussian, batch: Batch) -> Tensor:
+        dynamics = self.network.dynamics
+        if not isinstance(dynamics, GeneratingDynamics):
+            return self.graph_loss(posterior, batch, batch.labels).mean()
+        states = posterior.sample.detach()  # the generator is no part of Eq. 7
+        return dynamics.goal_generator.loss(states, batch.steps, batch.labels) / len(batch.slots)
 
     def _observation_loss(self, states: Tensor, batch: Batch) -> Tensor:
         network, steps = self.network, batch.steps

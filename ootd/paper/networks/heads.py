@@ -150,6 +150,7 @@ class PooledReading(NamedTuple):
     context: Tensor  # [beliefs, 2 * width]
     as_first: Tensor  # [objects, width], each as the first object of a command
     as_second: Tensor  # [objects, width]
+    matching: Tensor  # [objects, width], what is believed and asked of each, for its commands
 
 
 class PooledHeads(PaperHeads):
@@ -166,11 +167,12 @@ class PooledHeads(PaperHeads):
         self.context = Linear(3 * width, 2 * width)
         inputs = layout.whole_state_size + (4 if layout.reward_context else 2) * width
         self.reward_model = two_layers(inputs, 2 * width, 4)
+        self.matching = Linear(width, width)
 
     def read(self, graphs: Graphs, states: Tensor, grammar: Grammar) -> Any:
         identities, _, _, objects, templates, goal, _ = self.encode(graphs, states, grammar)
         pooled = [graphs.rows.mean(objects), gather(objects, graphs.rows.starts), goal]
-        roles = self.as_first(identities), self.as_second(identities)
+        roles = self.as_first(identities), self.as_second(identities), self.matching(objects)
         context = self.context(torch.cat(pooled, 1))
         return PooledReading(graphs, grammar, objects, templates, goal, context, *roles)
 
@@ -197,4 +199,4 @@ class PooledHeads(PaperHeads):
 def _encode(reading: PooledReading, commands: Tensor) -> Tensor:
     first, template, second = commands.unbind(1)
     encoded = gather(reading.templates, template) + gather(reading.as_second, second)
-    return encoded + gather(reading.as_first, first)
+    return encoded * (1 + gather(reading.matching, first)) + gather(reading.as_first, first)
