@@ -15,12 +15,13 @@ from scoring.options import NotRun, Options
 from scoring.report import Verdict
 from scoring.rows import Evaluation, Played, RunScores, trainings_of
 from scoring.runner import Result
-from scoring.studies import studies
+from scoring.studies import SWEEP, studies
 from tables import common, worlds
 
 import ootd
 from ootd.cli import main
 from ootd.experiments.presets import resolve
+from ootd.experiments.sweeps.grid import read_sweep
 from ootd.store.run_folder import RunFolder
 
 ROWS = catalogue.suite() | studies()
@@ -151,7 +152,7 @@ def listed(capsys, *words):
 def test_a_name_selects_its_row_and_a_start_selects_several(capsys):
     assert listed(capsys, "cooking-tales-1") == ["cooking-tales-1"]
     assert len(listed(capsys, "cooking-tales", "cooking-tales-1")) == 10
-    assert listed(capsys, "paper-ss") == ["paper-ss-0", "paper-ss-1", "paper-ss-2"]
+    assert listed(capsys, "paper-ss-2-") == ["paper-ss-2-321", "paper-ss-2-666"]
     assert catalogue.select([], catalogue.suite(), studies()) == catalogue.suite()
 
 
@@ -218,6 +219,14 @@ def test_every_run_has_flags_and_settings_that_train_takes(tmp_path, monkeypatch
     for run in runs.values():
         with pytest.raises(Resolved):
             run.run(Options(tmp_path, "abc1234"))
+
+
+def test_each_run_of_the_papers_sweep_is_a_row_and_they_all_have_one_budget():
+    sweep = read_sweep(SWEEP)
+    runs = [row.agent for name, row in ROWS.items() if name.startswith("paper-")]
+    assert sorted(run.name for run in runs) == sorted(sweep)
+    assert all(resolve(run.settings) == sweep[run.name] for run in runs)
+    assert {config.env_steps for config in sweep.values()} == {60_000}
 
 
 def test_a_finished_run_is_trained_again_only_for_its_own_scores(tmp_path, monkeypatch):

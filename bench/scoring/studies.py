@@ -7,26 +7,29 @@ from typing import Any
 import own_games
 
 from ootd.experiments.presets import resolve
+from ootd.experiments.sweeps.grid import read_sweep
 from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, SEED, goal_games, level_run
+from scoring.options import ROOT
 from scoring.rows import Evaluation, Played, Probes, Row, RunScores
 from scoring.training import Training
 
 SEEDS = SEED, 321, 666
 PUBLISHED = "dqn", "drqn", "drqn+", "kg-a2c", "gata-gtp", "gata-og", "gata-coc"
 """The paper's baselines."""
-PAPER_LEVELS = 0, 1, 2
-PAPER_VARIANTS: dict[str, dict[str, Any]] = {
+OBJECTIVES = "os", "ss"
+ABLATIONS: dict[str, dict[str, Any]] = {
     "NAt": {"model": {"network": "no-attention"}},
     "SLa": {"model": {"object_weights": "shared"}},
     "oo-dqn": {"agent": "oo-dqn"},
     "no-bonus": {"incentives": {"discovery_bonus": 0.0}, "learning": {"curious": False}},
+    "no-rollouts": {"objective": {"kind": "ss", "rollouts": 0.0}},
 }
 """Of the preset `paper`, on level 2."""
+SWEEP = ROOT / "sweeps" / "paper.toml"
 CURVE_STEPS = 2_500, 5_000, 10_000, 20_000, 40_000
 FINE_TUNED = {"init-cooking": "--init cooking", "init-default": ""}
 
 _OO_DQN_STEPS = 10_000, 10_000, 10_000, 18_000, 10_000, 14_000  # on each level
-_LEVEL_0_STEPS = 15_000  # by which the published baselines win nearly all its games
 _HELPS: dict[str, Any] = {
     "incentives": {"discovery_bonus": 0.3, "winning_bonus": 1.0, "losing_penalty": 1.0},
     "learning": {"curious": True},
@@ -52,16 +55,15 @@ Rows = Iterator[tuple[str, Row]]
 
 
 def studies() -> dict[str, Row]:
-    groups = _benchmark, _baselines, _published_system, _budget_curves, _goals, _other_games
+    groups = _benchmark, _baselines, _paper_sweep, _budget_curves, _goals, _other_games
     return dict(row for group in groups for row in group())
 
 
-def baseline_names(agent: str, level: int) -> dict[int, str]:
-    """By seed. Level 1, where their settings were chosen, has two."""
-    names = {SEED: f"{agent}-level-{level}"}
-    if level == 1:
-        names[SEEDS[1]] = f"{agent}-level-{level}-{SEEDS[1]}"
-    return names
+def table_names(agent: str, level: int) -> dict[int, str]:
+    """By seed, the rows behind a cell of Table 2. The `agent` is a baseline or an objective."""
+    name = f"paper-{agent}-{level}"
+    others = SEEDS[1:] if level == 2 else ()
+    return {SEED: name} | {seed: f"{name}-{seed}" for seed in others}
 
 
 def _scored(training: Training, curve: bool = False) -> tuple[str, Row]:
@@ -92,28 +94,27 @@ def _baselines() -> Rows:
     for (level, steps), agent in product(enumerate(_OO_DQN_STEPS), ("oo-dqn", "random")):
         flags = f"--level {level} --agent {agent} --env-steps {steps}"
         yield _scored(Training(f"{agent}-level-{level}", flags))
-    for level, agent in product(range(len(LEVELS)), PUBLISHED):
-        budget = f" --env-steps {_LEVEL_0_STEPS}" if level == 0 else ""
-        for seed, name in baseline_names(agent, level).items():
-            flags = f"--level {level} --seed {seed}{budget} --agent {agent}"
-            yield _scored(Training(name, flags), curve=True)
-    for seed, name in baseline_names("helped", 1).items():
-        yield _scored(Training(name, f"--level 1 --seed {seed} --agent drqn+", _HELPS), curve=True)
+    for seed in SEEDS[:2]:
+        name = "helped-level-1" if seed == SEED else f"helped-level-1-{seed}"
+        yield _scored(Training(name, f"--level 1 --seed {seed} --agent drqn+", _HELPS))
 
 
-def _published_system() -> Rows:
-    runs = {}
-    for objective, level in product(("os", "ss"), PAPER_LEVELS):
-        flags = f"--level {level} --preset paper --objective {objective}"
-        runs[f"{objective}-{level}"] = Training(f"paper-{objective}-{level}", flags)
-    for name, changes in PAPER_VARIANTS.items():
-        settings = changes | {"scored": ["dyna-q"]}
-        runs[name] = Training(f"paper-{name}", "--level 2 --preset paper", settings)
-    yield from map(_scored, runs.values())
-    for name in ("os-2", "NAt", "SLa"):
-        yield f"accuracy-paper-{name}", Evaluation(runs[name], _MEASURED)
-    probed = {"OS": runs["os-2"], "SLa": runs["SLa"], "NAt": runs["NAt"], "SS": runs["ss-2"]}
-    yield "probe", Probes(probed)
+def _paper_sweep() -> Rows:
+    """Each run has the folder that `ootd sweep` gives it, so that either can train it."""
+    folders = {config: folder for folder, config in read_sweep(SWEEP).items()}
+    runs = {name: {"preset": "paper", "level": 2} | ABLATIONS[name] for name in ABLATIONS}
+    runs = {f"paper-{name}": settings for name, settings in runs.items()}
+    for agent, level in product((*OBJECTIVES, *PUBLISHED), LEVELS):
+        kind = {"preset": "paper", "objective": agent} if agent in OBJECTIVES else {"agent": agent}
+        for seed, name in table_names(agent, level).items():
+            runs[name] = kind | {"level": level, "seed": seed}
+    trainings = {name: Training(folders[resolve(runs[name])], "", runs[name]) for name in runs}
+    for name, training in trainings.items():
+        yield name, RunScores(training, curve=True)
+    for name in ("paper-os-2", "paper-NAt", "paper-SLa"):
+        yield f"accuracy-{name}", Evaluation(trainings[name], _MEASURED)
+    probed = {"OS": "paper-os-2", "SLa": "paper-SLa", "NAt": "paper-NAt", "SS": "paper-ss-2"}
+    yield "probe", Probes({label: trainings[name] for label, name in probed.items()})
 
 
 def _budget_curves() -> Rows:

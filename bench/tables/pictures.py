@@ -8,16 +8,16 @@ from scoring.studies import CURVE_STEPS, PUBLISHED
 
 from ootd.paper.report.curves import Curve, picture
 from tables.common import PLANNERS, figures, mean_score
-from tables.published import LEVELS, runs_of
+from tables.published import LEVELS, default_runs, sweep_runs
 
 
 def training() -> Figure:
-    return _valid_curves({"os": "OS", "ss": "SS"})
+    return _valid_curves({"os": "OS", "ss": "SS"}, default_runs)
 
 
-def baselines() -> Figure:
+def figure_3() -> Figure:
     labels = {agent: agent for agent in PUBLISHED}
-    return _valid_curves(labels | {"helped": "drqn+ with every help"})
+    return _valid_curves(labels | {"os": "OS", "ss": "SS"}, sweep_runs)
 
 
 def budgets() -> Figure:
@@ -36,7 +36,7 @@ def budgets() -> Figure:
     return figure
 
 
-def _valid_curves(labels: Mapping[str, str]) -> Figure:
+def _valid_curves(labels: Mapping[str, str], runs_of: Callable[[str, int], list[str]]) -> Figure:
     """A run that ended early keeps its last score until the longest of its seeds ends."""
     curves = []
     for level in LEVELS:
@@ -52,6 +52,6 @@ def _valid_curves(labels: Mapping[str, str]) -> Figure:
 
 PICTURES: dict[str, Callable[[], Figure]] = {
     "training.png": training,
-    "baselines.png": baselines,
+    "figure-3.png": figure_3,
     "level-4-curves.png": budgets,
 }

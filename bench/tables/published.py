@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from itertools import product
+from statistics import fmean
 
-from scoring.studies import PAPER_LEVELS, PAPER_VARIANTS, PUBLISHED, SEEDS, baseline_names
+from scoring.studies import ABLATIONS, OBJECTIVES, PUBLISHED, SEEDS, table_names
 
 from ootd.paper.report.table import PAPER
 from tables.common import PLANNERS, Cells, cell, figures, mean_score, table
@@ -21,36 +22,48 @@ _PRINTED_PROBES = {
 """The paper's Table 3."""
 
 
-def runs_of(agent: str, level: int) -> list[str]:
-    """One for each seed."""
-    if agent == "os":
-        return [f"level-{level}-{seed}" for seed in SEEDS]
-    if agent == "ss":
-        return [f"ss-{level}"]
-    return list(baseline_names(agent, level).values())
+def default_runs(objective: str, level: int) -> list[str]:
+    """Those of the preset `default`, one for each seed."""
+    return [f"level-{level}-{seed}" for seed in SEEDS] if objective == "os" else [f"ss-{level}"]
 
 
-def benchmark() -> str:
-    def cells(agent: str, planner: str) -> list[str]:
-        ours = [mean_score(runs_of(agent, level), planner) for level in LEVELS]
-        return _beside(ours, PAPER.get((agent, planner)))
-
-    lines: list[Cells] = []
-    for agent in ("random", *PUBLISHED, "oo-dqn"):
-        lines.append([f"`{agent}`", *cells(agent, "dyna-q")])
-    for objective, planner in product(("os", "ss"), PLANNERS):
-        lines.append([f"{objective.upper()} `{planner}`", *cells(objective, planner)])
-    return table(["Level", *LEVELS], lines)
+def sweep_runs(agent: str, level: int) -> list[str]:
+    return list(table_names(agent, level).values())
 
 
 def published_system() -> str:
+    """Table 2."""
+    labels = {(agent, "dyna-q"): f"`{agent}`" for agent in PUBLISHED}
+    for objective, planner in product(OBJECTIVES, PLANNERS):
+        labels[objective, planner] = f"{objective.upper()} `{planner}`"
+    lines = []
+    for (agent, planner), label in labels.items():
+        ours = [mean_score(sweep_runs(agent, level), planner) for level in LEVELS]
+        printed = PAPER[agent, planner]
+        lines.append([label, *_beside([*ours, _mean(ours)], [*printed, round(fmean(printed), 1)])])
+    return table(["Level", *LEVELS, "Mean"], lines)
+
+
+def ablations() -> str:
+    lines = []
+    for name in ("os-2", "ss-2", *ABLATIONS):
+        row = f"paper-{name}"
+        steps = figures(row).get("steps_to_100_on_valid")
+        scores = [figures(row).get("scores", {}).get("test", {}).get(each) for each in PLANNERS]
+        lines.append([f"`{name}`", steps, *scores, mean_score([row], "dyna-q", "unseen")])
+    planners = (f"`{planner}`" for planner in PLANNERS)
+    return table(["`paper-`", "Steps", *planners, "`unseen`"], lines)
+
+
+def benchmark() -> str:
     lines: list[Cells] = []
-    for objective, planner in product(("os", "ss"), PLANNERS):
-        cells = [_both(f"paper-{objective}-{level}", planner) for level in PAPER_LEVELS]
-        lines.append([f"{objective.upper()} `{planner}`", *cells])
-    for name in PAPER_VARIANTS:
-        lines.append([f"`paper-{name}`", None, None, _both(f"paper-{name}", "dyna-q")])
-    return table(["Level", *PAPER_LEVELS], lines)
+    for agent in ("random", "oo-dqn"):
+        scores = (mean_score([f"{agent}-level-{level}"], "dyna-q") for level in LEVELS)
+        lines.append([f"`{agent}`", *scores])
+    for objective, planner in product(OBJECTIVES, PLANNERS):
+        scores = (mean_score(default_runs(objective, level), planner) for level in LEVELS)
+        lines.append([f"{objective.upper()} `{planner}`", *scores])
+    return table(["Level", *LEVELS], lines)
 
 
 def probes() -> str:
@@ -64,18 +77,19 @@ def probes() -> str:
     return table(["Model", "G-gen", "G-upt", "r-pred", "Exact graphs"], lines)
 
 
-def _beside(ours: Sequence[float | None], printed: Sequence[float] | None) -> list[str]:
-    if printed is None:
-        return [cell(figure) for figure in ours]
+def _mean(scores: Sequence[float | None]) -> float | None:
+    """Unless one is missing."""
+    found = [score for score in scores if score is not None]
+    return fmean(found) if len(found) == len(scores) else None
+
+
+def _beside(ours: Sequence[float | None], printed: Sequence[float]) -> list[str]:
     return [f"{cell(figure)} [{theirs}]" for figure, theirs in zip(ours, printed, strict=True)]
-
-
-def _both(name: str, planner: str) -> str:
-    return "/".join(cell(mean_score([name], planner, split)) for split in ("test", "unseen"))
 
 
 TABLES: dict[str, Callable[[], str]] = {
     "benchmark": benchmark,
     "published-system": published_system,
+    "ablations": ablations,
     "probes": probes,
 }

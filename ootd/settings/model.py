@@ -42,8 +42,8 @@ class ModelSettings:
     """How the network of a stored run, or its labels, differ from those that it names. Only reading
     such a run sets it, and a new run takes it only from its `init`."""
     dynamics: str = "graph"
-    """`graph`, which remembers facts; `latent`, for the objective `ss`; `generating`, which adds the
-    paper's goal generator to that; or [one of your own](own-dynamics.md)."""
+    """`graph`, which remembers facts; `latent`, for the objective `ss`; `generating`, which adds
+    the paper's goal generator to that; or [one of your own](own-dynamics.md)."""
     native: bool = True
     """On the CPU, the main network runs in C++, with the same results but for rounding. Without
     this it runs in Torch, as [any other does](performance.md#the-two-paths)."""

@@ -18,7 +18,9 @@ from ootd.settings.model import MEMORY
 from ootd.settings.tables import Tables, as_typed, flatten, merge, nested, packaged, with_whole_path
 from ootd.text.vocabulary import Vocabulary
 
-ADDED_PARTS: tuple[str, ...] = ("heads.matching.",)
+ADDED_PARTS: tuple[str, ...] = (
+    "heads.matching.",  # of the pooled heads
+)
 """Layers and weights that a stored run may lack. It gets zeros, which must change no result."""
 _FORMAT_1, _LATER = "store/format_1.toml", "store/format_1_later.toml"
 _MARKS = 6  # constants of format 1 before its states: the player, `exit` and the marks

@@ -77,12 +77,14 @@ def test_a_run_resumes_and_its_new_files_serve_every_command(name, tmp_path, cap
 @each_layout
 def test_a_run_gets_the_very_parts_that_it_stored(name):
     loaded = ootd.load_world(STORED / name)._network.state_dict()
-    assert loaded.keys() == State.load(RunFolder(STORED / name).weights).tensors.keys()
+    added = {key for key in loaded if key.startswith(migration.ADDED_PARTS)}
+    assert loaded.keys() - added == State.load(RunFolder(STORED / name).weights).tensors.keys()
+    assert not any(loaded[key].any() for key in added)
 
 
 def test_a_part_that_a_run_lacked_starts_silent_and_then_learns(tmp_path, monkeypatch):
     add_to_the_reader(monkeypatch)
-    monkeypatch.setattr(migration, "ADDED_PARTS", (EXTRA,))
+    monkeypatch.setattr(migration, "ADDED_PARTS", (*migration.ADDED_PARTS, EXTRA))
     run = RunFolder(shutil.copytree(STORED / MAIN, tmp_path / MAIN))
     assert not ootd.load_world(run.path)._network.state_dict()[EXTRA].any()
     ootd.fit(env=ENV, out=run.path, resume=True, quiet=True)
@@ -91,7 +93,7 @@ def test_a_part_that_a_run_lacked_starts_silent_and_then_learns(tmp_path, monkey
 
 def test_a_new_run_starts_with_a_silent_part_where_its_init_lacked_it(tmp_path, monkeypatch):
     add_to_the_reader(monkeypatch)
-    monkeypatch.setattr(migration, "ADDED_PARTS", (EXTRA,))
+    monkeypatch.setattr(migration, "ADDED_PARTS", (*migration.ADDED_PARTS, EXTRA))
     still = {"learning_rate": 0.0, "updates_per_step": 0.02}
     games = {"train": 20, "held_out": 2, "moves": 4}
     config = {"checkpoints": 1, "scored": ["dyna-q"], "games": games, "learning": still}
@@ -104,14 +106,14 @@ def test_a_new_weight_of_the_reader_is_refused_until_it_is_listed(name, monkeypa
     add_to_the_reader(monkeypatch)
     with pytest.raises(ootd.OotdError, match=r"dynamics\.sentences\.extra.*ADDED_PARTS"):
         ootd.load_world(STORED / name)
-    monkeypatch.setattr(migration, "ADDED_PARTS", (EXTRA,))
+    monkeypatch.setattr(migration, "ADDED_PARTS", (*migration.ADDED_PARTS, EXTRA))
     assert ootd.load_world(STORED / name)._network.dynamics.sentences.extra.tolist() == [0, 0, 0]
     assert_behaves_as_recorded(STORED / name, name)
 
 
 def test_a_migrated_models_fingerprint_is_that_of_its_file(monkeypatch):
     add_to_the_reader(monkeypatch)
-    monkeypatch.setattr(migration, "ADDED_PARTS", (EXTRA,))
+    monkeypatch.setattr(migration, "ADDED_PARTS", (*migration.ADDED_PARTS, EXTRA))
     run = RunFolder(STORED / MAIN)
     assert run.read_weights().fingerprint == str(State.load(run.weights).data["crc32"])
 

@@ -112,7 +112,7 @@ def _estimate(games: Games, runs: Sequence[dict[str, Any]]) -> ResampledMean:
 
 
 def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
-    """Each column has a DQN of its own: of the same preset and games, and the nearest budget."""
+    """Each column has a DQN of its own: of the same protocol, and the nearest budget."""
     pairs = {}
     for games in line.scores:
         config, rivals = line.config(games), {}
@@ -138,6 +138,10 @@ def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
 
 
 def _protocol(config: Config) -> tuple[object, ...]:
-    """The usual candidates count as alike, although only the main network's have `look`."""
+    """The usual candidates count as alike, although only the main network's have `look`.
+
+    The preset `paper` is compared with the baselines as they usually are.
+    """
     commands = None if config.commands == usual_config(config).commands else config.commands
-    return config.preset, replace(config.games, validated=0), commands
+    preset = "default" if config.preset == "paper" and config.has_world_model else config.preset
+    return preset, replace(config.games, validated=0), commands
