@@ -162,6 +162,8 @@ def _of_init(given: Tables) -> Tables:
     if is_alike and "model.network" not in flat and flat.get("preset") in (None, preset):
         taken["model"] |= {"network": saved.model.network}
         taken["model"] |= {"stored_layout": saved.model.stored_layout}
+        if objective == "ss":
+            taken["model"] |= {"dynamics": saved.model.dynamics}
         if saved.goals.read and not saved.learns_schema:  # no first steps will show that
             taken["goals"] = {"read": True}
     return taken

@@ -7,16 +7,18 @@ from ootd.text.vocabulary import Vocabulary
 
 class PaperTransition(Transition):
     named: frozenset[int]
-    """The things that its episode's texts and candidates have named so far. A published network
+    """The things that its episode's texts and commands have named so far. A published network
     holds every object from the start, so its `observation` cannot tell."""
 
     def judge(self, vocabulary: Vocabulary) -> None:
         rows = *self.observation.mentions.tolist(), *self.admissible[:, ::2].ravel().tolist()
-        self.named = frozenset(row for row in rows if row >= len(vocabulary.schema.constants))
+        things = frozenset(row for row in rows if row >= len(vocabulary.schema.constants))
         if not isinstance(previous := self.previous, PaperTransition):
+            self.named = things
             return
-        news, met = _news(self, previous, vocabulary), not self.named <= previous.named
-        self.named = self.named | previous.named if met else previous.named
+        news, met = _news(self, previous, vocabulary), not things <= previous.named
+        named = previous.named.union(things, self.observation.action[::2].tolist())
+        self.named = previous.named if named == previous.named else named  # shared, to save memory
         met = met or (not self.is_labelled and _tells_of_others(self, previous))
         self.reveals = bool(met) or bool(news)
         for earlier in previous.history() if news and not met else ():

@@ -23,8 +23,9 @@ class ObjectiveSettings:
     """Weight of the prior's own loss on steps whose outcome can be known: that of the graph, or
     in the SS-ELBo that of the candidates."""
     rollouts: Share = 0.0
-    """In the SS-ELBo, the share of those steps at which training goes on from the prior's states,
-    as a search does. Above 0, the reward is also predicted from the prior."""
+    """In the SS-ELBo, the share of foreseeable steps after which training goes on from the prior's
+    states, as a search does. Above 0, the published reward term reads the prior in place of the
+    posterior."""
 
 
 @dataclass(frozen=True)

@@ -90,10 +90,12 @@ def test_a_gain_is_over_the_dqn_of_the_same_games_and_says_if_its_budget_differs
     assert Report([tmp_path / "runs"], "unseen").scores()[2][1:] == ["-", "-"]
 
 
-def test_the_published_system_has_a_gain_over_the_usual_dqn(run, tmp_path):
+def test_the_published_system_has_a_gain_over_the_usual_dqn_or_that_of_its_preset(run, tmp_path):
     run([30], agent="dqn")
     run([50], preset="paper", objective="ss")
     assert cells(tmp_path)["SS, paper: mcts"] == ["50.0 [70.0]", "+20.0 [+7.5]"]
+    run([45], agent="dqn", preset="paper")
+    assert cells(tmp_path)["SS, paper: mcts"][1] == "+5.0 [+7.5]"
 
 
 def test_a_score_from_fewer_games_than_its_column_says_so(run, tmp_path):

@@ -102,6 +102,31 @@ def test_each_term_reaches_the_latent_graph_and_the_text_encoder(term, monkeypat
     assert network.dynamics.text.words.weight.grad.any()
 
 
+def reached_by(term, **objective):
+    """The parts of the published dynamics to which a term of the loss gives a gradient."""
+    network, config = cottage.untrained("paper", objective={"kind": "ss"} | objective)
+    elbo = cottage.objective(network, config)
+    elbo.learning = replace(elbo.learning, batch_size=2)
+    elbo.loss(1).terms[term].backward()
+    weights = network.dynamics.named_parameters()
+    return {name.split(".")[0] for name, w in weights if w.grad is not None and w.grad.any()}
+
+
+def test_the_goal_labels_train_the_generator_and_no_other_part_of_the_published_dynamics():
+    assert reached_by("goal") == {"goal_generator"}
+
+
+@pytest.mark.parametrize("rollouts", [0.0, 1e-9])
+def test_with_rollouts_the_published_reward_term_trains_the_prior(rollouts):
+    assert ("prior_layers" in reached_by("outcome", rollouts=rollouts)) == bool(rollouts)
+
+
+def test_a_new_run_keeps_the_dynamics_of_its_init(tmp_path):
+    stored = TINY | {"preset": "paper", "checkpoints": 1, "scored": ["dyna-q"]}
+    train_scripted(tmp_path, BRIEF, stored, {"model": {"dynamics": "latent"}})
+    assert resolve({"init": str(tmp_path)}).model.dynamics == "latent"
+
+
 def test_training_carries_states_between_updates_as_play_does(monkeypatch):
     monkeypatch.setattr(SEQUENCE_LENGTH, 2)
     quiet = {"word_dropout": 0.0, "batch_size": 2}
@@ -269,6 +294,11 @@ def test_half_of_a_focused_replays_episodes_lead_to_a_move_that_paid_or_lost():
     assert all(episode[0].step.opens for episode in episodes)
     paid, lost = np.mean([(e[-1].step.reward, e[-1].step.lost) for e in episodes], 0)
     assert (paid, lost) == pytest.approx((0.25, 0.25), abs=0.04)
+
+    paying = next(episode for episode in episodes if episode[-1].step.reward)
+    drawn = replay.resample([paying[-1], *[paying[1]] * 9], 4000, random)
+    share = replay.shares.paying
+    assert drawn.count(0) / 4000 == pytest.approx(share + (1 - share) / 10, abs=0.03)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from ootd.paper.replay import PaperReplay
 from ootd.text.commands import CommandFilter
 from ootd.text.vocabulary import Vocabulary
 
-_FOCUSED = 0.5  # of the streams' episodes
+_FOCUSED = 0.5  # the share of the episodes drawn that lead to a move that paid or ended
 
 
 class ResamplingReplay(PaperReplay):
@@ -38,7 +38,7 @@ class FocusedReplay(ResamplingReplay):
     """For the published network. Some of its streams lead to a move that paid or ended the game.
 
     Hundreds of steps are played for each cut of an ingredient, so an even sample has too few.
-    The moves on the way look safer than they are, which matters only while the recipe is unread.
+    The price is that a gamble on the way to such a move looks safer than it is.
     """
 
     def __init__(self, vocabulary: Vocabulary, commands: CommandFilter) -> None:

@@ -122,7 +122,7 @@ class SelfSupervisedElbo(PaperElbo):
     def _carried(
         self, prior: Gaussian, posterior: Gaussian, steps: Sequence[Transition], rows: Ragged
     ) -> Gaussian:
-        """The posterior, but for the `rollouts`, which no step that reveals something is among."""
+        """The prior for a share of the steps that reveal nothing, and else the posterior."""
         if not self.settings.rollouts:
             return posterior
         is_drawn = self.random.random(len(steps)) < self.settings.rollouts

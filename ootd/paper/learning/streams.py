@@ -19,8 +19,7 @@ def streams(
 ) -> Iterator[Steps]:
     """A network that carries its state from one update to the next needs none to be stored.
 
-    Each episode is as likely as any other, or the moves that a player survives would look safer
-    than they are.
+    It draws episodes and not moves, or those that a player survives would look safer than they are.
     """
 
     def stream() -> Iterator[tuple[Transition, Indices]]:

@@ -23,7 +23,7 @@ _KEEPING = 2.0  # the first logit of the share of its last state that an object 
 
 
 class _Clauses(NamedTuple):
-    """Those that are still being written."""
+    """The clauses that have not ended yet."""
 
     subjects: Tensor  # [clauses], the row of each one's object
     context: Tensor  # [clauses, width], what is known of that object
@@ -103,7 +103,7 @@ class GoalGenerator(nn.Module):
         return _Clauses(every, context, context), identities + told
 
     def _after(self, clauses: _Clauses, words: Tensor, goes_on: Tensor | None = None) -> _Clauses:
-        """Once each has written one of the `words`, `[clauses, width]`. Some may end with it."""
+        """Give each clause its next word, `[clauses, width]`, and keep those that go on."""
         if goes_on is not None:
             clauses, words = _Clauses(*(part[goes_on] for part in clauses)), words[goes_on]
         inputs = torch.cat([words, clauses.context], 1)
@@ -149,8 +149,9 @@ class GeneratingDynamics(LatentDynamics):
     def __init__(self, settings: Layout, slots: int, relations: int) -> None:
         super().__init__(settings, slots, relations)
         self.goal_generator = GoalGenerator(settings, slots, relations)
-        for gate in self.gates if settings.carry else ():
-            nn.init.constant_(gate.bias, _KEEPING)
+        if settings.carry:
+            for gate in self.gates:
+                nn.init.constant_(gate.bias, _KEEPING)
 
     def observe(
         self, before: Before, steps: ObservationBatch, generator: torch.Generator | None = None

@@ -112,15 +112,15 @@ def _estimate(games: Games, runs: Sequence[dict[str, Any]]) -> ResampledMean:
 
 
 def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
-    """Each column has a DQN of its own: of the same protocol, and the nearest budget."""
+    """Each column has a DQN of its own: of the same games, and the nearest preset and budget."""
     pairs = {}
     for games in line.scores:
         config, rivals = line.config(games), {}
         for rival in (r for r in lines if r.row.variant.agent == "dqn" and games in r.scores):
             other = rival.config(games)
             if _protocol(config) == _protocol(other):
-                distance = abs(config.env_steps - other.env_steps), len(rival.row.variant.changes)
-                rivals[distance] = rival
+                steps, changes = abs(config.env_steps - other.env_steps), rival.row.variant.changes
+                rivals[config.preset != other.preset, steps, len(changes)] = rival
         if rivals:
             pairs[games] = rivals[min(rivals)]
     if not pairs:
@@ -140,8 +140,8 @@ def gain(line: Line, lines: Sequence[Line]) -> Gain | None:
 def _protocol(config: Config) -> tuple[object, ...]:
     """The usual candidates count as alike, although only the main network's have `look`.
 
-    The preset `paper` is compared with the baselines as they usually are.
+    So do the presets `paper` and `default`, as the published baselines train with the second.
     """
     commands = None if config.commands == usual_config(config).commands else config.commands
-    preset = "default" if config.preset == "paper" and config.has_world_model else config.preset
+    preset = "default" if config.preset == "paper" else config.preset
     return preset, replace(config.games, validated=0), commands
