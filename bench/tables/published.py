@@ -38,7 +38,8 @@ def published_system() -> str:
         labels[objective, planner] = f"{objective.upper()} `{planner}`"
     lines = []
     for (agent, planner), label in labels.items():
-        ours = [mean_score(sweep_runs(agent, level), planner) for level in LEVELS]
+        cells = (sweep_runs(agent, level) for level in LEVELS)
+        ours = [_mean([mean_score([name], planner) for name in seeds]) for seeds in cells]
         printed = PAPER[agent, planner]
         lines.append([label, *_beside([*ours, _mean(ours)], [*printed, round(fmean(printed), 1)])])
     return table(["Level", *LEVELS, "Mean"], lines)

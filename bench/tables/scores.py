@@ -1,6 +1,8 @@
 """The suite's rows, and the runs beside them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from string import digits
 
 import own_games
 from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, goal_games, level_games, suite
@@ -51,15 +53,22 @@ def _pooled_score(names: Sequence[str]) -> float | None:
 
 def suite_table() -> str:
     """The goals, the levels and the worlds with two seeds have tables of their own."""
-    lines = []
+    series: dict[str, list[str]] = defaultdict(list)  # rows that differ in their last number
     seeded = {name for names in seeded_rows().values() for name in names}
     for name in suite():
-        if "-goals-" in name or name.startswith("train-level") or name in seeded:
-            continue
-        row = figures(name)
-        won = f"{row['won']}/{row['games']}" if row else None
-        lines.append([f"`{name}`", row.get("score"), won, row.get("moves_to_win")])
-    return table(["Row", "Score", "Won", "Moves"], lines)
+        if not ("-goals-" in name or name.startswith("train-level") or name in seeded):
+            series[name.rstrip(digits)].append(name)
+    return table(["Row", "Score", "Won", "Moves"], map(_pooled_line, series.values()))
+
+
+def _pooled_line(names: Sequence[str]) -> Cells:
+    last = f" to `-{names[-1].rpartition('-')[2]}`" if names[1:] else ""
+    label, rows = f"`{names[0]}`{last}", [figures(name) for name in names]
+    if not all(rows):
+        return [label, None, None, None]
+    won, games = (sum(row[key] for row in rows) for key in ("won", "games"))
+    moves = sum(row["moves_to_win"] * row["won"] for row in rows if row["won"])
+    return [label, _pooled_score(names), f"{won}/{games}", moves / won if won else None]
 
 
 def levels() -> str:
@@ -75,13 +84,12 @@ def levels() -> str:
 
 
 def wins_foreseen() -> str:
-    lines = []
+    told = []
     for name in suite():
         if name.startswith(("cooking-general", "household-today")):
-            row = figures(name)
-            share = row.get("wins_foreseen")
-            lines.append([f"`{name}`", row.get("won"), None if share is None else 100 * share])
-    return table(["Row", "Winning moves", f"`won` above {FORESEEN}, %"], lines)
+            share = figures(name).get("wins_foreseen")
+            told.append(f"`{name}` {cell(None if share is None else 100 * share)}")
+    return f"Winning moves whose `won` was above {FORESEEN}, in per cent: {', '.join(told)}.\n"
 
 
 def chance() -> str:
@@ -127,7 +135,8 @@ def at_random() -> str:
 def other_runs() -> str:
     names = ["ss-unlabelled-2", "ss-unlabelled-4", "extractor", "transcripts"]
     names += [*own_games.GENERATORS, *FINE_TUNED]
-    return table(["Row", "Score"], ([f"`{name}`", figures(name)["score"]] for name in names))
+    scores = [f"`{name}` {cell(figures(name)['score'])}" for name in names]
+    return f"On 20 `test` games, with candidates: {', '.join(scores)}.\n"
 
 
 def fine_tuning() -> str:

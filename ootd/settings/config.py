@@ -63,7 +63,7 @@ class Config:
     of them, its schedules speed up to end with it. 0 is never, which is the default once
     `env_steps` is given."""
     keep: Literal["best", "last"] = "best"
-    """Which checkpoint becomes the run's agent: the best on `valid`, or the last."""
+    """Which checkpoint becomes the run's agent: the `best` on `valid`, or the `last`."""
     device: Literal["cpu", "cuda"] = "cpu"
     """Where the networks run."""
     threads: _Few = 1

@@ -35,9 +35,8 @@ class ModelSettings:
     """The network, and its sizes."""
 
     network: Literal["main", "sentences", "earlier", "published", "no-attention"] = "main"
-    """`main` is for any world, and needs no candidates. `published` is the paper's, and
-    `no-attention` its ablation NAt. `earlier` is the reader of the objective `ss`, the extractor
-    and the baselines. Only a stored run or its `init` trains that one, or `sentences`, on facts."""
+    """[Which network](method.md#the-networks): `main`, `published`, `no-attention`, `earlier` or
+    `sentences`. Only a stored run or its `init` trains the last two on facts."""
     stored_layout: tuple[str, ...] = ()
     """How the network of a stored run, or its labels, differ from those that it names. Only reading
     such a run sets it, and a new run takes it only from its `init`."""

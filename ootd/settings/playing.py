@@ -43,8 +43,7 @@ class SearchSettings:
     max_depth: Annotated[int, within(1, LARGEST)] = 32
     """The most actions in one simulation."""
     backup: Backup = "mean"
-    """How values are updated: the running mean of discounted returns, Sarsa(lambda), or reward plus
-    the discounted best next value, which suits a deterministic model."""
+    """How values are updated: by [`mean`, `sarsa` or `max`](search.md#backups)."""
     # Sarsa that bootstraps from updated values needs lambda + step_size (docs/search.md).
     trace_decay: Annotated[float, within(0, 2)] = 0.5
     """Lambda of the sarsa backup."""

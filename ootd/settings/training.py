@@ -14,9 +14,9 @@ class ObjectiveSettings:
     """The loss of the dynamics: the OS-ELBo (Eq. 5) or the SS-ELBo (Eq. 7)."""
 
     kind: Objective = "os"
-    """Supervised by graphs, or self-supervised. `objective = "ss"` is short for this."""
+    """`os` trains on graphs, and `ss` has none. `objective = "ss"` is short for this."""
     graph_loss: Literal["exact", "resampled"] = "exact"
-    """`resampled` is A.2: every true edge, and as many others drawn at random."""
+    """`exact`, or `resampled` as in A.2: every true edge, and as many others drawn at random."""
     kl_weight: _LossWeight = 0.0005
     """Weight of the KL term between the posterior and the prior, once it has risen from 0."""
     prior_graph_weight: _LossWeight = 1.0

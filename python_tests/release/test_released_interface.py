@@ -67,6 +67,7 @@ _BY_THEMSELVES = f"""
 
     objective.kind=os,ss objective.graph_loss=exact,resampled objective.kl_weight=0.5
     objective.prior_graph_weight=0.5
+    objective.rollouts=0.5
 
     learning.rewards=False learning.updates_per_step=0.5 learning.head_updates=1
     learning.batch_size=9 learning.learning_rate=0.5 learning.weight_decay=0.5

@@ -86,7 +86,9 @@ class PaperNetwork(WorldNetwork):
         if not isinstance(heads, PooledHeads):
             return super()._outcomes(before, last, states)
         reading = heads.read(graphs, last, grammar)
-        _, logits = heads.predict(reading, actions, graphs.rows.mean(states))
+        values, logits = heads.predict(reading, actions, graphs.rows.mean(states))
+        if self.settings.reads_candidates:  # it is sure of any command
+            return Forecast(actions, activate(logits), values, torch.ones_like(values))
         return heads.forecast(graphs, last, grammar, actions)._replace(outcomes=activate(logits))
 
     def _forecast(
