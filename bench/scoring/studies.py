@@ -104,7 +104,7 @@ def _paper_sweep() -> Rows:
     folders = {config: folder for folder, config in read_sweep(SWEEP).items()}
     runs = {name: {"preset": "paper", "level": 2} | ABLATIONS[name] for name in ABLATIONS}
     runs = {f"paper-{name}": settings for name, settings in runs.items()}
-    for agent, level in product((*OBJECTIVES, *PUBLISHED), LEVELS):
+    for agent, level in product((*OBJECTIVES, *PUBLISHED), range(len(LEVELS))):
         kind = {"preset": "paper", "objective": agent} if agent in OBJECTIVES else {"agent": agent}
         for seed, name in table_names(agent, level).items():
             runs[name] = kind | {"level": level, "seed": seed}

@@ -61,7 +61,7 @@ def test_look_is_a_candidate_for_the_main_network():
 def test_a_run_that_the_paper_compares_keeps_its_network_its_labels_and_its_candidates(kind):
     config, is_paper = resolve({"level": "general"}, kind), "preset" in kind
     assert config.model.network == ("published" if is_paper else "earlier")
-    assert config.memory == MemorySettings(link_rooms=not is_paper, marks=not is_paper)
+    assert config.memory == MemorySettings()
     assert (config.commands.drop, config.learning.episode_moves) == (("look", "examine"), 80)
 
 

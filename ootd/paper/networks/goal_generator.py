@@ -77,7 +77,8 @@ class GoalGenerator(nn.Module):
         clauses, keys = self._read(states, steps)
         last = steps.graphs
         total = keys.new_zeros(())
-        for triples in _by_turn(_sentences(last, goals)):
+        changed = _sentences(last, goals)
+        for triples in _by_turn(changed[steps.grammar.in_goal[changed[:, 1]]]):
             subjects, relations, targets = triples.unbind(1)
             words = add_rows(1 + relations, subjects, len(keys))[clauses.subjects]
             logits = self._word_logits(clauses, steps)
@@ -151,6 +152,7 @@ class GeneratingDynamics(LatentDynamics):
         self.goal_generator = GoalGenerator(settings, slots, relations)
         if settings.carry:
             for gate in self.gates:
+                assert isinstance(gate, Linear)
                 nn.init.constant_(gate.bias, _KEEPING)
 
     def observe(
