@@ -87,10 +87,12 @@ def test_settings_that_are_made_directly_and_flags_are_held_to_their_ranges():
         main(["sweep", "sweep.toml", "--jobs", "0"])
 
 
-@pytest.mark.parametrize("preset", ["default", "paper", "smoke"])
-@pytest.mark.parametrize(("objective", "dynamics"), [("os", "graph"), ("ss", "latent")])
-def test_an_objective_brings_its_dynamics(preset, objective, dynamics):
-    assert resolve({"preset": preset, "objective": objective}).model.dynamics == dynamics
+@pytest.mark.parametrize(
+    ("preset", "of_ss"), [("default", "latent"), ("paper", "generating"), ("smoke", "latent")]
+)
+def test_an_objective_brings_its_dynamics(preset, of_ss):
+    configs = (resolve({"preset": preset, "objective": kind}) for kind in ("os", "ss"))
+    assert [config.model.dynamics for config in configs] == ["graph", of_ss]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")

@@ -75,9 +75,11 @@ def test_a_mistake_is_found_before_any_run_starts(tmp_path, text, message):
         listed(tmp_path, text)
 
 
-def test_the_papers_grid_has_every_agent_level_and_seed():
+def test_the_papers_grid_has_the_published_system_and_every_baseline_on_every_level():
     runs = read_sweep(Path(__file__).parents[2] / "sweeps" / "paper.toml").values()
-    assert len({(c.agent, c.objective.kind, c.level, c.seed) for c in runs}) == 11 * 6 * 3
+    in_table = {(c.agent, c.objective.kind, c.level, c.seed) for c in runs if c.agent != "oo-dqn"}
+    assert len(in_table) == 9 * (6 + 2)  # level 2 has two more seeds
+    assert {c.preset for c in runs if c.has_world_model} == {"paper"}
 
 
 class Scripted:
