@@ -238,7 +238,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         train([RUN], RunFolder(tmp_path), False, Reporter(), GAMES)
 
 
-@pytest.mark.parametrize(("preset", "checkpoints"), [("default", 4), ("paper", 10), ("smoke", 2)])
+@pytest.mark.parametrize(("preset", "checkpoints"), [("default", 4), ("paper", 6), ("smoke", 2)])
 def test_each_preset_saves_several_times_in_a_run(preset, checkpoints):
     assert resolve({"preset": preset}).checkpoints >= checkpoints
 

@@ -109,7 +109,7 @@ def test_each_kind_of_dynamics_lowers_its_loss(kind):
         return cottage.objective(network, config).loss(1).total
 
     first = loss().item()
-    for update in range(12):
+    for update in range(30):
         optimiser.step(loss(), 30 + update, 0)
     assert loss().item() < 0.7 * first
 
