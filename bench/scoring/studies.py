@@ -102,8 +102,8 @@ def _baselines() -> Rows:
 def _paper_sweep() -> Rows:
     """Each run has the folder that `ootd sweep` gives it, so that either can train it."""
     folders = {config: folder for folder, config in read_sweep(SWEEP).items()}
-    runs = {name: {"preset": "paper", "level": 2} | ABLATIONS[name] for name in ABLATIONS}
-    runs = {f"paper-{name}": settings for name, settings in runs.items()}
+    ablated: dict[str, Any] = {"preset": "paper", "level": 2}
+    runs = {f"paper-{name}": ablated | changes for name, changes in ABLATIONS.items()}
     for agent, level in product((*OBJECTIVES, *PUBLISHED), range(len(LEVELS))):
         kind = {"preset": "paper", "objective": agent} if agent in OBJECTIVES else {"agent": agent}
         for seed, name in table_names(agent, level).items():

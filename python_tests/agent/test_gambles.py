@@ -128,15 +128,20 @@ def test_until_a_game_is_won_training_seeks_what_puts_a_neglected_form_on_offer(
     assert not sought(belief)
 
 
+def after_recipe(world, on_table, directions, *steps):
+    """The belief once a recipe for a carrot has been read, and those steps have followed."""
+    recipe = f"Ingredients:\ncarrot\n\nDirections:\n{directions}"
+    belief = world.begin(KITCHEN.format(on_table))
+    for command, answer in [("examine cookbook", recipe), *steps]:
+        belief = world.observe(belief, command, answer)
+    return belief
+
+
 def test_a_thing_that_no_text_has_described_is_a_gamble_even_once_the_recipe_is_read():
     world, cook = ootd.load_world("cooking"), "cook carrot with oven"
-    belief = world.begin(KITCHEN.format("a knife"))
-    for command, answer in [
-        ("examine cookbook", "Ingredients:\ncarrot\n\nDirections:\nroast the carrot\nprepare meal"),
-        ("put carrot on table", "You put the carrot on the table."),
-        ("take carrot from table", "You take the carrot from the table."),
-    ]:
-        belief = world.observe(belief, command, answer)
+    put = "put carrot on table", "You put the carrot on the table."
+    take = "take carrot from table", "You take the carrot from the table."
+    belief = after_recipe(world, "a knife", "roast the carrot\nprepare meal", put, take)
     assert world.imagine(belief, cook).lost > 0.25
     assert world.imagine(world.imagine(belief, "take knife from table").belief, cook).lost > 0.25
     belief = world.observe(belief, "inventory", "You are carrying: a carrot.")
@@ -145,11 +150,7 @@ def test_a_thing_that_no_text_has_described_is_a_gamble_even_once_the_recipe_is_
 
 def test_a_step_that_should_win_is_no_gamble_though_its_thing_was_never_described():
     world = ootd.load_world("cooking")
-    belief = world.begin(KITCHEN.format("a carrot"))
-    for command, answer in [
-        ("examine cookbook", "Ingredients:\ncarrot\n\nDirections:\nprepare meal"),
-        ("take carrot from table", "You take the carrot from the table."),
-        ("prepare meal", "Adding the meal to your inventory."),
-    ]:
-        belief = world.observe(belief, command, answer)
+    take = "take carrot from table", "You take the carrot from the table."
+    prepare = "prepare meal", "Adding the meal to your inventory."
+    belief = after_recipe(world, "a carrot", "prepare meal", take, prepare)
     assert world.imagine(belief, "eat meal").lost < 0.1
