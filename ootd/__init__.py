@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ootd.agents.agent import Agent
     from ootd.agents.loading import load, load_world
     from ootd.agents.world_model import WorldModel
+    from ootd.envs.dialogues import read_chat, read_react
     from ootd.experiments.fitting import fit
     from ootd.world.belief import Belief
     from ootd.world.simulator import ImaginedStep
@@ -25,6 +26,8 @@ __all__ = [
     "fit",
     "load",
     "load_world",
+    "read_chat",
+    "read_react",
 ]
 _HOMES = {
     "Agent": "agents.agent",
@@ -34,6 +37,8 @@ _HOMES = {
     "fit": "experiments.fitting",
     "load": "agents.loading",
     "load_world": "agents.loading",
+    "read_chat": "envs.dialogues",
+    "read_react": "envs.dialogues",
 }
 
 

@@ -36,5 +36,5 @@ def cell(value: Any) -> str:
 
 
 def table(heading: Cells, rows: Iterable[Cells]) -> str:
-    lines = [heading, ["---"] * len(heading), *rows]
-    return "".join(f"| {' | '.join(map(cell, line))} |\n" for line in lines)
+    first, *others = (f"| {' | '.join(map(cell, line))} |\n" for line in [heading, *rows])
+    return "".join([first, f"{'|---' * len(heading)}|\n", *others])

@@ -22,15 +22,6 @@ def speed_table() -> str:
     return table(["Row", "Shape", *figures, "Fastest baseline"], rows)
 
 
-def tree_table() -> str:
-    """Every baseline of the row `tree`, in ms."""
-    trees = [row for row in measured("speed") if row["name"] == "tree"]
-    rows = [["Ours", *(milliseconds(row["ours_s"]) for row in trees)]]
-    for name in trees[0]["baselines_s"]:
-        rows.append([name, *(milliseconds(row["baselines_s"][name]) for row in trees)])
-    return table(["Search, ms", *(row["shape"] for row in trees)], rows)
-
-
 def growth_table() -> str:
     grown, rows = measured("growth"), []
     for sizes in zip(grown[::2], grown[1::2], strict=True):
@@ -42,6 +33,5 @@ def growth_table() -> str:
 
 TABLES: dict[str, Callable[[], str]] = {
     "speed": speed_table,
-    "tree": tree_table,
     "growth": growth_table,
 }

@@ -8,8 +8,15 @@ from scoring.catalogue import WORLD_SEEDS, world_games
 
 from tables.common import figures, table
 
-_HEADING = ["Rows", "Real steps", "Score", "Won, %", "Moves"]
-_HEADING += ["`works` right, %", "Broken rules", "Forward, %"]
+_HEADING = [
+    "Rows",
+    "Real steps",
+    "Score",
+    "Moves",
+    "`works` right, %",
+    "Broken rules",
+    "Forward, %",
+]
 
 
 def seeded_rows() -> dict[str, list[str]]:
@@ -36,12 +43,11 @@ def worlds() -> str:
     lines = []
     for name, names in seeded_rows().items():
         rows = [figures(seeded) for seeded in names]
-        steps, won = _mean(rows, "training", "env_steps"), _mean(rows, "won")
+        steps = _mean(rows, "training", "env_steps")
         line = [
             f"`{name}-`",
             None if steps is None else round(steps),
             _mean(rows, "score"),
-            None if won is None else 100 * won / rows[0]["games"],
             _mean(rows, "moves_to_win"),
             _percent(_mean(rows, "training", "works", "text_alone")),
             _mean(rows, "training", "broken_rules"),

@@ -91,6 +91,8 @@ def _config(flags: EvaluateFlags, saved: Config, given: Tables) -> Config:
         raise OotdError(f"{saved.agent} needs candidate commands. Leave out --text-alone.")
     if flags.goals and not saved.has_facts:
         raise OotdError("--goals needs a world model with facts: a run of --objective os.")
+    if flags.goals and saved.labels.source == "found":
+        raise OotdError("--goals draws the games' own facts, and this run has found other ones.")
     config = resolve(
         saved.to_dict(),
         {key: given[key] for key in _PLAY_SETTINGS & {*given}},
@@ -129,7 +131,8 @@ def _score(
 ) -> _Results:
     model, alone = new_tracker(network, config), config.games.text_alone
     labels = true_labels(config, network.vocabulary.schema, game_sets.goal_schema(config))
-    world = model if isinstance(model, WorldModel) and not flags.scores_only else None
+    is_measured = not flags.scores_only and config.labels.source != "found"  # by the games' facts
+    world = model if isinstance(model, WorldModel) and is_measured else None
     facts = (bool(world) and labels.needs_facts) or log is not None
     planners = flags.planner or (config.scored if config.games.env else ()) or config.planners
 

@@ -29,8 +29,7 @@ class TrainFlags:
     """Another world: alfworld, with its folder as --games; twc, coin or mapreader; or your own, as
     package.module:factory."""
     transcripts: tuple[Path, ...] | None = None
-    """Learn from these JSON Lines files, or folders of them, and do not play. Any games are then
-    only scored on."""
+    """Learn from these logs, or folders of them, and do not play. Any games are only scored on."""
     init: str | None = None
     """Start from the model of this run folder, or of cooking or household."""
     objective: Objective | None = None

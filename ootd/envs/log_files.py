@@ -1,10 +1,11 @@
 """The files that hold transcripts: plain, compressed, or many in a folder."""
 
 import bz2
-import codecs
 import gzip
+import json
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -29,16 +30,43 @@ def find(path: Path) -> list[Path]:
     return [file for file in files if _ENDINGS & {*map(str.lower, file.suffixes)}] or files
 
 
-def lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """The file's lines that are not empty, with their numbers."""
+def records(path: Path) -> Iterator[tuple[str, object]]:
+    """Each JSON value of a file, with where it stands. A file of plain text is one string."""
+    text = _text(path)
+    numbered = enumerate(re.split(r"\r\n?|\n", text), 1)
+    lines = [(number, bare) for number, line in numbered if (bare := line.strip("\ufeff \t"))]
+    if lines and not re.match(r"\{|\[\s*([\[{\]]|$)", lines[0][1]):
+        yield str(path), text
+    elif lines and lines[0][1][-1] not in "}]":
+        yield str(path), _parsed(text, str(path))
+    else:
+        for number, line in lines:
+            yield f"{path}, line {number}", _parsed(line, f"{path}, line {number}")
+
+
+def _parsed(text: str, where: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        is_long = isinstance(error, json.JSONDecodeError) and "\n" in text
+        cause = error if is_long else getattr(error, "msg", error)
+        raise OotdError(f"{where}: it is not JSON ({cause}). Put each step on one line.") from None
+
+
+def _text(path: Path) -> str:
     content = path.read_bytes()
     if packer := _PACKERS.get(path.suffix.lower()):
         try:
             content = packer.decompress(content)
         except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
             raise OotdError(f"{path} is damaged, or is no {path.suffix} file ({error}).") from None
-    numbered = enumerate(content.splitlines(), 1)
-    return ((number, line) for number, line in numbered if line.strip(codecs.BOM_UTF8 + b" \t"))
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise OotdError(
+            f"{path}, line {line}: it is not UTF-8. Save the file as plain UTF-8 text."
+        ) from None
 
 
 def write(path: Path, lines: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ from ootd.envs.protocol import Answer, Info
 _ROUNDING = 1e-4  # the share of `max_score` by which a sum of rewards may be off
 _OTHER_WORDS = {
     "command": {"action", "cmd"},
+    "admissible_commands": {"admissibleactions", "validactions", "candidates"},
     "reward": {"rewards", "score", "points"},
     "terminated": {"done", "isdone", "terminal", "gameover"},
     "won": {"win", "success", "issuccess", "haswon"},
@@ -30,7 +31,9 @@ class Referee:
     """Checks each answer of one episode, and gives it with `won` and `lost` filled in."""
 
     def __init__(self, text: object, info: object, is_scored: bool = True) -> None:
-        """An episode that is not scored needs no `max_score`, unless its wins are to be guessed."""
+        """An episode that is not scored needs no candidates, and no `max_score` unless its wins
+        are to be guessed.
+        """
         given = answers.checked_info(info)
         for key in ("max_score", "facts", "goal"):
             miss = near_miss(given, key)
@@ -40,6 +43,8 @@ class Referee:
         if self._max_score <= 0:
             raise BadAnswer(f"max_score must be above 0, not {given['max_score']}")
         self._has_limit, self._points = is_scored or self._max_score != 1, 0.0
+        miss = near_miss(given, "admissible_commands")
+        self._has_candidates = is_scored or bool(miss) or "admissible_commands" in given
         self._info = self._read(given, may_be_empty=False)
         self.opening = answers.checked_text(text), self._info
 
@@ -76,6 +81,10 @@ class Referee:
         return answers.checked_text(text), gain, terminated or won or lost, truncated, self._info
 
     def _read(self, given: Mapping[str, Any], may_be_empty: bool) -> Info:
+        if not self._has_candidates:
+            if given.get("admissible_commands"):
+                raise BadAnswer("it has admissible_commands, and its episode's opening has none")
+            given, may_be_empty = {**given, "admissible_commands": ()}, True
         if "admissible_commands" not in given:
             keys = ", ".join(given) or "none"
             raise BadAnswer(f"the key admissible_commands is missing (the keys are: {keys:.200})")

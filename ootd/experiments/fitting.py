@@ -7,6 +7,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
+from ootd.envs.episode import Episode
+from ootd.envs.transcripts import from_python
 from ootd.envs.user_environment import UserFactory
 from ootd.envs.worlds import name_of
 from ootd.errors import OotdError
@@ -30,7 +32,7 @@ def fit(
     level: Level | None = None,
     games: _PathLike | None = None,
     env: UserFactory | None = None,
-    transcripts: _PathLike | Iterable[_PathLike] | None = None,
+    transcripts: _PathLike | Iterable[Any] | None = None,
     init: _PathLike | None = None,
     objective: Objective | None = None,
     preset: Preset | None = None,
@@ -49,16 +51,15 @@ def fit(
 
     The arguments are the flags of `ootd train`. `config` may also be a dictionary in the form of a
     config file, such as `{"model": {"width": 32}}`, and `env` the factory itself, whose games then
-    run in this process. With `quiet`, only warnings are printed.
+    run in this process. `transcripts` may also be episodes, each a list of steps.
+    With `quiet`, only warnings are printed.
     """
     sources: Tables = {} if games is None else {"folder": str(_path(games, "games"))}
     if env is not None:
         sources["env"] = name_of(env)
-    if transcripts is not None:
-        files: Any = transcripts if is_list(transcripts) else [transcripts]
-        sources["transcripts"] = [str(_path(file, "transcripts")) for file in files]
-        if not sources["transcripts"]:
-            raise OotdError("transcripts names no file. Check its pattern, or leave it out.")
+    files, episodes = _logs(transcripts)
+    if files or episodes:
+        sources["transcripts"] = files or [RunFolder(Path()).transcripts.name]
     if text_alone:
         sources["text_alone"] = text_alone
     given: Tables = {
@@ -79,9 +80,11 @@ def fit(
             config = read_toml(_path(config, "config"))
         layers = [dict(config or {}), flags]
         path = _usual_folder(layers, bool(resume)) if out is None else _path(out, "out")
+        if episodes:
+            sources["transcripts"] = [str(RunFolder(path).transcripts)]
         with Screen(quiet) as screen:
             screen.say(f"Run folder: {path}")
-            results = train(layers, RunFolder(path), resume, screen, env=env)
+            results = train(layers, RunFolder(path), resume, screen, env=env, episodes=episodes)
     except OSError as error:
         raise OotdError(error) from error
     settings = RunFolder(path).read_config()
@@ -99,6 +102,18 @@ def setting_of(config: Config) -> str:
     if config.games.text_alone:
         return "from text alone"
     return "with candidates" if config.games.env else "with candidates and names"
+
+
+def _logs(transcripts: Any) -> tuple[list[str], list[Episode]]:
+    """Their files, or else their episodes."""
+    if transcripts is None:
+        return [], []
+    given = [*transcripts] if is_list(transcripts) else [transcripts]
+    if not given:
+        raise OotdError("transcripts names no file. Check its pattern, or leave it out.")
+    if isinstance(given[0], Mapping | list | tuple):
+        return [], from_python(given)
+    return [str(_path(file, "transcripts")) for file in given], []
 
 
 def _path(value: object, name: str) -> Path:

@@ -43,7 +43,7 @@ def resolve(*layers: Tables) -> Config:
     later = merge(packaged(f"settings/presets/{name}.toml"), _without(named, flat), given)
     chosen = flatten(merge(Config().to_dict(), later))
     is_main = named.has_world_model and chosen["model.network"] in ("main", "sentences")
-    has_recipe = is_main and chosen["labels.source"] == "facts"
+    has_recipe = is_main and chosen["labels.source"] in ("facts", "found")
     recipe = packaged("settings/layers/recipe.toml") if has_recipe else {}
     games = _of_games(named, flat, has_recipe)
     baseline = {} if named.has_world_model else _of_baseline(named.agent, games["env_steps"])

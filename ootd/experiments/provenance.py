@@ -9,7 +9,7 @@ from ootd.envs.user_environment import UserFactory
 from ootd.envs.worlds import BUILT_IN, name_of
 from ootd.errors import OotdError
 from ootd.experiments import game_sets, held_out
-from ootd.experiments.survey import read_transcripts
+from ootd.experiments.logs import read_transcripts
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.games import NO_GAMES

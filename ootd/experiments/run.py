@@ -8,8 +8,10 @@ from typing import Any
 
 from ootd.agents.loading import load_network
 from ootd.agents.table import new_network, new_player, new_tracker
+from ootd.agents.world_model import WorldModel
+from ootd.envs import transcripts
 from ootd.envs.protocol import Domain, Game
-from ootd.experiments import game_sets, growth, learners
+from ootd.experiments import game_sets, growth, learners, logs
 from ootd.experiments.diagnosis import diagnose
 from ootd.experiments.held_out import SCORED, Division
 from ootd.experiments.scoring import Scorer
@@ -166,6 +168,10 @@ class TrainingRun:
     def _generalise(self) -> None:
         if self._dyna:
             self._dyna.generalise()
+        if self.config.labels.source == "found":
+            vocabulary = self._network.vocabulary
+            rules = replace(vocabulary.rules, only_goal_wins=True)
+            self._network.adopt(replace(vocabulary, rules=rules))
         if self._record and isinstance(network := self._network, WorldNetwork):
             numbered = network.vocabulary.lexicon.numbered
             fitted = self._offered_guesser or recorded_guesser(self._record, numbered)
@@ -233,6 +239,9 @@ class TrainingRun:
         }
         results |= {"details": details, "planner": planner}
         results["diagnosis"] = diagnose(scorer.model, config, self.division, details, planner)
+        if self.folder.held_out.exists() and isinstance(scorer.model, WorldModel):
+            logged = transcripts.read([self.folder.held_out])
+            results["diagnosis"]["held_out_logs"] = logs.foresight(scorer.model, logged)
         if config.labels.source == "extractor" and config.has_world_model and held_out:
             arguments = self._labeller, scorer.model, config, games, held_out
             results["extractor_exact_graphs"] = pkgutil.resolve_name(_EXACT_LABELS)(*arguments)

@@ -66,9 +66,22 @@ def say_diagnosis(diagnosis: Diagnosis, reporter: Reporter) -> None:
         reporter.say(f"On {moves} in valid, {made_up:,} of them made up:")
         for line in [*_reading(diagnosis["reading"]), *_imagination(diagnosis)]:
             reporter.say(f"  {line}")
+    if logged := diagnosis.get("held_out_logs"):
+        reporter.say(f"On {counted(logged['episodes'], 'episode')} held out of the logs:")
+        for kind in ("failures", "wins"):
+            reporter.say(f"  {_foreseen(kind, logged[kind])}")
     if diagnosis.get("beats_random") is False:
         cause = _CAUSES.get(diagnosis.get("cause", ""), "A larger --env-steps may help.")
         reporter.warn(f"The agent is no better than random play. {cause}")
+
+
+def _foreseen(kind: str, figures: Diagnosis) -> str:
+    line = f"They have no {kind} to foresee."
+    if figures["count"]:
+        line = f"It foresees {_percent(figures['recall'])} of their {kind} ({figures['count']:,})."
+    if figures["precision"] is not None:
+        line += f" Of those that it expects, {_percent(figures['precision'])} happen."
+    return line
 
 
 def _reading(reading: Diagnosis) -> list[str]:

@@ -8,7 +8,6 @@ from random import Random
 from statistics import median
 from typing import NamedTuple
 
-from ootd.envs import transcripts
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Domain, GameSet
 from ootd.envs.rollout import Rollout, Turns
@@ -16,7 +15,6 @@ from ootd.errors import OotdError
 from ootd.experiments.game_sets import goal_schema, open_pool
 from ootd.experiments.learners import true_labels
 from ootd.experiments.presets import resolve
-from ootd.files import as_path
 from ootd.learning.census import Census
 from ootd.learning.labels import NoLabels
 from ootd.progress import Reporter, counted
@@ -97,15 +95,10 @@ class Survey(NamedTuple):
         return census.domain()
 
 
-def read_transcripts(config: Config) -> list[Episode]:
-    return transcripts.read(map(as_path, config.games.transcripts))
-
-
 def survey(config: Config, source: GameSet | Sequence[Episode], reporter: Reporter) -> Survey:
     """Of the episodes of transcripts, or of games that are now played at random."""
     if isinstance(source, Sequence):
         moves = sum(episode.moves for episode in source)
-        reporter.say(_contents(source))
         settings: Tables = {"env_steps": moves, "learning": _rate(config, moves)}
         return Survey(source, 0, merge(settings, _implied(source, config, reporter)))
     budget = max(1, min(int(_SHARE * config.env_steps), _MAX_MOVES))
@@ -122,16 +115,6 @@ def _rate(config: Config, moves: int) -> Tables:
     rate = max(config.learning.updates_per_step, _UPDATES / moves)
     rate = _SMOKE_UPDATES / moves if config.preset == "smoke" else rate
     return {"updates_per_step": round(min(rate, _MAX_RATE), 3) or rate}
-
-
-def _contents(episodes: Sequence[Episode]) -> str:
-    """A summary, from which a user can see whether the logs' rewards and endings were read."""
-    won = sum(episode.steps[-1].won for episode in episodes)
-    lost = sum(episode.steps[-1].lost for episode in episodes)
-    paid = sum(bool(step.reward) for episode in episodes for step in episode.steps)
-    found = f"{counted(len(episodes), 'episode')}: {won:,} won, {lost:,} lost"
-    hint = "" if won or lost or paid else " The keys for those are won, lost and reward."
-    return f"The transcripts have {found}, and {counted(paid, 'move')} with a reward.{hint}"
 
 
 def _say_undecided(episodes: Sequence[Episode], reporter: Reporter) -> None:

@@ -10,15 +10,17 @@ from typing import Any
 
 import torch
 
+from ootd.envs import transcripts
+from ootd.envs.episode import Episode
 from ootd.envs.protocol import Domain, GameSet
 from ootd.envs.textworld import domains
 from ootd.envs.textworld.game_set import TextWorldGames
 from ootd.envs.user_environment import UserFactory
 from ootd.errors import OotdError, require
-from ootd.experiments import game_sets, held_out, provenance
+from ootd.experiments import game_sets, held_out, logs, provenance
 from ootd.experiments.presets import check_new_run, for_new_run, resolve
 from ootd.experiments.run import TrainingRun
-from ootd.experiments.survey import read_transcripts, survey
+from ootd.experiments.survey import survey
 from ootd.files import as_path, check_output
 from ootd.learning.loop import Position
 from ootd.ops.devices import usable_device
@@ -35,10 +37,12 @@ def train(
     reporter: Reporter,
     games: GameSet | None = None,
     env: UserFactory | None = None,
+    episodes: Sequence[Episode] = (),
 ) -> dict[str, Any]:
     """Run with the settings that `layers` give, and return what goes into `results.json`.
 
     Unless given, the games are those that the settings name. A user's world is also its `env`.
+    Any `episodes` stand for the transcripts, which are the run folder's own file of them.
     """
     layers = layers if resume else for_new_run(layers, reporter)
     config = resumed_config(folder, layers) if resume else resolve(*layers)
@@ -52,7 +56,7 @@ def train(
     init = RunFolder.named(config.init).read_weights() if config.init and not goes_on else None
     if not resume:
         check_new_run(config, layers, init.config if init else None, reporter)
-    logged = [] if goes_on else read_transcripts(config)
+    logged = [] if goes_on else episodes or logs.read_transcripts(config)
     position = Position()
     with position.timing("making games"):
         games = games or game_sets.open_games(config, env, reporter, run=folder if resume else None)
@@ -68,16 +72,25 @@ def train(
     if user_games and not resume:
         layers = [_keeping_what_wins(user_games, config, layers), *layers]
         config = resolve(*layers)
-    first = None
+    first = prepared = None
+    if logged:
+        with position.timing("finding facts"):
+            prepared = logs.prepare(logged, config, reporter)
+        layers = [prepared.settings, *layers]
     if config.learns_schema and not goes_on:
         with position.timing("first steps"):
-            first = survey(config, logged or division.games, reporter)
+            first = survey(config, prepared.episodes if prepared else division.games, reporter)
+        first = first._replace(episodes=[*first.episodes, *(prepared.made_up if prepared else ())])
         config = config if resume else first.config(layers)
     with folder.claim(resume), _torch_for_training(config), _frozen_imports():
         if resume and not goes_on:
             _check_none_was_reached(folder)
             reporter.say("No checkpoint was reached, so the run starts from step 0.")
+        if episodes and not goes_on:
+            transcripts.write(folder.transcripts, (episode.steps for episode in episodes))
         folder.write_config(config)
+        if prepared:
+            prepared.keep(folder)
         if user_games:
             game_sets.keep_splits(user_games.files, config, folder)
         run = TrainingRun(config, division, folder, position, reporter, domain, first, init)

@@ -60,7 +60,9 @@ class Endings:
                 prices = prices.clip(max=costs.NEW_PLACE)
             if is_idle:
                 prices += costs.IDLE_DISCOVERY
-        if target.prize is not None and not target.is_guess:
+        rules = contents(belief).reader.vocabulary.rules
+        must_meet_goal = rules.only_goal_wins and target.suffices and bool(target.goal)
+        if target.prize is not None and not (target.is_guess or must_meet_goal):
             may_bring = outcomes[:, target.prize] > 0.5
             if target.ruled_out:  # the model would expect the same of those things again
                 may_bring &= ~(is_bare | self._is_ruled_out[named].any(1))

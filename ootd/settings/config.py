@@ -133,6 +133,8 @@ class Config:
                 'objective "ss" and labels.source "recipes" or "none" go together. Set the '
                 "objective, which sets the other"
             )
+        if self.labels.source == "found" and not self.games.transcripts:
+            raise ValueError('labels.source "found" needs transcripts')
         if (needed := DYNAMICS[dynamics].objective) != kind:
             raise ValueError(f'model.dynamics "{dynamics}" needs objective "{needed}"')
 
@@ -156,8 +158,8 @@ class Config:
 
     @property
     def trains_on_facts(self) -> bool:
-        """Whether it has a world model, whose labels are the training games' own facts."""
-        return self.has_world_model and self.labels.source == "facts"
+        """Whether it has a world model, whose labels are facts: the games' own, or found ones."""
+        return self.has_world_model and self.labels.source in ("facts", "found")
 
     @property
     def has_recipe(self) -> bool:

@@ -50,6 +50,9 @@ class RunFolder:
         self.metrics = path / "metrics.jsonl"
         self.results = path / "results.json"
         self.splits = path / "games.json"
+        self.facts = path / "facts.md"
+        self.transcripts = path / "transcripts.jsonl.gz"
+        self.held_out = path / "held_out.jsonl.gz"
 
     @staticmethod
     def named(run: str | os.PathLike[str]) -> "RunFolder":

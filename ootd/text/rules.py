@@ -41,6 +41,8 @@ class Rules:
     """Forms of command, each with its chance of spoiling a goal that has not been told yet."""
     goal_at_once: bool = False
     """Nearly every opening set a goal."""
+    only_goal_wins: bool = False
+    """The goals were found as what wins have in common, so no step short of one wins."""
 
     @staticmethod
     def states_of(schema: Schema) -> tuple[str, ...]:

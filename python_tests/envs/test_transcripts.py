@@ -58,7 +58,8 @@ def test_episodes_may_be_interleaved(tmp_path):
 BAD = {
     "line 3: it is not JSON": lines(OPENING, MOVE) + '{"command": "le',
     "line 1: it is not UTF-8": lines(OPENING, MOVE).encode("utf-16"),
-    "line 2: it must be a JSON object": lines(OPENING, [MOVE]),
+    "line 2: it must be a JSON object": lines(OPENING, 7),
+    "line 2: it begins with a command": lines(OPENING, [MOVE]),
     "line 1: it has a command, but": lines(MOVE),
     "line 1: the key text is missing.*observation": lines({"observation": "A room."}),
     "line 2: the key admissible_commands is missing": lines(OPENING, {"command": "a", "text": ""}),

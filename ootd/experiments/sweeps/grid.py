@@ -9,8 +9,9 @@ from urllib.parse import quote
 from ootd.envs.worlds import name_of
 from ootd.errors import OotdError
 from ootd.experiments.game_sets import open_games
+from ootd.experiments.logs import prepare, read_transcripts
 from ootd.experiments.presets import check_named, for_new_run, resolve
-from ootd.experiments.survey import read_transcripts, survey
+from ootd.experiments.survey import survey
 from ootd.progress import Reporter
 from ootd.settings.config import MACHINE_SETTINGS, Config
 from ootd.settings.tables import Tables, flatten, merge, read_toml
@@ -56,6 +57,9 @@ def _settings(layers: list[Tables], env: str | None) -> Config:
         return config
     logged = read_transcripts(config)
     games = open_games(config, env, Reporter()) if config.games.env or not logged else ()
+    if logged:
+        prepared = prepare(logged, config, Reporter())
+        logged, layers = [*prepared.episodes], [prepared.settings, *layers]
     return survey(config, logged or games, Reporter()).config(layers)
 
 

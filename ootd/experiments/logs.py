@@ -1,0 +1,174 @@
+"""Making logs fit to train on, and judging a model on the part of them that it never saw."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+from typing import Any, NamedTuple
+
+from ootd.agents.world_model import WorldModel
+from ootd.envs import transcripts
+from ootd.envs.episode import Episode, Step
+from ootd.envs.protocol import Game
+from ootd.errors import OotdError
+from ootd.experiments.accuracy import follow
+from ootd.files import as_path, write_whole
+from ootd.learning.finding import goals, page
+from ootd.learning.finding.events import find_interpreter
+from ootd.learning.finding.findings import Findings, find
+from ootd.learning.finding.labelling import Annotator
+from ootd.learning.finding.probes import MIN_COUNT
+from ootd.learning.finding.rehearsal import rehearsals
+from ootd.progress import Reporter, counted
+from ootd.settings.config import Config
+from ootd.settings.tables import Tables
+from ootd.store.run_folder import RunFolder
+
+_HELD_OUT, _MAX_HELD_OUT, _MIN_EPISODES = 0.1, 200, 20
+_SCARCE = 8  # wins of a task, of which none can be spared
+_MADE_UP = Game("train", 0, "a rehearsal")
+_AT_ONCE = 20  # episodes
+
+
+class Logs(NamedTuple):
+    episodes: Sequence[Episode]
+    """To train on, each with candidates and, for a model of facts, with those."""
+    settings: Tables
+    held_out: Sequence[Sequence[Step]] = ()
+    made_up: Sequence[Episode] = ()
+    """To train on besides. They are no recorded steps."""
+    page: str = ""
+    """Of what was found."""
+
+    def keep(self, folder: RunFolder) -> None:
+        if self.page:
+            write_whole(folder.facts, self.page)
+        if self.held_out:
+            transcripts.write(folder.held_out, self.held_out)
+
+
+def read_transcripts(config: Config) -> list[Episode]:
+    return transcripts.read(map(as_path, config.games.transcripts))
+
+
+def prepare(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> Logs:
+    """What the logs lack is found in them: facts and goals for the main network, and candidates."""
+    reporter.say(_contents(episodes))
+    has_facts = any(step.graph for episode in episodes for step in episode.steps)
+    finds_facts = config.labels.source == "found" or (config.has_main_network and not has_facts)
+    if not finds_facts and all(episode.steps[0].commands for episode in episodes):
+        return Logs(episodes, {})
+    random = Random(config.seed)
+    training, held_out = _divide(episodes, random) if finds_facts else (episodes, [])
+    findings = find(logged := [episode.steps for episode in training])
+    if not findings.rules or (finds_facts and not findings.facts):
+        raise OotdError(
+            f"The transcripts are too short to show a rule. That takes a form of command that "
+            f"worked in {MIN_COUNT} episodes, and names a thing that the text has told."
+        )
+    annotator = Annotator(findings)
+    labelled = [Episode(episode.game, annotator.label(episode.steps)) for episode in training]
+    _say_found(findings, labelled, finds_facts, reporter)
+    if not finds_facts:
+        return Logs([*map(_with_own_facts, labelled, training)], {})
+    return Logs(
+        labelled,
+        {"labels": {"source": "found"}},
+        [[*map(_as_logged, annotator.label(episode.steps))] for episode in held_out],
+        [
+            Episode(_MADE_UP, annotator.label(steps))
+            for steps in rehearsals(annotator, logged, random)
+        ],
+        page.written(annotator, logged),
+    )
+
+
+def _with_own_facts(labelled: Episode, logged: Episode) -> Episode:
+    pairs = zip(labelled.steps, logged.steps, strict=True)
+    steps = [replace(own, commands=found.commands, foreign=found.foreign) for found, own in pairs]
+    return Episode(logged.game, steps)
+
+
+def _as_logged(step: Step) -> Step:
+    return replace(step, commands=(), graph=None, goal=frozenset())
+
+
+def _divide(episodes: Sequence[Episode], random: Random) -> tuple[list[Episode], list[Episode]]:
+    """Those to train on, and those held out. The few wins of a task all stay in training."""
+    if len(episodes) < _MIN_EPISODES:
+        return [*episodes], []
+    size = min(round(_HELD_OUT * len(episodes)), _MAX_HELD_OUT)
+    sample = random.sample(episodes, min(len(episodes), 5 * _MAX_HELD_OUT))
+    interpreter = find_interpreter([episode.steps for episode in sample])
+    won = [episode for episode in sample if episode.steps[-1].won]
+    tasks = {episode: goals.fillings_in(interpreter.trace(episode.steps[:1])) for episode in won}
+    wins = Counter(form for forms in tasks.values() for form in forms)
+    spare = (
+        e for e in sample if e.moves and all(wins[form] > _SCARCE for form in tasks.get(e, ()))
+    )
+    held_out = dict.fromkeys([*spare][:size])
+    return [episode for episode in episodes if episode not in held_out], [*held_out]
+
+
+def _contents(episodes: Sequence[Episode]) -> str:
+    """A summary, from which a user can see whether the logs' rewards and endings were read."""
+    won = sum(episode.steps[-1].won for episode in episodes)
+    lost = sum(episode.steps[-1].lost for episode in episodes)
+    paid = sum(bool(step.reward) for episode in episodes for step in episode.steps)
+    found = f"{counted(len(episodes), 'episode')}: {won:,} won, {lost:,} lost"
+    hint = "" if won or lost or paid else " The keys for those are won, lost and reward."
+    return f"The transcripts have {found}, and {counted(paid, 'move')} with a reward.{hint}"
+
+
+def _say_found(
+    findings: Findings, episodes: Sequence[Episode], with_facts: bool, reporter: Reporter
+) -> None:
+    """Also says what the logs could not teach."""
+    moves = [step for episode in episodes for step in episode.steps[1:]]
+    refused = Counter(" ".join(step.text.split()) for step in moves if step.foreign)
+    if refused:
+        usual = "; ".join(f"{text:.80}" for text, _ in refused.most_common(3))
+        reporter.say(
+            f"{refused.total():,} of {counted(len(moves), 'command')} failed, as in: {usual}"
+        )
+    elif not episodes[0].steps[0].commands or with_facts:
+        reporter.say("No answer seems to reject a command, so the rules may allow too much.")
+    if not with_facts:
+        return
+    facts, tasks = counted(len(findings.facts), "fact"), counted(len(findings.tasks), "task")
+    reporter.say(f"Found {facts} and {tasks}, which the run's facts.md lists.")
+    goalless = sum(not episode.steps[0].goal for episode in episodes)
+    if not any(episode.steps[-1].won for episode in episodes):
+        reporter.warn(
+            "No episode was won, so the model learns no goal. Give plans one of your own."
+        )
+    elif goalless and findings.tasks:
+        reporter.say(f"No win shows the goal of {counted(goalless, 'episode')}.")
+
+
+def foresight(world: WorldModel, episodes: Sequence[Episode]) -> dict[str, Any]:
+    """How well it foresees failures and wins, from text alone. A chance above a half counts."""
+    counts = Counter[tuple[str, bool, bool]]()  # whether it was foreseen, and whether it happened
+    for start in range(0, len(episodes), _AT_ONCE):
+        batch = [
+            Episode(episode.game, [replace(step, listed=False) for step in episode.steps])
+            for episode in episodes[start : start + _AT_ONCE]
+        ]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # of the logged agent's odd commands
+            for episode, (*beliefs, _) in zip(batch, follow(world, batch), strict=True):
+                imagined = world.imagine(beliefs, [step.action for step in episode.steps[1:]])
+                for step, guess in zip(episode.steps[1:], imagined, strict=True):
+                    counts["failures", guess.works < 0.5, step.foreign] += 1
+                    counts["wins", guess.won > 0.5, step.won] += 1
+    figures: dict[str, Any] = {"episodes": len(episodes), "moves": sum(e.moves for e in episodes)}
+    for kind in ("failures", "wins"):
+        both = counts[kind, True, True]
+        foreseen, happened = both + counts[kind, True, False], both + counts[kind, False, True]
+        figures[kind] = {
+            "count": happened,
+            "precision": both / foreseen if foreseen else None,
+            "recall": both / happened if happened else None,
+        }
+    return figures

@@ -1,0 +1,89 @@
+"""Training on logs that have only texts, commands and wins."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from logged import REFUSAL, episode
+from short_runs import FEW_STEPS, Listener, interrupt, remembered, results_of
+
+import ootd
+from ootd.envs import transcripts
+from ootd.experiments.training import train
+from ootd.planning.costs import NEVER
+from ootd.planning.endings import Endings
+from ootd.planning.history import History
+from ootd.planning.targets import Target
+from ootd.store.run_folder import RunFolder
+from ootd.world.belief import contents
+from ootd.world.scores import WON
+
+LOGS = [episode(seed, "") for seed in range(80)]
+BRIEF = FEW_STEPS | {"scored": []}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("logs") / "run"
+    return ootd.fit(transcripts=iter(LOGS), preset="smoke", out=out, quiet=True)
+
+
+def test_a_model_of_bare_logs_trains_on_the_facts_that_its_page_lists(run):
+    folder = RunFolder(run)
+    config, schema = folder.read_config(), folder.read_weights().vocabulary.schema
+    assert (config.labels.source, config.usual_planner) == ("found", "goal")
+    assert schema.has_goals and {"shut", "grabbed"} <= {*schema.constants}
+    page = folder.facts.read_text(encoding="utf-8")
+    assert all(f"`X is {state}`" in page for state in {*schema.constants} - {"player"})
+
+
+def test_no_plan_of_it_ends_for_a_win_that_is_expected_short_of_the_goal(run):
+    def is_an_end(world):
+        belief = world.begin(LOGS[0][0]["text"], ["walk to desk 1"])
+        target = Target(frozenset({("bell 1", "is", "grabbed")}), 1, WON, explores=False)
+        outcomes = np.eye(4, dtype=np.float32)[[WON] * len(contents(belief).scores.commands)]
+        endings = Endings(world, target, History(belief), frozenset())
+        return bool((endings.prices(belief, outcomes, is_idle=False) < NEVER).any())
+
+    assert [is_an_end(ootd.load_world(model)) for model in (run, "household")] == [False, True]
+
+
+def test_the_held_out_episodes_are_measured_and_not_trained_on(run):
+    held_out = [logged.steps for logged in transcripts.read([RunFolder(run).held_out])]
+    figures = results_of(run)["diagnosis"]["held_out_logs"]
+    assert figures["episodes"] == len(held_out) == 8
+    assert figures["failures"]["count"] == sum(step.foreign for s in held_out for step in s) > 0
+    assert results_of(run)["env_steps"] + figures["moves"] == sum(len(log) - 1 for log in LOGS)
+    refused = Counter(step.action for step in remembered(run) if step.foreign)  # none is made up
+    refused.update(step.action for steps in held_out for step in steps if step.foreign)
+    assert refused == Counter(s["command"] for log in LOGS for s in log if s["text"] == REFUSAL)
+
+
+def test_a_run_on_episodes_from_python_resumes_without_them(tmp_path):
+    folder = RunFolder(tmp_path / "run")
+    layers = [BRIEF, {"games": {"transcripts": [str(folder.transcripts)]}}]
+    with pytest.raises(KeyboardInterrupt):
+        train(
+            layers, folder, False, Listener(10, interrupt), episodes=transcripts.from_python(LOGS)
+        )
+    assert len(transcripts.read([folder.transcripts])) == len(LOGS)
+    ootd.fit(out=folder.path, resume=True, quiet=True)
+    assert results_of(folder.path)["diagnosis"]["held_out_logs"]["episodes"] == 8
+
+
+def test_a_run_says_what_its_logs_cannot_teach(tmp_path, capsys):
+    perfect = [episode(seed, "", skill=1)[:-1] for seed in range(12)]
+    ootd.fit(transcripts=perfect, config=BRIEF, out=tmp_path / "run")
+    said = " ".join("".join(capsys.readouterr()).split())
+    assert "No answer seems to reject a command" in said and "No episode was won" in said
+
+
+def test_the_objective_ss_gets_candidates_and_no_facts(tmp_path):
+    run = ootd.fit(transcripts=LOGS[:12], objective="ss", config=BRIEF, out=tmp_path / "run")
+    assert all(step.commands and not step.graph for step in remembered(run) if not step.ended)
+
+
+def test_logs_too_short_for_any_rule_are_refused_and_leave_no_folder(tmp_path):
+    with pytest.raises(ootd.OotdError, match="too short to show a rule"):
+        ootd.fit(transcripts=LOGS[:1], config=BRIEF, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,207 @@
+"""Facts, rules and goals that are found with no labels are those of the world."""
+
+import functools
+from dataclasses import replace
+from random import Random
+
+import pytest
+from blocksworld import Blocksworld
+from courier import Courier
+from engine_room import EngineRoom
+from logged import REFUSAL, House, episode
+
+from ootd.envs import transcripts
+from ootd.envs.episode import Step
+from ootd.learning.finding import page
+from ootd.learning.finding.clauses import clauses, find_leads
+from ootd.learning.finding.findings import find
+from ootd.learning.finding.labelling import Annotator
+from ootd.learning.finding.refusals import find_refusals
+from ootd.learning.finding.rehearsal import rehearsals
+from ootd.text.grounding import unmet
+from ootd.text.lexicon import Lexicon
+from ootd.text.normalise import normalise
+
+
+def steps_of(episodes):
+    return [logged.steps for logged in transcripts.from_python(episodes)]
+
+
+@functools.cache
+def house_logs():
+    return steps_of(episode(seed) for seed in range(150))
+
+
+@functools.cache
+def of_the_house():
+    return Annotator(find(house_logs()))
+
+
+def test_the_rules_of_a_log_allow_the_commands_that_work_and_few_others():
+    wrong = total = 0
+    for seed in range(1000, 1020):
+        house, (steps,) = House(seed), steps_of([episode(seed)])
+        for step in of_the_house().label(steps)[1:-1]:
+            house.step(step.action)
+            wrong, total = wrong + ({*step.commands} != {*house.commands()}), total + 1
+            assert {*step.commands} >= {*house.commands()}
+            assert step.foreign == (step.text == REFUSAL)
+    assert total > 200 and wrong < 0.05 * total  # no log shows that a shut chest takes nothing
+
+
+def test_a_goal_holds_at_the_win_and_not_before():
+    labelled = [*map(of_the_house().label, steps_of(map(episode, range(1000, 1040))))]
+    steps = [step for steps in labelled for step in steps]
+    assert sum(step.won for step in steps) > 10
+    assert [not unmet(step.goal, step.graph) for step in steps] == [step.won for step in steps]
+
+
+def test_the_goal_of_an_experts_logs_has_the_place_although_no_move_shows_that_it_matters():
+    annotator = Annotator(find(steps_of(episode(seed, "", skill=1) for seed in range(40))))
+    (steps,) = steps_of([episode(77, "", skill=1)])
+    kind, home = House(77).thing[:-2], House(77).home[:-2]
+    assert (kind, "left at", home) in annotator.label(steps)[0].goal
+
+
+def test_a_task_that_no_episode_won_is_read_like_one_that_is_worded_alike():
+    logs = [episode(seed, ["", "wash"][seed % 2]) for seed in range(100)]
+    logs += [episode(seed, "warm", skill=0.8, moves=6) for seed in range(100, 140)]
+    logs = [log for log in logs if not ("warmed" in log[0]["text"] and log[-1].get("won"))]
+    (steps,) = steps_of([episode(7, "warm")])
+    kind, home = House(7).thing[:-2], House(7).home[:-2]
+    goal = Annotator(find(steps_of(logs))).label(steps)[0].goal
+    assert goal == {(kind, "is", "warmed"), (kind, "at", home)}
+
+
+def test_an_episode_whose_ending_is_not_told_is_won_if_it_meets_its_goal():
+    *earlier, last = episode(3, skill=1)
+    untold = [*earlier, {"command": last["command"], "text": last["text"]}]
+    whole, cut = map(of_the_house().label, steps_of([untold, untold[:-1]]))
+    assert (whole[-1].won, cut[-1].won) == (True, False)
+
+
+def test_made_up_steps_are_answered_as_the_game_would_and_leave_the_task():
+    houses = {}
+    for seed in range(150):
+        houses.setdefault(House(seed).opening, []).append(seed)
+    made_up = [*rehearsals(of_the_house(), house_logs(), Random(0))]
+    replayed = []
+    for opening, *steps in made_up:
+        for house in map(House, houses[opening.text]):
+            if all(normalise(house.step(s.action)) == normalise(s.text) for s in steps):
+                replayed.append(house)
+                break
+    assert len(replayed) > 0.9 * len(made_up) > 100
+    assert sum(any(verb != house.verb for verb, _ in house.done) for house in replayed) > 10
+
+
+def test_the_page_has_the_rules_in_the_games_words():
+    written = page.written(of_the_house(), house_logs())
+    assert "| `player at X` | `> walk to X` | `> walk to *` |" in written
+    assert "| `X is shut`, for `chest` | `the X is shut` | `> open X` |" in written
+    assert "| `you must bring a washed X to Y` | `X at Y`, `X is washed` |" in written
+    (grab,) = (line for line in written.splitlines() if line.startswith("| `grab X from Y`"))
+    assert all(need in grab for need in ("`X at Y` (100 %)", "not `player has grabbed *` (100 %)"))
+
+
+def test_a_games_marks_stay_text_on_the_page():
+    refusal = "<img src=x> `no` | \x1b[2J"
+    logs = [
+        [replace(step, text=refusal) if step.text == REFUSAL else step for step in steps]
+        for steps in house_logs()[:40]
+    ]
+    *_, last = page.written(Annotator(find(logs)), logs).splitlines()
+    assert last.startswith("| `<img src=x>") and "\x1b" not in last
+    assert (last.count("`"), last.count("|")) == (2, 3)
+
+
+def played(world, seeds, moves=30):
+    episodes, env = [], world("train")
+    for seed in seeds:
+        random, steps = Random(seed), [Step.opening(*env.reset(seed=seed))]
+        while len(steps) <= moves and not steps[-1].is_final:
+            command = random.choice(steps[-1].commands)
+            steps.append(Step.answer(command, *env.step(command)))
+        if steps[-1].reward:
+            steps[-1] = replace(steps[-1], won=True, lost=False)
+        episodes.append([replace(step, graph=None, goal=frozenset()) for step in steps])
+    return episodes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("world", "games"), [(Courier, 500), (EngineRoom, 200), (Blocksworld, 40)])
+def test_the_facts_of_random_play_explain_the_candidates_and_the_wins(world, games):
+    annotator = Annotator(find(played(world, range(games))))
+    for steps in played(world, range(games - 30, games + 30)):
+        bare = annotator.label([replace(step, commands=()) for step in steps])
+        for step, labelled in zip(steps, bare, strict=True):
+            assert step.ended or sorted(step.commands) == [*labelled.commands]
+            assert labelled.goal and step.won == (not unmet(labelled.goal, labelled.graph))
+
+
+class Corridor:
+    """Rooms in a row, which no command names."""
+
+    def __init__(self, split):
+        self.rooms = "attic", "boiler room", "cellar", "den", "east wing"
+
+    def reset(self, *, seed):
+        self.row, self.at = Random(seed).sample(self.rooms, 4), 0
+        return self.look()
+
+    def step(self, command):
+        self.at += {"go up": 1, "go down": -1}[command]
+        text, info = self.look()
+        return text, 0, False, False, info
+
+    def look(self):
+        ways = ["up"] * (self.at < 3) + ["down"] * (self.at > 0)
+        room = self.row[self.at]
+        text = f"This is the {room}. The walls are {room[::-1]}. Stairs lead {' and '.join(ways)}."
+        return text, {"admissible_commands": [f"go {way}" for way in ways]}
+
+
+def test_places_and_a_map_are_found_where_commands_name_only_directions():
+    annotator, env = Annotator(find(played(Corridor, range(20), 10))), Corridor("train")
+    steps = [Step.opening(*env.reset(seed=99)), Step.answer("go up", *env.step("go up"))]
+    first, second, *_ = env.row
+    map_ = {("player", "at", second), (second, "up_of", first), (first, "down_of", second)}
+    assert map_ <= annotator.label(steps)[-1].graph
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "On the mat, you see a cup, and a key.",
+            "on the mat you see a cup|on the mat you see a key",
+        ),
+        ("You open the box. In it is a key.", "you open the box|in box is a key"),
+        ("The cup is on the mat and the key is hot.", "the cup is on the mat|the key is hot"),
+        (
+            "You want the cup on the mat and the key on the box.",
+            "you want the cup on the mat|you want the key on the box",
+        ),
+    ],
+)
+def test_a_sentence_is_cut_into_clauses(text, expected):
+    lexicon = Lexicon(["box", "cup", "key", "mat"])
+    leads = find_leads(["On the box, you see a key."] * 3, lexicon)
+    assert "|".join(map(" ".join, clauses(text, lexicon, leads))) == expected
+
+
+def test_a_refusal_is_told_from_an_answer_that_many_successes_share():
+    moves = [
+        ("pull rope", "Done."),
+        ("pull rope", "You can't pull the rope further."),
+        ("ring bell", "The bell rings."),
+        ("sing", "Nothing happens."),
+        ("pull bell", "Nothing happens."),
+        ("i", "Your hands are empty."),
+        ("inventory", "Your hands are empty."),
+        ("ring rope", "Done."),
+    ]
+    log = [{"text": "A rope and a bell."}, *({"command": c, "text": text} for c, text in moves)]
+    log[-1]["won"] = True
+    found = find_refusals(steps_of([log] * 3), Lexicon(["rope", "bell"]))
+    assert found == {"nothing happens .", "you can ' t pull the {} further ."}
