@@ -29,6 +29,10 @@ _HELD_OUT, _MAX_HELD_OUT, _MIN_EPISODES = 0.1, 200, 20
 _SCARCE = 8  # wins of a task, of which none can be spared
 _MADE_UP = Game("train", 0, "a rehearsal")
 _AT_ONCE = 20  # episodes
+_NO_RULE = (
+    f"The transcripts are too short to show a rule. That takes a form of command that worked in "
+    f"{MIN_COUNT} episodes, and names a thing that the text has told."
+)
 
 
 class Logs(NamedTuple):
@@ -57,16 +61,17 @@ def prepare(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> 
     reporter.say(_contents(episodes))
     has_facts = any(step.graph for episode in episodes for step in episode.steps)
     finds_facts = config.labels.source == "found" or (config.has_main_network and not has_facts)
-    if not finds_facts and all(episode.steps[0].commands for episode in episodes):
+    is_listed = all(episode.steps[0].commands for episode in episodes)
+    if is_listed and not finds_facts:
         return Logs(episodes, {})
     random = Random(config.seed)
     training, held_out = _divide(episodes, random) if finds_facts else (episodes, [])
     findings = find(logged := [episode.steps for episode in training])
     if not findings.rules or (finds_facts and not findings.facts):
-        raise OotdError(
-            f"The transcripts are too short to show a rule. That takes a form of command that "
-            f"worked in {MIN_COUNT} episodes, and names a thing that the text has told."
-        )
+        if not is_listed or config.labels.source == "found":
+            raise OotdError(_NO_RULE)
+        reporter.say(f"{_NO_RULE} So no facts were found.")
+        return Logs(episodes, {})
     annotator = Annotator(findings)
     labelled = [Episode(episode.game, annotator.label(episode.steps)) for episode in training]
     _say_found(findings, labelled, finds_facts, reporter)

@@ -87,7 +87,7 @@ def test_restart_is_a_command_like_any_other(tmp_path):
     restart = LISTED | {"command": "restart", "text": "No."}
     log = write_log(tmp_path / "log", [EPISODE[0], restart, *EPISODE[1:]] * 10)
     steps = remembered(brief_fit(tmp_path / "of log", None, transcripts=log))
-    assert (len(steps), sum(step.opens for step in steps)) == (40, 10)
+    assert [step.opens for step in steps[:40]] == [True, False, False, False] * 10
 
 
 def test_a_thing_stays_one_beside_a_relation_that_is_called_after_it(tmp_path):
@@ -173,7 +173,9 @@ def test_a_logged_agents_made_up_commands_do_not_each_become_a_form(tmp_path):
     forms = RunFolder(run).read_weights().vocabulary.templates
     assert ("pet", "the", "{0}") in forms
     assert len(forms) < 110
-    assert len(remembered(run)) == len(steps)
+    trained_on = steps[: len(steps) * 9 // 10]  # the rest is held out, and rehearsals follow
+    opens = [step.opens for step in remembered(run)[: len(trained_on)]]
+    assert opens == ["command" not in step for step in trained_on]
 
 
 @pytest.mark.parametrize("episodes", [20, 800])
