@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -114,8 +113,13 @@ class DynaQ:
         fit_heads = self._prepare_heads(progress)
         if self._runs_beside:
             self._network.hold_heads(True)
-            with suppress(RuntimeError):  # once the main thread has ended, `_finish` runs them
+            try:
                 fit_heads = self._thread.submit(fit_heads).result
+            except RuntimeError:
+                pass  # once the main thread has ended, `_finish` runs them
+            except KeyboardInterrupt:
+                self._thread.shutdown(wait=False)  # or Python waits for a half-started one at exit
+                raise
         else:
             fit_heads = fit_heads().copy
         loss = self._objective.loss(progress)

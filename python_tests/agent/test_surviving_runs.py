@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -89,6 +90,23 @@ def test_after_a_signal_a_run_ends_as_an_unbroken_one(unbroken, tmp_path, number
     while processes_of(run.pid):
         assert time.monotonic() < deadline
     assert_resumes(folder, unbroken, f"Going on from step {step_of(folder)} of 48")
+
+
+def test_an_interrupt_as_the_second_thread_starts_does_not_leave_it_waiting(tmp_path, monkeypatch):
+    start, started = threading.Thread.start, []
+
+    def start_and_interrupt(thread):
+        thread.daemon = True  # so that a failure does not hang the tests
+        start(thread)
+        started.append(thread)
+        interrupt()
+
+    monkeypatch.setattr(threading.Thread, "start", start_and_interrupt)
+    with pytest.raises(KeyboardInterrupt) as held:  # as Python holds it until the exit
+        train([RUN], RunFolder(tmp_path), False, Reporter(), GAMES)
+    started[0].join(30)
+    assert held.traceback and started[0].name.startswith("heads")
+    assert not started[0].is_alive()
 
 
 def test_a_run_starts_afresh_only_if_it_reached_no_checkpoint(unbroken, tmp_path):
