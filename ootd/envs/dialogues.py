@@ -67,7 +67,7 @@ def is_chat(value: object) -> bool:
 
 
 def _is_react(value: object) -> bool:
-    return isinstance(value, str) and bool(re.search(r"\S", value)) and len(_turns(value)) > 1
+    return isinstance(value, str) and len(_turns(value)) > 1
 
 
 def with_outcome(lines: list[Line], won: object) -> list[Line]:

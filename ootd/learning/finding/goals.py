@@ -153,7 +153,9 @@ def _task(cases: Sequence[_Case], wishes: Sequence[Wish], rare: Sequence[Wish]) 
         counts = range(1, max(COUNTS.values()) + 1)
         return chosen, max((n for n in counts if _meet_nearly_all(cases, chosen, n)), default=0)
 
-    chosen, count = counted([*rare]) if rare and counted([*rare])[1] else ([], 1)
+    chosen, count = counted([*rare]) if rare else ([], 0)
+    if not count:
+        chosen, count = [], 1
     while True:
         left = early(chosen, count)
         tries = [counted([*chosen, wish]) for wish in wishes if wish not in chosen]
