@@ -15,12 +15,17 @@ Features = Mapping[float, Graph]
 """The changed facts of a state, under the delay of a step that is new only with one of them."""
 
 
-def features(changes: Graph, goal: Graph, constants: Collection[str]) -> Features:
-    """The player's own facts are left out, as an effect that depends on them `needs` them."""
+def features(changes: Graph, goal: Graph, constants: Collection[str], place: str) -> Features:
+    """The player's `place` is left out, as an effect that depends on it `needs` it.
+
+    What it carries counts the same in `key in player` as in `player holds key`.
+    """
     wanted = {PLAYER, *(subject for subject, _, _ in goal)}
     found: dict[float, set[Triple]] = {0: set(), costs.WITH_TOOL: set(), costs.WITH_CHANGE: set()}
     for fact in changes:
-        subject, _, target = fact
+        subject, relation, target = fact
+        if subject == PLAYER and relation != place and target not in constants:
+            subject, target = target, subject
         if subject in wanted and target in constants:
             found[0].add(fact)
         elif target == PLAYER:

@@ -72,6 +72,7 @@ class GoalProblem:
         self._instances = Instances(self._reader, self._effects)
         self._instances.note_facts(goal)
         self._novelty, self._has_place = Novelty(), has_place(history.belief)
+        self._place = schema.place
         self._foresees_discoveries = contents(history.belief).scores.foresees_discoveries
         self._is_guided = self._has_ways(goal)
         """Its estimates mean something from the start, so a plan that lowers them is of use."""
@@ -98,7 +99,7 @@ class GoalProblem:
         before, facts, goal = move.state, graph_of(step.belief), move.state.goal
         if self._goal_kinds.intersection(map(by_kind, facts - before.facts)):
             goal = self._target.wanted(step.belief)
-        changes = features(facts - self._root.facts, goal, self._constants)
+        changes = features(facts - self._root.facts, goal, self._constants, self._place)
         is_nearer = len(goal - facts) < len(before.goal - before.facts)
         asides = 0 if is_nearer else before.asides + before.is_aside[move.action]
         state = Imagined(step.belief, facts, goal, changes, asides)

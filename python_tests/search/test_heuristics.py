@@ -88,14 +88,16 @@ def test_an_effect_is_imagined_again_only_with_a_change_that_it_has_not_met():
     novelty = Novelty()
 
     def delay(changes, moves_left=None):
-        return novelty.delay("cut", features(facts(changes), GOAL, CONSTANTS), moves_left)
+        return novelty.delay("cut", features(facts(changes), GOAL, CONSTANTS, "at"), moves_left)
 
     assert delay("") == 0
-    novelty.note("cut", features(facts("cup in oven"), GOAL, CONSTANTS), 5)
+    novelty.note("cut", features(facts("cup in oven"), GOAL, CONSTANTS, "at"), 5)
     assert delay("cup in oven, player at sink") == delay("", moves_left=5) == costs.NEVER
     assert delay("bowl is clean") == delay("", moves_left=4) == 0
     assert delay("knife in player, cup in sink") == costs.WITH_TOOL
     assert delay("cup in sink") == costs.WITH_CHANGE
+    assert delay("player holds knife") == costs.WITH_TOOL
+    assert delay("player holds bowl") == delay("bowl in player") == 0
 
 
 def workshop(*recipes):
