@@ -1,7 +1,7 @@
 """Finding the forms of command that always need and do the same, in the moves of training."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice, permutations
 from typing import NamedTuple, TypeVar
@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from ootd.learning.transitions import Transition
 from ootd.text.commands import PLACEHOLDERS, Template, arguments_of
 from ootd.text.operators import CountChange, Operator, Quantity, counts_in, filled, free_things
+from ootd.text.rules import Rules
 from ootd.text.schema import Graph, Schema, Triple
 from ootd.text.vocabulary import Vocabulary
 
@@ -16,7 +17,7 @@ _NEARLY_ALL = 0.95
 _MIN_CASES, _MAX_CASES = 4, 64  # of one form
 _MAX_TRIED = 1024  # moves of one form that are looked through for its cases
 _STATES = 64  # in which needs are held against the admissible commands
-_LOOK_BACK = 12  # steps, for commands that were admissible
+_LOOK_BACK = 12  # steps, for commands that were admissible and for states that have ended
 _MAX_THINGS = 10  # of a state, that are put in a form's places
 
 _Item = TypeVar("_Item")
@@ -29,6 +30,8 @@ class _Case(NamedTuple):
 
     before: Graph
     after: Graph
+    earlier: Graph
+    """The states that its things had in the steps before."""
     counts_before: Mapping[Quantity, int]
     counts_after: Mapping[Quantity, int]
     numbers: Mapping[str, int]
@@ -96,8 +99,16 @@ def _cases(moves: Sequence[Transition], form: Template, vocabulary: Vocabulary) 
         numbers = {place: int(name) for place, name in places.items() if name in schema.numbers}
         things = {name: place for place, name in places.items() if place not in numbers}
         before, after = _lifted(before, things), _lifted(after, things)
+        earlier = _lifted(_earlier_states(move.previous, things, vocabulary), things)
         counts = (counts_in(facts, schema.count_relations) for facts in (before, after))
-        yield _Case(before, after, next(counts), next(counts), numbers, move.step.lost)
+        yield _Case(before, after, earlier, next(counts), next(counts), numbers, move.step.lost)
+
+
+def _earlier_states(last: Transition, things: Collection[str], vocabulary: Vocabulary) -> Graph:
+    states = Rules.states_of(vocabulary.schema)
+    graphs = (step.graph(vocabulary) for step in islice(last.history(), _LOOK_BACK))
+    facts = chain.from_iterable(graphs)
+    return frozenset(fact for fact in facts if fact[0] in things and fact[2] in states)
 
 
 def _lifted(facts: Graph, places: Mapping[str, str]) -> Graph:
@@ -133,8 +144,17 @@ def _explaining(form: Template, cases: Sequence[_Case], schema: Schema) -> Opera
 
     is_safe = not any(case.is_lost for case in cases)
     if is_safe and (adds or deletes or counts) and _is_nearly_always(map(is_explained, cases)):
-        return Operator(form, (*sorted(needs),), (*sorted(adds),), (*sorted(deletes),), counts)
+        parts = (*sorted(needs),), (*sorted(adds),), (*sorted(deletes),)
+        return Operator(form, *parts, counts, bars=(*sorted(_bars(cases, schema)),))
     return None
+
+
+def _bars(cases: Sequence[_Case], schema: Schema) -> Iterator[Triple]:
+    ended = Counter(chain.from_iterable(case.earlier - case.before for case in cases))
+    for fact, times in ended.items():
+        is_lacked = _is_nearly_always(fact not in case.before for case in cases)
+        if times >= _MIN_CASES and is_lacked and fact[1] not in schema.goal_relations:
+            yield fact
 
 
 def _count_changes(cases: Sequence[_Case], top: int) -> Iterator[CountChange]:

@@ -49,6 +49,8 @@ class Operator:
     is_general: bool = False
     """It holds for any things that meet its needs. Otherwise the game takes it for only some, as
     for the ingredients of a recipe."""
+    bars: tuple[Triple, ...] = ()
+    """States of its things that had always ended before it worked, as that a box is closed."""
 
     @property
     def arity(self) -> int:

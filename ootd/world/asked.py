@@ -1,7 +1,7 @@
 """Commands that the text's goal vouches for.
 
 Training may show that pencils never go on beds. A task that asks for a pencil on a bed shows that
-in this game they do. So a command that joins them works wherever its operator's needs hold.
+in this game they do. So a command that joins them works wherever its operator allows it.
 """
 
 import functools
@@ -15,8 +15,9 @@ import numpy as np
 from ootd.text.commands import PLACEHOLDERS, fill
 from ootd.text.kinds import kind_of, uncounted
 from ootd.text.operators import filled
+from ootd.text.reader import Reader
 from ootd.text.readings import Reading
-from ootd.text.schema import Triple
+from ootd.text.schema import Graph, Triple
 from ootd.world.belief import Asked, Contents
 from ootd.world.scores import Scores
 
@@ -36,9 +37,13 @@ def asked_for(held: Contents) -> Iterator[Asked]:
         for names in product(*alike):
             needs, code = filled(operator.needs, names), reader.encode(fill(operator.form, names))
             if code and {end for fact in needs for end in fact[::2]} <= {*reader.names}:
-                edges = reader.vocabulary.edges(needs, reader.names).tolist()
+                bars = filled(operator.bars, names)
                 chance = _FITS * min(chances[subject, relation, target], 1)
-                yield Asked(code, frozenset(map(tuple, edges)), chance)
+                yield Asked(code, _edges(needs, reader), _edges(bars, reader), chance)
+
+
+def _edges(facts: Graph, reader: Reader) -> frozenset[tuple[int, ...]]:
+    return frozenset(map(tuple, reader.vocabulary.edges(facts, reader.names).tolist()))
 
 
 def _chances(held: Contents) -> dict[Triple, float]:
@@ -52,7 +57,7 @@ def _chances(held: Contents) -> dict[Triple, float]:
 
 
 def with_asked(held: Contents, asked: tuple[Asked, ...]) -> Contents:
-    """Its scores have those commands wherever their needs hold, unless a game listed others."""
+    """Its scores have those commands wherever they are allowed, unless a game listed others."""
     if not asked:
         return held
     forecasts = functools.cache(lambda: [_vouched(held, asked)])
@@ -61,7 +66,8 @@ def with_asked(held: Contents, asked: tuple[Asked, ...]) -> Contents:
 
 def _vouched(held: Contents, asked: tuple[Asked, ...]) -> Scores:
     scores, edges = held.scores, {*map(tuple, held.memory.edges.tolist())}
-    for code, _, chance in (command for command in asked if command.needs <= edges):
+    allowed = (it for it in asked if it.needs <= edges and it.bars.isdisjoint(edges))
+    for code, _, _, chance in allowed:
         if scores.find(code) is None and held.candidates is None:
             zeros = np.zeros(1, np.float32)
             added = Scores(np.array([code]), np.zeros((1, 4), np.float32), zeros, zeros)

@@ -18,8 +18,9 @@ class Asked(NamedTuple):
 
     code: Code
     needs: frozenset[tuple[int, ...]]
+    bars: frozenset[tuple[int, ...]]
     chance: float
-    """That it works where they hold."""
+    """That it works where all its needs hold, and none of its bars."""
 
 
 class Contents(NamedTuple):

@@ -1,5 +1,7 @@
 """Commands whose outcome turns on what no text has told, and those that a task vouches for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -80,6 +82,28 @@ def test_a_thing_fits_where_no_game_of_training_put_it_only_if_the_task_asks(ask
     assert world.imagine(belief, "move mug 1 to bed 1").works < 0.5
     belief = world.imagine(belief, "go to bed 1").belief
     assert (world.imagine(belief, "move mug 1 to bed 1").works > 0.5) == fits
+
+
+@pytest.mark.parametrize(("bars", "works"), [((), True), ((("{1}", "is", "closed"),), False)])
+def test_a_task_does_not_vouch_for_a_command_that_a_state_bars(bars, works):
+    world = ootd.load_world("household")
+    vocabulary = world._network.vocabulary
+    operators = tuple(replace(operator, bars=bars) for operator in vocabulary.operators)
+    world._network.adopt(replace(vocabulary, operators=operators))
+    belief = world.begin(
+        "You are in the middle of a room. Looking quickly around you, you see a safe 1, and a "
+        "desk 1.\n\nYour task is to: put a mug in safe."
+    )
+    for command, text in {
+        "go to desk 1": "On the desk 1, you see a mug 1.",
+        "take mug 1 from desk 1": "You pick up the mug 1 from the desk 1.",
+        "go to safe 1": "The safe 1 is closed.",
+        "open safe 1": "You open the safe 1. The safe 1 is open. In it, you see nothing.",
+    }.items():
+        belief = world.observe(belief, command, text)
+    assert world.imagine(belief, "move mug 1 to safe 1").works > 0.5
+    belief = world.observe(belief, "close safe 1", "You close the safe 1.")
+    assert (world.imagine(belief, "move mug 1 to safe 1").works > 0.5) == works
 
 
 def test_once_the_goal_holds_training_keeps_trying_the_form_that_has_paid_then():

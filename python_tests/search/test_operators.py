@@ -41,6 +41,11 @@ def test_an_operator_holds_for_any_things_in_its_places(blocks):
     assert ("{0}", "on", "table") in operators["pick up {0}"].needs
 
 
+def test_a_state_is_a_bar_only_if_it_had_always_ended(blocks):
+    stack = by_form(blocks[1].operators)["stack {0} on {1}"]
+    assert {*stack.bars} == {("{0}", "is", "clear"), ("{1}", "in", "player")}
+
+
 def test_counts_change_by_the_numbers_of_a_command_and_recipes_are_not_made_up(crafting):
     operators = by_form(crafting[1].operators)
     craft = operators["craft {3} {0} from {4} {1} and {5} {2}"]
