@@ -91,7 +91,7 @@ def _config(flags: EvaluateFlags, saved: Config, given: Tables) -> Config:
         raise OotdError(f"{saved.agent} needs candidate commands. Leave out --text-alone.")
     if flags.goals and not saved.has_facts:
         raise OotdError("--goals needs a world model with facts: a run of --objective os.")
-    if flags.goals and saved.labels.source == "found":
+    if flags.goals and not saved.has_games_facts:
         raise OotdError("--goals draws the games' own facts, and this run has found other ones.")
     config = resolve(
         saved.to_dict(),

@@ -52,8 +52,7 @@ def diagnose(
     Its score is that of the usual `planner` or, if that was not scored, of the first that was.
     """
     games, held_out = division.games, division.reported(SCORED)
-    is_comparable = config.has_facts and config.labels.source != "found"  # with the games' facts
-    world = model if isinstance(model, WorldModel) and is_comparable else None
+    world = model if isinstance(model, WorldModel) and config.has_games_facts else None
     valid = games.splits.get("valid", ())[:_GAMES]
     diagnosis: Diagnosis = {}
     if not (held_out or (world and valid)):

@@ -162,6 +162,11 @@ class Config:
         return self.has_world_model and self.labels.source in ("facts", "found")
 
     @property
+    def has_games_facts(self) -> bool:
+        """Whether its beliefs can be set beside a game's true facts, as found ones cannot."""
+        return self.has_facts and self.labels.source != "found"
+
+    @property
     def has_recipe(self) -> bool:
         """Whether it trains as the main network does, and not as one that the paper compares."""
         return self.trains_on_facts and self.model.network in ("main", "sentences")

@@ -84,7 +84,7 @@ def _kinds_that_matter(findings: Findings) -> dict[int, set[str]]:
     for form, rule in findings.rules.items():
         for fact, scope, _ in (*rule.needs, *rule.further):
             if fact.arity == 1 and all(maker.form.source != "command" for maker in fact.makers):
-                uses[findings.facts.index(fact)].append((form, scope[0]))
+                uses[findings.numbers[fact]].append((form, scope[0]))
     kinds, only = findings.kinds, {}
     for number, slots in uses.items():
         closed = [(form, at) for form, at in slots if at is not None and kinds.is_closed(form, at)]

@@ -98,7 +98,7 @@ def _need(annotator: Annotator, form: Form, need: Need) -> str:
 
 def _said(annotator: Annotator, fact: Fact, things: tuple[str, ...]) -> str:
     findings = annotator.findings
-    return " ".join(findings.labels[findings.facts.index(fact)].about(things))
+    return " ".join(findings.labels[findings.numbers[fact]].about(things))
 
 
 def _tasks(annotator: Annotator) -> Iterator[list[str]]:
