@@ -63,6 +63,31 @@ def test_the_goal_of_an_experts_logs_has_the_place_although_no_move_shows_that_i
     assert (kind, "left at", home) in annotator.label(steps)[0].goal
 
 
+def test_a_goal_is_about_each_name_of_its_task_although_one_fact_tells_the_wins():
+    logs = []
+    for house in (House(seed, "warm") for seed in range(40)):
+        task = f"You must show a {house.thing[:-2]} at forge."
+        steps = [{"text": f"{house.opening.splitlines()[0]}\n{task}"}]
+        while house.at != "forge 1":
+            steps.append({"command": (command := house.best()), "text": house.step(command)})
+        logs.append([*steps[:-1], steps[-1] | {"won": True}])
+    logs = steps_of(logs)
+    goal = Annotator(find([*logs, *house_logs()])).label(logs[-1])[0].goal
+    assert goal == {("player", "has grabbed", house.thing[:-2]), ("player", "at", "forge")}
+
+
+def test_a_command_that_no_log_tried_from_afar_needs_the_player_at_its_thing():
+    def leaves_a_chest_shut(step, later):
+        return step["text"].endswith("is shut.") and later["command"][5:] != step["command"][8:]
+
+    house, away = House(0), ["walk to chest 1", "walk to desk 1", "walk to chest 1", "open chest 1"]
+    detour = [{"text": house.opening}, *({"command": c, "text": house.step(c)} for c in away)]
+    logs = [episode(seed) for seed in range(200)]
+    logs = [log for log in logs if not any(map(leaves_a_chest_shut, log, log[1:]))]
+    steps = Annotator(find(steps_of(logs))).label(*steps_of([detour]))
+    assert ["open chest 1" in step.commands for step in steps[:4]] == [False, True, False, True]
+
+
 def test_a_task_that_no_episode_won_is_read_like_one_that_is_worded_alike():
     logs = [episode(seed, ["", "wash"][seed % 2]) for seed in range(100)]
     logs += [episode(seed, "warm", skill=0.8, moves=6) for seed in range(100, 140)]

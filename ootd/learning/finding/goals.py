@@ -73,6 +73,7 @@ def find_tasks(
             joined = [wish for wish in wishes if len(wish.places) > 1]
             task = max(task, _task(cases, wishes, rare + joined[:1]), key=_named)
         if task:
+            task = _about_each_name(task, cases, plain)
             asked = {
                 (n, wish) for n in numbers for wish in wanted(task, fillings_in(traces[n])[form])
             }
@@ -85,6 +86,21 @@ def find_tasks(
 def _named(task: Task | None) -> int:
     """How many of its clause's names it is about."""
     return len({place for wish in task.wishes for place in wish.places}) if task else 0
+
+
+def _about_each_name(task: Task, cases: Sequence[_Case], wishes: Sequence[Wish]) -> Task:
+    """Adds the least usual wish about a name that it leaves out. Experts never try without."""
+
+    def times_met(wish: Wish) -> int:
+        return sum(_meets(s, case.fillings, [wish], 1) for case in cases for s in case.before)
+
+    for wish in sorted(wishes, key=times_met):
+        wider = task._replace(wishes=(*task.wishes, wish))
+        at_first = (_meets(s, c.fillings, [wish], 1) for c in cases for s in c.before[:1])
+        is_news = _named(wider) > _named(task) and sum(at_first) <= _EXCEPTIONS * len(cases)
+        if is_news and _meet_nearly_all(cases, wider.wishes, task.things):
+            task = wider
+    return task
 
 
 def wanted(task: Task, fillings: Sequence[Names]) -> Iterator[tuple[int, Names]]:

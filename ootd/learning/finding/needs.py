@@ -1,6 +1,7 @@
 """Choosing few facts that between them explain when each form of command works."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ _NEED = 2.0  # the cost of a need, in failures
 _FACT = 2.0  # that of a fact, beside its events'
 _BARRED = 0.1  # what is taken off a failure that a barred fact explains
 _ALLOWED = 0.01  # the share of its successes that a rule may forbid at no cost
+_MIN_PRESUMED = 20  # successes
 
 
 class Need(NamedTuple):
@@ -120,7 +122,18 @@ def find_needs(
             pool[:] = [fact for fact in pool if fact not in amended]
             given = [fact for fact in (*given, *amended.values()) if fact not in amended]
             chosen = choose(amended.values(), {*free, *given})
-    return needs
+    places = [fact for fact in chosen if fact.is_single]
+    return {probe: [*its, *_presumed(probe, its, places)] for probe, its in needs.items()}
+
+
+def _presumed(probe: Probe, needs: Sequence[Need], places: Sequence[Fact]) -> Iterator[Need]:
+    """Being at a thing, if no success was from afar. Logs seldom try that, but a planner would."""
+    works = probe.outcomes == Outcome.WORKS
+    if probe.is_gate and works.sum() >= _MIN_PRESUMED:
+        for fact, place in product(places, range(probe.form.arity)):
+            need = Need(fact, (place,), True)
+            if need not in needs and met(probe, [need])[works].mean() >= 1 - _ALLOWED:
+                yield need
 
 
 def met(probe: Probe, needs: Iterable[Need]) -> Mask:
