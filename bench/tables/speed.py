@@ -14,11 +14,11 @@ def speed_table() -> str:
     for row in sorted(
         measured("speed"), key=lambda row: ("run", "paper", "large").index(row["shape"])
     ):
-        times = (milliseconds(row[key]) for key in ("ours_s", "baseline_s"))
+        ours = milliseconds(row["ours_s"])
         shares = (row.get(f"share_of_{limit}") for limit in ("rate", "bandwidth"))
-        cells = [*times, row["ratio"], *(share and round(100 * share) for share in shares)]
+        cells = [ours, row["ratio"], *(share and round(100 * share) for share in shares)]
         rows.append([f"`{row['name']}`", row["shape"], *cells, row["baseline"]])
-    figures = ["Ours, ms", "Baseline, ms", "Ratio", "Of peak rate, %", "Of bandwidth, %"]
+    figures = ["Ours, ms", "Ratio", "Of peak rate, %", "Of bandwidth, %"]
     return table(["Row", "Shape", *figures, "Fastest baseline"], rows)
 
 
