@@ -37,7 +37,7 @@ def of_the_house():
     return Annotator(find(house_logs()))
 
 
-def test_the_rules_of_a_log_allow_the_commands_that_work_and_few_others():
+def test_the_rules_of_a_log_allow_just_the_commands_that_work():
     wrong = total = 0
     for seed in range(1000, 1020):
         house, (steps,) = House(seed), steps_of([episode(seed)])
@@ -46,7 +46,7 @@ def test_the_rules_of_a_log_allow_the_commands_that_work_and_few_others():
             wrong, total = wrong + ({*step.commands} != {*house.commands()}), total + 1
             assert {*step.commands} >= {*house.commands()}
             assert step.foreign == (step.text == REFUSAL)
-    assert total > 200 and wrong < 0.05 * total  # no log shows that a shut chest takes nothing
+    assert total > 200 and not wrong
 
 
 def test_a_goal_holds_at_the_win_and_not_before():
@@ -88,6 +88,25 @@ def test_a_command_that_no_log_tried_from_afar_needs_the_player_at_its_thing():
     assert ["open chest 1" in step.commands for step in steps[:4]] == [False, True, False, True]
 
 
+def test_a_command_makes_a_state_if_the_text_tells_that_anew_after_it():
+    def shutting(seed):
+        house, chest = House(seed), f"chest {1 + seed % 2}"
+        steps = [{"text": house.opening}]
+        for verb in ("walk to", "open", "slam", "walk to desk 1", "walk to"):
+            command = verb if verb.endswith("1") else f"{verb} {chest}"
+            house.shut |= {chest} if verb == "slam" else set()
+            text = f"You slam the {chest}." if verb == "slam" else house.step(command)
+            steps.append({"command": command, "text": text})
+        return steps
+
+    logs = steps_of(map(shutting, range(10)))
+    steps = Annotator(find([*house_logs(), *logs])).label(logs[0])
+    is_shut = [("chest 1", "is", "shut") in step.graph for step in steps]
+    assert is_shut == [False, True, False, True, True, True]
+    can_grab = [any(command.startswith("grab") for command in step.commands) for step in steps]
+    assert can_grab[:4] == [False, False, True, False]
+
+
 def test_a_task_that_no_episode_won_is_read_like_one_that_is_worded_alike():
     logs = [episode(seed, ["", "wash"][seed % 2]) for seed in range(100)]
     logs += [episode(seed, "warm", skill=0.8, moves=6) for seed in range(100, 140)]
@@ -123,7 +142,7 @@ def test_made_up_steps_are_answered_as_the_game_would_and_leave_the_task():
 def test_the_page_has_the_rules_in_the_games_words():
     written = page.written(of_the_house(), house_logs())
     assert "| `player at X` | `> walk to X` | `> walk to *` |" in written
-    assert "| `X is shut`, for `chest` | `the X is shut` | `> open X` |" in written
+    assert "| `X is shut` | `the X is shut` | `> open X` |" in written
     assert "| `you must bring a washed X to Y` | `X at Y`, `X is washed` |" in written
     (grab,) = (line for line in written.splitlines() if line.startswith("| `grab X from Y`"))
     assert all(need in grab for need in ("`X at Y` (100 %)", "not `player has grabbed *` (100 %)"))

@@ -122,18 +122,29 @@ def find_needs(
             pool[:] = [fact for fact in pool if fact not in amended]
             given = [fact for fact in (*given, *amended.values()) if fact not in amended]
             chosen = choose(amended.values(), {*free, *given})
-    places = [fact for fact in chosen if fact.is_single]
-    return {probe: [*its, *_presumed(probe, its, places)] for probe, its in needs.items()}
+    return {probe: [*its, *_presumed(probe, its, chosen)] for probe, its in needs.items()}
 
 
-def _presumed(probe: Probe, needs: Sequence[Need], places: Sequence[Fact]) -> Iterator[Need]:
-    """Being at a thing, if no success was from afar. Logs seldom try that, but a planner would."""
-    works = probe.outcomes == Outcome.WORKS
-    if probe.is_gate and works.sum() >= _MIN_PRESUMED:
-        for fact, place in product(places, range(probe.form.arity)):
-            need = Need(fact, (place,), True)
-            if need not in needs and met(probe, [need])[works].mean() >= 1 - _ALLOWED:
+def _presumed(probe: Probe, needs: Sequence[Need], facts: Sequence[Fact]) -> Iterator[Need]:
+    """What no success was without: being at a thing, or the end of a state that the text tells.
+
+    Logs seldom try a command from afar or at a shut box, but a planner would.
+    """
+    works, moved = probe.outcomes == Outcome.WORKS, probe.outcomes == Outcome.MOVED
+    if not probe.is_gate or works.sum() < _MIN_PRESUMED:
+        return
+    for fact, place in product(facts, range(probe.form.arity)):
+        if fact.is_single or _is_told_state(fact):
+            need = Need(fact, (place,), holds=fact.is_single)
+            has = met(probe, [need])
+            matters = need.holds or (moved & ~has).sum() >= MIN_COUNT
+            if matters and need not in needs and has[works].mean() >= 1 - _ALLOWED:
                 yield need
+
+
+def _is_told_state(fact: Fact) -> bool:
+    is_told = any(maker.form.source == "clause" for maker in fact.makers)
+    return fact.arity == 1 and is_told and bool(fact.enders) and not fact.is_fleeting
 
 
 def met(probe: Probe, needs: Iterable[Need]) -> Mask:

@@ -13,16 +13,17 @@ _SAMPLE = 1000  # episodes
 
 
 def amended(fact: Fact, traces: Sequence[Trace]) -> Fact:
-    """With the commands after which a listing has gained or lost a thing.
+    """With the commands after which a state is told anew, or a listing has gained or lost a thing.
 
     A listing, such as that of what lies on a desk, tells a fact between many things and one.
     """
     told = [maker for maker in fact.makers if maker.form.source != "command"]
-    if fact.arity != 2 or not told:
+    if not (fact.arity and told):
         return fact
     changes: dict[tuple[Pattern, bool], Counter[bool]] = defaultdict(Counter)
     for trace in traces[:: len(traces) // _SAMPLE + 1]:
-        for command, was_told, is_told in _relistings(trace, told):
+        retold = _relistings(trace, told) if fact.arity == 2 else _restatements(trace, fact)
+        for command, was_told, is_told in retold:
             changes[command, was_told][is_told] += 1
     makers, enders = {*fact.makers}, {*fact.enders}
     for (command, was_told), counts in changes.items():
@@ -52,7 +53,8 @@ def told_states(traces: Sequence[Trace]) -> list[Fact]:
     retold: dict[tuple[Form, Pattern | None], Counter[bool]] = defaultdict(Counter)
     for trace in traces[:: len(traces) // _SAMPLE + 1]:
         for clause, between, is_told in _repeats(trace):
-            retold[clause, between][is_told] += 1
+            if not (is_told and between[1:]):  # as a later command may have brought it back
+                retold[clause, between[0] if between else None][is_told] += 1
     enders: dict[Form, set[Pattern]] = defaultdict(set)
     for (clause, between), counts in retold.items():
         otherwise = retold.get((clause, None), Counter())
@@ -62,9 +64,9 @@ def told_states(traces: Sequence[Trace]) -> list[Fact]:
     return [Fact(frozenset({Pattern(form, (0,))}), frozenset(enders[form])) for form in enders]
 
 
-def _repeats(trace: Trace) -> Iterator[tuple[Form, Pattern | None, bool]]:
-    """When a command is played again: each clause that it brought about its thing, the first other
-    command on that thing since, and whether it brings the clause again."""
+def _repeats(trace: Trace) -> Iterator[tuple[Form, list[Pattern], bool]]:
+    """When a command is played again: each clause that it brought about its thing, the other
+    commands on that thing since, and whether it brings the clause again."""
     brought: dict[Event, tuple[list[Form], int]] = {}
     played: dict[str, list[Pattern]] = defaultdict(list)  # on each thing
     for _, command, failed, events, _ in trace:
@@ -76,11 +78,19 @@ def _repeats(trace: Trace) -> Iterator[tuple[Form, Pattern | None, bool]]:
                 form for form, names in events if form.source == "clause" and names[:-1] == (thing,)
             ]
             earlier, since = brought.get(command, ([], 0))
-            between = next(iter(played[thing][since:]), None)
+            between = played[thing][since:]
             yield from ((clause, between, clause in told) for clause in earlier)
             brought[command] = told, len(played[thing]) + 1
         for place, name in enumerate(command.names[:-1]):
             played[name].append(Pattern(command.form, (place,)))
+
+
+def _restatements(trace: Trace, fact: Fact) -> Iterator[tuple[Pattern, bool, bool]]:
+    """The last command on a thing whose state has ended, and whether that state is told again."""
+    for clause, between, is_told in _repeats(trace):
+        has_ended = not fact.enders.isdisjoint(between[:-1])
+        if has_ended and Pattern(clause, (0,)) in fact.makers:
+            yield between[-1], False, is_told
 
 
 def given_back(fact: Fact, others: Sequence[Fact]) -> Fact:
