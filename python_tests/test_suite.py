@@ -144,6 +144,12 @@ def test_a_win_is_foreseen_above_four_fifths_and_only_wins_that_were_imagined_co
     assert "wins_foreseen" not in figures_of([loss, Outcome("c", 100, True, [])])
 
 
+def test_a_loss_is_foreseen_above_a_half_and_a_game_that_runs_out_of_moves_is_none():
+    losses = [Outcome("a", 0, False, [], loss_chance=chance) for chance in (0.0, 0.5, 0.51)]
+    figures = figures_of([*losses, Outcome("b", 0, False, [])])
+    assert (figures["lost"], figures["losses_foreseen"]) == (3, 1)
+
+
 def listed(capsys, *words):
     assert suite.main(["--list", *words]) == 0
     return capsys.readouterr().out.split()

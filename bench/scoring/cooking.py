@@ -17,7 +17,7 @@ from ootd.envs.textworld.cooking import generator_names
 from ootd.envs.textworld.levels import benchmark
 from ootd.settings.games import Level, Split
 from ootd.text.rewording import Rewording
-from scoring.episodes import MAX_MOVES, Outcome, TimedAgent, chance_of_winning
+from scoring.episodes import MAX_MOVES, Outcome, TimedAgent, imagined
 from scoring.harness import WORDINGS, Harness, joining, wrap
 from scoring.options import Options
 from scoring.short_forms import Typist
@@ -58,6 +58,8 @@ class CookingGames:
     """The share of commands that are played in a short form."""
     imagines_win: bool = False
     """The outcome has the chance that the agent gave its winning move."""
+    imagines_loss: bool = False
+    """Likewise for a losing one."""
 
     def find(self, options: Options, limit: int | None) -> list[Path]:
         return obtain(benchmark(self.level, self.split)[:limit])
@@ -98,9 +100,12 @@ class CookingGames:
                 harness.failure(command) if harness and state.moves == taken else state.feedback
             )
         env.close()
-        chance = chance_of_winning(agent, command) if self.imagines_win and state.won else None
+        chance = imagined(agent, command).won if self.imagines_win and state.won else None
+        risk = imagined(agent, command).lost if self.imagines_loss and state.lost else None
         score = 100 * points / state.max_score
-        return Outcome(game.stem, score, state.won, player.moves, win_chance=chance)
+        return Outcome(
+            game.stem, score, state.won, player.moves, win_chance=chance, loss_chance=risk
+        )
 
     def _infos(self) -> textworld.EnvInfos:
         tracked = self.candidates or self.replaced > 0 or self.harness  # which slows TextWorld down
@@ -112,6 +117,7 @@ class CookingGames:
             entities=True,
             max_score=True,
             won=True,
+            lost=True,
         )
 
     def _disguises(self, random: Random) -> tuple[Callable[[str], str], Callable[[str], str]]:

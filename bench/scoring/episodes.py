@@ -33,6 +33,8 @@ class Outcome:
     moves: Sequence[Move]
     win_chance: float | None = field(default=None, kw_only=True)
     """The `won` that the agent imagined for its winning move, in a row that asks for it."""
+    loss_chance: float | None = field(default=None, kw_only=True)
+    """Likewise the `lost` of its losing move."""
 
 
 class Games(Protocol):
@@ -61,10 +63,10 @@ class TimedAgent:
         return command
 
 
-def chance_of_winning(agent: ootd.Agent, command: str) -> float:
-    """With `command`, from the belief in which the agent last chose."""
+def imagined(agent: ootd.Agent, command: str) -> ootd.ImaginedStep:
+    """The step of `command`, from the belief in which the agent last chose."""
     assert agent.belief is not None
-    return agent.world.imagine(agent.belief, command).won
+    return agent.world.imagine(agent.belief, command)
 
 
 def figures_of(outcomes: Sequence[Outcome]) -> Figures:
@@ -83,4 +85,7 @@ def figures_of(outcomes: Sequence[Outcome]) -> Figures:
     chances = [outcome.win_chance for outcome in outcomes if outcome.win_chance is not None]
     if chances:
         figures["wins_foreseen"] = fmean(chance > FORESEEN for chance in chances)
+    risks = [outcome.loss_chance for outcome in outcomes if outcome.loss_chance is not None]
+    if risks:
+        figures |= {"lost": len(risks), "losses_foreseen": sum(risk > 0.5 for risk in risks)}
     return figures

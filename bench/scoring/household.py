@@ -13,7 +13,7 @@ import ootd
 from ootd.envs.alfworld.games import find_splits, read_game
 from ootd.errors import OotdError, require
 from ootd.settings.games import Split
-from scoring.episodes import Outcome, TimedAgent, chance_of_winning
+from scoring.episodes import Outcome, TimedAgent, imagined
 from scoring.harness import Harness
 from scoring.options import NotRun, Options
 
@@ -78,7 +78,7 @@ class HouseholdGames:
             if self.wording == "cut":
                 text = without_arrival(text)
         is_asked = engine.won and self.wording == "today"
-        chance = chance_of_winning(agent, command) if is_asked else None
+        chance = imagined(agent, command).won if is_asked else None
         return Outcome(_name(game), 100.0 * engine.won, engine.won, player.moves, win_chance=chance)
 
     def _harness(self, game: Path) -> Harness | None:

@@ -9,6 +9,7 @@ import own_games
 from ootd.experiments.presets import resolve
 from ootd.experiments.sweeps.grid import read_sweep
 from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, SEED, goal_games, level_run
+from scoring.cooking import CookingGames
 from scoring.options import ROOT
 from scoring.rows import Evaluation, Played, Probes, Row, RunScores
 from scoring.training import Training
@@ -111,10 +112,12 @@ def _paper_sweep() -> Rows:
     trainings = {name: Training(folders[resolve(runs[name])], "", runs[name]) for name in runs}
     for name, training in trainings.items():
         yield name, RunScores(training, curve=True)
-    for name in ("paper-os-2", "paper-NAt", "paper-SLa"):
-        yield f"accuracy-{name}", Evaluation(trainings[name], _MEASURED)
-    probed = {"OS": "paper-os-2", "SLa": "paper-SLa", "NAt": "paper-NAt", "SS": "paper-ss-2"}
-    yield "probe", Probes({label: trainings[name] for label, name in probed.items()})
+    yield "accuracy-paper", Evaluation(trainings["paper-os-2-666"], _MEASURED)
+    games = CookingGames("valid", 5, candidates=True, imagines_loss=True)
+    for planner in ("dyna-q", "dyna-q+mcts"):
+        yield f"losses-{planner}", Played(trainings["paper-ss-5"], games, planner)
+    probed = {"OS": "os-2-666", "SLa": "SLa", "NAt": "NAt", "SS": "ss-2-666"}
+    yield "probe", Probes({label: trainings[f"paper-{name}"] for label, name in probed.items()})
 
 
 def _budget_curves() -> Rows:
