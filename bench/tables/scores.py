@@ -13,8 +13,7 @@ from tables.common import Cells, cell, figures, table
 from tables.worlds import seeded_rows
 
 _SEEKERS = "cooking", "no-rewards", "hindsight"
-_MODELS = "cooking-4", "cooking-general", "level-0", "level-4", "ss-4"
-_MODELS_OF_THE_PAPER = "paper-os-2", "paper-NAt", "paper-SLa"
+_MODELS = "cooking-4", "cooking-general", "level-0", "level-4", "ss-4", "paper"
 _MEASURES = {
     "exact_graphs": "Beliefs",
     "exact_after_5": "After 5",
@@ -110,7 +109,7 @@ def goals() -> str:
 
 def accuracy() -> str:
     lines = []
-    for name in (*_MODELS, *_MODELS_OF_THE_PAPER):
+    for name in _MODELS:
         shares = figures(f"accuracy-{name}")["model"]
         cells = [None if shares.get(key) is None else 100 * shares[key] for key in _MEASURES]
         lines.append([f"`{name}`", *cells])
