@@ -31,8 +31,8 @@ def load(
 ) -> Agent:
     """The best agent of a run folder, or the one that ships with the package, "cooking".
 
-    Unless given, the planner is "dyna-q+mcts", or "dyna-q" for an agent with no world model, or
-    "goal" for a run with `goals.read`. In a world other than TextWorld, it is the best on `valid`.
+    Unless given, the planner is the run's usual one: for the main network, the best on `valid`;
+    otherwise "dyna-q+mcts", or "dyna-q" for a baseline.
     The `heuristic` guides each of its searches for a plan.
     """
     folder = RunFolder.named(run)

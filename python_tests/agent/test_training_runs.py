@@ -146,6 +146,12 @@ def test_oo_dqn_imagines_nothing_and_is_scored_by_its_q(tmp_path):
     assert not any("imagined_td_loss" in line for line in lines_of(tmp_path))
 
 
+@pytest.mark.parametrize("objective", ["os", "ss"])
+def test_a_run_of_oo_dqn_is_played_as_it_was_scored(tmp_path, objective):
+    results = train_scripted(tmp_path, BRIEFER, {"agent": "oo-dqn", "objective": objective})
+    assert results["planner"] == RunFolder(tmp_path).read_planner() == "dyna-q"
+
+
 @pytest.mark.slow
 def test_evaluate_repeats_the_runs_scores_from_the_weights_alone(
     scripted_run, tmp_path, capsys, monkeypatch
