@@ -50,7 +50,7 @@ def ablations() -> str:
     for name in ("os-2", "ss-2", *ABLATIONS):
         row = f"paper-{name}"
         steps = figures(row).get("steps_to_100_on_valid")
-        scores = [mean_score([row], planner) for planner in PLANNERS]
+        scores = map(figures(row).get("scores", {}).get("test", {}).get, PLANNERS)
         lines.append([f"`{name}`", steps, *scores, mean_score([row], "dyna-q", "unseen")])
     planners = (f"`{planner}`" for planner in PLANNERS)
     return table(["`paper-`", "Steps", *planners, "`unseen`"], lines)
