@@ -56,11 +56,11 @@ def told_states(traces: Sequence[Trace]) -> list[Fact]:
             if not (is_told and between[1:]):  # as a later command may have brought it back
                 retold[clause, between[0] if between else None][is_told] += 1
     enders: dict[Form, set[Pattern]] = defaultdict(set)
-    for (clause, between), counts in retold.items():
+    for (clause, first), counts in retold.items():
         otherwise = retold.get((clause, None), Counter())
         is_lasting = otherwise[True] >= _SURE * otherwise.total()
-        if between and is_lasting and counts[False] >= max(MIN_COUNT, _SURE * counts.total()):
-            enders[clause].add(between)
+        if first and is_lasting and counts[False] >= max(MIN_COUNT, _SURE * counts.total()):
+            enders[clause].add(first)
     return [Fact(frozenset({Pattern(form, (0,))}), frozenset(enders[form])) for form in enders]
 
 
