@@ -1,7 +1,7 @@
 """Finding the forms of command that always need and do the same, in the moves of training."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice, permutations
 from typing import NamedTuple, TypeVar
@@ -30,13 +30,14 @@ class _Case(NamedTuple):
 
     before: Graph
     after: Graph
-    earlier: Graph
-    """The states that its things had in the steps before."""
     counts_before: Mapping[Quantity, int]
     counts_after: Mapping[Quantity, int]
     numbers: Mapping[str, int]
     """Those of its command, by their placeholders."""
     is_lost: bool
+    previous: Transition
+    things: Mapping[str, str]
+    """The placeholder of each."""
 
 
 class _State(NamedTuple):
@@ -57,7 +58,7 @@ def find_operators(moves: Sequence[Transition], vocabulary: Vocabulary) -> tuple
     for index, form in enumerate(vocabulary.templates):
         cases = [*islice(_cases(by_form[index], form, vocabulary), _MAX_CASES)]
         if len(cases) >= _MIN_CASES and (operator := _explaining(form, cases, vocabulary.schema)):
-            found.append(operator)
+            found.append(replace(operator, bars=(*_bars(cases, vocabulary),)))
     states = [_state(move, vocabulary) for move in _spread(moves, _STATES if found else 0)]
     exact = [operator for operator in found if _tells_when_it_lapses(operator, states)]
     return tuple(
@@ -99,16 +100,10 @@ def _cases(moves: Sequence[Transition], form: Template, vocabulary: Vocabulary) 
         numbers = {place: int(name) for place, name in places.items() if name in schema.numbers}
         things = {name: place for place, name in places.items() if place not in numbers}
         before, after = _lifted(before, things), _lifted(after, things)
-        earlier = _lifted(_earlier_states(move.previous, things, vocabulary), things)
-        counts = (counts_in(facts, schema.count_relations) for facts in (before, after))
-        yield _Case(before, after, earlier, next(counts), next(counts), numbers, move.step.lost)
-
-
-def _earlier_states(last: Transition, things: Collection[str], vocabulary: Vocabulary) -> Graph:
-    states = Rules.states_of(vocabulary.schema)
-    graphs = (step.graph(vocabulary) for step in islice(last.history(), _LOOK_BACK))
-    facts = chain.from_iterable(graphs)
-    return frozenset(fact for fact in facts if fact[0] in things and fact[2] in states)
+        counts = [counts_in(facts, schema.count_relations) for facts in (before, after)]
+        yield _Case(
+            before, after, counts[0], counts[1], numbers, move.step.lost, move.previous, things
+        )
 
 
 def _lifted(facts: Graph, places: Mapping[str, str]) -> Graph:
@@ -144,14 +139,20 @@ def _explaining(form: Template, cases: Sequence[_Case], schema: Schema) -> Opera
 
     is_safe = not any(case.is_lost for case in cases)
     if is_safe and (adds or deletes or counts) and _is_nearly_always(map(is_explained, cases)):
-        parts = (*sorted(needs),), (*sorted(adds),), (*sorted(deletes),)
-        return Operator(form, *parts, counts, bars=(*sorted(_bars(cases, schema)),))
+        return Operator(form, (*sorted(needs),), (*sorted(adds),), (*sorted(deletes),), counts)
     return None
 
 
-def _bars(cases: Sequence[_Case], schema: Schema) -> Iterator[Triple]:
-    ended = Counter(chain.from_iterable(case.earlier - case.before for case in cases))
-    for fact, times in ended.items():
+def _bars(cases: Sequence[_Case], vocabulary: Vocabulary) -> Iterator[Triple]:
+    """The states that its things had in the steps before, and had nearly always lost by then."""
+    schema, ended = vocabulary.schema, Counter[Triple]()
+    states = Rules.states_of(schema)
+    for case in cases:
+        steps = islice(case.previous.history(), _LOOK_BACK)
+        facts = chain.from_iterable(step.graph(vocabulary) for step in steps)
+        earlier = frozenset(fact for fact in facts if fact[0] in case.things and fact[2] in states)
+        ended.update(_lifted(earlier, case.things) - case.before)
+    for fact, times in sorted(ended.items()):
         is_lacked = _is_nearly_always(fact not in case.before for case in cases)
         if times >= _MIN_CASES and is_lacked and fact[1] not in schema.goal_relations:
             yield fact

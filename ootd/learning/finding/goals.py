@@ -73,7 +73,8 @@ def find_tasks(
             joined = [wish for wish in wishes if len(wish.places) > 1]
             task = max(task, _task(cases, wishes, rare + joined[:1]), key=_named)
         if task:
-            task = _about_each_name(task, cases, plain)
+            if _named(task) < form.arity:
+                task = _about_each_name(task, cases, plain)
             asked = {
                 (n, wish) for n in numbers for wish in wanted(task, fillings_in(traces[n])[form])
             }
