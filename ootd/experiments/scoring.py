@@ -62,6 +62,7 @@ class Scorer:
         """Where the schema is learned, it is the best of the `planners` on `valid`."""
         usual = self.config.usual_planner
         if not self.config.learns_schema:
+            # `oo-dqn` has no search. Its stored runs that name no planner still get the config's.
             return usual if usual in self.config.planners else next(iter(planners), usual)
         usual = usual if usual in planners else planners[-1]
         others = [planner for planner in reversed(planners) if planner != usual]

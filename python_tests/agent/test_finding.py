@@ -148,6 +148,13 @@ def test_the_page_has_the_rules_in_the_games_words():
     assert all(need in grab for need in ("`X at Y` (100 %)", "not `player has grabbed *` (100 %)"))
 
 
+def test_a_told_fact_is_kept_only_for_the_few_kinds_that_need_it():
+    findings = of_the_house().findings
+    rules = {form: rule for form, rule in findings.rules.items() if form.words == "open {0}"}
+    written = page.written(Annotator(replace(findings, rules=rules)), house_logs())
+    assert "| `X is shut`, for `chest` | `the X is shut` | `> open X` |" in written
+
+
 def test_a_games_marks_stay_text_on_the_page():
     refusal = "<img src=x> `no` | \x1b[2J"
     logs = [
