@@ -113,7 +113,7 @@ def _say_setting(config: Config, screen: Screen) -> None:
 
 def _names(games: GameSet, saved: Config, config: Config) -> set[str]:
     """Those that an agent which has candidates is given."""
-    if config.games.env or config.games.text_alone:
+    if config.games.env or config.games.text_alone or config.finds_facts:
         return set()
     if config.games.folder:
         return lexicon_of(Path(game.name) for game in chain(*games.splits.values()))
@@ -131,7 +131,7 @@ def _score(
 ) -> _Results:
     model, alone = new_tracker(network, config), config.games.text_alone
     labels = true_labels(config, network.vocabulary.schema, game_sets.goal_schema(config))
-    is_measured = not flags.scores_only and config.labels.source != "found"  # by the games' facts
+    is_measured = not flags.scores_only and not config.finds_facts  # by the games' facts
     world = model if isinstance(model, WorldModel) and is_measured else None
     facts = (bool(world) and labels.needs_facts) or log is not None
     planners = flags.planner or (config.scored if config.games.env else ()) or config.planners

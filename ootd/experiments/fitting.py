@@ -101,7 +101,8 @@ def setting_of(config: Config) -> str:
     """What its scored agent is given."""
     if config.games.text_alone:
         return "from text alone"
-    return "with candidates" if config.games.env else "with candidates and names"
+    has_names = not (config.games.env or config.finds_facts)
+    return "with candidates and names" if has_names else "with candidates"
 
 
 def _logs(transcripts: Any) -> tuple[list[str], list[Episode]]:

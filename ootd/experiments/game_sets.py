@@ -117,7 +117,7 @@ def elsewhere(saved: Config, level: Level | None, folder: Path | None, env: str 
 
 def goal_schema(config: Config) -> Schema | None:
     """The schema by which TextWorld's facts record a goal. Other worlds give the two apart."""
-    return None if config.games.env else cooking.SCHEMA
+    return None if config.games.env or config.finds_facts else cooking.SCHEMA
 
 
 def benchmark_games(config: Config, splits: Sequence[Split], reporter: Reporter) -> TextWorldGames:
@@ -169,7 +169,7 @@ def training_pool(
 ) -> Pool:
     """Only `train` has facts and is varied. Commands are made up of those names and forms."""
     settings, varieties = config.variety, dict[Split, Variety]()
-    rewording = games.rewording() if config.has_recipe else None
+    rewording = games.rewording() if config.has_recipe and not config.finds_facts else None
     if rewording or settings != VarietySettings():
         varieties["train"] = Variety(settings, names, rewording, forms)
     if config.games.text_alone:

@@ -11,14 +11,11 @@ from ootd.agents.world_model import WorldModel
 from ootd.envs import transcripts
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Game
-from ootd.errors import OotdError
 from ootd.experiments.accuracy import follow
+from ootd.experiments.found import FOUND, find_in, lacks_facts
 from ootd.files import as_path, write_whole
-from ootd.learning.finding import goals, page
+from ootd.learning.finding import goals
 from ootd.learning.finding.events import find_interpreter
-from ootd.learning.finding.findings import Findings, find
-from ootd.learning.finding.labelling import Annotator
-from ootd.learning.finding.probes import MIN_COUNT
 from ootd.learning.finding.rehearsal import rehearsals
 from ootd.progress import Reporter, counted
 from ootd.settings.config import Config
@@ -29,10 +26,6 @@ _HELD_OUT, _MAX_HELD_OUT, _MIN_EPISODES = 0.1, 200, 20
 _SCARCE = 8  # wins of a task, of which none can be spared
 _MADE_UP = Game("train", 0, "a rehearsal")
 _AT_ONCE = 20  # episodes
-_NO_RULE = (
-    f"The transcripts are too short to show a rule. That takes a form of command that worked in "
-    f"{MIN_COUNT} episodes, and names a thing that the text has told."
-)
 
 
 class Logs(NamedTuple):
@@ -59,33 +52,23 @@ def read_transcripts(config: Config) -> list[Episode]:
 def prepare(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> Logs:
     """What the logs lack is found in them: facts and goals for the main network, and candidates."""
     reporter.say(_contents(episodes))
-    has_facts = any(step.graph for episode in episodes for step in episode.steps)
-    finds_facts = config.labels.source == "found" or (config.has_main_network and not has_facts)
-    is_listed = all(episode.steps[0].commands for episode in episodes)
-    if is_listed and not finds_facts:
+    finds_facts = lacks_facts(episodes, config)
+    if all(episode.steps[0].commands for episode in episodes) and not finds_facts:
         return Logs(episodes, {})
     random = Random(config.seed)
     training, held_out = _divide(episodes, random) if finds_facts else (episodes, [])
-    findings = find(logged := [episode.steps for episode in training])
-    if not findings.rules or (finds_facts and not findings.facts):
-        if not is_listed or config.labels.source == "found":
-            raise OotdError(_NO_RULE)
-        reporter.say(f"{_NO_RULE} So no facts were found.")
+    if not (found := find_in(training, config, reporter)):
         return Logs(episodes, {})
-    annotator = Annotator(findings)
-    labelled = [Episode(episode.game, annotator.label(episode.steps)) for episode in training]
-    _say_found(findings, labelled, finds_facts, reporter)
     if not finds_facts:
-        return Logs([*map(_with_own_facts, labelled, training)], {})
+        return Logs([*map(_with_own_facts, found.episodes, training)], {})
+    label = found.annotator.label
+    made_up = rehearsals(found.annotator, [episode.steps for episode in training], random)
     return Logs(
-        labelled,
-        {"labels": {"source": "found"}},
-        [[*map(_as_logged, annotator.label(episode.steps))] for episode in held_out],
-        [
-            Episode(_MADE_UP, annotator.label(steps))
-            for steps in rehearsals(annotator, logged, random)
-        ],
-        page.written(annotator, logged),
+        found.episodes,
+        FOUND,
+        [[*map(_as_logged, label(episode.steps))] for episode in held_out],
+        [Episode(_MADE_UP, label(steps)) for steps in made_up],
+        found.page(),
     )
 
 
@@ -124,32 +107,6 @@ def _contents(episodes: Sequence[Episode]) -> str:
     found = f"{counted(len(episodes), 'episode')}: {won:,} won, {lost:,} lost"
     hint = "" if won or lost or paid else " The keys for those are won, lost and reward."
     return f"The transcripts have {found}, and {counted(paid, 'move')} with a reward.{hint}"
-
-
-def _say_found(
-    findings: Findings, episodes: Sequence[Episode], with_facts: bool, reporter: Reporter
-) -> None:
-    """Also says what the logs could not teach."""
-    moves = [step for episode in episodes for step in episode.steps[1:]]
-    refused = Counter(" ".join(step.text.split()) for step in moves if step.foreign)
-    if refused:
-        usual = "; ".join(f"{text:.80}" for text, _ in refused.most_common(3))
-        reporter.say(
-            f"{refused.total():,} of {counted(len(moves), 'command')} failed, as in: {usual}"
-        )
-    elif not episodes[0].steps[0].commands or with_facts:
-        reporter.say("No answer seems to reject a command, so the rules may allow too much.")
-    if not with_facts:
-        return
-    facts, tasks = counted(len(findings.facts), "fact"), counted(len(findings.tasks), "task")
-    reporter.say(f"Found {facts} and {tasks}, which the run's facts.md lists.")
-    goalless = sum(not episode.steps[0].goal for episode in episodes)
-    if not any(episode.steps[-1].won for episode in episodes):
-        reporter.warn(
-            "No episode was won, so the model learns no goal. Give plans one of your own."
-        )
-    elif goalless and findings.tasks:
-        reporter.say(f"No win shows the goal of {counted(goalless, 'episode')}.")
 
 
 def foresight(world: WorldModel, episodes: Sequence[Episode]) -> dict[str, Any]:

@@ -18,11 +18,14 @@ from ootd.experiments.scoring import Scorer
 from ootd.experiments.summaries import say_parsed
 from ootd.experiments.survey import Survey
 from ootd.learning.dyna import DynaQ
+from ootd.learning.finding.live import FoundLabels
+from ootd.learning.finding.scheme import Scheme
 from ootd.learning.goal_record import GoalRecord
 from ootd.learning.guessing import recorded_guesser, task_guesser
 from ootd.learning.loop import Loop, OfflineLoop, Position, Schedule
 from ootd.progress import Reporter
 from ootd.settings.config import Config
+from ootd.settings.tables import Tables
 from ootd.store.migration import stored_vocabulary
 from ootd.store.run_folder import LEDGER, RunFolder, Weights
 from ootd.store.state import load_data
@@ -34,7 +37,7 @@ from ootd.world.guessers import Guesser
 from ootd.world.world_network import WorldNetwork
 
 _GROWING = 0.7  # the share of a run in which its model is given room for more
-_FORMS = "first_forms"  # in a checkpoint
+_FORMS, _SCHEME = "first_forms", "found"  # in a checkpoint
 _EXACT_LABELS = "ootd.paper.probing.extractor:exact_labels"
 
 
@@ -56,9 +59,12 @@ class TrainingRun:
         """Gives what goes into `results.json`."""
         config, games = self.config, self.division.games
         facts = config.has_world_model and config.labels.source == "facts"
+        saved = load_data(self.folder.checkpoint) if self.folder.checkpoint.exists() else {}
+        start, self._scheme = self._first_vocabulary(saved), self._found_scheme(saved)
+        # Commands are made up in these forms. They stay the same when the model grows.
+        self._forms: tuple[Template, ...] = tuple(map(tuple, saved.get(_FORMS, start.templates)))
         names = Lexicon(self.domain.trained if self.domain and not config.games.is_learned else ())
-        start = self._first_vocabulary()
-        self._forms = self._first_forms(start)
+        names = self._scheme.lexicon if self._scheme else names
         with game_sets.training_pool(games, config, facts, names, self._forms) as self._pool:
             self._build(start)
             self._begin()
@@ -78,27 +84,32 @@ class TrainingRun:
             "path": path,
         }
 
-    def _first_vocabulary(self) -> Vocabulary:
-        config, survey, checkpoint = self.config, self.survey, self.folder.checkpoint
-        if checkpoint.exists() and (saved := load_data(checkpoint).get(growth.START)):
-            return stored_vocabulary(saved)
+    def _first_vocabulary(self, saved: Tables) -> Vocabulary:
+        config, survey = self.config, self.survey
+        if saved.get(growth.START):
+            return stored_vocabulary(saved[growth.START])
         domain = survey.domain(config) if survey else self.domain
         assert domain
         start = learners.first_vocabulary(config, domain)
         start = start.following(self.init.vocabulary) if self.init else start
         return survey.with_forms(start, config.commands) if survey else start
 
-    def _first_forms(self, start: Vocabulary) -> tuple[Template, ...]:
-        """Those that commands are made up in. They stay the same when the model grows."""
-        saved = load_data(self.folder.checkpoint) if self.folder.checkpoint.exists() else {}
-        return tuple(map(tuple, saved.get(_FORMS, start.templates)))
+    def _found_scheme(self, saved: Tables) -> Scheme | None:
+        """That of the facts which were found in its games."""
+        if self.survey and self.survey.found:
+            return self.survey.found.annotator.scheme
+        return Scheme.from_json(saved[_SCHEME]) if _SCHEME in saved else None
 
     def _build(self, start: Vocabulary) -> None:
         """A new network for that vocabulary, and the loop that trains it."""
         config, games = self.config, self.division.games
         with self.position.timing("setting up"):
             self._start, self._network = start, new_network(config, start).to(config.device)
-            self._labeller = learners.new_labeller(self._network, config, games, self.reporter)
+            self._labeller = (
+                FoundLabels(self._scheme, start.schema)
+                if self._scheme
+                else learners.new_labeller(self._network, config, games, self.reporter)
+            )
         self._model = new_tracker(self._network, config)
         guesses = config.has_main_network and start.schema.learned
         self._record = GoalRecord(self._labeller, start.schema) if guesses else None
@@ -107,6 +118,8 @@ class TrainingRun:
         recorded = {"config": config.to_dict(), LEDGER: self.division.ledger, _FORMS: self._forms}
         if start.schema.learned or config.init:
             recorded[growth.START] = start.to_json()
+        if self._scheme:
+            recorded[_SCHEME] = self._scheme.to_json()
         self._loop = (OfflineLoop if config.games.transcripts else Loop)(
             learner,
             functools.partial(new_player, self._model, config, "dyna-q"),
@@ -168,7 +181,7 @@ class TrainingRun:
     def _generalise(self) -> None:
         if self._dyna:
             self._dyna.generalise()
-        if self.config.labels.source == "found":
+        if self.config.finds_facts:
             vocabulary = self._network.vocabulary
             rules = replace(vocabulary.rules, only_goal_wins=True)
             self._network.adopt(replace(vocabulary, rules=rules))
@@ -180,7 +193,8 @@ class TrainingRun:
     @functools.cached_property
     def _offered_guesser(self) -> Guesser | None:
         """From the wordings that the games offer, which no step changes."""
-        wordings = [] if self.config.games.transcripts else [*self.division.games.wordings()]
+        does_without = self.config.games.transcripts or self.config.finds_facts
+        wordings = [] if does_without else [*self.division.games.wordings()]
         return task_guesser(wordings, self._network.vocabulary.lexicon.numbered)
 
     def _keep(self) -> None:

@@ -1,20 +1,19 @@
 """The first look at a world that brings no schema: its first steps, and the settings they imply."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
-from random import Random
 from statistics import median
 from typing import NamedTuple
 
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Domain, GameSet
-from ootd.envs.rollout import Rollout, Turns
 from ootd.errors import OotdError
+from ootd.experiments.found import FOUND, Found, find_in, lacks_facts
 from ootd.experiments.game_sets import goal_schema, open_pool
 from ootd.experiments.learners import true_labels
 from ootd.experiments.presets import resolve
+from ootd.experiments.wandering import Wanderer
 from ootd.learning.census import Census
 from ootd.learning.labels import NoLabels
 from ootd.progress import Reporter, counted
@@ -26,7 +25,7 @@ from ootd.text.schema import PLAYER, Schema
 from ootd.text.vocabulary import Vocabulary, formless
 
 _SHARE, _MAX_MOVES = 0.1, 2000  # of a run's real steps
-_ENVIRONMENTS = 8
+_FINDING_SHARE, _MAX_FINDING_MOVES = 1 / 3, 10_000  # in a world with no facts
 _UPDATES, _SMOKE_UPDATES = 4000, 150  # in a run on transcripts
 _MOSTLY = 0.5  # of the steps that pay
 _KINDS_HIDDEN = 0.15
@@ -42,6 +41,8 @@ class Survey(NamedTuple):
     """The real steps that it took."""
     settings: Tables
     """Those that the steps imply. The user's settings override them."""
+    found: Found | None = None
+    """In games that give no facts."""
 
     def steps(self) -> Iterator[dict[int, Step]]:
         return ({0: step} for episode in self.episodes for step in episode.steps)
@@ -101,13 +102,20 @@ def survey(config: Config, source: GameSet | Sequence[Episode], reporter: Report
         moves = sum(episode.moves for episode in source)
         settings: Tables = {"env_steps": moves, "learning": _rate(config, moves)}
         return Survey(source, 0, merge(settings, _implied(source, config, reporter)))
-    budget = max(1, min(int(_SHARE * config.env_steps), _MAX_MOVES))
-    played = _wander(config, source, budget, reporter)
-    settings = _implied(played, config, reporter)
+    with open_pool(source, config, facts=not config.finds_facts) as pool:
+        wanderer = Wanderer(config, pool, source.splits["train"])
+        wanderer.wander(max(1, min(int(_SHARE * config.env_steps), _MAX_MOVES)), reporter)
+        played, found = wanderer.episodes, None
+        if lacks_facts(played, config):
+            moves = min(int(_FINDING_SHARE * config.env_steps), _MAX_FINDING_MOVES)
+            wanderer.prospect(moves, reporter)
+            found = find_in(wanderer.bare_episodes(), config, reporter)
+    played = found.episodes if found else played
+    settings = merge(FOUND if found else {}, _implied(played, config, reporter))
     if not source.checked.rejects:
         reporter.say("It takes only admissible commands, so training plays no others.")
         settings["variety"] = {"alone": 0.0, "padded": 0.0, "replaced": 0.0}
-    return Survey(played, budget + source.checked.moves, settings)
+    return Survey(played, wanderer.moves + source.checked.moves, settings, found)
 
 
 def _rate(config: Config, moves: int) -> Tables:
@@ -152,42 +160,3 @@ def _implied(episodes: Sequence[Episode], config: Config, reporter: Reporter) ->
         reporter.say("There are no facts to learn from, so the objective is ss.")
     labels = {"source": "recipes" if has_goals else "none"}
     return merge(unit, {"objective": "ss", "labels": labels})
-
-
-def _wander(config: Config, games: GameSet, budget: int, reporter: Reporter) -> list[Episode]:
-    random = Random(config.seed)
-    order = random.sample(games.splits["train"], len(games.splits["train"]))
-    moves, policy = config.learning.episode_moves, _Wanderer(random, config.commands)
-    with open_pool(games, config, facts=True) as pool:
-        rollout = Rollout(pool, cycle(order), max(1, min(_ENVIRONMENTS, budget // moves)), moves)
-        for _ in rollout.rounds(policy, budget):
-            reporter.advance("First steps", rollout.moves, budget)
-    return [*rollout.finished, *rollout.playing]
-
-
-class _Wanderer:
-    """A `Policy` that favours the verbs that it has seldom used, and untried commands."""
-
-    def __init__(self, random: Random, commands: CommandFilter) -> None:
-        self._random, self._filter, self._verbs = random, commands, Counter[str]()
-        self._tried: dict[int, Counter[str]] = defaultdict(Counter)
-
-    def reset(self, env_id: int) -> None:
-        self._tried[env_id].clear()
-
-    def act(self, turns: Turns, played: Mapping[int, str]) -> dict[int, str]:
-        return {
-            env_id: self._choose(self._tried[env_id], turns[env_id][1] or ()) for env_id in turns
-        }
-
-    def _choose(self, tried: Counter[str], commands: Sequence[str]) -> str:
-        verbs = {command: command.partition(" ")[0] for command in self._filter.apply(commands)}
-        per_verb = Counter(verbs.values())
-        weights = [
-            (per_verb[verb] * (1 + self._verbs[verb])) ** -0.5 / (1 + tried[command]) ** 2
-            for command, verb in verbs.items()
-        ]
-        (command,) = self._random.choices([*verbs], weights)
-        tried[command] += 1
-        self._verbs[verbs[command]] += 1
-        return command

@@ -21,7 +21,7 @@ from ootd.experiments import game_sets, held_out, logs, provenance
 from ootd.experiments.presets import check_new_run, for_new_run, resolve
 from ootd.experiments.run import TrainingRun
 from ootd.experiments.survey import survey
-from ootd.files import as_path, check_output
+from ootd.files import as_path, check_output, write_whole
 from ootd.learning.loop import Position
 from ootd.ops.devices import usable_device
 from ootd.progress import Reporter
@@ -61,7 +61,7 @@ def train(
     with position.timing("making games"):
         games = games or game_sets.open_games(config, env, reporter, run=folder if resume else None)
     with position.timing("setting up"):
-        domain = None if config.games.env else games.domain()
+        domain = None if config.games.env or config.finds_facts else games.domain()
         ledger = provenance.first_ledger(config, folder if goes_on else None, env, reporter)
         ledger = {**ledger, **held_out.of_transcripts(logged)}
         divide = held_out.divide if goes_on or logged else held_out.divide_for_training
@@ -91,6 +91,8 @@ def train(
         folder.write_config(config)
         if prepared:
             prepared.keep(folder)
+        if first and first.found:
+            write_whole(folder.facts, first.found.page())
         if user_games:
             game_sets.keep_splits(user_games.files, config, folder)
         run = TrainingRun(config, division, folder, position, reporter, domain, first, init)

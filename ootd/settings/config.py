@@ -133,8 +133,8 @@ class Config:
                 'objective "ss" and labels.source "recipes" or "none" go together. Set the '
                 "objective, which sets the other"
             )
-        if self.labels.source == "found" and not self.games.transcripts:
-            raise ValueError('labels.source "found" needs transcripts')
+        if self.finds_facts and not self.has_main_network:
+            raise ValueError('labels.source "found" needs the main network')
         if (needed := DYNAMICS[dynamics].objective) != kind:
             raise ValueError(f'model.dynamics "{dynamics}" needs objective "{needed}"')
 
@@ -162,9 +162,14 @@ class Config:
         return self.has_world_model and self.labels.source in ("facts", "found")
 
     @property
+    def finds_facts(self) -> bool:
+        """Whether it learns without any facts, goals, names or wordings that its games offer."""
+        return self.labels.source == "found"
+
+    @property
     def has_games_facts(self) -> bool:
         """Whether its beliefs can be set beside a game's true facts, as found ones cannot."""
-        return self.has_facts and self.labels.source != "found"
+        return self.has_facts and not self.finds_facts
 
     @property
     def has_recipe(self) -> bool:

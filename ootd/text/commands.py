@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.text.lexicon import Lexicon
-from ootd.text.normalise import normalise_phrase
+from ootd.text.normalise import normalise, normalise_phrase
 
 Template = tuple[str, ...]
 """A command's tokens, with placeholders for the objects: ("take", "{0}", "from", "{1}").
@@ -68,6 +68,13 @@ def fillers(command: str, templates: Iterable[Template]) -> tuple[str, ...]:
         if found := re.fullmatch(" ".join(parts), normalise_phrase(command)):
             return found.groups()
     return ()
+
+
+def told_fillers(text: str, commands: Iterable[str], templates: Sequence[Template]) -> list[str]:
+    """Those `fillers` of the commands that the text has too."""
+    found = {name for command in commands for name in fillers(command, templates)}
+    told = " ".join(normalise(text).split()) if found else ""
+    return sorted(name for name in found if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", told))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 import pydantic
 from numpy.typing import NDArray
 
-from ootd.text.commands import PLACEHOLDERS, RESTART, Template, fillers, parse
+from ootd.text.commands import PLACEHOLDERS, RESTART, Template, fillers, parse, told_fillers
 from ootd.text.dialects import Wordings
 from ootd.text.kinds import kind_of, plurals
 from ootd.text.lexicon import Lexicon
@@ -174,13 +174,7 @@ class Vocabulary:
         """Words of the text that stand in an object's place, in candidates of no known form."""
         known = self.template_index
         strange = [command for command in commands if parse(command, lexicon)[0] not in known]
-        found = {name for command in strange for name in fillers(command, self.templates)}
-        told = " ".join(normalise(text).split()) if found else ""
-        return sorted(
-            name
-            for name in found
-            if name not in lexicon and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", told)
-        )
+        return [name for name in told_fillers(text, strange, self.templates) if name not in lexicon]
 
     def index(self, tokens: Iterable[str]) -> Indices:
         words = self.word_index

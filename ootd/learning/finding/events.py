@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from ootd.envs.episode import Step
 from ootd.learning.finding.clauses import ARTICLES, SLOT, Words, clauses, find_leads, shape
 from ootd.learning.finding.names import (
+    MAX_NAMES,
     NO_NAMES,
     lexicon_of,
     names_in_commands,
@@ -17,8 +18,6 @@ from ootd.learning.finding.places import Geography, find_geography
 from ootd.learning.finding.refusals import answer_of, find_refusals
 from ootd.text.commands import fill, parse
 from ootd.text.lexicon import Lexicon
-
-_MAX_NAMES = 3  # of a clause
 
 
 class Form(NamedTuple):
@@ -115,7 +114,7 @@ class Interpreter:
             new = names_in_texts([text], self.lexicon, self.naming)
             self.lexicon = self.lexicon.including([*new, place or ""])
             said = [*clauses(text, self.lexicon, self.leads)]
-            told = [event for event in map(self._event, said) if event.form.arity <= _MAX_NAMES]
+            told = [event for event in map(self._event, said) if event.form.arity <= MAX_NAMES]
             told += (event for clause in said for event in self._hints(clause))
             self._told[text] = place, [*dict.fromkeys(told)]
         return self._told[text]

@@ -11,6 +11,8 @@ from ootd.text.normalise import normalise_phrase
 
 MAX_WORDS = 5
 """Of a name."""
+MAX_NAMES = 3
+"""Of a command or a clause."""
 NO_NAMES = Lexicon(())
 
 _USUALLY = 0.8
@@ -23,7 +25,7 @@ _Run = tuple[str, ...]
 
 
 def lexicon_of(names: Collection[str]) -> Lexicon:
-    return Lexicon(names, any(kind_of(name) != name for name in names), arity=3)
+    return Lexicon(names, any(kind_of(name) != name for name in names), MAX_NAMES)
 
 
 def names_in_commands(episodes: Iterable[Sequence[Step]]) -> set[str]:

@@ -43,7 +43,7 @@ def written(annotator: Annotator, episodes: Sequence[Sequence[Step]]) -> str:
 def _facts(annotator: Annotator) -> Iterator[list[str]]:
     findings = annotator.findings
     for number, (fact, label) in enumerate(zip(findings.facts, findings.labels, strict=True)):
-        only = annotator.only_about.get(number)
+        only = annotator.scheme.only_about.get(number)
         name = _code(" ".join(label.about((*_THINGS,)))) + (f", for {_codes(only)}" if only else "")
         yield [name, *(_codes(map(_event, patterns)) for patterns in fact)]
 

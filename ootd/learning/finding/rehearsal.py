@@ -54,7 +54,7 @@ class _Stage:
 
     def go_on(self, start: Trace) -> list[Step]:
         """Up to a win, which is left for the labels to tell."""
-        following, goal = Following(self._findings), self._annotator.goal_of(start)
+        following, goal = Following(self._findings), self._annotator.scheme.goal_of(start)
         aims = self._tools.union(counted(name)[1] for name in names_in(goal))
         earlier: dict[Event | None, tuple[Moment, State]] = {}
         steps: list[Step] = []
@@ -65,7 +65,7 @@ class _Stage:
             following.advance(moment)
             earlier[moment.command] = moment, following.state
             steps.append(moment.step)
-            if goal and not unmet(goal, self._annotator.graph_of(following.state)):
+            if goal and not unmet(goal, self._annotator.scheme.graph_of(following.state)):
                 break
         return steps[len(start) :]
 
