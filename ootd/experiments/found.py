@@ -47,13 +47,13 @@ def find_in(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> 
     annotator = Annotator(findings)
     labelled = [Episode(episode.game, annotator.label(episode.steps)) for episode in episodes]
     is_listed = bool(episodes[0].steps[0].commands)
-    _say_refusals(labelled, is_listed, reporter)
+    say_refusals(labelled, is_listed, reporter)
     if with_facts:
         _say_facts(findings, labelled, reporter)
     return Found(annotator, labelled)
 
 
-def _say_refusals(episodes: Sequence[Episode], is_listed: bool, reporter: Reporter) -> None:
+def say_refusals(episodes: Sequence[Episode], is_listed: bool, reporter: Reporter) -> None:
     moves = [step for episode in episodes for step in episode.steps[1:]]
     refused = Counter(" ".join(step.text.split()) for step in moves if step.foreign)
     if refused:

@@ -7,16 +7,18 @@ from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 
+from ootd.agents.loading import load_world
 from ootd.agents.world_model import WorldModel
 from ootd.envs import transcripts
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Game
 from ootd.experiments.accuracy import follow
-from ootd.experiments.found import FOUND, find_in, lacks_facts
+from ootd.experiments.found import FOUND, find_in, lacks_facts, say_refusals
 from ootd.files import as_path, write_whole
 from ootd.learning.finding import goals
 from ootd.learning.finding.events import find_interpreter
 from ootd.learning.finding.rehearsal import rehearsals
+from ootd.learning.teaching import Teacher
 from ootd.progress import Reporter, counted
 from ootd.settings.config import Config
 from ootd.settings.tables import Tables
@@ -26,6 +28,8 @@ _HELD_OUT, _MAX_HELD_OUT, _MIN_EPISODES = 0.1, 200, 20
 _SCARCE = 8  # wins of a task, of which none can be spared
 _MADE_UP = Game("train", 0, "a rehearsal")
 _AT_ONCE = 20  # episodes
+_FAMILIAR = 0.5  # the share of the successes that a model must allow, for its facts to be kept
+_GENTLE, _ADAPTING, _MAX_RATE = 0.05, 600, 1  # a share of its learning rate, updates, and per move
 
 
 class Logs(NamedTuple):
@@ -37,6 +41,8 @@ class Logs(NamedTuple):
     """To train on besides. They are no recorded steps."""
     page: str = ""
     """Of what was found."""
+    adapts: bool = False
+    """Their labels are the beliefs of the model that the run starts from."""
 
     def keep(self, folder: RunFolder) -> None:
         if self.page:
@@ -57,6 +63,8 @@ def prepare(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> 
         return Logs(episodes, {})
     random = Random(config.seed)
     training, held_out = _divide(episodes, random) if finds_facts else (episodes, [])
+    if finds_facts and (adapted := _taught(training, held_out, config, reporter)):
+        return adapted
     if not (found := find_in(training, config, reporter)):
         return Logs(episodes, {})
     if not finds_facts:
@@ -70,6 +78,36 @@ def prepare(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> 
         [Episode(_MADE_UP, label(steps)) for steps in made_up],
         found.page(),
     )
+
+
+def _taught(
+    training: Sequence[Episode], held_out: Sequence[Episode], config: Config, reporter: Reporter
+) -> Logs | None:
+    """With the facts of the run's `init`, if that has any and knows this world."""
+    saved = RunFolder.named(config.init).read_settings() if config.init else None
+    if not (saved and saved.has_main_network) or (config.finds_facts and not saved.finds_facts):
+        return None
+    logged = [episode.steps for episode in training]
+    teacher = Teacher(load_world(config.init), logged)
+    share = teacher.familiarity(logged[:: len(logged) // _AT_ONCE + 1])
+    known = f"{config.init} allows {share:.0%} of the commands that worked"
+    if share < _FAMILIAR:
+        reporter.warn(f"{known}, so its facts do not fit these logs. New ones are found.")
+        return None
+    reporter.say(f"{known}, so the run keeps its facts, goals and rules.")
+    episodes = [*map(Episode, (episode.game for episode in training), teacher.label(logged))]
+    say_refusals(episodes, bool(logged[0][0].commands), reporter)
+    moves = sum(episode.moves for episode in episodes)
+    settings: Tables = {
+        "labels": {"source": saved.labels.source},
+        "model": {name: getattr(saved.model, name) for name in ("reward_unit", "hide_identity")},
+        "learning": {
+            "learning_rate": _GENTLE * saved.learning.learning_rate,
+            "updates_per_step": round(min(_ADAPTING / moves, _MAX_RATE), 6),
+        },
+    }
+    checked = teacher.label([episode.steps for episode in held_out])
+    return Logs(episodes, settings, [[*map(_as_logged, steps)] for steps in checked], adapts=True)
 
 
 def _with_own_facts(labelled: Episode, logged: Episode) -> Episode:

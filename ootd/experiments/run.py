@@ -88,6 +88,8 @@ class TrainingRun:
         config, survey = self.config, self.survey
         if saved.get(growth.START):
             return stored_vocabulary(saved[growth.START])
+        if survey and survey.adapts and self.init:
+            return survey.with_forms(self.init.vocabulary, config.commands)
         domain = survey.domain(config) if survey else self.domain
         assert domain
         start = learners.first_vocabulary(config, domain)
@@ -185,6 +187,8 @@ class TrainingRun:
             vocabulary = self._network.vocabulary
             rules = replace(vocabulary.rules, only_goal_wins=True)
             self._network.adopt(replace(vocabulary, rules=rules))
+        if self._start.is_generalised:
+            return  # an adapted model keeps its guesser, which learned from more than these steps
         if self._record and isinstance(network := self._network, WorldNetwork):
             numbered = network.vocabulary.lexicon.numbered
             fitted = self._offered_guesser or recorded_guesser(self._record, numbered)

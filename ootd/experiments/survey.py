@@ -43,6 +43,8 @@ class Survey(NamedTuple):
     """Those that the steps imply. The user's settings override them."""
     found: Found | None = None
     """In games that give no facts."""
+    adapts: bool = False
+    """Its labels are those of the run's `init`, whose whole vocabulary the run therefore keeps."""
 
     def steps(self) -> Iterator[dict[int, Step]]:
         return ({0: step} for episode in self.episodes for step in episode.steps)

@@ -80,7 +80,9 @@ def train(
     if config.learns_schema and not goes_on:
         with position.timing("first steps"):
             first = survey(config, prepared.episodes if prepared else division.games, reporter)
-        first = first._replace(episodes=[*first.episodes, *(prepared.made_up if prepared else ())])
+        if prepared:
+            every = [*first.episodes, *prepared.made_up]
+            first = first._replace(episodes=every, adapts=prepared.adapts)
         config = config if resume else first.config(layers)
     with folder.claim(resume), _torch_for_training(config), _frozen_imports():
         if resume and not goes_on:

@@ -91,7 +91,7 @@ class Replay:
         self.census = Census() if vocabulary.schema.learned else None
         self.places: dict[str, set[str]] = {}
         self._graphs: dict[int, Graph] = {}  # each environment's latest
-        self._rules = RuleFinder(vocabulary.schema)
+        self._rules, self._first = RuleFinder(vocabulary.schema), vocabulary
 
     def __len__(self) -> int:
         """The number of moves, which leaves out the openings."""
@@ -176,10 +176,18 @@ class Replay:
             self.experience.add_once_met(move.observation.action.item(1), move.step.reward > 0)
 
     def generalise(self) -> None:
-        """Give the vocabulary the rules and the operators of all the steps so far."""
-        operators = find_operators(self._moves, self.vocabulary)
-        rules = replace(self._rules.rules(), blind_risks=blind_risks(self._moves, self.vocabulary))
-        self.vocabulary = replace(self.vocabulary, rules=rules, operators=operators)
+        """Give the vocabulary the rules and the operators of all the steps so far.
+
+        Those that it began with stay, as they come from the longer training of an adapted model.
+        """
+        first, vocabulary = self._first, self.vocabulary
+        known = {operator.form for operator in first.operators}
+        found = find_operators(self._moves, vocabulary)
+        new = (operator for operator in found if operator.form not in known)
+        rules = first.rules
+        if not first.is_generalised:
+            rules = replace(self._rules.rules(), blind_risks=blind_risks(self._moves, vocabulary))
+        self.vocabulary = replace(vocabulary, rules=rules, operators=(*first.operators, *new))
 
     def _kind(self, move: Transition) -> _Kind:
         names, (_, template, second, *_) = move.observation.names, move.observation.action.tolist()

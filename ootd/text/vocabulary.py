@@ -95,6 +95,11 @@ class Vocabulary:
     def _stem_index(self) -> Mapping[str, int]:
         return {stem(word): at for at, word in reversed([*enumerate(self.words)])}
 
+    @property
+    def is_generalised(self) -> bool:
+        """Whether training has given it its rules and operators."""
+        return self.rules != Rules()
+
     @cached_property
     def is_varying(self) -> NDArray[np.bool_]:
         """`[slots]`."""

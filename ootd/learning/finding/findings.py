@@ -1,9 +1,10 @@
 """All that is found in a world's episodes, and the order in which it is found."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import permutations
 from random import Random
 from typing import NamedTuple
 
@@ -71,14 +72,15 @@ def find(episodes: Sequence[Sequence[Step]]) -> Findings:
     facts += (fact for fact in payoffs.visits(traces) if fact not in facts)
     is_listed = all(steps[0].commands for steps in episodes)
     if is_listed:  # or else a logged player's choices would pass for causes
-        found = payoffs.causes(payoff_probes(traces, columns, random), facts)
+        found = payoffs.causes(payoff_probes(traces, columns, random), facts, kinds)
         facts += (fact for fact in found if all(maker.form not in tasks for maker in fact.makers))
     commands = (moment.command for trace in traces for moment in trace if not moment.failed)
     things = {name for command in commands if command for name in command.names}
     tied = payoffs.ties(traces, _states(traces, facts), things)
     facts += (f for f in tied if f not in facts and all(m.form not in tasks for m in f.makers))
     counts = Counter(event.form for trace in traces for moment in trace for event in moment.events)
-    return Findings(interpreter, kinds, facts, naming.labels_of(facts, counts, given), rules, tasks)
+    labels = naming.labels_of(facts, counts, given, _overlapping(_states(traces, facts)))
+    return Findings(interpreter, kinds, facts, labels, rules, tasks)
 
 
 def _of_places(interpreter: Interpreter) -> dict[Fact, Label]:
@@ -95,6 +97,17 @@ def _of_places(interpreter: Interpreter) -> dict[Fact, Label]:
 def _states(traces: Sequence[Trace], facts: Sequence[Fact]) -> list[list[State]]:
     follower = Follower(facts)
     return [follower.states(moment.events for moment in trace) for trace in traces]
+
+
+def _overlapping(states: Sequence[Sequence[State]]) -> set[tuple[int, int]]:
+    """The pairs of facts that some episode has about the same two things."""
+    pairs = set[tuple[int, int]]()
+    for followed in states:
+        facts_about: dict[frozenset[str], list[int]] = defaultdict(list)
+        for fact, things in frozenset().union(*followed):
+            facts_about[frozenset(things)] += [fact] * (len(things) == 2)
+        pairs.update(pair for facts in facts_about.values() for pair in permutations(facts, 2))
+    return pairs
 
 
 def _tasks(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.envs.episode import Step
-from ootd.learning.finding.events import Event, find_interpreter
+from ootd.learning.finding.events import Event, Moment, find_interpreter
 from ootd.learning.finding.facts import Names, Pattern, scopes
 from ootd.text.kinds import kind_of
 
@@ -22,12 +22,15 @@ class _History:
 
     def __init__(self) -> None:
         self.about: dict[Names, dict[Pattern, None]] = defaultdict(dict)
-        self.place = ""
+        self.place, self._offered = "", set[str]()
 
-    def add(self, events: Sequence[Event]) -> bool:
-        """True if they name something new."""
-        is_news = any(name and (name,) not in self.about for e in events for name in e.names)
-        for form, names in events:
+    def add(self, moment: Moment) -> bool:
+        """True if it names something new, or offers a new verb."""
+        named = (name for event in moment.events for name in event.names if name)
+        verbs = {command.partition(" ")[0] for command in moment.step.commands}
+        is_news = any((name,) not in self.about for name in named) or not verbs <= self._offered
+        self.place, self._offered = moment.place, self._offered | verbs
+        for form, names in moment.events:
             for places in filter(None, scopes(names)):
                 self.about[tuple(names[at] for at in places)][Pattern(form, places)] = None
         return is_news
@@ -67,7 +70,7 @@ class Hunches:
             history = self._playing[number]
             moment = self._interpreter.moment(step, history.place)
             clues = [*history.clues(moment.command)] if moment.command else []
-            finds, history.place = history.add(moment.events), moment.place
+            finds = history.add(moment)
             self._learn(clues, [step.reward > 0 or step.won, step.reward < 0 or step.lost, finds])
 
     def appeal(self, number: int, command: str) -> float:

@@ -1,7 +1,7 @@
 """Writing each fact that was found as a triple, in the words of the event that makes it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -39,16 +39,23 @@ class Label(NamedTuple):
 
 
 def labels_of(
-    facts: Sequence[Fact], counts: Counter[Form], given: Mapping[Fact, Label]
+    facts: Sequence[Fact],
+    counts: Counter[Form],
+    given: Mapping[Fact, Label],
+    overlapping: Collection[tuple[int, int]],
 ) -> list[Label]:
-    """No two facts get one label, but for those that put things in the player's place."""
+    """No two facts get one label, but for those that put different things in the player's place.
+
+    `overlapping` has the numbers of the facts that have been about the same things.
+    """
     labels: list[Label] = []
-    for fact in facts:
+    for number, fact in enumerate(facts):
         maker = max(sorted(fact.makers), key=lambda pattern: counts[pattern.form])
         is_place = fact.is_single and maker.form.source == "command"
         label = given.get(fact) or (at_place() if is_place and at_place() not in labels else None)
         label = label or _label(fact, maker)
-        labels.append(label if label == (_FIRST, AT, _SECOND) else _unused(label, labels))
+        rivals = [other for at, other in enumerate(labels) if (at, number) in overlapping]
+        labels.append(_unused(label, rivals if label == (_FIRST, AT, _SECOND) else labels))
     return labels
 
 

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from ootd.learning.finding.events import Event, Form, Trace
 from ootd.learning.finding.facts import Fact, Pattern, State
+from ootd.learning.finding.kinds import Kinds
 from ootd.learning.finding.probes import MIN_COUNT, NEVER, Probe
+from ootd.text.kinds import kind_of
 
 _MAX_CAUSES = 4  # for one form of command
 _SIGNIFICANT = 24.0  # of the G statistic, for a choice among hundreds of events
@@ -22,16 +24,16 @@ def lasting(pattern: Pattern) -> Fact:
     return Fact(frozenset({pattern}))
 
 
-def causes(probes: Sequence[Probe], known: Sequence[Fact]) -> list[Fact]:
+def causes(probes: Sequence[Probe], known: Sequence[Fact], kinds: Kinds) -> list[Fact]:
     """The events after which a command on their things pays or loses more or less often."""
     found: list[Fact] = []
     for probe in probes:
-        found += [fact for fact in _causes(probe, [*known, *found]) if fact not in [*known, *found]]
+        found += [f for f in _causes(probe, [*known, *found], kinds) if f not in [*known, *found]]
     return found
 
 
-def _causes(probe: Probe, known: Sequence[Fact]) -> Iterator[Fact]:
-    """Each is tested within the groups of rows that the earlier ones make."""
+def _causes(probe: Probe, known: Sequence[Fact], kinds: Kinds) -> Iterator[Fact]:
+    """Each is tested within the groups of rows that any tools and the earlier ones make."""
     facts: list[Fact] = []
     masks, weights = [], list[float]()
     for scope, times in probe.times.items():
@@ -44,7 +46,9 @@ def _causes(probe: Probe, known: Sequence[Fact]) -> Iterator[Fact]:
         weights += [1.0] * len(old) + [_NEW[pattern.form.source] for pattern in patterns]
     if not facts:
         return
-    holds, groups = np.hstack(masks), np.zeros(len(probe.rows), np.int64)
+    closed = [at for at in range(1, probe.form.arity) if kinds.is_closed(probe.form, at)]
+    tools = [" ".join(kind_of(row.names[at]) for at in closed) for row in probe.rows]
+    holds, groups = np.hstack(masks), np.unique(tools, return_inverse=True)[1]
     outcomes = np.eye(probe.outcomes.max() + 1, dtype=np.float32)[probe.outcomes]
     needed = max(_SIGNIFICANT, _MIN_GAIN * float(_deviance(outcomes.sum(0))))
     for _ in range(_MAX_CAUSES):
