@@ -11,7 +11,7 @@ from pathlib import Path
 
 from scoring import catalogue, records, report
 from scoring.options import ROOT, Options
-from scoring.rows import Played, Probes, Row
+from scoring.rows import Played, Probes, Row, trainings_of
 from scoring.runner import Result, make_rows
 from scoring.studies import studies
 
@@ -41,6 +41,7 @@ def new_parser() -> argparse.ArgumentParser:
     form.add_argument("--valid", action="store_true", help="all the games of valid, for tuning")
     add("--limit", type=_count, metavar="N", help="play only the first N games of each row")
     add("--alfworld", type=_path, metavar="FOLDER", help="the folder that holds valid_seen")
+    add("--logs", type=_path, metavar="FILE", help="an agent's episodes of ALFWorld, to train on")
     add("--agent", metavar="RUN", help="score this run in place of cooking or household")
     add("--heuristic", metavar="MODULE:FUNCTION", help="plan with this in place of relaxed_plan")
     add("--runs", type=_path, metavar="FOLDER", help="runs and games that are in it are used")
@@ -106,7 +107,9 @@ def keep_record(
     for flag in ("short", "valid"):
         if getattr(flags, flag):
             words.append(f"--{flag}")
-    if isinstance(row, Played) and row.agent == "household":
+    if any(training.logs for training in trainings_of(row)):
+        words.append("--logs FILE --alfworld FOLDER")
+    elif isinstance(row, Played) and row.agent == "household":
         words.append("--alfworld FOLDER")
     record = records.new_record(" ".join(words), row, options.commit, result.figures)
     records.Records(folder, flags.short).write(result.name, record)
@@ -119,7 +122,8 @@ def run(rows: Mapping[str, Row], flags: argparse.Namespace) -> list[report.Verdi
     agent = flags.agent
     if agent and Path(agent).expanduser().exists():
         agent = str(_path(agent))
-    options = Options(runs, records.current_commit(), flags.alfworld, agent, flags.heuristic)
+    commit = records.current_commit()
+    options = Options(runs, commit, flags.alfworld, agent, flags.heuristic, flags.logs)
     saved = runs / ("trials" if is_trial(flags) else "records")
     committed = records.Records(records.RESULTS, flags.short)
     print(f"Finished rows are saved in {saved}.", file=sys.stderr)

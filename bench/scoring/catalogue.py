@@ -13,6 +13,7 @@ from scoring.cooking import CookingGames
 from scoring.episodes import Games
 from scoring.goals import DrawnGoals, RecipeGoals
 from scoring.household import HouseholdGames, Part, Wording
+from scoring.logs import Logs
 from scoring.rows import Played, Row
 from scoring.training import Training
 from scoring.worlds import BabyAIWorld, ExampleWorld, ExpressGames, Quests
@@ -50,6 +51,7 @@ EXPRESS = {
     "twc": ("twc", ""),
 }
 """The game and its parameters."""
+_BARE_STEPS = 30_000  # in a world whose facts are withheld
 _SHORT = {
     "cooking-candidates-3": 10,
     "cooking-candidates-4": 5,
@@ -81,7 +83,7 @@ Rows = Iterator[tuple[str, Played]]
 
 def suite(split: Split = "test") -> dict[str, Played]:
     """On `valid`, no game is one that is reported."""
-    return dict([*_cooking(split), *_household(split), *_trained(split)])
+    return dict([*_cooking(split), *_household(split), *_trained(split), *_found(split)])
 
 
 def short_suite() -> dict[str, Played]:
@@ -213,3 +215,21 @@ def _trained(split: Split) -> Rows:
             settings = _one_planner(name) | {"games": {"parameters": parameters}}
             run = Training(name, f"--env {env}", settings)
             yield f"train-{name}", Played(run, ExpressGames(split, env, parameters))
+
+
+def _found(split: Split) -> Rows:
+    """No run has true facts, but for the model that `found-init` starts from."""
+    trimmed = HouseholdGames("valid" if split == "valid" else "unseen", "cut")
+    for name, logs in {"found-logs": Logs(), "found-experts": Logs(experts=500)}.items():
+        yield name, Played(Training(name, "", logs=logs), trimmed)
+    adapted = Training("found-init", "--init household", logs=Logs())
+    yield "found-init", Played(adapted, trimmed)
+    yield "found-init-today", Played(adapted, replace(trimmed, wording="today"))
+    withheld, budget = {"labels": {"source": "found"}}, f"--env-steps {_BARE_STEPS}"
+    worlds = {name: (world, games) for name, world, games in world_games(split)}
+    for name in ("courier", "engine-room", "blocksworld", "blocksworld-8", "coin"):
+        world, games = worlds[f"train-{name}"]
+        flags = f"--env {EXAMPLE_WORLDS.get(world, world)} {budget}"
+        yield f"found-{name}", Played(Training(f"found-{world}", flags, withheld), games)
+    run = Training("found-level-4", f"--level 4 {budget}", withheld)
+    yield "found-level-4", Played(run, CookingGames(split, 4, candidates=True))

@@ -16,6 +16,8 @@ class Options:
     """A run that plays in place of the shipped agent."""
     heuristic: str | None = None
     """`module:function`, which guides the agents' searches in place of the usual one."""
+    logs: Path | None = None
+    """An agent's episodes of ALFWorld."""
 
 
 class NotRun(Exception):

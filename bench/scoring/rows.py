@@ -48,6 +48,16 @@ class RunScores:
 
 
 @dataclass(frozen=True)
+class Cost:
+    """The time and the memory that a run on logs took."""
+
+    agent: Training
+
+    def measure(self, options: Options) -> Figures:
+        return self.agent.cost(options)
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """Of `ootd evaluate`."""
 
@@ -83,7 +93,7 @@ class Probes:
         return options.runs / "probe"
 
 
-Row = Played | RunScores | Evaluation | Probes
+Row = Played | RunScores | Cost | Evaluation | Probes
 
 
 def trainings_of(row: Row) -> list[Training]:

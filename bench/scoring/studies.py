@@ -10,8 +10,9 @@ from ootd.experiments.presets import resolve
 from ootd.experiments.sweeps.grid import read_sweep
 from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, SEED, goal_games, level_run
 from scoring.cooking import CookingGames
+from scoring.logs import Logs
 from scoring.options import ROOT
-from scoring.rows import Evaluation, Played, Probes, Row, RunScores
+from scoring.rows import Cost, Evaluation, Played, Probes, Row, RunScores
 from scoring.training import Training
 
 SEEDS = SEED, 321, 666
@@ -56,7 +57,7 @@ Rows = Iterator[tuple[str, Row]]
 
 
 def studies() -> dict[str, Row]:
-    groups = _benchmark, _baselines, _paper_sweep, _budget_curves, _goals, _other_games
+    groups = _benchmark, _baselines, _paper_sweep, _budget_curves, _goals, _other_games, _more_logs
     return dict(row for group in groups for row in group())
 
 
@@ -153,3 +154,8 @@ def _other_games() -> Rows:
     logs = "--level 4 --split train --planner dyna-q --count 300"
     flags = "--level 4 --planner goal dyna-q+mcts --scores-only"
     yield "transcripts", Evaluation(Training("transcripts", "", transcripts=logs), flags)
+
+
+def _more_logs() -> Rows:
+    for name, logs in {"logs-tenth": Logs(349, episodes=50), "logs-all": Logs(3490)}.items():
+        yield name, Cost(Training(name, "", logs=logs))

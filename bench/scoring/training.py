@@ -1,6 +1,7 @@
 """Runs of `ootd train`, and the other commands of `ootd` that rows need."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -16,9 +17,10 @@ from filelock import FileLock
 from ootd.errors import OotdError
 from ootd.files import write_whole
 from scoring.episodes import Figures
+from scoring.logs import Logs
 from scoring.options import ROOT, Options
 
-_DIAGNOSED = "random_score", "works", "beliefs", "broken_rules"
+_DIAGNOSED = "random_score", "works", "beliefs", "broken_rules", "held_out_logs"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Training:
     """Of the games that are made for --games."""
     transcripts: str = ""
     """The flags of an evaluation of `cooking`, whose episodes are all that it trains on."""
+    logs: Logs | None = None
 
     def folder(self, options: Options) -> Path:
         return options.runs / self.name
@@ -42,6 +45,7 @@ class Training:
     def run(self, options: Options) -> None:
         """A stopped run goes on, and a finished one is scored again."""
         folder = self.folder(options)
+        logs = self.logs.gather(options.runs / f"{self.name}-logs", options) if self.logs else []
         config = options.runs / f"{self.name}.toml"
         write_whole(config, tomli_w.dumps(self.settings))
         arguments = ["train", *self.flags.split(), "--config", config, "--out", folder]
@@ -53,7 +57,10 @@ class Training:
             arguments += ["--games", self._make_games(options)]
         if self.transcripts:
             arguments += ["--transcripts", self._make_transcripts(options)]
-        call_ootd(arguments, options.runs / f"{self.name}.log")
+        if logs:
+            arguments += ["--transcripts", *logs]
+        megabytes = call_ootd(arguments, options.runs / f"{self.name}.log")
+        write_whole(self._peak_file(options), str(megabytes))
 
     def results(self, options: Options) -> dict[str, Any]:
         return json.loads((self.folder(options) / "results.json").read_bytes())
@@ -77,6 +84,16 @@ class Training:
             **{key: diagnosis[key] for key in _DIAGNOSED if key in diagnosis},
         }
 
+    def cost(self, options: Options) -> Figures:
+        results = self.results(options)
+        return {
+            "finding_seconds": results["seconds"]["finding facts"],
+            "megabytes": int(self._peak_file(options).read_text()),
+        }
+
+    def _peak_file(self, options: Options) -> Path:
+        return options.runs / f"{self.name}.megabytes"
+
     def _commit_file(self, options: Options) -> Path:
         return options.runs / f"{self.name}.commit"
 
@@ -98,11 +115,13 @@ def games_folder(generator: str, options: Options) -> Path:
     return options.runs / f"{generator}-games"
 
 
-def call_ootd(arguments: Sequence[object], log: Path) -> None:
-    """From the repository's top folder, where the example worlds are found."""
+def call_ootd(arguments: Sequence[object], log: Path) -> int:
+    """From the repository's top folder, where the example worlds are found. Gives its peak MB."""
     words = [str(argument) for argument in arguments]
     with log.open("ab") as output:
         command = [sys.executable, "-m", "ootd", *words]
-        status = subprocess.call(command, cwd=ROOT, stdout=output, stderr=output)
+        with subprocess.Popen(command, cwd=ROOT, stdout=output, stderr=output) as process:
+            _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise OotdError(f"ootd {shlex.join(words[:3])} ... failed. {log} has what it said.")
+    return usage.ru_maxrss // 1000

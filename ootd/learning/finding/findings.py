@@ -72,7 +72,7 @@ def find(episodes: Sequence[Sequence[Step]]) -> Findings:
     facts += (fact for fact in payoffs.visits(traces) if fact not in facts)
     is_listed = all(steps[0].commands for steps in episodes)
     if is_listed:  # or else a logged player's choices would pass for causes
-        found = payoffs.causes(payoff_probes(traces, columns, random), facts, kinds)
+        found = payoffs.causes(payoff_probes(traces, tasks, columns, random), facts, kinds)
         facts += (fact for fact in found if all(maker.form not in tasks for maker in fact.makers))
     commands = (moment.command for trace in traces for moment in trace if not moment.failed)
     things = {name for command in commands if command for name in command.names}

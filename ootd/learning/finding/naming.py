@@ -19,7 +19,13 @@ _PARTICIPLES |= {
     "throw": "thrown",
     "wear": "worn",
 }
-_PARTICIPLES |= {"see": "seen", "hold": "held", "find": "found", "stand": "standing"}
+_PARTICIPLES |= {
+    "see": "seen",
+    "hold": "held",
+    "find": "found",
+    "stand": "standing",
+    "ride": "ridden",
+}
 _UNCHANGED = {"put", "cut", "set", "shut", "read", "hit"}
 _MAX_WORDS = 3
 _FIRST, _SECOND = "{0}", "{1}"

@@ -1,7 +1,7 @@
 """The evidence for facts: commands that worked or failed, with when each event last happened."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -130,14 +130,18 @@ def command_probes(
     return _probes(rows, traces, columns, random)
 
 
-def payoff_probes(traces: Sequence[Trace], columns: Columns, random: Random) -> list[Probe]:
-    """Whether each form pays, loses or only works."""
+def payoff_probes(
+    traces: Sequence[Trace], tasks: Collection[Form], columns: Columns, random: Random
+) -> list[Probe]:
+    """Whether each form pays, loses or only works. A win that a task explains only works."""
     rows: dict[tuple[Form, bool], list[Row]] = defaultdict(list)
     for number, trace in enumerate(traces):
+        has_task = any(event.form in tasks for event in trace[0].events)
         for at, (step, command, failed, _, _) in enumerate(trace[1:_MAX_STEPS]):
             if command and not failed:
                 is_bad = step.lost or step.reward < 0
-                good = Outcome.PAYS if step.reward > 0 or step.won else Outcome.WORKS
+                pays = not has_task if step.won else step.reward > 0
+                good = Outcome.PAYS if pays else Outcome.WORKS
                 outcome = Outcome.LOSES if is_bad else good
                 rows[command.form, False].append(Row(number, at, command.names, outcome))
     return _probes(rows, traces, columns, random)

@@ -26,6 +26,9 @@ def amended(fact: Fact, traces: Sequence[Trace]) -> Fact:
         for command, was_told, is_told in retold:
             changes[command, was_told][is_told] += 1
     makers, enders = {*fact.makers}, {*fact.enders}
+    untold = sum(counts[False] for (_, was_told), counts in changes.items() if was_told)
+    if fact.arity == 1 and untold < MIN_COUNT:
+        return fact  # the command that tells the state also brings it about
     for (command, was_told), counts in changes.items():
         if counts[not was_told] >= max(MIN_COUNT, _SURE * counts.total()):
             (enders if was_told else makers).add(command)
@@ -86,11 +89,11 @@ def _repeats(trace: Trace) -> Iterator[tuple[Form, list[Pattern], bool]]:
 
 
 def _restatements(trace: Trace, fact: Fact) -> Iterator[tuple[Pattern, bool, bool]]:
-    """The last command on a thing whose state has ended, and whether that state is told again."""
+    """The last command on a thing whose state has been ended, whether it held before that command,
+    and whether it is told again."""
     for clause, between, is_told in _repeats(trace):
-        has_ended = not fact.enders.isdisjoint(between[:-1])
-        if has_ended and Pattern(clause, (0,)) in fact.makers:
-            yield between[-1], False, is_told
+        if Pattern(clause, (0,)) in fact.makers and not fact.enders.isdisjoint(between):
+            yield between[-1], fact.enders.isdisjoint(between[:-1]), is_told
 
 
 def given_back(fact: Fact, others: Sequence[Fact]) -> Fact:
