@@ -87,3 +87,49 @@ def test_logs_too_short_for_any_rule_are_refused_and_leave_no_folder(tmp_path):
     with pytest.raises(ootd.OotdError, match="too short to show a rule"):
         ootd.fit(transcripts=LOGS[:1], config=BRIEF, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def kitchen_log(number):
+    """In ALFWorld's words, with one command from too far away."""
+    mug = f"mug {1 + number % 3}"
+    moves = {
+        f"take {mug} from desk 1": "Nothing happens.",
+        "go to desk 1": f"On the desk 1, you see a {mug}, and a pen {1 + number % 2}.",
+        "open desk 1": "Nothing happens.",
+        f"take {mug} from desk 1 ": f"You pick up the {mug} from the desk 1.",
+        "go to shelf 1": "On the shelf 1, you see nothing.",
+        f"put {mug} in/on shelf 1": f"You put the {mug} in/on the shelf 1.",
+    }
+    opening = (
+        "You are in the middle of a room. Looking quickly around you, you see a bed 1, a desk 1, "
+        "and a shelf 1.\nYour task is to: put a mug in shelf."
+    )
+    return [{"text": opening}, *({"command": c.strip(), "text": moves[c]} for c in moves)]
+
+
+def test_a_model_that_starts_a_run_on_bare_logs_keeps_its_facts_goals_and_plans(tmp_path):
+    logs, settings = [*map(kitchen_log, range(6))], {"scored": [], "checkpoints": 1}
+    out = ootd.fit(transcripts=logs, init="household", config=settings, out=tmp_path, quiet=True)
+    *_, last = steps = remembered(out)
+    assert last.won and ("mug 3", "in", "shelf 1") in last.graph
+    assert sum(step.foreign for step in steps) == 12
+    old, new = (RunFolder.named(run).read_weights() for run in ("household", out))
+    assert not all(tensor.equal(new.tensors[name]) for name, tensor in old.tensors.items())
+    assert old.tensors["guesser"].equal(new.tensors["guesser"])
+    for part in ("schema", "rules", "operators"):
+        assert getattr(new.vocabulary, part) == getattr(old.vocabulary, part)
+
+    def beliefs(world):
+        belief = world.begin(logs[0][0]["text"].replace("a mug in shelf", "two pen in bed"))
+        belief = world.observe(belief, "go to desk 1", logs[0][2]["text"])
+        return belief.facts, belief.goal, world.plan(belief, "a pen in bed")
+
+    kept = beliefs(ootd.load_world(out))
+    assert all(kept) and kept == beliefs(ootd.load_world("household"))
+
+
+def test_a_model_of_another_world_gives_way_to_facts_that_are_found(tmp_path, capsys):
+    settings = {"scored": [], "checkpoints": 1, "learning": {"updates_per_step": 0.005}}
+    out = ootd.fit(transcripts=LOGS[:15], init="household", config=settings, out=tmp_path)
+    assert "its facts do not fit these logs" in " ".join("".join(capsys.readouterr()).split())
+    assert "left at" in RunFolder(out).read_weights().vocabulary.schema.relations

@@ -171,7 +171,7 @@ def test_a_sweep_runs_a_world_that_has_no_facts(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     main(["sweep", "grid.toml", "--env", "bare:make"])
     (run,) = tmp_path.glob("runs/grid/*/results.json")
-    assert RunFolder(run.parent).read_config().objective.kind == "ss"
+    assert RunFolder(run.parent).read_config().labels.source == "found"
 
 
 @pytest.mark.parametrize("env", [Brittle, "scripted:Brittle"], ids=["here", "in a worker"])
@@ -213,15 +213,22 @@ def test_a_model_grows_for_what_it_meets_late_and_resumes_as_if_unbroken(tmp_pat
     assert_same_ending(broken, whole)
 
 
-def test_a_world_with_no_facts_is_self_supervised_and_refuses_the_other_objective(tmp_path):
-    def bare(split):
-        return Workshop(split, facts=False)
+def test_a_world_in_which_no_fact_is_found_is_self_supervised_and_refuses_os(tmp_path):
+    class Dull:
+        def __init__(self, split):
+            self.info = {"admissible_commands": ["hum", "wait"], "max_score": 1}
+
+        def reset(self, *, seed):
+            return f"It is day {seed}.", self.info
+
+        def step(self, command):
+            return f"You {command}.", 0, False, False, self.info
 
     with pytest.raises(ootd.OotdError, match="os needs facts"):
-        brief(tmp_path / "os", bare, objective="os")
+        brief(tmp_path / "os", Dull, objective="os")
     assert not (tmp_path / "os").exists()
-    agent = ootd.load(brief(tmp_path / "ss", bare))
-    assert len(transcript(agent, 0, 2)[0]) == 2
+    agent = ootd.load(brief(tmp_path / "ss", Dull))
+    assert len(transcript(agent, 0, 2, env=Dull("test"))[0]) == 2
     with pytest.raises(ootd.OotdError, match="has no facts"):
         assert agent.belief.facts
 

@@ -161,13 +161,26 @@ def _parts(texts: Iterable[str], lexicon: Lexicon) -> Mapping[Words, int]:
 def _fillings(
     part: Words, lexicon: Lexicon, shapes: frozenset[Words]
 ) -> Iterator[tuple[Words, str]]:
-    """The `shapes` that a part would have if a run of its words were a name, and that name."""
+    """The `shapes` that a part would have if runs of its words were names, and each such name."""
     whole = shape(part, lexicon)
-    for start, end in spans(len(part)):
-        form, run = (*whole[:start], SLOT, *whole[end:]), part[start:end]
-        is_like_others = run[-1].isdecimal() == lexicon.numbered
-        if form in shapes and SLOT not in whole[start:end] and is_like_others and is_wordy(run):
-            yield form, " ".join(run)
+    for form in sorted(form for form in shapes if {*form} <= {*whole, SLOT}):
+        for runs in _runs_for(form, whole, 0):
+            names = [part[run] for run in runs]
+            if all(name[-1].isdecimal() == lexicon.numbered and is_wordy(name) for name in names):
+                yield from ((form, " ".join(name)) for name in names)
+
+
+def _runs_for(form: Words, whole: Words, start: int) -> Iterator[tuple[slice, ...]]:
+    """Each way in which runs of words make the `whole` from `start` on into that form."""
+    if not form or start == len(whole):
+        yield from [()] if not form and start == len(whole) else ()
+    elif form[0] == whole[start]:
+        yield from _runs_for(form[1:], whole, start + 1)
+    elif form[0] == SLOT:
+        for end in range(start + 1, min(start + MAX_WORDS, len(whole)) + 1):
+            if whole[end - 1] == SLOT:
+                break
+            yield from ((slice(start, end), *rest) for rest in _runs_for(form[1:], whole, end))
 
 
 def is_wordy(run: Words) -> bool:
