@@ -125,6 +125,6 @@ def test_no_fact_of_a_tower_outlasts_what_the_text_restates():
         env.reset(seed=seed)
         for step in annotator.label(steps)[1:]:
             env.step(step.action)
-            joined = {(a, b) for a, way, b in step.graph if PLAYER != a and way != "is"}
+            joined = {(a, b) for a, way, b in step.graph if a != PLAYER and way != "is"}
             joined |= {(a, "table") for a, _, state in step.graph if state == "on table"}
             assert joined == {*env.below.items()}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise
@@ -51,6 +51,12 @@ def shape(words: Words, lexicon: Lexicon) -> Words:
 
 def bare(words: Words) -> Words:
     return tuple(word for word in words if word not in ARTICLES)
+
+
+def changed_word(first: Sequence[str], second: Sequence[str]) -> tuple[str, str] | None:
+    """The word of each, if they differ in just one."""
+    changed = [pair for pair in zip(first, second, strict=False) if pair[0] != pair[1]]
+    return changed[0] if len(first) == len(second) and len(changed) == 1 else None
 
 
 def find_leads(texts: Iterable[str], lexicon: Lexicon) -> frozenset[Words]:

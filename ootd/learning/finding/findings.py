@@ -19,6 +19,8 @@ from ootd.learning.finding.needs import Need, find_needs
 from ootd.learning.finding.probes import MIN_COUNT, Columns, command_probes, payoff_probes
 from ootd.learning.finding.retelling import amended, given_back, listings, told_states
 
+_MAX_RULES = 48  # forms of command, as the search grows with the square of their number
+
 
 class Rule(NamedTuple):
     """When a form of command works."""
@@ -53,7 +55,10 @@ def find(episodes: Sequence[Sequence[Step]]) -> Findings:
     traces = [*map(interpreter.trace, episodes)]
     kinds, columns = Kinds(traces, interpreter), Columns(traces)
     given = _of_places(interpreter)
+    usual = {form for form, count in kinds.episodes.most_common(_MAX_RULES) if count >= MIN_COUNT}
+    rules = {form: Rule() for form in kinds.episodes if form in usual}
     probes = command_probes(traces, interpreter, kinds, columns, random)
+    probes = [probe for probe in probes if probe.form in rules]
     retold = cache(partial(amended, traces=traces))
 
     def amend(facts: Sequence[Fact]) -> list[Fact]:
@@ -61,8 +66,7 @@ def find(episodes: Sequence[Sequence[Step]]) -> Findings:
         return [given_back(fact, facts) for fact in facts]
 
     needs = find_needs(probes, [*given, *told_states(traces), *listings(traces)], amend)
-    rules = {form: Rule() for form, count in kinds.episodes.items() if count >= MIN_COUNT}
-    for probe in (probe for probe in probes if probe.form in rules):
+    for probe in probes:
         part = "needs" if probe.is_gate else "further"
         rules[probe.form] = rules[probe.form]._replace(**{part: tuple(needs[probe])})
     used = (need.fact for rule in rules.values() for need in (*rule.needs, *rule.further))
@@ -73,7 +77,8 @@ def find(episodes: Sequence[Sequence[Step]]) -> Findings:
     is_listed = all(steps[0].commands for steps in episodes)
     if is_listed:  # or else a logged player's choices would pass for causes
         found = payoffs.causes(payoff_probes(traces, tasks, columns, random), facts, kinds)
-        facts += (fact for fact in found if all(maker.form not in tasks for maker in fact.makers))
+        found = [*dict.fromkeys(found + payoffs.worded_alike(found, traces))]
+        facts += (f for f in found if f not in facts and all(m.form not in tasks for m in f.makers))
     commands = (moment.command for trace in traces for moment in trace if not moment.failed)
     things = {name for command in commands if command for name in command.names}
     tied = payoffs.ties(traces, _states(traces, facts), things)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from ootd.learning.finding.clauses import changed_word
 from ootd.learning.finding.events import Form, Trace
 from ootd.learning.finding.facts import Fact, Names, State
 from ootd.text.kinds import COUNTS, kind_of
@@ -211,10 +212,8 @@ def by_analogy(
     """
     named = {stem(word): fact for fact, word in words.items()}
     for form, (like, task) in product((form for form in forms if form not in tasks), tasks.items()):
-        ours, theirs = form.words.split(), like.words.split()
-        changed = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
-        if len(ours) == len(theirs) and len(changed) == 1:
-            new, old = (named.get(stem(word)) for word in changed[0])
+        if changed := changed_word(form.words.split(), like.words.split()):
+            new, old = (named.get(stem(word)) for word in changed)
             if new is not None and any(wish.fact == old for wish in task.wishes):
                 wishes = (w._replace(fact=new) if w.fact == old else w for w in task.wishes)
                 yield form, Task(tuple(wishes), task.things, 0)

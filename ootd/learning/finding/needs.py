@@ -1,6 +1,7 @@
 """Choosing few facts that between them explain when each form of command works."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from heapq import nlargest
 from itertools import product
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _FACT = 2.0  # that of a fact, beside its events'
 _BARRED = 0.1  # what is taken off a failure that a barred fact explains
 _ALLOWED = 0.01  # the share of its successes that a rule may forbid at no cost
 _MIN_PRESUMED = 20  # successes
+_MAX_OPTIONS = 1000  # of a probe
 
 
 class Need(NamedTuple):
@@ -40,7 +42,13 @@ class _Choice:
         self._works, self._fails, self._moved = (_bits(probe.outcomes == kind) for kind in kinds)
         self._moved_weight = moved_weight(probe)
 
-    def offer(self, fact: Fact) -> None:
+    def offer(self, facts: Iterable[Fact]) -> None:
+        """Where no fact explains much, thousands explain a little, and only the best are kept."""
+        self.options += (option for fact in facts for option in self._options_of(fact))
+        if len(self.options) > _MAX_OPTIONS:
+            self.options = nlargest(_MAX_OPTIONS, self.options, lambda o: self._worth(o.lacking))
+
+    def _options_of(self, fact: Fact) -> Iterator[_Option]:
         scopes: list[Scope] = [scope for scope in self.probe.times if len(scope) == fact.arity]
         if fact.arity == 1 and fact.enders and not fact.is_fleeting:
             scopes.append((None,))
@@ -53,7 +61,7 @@ class _Choice:
                 ).bit_count() >= MIN_COUNT
                 lacking &= -1 if is_needed else ~self._moved
                 if is_shown and self._worth(lacking) > _NEED:
-                    self.options.append(_Option(Need(fact, scope, is_needed), lacking))
+                    yield _Option(Need(fact, scope, is_needed), lacking)
 
     def best(self, facts: Collection[Fact]) -> tuple[float, list[_Option]]:
         """Of those facts, and what they are worth."""
@@ -97,12 +105,13 @@ def find_needs(
     needs: dict[Probe, list[Need]] = {probe: [] for probe in probes}
 
     def choose(proposed: Iterable[Fact], free: Collection[Fact]) -> list[Fact]:
+        known = len(pool)
         for fact in proposed:
             if fact not in offered and fact.swapped() not in offered:
                 offered.add(fact)
                 pool.append(fact)
-                for choice in choices:
-                    choice.offer(fact)
+        for choice in choices:
+            choice.offer(pool[known:])
         facts = _fewest(choices, pool, free)
         needs.update({c.probe: [option.need for option in c.best(facts)[1]] for c in choices})
         return [*dict.fromkeys(need.fact for listed in needs.values() for need in listed)]

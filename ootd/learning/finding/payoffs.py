@@ -1,11 +1,12 @@
 """Lasting facts that no command needs, but that join things or tell what pays or reveals."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ootd.learning.finding.clauses import changed_word
 from ootd.learning.finding.events import Event, Form, Trace
 from ootd.learning.finding.facts import Fact, Pattern, State
 from ootd.learning.finding.kinds import Kinds
@@ -16,6 +17,7 @@ _MAX_CAUSES = 4  # for one form of command
 _SIGNIFICANT = 24.0  # of the G statistic, for a choice among hundreds of events
 _MIN_GAIN = 0.06  # the share of all the outcomes' deviance
 _NEW = {"command": 0.9, "clause": 0.85, "other": 0.7}  # what a new fact's gain counts for
+_SAME_THINGS = 0.5  # the share of two clauses' kinds of thing that both must have named
 _FINDS = 0.2  # by which first uses must more often find something
 _MAX_TIES, _MIN_EPISODES, _EXPLAINED = 4, 0.25, 0.5
 
@@ -60,6 +62,23 @@ def _causes(probe: Probe, known: Sequence[Fact], kinds: Kinds) -> Iterator[Fact]
             return
         yield facts[best]
         groups = 2 * groups + holds[:, best]
+
+
+def worded_alike(found: Sequence[Fact], traces: Sequence[Trace]) -> list[Fact]:
+    """The clauses about a cause's things that differ from it by one word, as "chop the X" does from
+    "dice the X". The last of such a set adds no evidence, but a network learns better with it."""
+    named: dict[Form, set[str]] = defaultdict(set)
+    for form, names in (event for trace in traces for moment in trace for event in moment.events):
+        if form.source == "clause":
+            named[form].update(map(kind_of, names[:-1]))
+    return [
+        lasting(maker._replace(form=form))
+        for maker in (maker for fact in found for maker in fact.makers if maker.form in named)
+        for form, kinds in named.items()
+        if changed_word(maker.form.words.split(), form.words.split())
+        and form.arity == maker.form.arity
+        and len(kinds & named[maker.form]) > _SAME_THINGS * len(kinds | named[maker.form])
+    ]
 
 
 def _deviance(counts: NDArray[np.float32]) -> NDArray[np.float32]:
