@@ -59,8 +59,8 @@ class Training:
             arguments += ["--transcripts", self._make_transcripts(options)]
         if logs:
             arguments += ["--transcripts", *logs]
-        megabytes = call_ootd(arguments, options.runs / f"{self.name}.log")
-        write_whole(self._peak_file(options), str(megabytes))
+        usage = call_ootd(arguments, options.runs / f"{self.name}.log")
+        write_whole(self._usage_file(options), json.dumps(usage))
 
     def results(self, options: Options) -> dict[str, Any]:
         return json.loads((self.folder(options) / "results.json").read_bytes())
@@ -85,14 +85,11 @@ class Training:
         }
 
     def cost(self, options: Options) -> Figures:
-        results = self.results(options)
-        return {
-            "finding_seconds": results["seconds"]["finding facts"],
-            "megabytes": int(self._peak_file(options).read_text()),
-        }
+        finding = {"finding_seconds": self.results(options)["seconds"]["finding facts"]}
+        return finding | json.loads(self._usage_file(options).read_bytes())
 
-    def _peak_file(self, options: Options) -> Path:
-        return options.runs / f"{self.name}.megabytes"
+    def _usage_file(self, options: Options) -> Path:
+        return options.runs / f"{self.name}.usage"
 
     def _commit_file(self, options: Options) -> Path:
         return options.runs / f"{self.name}.commit"
@@ -115,8 +112,8 @@ def games_folder(generator: str, options: Options) -> Path:
     return options.runs / f"{generator}-games"
 
 
-def call_ootd(arguments: Sequence[object], log: Path) -> int:
-    """From the repository's top folder, where the example worlds are found. Gives its peak MB."""
+def call_ootd(arguments: Sequence[object], log: Path) -> Figures:
+    """From the repository's top folder, where the example worlds are found. Gives what it used."""
     words = [str(argument) for argument in arguments]
     with log.open("ab") as output:
         command = [sys.executable, "-m", "ootd", *words]
@@ -124,4 +121,4 @@ def call_ootd(arguments: Sequence[object], log: Path) -> int:
             _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise OotdError(f"ootd {shlex.join(words[:3])} ... failed. {log} has what it said.")
-    return usage.ru_maxrss // 1000
+    return {"cpu_seconds": usage.ru_utime + usage.ru_stime, "megabytes": usage.ru_maxrss // 1024}

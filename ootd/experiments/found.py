@@ -8,12 +8,15 @@ from ootd.envs.episode import Episode
 from ootd.errors import OotdError
 from ootd.learning.finding import page
 from ootd.learning.finding.findings import Findings, find
+from ootd.learning.finding.following import agreement
 from ootd.learning.finding.labelling import Annotator
 from ootd.learning.finding.probes import MIN_COUNT
 from ootd.progress import Reporter, counted
 from ootd.settings.config import Config
 from ootd.settings.tables import Tables
 
+_CHECKED = 50  # episodes, whose candidates are set beside the rules'
+_FITTING = 0.8  # the F1 under which the facts probably lack something
 FOUND: Tables = {"labels": {"source": "found"}}
 _NO_RULE = (
     f"The episodes are too short to show a rule. That takes a form of command that worked in "
@@ -50,6 +53,8 @@ def find_in(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> 
     say_refusals(labelled, is_listed, reporter)
     if with_facts:
         _say_facts(findings, labelled, reporter)
+    if with_facts and is_listed:
+        _say_fit(findings, episodes[:: len(episodes) // _CHECKED + 1], reporter)
     return Found(annotator, labelled)
 
 
@@ -62,7 +67,7 @@ def say_refusals(episodes: Sequence[Episode], is_listed: bool, reporter: Reporte
             f"{refused.total():,} of {counted(len(moves), 'command')} failed, as in: {usual}"
         )
     elif not is_listed:
-        reporter.say("No answer seems to reject a command, so the rules may allow too much.")
+        reporter.say("No answer seems to reject a command, so the rules may be only habits.")
 
 
 def _say_facts(findings: Findings, episodes: Sequence[Episode], reporter: Reporter) -> None:
@@ -76,3 +81,15 @@ def _say_facts(findings: Findings, episodes: Sequence[Episode], reporter: Report
         )
     elif goalless and findings.tasks:
         reporter.say(f"No win shows the goal of {counted(goalless, 'episode')}.")
+
+
+def _say_fit(findings: Findings, episodes: Sequence[Episode], reporter: Reporter) -> None:
+    fit = agreement(findings, [episode.steps for episode in episodes])
+    said = f"The rules foretell the candidates with an F1 of {fit:.0%}"
+    if fit >= _FITTING:
+        reporter.say(f"{said}.")
+    else:
+        reporter.warn(
+            f"{said}, so the facts miss something. If the score is poor, give the world's own "
+            "facts, or try --objective ss."
+        )

@@ -16,7 +16,8 @@ from ootd.experiments.game_sets import open_pool, user_world
 from ootd.experiments.presets import resolve
 from ootd.experiments.training import train
 from ootd.experiments.wandering import Wanderer
-from ootd.learning.finding.findings import find
+from ootd.learning.finding.findings import Rule, find
+from ootd.learning.finding.following import agreement
 from ootd.learning.finding.labelling import Annotator
 from ootd.learning.finding.live import FoundLabels
 from ootd.learning.finding.scheme import Scheme
@@ -74,6 +75,12 @@ def test_it_resumes_as_if_unbroken(run, tmp_path):
 @functools.cache
 def of_the_courier():
     return Annotator(find(played(Courier, range(500))))
+
+
+def test_rules_that_miss_a_need_agree_less_with_the_candidates():
+    findings, episodes = of_the_courier().findings, played(Courier, range(20))
+    lax = replace(findings, rules=dict.fromkeys(findings.rules, Rule()))
+    assert agreement(findings, episodes) == 1 and agreement(lax, episodes) < 0.5
 
 
 def live_labels(steps):

@@ -1,9 +1,10 @@
 """Following an episode by the rules that were found: what holds, and which commands should work."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
+from ootd.envs.episode import Step
 from ootd.learning.finding.events import Event, Form, Moment
 from ootd.learning.finding.facts import Names, State
 from ootd.learning.finding.findings import Findings
@@ -57,3 +58,16 @@ class Following:
                 is_bound = any(need.holds and place in need.scope for need in rule.needs)
                 if (kinds.suits if is_bound else kinds.has_filled)(form, place, name):
                     yield form, place
+
+
+def agreement(findings: Findings, episodes: Sequence[Sequence[Step]]) -> float:
+    """The F1 of the commands that the rules allow, of the usual kinds, against the candidates."""
+    interpreter, both, every = findings.interpreter, 0, 0
+    for steps in episodes:
+        following = Following(findings)
+        for moment in interpreter.trace([step for step in steps if not step.ended]):
+            following.advance(moment)
+            allowed = {guess for guess in following.allowed() if findings.kinds.have_filled(*guess)}
+            listed = {interpreter.command(text, moment.place) for text in moment.step.commands}
+            both, every = both + 2 * len(allowed & listed), every + len(allowed) + len(listed)
+    return both / max(every, 1)
