@@ -67,7 +67,7 @@ def test_the_tables_are_those_of_the_records(path):
 def test_the_settings_page_is_that_of_the_dataclasses():
     page = settings_page.PAGE.read_text(encoding="utf-8")
     assert settings_page.page() == page, "Run python scripts/settings_page.py."
-    assert page.count("\n| `") == len(flatten(Config().to_dict()))
+    assert page.count("\n- **`") == len(flatten(Config().to_dict()))
 
 
 def assert_prints_what_it_says(name, capsys):
@@ -94,7 +94,7 @@ def test_the_manuals_heuristic_finds_a_plan(capsys):
 def test_the_page_on_own_worlds_shows_the_example_that_the_tests_train_on():
     shown = re.search(r"```python\n(.*?)```", (DOCS / "own-world.md").read_text("utf-8"), re.S)[1]
     assert (ROOT / "examples/worlds/courier.py").read_text("utf-8").endswith(shown)
-    assert 40 < len(shown.splitlines()) <= 60
+    assert "admissible_commands" in shown
 
 
 def test_the_transcript_on_its_page_is_read(tmp_path):

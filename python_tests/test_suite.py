@@ -11,6 +11,7 @@ import ship_agent
 import suite
 from scoring import agents, catalogue, records, runner, training
 from scoring.episodes import Move, Outcome, figures_of
+from scoring.logs import Logs
 from scoring.options import NotRun, Options
 from scoring.report import Verdict
 from scoring.rows import Evaluation, Played, RunScores, trainings_of
@@ -217,6 +218,7 @@ def test_every_run_has_flags_and_settings_that_train_takes(tmp_path, monkeypatch
     monkeypatch.setattr("ootd.experiments.fitting.train", train)
     monkeypatch.setattr("own_games.make_splits", lambda *_: None)
     monkeypatch.setattr(training.Training, "_make_transcripts", lambda *_: "logs.jsonl")
+    monkeypatch.setattr(Logs, "gather", lambda *_: ["logs.jsonl"])
     monkeypatch.setattr(training, "call_ootd", lambda words, _: main([*map(str, words)]))
     runs = {}
     for row in ROWS.values():
@@ -225,6 +227,20 @@ def test_every_run_has_flags_and_settings_that_train_takes(tmp_path, monkeypatch
     for run in runs.values():
         with pytest.raises(Resolved):
             run.run(Options(tmp_path, "abc1234"))
+
+
+def test_a_run_on_logs_gets_so_many_episodes_and_chats_or_is_not_run(tmp_path):
+    (tmp_path / "log").write_text('{"text": "Hi."}\n{"command": "wave", "text": "Done."}\n' * 5)
+    for number in range(4):
+        (game := tmp_path / "train" / "task" / f"trial {number}").mkdir(parents=True)
+        (game / "gt_traj.json").write_text(str(number))
+    options = Options(tmp_path, "abc1234", tmp_path, logs=tmp_path / "log")
+    first, chats = Logs(experts=3, episodes=2).gather(tmp_path / "made", options)
+    assert len(first.read_text().splitlines()) == 4
+    assert len({chat.read_text() for chat in chats.iterdir()}) == 3
+    for logs, given in [(Logs(experts=5), options), (Logs(), Options(tmp_path, "abc1234"))]:
+        with pytest.raises(NotRun):
+            logs.gather(tmp_path / "other", given)
 
 
 def test_each_run_of_the_papers_sweep_is_a_row_and_they_all_have_one_budget():
@@ -313,7 +329,8 @@ def test_the_table_of_worlds_has_a_mean_only_where_every_seed_has_a_record(tmp_p
         record = {"figures": figures | {"forward_imagined": won / 100}}
         records.Records(tmp_path).write(f"train-{name}", record)
     lines = worlds.worlds().splitlines()
-    assert "| `train-go-to-local-` | 900 | 90.0 | 7.0 | 90.0 | 0.0 | 45.0 |" in lines
+    assert "| `train-go-to-local-` | 900 | 90.0 | 7.0 | 90.0 |" in lines
+    assert lines[-1] == "Broken rules: at most -. Forward, %: 45.0."
     assert "| `train-coin-` |" + " - |" * 6 in lines
 
 

@@ -17,7 +17,7 @@ _OPENING = """# Settings
 <!-- Written by scripts/settings_page.py. To change it, change the dataclasses. -->
 
 Give these in a [config file](commands.md#settings), or to [`ootd.fit`](python.md#training). The
-defaults are those of `ootd train` with no flags. They include
+defaults, in brackets, are those of `ootd train` with no flags. They include
 [the recipe](method.md#the-recipe). The games, a preset, an agent or an objective may change them,
 and a run's `config.toml` shows the result. A value out of range is refused, with its bound.
 Equations are the paper's, and the [glossary](glossary.md) explains the terms.
@@ -46,11 +46,10 @@ def choices(hint: Any, meaning: str) -> str:
 def section(title: str, settings: Any) -> str:
     kind = type(settings)
     hints, told = get_type_hints(kind), meanings(kind)
-    lines = [f"## {title}", "", str(kind.__doc__), "", "| Setting | Default | Meaning |"]
-    lines.append("|---|---|---|")
+    lines = [f"## {title}", "", str(kind.__doc__), ""]
     for name in (field.name for field in fields(kind) if not is_dataclass(hints[field.name])):
         meaning = told[name] + choices(hints[name], told[name])
-        lines.append(f"| `{name}` | `{as_typed(getattr(settings, name))}` | {meaning} |")
+        lines.append(f"- **`{name}`** (`{as_typed(getattr(settings, name))}`). {meaning}")
     return "\n".join(lines) + "\n"
 
 

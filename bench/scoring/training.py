@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from ootd.errors import OotdError
 from ootd.files import write_whole
+from ootd.store.run_folder import RunFolder
 from scoring.episodes import Figures
 from scoring.logs import Logs
 from scoring.options import ROOT, Options
@@ -76,12 +77,13 @@ class Training:
         results = self.results(options)
         seconds = results["wall_seconds"] - results["seconds"]["making games"]
         commit = self._commit_file(options)
-        diagnosis = results.get("diagnosis", {})
+        diagnosis, page = results.get("diagnosis", {}), RunFolder(self.folder(options)).facts
         return {
             "env_steps": results["env_steps"],
             "minutes": seconds / 60,
             "commit": commit.read_text() if commit.exists() else None,
             **{key: diagnosis[key] for key in _DIAGNOSED if key in diagnosis},
+            **({"page": page.read_text(encoding="utf-8")} if page.exists() else {}),
         }
 
     def cost(self, options: Options) -> Figures:

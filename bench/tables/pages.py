@@ -5,12 +5,15 @@ import re
 from scoring.options import ROOT
 
 from ootd.files import write_figure, write_whole
-from tables import published, scores, speed, worlds
+from tables import found, published, scores, speed, worlds
 from tables.pictures import PICTURES
 
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", DOCS / "results.md", DOCS / "performance.md"]
-TABLES = published.TABLES | scores.TABLES | speed.TABLES | worlds.TABLES
+PAGES = [
+    ROOT / "README.md",
+    *(DOCS / f"{name}.md" for name in ("results", "performance", "transcripts")),
+]
+TABLES = found.TABLES | published.TABLES | scores.TABLES | speed.TABLES | worlds.TABLES
 _SLOT = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -30,7 +30,10 @@ def headline() -> str:
         return [f"household-{wording}-seen", f"household-{wording}-unseen"]
 
     six_levels = [f"train-level-{level}" for level in LEVELS]
+    bare = [f"found-{name}" for name in ("courier", "engine-room", "blocksworld", "coin")]
     lines = [
+        ("from 500 logs", "ALFWorld's `valid_unseen`, trimmed", "text", ["found-logs"]),
+        ("from play, with no facts", "four small worlds", "candidates", bare),
         ("`cooking`", "the ten cooking levels of TALES", "text", rows("cooking-tales")),
         ("`cooking`", "goals that it is given", "text", rows("cooking-goals")),
         ("`household`", "ALFWorld, today's wording", "text", household("today")),
@@ -51,11 +54,11 @@ def _pooled_score(names: Sequence[str]) -> float | None:
 
 
 def suite_table() -> str:
-    """The goals, the levels and the worlds with two seeds have tables of their own."""
+    """The goals, the levels, found facts and the worlds with two seeds have tables of their own."""
     series: dict[str, list[str]] = defaultdict(list)  # rows that differ in their last number
     seeded = {name for names in seeded_rows().values() for name in names}
     for name in suite():
-        if not ("-goals-" in name or name.startswith("train-level") or name in seeded):
+        if not ("-goals-" in name or name.startswith(("train-level", "found-")) or name in seeded):
             series[name.rstrip(digits)].append(name)
     return table(["Row", "Score", "Won", "Moves"], map(_pooled_line, series.values()))
 

@@ -6,17 +6,9 @@ from typing import Any
 
 from scoring.catalogue import WORLD_SEEDS, world_games
 
-from tables.common import figures, table
+from tables.common import cell, figures, table
 
-_HEADING = [
-    "Rows",
-    "Real steps",
-    "Score",
-    "Moves",
-    "`works` right, %",
-    "Broken rules",
-    "Forward, %",
-]
+_HEADING = ["Rows", "Real steps", "Score", "Moves", "`works` right, %"]
 
 
 def seeded_rows() -> dict[str, list[str]]:
@@ -40,7 +32,7 @@ def _percent(share: float | None) -> float | None:
 
 def worlds() -> str:
     """`works` and the broken rules are the run's own, in the world that it trained on."""
-    lines = []
+    lines, broken, forward = [], [], []
     for name, names in seeded_rows().items():
         rows = [figures(seeded) for seeded in names]
         steps = _mean(rows, "training", "env_steps")
@@ -50,11 +42,14 @@ def worlds() -> str:
             _mean(rows, "score"),
             _mean(rows, "moves_to_win"),
             _percent(_mean(rows, "training", "works", "text_alone")),
-            _mean(rows, "training", "broken_rules"),
-            _percent(_mean(rows, "forward_imagined")),
         ]
         lines.append(line)
-    return table(_HEADING, lines)
+        broken.append(_mean(rows, "training", "broken_rules"))
+        if (share := _mean(rows, "forward_imagined")) is not None:
+            forward.append(cell(100 * share))
+    most = None if None in broken else max(filter(None, broken), default=0.0)
+    notes = f"Broken rules: at most {cell(most)}. Forward, %: {' and '.join(forward)}.\n"
+    return f"{table(_HEADING, lines)}\n{notes}"
 
 
 TABLES: dict[str, Callable[[], str]] = {"worlds": worlds}

@@ -74,8 +74,9 @@ class LabelSettings:
     """Where the training labels come from. GATA's updaters are pre-trained as the extractor is."""
 
     source: Literal["facts", "found", "extractor", "recipes", "none"] = "facts"
-    """The games' `facts`, those [`found`](transcripts.md#finding-facts) in logs that have none, or
-    the object `extractor` (A.4). `ss` takes `recipes`, the goals that a rule reads, or `none`."""
+    """The games' `facts`, or the object `extractor` (A.4). Where there are none, facts are
+    [`found`](transcripts.md#finding-facts), and that value also ignores any that are given. `ss`
+    takes `recipes`, the goals that a rule reads, or `none`."""
     extractor_games: Annotated[int, within(1, 10**7)] = 100
     """Games to pre-train on."""
     extractor_share: Annotated[float, within(0.01, 0.9)] = 0.25

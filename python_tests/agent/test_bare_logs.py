@@ -10,6 +10,7 @@ from short_runs import FEW_STEPS, Listener, interrupt, remembered, results_of
 import ootd
 from ootd.envs import transcripts
 from ootd.experiments.training import train
+from ootd.learning.teaching import Teacher
 from ootd.planning.costs import NEVER
 from ootd.planning.endings import Endings
 from ootd.planning.history import History
@@ -126,6 +127,15 @@ def test_a_model_that_starts_a_run_on_bare_logs_keeps_its_facts_goals_and_plans(
 
     kept = beliefs(ootd.load_world(out))
     assert all(kept) and kept == beliefs(ootd.load_world("household"))
+
+
+def test_a_model_labels_an_answer_that_it_cannot_read_by_what_it_expected():
+    logs = [*map(kitchen_log, range(6))]
+    for log in logs:
+        log[4]["text"] = "Nothing stops you."
+    episodes = [logged.steps for logged in transcripts.from_python(logs)]
+    steps, *_ = Teacher(ootd.load_world("household"), episodes).label(episodes)
+    assert [("mug 1", "in", "player") in step.graph for step in steps[3:5]] == [False, True]
 
 
 def test_a_model_of_another_world_gives_way_to_facts_that_are_found(tmp_path, capsys):

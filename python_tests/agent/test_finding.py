@@ -1,6 +1,7 @@
 """Facts, rules and goals that are found with no labels are those of the world."""
 
 import functools
+from collections import Counter
 from dataclasses import replace
 from random import Random
 
@@ -14,8 +15,12 @@ from ootd.envs import transcripts
 from ootd.envs.episode import Step
 from ootd.learning.finding import page
 from ootd.learning.finding.clauses import clauses, find_leads
+from ootd.learning.finding.events import Form, Interpreter
+from ootd.learning.finding.facts import Pattern
 from ootd.learning.finding.findings import find
 from ootd.learning.finding.labelling import Annotator
+from ootd.learning.finding.naming import labels_of
+from ootd.learning.finding.payoffs import lasting, worded_alike
 from ootd.learning.finding.refusals import find_refusals
 from ootd.learning.finding.rehearsal import rehearsals
 from ootd.text.grounding import unmet
@@ -86,6 +91,8 @@ def test_a_command_that_no_log_tried_from_afar_needs_the_player_at_its_thing():
     logs = [log for log in logs if not any(map(leaves_a_chest_shut, log, log[1:]))]
     steps = Annotator(find(steps_of(logs))).label(*steps_of([detour]))
     assert ["open chest 1" in step.commands for step in steps[:4]] == [False, True, False, True]
+    annotator = Annotator(find(steps_of([*logs, detour])))  # one return shows that one may
+    assert "walk to chest 1" in annotator.label(*steps_of([detour[:3]]))[2].commands
 
 
 def test_a_command_makes_a_state_if_the_text_tells_that_anew_after_it():
@@ -188,6 +195,22 @@ def test_the_facts_of_random_play_explain_the_candidates_and_the_wins(world, gam
         for step, labelled in zip(steps, bare, strict=True):
             assert step.ended or sorted(step.commands) == [*labelled.commands]
             assert labelled.goal and step.won == (not unmet(labelled.goal, labelled.graph))
+
+
+def test_a_cause_brings_the_clauses_that_are_worded_like_it_about_its_things():
+    text = "Boil the egg. Boil the leek. Fry the egg. Fry the leek. Behold the pan."
+    trace = Interpreter(Lexicon(["egg", "leek", "pan"])).trace([Step("", text, (), opens=True)])
+    boil, fry = (
+        lasting(Pattern(Form("clause", f"{v} the {{0}}", 1), (0,))) for v in ("boil", "fry")
+    )
+    assert worded_alike([boil], [trace]) == [fry]
+
+
+def test_facts_share_the_label_at_only_if_they_are_about_different_things():
+    forms = [Form("clause", words, 1) for words in ("{0} waves", "there is a {0}")]
+    facts = [lasting(Pattern(form, (0, 1))) for form in forms]
+    apart, together = (labels_of(facts, Counter(forms), {}, pairs) for pairs in ([], [(0, 1)]))
+    assert [label.relation for label in apart + together] == ["at", "at", "at", "at b"]
 
 
 class Corridor:

@@ -146,8 +146,10 @@ def _presumed(probe: Probe, needs: Sequence[Need], facts: Sequence[Fact]) -> Ite
         if fact.is_single or _is_told_state(fact):
             need = Need(fact, (place,), holds=fact.is_single)
             has = met(probe, [need])
-            matters = need.holds or (moved & ~has).sum() >= MIN_COUNT
-            if matters and need not in needs and has[works].mean() >= 1 - _ALLOWED:
+            is_usual = has[works].mean() >= 1 - _ALLOWED
+            # Players seldom come back to a shut box, so one success there shows that they may.
+            is_barred = has[works].all() and (moved & ~has).sum() >= MIN_COUNT
+            if need not in needs and (is_usual if need.holds else is_barred):
                 yield need
 
 

@@ -24,15 +24,14 @@ def written(annotator: Annotator, episodes: Sequence[Sequence[Step]]) -> str:
     parts = (
         "# What was found",
         "## Facts",
-        f"A fact holds from an event that makes it until one that ends it. `{_ANY}` is any "
-        "thing, and `>` marks a command.",
+        f"`{_ANY}` is any thing, and `>` marks a command.",
         _table(["Fact", "Made by", "Ended by"], _facts(annotator)),
         "## Rules",
-        "In brackets is the share of the successes that had each need. A failure is explained if "
+        "Each need held in every success, or in the share in brackets. A failure is explained if "
         "it lacks one, or has a kind of thing that its command does not take.",
         _table(["Command", "Needs", "Worked", "Failed", "Explained"], _rules(annotator, traces)),
         "## Tasks",
-        "A task with no wins is read like one that is worded alike.",
+        "One with no wins is read like a similar one.",
         _table(["Opening", "Goal", "Wins"], _tasks(annotator)),
         "## Rejections",
         _table(["Answer", "Count"], _refusals(traces)),
@@ -81,7 +80,8 @@ def _rules(annotator: Annotator, traces: Sequence[Trace]) -> Iterator[list[str]]
     for form, rule in sorted(rules.items(), key=lambda item: -tries[item[0], False]):
         worked, failures = tries[form, False], tries[form, True]
         listed = [
-            f"{_need(annotator, form, need)} ({_percent(had[form, need], worked)})"
+            _need(annotator, form, need)
+            + f" ({had[form, need] / max(worked, 1):.1%})" * (had[form, need] < worked)
             for need in dict.fromkeys((*rule.needs, *rule.further))
         ]
         closed = (place for place in range(form.arity) if kinds.is_closed(form, place))
@@ -130,5 +130,5 @@ def _code(text: str) -> str:
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if lines[2:] else "None."
+    first, *others = (f"| {' | '.join(line)} |" for line in (headings, *rows))
+    return "\n".join([first, "|---" * len(headings) + "|", *others]) if others else "None."
