@@ -306,9 +306,13 @@ def test_one_run_of_a_level_plays_both_splits_both_ways_and_the_papers_run_score
     assert papers.settings == {}
 
 
-def test_no_run_of_the_suite_scores_more_than_one_planner():
-    for row in catalogue.suite().values():
-        assert all(len(run.settings["scored"]) == 1 for run in trainings_of(row))
+def test_a_run_of_the_suite_scores_one_planner_or_finds_its_facts_by_the_defaults():
+    for name, row in catalogue.suite().items():
+        for run in trainings_of(row):
+            if name.startswith("found-"):
+                assert run.settings == ({} if run.logs else {"labels": {"source": "found"}})
+            else:
+                assert len(run.settings["scored"]) == 1
 
 
 def test_a_trained_rows_record_has_the_figures_of_its_runs_diagnosis(tmp_path):
@@ -331,7 +335,7 @@ def test_the_table_of_worlds_has_a_mean_only_where_every_seed_has_a_record(tmp_p
     lines = worlds.worlds().splitlines()
     assert "| `train-go-to-local-` | 900 | 90.0 | 7.0 | 90.0 |" in lines
     assert lines[-1] == "Broken rules: at most -. Forward, %: 45.0."
-    assert "| `train-coin-` |" + " - |" * 6 in lines
+    assert "| `train-coin-` |" + " - |" * 4 in lines
 
 
 def test_a_shipped_run_loads(tmp_path):

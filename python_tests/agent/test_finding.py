@@ -14,7 +14,7 @@ from logged import REFUSAL, House, episode
 from ootd.envs import transcripts
 from ootd.envs.episode import Step
 from ootd.learning.finding import page
-from ootd.learning.finding.clauses import clauses, find_leads
+from ootd.learning.finding.clauses import clauses, find_leads, introductions
 from ootd.learning.finding.events import Form, Interpreter
 from ootd.learning.finding.facts import Pattern
 from ootd.learning.finding.findings import find
@@ -211,6 +211,12 @@ def test_facts_share_the_label_at_only_if_they_are_about_different_things():
     facts = [lasting(Pattern(form, (0, 1))) for form in forms]
     apart, together = (labels_of(facts, Counter(forms), {}, pairs) for pairs in ([], [(0, 1)]))
     assert [label.relation for label in apart + together] == ["at", "at", "at", "at b"]
+
+
+def test_a_new_thing_is_tied_to_the_known_one_of_its_sentence_however_that_is_worded():
+    text = "You see a raw egg and a leek on the desk. The box holds some rice. You drop the egg."
+    lexicon = Lexicon(["egg", "leek", "rice", "desk", "box"])
+    assert [*introductions(text, lexicon)] == [("egg", "desk"), ("leek", "desk"), ("rice", "box")]
 
 
 class Corridor:

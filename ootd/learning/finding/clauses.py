@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 from ootd.text.lexicon import Lexicon
 from ootd.text.normalise import normalise
@@ -86,6 +87,19 @@ def clauses(text: str, lexicon: Lexicon, leads: frozenset[Words]) -> Iterator[Wo
                 lead = ()
         if lead:
             yield lead
+
+
+def introductions(text: str, lexicon: Lexicon) -> Iterator[tuple[str, str]]:
+    """Each "a thing" with each "the thing" of its sentence, which tends to be where it is."""
+    for parts in sentences(text, lexicon):
+        things: dict[bool, list[str]] = {True: [], False: []}  # by whether they have "the"
+        for part in parts:
+            article = None
+            for word in part:
+                if article and lexicon.has_thing(word):
+                    things[article == "the"].append(word)
+                article = word if word in ARTICLES else None if lexicon.has_thing(word) else article
+        yield from product(things[False], things[True])
 
 
 def _lists(parts: Iterable[Words], lexicon: Lexicon) -> list[list[Words]]:

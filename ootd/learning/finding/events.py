@@ -5,7 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from ootd.envs.episode import Step
-from ootd.learning.finding.clauses import ARTICLES, SLOT, Words, clauses, find_leads, shape
+from ootd.learning.finding.clauses import (
+    ARTICLES,
+    SLOT,
+    Words,
+    clauses,
+    find_leads,
+    introductions,
+    shape,
+)
 from ootd.learning.finding.names import (
     MAX_NAMES,
     NO_NAMES,
@@ -30,6 +38,7 @@ class Form(NamedTuple):
 
 ANY_MOVE = Form("other", "any command", 0)
 MENTION = Form("other", "any mention of {0}", 1)
+_INTRODUCTION = Form("other", "any mention of a {0} with the {1}", 2)
 ARRIVAL = Form("other", "arriving in {0}", 1)
 
 
@@ -116,6 +125,7 @@ class Interpreter:
             said = [*clauses(text, self.lexicon, self.leads)]
             told = [event for event in map(self._event, said) if event.form.arity <= MAX_NAMES]
             told += (event for clause in said for event in self._hints(clause))
+            told += (Event(_INTRODUCTION, pair) for pair in introductions(text, self.lexicon))
             self._told[text] = place, [*dict.fromkeys(told)]
         return self._told[text]
 
