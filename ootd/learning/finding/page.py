@@ -27,7 +27,7 @@ def written(annotator: Annotator, episodes: Sequence[Sequence[Step]]) -> str:
         f"`{_ANY}` is any thing, and `>` marks a command.",
         _table(["Fact", "Made by", "Ended by"], _facts(annotator)),
         "## Rules",
-        "Each need held in every success, or in the share in brackets. A failure is explained if "
+        "Each need held in every success, but for any in brackets. A failure is explained if "
         "it lacks one, or has a kind of thing that its command does not take.",
         _table(["Command", "Needs", "Worked", "Failed", "Explained"], _rules(annotator, traces)),
         "## Tasks",
@@ -81,7 +81,7 @@ def _rules(annotator: Annotator, traces: Sequence[Trace]) -> Iterator[list[str]]
         worked, failures = tries[form, False], tries[form, True]
         listed = [
             _need(annotator, form, need)
-            + f" ({had[form, need] / max(worked, 1):.1%})" * (had[form, need] < worked)
+            + f" ({worked - had[form, need]:,})" * (had[form, need] < worked)
             for need in dict.fromkeys((*rule.needs, *rule.further))
         ]
         closed = (place for place in range(form.arity) if kinds.is_closed(form, place))
