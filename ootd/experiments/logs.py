@@ -29,7 +29,7 @@ _SCARCE = 8  # wins of a task, of which none can be spared
 _MADE_UP = Game("train", 0, "a rehearsal")
 _AT_ONCE = 20  # episodes
 _FAMILIAR = 0.5  # the share of the successes that a model must allow, for its facts to be kept
-_GENTLE, _ADAPTING, _MAX_RATE = 0.05, 600, 1  # a share of its learning rate, updates, and per move
+_GENTLE, _ADAPTING, _MAX_RATE = 0.05, 600, 1  # of the learning rate; updates; those per move
 
 
 class Logs(NamedTuple):
@@ -102,7 +102,7 @@ def _taught(
         "labels": {"source": saved.labels.source},
         "model": {name: getattr(saved.model, name) for name in ("reward_unit", "hide_identity")},
         "learning": {
-            "learning_rate": _GENTLE * saved.learning.learning_rate,
+            "learning_rate": _GENTLE * config.learning.learning_rate,
             "updates_per_step": round(min(_ADAPTING / moves, _MAX_RATE), 6),
         },
     }
