@@ -1,6 +1,7 @@
 """The docs and the examples say what is so."""
 
 import json
+import math
 import os
 import re
 import runpy
@@ -13,7 +14,9 @@ from pathlib import Path
 import pytest
 import settings_page
 import torch
+from courier import Courier
 from short_runs import lines_of, train_scripted
+from tables.common import figures
 from tables.pages import DOCS, PAGES, filled
 
 import ootd
@@ -50,6 +53,12 @@ def game(game_cache, tmp_path, monkeypatch):
 def test_the_manual_has_at_most_26_000_words():
     words = {path.name: len(path.read_text(encoding="utf-8").split()) for path in MANUAL}
     assert sum(words.values()) <= 26_000, words
+
+
+def test_the_readme_leads_with_the_recorded_result_of_the_logs():
+    lead, row = (ROOT / "README.md").read_text(encoding="utf-8")[:500], figures("found-logs")
+    assert f"wins {row['won']} of ALFWorld's {row['games']} " in lead
+    assert f"after {math.ceil(row['training']['minutes'])} minutes" in lead
 
 
 def test_the_readme_leads_to_every_page():
@@ -91,10 +100,17 @@ def test_the_manuals_heuristic_finds_a_plan(capsys):
     assert capsys.readouterr().out.endswith("'insert knife into fridge']\n")
 
 
-def test_the_page_on_own_worlds_shows_the_example_that_the_tests_train_on():
+def test_the_page_on_own_worlds_shows_an_info_of_its_example():
     shown = re.search(r"```python\n(.*?)```", (DOCS / "own-world.md").read_text("utf-8"), re.S)[1]
-    assert (ROOT / "examples/worlds/courier.py").read_text("utf-8").endswith(shown)
-    assert "admissible_commands" in shown
+    exec(shown, names := {})
+    courier = Courier("train")
+    courier.reset(seed=0)
+    courier.town, courier.towns, courier.visited = "rutete", ["rutete", "bakomi"], {"rutete"}
+    courier.parcels, courier.where = ["mibaba"], {"mibaba": "rutete"}
+    courier.wishes = {"mibaba": "tekoru"}
+    assert {key: sorted(listed) for key, listed in courier.info().items()} == {
+        key: sorted(listed) for key, listed in names["info"].items()
+    }
 
 
 def test_the_transcript_on_its_page_is_read(tmp_path):

@@ -32,8 +32,8 @@ def more_logs() -> str:
         for key in ("cpu_seconds", "finding_seconds", "megabytes")
     )
     return (
-        f"From 399 episodes (`logs-tenth`) to 3,990 (`logs-all`), a run's CPU time grows {cpu} "
-        f"times, that of finding facts {finding} times, and its peak memory {memory} times.\n"
+        f"From 399 episodes (`logs-tenth`) to 3,990 (`logs-all`), CPU time grows {cpu} times, "
+        f"finding facts {finding} times, and peak memory {memory} times.\n"
     )
 
 

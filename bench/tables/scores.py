@@ -30,10 +30,10 @@ def headline() -> str:
         return [f"household-{wording}-seen", f"household-{wording}-unseen"]
 
     six_levels = [f"train-level-{level}" for level in LEVELS]
-    bare = [f"found-{name}" for name in ("courier", "engine-room", "blocksworld", "coin")]
+    bare = [f"found-{w}" for w in ("courier", "engine-room", "blocksworld", "coin", "level-4")]
     lines = [
         ("from 500 logs", "ALFWorld's `valid_unseen`, trimmed", "text", ["found-logs"]),
-        ("from play, with no facts", "four small worlds", "candidates", bare),
+        ("from play, with no facts", "level 4 and four small worlds", "candidates", bare),
         ("`cooking`", "the ten cooking levels of TALES", "text", rows("cooking-tales")),
         ("`cooking`", "goals that it is given", "text", rows("cooking-goals")),
         ("`household`", "ALFWorld, today's wording", "text", household("today")),
