@@ -95,6 +95,16 @@ def test_a_command_that_no_log_tried_from_afar_needs_the_player_at_its_thing():
     assert "walk to chest 1" in annotator.label(*steps_of([detour[:3]]))[2].commands
 
 
+def test_an_expert_is_taken_to_need_its_place_although_two_things_may_share_one():
+    logs = [episode(seed, "", skill=1) for seed in range(150)]
+    for log in logs[:3]:
+        at = next(at for at, step in enumerate(log) if step.get("command", "").startswith("grab"))
+        log.insert(at, {"command": "walk to tub 1", "text": "At the tub 1, you see nothing."})
+    findings = find(steps_of(logs))
+    (rule,) = (rule for form, rule in findings.rules.items() if form.words.startswith("grab"))
+    assert any(need.fact.is_single and need.scope == (1,) for need in rule.needs)
+
+
 def test_a_command_makes_a_state_if_the_text_tells_that_anew_after_it():
     def shutting(seed):
         house, chest = House(seed), f"chest {1 + seed % 2}"

@@ -17,6 +17,7 @@ _FACT = 2.0  # that of a fact, beside its events'
 _BARRED = 0.1  # what is taken off a failure that a barred fact explains
 _ALLOWED = 0.01  # the share of its successes that a rule may forbid at no cost
 _MIN_PRESUMED = 20  # successes
+_USUALLY = 0.97  # of those, that must be at a thing; two things may share a spot
 _MAX_OPTIONS = 1000  # of a probe
 
 
@@ -135,7 +136,7 @@ def find_needs(
 
 
 def _presumed(probe: Probe, needs: Sequence[Need], facts: Sequence[Fact]) -> Iterator[Need]:
-    """What no success was without: being at a thing, or the end of a state that the text tells.
+    """What the successes had: being at a thing, or the end of a state that the text tells.
 
     Logs seldom try a command from afar or at a shut box, but a planner would.
     """
@@ -146,7 +147,7 @@ def _presumed(probe: Probe, needs: Sequence[Need], facts: Sequence[Fact]) -> Ite
         if fact.is_single or _is_told_state(fact):
             need = Need(fact, (place,), holds=fact.is_single)
             has = met(probe, [need])
-            is_usual = has[works].mean() >= 1 - _ALLOWED
+            is_usual = has[works].mean() >= _USUALLY
             # Players seldom come back to a shut box, so one success there shows that they may.
             is_barred = has[works].all() and (moved & ~has).sum() >= MIN_COUNT
             if need not in needs and (is_usual if need.holds else is_barred):
