@@ -50,7 +50,9 @@ def find_in(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> 
     annotator = Annotator(findings)
     labelled = [Episode(episode.game, annotator.label(episode.steps)) for episode in episodes]
     is_listed = bool(episodes[0].steps[0].commands)
-    say_refusals(labelled, is_listed, reporter)
+    say_refusals(labelled, reporter)
+    if not (is_listed or _refused(labelled)):
+        reporter.say("No answer seems to reject a command, so the rules may be only habits.")
     if with_facts:
         _say_facts(findings, labelled, reporter)
     if with_facts and is_listed:
@@ -58,16 +60,16 @@ def find_in(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> 
     return Found(annotator, labelled)
 
 
-def say_refusals(episodes: Sequence[Episode], is_listed: bool, reporter: Reporter) -> None:
-    moves = [step for episode in episodes for step in episode.steps[1:]]
-    refused = Counter(" ".join(step.text.split()) for step in moves if step.foreign)
-    if refused:
+def _refused(episodes: Sequence[Episode]) -> Counter[str]:
+    steps = (step for episode in episodes for step in episode.steps)
+    return Counter(" ".join(step.text.split()) for step in steps if step.foreign)
+
+
+def say_refusals(episodes: Sequence[Episode], reporter: Reporter) -> None:
+    if refused := _refused(episodes):
+        commands = counted(sum(episode.moves for episode in episodes), "command")
         usual = "; ".join(f"{text:.80}" for text, _ in refused.most_common(3))
-        reporter.say(
-            f"{refused.total():,} of {counted(len(moves), 'command')} failed, as in: {usual}"
-        )
-    elif not is_listed:
-        reporter.say("No answer seems to reject a command, so the rules may be only habits.")
+        reporter.say(f"{refused.total():,} of {commands} failed, as in: {usual}")
 
 
 def _say_facts(findings: Findings, episodes: Sequence[Episode], reporter: Reporter) -> None:

@@ -96,7 +96,7 @@ def _taught(
         return None
     reporter.say(f"{known}, so the run keeps its facts, goals and rules.")
     episodes = [*map(Episode, (episode.game for episode in training), teacher.label(logged))]
-    say_refusals(episodes, bool(logged[0][0].commands), reporter)
+    say_refusals(episodes, reporter)
     moves = sum(episode.moves for episode in episodes)
     settings: Tables = {
         "labels": {"source": saved.labels.source},
@@ -106,8 +106,10 @@ def _taught(
             "updates_per_step": round(min(_ADAPTING / moves, _MAX_RATE), 6),
         },
     }
-    checked = teacher.label([episode.steps for episode in held_out])
-    return Logs(episodes, settings, [[*map(_as_logged, steps)] for steps in checked], adapts=True)
+    checked = [[*map(_as_logged, steps)] for steps in teacher.label([e.steps for e in held_out])]
+    page = RunFolder.named(config.init).facts
+    kept = page.read_text(encoding="utf-8") if page.exists() else ""
+    return Logs(episodes, settings, checked, page=kept, adapts=True)
 
 
 def _with_own_facts(labelled: Episode, logged: Episode) -> Episode:

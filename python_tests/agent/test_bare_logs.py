@@ -138,6 +138,13 @@ def test_a_model_labels_an_answer_that_it_cannot_read_by_what_it_expected():
     assert [("mug 1", "in", "player") in step.graph for step in steps[3:5]] == [False, True]
 
 
+def test_a_model_of_found_facts_keeps_them_and_its_page(run, tmp_path):
+    out = ootd.fit(transcripts=LOGS[:8], init=run, config=BRIEF, out=tmp_path, quiet=True)
+    old, new = RunFolder(run), RunFolder(out)
+    assert new.read_config().finds_facts and new.facts.read_bytes() == old.facts.read_bytes()
+    assert new.read_weights().vocabulary.schema == old.read_weights().vocabulary.schema
+
+
 def test_a_model_of_another_world_gives_way_to_facts_that_are_found(tmp_path, capsys):
     settings = {"scored": [], "checkpoints": 1, "learning": {"updates_per_step": 0.005}}
     out = ootd.fit(transcripts=LOGS[:15], init="household", config=settings, out=tmp_path)

@@ -162,7 +162,9 @@ def test_the_page_has_the_rules_in_the_games_words():
     assert "| `X is shut` | `the X is shut` | `> open X` |" in written
     assert "| `you must bring a washed X to Y` | `X at Y`, `X is washed` |" in written
     (grab,) = (line for line in written.splitlines() if line.startswith("| `grab X from Y`"))
-    assert all(need in grab for need in ("`X at Y` (100 %)", "not `player has grabbed *` (100 %)"))
+    assert {"`X at Y`", "not `player has grabbed *`"} <= {*grab.split(" | ")[1].split("; ")}
+    afar = [{"text": House(0).opening}, {"command": "open chest 1", "text": "It opens."}]
+    assert "`player at X` (1)" in page.written(of_the_house(), steps_of([afar]))
 
 
 def test_a_told_fact_is_kept_only_for_the_few_kinds_that_need_it():

@@ -229,7 +229,7 @@ def test_there_are_at_most_90_settings():
 def test_the_listed_settings_are_those_of_their_page():
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
     shown, prefix = {"objective"}, ""  # which the page gives as short for `objective.kind`
-    for table, name in re.findall(r"^## `\[(\w+)\]`|^\| `(\w+)`", page, re.MULTILINE):
+    for table, name in re.findall(r"^## `\[(\w+)\]`|^- \*\*`(\w+)`", page, re.MULTILINE):
         if table:
             prefix = f"{table}."
         else:
