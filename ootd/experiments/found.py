@@ -14,6 +14,7 @@ from ootd.learning.finding.probes import MIN_COUNT
 from ootd.progress import Reporter, counted
 from ootd.settings.config import Config
 from ootd.settings.tables import Tables
+from ootd.store.run_folder import RunFolder
 
 _CHECKED = 50  # episodes, whose candidates are set beside the rules'
 _FITTING = 0.8  # the F1 under which the facts probably lack something
@@ -34,9 +35,14 @@ class Found(NamedTuple):
 
 
 def lacks_facts(episodes: Sequence[Episode], config: Config) -> bool:
-    """Whether the run needs facts, and may take none from those episodes."""
+    """Whether the run needs facts, and may take none from those episodes.
+
+    One that starts from a self-supervised model needs none, and so keeps what that has learned.
+    """
     has_facts = any(step.graph for episode in episodes for step in episode.steps)
-    return config.finds_facts or (config.has_main_network and not has_facts)
+    if config.finds_facts or has_facts or not config.has_main_network:
+        return config.finds_facts
+    return not config.init or RunFolder.named(config.init).read_settings().has_facts
 
 
 def find_in(episodes: Sequence[Episode], config: Config, reporter: Reporter) -> Found | None:

@@ -79,9 +79,11 @@ def test_a_run_says_what_its_logs_cannot_teach(tmp_path, capsys):
     assert "No answer seems to reject a command" in said and "No episode was won" in said
 
 
-def test_the_objective_ss_gets_candidates_and_no_facts(tmp_path):
+def test_the_objective_ss_gets_candidates_and_no_facts_even_as_an_init(tmp_path):
     run = ootd.fit(transcripts=LOGS[:12], objective="ss", config=BRIEF, out=tmp_path / "run")
     assert all(step.commands and not step.graph for step in remembered(run) if not step.ended)
+    later = ootd.fit(transcripts=LOGS[12:24], init=run, config=BRIEF, out=tmp_path / "later")
+    assert RunFolder(later).read_config().objective.kind == "ss"
 
 
 def test_logs_too_short_for_any_rule_are_refused_and_leave_no_folder(tmp_path):
