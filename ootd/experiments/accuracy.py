@@ -1,7 +1,7 @@
 """How right a world model is, on episodes that carry their labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -48,8 +48,16 @@ class Tally:
         return self.counts[name, "hits"] / total if total else None
 
 
-def follow(world: WorldModel, episodes: Sequence[Episode]) -> list[list[Belief]]:
-    """The belief after each step of each episode."""
+def follow(
+    world: WorldModel,
+    episodes: Sequence[Episode],
+    is_told: bool = False,
+    amend: Callable[[Belief, Step, Belief], Belief] = lambda before, step, after: after,
+) -> list[list[Belief]]:
+    """The belief after each step of each episode, as `amend` leaves it.
+
+    If it `is_told`, the model hears that the `foreign` commands were rejected, and no others.
+    """
     openings = [episode.steps[0] for episode in episodes]
     first = world.begin([step.text for step in openings], [step.shown for step in openings])
     beliefs = [[belief] for belief in first]
@@ -61,9 +69,10 @@ def follow(world: WorldModel, episodes: Sequence[Episode]) -> list[list[Belief]]
             [step.action for step in steps],
             [step.text for step in steps],
             [step.shown for step in steps],
+            rejected=[step.foreign for step in steps] if is_told else None,
         )
-        for n, belief in zip(going, after, strict=True):
-            beliefs[n].append(belief)
+        for n, step, belief in zip(going, steps, after, strict=True):
+            beliefs[n].append(amend(beliefs[n][-1], step, belief))
     return beliefs
 
 

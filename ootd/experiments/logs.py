@@ -14,11 +14,11 @@ from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Game
 from ootd.experiments.accuracy import follow
 from ootd.experiments.found import FOUND, find_in, lacks_facts, say_refusals
+from ootd.experiments.teaching import Teacher
 from ootd.files import as_path, write_whole
 from ootd.learning.finding import goals
 from ootd.learning.finding.events import find_interpreter
 from ootd.learning.finding.rehearsal import rehearsals
-from ootd.learning.teaching import Teacher
 from ootd.progress import Reporter, counted
 from ootd.settings.config import Config
 from ootd.settings.tables import Tables

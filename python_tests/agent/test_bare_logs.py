@@ -9,8 +9,8 @@ from short_runs import FEW_STEPS, Listener, interrupt, remembered, results_of
 
 import ootd
 from ootd.envs import transcripts
+from ootd.experiments.teaching import Teacher
 from ootd.experiments.training import train
-from ootd.learning.teaching import Teacher
 from ootd.planning.costs import NEVER
 from ootd.planning.endings import Endings
 from ootd.planning.history import History

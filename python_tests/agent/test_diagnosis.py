@@ -79,7 +79,8 @@ class Scripted(WorldModel):
     def begin(self, openings, lists):
         return [Held(OFF, listed) for listed in lists]
 
-    def observe(self, beliefs, commands, texts, lists):
+    def observe(self, beliefs, commands, texts, lists, rejected=None):
+        assert rejected is None
         graphs = []
         for belief, command, text in zip(beliefs, commands, texts, strict=True):
             graph = belief.graph if text == "No." else after(belief.graph, command)

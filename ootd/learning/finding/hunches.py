@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +39,7 @@ class _History:
         form, names = command.form, command.names[:-1] or command.names
         yield form
         yield from ((form, at, kind_of(name)) for at, name in enumerate(names))
-        for places in (scope for size in (1, 2) for scope in permutations(range(len(names)), size)):
+        for places in filter(None, scopes(names)):
             for pattern in self.about.get(tuple(names[at] for at in places), ()):
                 yield form, places, pattern
                 if places == (0,) and names[1:]:  # the last thing may be a tool

@@ -2,11 +2,14 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from ootd.agents.world_model import WorldModel
-from ootd.envs.episode import Step
-from ootd.learning.finding.events import Trace, find_interpreter
+from ootd.envs.episode import Episode, Step
+from ootd.envs.protocol import Game
+from ootd.experiments.accuracy import follow
+from ootd.learning.finding.events import Moment, Trace, find_interpreter
 from ootd.learning.finding.labelling import Held, labelled
 from ootd.world.belief import Belief, contents, graph_of
 from ootd.world.scores import UNKNOWABLE
@@ -14,6 +17,7 @@ from ootd.world.supposing import supposing
 
 _AT_ONCE = 20  # episodes
 _LIKELY = 0.5
+_LOGGED = Game("train", 0, "a logged episode")
 
 
 class Teacher:
@@ -40,41 +44,24 @@ class Teacher:
     ) -> Iterator[tuple[Trace, list[Belief]]]:
         for start in range(0, len(episodes), _AT_ONCE):
             traces = [*map(self._interpreter.trace, episodes[start : start + _AT_ONCE])]
+            heard = [Episode(_LOGGED, [_heard(m, listed) for m in trace]) for trace in traces]
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", UserWarning)  # of text that is new to the model
-                beliefs = self._follow(traces, listed)
+                beliefs = follow(self._world, heard, is_told=True, amend=self._as_expected)
             yield from zip(traces, beliefs, strict=True)
-
-    def _follow(self, traces: Sequence[Trace], listed: bool) -> list[list[Belief]]:
-        def candidates(step: Step) -> Sequence[str] | None:
-            return step.commands if listed and step.commands else None
-
-        openings = [trace[0].step for trace in traces]
-        first = self._world.begin([step.text for step in openings], [*map(candidates, openings)])
-        beliefs = [[belief] for belief in first]
-        for time in range(1, max(map(len, traces))):
-            going = [number for number, trace in enumerate(traces) if time < len(trace)]
-            moments = [traces[number][time] for number in going]
-            after = self._world.observe(
-                [beliefs[number][-1] for number in going],
-                [moment.step.action for moment in moments],
-                [moment.step.text for moment in moments],
-                [candidates(moment.step) for moment in moments],
-                rejected=[moment.failed for moment in moments],
-            )
-            for number, moment, belief in zip(going, moments, after, strict=True):
-                before = beliefs[number][-1]
-                is_unread = not moment.failed and graph_of(belief) == graph_of(before)
-                heard = self._as_expected(before, moment.step, belief) if is_unread else belief
-                beliefs[number].append(heard)
-        return beliefs
 
     def _as_expected(self, before: Belief, step: Step, after: Belief) -> Belief:
         """A command that worked did what it should, even if its answer is in new words."""
+        if step.foreign or graph_of(after) != graph_of(before):
+            return after
         imagined = self._world.imagine(before, step.action)
         if imagined.reveals > UNKNOWABLE or graph_of(imagined.belief) == graph_of(after):
             return after
         return supposing(self._world, after, graph_of(imagined.belief))
+
+
+def _heard(moment: Moment, listed: bool) -> Step:
+    return replace(moment.step, foreign=moment.failed, listed=listed and bool(moment.step.commands))
 
 
 def _held(beliefs: Sequence[Belief]) -> Iterator[Held]:
