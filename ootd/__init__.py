@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ootd.agents.world_model import WorldModel
     from ootd.envs.dialogues import read_chat, read_react
     from ootd.experiments.fitting import fit
+    from ootd.verdicts.verdict import Verdict
     from ootd.world.belief import Belief
     from ootd.world.simulator import ImaginedStep
 
@@ -22,6 +23,7 @@ __all__ = [
     "Belief",
     "ImaginedStep",
     "OotdError",
+    "Verdict",
     "WorldModel",
     "fit",
     "load",
@@ -33,6 +35,7 @@ _HOMES = {
     "Agent": "agents.agent",
     "Belief": "world.belief",
     "ImaginedStep": "world.simulator",
+    "Verdict": "verdicts.verdict",
     "WorldModel": "agents.world_model",
     "fit": "experiments.fitting",
     "load": "agents.loading",

@@ -7,6 +7,7 @@ from ootd.planning.heuristics import Heuristic, relaxed_plan
 from ootd.planning.plans import plan_commands
 from ootd.settings.playing import GoalSettings
 from ootd.text.goals import Goal
+from ootd.verdicts.verdict import Verdict
 from ootd.world import arguments
 from ootd.world.belief import Belief
 from ootd.world.simulator import Simulator
@@ -18,6 +19,19 @@ class WorldModel(Simulator):
     Use never changes it, so any number of games and threads may share one. Each method has a
     batched form: give a list for every argument, and get a list.
     """
+
+    @overload
+    def check(self, belief: Belief, command: str) -> Verdict: ...
+    @overload
+    def check(self, belief: Sequence[Belief], command: Sequence[str]) -> list[Verdict]: ...
+    def check(self, belief: Any, command: Any) -> Verdict | list[Verdict]:
+        """Whether the game should take a command and, if not, why and what would help."""
+        if not arguments.is_list(belief):
+            return self.check([belief], [command])[0]
+        beliefs = [Belief(self._contents(given)) for given in belief]
+        commands = arguments.batch(command, "command", len(beliefs))
+        checked = zip(beliefs, commands, self.imagine(beliefs, commands), strict=True)
+        return [Verdict(self, *parts) for parts in checked]
 
     @overload
     def plan(

@@ -26,7 +26,7 @@ from ootd.learning.rules import RuleFinder
 from ootd.learning.transitions import Transition, draw
 from ootd.settings.training import LearningSettings
 from ootd.text import places
-from ootd.text.commands import RESTART, CommandFilter
+from ootd.text.commands import RESTART, CommandFilter, Template
 from ootd.text.grounding import unmet
 from ootd.text.normalise import Normalised, normalise
 from ootd.text.reader import Observation
@@ -187,7 +187,15 @@ class Replay:
         rules = first.rules
         if not first.is_generalised:
             rules = replace(self._rules.rules(), blind_risks=blind_risks(self._moves, vocabulary))
+        rules = replace(rules, rejected_forms=self._rejected_forms())
         self.vocabulary = replace(vocabulary, rules=rules, operators=(*first.operators, *new))
+
+    def _rejected_forms(self) -> tuple[Template, ...]:
+        """A form that an adapted model knew to be taken stays so."""
+        taken = {form for move in self._moves for form in {*move.admissible[:, 1].tolist()}}
+        known = self._first.taken_forms if self._first.is_generalised else ()
+        forms = self.vocabulary.template_index
+        return tuple(form for form in forms if forms[form] not in taken and form not in known)
 
     def _kind(self, move: Transition) -> _Kind:
         names, (_, template, second, *_) = move.observation.names, move.observation.action.tolist()

@@ -92,7 +92,7 @@ class GoalProblem:
         return state.facts
 
     def is_solved(self, state: Imagined) -> bool:
-        return self._target.suffices and state.goal <= state.facts
+        return self._target.suffices and self._target.is_met(state.goal, state.facts)
 
     def after(self, move: Move[Imagined], step: ImaginedStep) -> Imagined | None:
         """The state that a move leads to, unless it has proved too risky."""
@@ -149,7 +149,8 @@ class GoalProblem:
 
         named = arguments_of(scores.commands)
         is_bare = named[:, 0] == 0
-        is_relevant = self._rows(names_in(state.goal - state.facts))[named].any(1)
+        to_change = (state.goal - state.facts) | (self._target.avoids & state.facts)
+        is_relevant = self._rows(names_in(to_change))[named].any(1)
         is_helpful = np.array([command in state.helpful for command in state.commands], bool)
         self._look_for_gambles(state, outcomes, np.flatnonzero(is_relevant))
         tries = self._history.for_plans(belief)

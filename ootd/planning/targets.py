@@ -36,6 +36,8 @@ class Target:
     is_guess: bool = False
     """The goal is one of several readings. The heads know of none but the posterior's, so a plan
     does not end for a prize that they expect."""
+    avoids: Graph = frozenset()
+    """Facts that must have ended, for the goal to count as reached."""
 
     def wanted(self, belief: Belief) -> Graph:
         """The goal, as facts about things. The player's own place waits until those are found."""
@@ -46,7 +48,10 @@ class Target:
         return of_things if waits else goal
 
     def is_reached(self, belief: Belief) -> bool:
-        return self.suffices and self.wanted(belief) <= graph_of(belief)
+        return self.suffices and self.is_met(self.wanted(belief), graph_of(belief))
+
+    def is_met(self, wanted: Graph, facts: Graph) -> bool:
+        return wanted <= facts and self.avoids.isdisjoint(facts)
 
     def stand_ins(self, belief: Belief) -> frozenset[str]:
         """The things that stand for the goal's kinds."""

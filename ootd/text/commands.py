@@ -1,7 +1,7 @@
 """Commands as templates filled with objects, and the protocol's filter on candidates."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,11 +63,20 @@ def fill(template: Template, names: Sequence[str]) -> str:
 
 def fillers(command: str, templates: Iterable[Template]) -> tuple[str, ...]:
     """What stands in the places of the longest template that a command fits."""
+    return next((names for _, names in places_filled(command, templates)), ())
+
+
+def places_filled(
+    command: str, templates: Iterable[Template]
+) -> Iterator[tuple[Template, tuple[str, ...]]]:
+    """The templates that a command fits, the longest first, with the words in their places."""
+    phrase = normalise_phrase(command)
     for template in sorted(templates, key=len, reverse=True):
         parts = ("(.+?)" if word in PLACEHOLDERS else re.escape(word) for word in template)
-        if found := re.fullmatch(" ".join(parts), normalise_phrase(command)):
-            return found.groups()
-    return ()
+        if found := re.fullmatch(" ".join(parts), phrase):
+            places = (word for word in template if word in PLACEHOLDERS)
+            filling = dict(zip(places, found.groups(), strict=True))
+            yield template, tuple(filling[place] for place in PLACEHOLDERS if place in filling)
 
 
 def told_fillers(text: str, commands: Iterable[str], templates: Sequence[Template]) -> list[str]:

@@ -42,6 +42,14 @@ def can_hold(fact: Triple, places: Places, schema: Schema) -> bool:
     return not places or all(fits(name, place) for name, place in _places(fact))
 
 
+def is_usual(fact: Triple, places: Places) -> bool:
+    """Whether training had each of its names in that very place. A new name may be in any thing's."""
+    return all(
+        place in places[name] if name in places else any(place in used for used in places.values())
+        for name, place in _places(fact)
+    )
+
+
 def _places(fact: Triple) -> list[tuple[str, str]]:
     subject, relation, target = fact
     first, second = (kind_of(counted(name)[1]) for name in (subject, target))

@@ -189,6 +189,16 @@ class Reader(NamedTuple):
         wordings = self.vocabulary.wordings.get(form)
         return self.dialect.wording(wordings) if wordings else form
 
+    def refuses(self, form: Template, names: tuple[str, ...]) -> bool:
+        """Whether this game has shown that it wants another wording for that command."""
+        is_ruled_out = self.dialect.rules_out(form, self.vocabulary.wordings.get(form, ()))
+        return is_ruled_out or ((form, names) in self.dialect.refused and self.worded(form) != form)
+
+    def misspells(self, command: str) -> bool:
+        """Whether it has "alarm clock 1" for "alarmclock 1", in a game that seems to be strict."""
+        phrase, is_strict = normalise_phrase(command), not self.dialect.is_lenient
+        return is_strict and self.lexicon.numbered and self.lexicon.respelt(phrase) != phrase
+
     def shown(self, commands: Sequence[str]) -> "Reader":
         """With the dialect that a game's candidates are in."""
         if not (wordings := self.vocabulary.wordings):

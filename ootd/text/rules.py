@@ -1,7 +1,8 @@
 """What always held in the facts of training, and so must hold in every belief."""
 
+import functools
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -43,6 +44,8 @@ class Rules:
     """Nearly every opening set a goal."""
     only_goal_wins: bool = False
     """The goals were found as what wins have in common, so no step short of one wins."""
+    rejected_forms: tuple[tuple[str, ...], ...] = ()
+    """Forms of command that were played, and that the game never took."""
 
     @staticmethod
     def states_of(schema: Schema) -> tuple[str, ...]:
@@ -54,13 +57,31 @@ class Rules:
 
     def broken(self, graph: Graph) -> list[Triple]:
         """The facts that another of them excludes."""
-        excluded = {*self.exclusions, *(pair[::-1] for pair in self.exclusions)}
         clashing: set[Triple] = set()
         for roles in by_object(graph, self.states).values():
             for (role, fact), (other_role, other) in combinations(roles, 2):
-                if (role, other_role) in excluded:
+                if (role, other_role) in self._pairs:
                     clashing |= {fact, other}
         return sorted(clashing)
+
+    def excluder(self, graph: Graph) -> Callable[[Triple], Graph]:
+        """For any new fact, those of the `graph` that could not hold beside it."""
+        roles = by_object(graph, self.states)
+
+        @functools.cache
+        def excluded(new: Triple) -> Graph:
+            return frozenset(
+                fact
+                for name, role in roles_in(new, self.states)
+                for other, fact in roles.get(name, ())
+                if (role, other) in self._pairs
+            )
+
+        return excluded
+
+    @functools.cached_property
+    def _pairs(self) -> set[tuple[Role, ...]]:
+        return {*self.exclusions, *(pair[::-1] for pair in self.exclusions)}
 
 
 def by_object(

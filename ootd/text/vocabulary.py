@@ -79,6 +79,13 @@ class Vocabulary:
         return index
 
     @cached_property
+    def taken_forms(self) -> tuple[Template, ...]:
+        """The forms that a game of training took, in each of their wordings."""
+        others = {*self.rules.rejected_forms}
+        known = (form for form in self.template_index if form[:1] != _FIRST_WORDS[:1])
+        return tuple(form for form in known if form not in others)
+
+    @cached_property
     def wordings(self) -> Mapping[Template, Wordings]:
         """Of each form that has several."""
         dialects = self.schema.dialects if self.loose else ()

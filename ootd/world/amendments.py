@@ -12,6 +12,7 @@ from ootd.text.commands import arguments_of
 from ootd.text.reader import Observation
 from ootd.text.schema import IS, Graph, Schema, Triple
 from ootd.text.vocabulary import Indices, Vocabulary
+from ootd.world.batch import Graphs
 from ootd.world.dynamics import Dynamics
 from ootd.world.inputs import ObservationBatch
 from ootd.world.object_layers import Gaussian
@@ -38,7 +39,7 @@ def is_unsure(dynamics: Dynamics, step: ObservationBatch, before: Indices, after
     changed = sorted({*map(tuple, before.tolist())} ^ {*map(tuple, after.tolist())})
     edges = torch.tensor(changed, dtype=step.graphs.edges.dtype, device=step.device)
     states = dynamics.posterior(dynamics.encode(step.before()), step)
-    return bool(_logits(dynamics, states, step, edges).abs().max() < _SURE)
+    return bool(edge_logits(dynamics, states, step.before().graphs, edges).abs().max() < _SURE)
 
 
 def faint_goal(dynamics: Dynamics, opening: ObservationBatch, schema: Schema) -> Indices:
@@ -51,12 +52,12 @@ def faint_goal(dynamics: Dynamics, opening: ObservationBatch, schema: Schema) ->
     graphs = opening.told_of(dynamics.decode(states.sample, before.graphs, _FAINTEST, states.added))
     edges = graphs.edges[torch.from_numpy(schema.in_goal).to(opening.device)[graphs.edges[:, 1]]]
     if len(edges):
-        edges = edges[_logits(dynamics, states, opening, edges).argmax()][None]
+        edges = edges[edge_logits(dynamics, states, before.graphs, edges).argmax()][None]
     return edges.cpu().numpy()
 
 
-def _logits(dynamics: Dynamics, states: Gaussian, step: ObservationBatch, edges: Tensor) -> Tensor:
-    decoder = dynamics.decoder(states.sample, step.before().graphs, states.added)
+def edge_logits(dynamics: Dynamics, states: Gaussian, before: Graphs, edges: Tensor) -> Tensor:
+    decoder = dynamics.decoder(states.sample, before, states.added)
     del decoder["offsets"]
     return logits_at(edges, **decoder)
 

@@ -66,8 +66,7 @@ def with_asked(held: Contents, asked: tuple[Asked, ...]) -> Contents:
 
 def _vouched(held: Contents, asked: tuple[Asked, ...]) -> Scores:
     scores, edges = held.scores, {*map(tuple, held.memory.edges.tolist())}
-    allowed = (it for it in asked if it.needs <= edges and it.bars.isdisjoint(edges))
-    for code, _, _, chance in allowed:
+    for code, _, _, chance in (it for it in asked if it.is_allowed(edges)):
         if scores.find(code) is None and held.candidates is None:
             zeros = np.zeros(1, np.float32)
             added = Scores(np.array([code]), np.zeros((1, 4), np.float32), zeros, zeros)

@@ -1,5 +1,6 @@
 """What a model holds true at one step of a game."""
 
+from collections.abc import Set
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from ootd.errors import OotdError
 from ootd.text.reader import Code, Observation, Reader
 from ootd.text.schema import Graph
+from ootd.text.sentences import listed, sentences
 from ootd.world.drawing import as_svg
 from ootd.world.memory import GraphMemory, Memory
 from ootd.world.scores import Forecasts, Scores
@@ -21,6 +23,9 @@ class Asked(NamedTuple):
     bars: frozenset[tuple[int, ...]]
     chance: float
     """That it works where all its needs hold, and none of its bars."""
+
+    def is_allowed(self, edges: Set[tuple[int, ...]]) -> bool:
+        return self.needs <= edges and self.bars.isdisjoint(edges)
 
 
 class Contents(NamedTuple):
@@ -142,6 +147,17 @@ class Belief:
         held = self._contents
         kind = "imagined" if held.observation is None else "observed"
         return f"<Belief, {kind}: {len(self.objects)} objects, {len(held.memory.edges)} triples>"
+
+    def __str__(self) -> str:
+        """Plain sentences, fit for a prompt. A model with no facts can only list what it has met."""
+        held = self._contents
+        schema = held.reader.vocabulary.schema
+        if not held.memory.has_facts:
+            things = [name for name in self.objects if name not in schema.constants]
+            return f"Texts have told of the {listed(things)}." if things else "Nothing is known."
+        facts = (fact for fact in self.facts if fact[1] not in schema.goal_relations)
+        said, goal = sentences(facts) or ["Nothing is known."], sorted(self.goal)
+        return " ".join(said + ([f"The goal: {listed([*map(' '.join, goal)])}."] if goal else []))
 
     def _repr_svg_(self) -> str | None:
         """For notebooks."""

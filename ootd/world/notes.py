@@ -67,6 +67,13 @@ def _of_facts(edges: Indices, players: Indices) -> Sequence[Indices]:
     return (np.stack([other, _ONCE_HELD + 2 * edges[edge, 1] + side, other], 1),)
 
 
+def without_failures(notes: Indices) -> Indices:
+    """Less those of the commands that changed nothing."""
+    kinds = notes[:, 1]
+    is_marked = (kinds >= LINKS) & ((kinds - LINKS) // (2 * MAX_FORMS) == IDLE)
+    return notes[~(is_marked | (kinds == IDLE))]
+
+
 def with_tried(graphs: Graphs, commands: Tensor) -> Graphs:
     """Imagined graphs, with the notes of the commands that led to them."""
     notes, edges, codes = (on_host(part).numpy() for part in (graphs.notes, graphs.edges, commands))

@@ -10,11 +10,13 @@ from ootd.settings.model import ModelSettings
 from ootd.text.commands import parse
 from ootd.text.grounding import comes_to_hold
 from ootd.text.reader import Code
+from ootd.text.schema import Graph
 from ootd.text.vocabulary import Indices
 from ootd.world import arguments
 from ootd.world.asked import with_asked
 from ootd.world.belief import Belief, Contents, contents, graph_of
 from ootd.world.gambles import with_undescribed
+from ootd.world.memory import GraphMemory
 from ootd.world.network import running
 from ootd.world.scores import DOUBTFUL, LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats
 from ootd.world.tracker import Tracker, alike
@@ -215,6 +217,15 @@ def imagine_choices(
     return world._imagine(before, np.array(commands))
 
 
+def chance_after(world: Simulator, belief: Belief, choice: int, facts: Graph) -> float:
+    """That all the `facts` hold after one of the belief's commands, by the prior."""
+    held = world._contents(belief)
+    memory, reader = held.memory, held.reader
+    assert isinstance(memory, GraphMemory)
+    command, edges = held.scores.commands[choice], reader.vocabulary.edges(facts, reader.names)
+    return float(world._network.edge_chances(memory, command, reader.extra_templates, edges).prod())
+
+
 def imagine_taken(
     world: Simulator, beliefs: Sequence[Belief], commands: Sequence[str]
 ) -> list[Belief]:
@@ -229,8 +240,9 @@ def imagine_taken(
 def _encode(belief: Contents, command: str) -> Code | None:
     """None if the model has no means to judge the command."""
     reader = belief.reader
-    form, _ = parse(trained := reader.as_trained(command), reader.lexicon)
-    if reader.dialect.rules_out(form, reader.vocabulary.wordings.get(form, ())):
+    if reader.refuses(*parse(trained := reader.as_trained(command), reader.lexicon)):
+        return None
+    if reader.misspells(command) and command not in (belief.candidates or ()):
         return None
     code = reader.encode(command) or reader.encode(trained)
     if code is None or code[1] < len(reader.vocabulary.templates):

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.text.commands import Template
-from ootd.text.reader import Observation, Reader
+from ootd.text.reader import Code, Observation, Reader
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary
 from ootd.world import amendments
 from ootd.world.added import distinct
@@ -147,13 +147,9 @@ class WorldNetwork(Network):
 
         Those are `[steps, 5]`, with the chance that the command works as the last column.
         """
-        graphs, grammar = _graphs(memories), self.grammar(extra_templates)
-        actions = place(list(commands[:, None]), graphs.rows)
-        graphs, actions = send((graphs, actions), self.device)
-        # An unpickled memory is on the CPU.
-        last = torch.cat([memory.states.to(self.device) for memory in memories])
-        known = torch.ones_like(graphs.slots, dtype=torch.bool)
-        before = Before(graphs, actions, grammar, known, last)
+        before = self._before(memories, commands, extra_templates)
+        _, actions, grammar, _, last = before
+        assert last is not None
         states, graphs = self.fast(self.dynamics).imagine(before)
         if self.keeps_notes:
             graphs = with_tried(graphs, actions)
@@ -167,11 +163,42 @@ class WorldNetwork(Network):
         scores = functools.partial(self._scores, graphs, states, grammar, None)
         return self._memories(graphs, states), functools.cache(scores), outcomes
 
+    def _before(
+        self, memories: Sequence[GraphMemory], commands: Indices, extra: tuple[Template, ...]
+    ) -> Before:
+        graphs = _graphs(memories)
+        actions = place(list(commands[:, None]), graphs.rows)
+        graphs, actions = send((graphs, actions), self.device)
+        # An unpickled memory is on the CPU.
+        last = torch.cat([memory.states.to(self.device) for memory in memories])
+        known = torch.ones_like(graphs.slots, dtype=torch.bool)
+        return Before(graphs, actions, self.grammar(extra), known, last)
+
+    def edge_chances(
+        self, memory: GraphMemory, command: Indices, extra: tuple[Template, ...], edges: Indices
+    ) -> Floats:
+        """`[edges]`: the prior's chance that each holds after the command, if that works."""
+        before, dynamics = self._before([memory], command[None], extra), self.dynamics
+        with running(self):
+            states = dynamics.prior(dynamics.encode(before))
+            asked = send(torch.from_numpy(edges), self.device)
+            logits = amendments.edge_logits(dynamics, states, before.graphs, asked)
+        return logits.sigmoid().cpu().numpy()
+
     def forecast(self, memory: GraphMemory, extra_templates: tuple[Template, ...]) -> Forecasts:
         """Of the commands that it expects."""
         graphs, grammar = send(_graphs([memory]), self.device), self.grammar(extra_templates)
         states = memory.states.to(self.device)
         return functools.cache(functools.partial(self._scores, graphs, states, grammar, None))
+
+    def chances(
+        self, memories: Sequence[GraphMemory], command: Code, extra_templates: tuple[Template, ...]
+    ) -> Floats:
+        """`[memories]`: that the game takes one command."""
+        before = self._before(memories, np.array([command] * len(memories)), extra_templates)
+        assert before.states is not None
+        with running(self):
+            return self._outcomes(before, before.states, before.states).chances.cpu().numpy()
 
     def _outcomes(self, before: Before, last: Tensor, states: Tensor) -> Forecast:
         return self.fast(self.heads).forecast(before.graphs, last, before.grammar, before.actions)

@@ -1,0 +1,1 @@
+"""Whether a command will work, why not, and what would help."""

@@ -1,0 +1,94 @@
+"""Why a command should fail: the smallest change for which the model is sure that it works."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+
+from ootd.text.reader import Code
+from ootd.verdicts.edits import Edits
+from ootd.world.belief import Belief, contents
+from ootd.world.scores import SURE
+from ootd.world.simulator import Simulator
+from ootd.world.supposing import Change, chances_if
+
+_LIKELY = 0.5
+_MAX_EDITS = 3  # beyond a hint. More would find ways to fool the network
+_BEAM = 3  # changes that are made longer, of those that do not suffice yet
+
+
+def find_reason(world: Simulator, belief: Belief, command: Code) -> Change:
+    """It is empty if the facts allow the command, or if the model cannot say why they do not.
+
+    Facts about what the command names are tried first. Then each name is hidden in turn: if the
+    command could work for a new thing, that name is at fault. Facts about other things come last,
+    as they are many, and one may fool the network.
+    """
+    edits = Edits(world, belief, command)
+    search = _Search(world, belief, command, edits)
+    if search.chance(Change()) > _LIKELY:
+        return Change()
+    near = edits.near()
+    found = search.beam(edits.hints(), near, 1, SURE)
+    if found := found or search.beam([*edits.hints(), *edits.steps()], near, _MAX_EDITS, SURE):
+        return found
+    if twice := [name for name in edits.things if edits.things.count(name) > 1]:
+        return Change(hidden=frozenset(twice))
+    best = search.best
+    for name in reversed(edits.things):
+        new = Change(hidden=frozenset([name]))
+        starts = [new, new.joined(best), *map(new.joined, edits.hints(name))]
+        if search.beam(starts, [*map(new.joined, edits.near(name))], _MAX_EDITS, _LIKELY):
+            return new
+    far = [change.joined(edit) for change in (Change(), best) for edit in edits.far()]
+    return search.beam(far, [], 1, SURE) or Change(hidden=_odd_one_out(belief, command))
+
+
+def _odd_one_out(belief: Belief, command: Code) -> frozenset[str]:
+    """A name in whose place another would make a command that should work now."""
+    held = contents(belief)
+    commands = held.scores.commands[held.scores.is_likely]
+    differs = commands[commands[:, 1] == command[1]] != command
+    _, columns = differs[differs.sum(1) == 1].nonzero()
+    return frozenset(held.reader.names[command[column]] for column in columns[:1])
+
+
+class _Search:
+    """For one command in one belief."""
+
+    def __init__(self, world: Simulator, belief: Belief, command: Code, edits: Edits) -> None:
+        self._world, self._belief, self._command, self._edits = world, belief, command, edits
+        self._known: dict[Change, float] = {}
+
+    @property
+    def best(self) -> Change:
+        """Of all that it has tried."""
+        return max(self._known, key=self._known.__getitem__)
+
+    def chance(self, change: Change) -> float:
+        return self._chances([change])[0]
+
+    def _chances(self, changes: Sequence[Change]) -> list[float]:
+        if new := [change for change in dict.fromkeys(changes) if change not in self._known]:
+            whole = [*map(self._edits.completed, new)]
+            chances = chances_if(self._world, self._belief, self._command, whole)
+            self._known.update(zip(new, chances, strict=True))
+        return [self._known[change] for change in changes]
+
+    def beam(
+        self, starts: Iterable[Change], edits: Sequence[Change], rounds: int, level: float
+    ) -> Change | None:
+        """The plainest change that lifts the chance above the `level`, with no edit to spare."""
+        changes = [*starts, *edits]
+        for _ in range(rounds):
+            changes = [*filter(self._edits.is_possible, dict.fromkeys(changes))]
+            if enough := self._above(changes, level):
+                while enough:
+                    best = min(enough, key=lambda it: (self._edits.oddness(it), -self._known[it]))
+                    enough = self._above([*best.shorter()], level)
+                return best
+            kept = sorted(changes, key=self._known.__getitem__, reverse=True)[:_BEAM]
+            changes = [change.joined(edit) for change, edit in product(kept, edits)]
+        return None
+
+    def _above(self, changes: Sequence[Change], level: float) -> list[Change]:
+        pairs = zip(changes, self._chances(changes), strict=True)
+        return [change for change, chance in pairs if chance > level]
