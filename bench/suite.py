@@ -11,9 +11,10 @@ from pathlib import Path
 
 from scoring import catalogue, records, report
 from scoring.options import ROOT, Options
-from scoring.rows import Played, Probes, Row, trainings_of
+from scoring.replays import LoggedReplays
+from scoring.rows import Checks, Played, Probes, Row, trainings_of
 from scoring.runner import Result, make_rows
-from scoring.studies import studies
+from scoring.studies import checks, studies
 
 from ootd.envs.textworld.cache import allowed_cores
 from ootd.errors import OotdError
@@ -56,7 +57,7 @@ def chosen_rows(flags: argparse.Namespace) -> dict[str, Row]:
     if flags.short:
         usual = catalogue.short_suite()
     elif flags.valid:
-        usual = catalogue.suite("valid")
+        usual, others = catalogue.suite("valid"), dict(checks("valid"))
     else:
         usual, others = catalogue.suite(), studies()
     if flags.list and not flags.names:
@@ -107,7 +108,8 @@ def keep_record(
     for flag in ("short", "valid"):
         if getattr(flags, flag):
             words.append(f"--{flag}")
-    if any(training.logs for training in trainings_of(row)):
+    reads_logs = isinstance(row, Checks) and isinstance(row.episodes, LoggedReplays)
+    if reads_logs or any(training.logs for training in trainings_of(row)):
         words.append("--logs FILE --alfworld FOLDER")
     elif isinstance(row, Played) and row.agent == "household":
         words.append("--alfworld FOLDER")

@@ -60,26 +60,28 @@ class HouseholdGames:
         return games[:limit]
 
     def play(self, agent: ootd.Agent, game: Path) -> Outcome:
-        engine = _engine()
-        text = self._start(engine, game)
+        running = engine()
+        text = self._start(running, game)
         harness = self._harness(game)
         player = TimedAgent(agent)
         command = ""
         slip: str | None = None
-        while not engine.won and len(player.moves) < MAX_MOVES:
+        while not running.won and len(player.moves) < MAX_MOVES:
             if harness:
-                text = harness.show(text, engine.commands, len(player.moves), 0, command)
+                text = harness.show(text, running.commands, len(player.moves), 0, command)
             command = player.act(text, played=slip)
-            slip = harness.slip(engine.commands) if harness else None
+            slip = harness.slip(running.commands) if harness else None
             command = slip or command
-            text, action = engine.step(command)
+            text, action = running.step(command)
             if harness and not action:
                 text = harness.failure(command)
             if self.wording == "cut":
                 text = without_arrival(text)
-        is_asked = engine.won and self.wording == "today"
+        is_asked = running.won and self.wording == "today"
         chance = imagined(agent, command).won if is_asked else None
-        return Outcome(_name(game), 100.0 * engine.won, engine.won, player.moves, win_chance=chance)
+        return Outcome(
+            _name(game), 100.0 * running.won, running.won, player.moves, win_chance=chance
+        )
 
     def _harness(self, game: Path) -> Harness | None:
         if self.wording != "harness":
@@ -87,12 +89,12 @@ class HouseholdGames:
         split: Split = "valid" if self.part == "valid" else "test"
         return Harness(split, Random(_name(game)), MAX_MOVES, max_score=1)
 
-    def _start(self, engine: Any, game: Path) -> str:
+    def _start(self, running: Any, game: Path) -> str:
         from ootd.envs.alfworld.environment import annotations, in_todays_words
 
         if self.wording in ("today", "harness"):
-            return engine.start(in_todays_words(read_game(game)))
-        opening = engine.start(read_game(game))
+            return running.start(in_todays_words(read_game(game)))
+        opening = running.start(read_game(game))
         if self.wording != "annotated":
             return opening
         tasks = annotations(game)
@@ -141,7 +143,7 @@ _splits = functools.cache(find_splits)
 
 
 @functools.cache
-def _engine() -> Any:
+def engine() -> Any:
     from ootd.envs.alfworld.engine import Engine  # ALFWorld is optional
 
     return Engine()

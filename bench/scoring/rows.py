@@ -9,8 +9,10 @@ from typing import Any
 
 from ootd.settings.playing import PlannerName
 from scoring import agents
+from scoring.checks import check_figures
 from scoring.episodes import Figures, Games, Outcome
 from scoring.options import Options
+from scoring.replays import LoggedReplays, Replays
 from scoring.training import Training, call_ootd
 
 AgentSource = str | Training
@@ -73,6 +75,20 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
+class Checks:
+    """Of `world.check`, on episodes whose commands often fail."""
+
+    agent: AgentSource
+    episodes: Replays
+
+    def measure(self, options: Options) -> Figures:
+        run = _run_of(self.agent, options)
+        agent = agents.load(run, None, False, options)
+        replays = [*self.episodes.replays(agent, run, options)]
+        return check_figures(agent.world, replays, isinstance(self.episodes, LoggedReplays))
+
+
+@dataclass(frozen=True)
 class Probes:
     """Of `ootd probe`, which leaves its pictures in `pictures`."""
 
@@ -93,7 +109,7 @@ class Probes:
         return options.runs / "probe"
 
 
-Row = Played | RunScores | Cost | Evaluation | Probes
+Row = Played | RunScores | Cost | Evaluation | Checks | Probes
 
 
 def trainings_of(row: Row) -> list[Training]:

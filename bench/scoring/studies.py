@@ -8,11 +8,21 @@ import own_games
 
 from ootd.experiments.presets import resolve
 from ootd.experiments.sweeps.grid import read_sweep
-from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, SEED, goal_games, level_run
+from ootd.settings.games import Split
+from scoring.catalogue import (
+    EXAMPLE_WORLDS,
+    EXPRESS,
+    LEVELS,
+    SEED,
+    goal_games,
+    level_run,
+    world_run,
+)
 from scoring.cooking import CookingGames
 from scoring.logs import Logs
 from scoring.options import ROOT
-from scoring.rows import Cost, Evaluation, Played, Probes, Row, RunScores
+from scoring.replays import LoggedReplays, SlipReplays
+from scoring.rows import Checks, Cost, Evaluation, Played, Probes, Row, RunScores
 from scoring.training import Training
 
 SEEDS = SEED, 321, 666
@@ -57,8 +67,8 @@ Rows = Iterator[tuple[str, Row]]
 
 
 def studies() -> dict[str, Row]:
-    groups = _benchmark, _baselines, _paper_sweep, _budget_curves, _goals, _other_games, _more_logs
-    return dict(row for group in groups for row in group())
+    groups = _benchmark, _baselines, _paper_sweep, _budget_curves, _goals, _other_games
+    return dict(row for group in (*groups, _more_logs, checks) for row in group())
 
 
 def table_names(agent: str, level: int) -> dict[int, str]:
@@ -159,3 +169,11 @@ def _other_games() -> Rows:
 def _more_logs() -> Rows:
     for name, logs in {"logs-tenth": Logs(349, episodes=50), "logs-all": Logs(3490)}.items():
         yield name, Cost(Training(name, "", logs=logs))
+
+
+def checks(split: Split = "test") -> Rows:
+    from_logs, blocks = Training("found-logs", "", logs=Logs()), EXAMPLE_WORLDS["blocksworld"]
+    yield "check-household", Checks("household", LoggedReplays(split))
+    yield "check-found-logs", Checks(from_logs, LoggedReplays(split, held_out=True))
+    yield "check-cooking", Checks("cooking", SlipReplays(split))
+    yield "check-blocksworld", Checks(world_run("blocksworld", SEED), SlipReplays(split, blocks))

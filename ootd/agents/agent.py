@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, overload
 
 from ootd.agents.player import Player
 from ootd.agents.world_model import WorldModel
@@ -11,22 +11,24 @@ from ootd.errors import OotdError
 from ootd.text.goals import Goal
 from ootd.text.schema import Graph
 from ootd.world import arguments
-from ootd.world.belief import Belief
+from ootd.world.belief import Belief, has_read
 from ootd.world.tracker import before_opening
 
 if TYPE_CHECKING:
     import textworld
 
+Listed = Sequence[str] | None
+
 
 class Agent:
-    """Plays one game at a time, from its text and any candidate commands. Get one from `load`.
+    """Plays a game, or a batch of them, from text and any candidate commands. Get one from `load`.
 
     A copy or a pickle goes on with the game as the agent itself would.
     """
 
     def __init__(self, player: Player) -> None:
         self._player = player
-        player.reset(0)
+        self.reset()
 
     def __copy__(self) -> "Agent":
         """A copy shares only the model, which play never changes."""
@@ -44,31 +46,106 @@ class Agent:
         """What it held true when it chose its last command. None before a game's first."""
         return self._player.belief(0)
 
-    def reset(self, names: Iterable[str] = (), goal: Goal | None = None) -> None:
+    @property
+    def beliefs(self) -> list[Belief | None]:
+        """`belief`, for each game of a batch."""
+        return [*map(self._player.belief, range(self._size or 0))]
+
+    def reset(
+        self,
+        names: Iterable[str] = (),
+        goal: Goal | None = None,
+        belief: Belief | Sequence[Belief] | None = None,
+    ) -> None:
         """Forget the last game. `names` hint at objects and rooms of the next that may be new.
 
-        With a `goal`, such as ["carrot is sliced"], it pursues that in place of points.
+        With a `goal`, such as ["carrot is sliced"], it pursues that in place of points. With a
+        `belief`, or a list of them, it takes over a game that its world model has followed.
         """
         hints = arguments.names(names)
-        self._player.reset(0, self._checked(goal, hints), hints)
+        given: Any = [] if belief is None else belief if arguments.is_list(belief) else [belief]
+        beliefs = [Belief(self._player.model._contents(each)) for each in given]
+        goals = [self._checked(goal, hints, start) for start in beliefs]
+        goals = goals or [self._checked(goal, hints)]
+        for env, wanted in enumerate(goals):
+            self._player.reset(env, wanted, hints, beliefs[env] if beliefs else None)
+        self._size, self._start = len(beliefs) or None, (goals[0], hints)
 
+    @overload
     def act(
-        self, text: str, commands: Sequence[str] | None = None, played: str | None = None
-    ) -> str:
+        self, text: str | None = None, commands: Listed = None, played: str | None = None
+    ) -> str: ...
+    @overload
+    def act(
+        self,
+        text: list[str] | list[str | None] | tuple[str | None, ...],
+        commands: Sequence[Listed] | None = None,
+        played: Sequence[str | None] | None = None,
+    ) -> list[str]: ...
+    def act(self, text: Any = None, commands: Any = None, played: Any = None) -> str | list[str]:
         """The command to play. `text` is the game's opening, or its answer to a command.
 
         Given `commands`, it chooses one of those. `played` is the command that led to `text`, if it
-        was not the one that the agent chose.
+        was not the one that the agent chose. With no `text`, it goes by what it has read already.
+        For a batch, give a list for every argument.
         """
-        text, commands = arguments.text(text), arguments.candidates(commands)
-        if commands == []:
+        if not arguments.is_list(text):
+            if text is None and (self._size or 1) > 1:
+                nothing: list[str | None] = [None] * len(self.beliefs)
+                return self.act(nothing, commands, played)
+            return self.act([text], [commands], [played])[0]
+        texts = [None if each is None else arguments.text(each) for each in text]
+        size = len(texts)
+        if size != (self._size or size):
+            raise OotdError(
+                f"act was given {size} texts, and plays a batch of {self._size}. Give None for a "
+                "game that is over, or call reset before a new batch."
+            )
+        lists, told = (
+            [None] * size if given is None else arguments.batch(given, name, size)
+            for given, name in ((commands, "commands"), (played, "played"))
+        )
+        return self._act(texts, [*map(arguments.candidates, lists)], told)
+
+    def _act(
+        self, texts: list[str | None], lists: list[list[str] | None], told: list[Any]
+    ) -> list[str]:
+        played = {
+            env: arguments.command(command, "played")
+            for env, command in enumerate(told)
+            if command is not None
+        }
+        for env in range(1, 0 if self._size else len(texts)):
+            self._player.reset(env, *self._start)
+        turns = {
+            env: (text, listed)
+            for env, (text, listed) in enumerate(zip(texts, lists, strict=True))
+            if self._is_news(env, text, env in played) and text is not None
+        }
+        if any(listed == [] for _, listed in turns.values()):
             raise OotdError(
                 "act needs at least one candidate command. To play from text alone, leave them out."
             )
-        if played is not None and self.belief is None:
+        self._player.hear(turns, played)
+        self._size = len(texts)
+        among = {env: None if env in turns else listed for env, listed in enumerate(lists)}
+        return [*self._player.choose(among).values()]
+
+    def _is_news(self, env: int, text: str | None, is_played: bool) -> bool:
+        """A game that was taken over may be given the last text of its belief once more."""
+        belief = self._player.belief(env)
+        if belief is None and is_played:
             raise OotdError("played is given for a game's opening, which no command leads to.")
-        told = {} if played is None else {0: arguments.command(played, "played")}
-        return self._player.act({0: (text, commands)}, told)[0]
+        if text is None and (belief is None or is_played):
+            raise OotdError("text must be one game's output as a string, not NoneType.")
+        if belief is None or is_played or self._player.has_chosen(env):
+            return text is not None
+        if text and not has_read(belief, text):
+            raise OotdError(
+                "This is not the last text of the belief that the agent took over. Give the "
+                "command that led to it as played, or leave the text out."
+            )
+        return False
 
     def for_textworld(self, goal: Goal | None = None) -> "textworld.Agent":
         """This agent in the form that `textworld.play` takes. It starts each game with `goal`."""
@@ -80,7 +157,9 @@ class Agent:
         reset = functools.partial(self.reset, goal=self._checked(goal))
         return TextWorldAgent(reset, functools.partial(self._player.meet, 0), self.act)
 
-    def _checked(self, goal: Goal | None, hints: Sequence[str] = ()) -> Graph | None:
+    def _checked(
+        self, goal: Goal | None, hints: Sequence[str] = (), belief: Belief | None = None
+    ) -> Graph | None:
         if goal is None:
             return None
-        return arguments.goal(goal, before_opening(self._player.model), hints)
+        return arguments.goal(goal, belief or before_opening(self._player.model), hints)

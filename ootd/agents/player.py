@@ -27,8 +27,8 @@ class _Playing:
     """Those that its next belief is to be told of."""
     goal: Graph | None = None
     belief: Belief | None = None
-    command: str = RESTART
-    """The one that it chose last."""
+    command: str | None = None
+    """The one that it chose for its belief, if it has been asked for one."""
 
 
 class Player:
@@ -38,10 +38,18 @@ class Player:
         self.model, self._planner, self._explorer = model, planner, explorer
         self._games: dict[int, _Playing] = {}
 
-    def reset(self, env: int, goal: Graph | None = None, names: Sequence[str] = ()) -> None:
-        """`names`, and those in a `goal`, are hints."""
+    def reset(
+        self,
+        env: int,
+        goal: Graph | None = None,
+        names: Sequence[str] = (),
+        belief: Belief | None = None,
+    ) -> None:
+        """`names`, and those in a `goal`, are hints. With a `belief`, the game is under way."""
         wanted = named_in(goal, contents(before_opening(self.model)).reader) if goal else []
-        self._games[env] = _Playing([*names, *wanted], goal)
+        self._games[env] = _Playing([*names, *wanted], goal, belief)
+        if belief:
+            self._planner.begin(env, belief, goal)
 
     def meet(self, env: int, names: Sequence[str]) -> None:
         """Add names to the lexicon, for the rest of this environment's game."""
@@ -50,44 +58,72 @@ class Player:
     def belief(self, env: int) -> Belief | None:
         return self._games[env].belief
 
+    def has_chosen(self, env: int) -> bool:
+        """A command for its latest belief."""
+        return self._games[env].command is not None
+
     def act(self, turns: Turns, played: Mapping[int, str] | None = None) -> dict[int, str]:
         """For each environment's text and candidates, the command to play.
 
         `played` has what led to a text, where that was not the player's own choice.
         """
-        beliefs = self._observe(turns, played or {})
-        for env, belief in beliefs.items():
-            game = self._games[env]
+        self.hear(turns, played or {})
+        return self.choose(dict.fromkeys(turns))
+
+    def hear(
+        self, turns: Turns, played: Mapping[int, str], rejected: Mapping[int, bool | None] = {}
+    ) -> None:
+        """Follow a step of each game, and plan nothing. A text that is refused changes no game."""
+        games = {env: self._games[env] for env in turns}
+        own = {env: game.command if game.belief else RESTART for env, game in games.items()}
+        beliefs = self.model.observe(
+            [game.belief or before_opening(self.model) for game in games.values()],
+            [played.get(env, own[env] or "") for env in turns],
+            [text for text, _ in turns.values()],
+            [commands for _, commands in turns.values()],
+            [game.names for game in games.values()],
+            [rejected.get(env) for env in turns],
+        )
+        for (env, game), belief in zip(games.items(), beliefs, strict=True):
             if game.belief:
                 self._planner.advance(env, belief)
             else:
                 self._planner.begin(env, belief, game.goal)
-            game.belief, game.names = belief, []
-        for env, values in zip(beliefs, self._planner.values(beliefs), strict=True):
-            self._games[env].command = self._choose(beliefs[env], values)
-        return {env: self._games[env].command for env in turns}
+            game.belief, game.names, game.command = belief, [], None
+
+    def choose(self, among: Mapping[int, Sequence[str] | None]) -> dict[int, str]:
+        """The command for each environment's latest belief, which is the same if asked again.
+
+        It is one of any commands that are given `among`, of which that belief may not have heard.
+        """
+        due = [env for env in among if not self.has_chosen(env)]
+        for env, values in zip(due, self._planner.values(due), strict=True):
+            game = self._games[env]
+            assert game.belief
+            allowed = among[env]
+            game.command = (
+                _best_of(allowed, game.belief, values)
+                if allowed
+                else self._best(game.belief, values)
+            )
+        return {env: self._games[env].command or "" for env in among}
 
     def outline(self, env: int) -> Branch:
         """How the environment's last command was chosen."""
         return self._planner.outline(env)
 
-    def _observe(self, turns: Turns, played: Mapping[int, str]) -> dict[int, Belief]:
-        """This changes nothing, so a text that is refused leaves each game as it was."""
-        games = [self._games[env] for env in turns]
-        beliefs = self.model.observe(
-            [game.belief or before_opening(self.model) for game in games],
-            [played.get(env, self._games[env].command) for env in turns],
-            [text for text, _ in turns.values()],
-            [commands for _, commands in turns.values()],
-            [game.names for game in games],
-        )
-        return dict(zip(turns, beliefs, strict=True))
-
-    def _choose(self, belief: Belief, values: NDArray) -> str:
+    def _best(self, belief: Belief, values: NDArray) -> str:
         if not len(values):  # the game is over, or the model can think of nothing
             return _any_command(belief)
         choice = self._explorer(belief) if self._explorer else None
         return contents(belief).command(int(np.argmax(values)) if choice is None else choice)
+
+
+def _best_of(commands: Sequence[str], belief: Belief, values: NDArray) -> str:
+    held = contents(belief)
+    codes = (held.reader.encode(command) for command in commands)
+    places = (None if code is None else held.scores.find(code) for code in codes)
+    return commands[int(np.argmax([-np.inf if at is None else values[at] for at in places]))]
 
 
 def _any_command(belief: Belief) -> str:

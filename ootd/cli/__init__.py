@@ -25,6 +25,8 @@ _COMMANDS: dict[type, str] = {
     flags.TrainFlags: "ootd.cli.train:run",
     flags.EvaluateFlags: "ootd.cli.evaluate:run",
     flags.PlayFlags: "ootd.cli.play:run",
+    flags.CheckFlags: "ootd.cli.check:run",
+    flags.McpFlags: "ootd.cli.mcp:run",
     ProbeFlags: "ootd.paper.probing.command:run",
     flags.SweepFlags: "ootd.cli.sweep:run",
     ReportFlags: "ootd.paper.report.command:run",

@@ -115,6 +115,30 @@ class PlayFlags:
 
 
 @dataclass(frozen=True)
+class CheckFlags:
+    """Say why the commands in an agent's logs failed, and what would have won its lost episodes."""
+
+    folder: Positional[str]
+    """A run folder, or an agent that ships with the package: cooking or household."""
+    logs: Positional[tuple[Path, ...]]
+    """Logs, or folders of them, in any form that training reads."""
+    json: Path | None = None
+    """Also write the figures, and each episode's verdicts, to this file."""
+    html: Path | None = None
+    """Also write a page that steps through one episode."""
+    episode: Annotated[int, within(1, 10**9)] | None = None
+    """The number of that episode. Unless given, the first that was lost."""
+
+
+@dataclass(frozen=True)
+class McpFlags:
+    """Serve a model to a language-model agent, over MCP on standard input and output."""
+
+    folder: Positional[str]
+    """A run folder, or an agent that ships with the package: cooking or household."""
+
+
+@dataclass(frozen=True)
 class SweepFlags:
     """Train each run of a grid. Run it again to skip the finished and resume the rest."""
 

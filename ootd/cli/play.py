@@ -13,6 +13,7 @@ from ootd.cli.flags import PlayFlags
 from ootd.cli.play_game import checked_goal, chosen_game, env_of, game_file
 from ootd.cli.terminal import TerminalView
 from ootd.envs import log_files, transcripts
+from ootd.envs.pool import Pool
 from ootd.envs.textworld.domains import lexicon_of
 from ootd.experiments import game_sets
 from ootd.experiments.presets import resolve
@@ -47,9 +48,9 @@ def _watch(flags: PlayFlags) -> None:
     player = new_player(world, config, flags.planner or folder.read_planner())
     with game_sets.open_pool(games, config, bool(flags.goal or flags.transcripts), alone) as pool:
         goal = checked_goal(flags.goal, world, names, pool, game) if flags.goal else None
-        watch = WatchedGame(world, player, pool, game, goal)
+        watch = WatchedGame(world, player, pool.ask(game), goal)
         try:
-            _play(flags, watch, show, config.games.moves)
+            _play(flags, watch, pool, show, config.games.moves)
         finally:  # write the files of an interrupted game too
             if flags.html:
                 page.write(flags.html, Path(game.name).stem, watch.steps)
@@ -60,7 +61,7 @@ def _watch(flags: PlayFlags) -> None:
                 screen.say(f"Wrote {output}")
 
 
-def _play(flags: PlayFlags, watch: WatchedGame, show: TerminalView, moves: int) -> None:
+def _play(flags: PlayFlags, watch: WatchedGame, pool: Pool, show: TerminalView, moves: int) -> None:
     while True:
         shown = watch.steps[-1]
         show.arrival(shown)
@@ -74,7 +75,7 @@ def _play(flags: PlayFlags, watch: WatchedGame, show: TerminalView, moves: int) 
         if command is None:
             break
         show.command(command, watch.expect(command) if flags.human else None)
-        watch.play(command)
+        watch.add(pool.ask(command))
     show.ending(shown, len(watch.steps) - 1)
     if flags.goal:
         show.verdict(shown)

@@ -25,6 +25,8 @@ class TerminalView:
 
     def arrival(self, shown: ShownStep) -> None:
         self._print(tidy(shown.step.text))
+        if shown.verdict:
+            self._print(f"  check: {shown.verdict}", "yellow")
         self._changes("belief", shown.real)
         if shown.goal != self._goal:
             self._goal = shown.goal

@@ -1,8 +1,9 @@
 """How right a world model is, on episodes that carry their labels."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,19 @@ def follow(
         for n, step, belief in zip(going, steps, after, strict=True):
             beliefs[n].append(amend(beliefs[n][-1], step, belief))
     return beliefs
+
+
+def follow_text(
+    world: WorldModel, episodes: Sequence[Episode]
+) -> Iterator[tuple[Episode, list[Belief]]]:
+    """Each episode with its beliefs from text alone, of which only a few are held at a time."""
+    for start in range(0, len(episodes), _AT_ONCE):
+        batch = episodes[start : start + _AT_ONCE]
+        bare = [Episode(e.game, [replace(step, listed=False) for step in e.steps]) for e in batch]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # of the logged agent's odd commands
+            followed = follow(world, bare)
+        yield from zip(batch, followed, strict=True)
 
 
 class _Followed(NamedTuple):

@@ -1,6 +1,5 @@
 """Making logs fit to train on, and judging a model on the part of them that it never saw."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from ootd.agents.world_model import WorldModel
 from ootd.envs import transcripts
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Game
-from ootd.experiments.accuracy import follow
+from ootd.experiments.accuracy import follow_text
 from ootd.experiments.found import FOUND, find_in, lacks_facts, say_refusals
 from ootd.experiments.teaching import Teacher
 from ootd.files import as_path, write_whole
@@ -152,18 +151,11 @@ def _contents(episodes: Sequence[Episode]) -> str:
 def foresight(world: WorldModel, episodes: Sequence[Episode]) -> dict[str, Any]:
     """How well it foresees failures and wins, from text alone. A chance above a half counts."""
     counts = Counter[tuple[str, bool, bool]]()  # whether it was foreseen, and whether it happened
-    for start in range(0, len(episodes), _AT_ONCE):
-        batch = [
-            Episode(episode.game, [replace(step, listed=False) for step in episode.steps])
-            for episode in episodes[start : start + _AT_ONCE]
-        ]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # of the logged agent's odd commands
-            for episode, (*beliefs, _) in zip(batch, follow(world, batch), strict=True):
-                imagined = world.imagine(beliefs, [step.action for step in episode.steps[1:]])
-                for step, guess in zip(episode.steps[1:], imagined, strict=True):
-                    counts["failures", guess.works < 0.5, step.foreign] += 1
-                    counts["wins", guess.won > 0.5, step.won] += 1
+    for episode, (*beliefs, _) in follow_text(world, episodes):
+        imagined = world.imagine(beliefs, [step.action for step in episode.steps[1:]])
+        for step, guess in zip(episode.steps[1:], imagined, strict=True):
+            counts["failures", guess.works < 0.5, step.foreign] += 1
+            counts["wins", guess.won > 0.5, step.won] += 1
     figures: dict[str, Any] = {"episodes": len(episodes), "moves": sum(e.moves for e in episodes)}
     for kind in ("failures", "wins"):
         both = counts[kind, True, True]

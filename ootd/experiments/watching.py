@@ -7,8 +7,6 @@ import numpy as np
 from ootd.agents.player import Player
 from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Step
-from ootd.envs.pool import Pool
-from ootd.envs.protocol import Game
 from ootd.planning.outlines import Branch, Departure
 from ootd.text.schema import Graph, Triple
 from ootd.world.belief import Belief, contents
@@ -58,18 +56,20 @@ class ShownStep:
     """The commands of the plan that it follows, from `best` on."""
     departure: list[str]
     """How the world differed from the last step's plan, if it did."""
+    verdict: str = ""
+    """Why the command that led here should have failed, if it should."""
 
 
 class WatchedGame:
-    """`steps` grows by one with each command. The player plays with `world`."""
+    """A game that is played, or a log's. The player plays with `world`."""
 
     def __init__(
-        self, world: WorldModel, player: Player, pool: Pool, game: Game, goal: Graph | None = None
+        self, world: WorldModel, player: Player, opening: Step, goal: Graph | None = None
     ) -> None:
-        self._world, self._player, self._pool, self._goal = world, player, pool, goal
+        self._world, self._player, self._goal = world, player, goal
         self.steps: list[ShownStep] = []
         player.reset(0, goal)
-        self._advance(game, None)
+        self._advance(opening, None, "")
 
     def expect(self, command: str) -> ShownOutcome | None:
         """What the model expects of a command now, unless the agent never considers it."""
@@ -77,11 +77,16 @@ class WatchedGame:
             return None
         return _imagined(self._belief, self._world.imagine(self._belief, command))
 
-    def play(self, command: str) -> None:
-        self._advance(command, self.expect(command))
+    def objection(self, command: str) -> str:
+        """Why a command should fail now, if it should."""
+        verdict = self._world.check(self._belief, command)
+        return str(verdict) if verdict.chance < 0.5 else ""
 
-    def _advance(self, request: Game | str, expected: ShownOutcome | None) -> None:
-        step, last = self._pool.ask(request), self.steps[-1] if self.steps else None
+    def add(self, step: Step) -> None:
+        self._advance(step, self.expect(step.action), self.objection(step.action))
+
+    def _advance(self, step: Step, expected: ShownOutcome | None, verdict: str) -> None:
+        last = self.steps[-1] if self.steps else None
         best = self._player.act({0: (step.text, step.shown)}, played={0: step.action})[0]
         belief = self._player.belief(0)
         assert belief
@@ -102,6 +107,7 @@ class WatchedGame:
                 best,
                 [*outline.plan] if outline else [],
                 _in_words(outline.departure) if outline and outline.departure else [],
+                verdict,
             )
         )
 

@@ -43,7 +43,7 @@ def can_hold(fact: Triple, places: Places, schema: Schema) -> bool:
 
 
 def is_usual(fact: Triple, places: Places) -> bool:
-    """Whether training had each of its names in that very place. A new name may be in any thing's."""
+    """Whether training had each of its names in that very place. A new one may be in any."""
     return all(
         place in places[name] if name in places else any(place in used for used in places.values())
         for name, place in _places(fact)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 from ootd.text.kinds import kind_of
 from ootd.text.reader import Code
@@ -69,7 +69,7 @@ class Verdict:
 
     @property
     def cause(self) -> Cause | None:
-        """The chief reason. None if it should work, or if the model cannot say why it should not."""
+        """The chief reason. None if it should work, or if the model cannot say why not."""
         if self._fault:
             return "unknown name" if self.unknown else "wrong form"
         if self.missing or self.blocking:
@@ -77,6 +77,20 @@ class Verdict:
         if self.unfit:
             return "unfit name"
         return "failed before" if self._code in contents(self._belief).idle else None
+
+    def parts(self) -> dict[str, Any]:
+        """All of it, in plain lists and strings, as for JSON."""
+        return {
+            "sentence": str(self),
+            "chance": self.chance,
+            "cause": self.cause,
+            "missing": sorted(map(list, self.missing)),
+            "blocking": sorted(map(list, self.blocking)),
+            "unknown": [*self.unknown],
+            "unfit": [*self.unfit],
+            "first": self.first,
+            "instead": self.instead,
+        }
 
     @property
     def _fails(self) -> bool:

@@ -1,4 +1,4 @@
-"""What is wrong with a command's words: a name that no text has told, or a form that is not taken."""
+"""What is wrong with a command's words: a name that no text has told, or its form."""
 
 import difflib
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ def find_fault(world: Simulator, belief: Belief, command: str) -> Fault | None:
 
 
 def things_in(belief: Belief) -> list[str]:
-    """What a command may name: no word for a state, and no "mug" where things are called "mug 1"."""
+    """What a command may name: no word for a state, and no mere kind, as "mug" of "mug 1"."""
     held = contents(belief)
     names, schema = held.reader.names, held.reader.vocabulary.schema
     others = {*schema.constants}.difference(schema.numbers)
@@ -108,7 +108,7 @@ def _only_one(belief: Belief, form: Template, options: Sequence[Sequence[str]]) 
 
 
 def _completion(belief: Belief, command: str) -> str | None:
-    """The one possible command that begins with it, as "take knife from table" does "take knife"."""
+    """The one possible command that begins with it: "take pot from shelf" for "take pot"."""
     start = normalise_phrase(contents(belief).reader.as_trained(command)) + " "
     longer = [option for option in _possible(belief) if option.startswith(start)]
     return longer[0] if len(longer) == 1 else None

@@ -3,6 +3,7 @@
 from collections.abc import Set
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -149,7 +150,7 @@ class Belief:
         return f"<Belief, {kind}: {len(self.objects)} objects, {len(held.memory.edges)} triples>"
 
     def __str__(self) -> str:
-        """Plain sentences, fit for a prompt. A model with no facts can only list what it has met."""
+        """Plain sentences, fit for a prompt. A model with no facts lists what it has met."""
         held = self._contents
         schema = held.reader.vocabulary.schema
         if not held.memory.has_facts:
@@ -174,3 +175,12 @@ def graph_of(belief: Belief) -> Graph:
     if belief._graph is None:
         belief._graph = belief._contents.memory.facts(belief._contents.reader)
     return belief._graph
+
+
+def has_read(belief: Belief, text: str) -> bool:
+    """Whether that may be its last text. It keeps none of a rejected or an imagined step."""
+    reader, seen = belief._contents.reader, belief._contents.observation
+    if seen is None or seen.rejected:
+        return True
+    again = reader.read("", text, None)
+    return np.array_equal(again.words, seen.words) and np.array_equal(again.mentions, seen.mentions)

@@ -1,6 +1,6 @@
 // Steps through the episode. Whatever the game said enters the page as text nodes only.
 const byId = (id) => document.getElementById(id);
-const { title, frames } = JSON.parse(byId("episode").textContent);
+const { title, review, frames } = JSON.parse(byId("episode").textContent);
 const NOTABLE = 0.05;
 
 function element(tag, className, ...children) {
@@ -79,6 +79,7 @@ function show() {
   byId("position").textContent = `step ${at} of ${frames.length - 1}, ${frame.points}`;
   byId("command").textContent = at ? `> ${step.action}` : "";
   byId("text").textContent = step.text;
+  byId("verdict").textContent = frame.verdict;
   byId("outcome").replaceChildren(outcomeTable(frame));
   const options = frame.options.map((option, rank) => branch(option, rank === 0, frames[at + 1]?.step.action));
   byId("tree").replaceChildren(...(options.length ? options : ["The game is over."]));
@@ -99,6 +100,8 @@ function go(at) {
 
 const move = (by) => go(Number(byId("slider").value) + by);
 document.title = byId("title").textContent = title;
+byId("review").textContent = review;
+byId("review").parentElement.hidden = !review;
 byId("slider").max = frames.length - 1;
 byId("slider").oninput = () => move(0);
 byId("back").onclick = () => move(-1);

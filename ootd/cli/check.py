@@ -1,0 +1,112 @@
+"""`ootd check`."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from ootd.agents.loading import load_world_network
+from ootd.agents.table import new_player
+from ootd.agents.world_model import WorldModel
+from ootd.cli import page
+from ootd.cli.flags import CheckFlags
+from ootd.envs import log_files, transcripts
+from ootd.errors import OotdError
+from ootd.experiments.review import Review, review, totals
+from ootd.experiments.watching import WatchedGame
+from ootd.files import check_output, write_whole
+from ootd.progress import counted
+from ootd.screen import Screen, harmless, table
+from ootd.store.run_folder import RunFolder
+
+_MAX_EXAMPLE = 60  # characters
+
+
+def run(flags: CheckFlags) -> None:
+    _check_files(flags)
+    episodes = transcripts.read(flags.logs)
+    if (flags.episode or 0) > len(episodes):
+        raise OotdError(f"--episode is {flags.episode}, and the logs have {len(episodes)}.")
+    folder = RunFolder.named(flags.folder)
+    network, config = load_world_network(folder)
+    torch.set_num_threads(config.threads)
+    world = WorldModel(network, config.commands)
+    with Screen() as screen:
+        reviews = review(world, episodes, screen, in_full=bool(flags.json))
+    figures = totals(reviews)
+    if flags.json:
+        details = [_details(number, reviewed) for number, reviewed in enumerate(reviews, 1)]
+        write_whole(flags.json, json.dumps(figures | {"details": details}, indent=2) + "\n")
+    if flags.html:
+        lost = (number for number, reviewed in enumerate(reviews, 1) if reviewed.hindsight)
+        number = flags.episode or next(lost, 1)
+        episode, _, hindsight = reviews[number - 1]
+        opening, *steps = (replace(step, listed=False) for step in episode.steps)
+        watch = WatchedGame(world, new_player(world, config, folder.read_planner()), opening)
+        for step in steps:
+            watch.add(step)
+        page.write(flags.html, f"Episode {number}", watch.steps, str(hindsight or ""))
+    _show(reviews, figures, screen)
+    for output in filter(None, (flags.json, flags.html)):
+        screen.say(f"Wrote {output}")
+
+
+def _check_files(flags: CheckFlags) -> None:
+    if not flags.logs:
+        raise OotdError("Name at least one log, as in: ootd check household agent.jsonl")
+    if flags.episode and not flags.html:
+        raise OotdError("--episode chooses the episode of the page. Give --html too.")
+    taken = {os.path.realpath(file) for path in flags.logs for file in log_files.find(path)}
+    for output in filter(None, (flags.json, flags.html)):
+        check_output(output)
+        if os.path.realpath(output) in taken:
+            raise OotdError(
+                f"{output} is one of the logs, or the other output. Choose another name."
+            )
+        taken.add(os.path.realpath(output))
+
+
+def _details(number: int, reviewed: Review) -> dict[str, Any]:
+    """Of the moves that failed, or that should have."""
+    episode, moves, hindsight = reviewed
+    return {
+        "episode": number,
+        "log": episode.game.name,
+        "moves": len(moves),
+        "won": hindsight is None,
+        "hindsight": hindsight and hindsight._asdict() | {"sentence": str(hindsight)},
+        "verdicts": [
+            {"move": move.number, "command": move.step.action, "failed": move.failed} | move.verdict
+            for move in moves
+            if move.failed or move.is_foreseen
+        ],
+    }
+
+
+def _show(reviews: Sequence[Review], figures: dict[str, Any], screen: Screen) -> None:
+    """The totals come last, where a long list of episodes does not scroll them away."""
+    for number, reviewed in enumerate(reviews, 1):
+        if reviewed.hindsight:
+            screen.say(f"Episode {number}: {reviewed.hindsight}")
+    failed, foreseen = figures["failed"], figures["foreseen"]
+    if failed:
+        screen.console.print(
+            table(["cause", "example"], ["failed", "%"], _causes(reviews, figures))
+        )
+    screen.say(f"{figures['lost']:,} of {counted(figures['episodes'], 'episode')} were not won.")
+    usual = "; ".join(f"{text:.{_MAX_EXAMPLE}}" for text in [*figures["rejections"]][:3])
+    moves = counted(figures["moves"], "command")
+    screen.say(f"{failed:,} of {moves} failed{f', as in: {usual}' if failed else '.'}")
+    alarms = counted(figures["false_alarms"], "false alarm")
+    screen.say(f"The model foresaw {foreseen:,} of those, and gave {alarms}.")
+
+
+def _causes(reviews: Sequence[Review], figures: dict[str, Any]) -> list[list[object]]:
+    examples: dict[str, str] = {}
+    for move in (move for reviewed in reviews for move in reviewed.moves if move.failed):
+        examples.setdefault(move.cause, harmless(f"{move.step.action:.{_MAX_EXAMPLE}}"))
+    counts = figures["causes"].items()
+    return [[cause, examples[cause], n, 100 * n / figures["failed"]] for cause, n in counts]
