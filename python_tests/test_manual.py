@@ -88,7 +88,15 @@ def assert_prints_what_it_says(name, capsys):
 
 @pytest.mark.parametrize(
     "name",
-    ["search.md", "kernels.md", "world-model.md", "text-alone.md", "goals.md", "alfworld.md"],
+    [
+        "search.md",
+        "kernels.md",
+        "world-model.md",
+        "text-alone.md",
+        "goals.md",
+        "alfworld.md",
+        "checking.md",
+    ],
 )
 def test_a_pages_code_prints_what_it_says(name, capsys):
     assert_prints_what_it_says(name, capsys)

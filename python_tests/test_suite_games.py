@@ -2,6 +2,7 @@
 
 import copy
 import json
+import lzma
 from pathlib import Path
 from random import Random
 from types import SimpleNamespace
@@ -15,9 +16,12 @@ from scoring.episodes import Outcome
 from scoring.forward import forward_figures
 from scoring.harness import Harness, harness_wordings
 from scoring.options import NotRun, Options
+from scoring.replays import LoggedReplays
+from scoring.rows import Checks
 from scoring.short_forms import Typist, short_forms
 from stand_ins import compiled
 
+from ootd.envs.alfworld.games import read_game
 from ootd.envs.textworld.levels import benchmark
 from ootd.envs.textworld.stories import description_of
 
@@ -259,3 +263,20 @@ def test_only_unblocked_steps_forward_with_a_thing_in_view_are_judged(moves_thin
     assert figures["steps_forward"] == sum(agent.judged for agent in agents) > 0
     assert figures["forward_imagined"] == share
     assert forward_figures([Outcome("a game", 0, False, [])]) == {}
+
+
+def test_advice_is_tried_in_the_real_game_and_may_fail_there(game_cache, tmp_path):
+    pytest.importorskip("alfworld")
+    game = write_game(tmp_path / "train" / "trial", "put a hot apple in cabinet.", is_earlier=True)
+    engine = household.engine()
+    lines = [engine.start(read_game(game))]
+    commands = ["go to desk 1", "open fridge 1", "go to countertop 1", "take desklamp 1"]
+    commands += ["take apple 2 from countertop 1", "move apple 2 to fridge 1"]
+    lines += [f"> {command}\n{engine.step(command)[0]}" for command in commands]
+    record = json.dumps({"name": "trial", "result": False, "traj": "\n".join(lines)})
+    (logs := tmp_path / "logs.jsonl.xz").write_bytes(lzma.compress(record.encode()))
+    options = Options(tmp_path, "none", tmp_path, logs=logs)
+    figures = Checks("household", LoggedReplays("valid")).measure(options)
+    assert (figures["moves"], figures["failures"], figures["recall"]) == (6, 4, 100)
+    assert figures["hand_rules"] == {"precision": 100, "recall": 100}
+    assert figures["first"] == {"given": 2, "worked": 1}  # this game never takes "move"

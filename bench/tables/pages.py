@@ -5,15 +5,19 @@ import re
 from scoring.options import ROOT
 
 from ootd.files import write_figure, write_whole
-from tables import found, published, scores, speed, worlds
+from tables import checks, found, published, scores, speed, worlds
 from tables.pictures import PICTURES
 
 DOCS = ROOT / "docs"
 PAGES = [
     ROOT / "README.md",
-    *(DOCS / f"{name}.md" for name in ("results", "performance", "transcripts")),
+    *(DOCS / f"{name}.md" for name in ("results", "performance", "transcripts", "checking")),
 ]
-TABLES = found.TABLES | published.TABLES | scores.TABLES | speed.TABLES | worlds.TABLES
+TABLES = {
+    name: make
+    for module in (checks, found, published, scores, speed, worlds)
+    for name, make in module.TABLES.items()
+}
 _SLOT = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -10,16 +10,14 @@ def milliseconds(seconds: float) -> str:
 
 
 def speed_table() -> str:
-    rows = []
-    for row in sorted(
-        measured("speed"), key=lambda row: ("run", "paper", "large").index(row["shape"])
-    ):
-        ours = milliseconds(row["ours_s"])
+    ratios, rows = {(row["name"], row["shape"]): row["ratio"] for row in measured("speed")}, []
+    for row in (row for row in measured("speed") if row["shape"] == "run"):
         shares = (row.get(f"share_of_{limit}") for limit in ("rate", "bandwidth"))
-        cells = [ours, row["ratio"], *(share and round(100 * share) for share in shares)]
-        rows.append([f"`{row['name']}`", row["shape"], *cells, row["baseline"]])
+        cells = [milliseconds(row["ours_s"]), row["ratio"], *(s and round(100 * s) for s in shares)]
+        others = (ratios.get((row["name"], shape)) for shape in ("paper", "large"))
+        rows.append([f"`{row['name']}`", *cells, row["baseline"], *others])
     figures = ["Ours, ms", "Ratio", "Of peak rate, %", "Of bandwidth, %"]
-    return table(["Row", "Shape", *figures, "Fastest baseline"], rows)
+    return table(["Row", *figures, "Fastest baseline", "`paper`", "`large`"], rows)
 
 
 def growth_table() -> str:

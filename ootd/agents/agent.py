@@ -49,7 +49,7 @@ class Agent:
     @property
     def beliefs(self) -> list[Belief | None]:
         """`belief`, for each game of a batch."""
-        return [*map(self._player.belief, range(self._size or 0))]
+        return [*map(self._player.belief, range(self._size))]
 
     def reset(
         self,
@@ -63,13 +63,14 @@ class Agent:
         `belief`, or a list of them, it takes over a game that its world model has followed.
         """
         hints = arguments.names(names)
-        given: Any = [] if belief is None else belief if arguments.is_list(belief) else [belief]
+        is_batch = arguments.is_list(belief)
+        given: Any = [] if belief is None else belief if is_batch else [belief]
         beliefs = [Belief(self._player.model._contents(each)) for each in given]
         goals = [self._checked(goal, hints, start) for start in beliefs]
         goals = goals or [self._checked(goal, hints)]
         for env, wanted in enumerate(goals):
             self._player.reset(env, wanted, hints, beliefs[env] if beliefs else None)
-        self._size, self._start = len(beliefs) or None, (goals[0], hints)
+        self._size, self._is_batch, self._start = len(beliefs), is_batch, (goals[0], hints)
 
     @overload
     def act(
@@ -89,58 +90,59 @@ class Agent:
         was not the one that the agent chose. With no `text`, it goes by what it has read already.
         For a batch, give a list for every argument.
         """
+        if text is None and self._is_batch:
+            text = [None] * self._size
         if not arguments.is_list(text):
-            if text is None and (self._size or 1) > 1:
-                nothing: list[str | None] = [None] * len(self.beliefs)
-                return self.act(nothing, commands, played)
-            return self.act([text], [commands], [played])[0]
-        texts = [None if each is None else arguments.text(each) for each in text]
-        size = len(texts)
-        if size != (self._size or size):
-            raise OotdError(
-                f"act was given {size} texts, and plays a batch of {self._size}. Give None for a "
-                "game that is over, or call reset before a new batch."
-            )
+            return self._act([text], [commands], [played])[0]
+        texts = list(text)
         lists, told = (
-            [None] * size if given is None else arguments.batch(given, name, size)
+            [None] * len(texts) if given is None else arguments.batch(given, name, len(texts))
             for given, name in ((commands, "commands"), (played, "played"))
         )
-        return self._act(texts, [*map(arguments.candidates, lists)], told)
+        if any(isinstance(listed, str) for listed in lists):
+            raise OotdError("With a list of texts, give a list of commands for each game.")
+        chosen = self._act(texts, lists, told)
+        self._is_batch = True
+        return chosen
 
-    def _act(
-        self, texts: list[str | None], lists: list[list[str] | None], told: list[Any]
-    ) -> list[str]:
-        played = {
-            env: arguments.command(command, "played")
-            for env, command in enumerate(told)
-            if command is not None
-        }
-        for env in range(1, 0 if self._size else len(texts)):
-            self._player.reset(env, *self._start)
-        turns = {
-            env: (text, listed)
-            for env, (text, listed) in enumerate(zip(texts, lists, strict=True))
-            if self._is_news(env, text, env in played) and text is not None
-        }
-        if any(listed == [] for _, listed in turns.values()):
+    def _act(self, texts: list[Any], lists: list[Any], told: list[Any]) -> list[str]:
+        """The first call after `reset` says how many games there are."""
+        if self._size and len(texts) != self._size:
             raise OotdError(
-                "act needs at least one candidate command. To play from text alone, leave them out."
+                f"act plays a batch of {self._size}, and was given one of {len(texts)}. Give None "
+                "for a game that is over, or call reset before a new batch."
             )
+        if not self._size:
+            for env in range(1, len(texts)):
+                self._player.reset(env, *self._start)
+        turns, played, among = {}, {}, {}
+        for env, (text, listed, command) in enumerate(zip(texts, lists, told, strict=True)):
+            listed = arguments.candidates(listed)
+            if command is not None:
+                played[env] = arguments.command(command, "played")
+            is_news = self._is_news(env, text, env in played)
+            if is_news and listed == []:
+                raise OotdError(
+                    "act needs at least one candidate command. To play from text alone, leave them "
+                    "out."
+                )
+            if is_news:
+                turns[env] = arguments.text(text), listed
+            among[env] = None if is_news else listed
         self._player.hear(turns, played)
         self._size = len(texts)
-        among = {env: None if env in turns else listed for env, listed in enumerate(lists)}
         return [*self._player.choose(among).values()]
 
-    def _is_news(self, env: int, text: str | None, is_played: bool) -> bool:
+    def _is_news(self, env: int, text: Any, is_played: bool) -> bool:
         """A game that was taken over may be given the last text of its belief once more."""
         belief = self._player.belief(env)
         if belief is None and is_played:
             raise OotdError("played is given for a game's opening, which no command leads to.")
-        if text is None and (belief is None or is_played):
-            raise OotdError("text must be one game's output as a string, not NoneType.")
-        if belief is None or is_played or self._player.has_chosen(env):
+        if belief is None or is_played:
+            return True
+        if text is None or self._player.has_chosen(env):
             return text is not None
-        if text and not has_read(belief, text):
+        if arguments.text(text) and not has_read(belief, text):
             raise OotdError(
                 "This is not the last text of the belief that the agent took over. Give the "
                 "command that led to it as played, or leave the text out."

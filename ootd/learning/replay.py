@@ -194,8 +194,8 @@ class Replay:
         """A form that an adapted model knew to be taken stays so."""
         taken = {form for move in self._moves for form in {*move.admissible[:, 1].tolist()}}
         known = self._first.taken_forms if self._first.is_generalised else ()
-        forms = self.vocabulary.template_index
-        return tuple(form for form in forms if forms[form] not in taken and form not in known)
+        index = self.vocabulary.template_index
+        return tuple(f for f in self.vocabulary.forms if index[f] not in taken and f not in known)
 
     def _kind(self, move: Transition) -> _Kind:
         names, (_, template, second, *_) = move.observation.names, move.observation.action.tolist()

@@ -10,7 +10,8 @@ _MAX_QUOTED = 200  # characters
 
 
 def quoted(text: str) -> str:
-    return f'"{" ".join(text.split()):.{_MAX_QUOTED}}"'
+    plain = "".join(filter(str.isprintable, " ".join(text.split())))
+    return f'"{plain:.{_MAX_QUOTED}}"'
 
 
 def listed(phrases: Sequence[str], word: str = "and") -> str:
@@ -20,12 +21,12 @@ def listed(phrases: Sequence[str], word: str = "and") -> str:
 
 def clauses(facts: Iterable[Triple]) -> list[str]:
     """Those of the player come first. Things of which the same holds share a clause."""
-    subjects = defaultdict[tuple[str, str], list[str]](list)
+    subjects = defaultdict[tuple[str, str, bool], list[str]](list)
     for subject, relation, target in sorted(facts):
-        subjects[relation, target].append(subject)
+        subjects[relation, target, subject == PLAYER].append(subject)
     said = [
         clause
-        for (relation, target), things in subjects.items()
+        for (relation, target, _), things in subjects.items()
         for clause in _clauses(things, relation, target)
     ]
     return sorted(said, key=lambda clause: not clause.startswith(f"the {PLAYER} "))

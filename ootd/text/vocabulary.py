@@ -79,11 +79,14 @@ class Vocabulary:
         return index
 
     @cached_property
+    def forms(self) -> tuple[Template, ...]:
+        """The templates that a player may type, in each of their wordings."""
+        return tuple(form for form in self.template_index if _FIRST_WORDS[UNKNOWN] not in form)
+
+    @cached_property
     def taken_forms(self) -> tuple[Template, ...]:
-        """The forms that a game of training took, in each of their wordings."""
-        others = {*self.rules.rejected_forms}
-        known = (form for form in self.template_index if form[:1] != _FIRST_WORDS[:1])
-        return tuple(form for form in known if form not in others)
+        """Those that a game of training took."""
+        return tuple(form for form in self.forms if form not in self.rules.rejected_forms)
 
     @cached_property
     def wordings(self) -> Mapping[Template, Wordings]:

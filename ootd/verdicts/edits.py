@@ -75,7 +75,7 @@ class Edits:
         choices = np.flatnonzero(is_core[arguments_of(held.scores.commands)].all(1))
         choices = choices[held.scores.commands[choices, 0] > 0]
         steps = imagine_choices(self._world, [self._belief] * len(choices), choices.tolist())
-        return [Change(step.belief.facts - self._no_needs) for step in steps]
+        return [Change(step.belief.facts - self._facts) for step in steps]
 
     def is_possible(self, change: Change) -> bool:
         return len(change.begun) < 2 or not self._vocabulary.rules.broken(change.begun)

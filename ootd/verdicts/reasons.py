@@ -1,4 +1,4 @@
-"""Why a command should fail: the smallest change for which the model is sure that it works."""
+"""Why a command should fail: the smallest change for which the model says that it works."""
 
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -26,9 +26,11 @@ def find_reason(world: Simulator, belief: Belief, command: Code) -> Change:
     search = _Search(world, belief, command, edits)
     if search.chance(Change()) > _LIKELY:
         return Change()
-    near = edits.near()
-    found = search.beam(edits.hints(), near, 1, SURE)
-    if found := found or search.beam([*edits.hints(), *edits.steps()], near, _MAX_EDITS, SURE):
+    near, hints = edits.near(), [*edits.hints()]
+    if found := search.beam(hints, near, 1, SURE):
+        return found
+    hints += edits.steps()
+    if found := search.beam(hints, [], 1, _LIKELY) or search.beam(hints, near, _MAX_EDITS, SURE):
         return found
     if twice := [name for name in edits.things if edits.things.count(name) > 1]:
         return Change(hidden=frozenset(twice))
@@ -76,14 +78,17 @@ class _Search:
     def beam(
         self, starts: Iterable[Change], edits: Sequence[Change], rounds: int, level: float
     ) -> Change | None:
-        """The plainest change that lifts the chance above the `level`, with no edit to spare."""
+        """The plainest change that lifts the chance above the `level`.
+
+        An edit is dropped if the command is likely without it. It only made the model surer.
+        """
         changes = [*starts, *edits]
         for _ in range(rounds):
             changes = [*filter(self._edits.is_possible, dict.fromkeys(changes))]
             if enough := self._above(changes, level):
                 while enough:
                     best = min(enough, key=lambda it: (self._edits.oddness(it), -self._known[it]))
-                    enough = self._above([*best.shorter()], level)
+                    enough = self._above([*best.shorter()], _LIKELY)
                 return best
             kept = sorted(changes, key=self._known.__getitem__, reverse=True)[:_BEAM]
             changes = [change.joined(edit) for change, edit in product(kept, edits)]

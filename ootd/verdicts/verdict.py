@@ -149,7 +149,9 @@ class Verdict:
         if self._fault.is_of_form:
             yield "The game is not known to take that form."
         elif not self.unknown:
-            yield "It must name each thing as the game does."
+            choices = self._fault.choices[:_MAX_ALIKE]
+            such = f", such as {listed([*map(quoted, choices)], 'or')}" if choices else ""
+            yield f"It must name each thing as the game does{such}."
         for name in self.unknown:
             alike = [thing for thing in things_in(self._belief) if kind_of(thing) == kind_of(name)]
             others = f", only of the {listed(alike)}" if 0 < len(alike) <= _MAX_ALIKE else ""
@@ -175,6 +177,8 @@ class Verdict:
 
     def _displaced(self) -> Iterator[Triple]:
         """What holds in place of the missing facts about things, such as where one is now."""
-        excluded = contents(self._belief).reader.vocabulary.rules.excluder(self._belief.facts)
+        facts = self._belief.facts
+        excluded = contents(self._belief).reader.vocabulary.rules.excluder(facts)
         for new in (fact for fact in self.missing if fact[0] != PLAYER):
             yield from (old for old in excluded(new) if IS not in old or IS in new)
+            yield from (old for old in facts if old[:2] == new[:2] and IS not in new)

@@ -24,6 +24,8 @@ class Fault(NamedTuple):
     is_of_form: bool
     unknown: tuple[str, ...] = ()
     meant: str | None = None
+    choices: tuple[str, ...] = ()
+    """The things for which such a name may stand."""
 
 
 def find_fault(world: Simulator, belief: Belief, command: str) -> Fault | None:
@@ -41,14 +43,15 @@ def find_fault(world: Simulator, belief: Belief, command: str) -> Fault | None:
             longer = _completion(belief, command)
             is_right = reader.encode(reader.as_trained(command)) and not longer
             return None if is_right else Fault(True, meant=longer)
-        return Fault(False, unknown, _only_one(belief, form, options))
+        vague = (thing for alike in options if len(alike) > 1 for thing in alike)
+        return Fault(False, unknown, _only_one(belief, form, options), (*vague,))
     if right := _with_same_verb(form, names, reader):
         return Fault(True, unknown, _only_one(belief, right, options))
     if unknown:
         return Fault(True, unknown)
     possible = _possible(belief)
     guess = _by_answer(world, belief, command, possible) or meant(command, possible, reader.lexicon)
-    return Fault(True, meant=guess)
+    return Fault(True, meant=guess or _by_names(command, possible, reader))
 
 
 def things_in(belief: Belief) -> list[str]:
@@ -141,3 +144,19 @@ def _by_answer(world: Simulator, belief: Belief, command: str, possible: list[st
     after = map(graph_of, imagine_taken(world, [belief] * len(options), options))
     alike = [option for option, facts in zip(options, after, strict=True) if facts == told]
     return alike[0] if len(alike) == 1 and told != graph_of(belief) else None
+
+
+def _by_names(command: str, possible: list[str], reader: Reader) -> str | None:
+    """The only command that joins its things, or one with its names that is spelt much like it."""
+    form, names = parse(command, reader.lexicon)
+    parsed = {option: parse(option, reader.lexicon) for option in possible}
+    options = {_letters(its): option for option, (its, own) in parsed.items() if {*own} == {*names}}
+    if len(names) > 1 and len(options) == 1:
+        return options.popitem()[1]
+    return next(
+        (options[it] for it in difflib.get_close_matches(_letters(form), options, 1, _ALIKE)), None
+    )
+
+
+def _letters(form: Template) -> str:
+    return "".join(word for word in form if word not in PLACEHOLDERS)

@@ -38,6 +38,13 @@ def test_a_model_of_bare_logs_trains_on_the_facts_that_its_page_lists(run):
     assert all(f"`X is {state}`" in page for state in {*schema.constants} - {"player"})
 
 
+def test_a_form_that_the_logs_only_ever_rejected_is_a_wrong_one(run):
+    world = ootd.load_world(run)
+    belief = world.begin(LOGS[0][0]["text"])
+    assert contents(belief).reader.vocabulary.rules.rejected_forms == (("give", "up"),)
+    assert world.check(belief, "give up").cause == "wrong form"
+
+
 def test_no_plan_of_it_ends_for_a_win_that_is_expected_short_of_the_goal(run):
     def is_an_end(world):
         belief = world.begin(LOGS[0][0]["text"], ["walk to desk 1"])

@@ -48,7 +48,7 @@ def test_strange_text_and_commands_still_get_one_of_the_commands(text):
         ("A room.", [], "at least one"),
         ("A room.", "wait", "not one str"),
         ("A room.", [["wait"]], "only strings, not list"),
-        (["A room."], ["wait"], "as a string, not list"),
+        (["A room."], ["wait"], "a list of commands for each game"),
         (None, ["wait"], "as a string, not NoneType"),
     ],
 )

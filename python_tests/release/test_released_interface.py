@@ -32,6 +32,8 @@ FLAGS = {
     "evaluate": f"""level={LEVELS} games env split=train,valid,test,unseen text-alone config
         scores-only transcripts goals""",
     "play": "env text-alone human html transcripts goal",
+    "check": "json html episode",
+    "mcp": "",
     "probe": "out",
     "sweep": "out env ray cpus jobs retries dry-run",
     "report": "out split=test,unseen page",
@@ -113,22 +115,28 @@ NAMES = {
     "preset=..., agent=..., seed=..., env_steps=..., device=..., config=..., out=..., resume=..., "
     "text_alone=..., tensorboard=..., quiet=...",
     "ootd.load": "run, planner=..., *, device=...",
-    "ootd.Agent.reset": "self, names=(), goal=None",
-    "ootd.Agent.act": "self, text, commands=None, played=None",
+    "ootd.Agent.reset": "self, names=(), goal=None, belief=None",
+    "ootd.Agent.act": "self, text=None, commands=None, played=None",
     "ootd.Agent.for_textworld": "self, goal=None",
     "ootd.Agent.world": None,
     "ootd.Agent.belief": None,
+    "ootd.Agent.beliefs": None,
     "ootd.load_world": "run, *, device=...",
     "ootd.WorldModel.begin": "self, opening, commands=None, names=()",
     "ootd.WorldModel.observe": "self, belief, command, text, commands=None, names=(), "
     "rejected=None",
     "ootd.WorldModel.imagine": "self, belief, command",
+    "ootd.WorldModel.check": "self, belief, command",
     "ootd.WorldModel.plan": "self, belief, goal=None, *, budget=4000, most_risk=0.1",
     "ootd.Belief.facts": None,
     "ootd.Belief.goal": None,
     "ootd.Belief.commands": None,
     "ootd.Belief.objects": None,
     "ootd.Belief.states": None,
+    **{
+        f"ootd.Verdict.{part}": None
+        for part in ("chance", "missing", "blocking", "unknown", "unfit", "first", "instead")
+    },
     "ootd.ImaginedStep.belief": None,
     "ootd.ImaginedStep.works": None,
     "ootd.ImaginedStep.reward": None,
