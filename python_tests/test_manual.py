@@ -94,7 +94,6 @@ def assert_prints_what_it_says(name, capsys):
         "world-model.md",
         "text-alone.md",
         "goals.md",
-        "alfworld.md",
         "checking.md",
     ],
 )

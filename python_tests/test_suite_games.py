@@ -271,7 +271,7 @@ def test_advice_is_tried_in_the_real_game_and_may_fail_there(game_cache, tmp_pat
     engine = household.engine()
     lines = [engine.start(read_game(game))]
     commands = ["go to desk 1", "open fridge 1", "go to countertop 1", "take desklamp 1"]
-    commands += ["take apple 2 from countertop 1", "move apple 2 to fridge 1"]
+    commands += ["take apple 1 from countertop 1", "move apple 1 to fridge 1"]
     lines += [f"> {command}\n{engine.step(command)[0]}" for command in commands]
     record = json.dumps({"name": "trial", "result": False, "traj": "\n".join(lines)})
     (logs := tmp_path / "logs.jsonl.xz").write_bytes(lzma.compress(record.encode()))

@@ -60,17 +60,17 @@ def suite_table() -> str:
     for name in suite():
         if not ("-goals-" in name or name.startswith(("train-level", "found-")) or name in seeded):
             series[name.rstrip(digits)].append(name)
-    return table(["Row", "Score", "Won", "Moves"], map(_pooled_line, series.values()))
+    return table(["Row", "Score (won)", "Moves"], map(_pooled_line, series.values()))
 
 
 def _pooled_line(names: Sequence[str]) -> Cells:
     last = f" to `-{names[-1].rpartition('-')[2]}`" if names[1:] else ""
     label, rows = f"`{names[0]}`{last}", [figures(name) for name in names]
     if not all(rows):
-        return [label, None, None, None]
+        return [label, None, None]
     won, games = (sum(row[key] for row in rows) for key in ("won", "games"))
     moves = sum(row["moves_to_win"] * row["won"] for row in rows if row["won"])
-    return [label, _pooled_score(names), f"{won}/{games}", moves / won if won else None]
+    return [label, f"{cell(_pooled_score(names))} ({won}/{games})", moves / won if won else None]
 
 
 def levels() -> str:

@@ -8,7 +8,7 @@ from scoring.catalogue import WORLD_SEEDS, world_games
 
 from tables.common import cell, figures, table
 
-_HEADING = ["Rows", "Real steps", "Score", "Moves", "`works` right, %"]
+_HEADING = ["Rows", "Real steps", "Score", "Moves"]
 
 
 def seeded_rows() -> dict[str, list[str]]:
@@ -26,13 +26,9 @@ def _mean(rows: Sequence[dict[str, Any]], *keys: str) -> float | None:
     return fmean(values)
 
 
-def _percent(share: float | None) -> float | None:
-    return None if share is None else 100 * share
-
-
 def worlds() -> str:
     """`works` and the broken rules are the run's own, in the world that it trained on."""
-    lines, broken, forward = [], [], []
+    lines, works, broken, forward = [], [], [], []
     for name, names in seeded_rows().items():
         rows = [figures(seeded) for seeded in names]
         steps = _mean(rows, "training", "env_steps")
@@ -41,14 +37,16 @@ def worlds() -> str:
             None if steps is None else round(steps),
             _mean(rows, "score"),
             _mean(rows, "moves_to_win"),
-            _percent(_mean(rows, "training", "works", "text_alone")),
         ]
         lines.append(line)
+        works.append(_mean(rows, "training", "works", "text_alone"))
         broken.append(_mean(rows, "training", "broken_rules"))
         if (share := _mean(rows, "forward_imagined")) is not None:
             forward.append(cell(100 * share))
     most = None if None in broken else max(filter(None, broken), default=0.0)
-    notes = f"Broken rules: at most {cell(most)}. Forward, %: {' and '.join(forward)}.\n"
+    least = None if None in works else 100 * min(share or 0.0 for share in works)
+    notes = f"`works` right, %: at least {cell(least)}. Broken rules: at most {cell(most)}. "
+    notes += f"Forward, %: {' and '.join(forward)}.\n"
     return f"{table(_HEADING, lines)}\n{notes}"
 
 
