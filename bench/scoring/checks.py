@@ -15,6 +15,8 @@ from scoring.episodes import Figures
 from scoring.hand_rules import HandRules
 from scoring.replays import Replay
 
+_OF_FACTS = "missing fact", "blocking fact"
+
 
 class Check(NamedTuple):
     verdict: ootd.Verdict
@@ -50,7 +52,7 @@ def check_figures(world: ootd.WorldModel, replays: Sequence[Replay], of_logs: bo
     causes = Counter(check.verdict.cause or "none" for check in foreseen)
     advised = [check for check in checks if check.helped is not None]
     with_first = [check for check in advised if check.verdict.first]
-    searched = [check for check in checks if check.verdict.missing or check.verdict.blocking]
+    searched = [check for check in checks if check.verdict.cause in _OF_FACTS]
     figures = {
         "episodes": len(replays),
         "moves": len(checks),
@@ -58,6 +60,10 @@ def check_figures(world: ootd.WorldModel, replays: Sequence[Replay], of_logs: bo
         **_foresight(chances < 0.5, failed),
         "calibration_error": calibration_error(chances, 1 - failed),
         "with_reason": 100 * (1 - causes["none"] / len(foreseen)),
+        "with_missing_unknown_or_advice": _percent(
+            check.verdict.missing or check.verdict.unknown or check.helped is not None
+            for check in foreseen
+        ),
         "causes": dict(causes.most_common()),
         "with_advice": _percent(check.helped is not None for check in foreseen),
         "advice_works": _percent(check.helped for check in advised),

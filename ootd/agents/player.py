@@ -96,7 +96,12 @@ class Player:
 
         It is one of any commands that are given `among`, of which that belief may not have heard.
         """
-        due = [env for env in among if not self.has_chosen(env)]
+        chosen = {env: self._games[env].command for env in among}
+        due = [
+            env
+            for env, allowed in among.items()
+            if chosen[env] is None or (allowed and chosen[env] not in allowed)
+        ]
         for env, values in zip(due, self._planner.values(due), strict=True):
             game = self._games[env]
             assert game.belief

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,16 +14,17 @@ from ootd.agents.table import new_player
 from ootd.agents.world_model import WorldModel
 from ootd.cli import page
 from ootd.cli.flags import CheckFlags
-from ootd.envs import log_files, transcripts
+from ootd.envs import transcripts
 from ootd.errors import OotdError
 from ootd.experiments.review import Review, review, totals
 from ootd.experiments.watching import WatchedGame
-from ootd.files import check_output, write_whole
+from ootd.files import check_output, is_stream, write_whole
 from ootd.progress import counted
 from ootd.screen import Screen, harmless, table
 from ootd.store.run_folder import RunFolder
 
 _MAX_EXAMPLE = 60  # characters
+_STARTS = b"<!doctype html>\n", b'{\n  "episodes": '  # of the page, and of the JSON
 
 
 def run(flags: CheckFlags) -> None:
@@ -34,7 +36,8 @@ def run(flags: CheckFlags) -> None:
     network, config = load_world_network(folder)
     torch.set_num_threads(config.threads)
     world = WorldModel(network, config.commands)
-    with Screen() as screen:
+    is_piped = any(output and is_stream(output) for output in (flags.json, flags.html))
+    with Screen(quiet=is_piped) as screen:
         reviews = review(world, episodes, screen, in_full=bool(flags.json))
     figures = totals(reviews)
     if flags.json:
@@ -59,14 +62,22 @@ def _check_files(flags: CheckFlags) -> None:
         raise OotdError("Name at least one log, as in: ootd check household agent.jsonl")
     if flags.episode and not flags.html:
         raise OotdError("--episode chooses the episode of the page. Give --html too.")
-    taken = {os.path.realpath(file) for path in flags.logs for file in log_files.find(path)}
-    for output in filter(None, (flags.json, flags.html)):
+    outputs = [output for output in (flags.json, flags.html) if output]
+    if len({*map(os.path.realpath, outputs)}) < len(outputs):
+        raise OotdError(f"Two outputs are both called {flags.json}. Give each a name of its own.")
+    for output in (output for output in outputs if not is_stream(output)):
         check_output(output)
-        if os.path.realpath(output) in taken:
-            raise OotdError(
-                f"{output} is one of the logs, or the other output. Choose another name."
-            )
-        taken.add(os.path.realpath(output))
+        if any(output.resolve().is_relative_to(log.resolve()) for log in flags.logs):
+            raise OotdError(f"{output} is among the logs. Choose another path.")
+        if output.exists() and not _is_a_report(output):
+            raise OotdError(f"{output} exists, and is no earlier report. Choose another name.")
+
+
+def _is_a_report(path: Path) -> bool:
+    """With `--json *.jsonl`, a shell would make the first log the output."""
+    with path.open("rb") as file:
+        start = file.read(len(_STARTS[0]))
+    return not start or start.startswith(_STARTS)
 
 
 def _details(number: int, reviewed: Review) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from ootd.planning.targets import Target
 from ootd.settings.playing import GoalSettings
 from ootd.text.commands import Template, fill, parse
 from ootd.text.grounding import unmet, unseen
+from ootd.text.kinds import counted
 from ootd.text.reader import Reader
 from ootd.text.schema import PLAYER, Graph
 from ootd.text.sentences import listed, quoted
@@ -31,7 +32,7 @@ class Hindsight(NamedTuple):
     would_have_won: list[str] | None = None
     """From before that move."""
     unfound: tuple[str, ...] = ()
-    """With no known way to win, the things of the goal that no text had shown."""
+    """With no known way to win, the things of the goal that no text had shown, or not all of."""
     would_have_tried: list[str] | None = None
     """And where the model would have looked for them, at the end."""
 
@@ -48,6 +49,8 @@ class Hindsight(NamedTuple):
         return self._replace(would_have_won=won, would_have_tried=tried)
 
     def __str__(self) -> str:
+        if self.would_have_won == [self.played]:
+            return f"Move {self.move} should have won, so the model may have misread the task."
         if self.would_have_won:
             when = (
                 "It stopped"
@@ -91,7 +94,9 @@ def look_back(world: WorldModel, episode: Episode, beliefs: Sequence[Belief]) ->
 
 def _searching(world: WorldModel, belief: Belief) -> Hindsight:
     tried = _plan(world, belief, Target(belief.goal, _MAX_RISK, WON))
-    return Hindsight(unfound=(*sorted(_unfound(belief)),), would_have_tried=tried)
+    asked = {counted(end)[1]: end for fact in belief.goal for end in fact[::2]}
+    unfound = sorted(asked.get(name, name) for name in _unfound(belief))
+    return Hindsight(unfound=(*unfound,), would_have_tried=tried)
 
 
 def _hopeful_times(beliefs: Sequence[Belief]) -> list[int]:

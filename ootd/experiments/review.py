@@ -2,23 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
+from ootd.errors import OotdError
 from ootd.experiments.accuracy import follow_text
 from ootd.experiments.lost_episodes import Hindsight, look_back
-from ootd.learning.finding.refusals import answer_of, find_refusals
+from ootd.experiments.rejections import Rejections, has_changed
 from ootd.progress import Reporter
 from ootd.text.reader import Reader
+from ootd.text.sentences import quoted
 from ootd.verdicts.verdict import Verdict
 from ootd.world.belief import Belief, contents
-from ootd.world.simulator import imagine_taken
-from ootd.world.tracker import before_opening
 
 _LIKELY = 0.5
-_MAX_WORDS = 24  # of an answer that rejects a command
+_MIN_WORKED = 4  # commands, by which to tell whether the model knows the world
 
 
 @dataclass(frozen=True)
@@ -48,40 +48,13 @@ class Review(NamedTuple):
     """None if it was won."""
 
 
-class _Answers:
-    """Tells rejections from other answers, however few the logs are.
+class _Draft(NamedTuple):
+    """A review before the other episodes have shown their rejections and their wording."""
 
-    Training's own test needs many steps. So an answer also counts if it never changed a fact, and
-    once met a command that should have.
-    """
-
-    def __init__(self, world: WorldModel, episodes: Sequence[Episode]) -> None:
-        self._world, self._lexicon = world, contents(before_opening(world)).reader.lexicon
-        self._evident = find_refusals([episode.steps for episode in episodes], self._lexicon)
-        self._effective, self._vain = set[str](), set[str]()
-
-    def note(self, before: Belief, step: Step, verdict: Verdict, after: Belief) -> None:
-        answer = answer_of(step.text, self._lexicon)
-        if step.reward or step.won or _edges(before) != _edges(after):
-            self._effective.add(answer)
-        elif answer not in self._vain and len(answer.split()) <= _MAX_WORDS:
-            (taken,) = imagine_taken(self._world, [before], [verdict.instead or step.action])
-            strangers = [name for name in verdict.unknown if name not in step.text.lower()]
-            if strangers or _edges(taken) != _edges(before):
-                self._vain.add(answer)
-
-    def marked(self, episode: Episode, moves: list[CheckedMove]) -> list[CheckedMove]:
-        """With those failed that got a rejection. A log with candidates has marked its own."""
-        if episode.steps[0].commands:
-            return moves
-        rejections = self._evident | (self._vain - self._effective)
-        answers = (answer_of(move.step.text, self._lexicon) for move in moves)
-        pairs = zip(moves, answers, strict=True)
-        return [replace(move, failed=move.failed or answer in rejections) for move, answer in pairs]
-
-
-def _edges(belief: Belief) -> bytes:
-    return contents(belief).memory.edges.tobytes()
+    episode: Episode
+    verdicts: list[dict[str, Any]]
+    hindsight: Hindsight | None
+    reader: Reader
 
 
 def review(
@@ -91,27 +64,48 @@ def review(
 
     Only `in_full` do the verdicts have more than their chances and causes, as that takes longer.
     """
-    answers, reviews, readers = _Answers(world, episodes), list[Review](), list[Reader]()
-    marks_wins = any(episode.steps[-1].won for episode in episodes)
+    rejections, drafts = Rejections(world, episodes), list[_Draft]()
     for episode, beliefs in follow_text(world, episodes):
-        reporter.advance("checking episodes", len(reviews), len(episodes))
-        steps, last = episode.steps[1:], episode.steps[-1]
-        verdicts, moves = world.check(beliefs[:-1], [step.action for step in steps]), []
-        for number, (step, verdict) in enumerate(zip(steps, verdicts, strict=True), 1):
-            answers.note(beliefs[number - 1], step, verdict, beliefs[number])
-            moves.append(CheckedMove(number, step, _parts(verdict, in_full), step.foreign))
-        # Logs that mark no win may just not say.
-        is_open = bool(steps) and not (marks_wins or last.ended)
-        won = last.won or (is_open and world.imagine(beliefs[-2], last.action).won > _LIKELY)
-        reviews.append(Review(episode, moves, None if won else look_back(world, episode, beliefs)))
-        readers.append(contents(beliefs[-1]).reader)
-    proven = {form for reader in readers for form in reader.dialect.proven}
-    return [
-        Review(
-            episode, answers.marked(episode, moves), hindsight and hindsight.worded(reader, proven)
+        reporter.advance("checking episodes", len(drafts), len(episodes))
+        verdicts = world.check(beliefs[:-1], [step.action for step in episode.steps[1:]])
+        for at, verdict in enumerate(verdicts, 1):
+            rejections.note(beliefs[at - 1], episode.steps[at], verdict, beliefs[at])
+        hindsight = None if _is_won(world, episode, beliefs) else look_back(world, episode, beliefs)
+        parts = [_parts(verdict, in_full) for verdict in verdicts]
+        drafts.append(_Draft(episode, parts, hindsight, contents(beliefs[-1]).reader))
+    proven = {form for draft in drafts for form in draft.reader.dialect.proven}
+    reviews = []
+    for episode, parts, hindsight, reader in drafts:
+        steps = enumerate(zip(episode.steps[1:], parts, strict=True), 1)
+        moves = [
+            CheckedMove(n, step, it, rejections.failed(episode, step)) for n, (step, it) in steps
+        ]
+        reviews.append(Review(episode, moves, hindsight and hindsight.worded(reader, proven)))
+    _check_world(reviews)
+    return reviews
+
+
+def _is_won(world: WorldModel, episode: Episode, beliefs: Sequence[Belief]) -> bool:
+    """With no outcome in the log, it is won if the game took a command that should win."""
+    if episode.steps[-1].ended:
+        return episode.steps[-1].won
+    times = [at for at in range(episode.moves) if has_changed(beliefs[at], beliefs[at + 1])]
+    commands = [episode.steps[at + 1].action for at in times]
+    return any(
+        step.won > _LIKELY for step in world.imagine([beliefs[at] for at in times], commands)
+    )
+
+
+def _check_world(reviews: Sequence[Review]) -> None:
+    """A model of another world would call every command wrong, and so foresee every failure."""
+    worked = [move for reviewed in reviews for move in reviewed.moves if not move.failed]
+    doubted = [move.step.action for move in worked if move.is_foreseen]
+    if len(worked) >= _MIN_WORKED and 2 * len(doubted) > len(worked):
+        raise OotdError(
+            f"The model rejects {len(doubted):,} of the {len(worked):,} commands that worked, such "
+            f"as {quoted(doubted[0])}, so it does not know this world. Name another run, or learn "
+            "one with ootd train --transcripts."
         )
-        for (episode, moves, hindsight), reader in zip(reviews, readers, strict=True)
-    ]
 
 
 def _parts(verdict: Verdict, in_full: bool) -> dict[str, Any]:

@@ -28,4 +28,5 @@ def meant(command: str, options: Iterable[str], lexicon: Lexicon) -> str | None:
 
 
 def _words(form: Template) -> list[str]:
-    return [word for word in form if word not in PLACEHOLDERS]
+    """Both of "in/on" count."""
+    return [part for word in form if word not in PLACEHOLDERS for part in word.split("/") if part]

@@ -18,9 +18,8 @@ _BEAM = 3  # changes that are made longer, of those that do not suffice yet
 def find_reason(world: Simulator, belief: Belief, command: Code) -> Change:
     """It is empty if the facts allow the command, or if the model cannot say why they do not.
 
-    Facts about what the command names are tried first. Then each name is hidden in turn: if the
-    command could work for a new thing, that name is at fault. Facts about other things come last,
-    as they are many, and one may fool the network.
+    Facts about what the command names are tried first. Then each name is suspected in turn.
+    Facts about other things come last, as they are many, and one may fool the network.
     """
     edits = Edits(world, belief, command)
     search = _Search(world, belief, command, edits)
@@ -34,14 +33,25 @@ def find_reason(world: Simulator, belief: Belief, command: Code) -> Change:
         return found
     if twice := [name for name in edits.things if edits.things.count(name) > 1]:
         return Change(hidden=frozenset(twice))
-    best = search.best
+    starts = [Change(), search.best, *hints]
     for name in reversed(edits.things):
-        new = Change(hidden=frozenset([name]))
-        starts = [new, new.joined(best), *map(new.joined, edits.hints(name))]
-        if search.beam(starts, [*map(new.joined, edits.near(name))], _MAX_EDITS, _LIKELY):
-            return new
-    far = [change.joined(edit) for change in (Change(), best) for edit in edits.far()]
+        if found := _against(name, starts, search, edits):
+            return found
+    far = [change.joined(edit) for change in starts[:2] for edit in edits.far()]
     return search.beam(far, [], 1, SURE) or Change(hidden=_odd_one_out(belief, command))
+
+
+def _against(name: str, starts: list[Change], search: "_Search", edits: Edits) -> Change | None:
+    """A thing is at fault if it needs a fact that it never has, or if a new thing would do."""
+    new, loose = Change(hidden=frozenset([name])), edits.near(name)
+    unusual = {*loose}.difference(edits.near())
+    one_more = [start.joined(edit) for start in starts for edit in loose if edit in unusual]
+    if found := search.beam(
+        [*edits.hints(name), *(it for it in one_more if not it.ended)], [], 1, SURE
+    ):
+        return new._replace(begun=found.begun)
+    starts = [*map(new.joined, (*starts, *edits.hints(name)))]
+    return new if search.beam(starts, [*map(new.joined, loose)], _MAX_EDITS, _LIKELY) else None
 
 
 def _odd_one_out(belief: Belief, command: Code) -> frozenset[str]:

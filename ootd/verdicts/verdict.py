@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, Literal
 
+from ootd.settings.playing import GoalSettings
 from ootd.text.kinds import kind_of
 from ootd.text.reader import Code
 from ootd.text.schema import IS, PLAYER, Graph, Triple
@@ -51,7 +52,7 @@ class Verdict:
 
     @property
     def unfit(self) -> tuple[str, ...]:
-        """The things in it for which no facts would make it work."""
+        """The things in it that the game never takes there. They cannot get what is `missing`."""
         return tuple(sorted(self._reason.hidden))
 
     @property
@@ -64,18 +65,19 @@ class Verdict:
 
     @property
     def instead(self) -> str | None:
-        """For wrong words, the command that was probably meant, if that should work now."""
-        return self._meant._command if self._meant and not self._meant._fails else None
+        """For wrong words, the command that was probably meant, if that is safe to play now."""
+        meant = self._meant
+        return meant._command if meant and not (meant._fails or meant._is_risky) else None
 
     @property
     def cause(self) -> Cause | None:
         """The chief reason. None if it should work, or if the model cannot say why not."""
         if self._fault:
             return "unknown name" if self.unknown else "wrong form"
-        if self.missing or self.blocking:
-            return "missing fact" if self.missing else "blocking fact"
         if self.unfit:
             return "unfit name"
+        if self.missing or self.blocking:
+            return "missing fact" if self.missing else "blocking fact"
         return "failed before" if self._code in contents(self._belief).idle else None
 
     def parts(self) -> dict[str, Any]:
@@ -95,6 +97,10 @@ class Verdict:
     @property
     def _fails(self) -> bool:
         return self.chance < _LIKELY
+
+    @property
+    def _is_risky(self) -> bool:
+        return self._step.lost > GoalSettings.most_risk
 
     @cached_property
     def _fault(self) -> Fault | None:
@@ -127,7 +133,7 @@ class Verdict:
 
     @cached_property
     def _way(self) -> Way | None:
-        if self._code and self._reason.size:
+        if self._code and self._reason.size and not self.unfit:
             return find_way(self._world, self._belief, self._command, self._reason)
         return None
 
@@ -141,7 +147,11 @@ class Verdict:
             return " ".join([f"{command} should fail.", *self._of_words(), *of_facts])
         if self.chance == _LIKELY:
             return f"The model cannot judge {command}."
-        return f"{command} should work{', and lose the game' if self._step.lost > _LIKELY else ''}."
+        return f"{command} should work{self._warning}."
+
+    @property
+    def _warning(self) -> str:
+        return ", but that may lose the game" if self._is_risky else ""
 
     def _of_words(self) -> Iterator[str]:
         if not self._fault:
@@ -157,17 +167,18 @@ class Verdict:
             others = f", only of the {listed(alike)}" if 0 < len(alike) <= _MAX_ALIKE else ""
             yield f"No text has told of a thing called {quoted(name)}{others}."
         if self._meant:
-            yield f"It probably means {quoted(self._meant._command)}."
+            yield f"It probably means {quoted(self._meant._command)}{self._meant._warning}."
 
     def _of_facts(self, subject: str) -> Iterator[str]:
+        if self.unfit:
+            yield f"{subject} cannot work with the {listed(self.unfit)} in that place."
+            return
         if self.missing:
             yield f"{subject} works only if {listed(clauses(self.missing))}."
             if others := {*self._displaced()}:
                 yield f"Now {listed(clauses(others))}."
         if self.blocking:
             yield f"{subject} cannot work while {listed(clauses(self.blocking))}."
-        if self.unfit:
-            yield f"{subject} cannot work with the {listed(self.unfit)} in that place."
         if self.cause == "failed before":
             yield f"{subject} has failed before, and nothing has changed since."
         elif self._fails and not self.cause:

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
-from ootd.text.commands import PLACEHOLDERS, Template, fill, parse, places_filled
+from ootd.text.commands import Template, fill, parse, places_filled
 from ootd.text.kinds import kind_of
-from ootd.text.meaning import meant
 from ootd.text.normalise import normalise_phrase
+from ootd.text.operators import Operator
 from ootd.text.reader import ARTICLES, Reader
-from ootd.text.vocabulary import formless
-from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.simulator import Simulator, imagine_taken
+from ootd.verdicts.strange_verbs import ALIKE, guess_meaning, possible_commands
+from ootd.world.belief import Belief, contents
+from ootd.world.simulator import Simulator
 
-_ALIKE = 0.85  # how like a name its misspelling is
 _MAX_FILLINGS = 256
 
 
@@ -47,11 +46,7 @@ def find_fault(world: Simulator, belief: Belief, command: str) -> Fault | None:
         return Fault(False, unknown, _only_one(belief, form, options), (*vague,))
     if right := _with_same_verb(form, names, reader):
         return Fault(True, unknown, _only_one(belief, right, options))
-    if unknown:
-        return Fault(True, unknown)
-    possible = _possible(belief)
-    guess = _by_answer(world, belief, command, possible) or meant(command, possible, reader.lexicon)
-    return Fault(True, meant=guess or _by_names(command, possible, reader))
+    return Fault(True, unknown, None if unknown else guess_meaning(world, belief, command))
 
 
 def things_in(belief: Belief) -> list[str]:
@@ -92,12 +87,7 @@ def _standing_for(name: str, things: Sequence[str]) -> list[str]:
         return fuller
     digits = [*filter(str.isdecimal, name)]
     numbered_alike = [thing for thing in things if [*filter(str.isdecimal, thing)] == digits]
-    return difflib.get_close_matches(name, numbered_alike, 1, _ALIKE)
-
-
-def _possible(belief: Belief) -> list[str]:
-    held = contents(belief)
-    return [*map(held.reader.spell, held.scores.commands[held.scores.is_likely].tolist())]
+    return difflib.get_close_matches(name, numbered_alike, 1, ALIKE)
 
 
 def _only_one(belief: Belief, form: Template, options: Sequence[Sequence[str]]) -> str | None:
@@ -113,7 +103,7 @@ def _only_one(belief: Belief, form: Template, options: Sequence[Sequence[str]]) 
 def _completion(belief: Belief, command: str) -> str | None:
     """The one possible command that begins with it: "take pot from shelf" for "take pot"."""
     start = normalise_phrase(contents(belief).reader.as_trained(command)) + " "
-    longer = [option for option in _possible(belief) if option.startswith(start)]
+    longer = [option for option in possible_commands(belief) if option.startswith(start)]
     return longer[0] if len(longer) == 1 else None
 
 
@@ -122,41 +112,8 @@ def _with_same_verb(form: Template, names: tuple[str, ...], reader: Reader) -> T
     alike = [
         other
         for other in reader.vocabulary.taken_forms
-        if names and other[0] == form[0] and len({*other} & {*PLACEHOLDERS}) == len(names)
+        if names and other[0] == form[0] and Operator(other).arity == len(names)
     ]
     if len(alike) != 1:
         return None
     return reader.worded(alike[0]) if reader.refuses(alike[0], names) else alike[0]
-
-
-def _by_answer(world: Simulator, belief: Belief, command: str, possible: list[str]) -> str | None:
-    """The command that does what the model reads in "You turn on lamp", for "turn on lamp".
-
-    Players often borrow their verbs from the game's own answers.
-    """
-    held = contents(belief)
-    reader, names = held.reader, parse(command, held.reader.lexicon)[1]
-    options = [option for option in possible if {*names} <= {*parse(option, reader.lexicon)[1]}]
-    if not (names and options and reader.vocabulary.loose):
-        return None
-    quiet = Belief(held._replace(reader=reader._replace(warned=True)))
-    told = graph_of(world.observe(quiet, formless(names), f"You {command}."))
-    after = map(graph_of, imagine_taken(world, [belief] * len(options), options))
-    alike = [option for option, facts in zip(options, after, strict=True) if facts == told]
-    return alike[0] if len(alike) == 1 and told != graph_of(belief) else None
-
-
-def _by_names(command: str, possible: list[str], reader: Reader) -> str | None:
-    """The only command that joins its things, or one with its names that is spelt much like it."""
-    form, names = parse(command, reader.lexicon)
-    parsed = {option: parse(option, reader.lexicon) for option in possible}
-    options = {_letters(its): option for option, (its, own) in parsed.items() if {*own} == {*names}}
-    if len(names) > 1 and len(options) == 1:
-        return options.popitem()[1]
-    return next(
-        (options[it] for it in difflib.get_close_matches(_letters(form), options, 1, _ALIKE)), None
-    )
-
-
-def _letters(form: Template) -> str:
-    return "".join(word for word in form if word not in PLACEHOLDERS)

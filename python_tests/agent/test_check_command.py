@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from bedroom import BED, DESK, MOVE, REFUSAL, SHELF, TAKE, react
+from bedroom import BED, DESK, MOVE, OPENING, REFUSAL, SHELF, TAKE, react
 from test_verdicts import KITCHEN
 from test_watching import rendered
 
@@ -85,8 +85,8 @@ def test_its_page_shows_the_first_lost_episode_with_each_verdict_as_text(log, tm
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--json", "LOG"], "is one of the logs"),
-        (["--json", "OUT", "--html", "OUT"], "the other output"),
+        (["--json", "LOG"], "is among the logs"),
+        (["--json", "OUT", "--html", "OUT"], "both called"),
         (["--episode", "2"], "Give --html too"),
         (["--html", "OUT", "--episode", "4"], "the logs have 3"),
     ],
@@ -96,3 +96,43 @@ def test_bad_flags_are_refused_before_anything_is_written(log, flags, message):
     with pytest.raises(SystemExit, match=message):
         main(["check", "household", str(log), *(paths.get(flag, flag) for flag in flags)])
     assert log.read_bytes() == content and [*log.parent.iterdir()] == [log]
+
+
+def test_it_replaces_only_its_own_reports(log, tmp_path):
+    other = shutil.copy(log, tmp_path / "other.jsonl")
+    with pytest.raises(SystemExit, match="no earlier report"):
+        main(["check", "household", "--json", str(other), str(log)])
+    with pytest.raises(SystemExit, match="among the logs"):
+        main(["check", "household", str(tmp_path), "--json", str(tmp_path / "new.json")])
+    assert other.read_bytes() == log.read_bytes() and checked(log) == checked(log)
+
+
+def test_an_episode_with_no_outcome_is_won_only_if_the_game_took_a_winning_move(log):
+    way = DESK, TAKE, SHELF
+    episodes = [
+        react(*way, PUT, ("look", "You are facing the shelf 1.")),
+        react(*way, (PUT[0], REFUSAL)),
+    ]
+    log.write_text("\n".join([log.read_text(), *(json.dumps({"traj": it}) for it in episodes)]))
+    won, lost = checked(log)["details"][3:]
+    assert won["won"] and lost["hindsight"]["would_have_won"] == [MOVE[0]]
+
+
+def test_a_task_for_two_things_lacks_both_until_the_second_is_found(tmp_path):
+    (tmp_path / "log").write_text(
+        react(DESK, TAKE, SHELF, PUT).replace("some pencil", "two pencil")
+    )
+    assert checked(tmp_path / "log")["details"][0]["hindsight"]["unfound"] == ["two pencil"]
+
+
+def test_a_command_that_the_candidates_lack_has_failed_only_if_it_seems_refused(tmp_path):
+    steps = [("inventory", "You are not carrying anything."), DESK, ("go to sofa 1", REFUSAL)]
+    lines = [{"text": OPENING}, *({"command": command, "text": text} for command, text in steps)]
+    listed = (json.dumps(line | {"admissible_commands": [DESK[0], BED[0]]}) for line in lines)
+    (tmp_path / "log").write_text("\n".join(listed))
+    assert checked(tmp_path / "log")["rejections"] == {REFUSAL: 1}
+
+
+def test_a_model_of_another_world_is_refused(log):
+    with pytest.raises(SystemExit, match="does not know this world"):
+        checked(log, "cooking")

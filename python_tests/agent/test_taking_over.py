@@ -38,6 +38,7 @@ def test_it_keeps_to_candidates_that_the_belief_never_heard(agent):
     for commands, best in [(["look", "Go To Shelf 1", "jump"], 1), (["jump", BED[0]], 1)]:
         agent.reset(belief=after(agent.world, DESK, TAKE))
         assert agent.act(None, commands) == commands[best]
+    assert agent.act(None, ["inventory"]) == "inventory"
 
 
 def test_it_pursues_a_goal_about_the_things_of_the_belief(agent):

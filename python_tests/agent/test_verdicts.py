@@ -95,9 +95,12 @@ def test_names_that_no_text_has_told_are_listed(world, command, unknown):
     assert all(f'"{name}"' in str(verdict) for name in unknown)
 
 
-def test_a_thing_that_no_facts_would_suit_is_named(world):
-    verdict = world.check(after(world, DESK), "open desk 1")
-    assert (verdict.unfit, verdict.missing, verdict.first) == (("desk 1",), set(), None)
+def test_a_thing_that_the_command_never_takes_is_named(world):
+    lamp = world.check(after(world, DESK), "take desklamp 1 from desk 1")
+    assert (lamp.unfit, lamp.missing, lamp.first) == (("desklamp 1",), set(), None)
+    shelf = world.check(after(world, SHELF), "open shelf 1")
+    assert (shelf.unfit, shelf.first, shelf.cause) == (("shelf 1",), None, "unfit name")
+    assert str(shelf).endswith("should fail. It cannot work with the shelf 1 in that place.")
 
 
 @pytest.mark.parametrize(
@@ -110,7 +113,7 @@ def test_a_thing_that_no_facts_would_suit_is_named(world):
         ("turn on desklamp 1", "use desklamp 1"),
         ("pick up pencil 3", TAKE[0]),
         ("take pencil 3", TAKE[0]),
-        ("grab pencil 3 off desk 1", TAKE[0]),
+        ("grab pencil 3 from desk 1", TAKE[0]),
         ("take sharp pencil 3 from desk 1", TAKE[0]),
         ("take alarm clock 1 from desk 1", TAKE_CLOCK[0]),
         ("eat pencil 3", None),
@@ -120,6 +123,26 @@ def test_a_thing_that_no_facts_would_suit_is_named(world):
 def test_wrong_words_get_the_command_that_was_meant(world, typed, meant):
     verdict = world.check(after(world, DESK), typed)
     assert (verdict.chance < 0.5, verdict.instead, verdict.first) == (True, meant, None)
+
+
+def test_a_strange_verb_is_not_taken_for_whatever_happens_to_be_possible(world, kitchen):
+    holding = after(world, DESK, TAKE)
+    assert world.check(holding, "grab pencil 3 from desk 1").instead is None
+    assert world.check(holding, "place pencil 3 on desk 1").instead == "move pencil 3 to desk 1"
+    world, belief = kitchen
+    belief = world.observe(
+        belief, "take carrot from fridge", "You take the carrot from the fridge."
+    )
+    commands = [
+        "go up",
+        "unlock fridge",
+        "remove carrot from stove",
+        "roast carrot with stove",
+        "e",
+    ]
+    verdicts = world.check([belief] * 5, commands)
+    assert [verdict.instead for verdict in verdicts] == [None] * 4 + ["go east"]
+    assert '"cook carrot with stove", but that may lose the game.' in str(verdicts[3])
 
 
 def test_a_meant_command_that_would_fail_too_is_only_explained(world):
