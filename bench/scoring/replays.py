@@ -2,6 +2,7 @@
 
 import json
 import lzma
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -75,9 +76,10 @@ class LoggedReplays:
         with lzma.open(options.logs) as lines:
             names = [json.loads(line)["name"] for line in lines]
         unseen = transcripts.read([RunFolder.named(run).held_out]) if self.held_out else []
-        keys = {*map(_key, unseen)}
+        keys = Counter(map(_key, unseen))  # the logs may have an episode twice
         for number, episode in enumerate(transcripts.read([options.logs])):
-            is_reported = _key(episode) in keys if self.held_out else number >= VALID_LOGS
+            is_reported = keys[_key(episode)] > 0 if self.held_out else number >= VALID_LOGS
+            keys[_key(episode)] -= 1
             if is_reported if self.split == "test" else not is_reported and number < VALID_LOGS:
                 game = options.alfworld / "train" / names[number] / "game.tw-pddl"
                 yield _as_it_went(episode, partial(_start_household, game))
