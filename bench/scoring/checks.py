@@ -75,18 +75,18 @@ def check_figures(world: ootd.WorldModel, replays: Sequence[Replay], of_logs: bo
     }
     if of_logs:
         figures["hand_rules"] = _foresight([*_refused_by_hand(replays)], failed)
-        figures["would_have_won"] = _wins_in_hindsight(world, replays)
+        figures["would_have_won"] = _wins_in_retrospect(world, replays)
     return figures
 
 
-def _wins_in_hindsight(world: ootd.WorldModel, replays: Sequence[Replay]) -> Figures:
+def _wins_in_retrospect(world: ootd.WorldModel, replays: Sequence[Replay]) -> Figures:
     """Of `ootd check`. ALFWorld's games end only with a win."""
     reviews, answers = review(world, [replay.episode for replay in replays], Reporter()), []
-    for replay, (_, _, hindsight) in zip(replays, reviews, strict=True):
-        if hindsight and hindsight.move and hindsight.would_have_won:
-            answers.append(replay.answer(hindsight.move - 1, hindsight.would_have_won))
+    for replay, (_, _, post_mortem) in zip(replays, reviews, strict=True):
+        if post_mortem and post_mortem.move and post_mortem.would_have_won:
+            answers.append(replay.answer(post_mortem.move - 1, post_mortem.would_have_won))
     return {
-        "lost": sum(reviewed.hindsight is not None for reviewed in reviews),
+        "lost": sum(reviewed.post_mortem is not None for reviewed in reviews),
         "given": len(answers),
         "worked": sum(answer is None or answer.is_over for answer in answers),
     }

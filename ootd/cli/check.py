@@ -44,14 +44,14 @@ def run(flags: CheckFlags) -> None:
         details = [_details(number, reviewed) for number, reviewed in enumerate(reviews, 1)]
         write_whole(flags.json, json.dumps(figures | {"details": details}, indent=2) + "\n")
     if flags.html:
-        lost = (number for number, reviewed in enumerate(reviews, 1) if reviewed.hindsight)
+        lost = (number for number, reviewed in enumerate(reviews, 1) if reviewed.post_mortem)
         number = flags.episode or next(lost, 1)
-        episode, _, hindsight = reviews[number - 1]
+        episode, _, post_mortem = reviews[number - 1]
         opening, *steps = (replace(step, listed=False) for step in episode.steps)
         watch = WatchedGame(world, new_player(world, config, folder.read_planner()), opening)
         for step in steps:
             watch.add(step)
-        page.write(flags.html, f"Episode {number}", watch.steps, str(hindsight or ""))
+        page.write(flags.html, f"Episode {number}", watch.steps, str(post_mortem or ""))
     _show(reviews, figures, screen)
     for output in filter(None, (flags.json, flags.html)):
         screen.say(f"Wrote {output}")
@@ -82,13 +82,13 @@ def _is_a_report(path: Path) -> bool:
 
 def _details(number: int, reviewed: Review) -> dict[str, Any]:
     """Of the moves that failed, or that should have."""
-    episode, moves, hindsight = reviewed
+    episode, moves, post_mortem = reviewed
     return {
         "episode": number,
         "log": episode.game.name,
         "moves": len(moves),
-        "won": hindsight is None,
-        "hindsight": hindsight and hindsight._asdict() | {"sentence": str(hindsight)},
+        "won": post_mortem is None,
+        "post_mortem": post_mortem and post_mortem._asdict() | {"sentence": str(post_mortem)},
         "verdicts": [
             {"move": move.number, "command": move.step.action, "failed": move.failed} | move.verdict
             for move in moves
@@ -100,8 +100,8 @@ def _details(number: int, reviewed: Review) -> dict[str, Any]:
 def _show(reviews: Sequence[Review], figures: dict[str, Any], screen: Screen) -> None:
     """The totals come last, where a long list of episodes does not scroll them away."""
     for number, reviewed in enumerate(reviews, 1):
-        if reviewed.hindsight:
-            screen.say(f"Episode {number}: {reviewed.hindsight}")
+        if reviewed.post_mortem:
+            screen.say(f"Episode {number}: {reviewed.post_mortem}")
     failed, foreseen = figures["failed"], figures["foreseen"]
     if failed:
         screen.console.print(

@@ -17,14 +17,14 @@ from ootd.text.reader import Reader
 from ootd.text.schema import PLAYER, Graph
 from ootd.text.sentences import listed, quoted
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.scores import WON
+from ootd.world.scores import LIKELY, WON
 
 _BUDGET = 1000  # imagined steps of one search
 _MAX_STATES = 3  # of one episode, from which a win is planned
-_LIKELY, _MAX_RISK = 0.5, GoalSettings.most_risk
+_MAX_RISK = GoalSettings.most_risk
 
 
-class Hindsight(NamedTuple):
+class PostMortem(NamedTuple):
     move: int | None = None
     """The number of the move that lost, or else of the one made nearest a win, if it came near."""
     played: str | None = None
@@ -36,7 +36,7 @@ class Hindsight(NamedTuple):
     would_have_tried: list[str] | None = None
     """And where the model would have looked for them, at the end."""
 
-    def worded(self, reader: Reader, proven: Set[Template]) -> "Hindsight":
+    def worded(self, reader: Reader, proven: Set[Template]) -> "PostMortem":
         """In the wording that its game took in the end, or else in one that other games did."""
         if not (reader.dialect.proven or reader.dialect.refused):
             reader = reader._replace(dialect=reader.dialect.taking(*proven))
@@ -71,15 +71,15 @@ def _in_turn(commands: Sequence[str]) -> str:
     return ", then ".join(map(quoted, commands))
 
 
-def look_back(world: WorldModel, episode: Episode, beliefs: Sequence[Belief]) -> Hindsight:
+def look_back(world: WorldModel, episode: Episode, beliefs: Sequence[Belief]) -> PostMortem:
     """`beliefs` has one for each step."""
     commands, last = [step.action for step in episode.steps[1:]], contents(beliefs[-1])
     if not (last.memory.has_facts and last.reader.vocabulary.schema.has_goals):
-        return Hindsight()
+        return PostMortem()
     # A log may call any episode lost that was not won.
     if episode.steps[-1].lost and world.imagine(beliefs[-2], commands[-1]).lost > _MAX_RISK:
         way = _way_to_win(world, beliefs[-2])
-        better = Hindsight(would_have_won=way) if way else _searching(world, beliefs[-2])
+        better = PostMortem(would_have_won=way) if way else _searching(world, beliefs[-2])
         return better._replace(move=len(commands), played=commands[-1])
     times = _hopeful_times(beliefs)
     ways = {time: way for time in times if (way := _way_to_win(world, beliefs[time]))}
@@ -89,14 +89,14 @@ def look_back(world: WorldModel, episode: Episode, beliefs: Sequence[Belief]) ->
     way = ways[time]
     while len(way) > 1 and time < len(commands) and _follows(world, beliefs, time, way):
         time, way = time + 1, way[1:]
-    return Hindsight(time + 1, commands[time] if time < len(commands) else None, way)
+    return PostMortem(time + 1, commands[time] if time < len(commands) else None, way)
 
 
-def _searching(world: WorldModel, belief: Belief) -> Hindsight:
+def _searching(world: WorldModel, belief: Belief) -> PostMortem:
     tried = _plan(world, belief, Target(belief.goal, _MAX_RISK, WON))
     asked = {counted(end)[1]: end for fact in belief.goal for end in fact[::2]}
     unfound = sorted(asked.get(name, name) for name in _unfound(belief))
-    return Hindsight(unfound=(*unfound,), would_have_tried=tried)
+    return PostMortem(unfound=(*unfound,), would_have_tried=tried)
 
 
 def _hopeful_times(beliefs: Sequence[Belief]) -> list[int]:
@@ -131,7 +131,7 @@ def _way_to_win(world: WorldModel, belief: Belief) -> list[str] | None:
         return None
     for command in way:
         step = world.imagine(belief, command)
-        if step.won > _LIKELY:
+        if step.won > LIKELY:
             return way
         belief = step.belief
     target = Target(frozenset(), _MAX_RISK, WON, suffices=False, explores=False)

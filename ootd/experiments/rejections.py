@@ -8,10 +8,10 @@ from ootd.learning.finding.refusals import answer_of, find_refusals
 from ootd.text.normalise import normalise_phrase
 from ootd.verdicts.verdict import Verdict
 from ootd.world.belief import Belief, contents
+from ootd.world.scores import LIKELY
 from ootd.world.simulator import imagine_taken
 from ootd.world.tracker import before_opening
 
-_LIKELY = 0.5
 _MAX_WORDS = 24  # of an answer that rejects a command
 
 
@@ -28,7 +28,7 @@ class Rejections:
 
     def note(self, before: Belief, step: Step, verdict: Verdict, after: Belief) -> None:
         answer = answer_of(step.text, self._lexicon)
-        if verdict.chance <= _LIKELY:
+        if verdict.chance <= LIKELY:
             self._suspect.add(answer)
         if step.reward or step.won or has_changed(before, after):
             self._effective.add(answer)

@@ -9,15 +9,15 @@ from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
 from ootd.errors import OotdError
 from ootd.experiments.accuracy import follow_text
-from ootd.experiments.lost_episodes import Hindsight, look_back
+from ootd.experiments.lost_episodes import PostMortem, look_back
 from ootd.experiments.rejections import Rejections, has_changed
 from ootd.progress import Reporter
 from ootd.text.reader import Reader
 from ootd.text.sentences import quoted
 from ootd.verdicts.verdict import Verdict
 from ootd.world.belief import Belief, contents
+from ootd.world.scores import LIKELY
 
-_LIKELY = 0.5
 _MIN_WORKED = 4  # commands, by which to tell whether the model knows the world
 
 
@@ -33,7 +33,7 @@ class CheckedMove:
     @property
     def is_foreseen(self) -> bool:
         """To fail."""
-        return self.verdict["chance"] < _LIKELY
+        return self.verdict["chance"] < LIKELY
 
     @property
     def cause(self) -> str:
@@ -44,7 +44,7 @@ class CheckedMove:
 class Review(NamedTuple):
     episode: Episode
     moves: list[CheckedMove]
-    hindsight: Hindsight | None
+    post_mortem: PostMortem | None
     """None if it was won."""
 
 
@@ -53,7 +53,7 @@ class _Draft(NamedTuple):
 
     episode: Episode
     verdicts: list[dict[str, Any]]
-    hindsight: Hindsight | None
+    post_mortem: PostMortem | None
     reader: Reader
 
 
@@ -70,17 +70,19 @@ def review(
         verdicts = world.check(beliefs[:-1], [step.action for step in episode.steps[1:]])
         for at, verdict in enumerate(verdicts, 1):
             rejections.note(beliefs[at - 1], episode.steps[at], verdict, beliefs[at])
-        hindsight = None if _is_won(world, episode, beliefs) else look_back(world, episode, beliefs)
+        post_mortem = (
+            None if _is_won(world, episode, beliefs) else look_back(world, episode, beliefs)
+        )
         parts = [_parts(verdict, in_full) for verdict in verdicts]
-        drafts.append(_Draft(episode, parts, hindsight, contents(beliefs[-1]).reader))
+        drafts.append(_Draft(episode, parts, post_mortem, contents(beliefs[-1]).reader))
     proven = {form for draft in drafts for form in draft.reader.dialect.proven}
     reviews = []
-    for episode, parts, hindsight, reader in drafts:
+    for episode, parts, post_mortem, reader in drafts:
         steps = enumerate(zip(episode.steps[1:], parts, strict=True), 1)
         moves = [
             CheckedMove(n, step, it, rejections.failed(episode, step)) for n, (step, it) in steps
         ]
-        reviews.append(Review(episode, moves, hindsight and hindsight.worded(reader, proven)))
+        reviews.append(Review(episode, moves, post_mortem and post_mortem.worded(reader, proven)))
     _check_world(reviews)
     return reviews
 
@@ -91,9 +93,7 @@ def _is_won(world: WorldModel, episode: Episode, beliefs: Sequence[Belief]) -> b
         return episode.steps[-1].won
     times = [at for at in range(episode.moves) if has_changed(beliefs[at], beliefs[at + 1])]
     commands = [episode.steps[at + 1].action for at in times]
-    return any(
-        step.won > _LIKELY for step in world.imagine([beliefs[at] for at in times], commands)
-    )
+    return any(step.won > LIKELY for step in world.imagine([beliefs[at] for at in times], commands))
 
 
 def _check_world(reviews: Sequence[Review]) -> None:
@@ -121,7 +121,7 @@ def totals(reviews: Sequence[Review]) -> dict[str, Any]:
     answers = Counter(" ".join(move.step.text.split()) for move in failures)
     return {
         "episodes": len(reviews),
-        "lost": sum(reviewed.hindsight is not None for reviewed in reviews),
+        "lost": sum(reviewed.post_mortem is not None for reviewed in reviews),
         "moves": len(moves),
         "failed": len(failures),
         "foreseen": len(foreseen),

@@ -12,11 +12,10 @@ from ootd.experiments.accuracy import follow
 from ootd.learning.finding.events import Moment, Trace, find_interpreter
 from ootd.learning.finding.labelling import Held, labelled
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.scores import UNKNOWABLE
+from ootd.world.scores import LIKELY, UNKNOWABLE
 from ootd.world.supposing import supposing
 
 _AT_ONCE = 20  # episodes
-_LIKELY = 0.5
 _LOGGED = Game("train", 0, "a logged episode")
 
 
@@ -28,7 +27,7 @@ class Teacher:
     def familiarity(self, episodes: Sequence[Sequence[Step]]) -> float:
         """The share of the commands that worked which it would have allowed, from text alone."""
         allowed = [
-            self._world.imagine(before, moment.step.action).works > _LIKELY
+            self._world.imagine(before, moment.step.action).works > LIKELY
             for trace, beliefs in self._followed(episodes, listed=False)
             for moment, before in zip(trace[1:], beliefs, strict=False)
             if not moment.failed

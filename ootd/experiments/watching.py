@@ -10,6 +10,7 @@ from ootd.envs.episode import Step
 from ootd.planning.outlines import Branch, Departure
 from ootd.text.schema import Graph, Triple
 from ootd.world.belief import Belief, contents
+from ootd.world.scores import LIKELY
 from ootd.world.simulator import ImaginedStep
 
 
@@ -80,7 +81,7 @@ class WatchedGame:
     def objection(self, command: str) -> str:
         """Why a command should fail now, if it should."""
         verdict = self._world.check(self._belief, command)
-        return str(verdict) if verdict.chance < 0.5 else ""
+        return str(verdict) if verdict.chance < LIKELY else ""
 
     def add(self, step: Step) -> None:
         self._advance(step, self.expect(step.action), self.objection(step.action))

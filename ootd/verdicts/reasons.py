@@ -6,11 +6,10 @@ from itertools import product
 from ootd.text.reader import Code
 from ootd.verdicts.edits import Edits
 from ootd.world.belief import Belief, contents
-from ootd.world.scores import SURE
+from ootd.world.scores import LIKELY, SURE
 from ootd.world.simulator import Simulator
 from ootd.world.supposing import Change, chances_if
 
-_LIKELY = 0.5
 _MAX_EDITS = 3  # beyond a hint. More would find ways to fool the network
 _BEAM = 3  # changes that are made longer, of those that do not suffice yet
 
@@ -23,13 +22,13 @@ def find_reason(world: Simulator, belief: Belief, command: Code) -> Change:
     """
     edits = Edits(world, belief, command)
     search = _Search(world, belief, command, edits)
-    if search.chance(Change()) > _LIKELY:
+    if search.chance(Change()) > LIKELY:
         return Change()
     near, hints = edits.near(), [*edits.hints()]
     if found := search.beam(hints, near, 1, SURE):
         return found
     hints += edits.steps()
-    if found := search.beam(hints, [], 1, _LIKELY) or search.beam(hints, near, _MAX_EDITS, SURE):
+    if found := search.beam(hints, [], 1, LIKELY) or search.beam(hints, near, _MAX_EDITS, SURE):
         return found
     if twice := [name for name in edits.things if edits.things.count(name) > 1]:
         return Change(hidden=frozenset(twice))
@@ -51,7 +50,7 @@ def _against(name: str, starts: list[Change], search: "_Search", edits: Edits) -
     ):
         return new._replace(begun=found.begun)
     starts = [*map(new.joined, (*starts, *edits.hints(name)))]
-    return new if search.beam(starts, [*map(new.joined, loose)], _MAX_EDITS, _LIKELY) else None
+    return new if search.beam(starts, [*map(new.joined, loose)], _MAX_EDITS, LIKELY) else None
 
 
 def _odd_one_out(belief: Belief, command: Code) -> frozenset[str]:
@@ -98,7 +97,7 @@ class _Search:
             if enough := self._above(changes, level):
                 while enough:
                     best = min(enough, key=lambda it: (self._edits.oddness(it), -self._known[it]))
-                    enough = self._above([*best.shorter()], _LIKELY)
+                    enough = self._above([*best.shorter()], LIKELY)
                 return best
             kept = sorted(changes, key=self._known.__getitem__, reverse=True)[:_BEAM]
             changes = [change.joined(edit) for change, edit in product(kept, edits)]

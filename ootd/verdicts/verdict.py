@@ -14,13 +14,13 @@ from ootd.verdicts.reasons import find_reason
 from ootd.verdicts.ways import Way, find_way
 from ootd.verdicts.wording import Fault, find_fault, things_in
 from ootd.world.belief import Belief, contents
+from ootd.world.scores import LIKELY
 from ootd.world.simulator import ImaginedStep, Simulator, settings_of
 from ootd.world.supposing import Change
 
 Cause = Literal[
     "unknown name", "wrong form", "missing fact", "blocking fact", "unfit name", "failed before"
 ]
-_LIKELY = 0.5
 _MAX_ALIKE = 5  # things of an unknown name's kind, that a sentence lists
 
 
@@ -96,7 +96,7 @@ class Verdict:
 
     @property
     def _fails(self) -> bool:
-        return self.chance < _LIKELY
+        return self.chance < LIKELY
 
     @property
     def _is_risky(self) -> bool:
@@ -145,7 +145,7 @@ class Verdict:
         if self._fails:
             of_facts = self._meant._of_facts("That") if self._meant else self._of_facts("It")
             return " ".join([f"{command} should fail.", *self._of_words(), *of_facts])
-        if self.chance == _LIKELY:
+        if self.chance == LIKELY:
             return f"The model cannot judge {command}."
         return f"{command} should work{self._warning}."
 

@@ -16,13 +16,13 @@ from ootd.text.schema import Graph
 from ootd.text.sentences import listed, quoted
 from ootd.verdicts.reasons import find_reason
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.scores import UNKNOWABLE
+from ootd.world.scores import LIKELY, UNKNOWABLE
 from ootd.world.simulator import Simulator, chance_after, imagine_choices
 from ootd.world.supposing import Change
 
 _BUDGET = 400  # imagined steps of one search
 _MAX_SEARCHES = 3
-_LIKELY, _TRUSTED = 0.5, 0.85
+_TRUSTED = 0.85  # the chance of a whole way, above which it is given as `first`
 
 
 class Way(NamedTuple):
@@ -58,7 +58,7 @@ def find_way(world: Simulator, belief: Belief, command: str, reason: Change) -> 
             return None
         (last,) = imagine_choices(world, [plan[-1].belief], [plan[-1].choice])
         then = world.imagine(last.belief, command)
-        if then.works > _LIKELY:
+        if then.works > LIKELY:
             states = [*(graph_of(step.belief) for step in plan), graph_of(last.belief)]
             result = graph_of(then.belief) - states[-1]
             done = (at for at, facts in enumerate(states) if result and result <= facts)

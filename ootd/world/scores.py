@@ -18,6 +18,8 @@ UNKNOWABLE = 0.2
 DOUBTFUL = 0.18
 """A command with less chance than this of being taken by the game is not worth a try. It is low, as
 a rejected command costs a move, and a missing one may cost the game."""
+LIKELY = 0.5
+"""A command with less chance than this of being taken by the game should fail."""
 SURE = 0.9
 """A command with more chance than this of being taken by the game counts as admissible."""
 

@@ -18,15 +18,14 @@ from ootd.world.belief import Belief, Contents, contents, graph_of
 from ootd.world.gambles import with_undescribed
 from ootd.world.memory import GraphMemory
 from ootd.world.network import running
-from ootd.world.scores import DOUBTFUL, LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats
+from ootd.world.scores import DOUBTFUL, LIKELY, LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats
 from ootd.world.tracker import Tracker, alike
 from ootd.world.world_network import WorldNetwork
 
 _WORKS = 4  # the column after those of an outcome
-_LIKELY = 0.5
 _UNKNOWN: Floats = np.eye(5, dtype=np.float32)[REVEALS]
 """Of a command that the model has no means to judge."""
-_IGNORED: Floats = _UNKNOWN + np.eye(5, dtype=np.float32)[_WORKS] * _LIKELY
+_IGNORED: Floats = _UNKNOWN + np.eye(5, dtype=np.float32)[_WORKS] * LIKELY
 """Of one that `commands.drop` kept out of training, and that the game may well take."""
 
 
@@ -179,7 +178,7 @@ def _gated(belief: Belief, command: Code, step: ImaginedStep, discounts: bool) -
     has_failed = command in held.idle and not np.array_equal(after.edges, held.memory.edges)
     if has_failed or command in held.rejected:
         outcome[_WORKS] = 0
-    if outcome[_WORKS] >= _LIKELY:
+    if outcome[_WORKS] >= LIKELY:
         return step
     if discounts or command in held.rejected:
         outcome[:_WORKS] *= outcome[_WORKS]

@@ -45,7 +45,7 @@ def test_it_counts_the_failures_by_their_cause(log, capsys):
 
 
 def test_it_says_what_would_have_won_in_the_wording_of_the_logs(log):
-    won, near, far = (episode["hindsight"] for episode in checked(log)["details"])
+    won, near, far = (episode["post_mortem"] for episode in checked(log)["details"])
     assert won is None
     assert (near["move"], near["played"], near["would_have_won"]) == (3, BED[0], [SHELF[0], PUT[0]])
     assert far["unfound"] == ["pencil"] and far["would_have_tried"][0].startswith("go to ")
@@ -70,9 +70,9 @@ def test_the_move_that_loses_a_game_is_where_it_went_wrong(tmp_path):
     lines = [{"text": KITCHEN}, *({"command": command, "text": text} for command, text in steps)]
     lines[-1]["lost"] = True
     (tmp_path / "log").write_text("\n".join(map(json.dumps, lines)))
-    hindsight = checked(tmp_path / "log", "cooking")["details"][0]["hindsight"]
-    assert hindsight["move"] == 5
-    assert hindsight["would_have_won"] == ["slice carrot with knife", "prepare meal", "eat meal"]
+    post_mortem = checked(tmp_path / "log", "cooking")["details"][0]["post_mortem"]
+    assert post_mortem["move"] == 5
+    assert post_mortem["would_have_won"] == ["slice carrot with knife", "prepare meal", "eat meal"]
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
@@ -115,14 +115,14 @@ def test_an_episode_with_no_outcome_is_won_only_if_the_game_took_a_winning_move(
     ]
     log.write_text("\n".join([log.read_text(), *(json.dumps({"traj": it}) for it in episodes)]))
     won, lost = checked(log)["details"][3:]
-    assert won["won"] and lost["hindsight"]["would_have_won"] == [MOVE[0]]
+    assert won["won"] and lost["post_mortem"]["would_have_won"] == [MOVE[0]]
 
 
 def test_a_task_for_two_things_lacks_both_until_the_second_is_found(tmp_path):
     (tmp_path / "log").write_text(
         react(DESK, TAKE, SHELF, PUT).replace("some pencil", "two pencil")
     )
-    assert checked(tmp_path / "log")["details"][0]["hindsight"]["unfound"] == ["two pencil"]
+    assert checked(tmp_path / "log")["details"][0]["post_mortem"]["unfound"] == ["two pencil"]
 
 
 def test_a_command_that_the_candidates_lack_has_failed_only_if_it_seems_refused(tmp_path):
