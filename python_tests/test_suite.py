@@ -333,9 +333,9 @@ def test_the_table_of_worlds_has_a_mean_only_where_every_seed_has_a_record(tmp_p
         record = {"figures": figures | {"forward_imagined": won / 100}}
         records.Records(tmp_path).write(f"train-{name}", record)
     lines = worlds.worlds().splitlines()
-    assert "| `train-go-to-local-` | 900 | 90.0 | 7.0 | 90.0 |" in lines
-    assert lines[-1] == "Broken rules: at most -. Forward, %: 45.0."
-    assert "| `train-coin-` |" + " - |" * 4 in lines
+    assert "| `train-go-to-local-` | 900 | 90.0 | 7.0 |" in lines
+    assert lines[-1] == "`works` right, %: at least -. Broken rules: at most -. Forward, %: 45.0."
+    assert "| `train-coin-` |" + " - |" * 3 in lines
 
 
 def test_a_shipped_run_loads(tmp_path):

@@ -117,7 +117,7 @@ class DynaQ:
                 fit_heads = self._thread.submit(fit_heads).result
             except RuntimeError:
                 pass  # once the main thread has ended, `_finish` runs them
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, SystemExit):  # the command raises the second for SIGTERM
                 self._thread.shutdown(wait=False)  # or Python waits for a half-started one at exit
                 raise
         else:

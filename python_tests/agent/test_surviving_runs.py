@@ -92,7 +92,10 @@ def test_after_a_signal_a_run_ends_as_an_unbroken_one(unbroken, tmp_path, number
     assert_resumes(folder, unbroken, f"Going on from step {step_of(folder)} of 48")
 
 
-def test_an_interrupt_as_the_second_thread_starts_does_not_leave_it_waiting(tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, SystemExit], ids=["SIGINT", "SIGTERM"])
+def test_an_interrupt_as_the_second_thread_starts_does_not_leave_it_waiting(
+    kind, tmp_path, monkeypatch
+):
     start, started = threading.Thread.start, []
 
     def start_and_interrupt(thread):
@@ -102,7 +105,7 @@ def test_an_interrupt_as_the_second_thread_starts_does_not_leave_it_waiting(tmp_
         interrupt()
 
     monkeypatch.setattr(threading.Thread, "start", start_and_interrupt)
-    with pytest.raises(KeyboardInterrupt) as held:  # as Python holds it until the exit
+    with pytest.raises(kind) as held:  # as Python holds it until the exit
         train([RUN], RunFolder(tmp_path), False, Reporter(), GAMES)
     started[0].join(30)
     assert held.traceback and started[0].name.startswith("heads")
