@@ -102,7 +102,7 @@ def test_an_interrupt_as_the_second_thread_starts_does_not_leave_it_waiting(
         thread.daemon = True  # so that a failure does not hang the tests
         start(thread)
         started.append(thread)
-        interrupt()
+        raise kind
 
     monkeypatch.setattr(threading.Thread, "start", start_and_interrupt)
     with pytest.raises(kind) as held:  # as Python holds it until the exit
