@@ -1,19 +1,17 @@
 """Episodes with failed commands, each with its real game, in which advice can be tried."""
 
-import json
-import lzma
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from random import Random
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import textworld
 
 import ootd
-from ootd.envs import transcripts
+from ootd.envs import log_files, transcripts
 from ootd.envs.alfworld.games import read_game
 from ootd.envs.episode import Episode, Step
 from ootd.envs.protocol import Environment, Game
@@ -73,15 +71,14 @@ class LoggedReplays:
     def replays(self, agent: ootd.Agent, run: str, options: Options) -> Iterator[Replay]:
         if options.logs is None or options.alfworld is None:
             raise NotRun("it needs --logs and --alfworld")
-        with lzma.open(options.logs) as lines:
-            names = [json.loads(line)["name"] for line in lines]
+        records: list[Any] = [record for _, record in log_files.records(options.logs)]
         unseen = transcripts.read([RunFolder.named(run).held_out]) if self.held_out else []
         keys = Counter(map(_key, unseen))  # the logs may have an episode twice
         for number, episode in enumerate(transcripts.read([options.logs])):
             is_reported = keys[_key(episode)] > 0 if self.held_out else number >= VALID_LOGS
             keys[_key(episode)] -= 1
             if is_reported if self.split == "test" else not is_reported and number < VALID_LOGS:
-                game = options.alfworld / "train" / names[number] / "game.tw-pddl"
+                game = options.alfworld / "train" / records[number]["name"] / "game.tw-pddl"
                 yield _as_it_went(episode, partial(_start_household, game))
 
 

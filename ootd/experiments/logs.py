@@ -22,6 +22,7 @@ from ootd.progress import Reporter, counted
 from ootd.settings.config import Config
 from ootd.settings.tables import Tables
 from ootd.store.run_folder import RunFolder
+from ootd.world.scores import LIKELY
 
 _HELD_OUT, _MAX_HELD_OUT, _MIN_EPISODES = 0.1, 200, 20
 _SCARCE = 8  # wins of a task, of which none can be spared
@@ -154,7 +155,7 @@ def foresight(world: WorldModel, episodes: Sequence[Episode]) -> dict[str, Any]:
     for episode, (*beliefs, _) in follow_text(world, episodes):
         imagined = world.imagine(beliefs, [step.action for step in episode.steps[1:]])
         for step, guess in zip(episode.steps[1:], imagined, strict=True):
-            counts["failures", guess.works < 0.5, step.foreign] += 1
+            counts["failures", guess.works < LIKELY, step.foreign] += 1
             counts["wins", guess.won > 0.5, step.won] += 1
     figures: dict[str, Any] = {"episodes": len(episodes), "moves": sum(e.moves for e in episodes)}
     for kind in ("failures", "wins"):

@@ -10,7 +10,7 @@ from ootd.planning.history import History
 from ootd.planning.plans import find_plans
 from ootd.planning.targets import Target
 from ootd.settings.playing import GoalSettings
-from ootd.text.commands import Template, fill, parse
+from ootd.text.commands import Template
 from ootd.text.grounding import unmet, unseen
 from ootd.text.kinds import counted
 from ootd.text.reader import Reader
@@ -41,11 +41,10 @@ class PostMortem(NamedTuple):
         if not (reader.dialect.proven or reader.dialect.refused):
             reader = reader._replace(dialect=reader.dialect.taking(*proven))
 
-        def reworded(commands: list[str] | None) -> list[str] | None:
-            parsed = (parse(command, reader.lexicon) for command in commands or ())
-            return [fill(reader.worded(form), names) for form, names in parsed] or None
-
-        won, tried = reworded(self.would_have_won), reworded(self.would_have_tried)
+        won, tried = (
+            commands and [*map(reader.reworded, commands)]
+            for commands in (self.would_have_won, self.would_have_tried)
+        )
         return self._replace(would_have_won=won, would_have_tried=tried)
 
     def __str__(self) -> str:

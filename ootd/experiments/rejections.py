@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 from ootd.agents.world_model import WorldModel
 from ootd.envs.episode import Episode, Step
-from ootd.learning.finding.refusals import answer_of, find_refusals
-from ootd.text.normalise import normalise_phrase
+from ootd.learning.finding.refusals import answer_of, find_refusals, is_short
+from ootd.text.commands import verb_of
 from ootd.verdicts.verdict import Verdict
 from ootd.world.belief import Belief, contents
 from ootd.world.scores import LIKELY
 from ootd.world.simulator import imagine_taken
 from ootd.world.tracker import before_opening
-
-_MAX_WORDS = 24  # of an answer that rejects a command
 
 
 class Rejections:
@@ -24,7 +22,7 @@ class Rejections:
         self._evident = find_refusals([episode.steps for episode in episodes], self._lexicon)
         self._effective, self._vain, self._suspect = set[str](), set[str](), set[str]()
         listed = {command for e in episodes for step in e.steps for command in step.commands}
-        self._listed_verbs = {*map(_verb, listed)}
+        self._listed_verbs = {*map(verb_of, listed)}
 
     def note(self, before: Belief, step: Step, verdict: Verdict, after: Belief) -> None:
         answer = answer_of(step.text, self._lexicon)
@@ -32,7 +30,7 @@ class Rejections:
             self._suspect.add(answer)
         if step.reward or step.won or has_changed(before, after):
             self._effective.add(answer)
-        elif answer not in self._vain and len(answer.split()) <= _MAX_WORDS:
+        elif answer not in self._vain and is_short(answer):
             (taken,) = imagine_taken(self._world, [before], [verdict.instead or step.action])
             strangers = [name for name in verdict.unknown if name not in step.text.lower()]
             if strangers or has_changed(before, taken):
@@ -47,13 +45,9 @@ class Rejections:
         is_refused = is_evident or (is_idle and answer in self._vain)
         if not episode.steps[0].commands:
             return step.foreign or is_refused
-        is_left_out = is_idle and _verb(step.action) in self._listed_verbs
+        is_left_out = is_idle and verb_of(step.action) in self._listed_verbs
         return step.foreign and (is_refused or is_left_out)
 
 
 def has_changed(before: Belief, after: Belief) -> bool:
     return contents(before).memory.edges.tobytes() != contents(after).memory.edges.tobytes()
-
-
-def _verb(command: str) -> str:
-    return normalise_phrase(command).partition(" ")[0]

@@ -70,5 +70,4 @@ def _held(beliefs: Sequence[Belief]) -> Iterator[Held]:
         held = contents(belief)
         goals = held.reader.vocabulary.schema.goal_relations
         facts = frozenset(fact for fact in graph_of(belief) if fact[1] not in goals)
-        codes = held.scores.commands[held.scores.is_likely]
-        yield Held(facts, belief.goal, map(spell, codes.tolist()))
+        yield Held(facts, belief.goal, map(spell, held.scores.likely.tolist()))

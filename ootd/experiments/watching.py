@@ -78,13 +78,10 @@ class WatchedGame:
             return None
         return _imagined(self._belief, self._world.imagine(self._belief, command))
 
-    def objection(self, command: str) -> str:
-        """Why a command should fail now, if it should."""
-        verdict = self._world.check(self._belief, command)
-        return str(verdict) if verdict.chance < LIKELY else ""
-
     def add(self, step: Step) -> None:
-        self._advance(step, self.expect(step.action), self.objection(step.action))
+        verdict = self._world.check(self._belief, step.action)
+        objection = str(verdict) if verdict.chance < LIKELY else ""
+        self._advance(step, self.expect(step.action), objection)
 
     def _advance(self, step: Step, expected: ShownOutcome | None, verdict: str) -> None:
         last = self.steps[-1] if self.steps else None

@@ -50,6 +50,10 @@ def _parse(command: str, lexicon: Lexicon) -> tuple[Template, tuple[str, ...]]:
     return tuple(tokens), tuple(split[at] for at in places)
 
 
+def verb_of(command: str) -> str:
+    return normalise_phrase(command).partition(" ")[0]
+
+
 def arguments_of(codes: NDArray[np.int64]) -> NDArray[np.int64]:
     """The objects of commands that are coded as integers: all columns but the template's."""
     return np.concatenate([codes[..., :1], codes[..., 2:]], -1)

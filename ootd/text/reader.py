@@ -189,6 +189,11 @@ class Reader(NamedTuple):
         wordings = self.vocabulary.wordings.get(form)
         return self.dialect.wording(wordings) if wordings else form
 
+    def reworded(self, command: str) -> str:
+        """With its form `worded`."""
+        form, names = parse(command, self.lexicon)
+        return fill(self.worded(form), names)
+
     def refuses(self, form: Template, names: tuple[str, ...]) -> bool:
         """Whether this game has shown that it wants another wording for that command."""
         is_ruled_out = self.dialect.rules_out(form, self.vocabulary.wordings.get(form, ()))

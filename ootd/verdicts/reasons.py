@@ -34,29 +34,29 @@ def find_reason(world: Simulator, belief: Belief, command: Code) -> Change:
         return Change(hidden=frozenset(twice))
     starts = [Change(), search.best, *hints]
     for name in reversed(edits.things):
-        if found := _against(name, starts, search, edits):
+        if found := _against(name, starts, {*near}, search, edits):
             return found
-    far = [change.joined(edit) for change in starts[:2] for edit in edits.far()]
+    far = [change.joined(edit) for change, edit in product(starts[:2], edits.far())]
     return search.beam(far, [], 1, SURE) or Change(hidden=_odd_one_out(belief, command))
 
 
-def _against(name: str, starts: list[Change], search: "_Search", edits: Edits) -> Change | None:
+def _against(
+    name: str, starts: list[Change], usual: set[Change], search: "_Search", edits: Edits
+) -> Change | None:
     """A thing is at fault if it needs a fact that it never has, or if a new thing would do."""
-    new, loose = Change(hidden=frozenset([name])), edits.near(name)
-    unusual = {*loose}.difference(edits.near())
-    one_more = [start.joined(edit) for start in starts for edit in loose if edit in unusual]
-    if found := search.beam(
-        [*edits.hints(name), *(it for it in one_more if not it.ended)], [], 1, SURE
-    ):
+    new, loose, hints = Change(hidden=frozenset([name])), edits.near(name), [*edits.hints(name)]
+    unusual = [edit for edit in loose if edit not in usual]
+    one_more = (start.joined(edit) for start, edit in product(starts, unusual))
+    if found := search.beam([*hints, *(it for it in one_more if not it.ended)], [], 1, SURE):
         return new._replace(begun=found.begun)
-    starts = [*map(new.joined, (*starts, *edits.hints(name)))]
+    starts = [*map(new.joined, (*starts, *hints))]
     return new if search.beam(starts, [*map(new.joined, loose)], _MAX_EDITS, LIKELY) else None
 
 
 def _odd_one_out(belief: Belief, command: Code) -> frozenset[str]:
     """A name in whose place another would make a command that should work now."""
     held = contents(belief)
-    commands = held.scores.commands[held.scores.is_likely]
+    commands = held.scores.likely
     differs = commands[commands[:, 1] == command[1]] != command
     _, columns = differs[differs.sum(1) == 1].nonzero()
     return frozenset(held.reader.names[command[column]] for column in columns[:1])

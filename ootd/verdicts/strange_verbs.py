@@ -15,9 +15,9 @@ ALIKE = 0.85
 
 
 def guess_meaning(world: Simulator, belief: Belief, command: str) -> str | None:
-    """Every form is weighed, or a command that should fail would be taken for one that works.
+    """It may be a command that should fail too, as "grab" means "take" even with full hands.
 
-    Only between forms that share a word and two things, as all with "with" do, does that decide.
+    What is possible now only breaks a tie between forms with two things, such as all with "with".
     """
     reader, possible = contents(belief).reader, possible_commands(belief)
     form, names = parse(command, reader.lexicon)
@@ -31,15 +31,12 @@ def guess_meaning(world: Simulator, belief: Belief, command: str) -> str | None:
         or meant(command, options, reader.lexicon)
         or (_between_alike(command, options, possible, reader) if len(names) > 1 else None)
     )
-    if guess is None:
-        return None
-    form, names = parse(guess, reader.lexicon)
-    return fill(reader.worded(form), names)
+    return None if guess is None else reader.reworded(guess)
 
 
 def possible_commands(belief: Belief) -> list[str]:
     held = contents(belief)
-    return [*map(held.reader.spell, held.scores.commands[held.scores.is_likely].tolist())]
+    return [*map(held.reader.spell, held.scores.likely.tolist())]
 
 
 def _between_alike(

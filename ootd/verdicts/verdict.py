@@ -134,7 +134,7 @@ class Verdict:
     @cached_property
     def _way(self) -> Way | None:
         if self._code and self._reason.size and not self.unfit:
-            return find_way(self._world, self._belief, self._command, self._reason)
+            return find_way(self._world, self._belief, self._command, self._code, self._reason)
         return None
 
     def __repr__(self) -> str:

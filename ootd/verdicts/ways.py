@@ -11,7 +11,7 @@ from ootd.planning.steps import Plan
 from ootd.planning.targets import Target
 from ootd.settings.playing import GoalSettings
 from ootd.text.commands import fill, parse
-from ootd.text.reader import Reader
+from ootd.text.reader import Code, Reader
 from ootd.text.schema import Graph
 from ootd.text.sentences import listed, quoted
 from ootd.verdicts.reasons import find_reason
@@ -42,15 +42,15 @@ class Way(NamedTuple):
         return f"For its result, {commands}." if said else "Its result holds already."
 
 
-def find_way(world: Simulator, belief: Belief, command: str, reason: Change) -> Way | None:
+def find_way(
+    world: Simulator, belief: Belief, command: str, code: Code, reason: Change
+) -> Way | None:
     """A plan for the facts of the `reason`, at whose end the model expects the command to work.
 
     To fetch a tool may take the player from where the command is played. Whatever is then lacking
     joins the goal, and the search starts again.
     """
     reader = contents(belief).reader
-    code = reader.encode(reader.as_trained(command))
-    assert code
     for _ in range(_MAX_SEARCHES):
         target = Target(reason.begun, GoalSettings.most_risk, explores=False, avoids=reason.ended)
         (plan,) = find_plans(world, [(History(belief), target)], _BUDGET, relaxed_plan)

@@ -76,7 +76,12 @@ class Scores:
     @property
     def is_likely(self) -> NDArray[np.bool_]:
         """`[commands]`: those that the game is more likely than not to take."""
-        return np.ones(len(self.commands), bool) if self.chances is None else self.chances > 0.5
+        return np.ones(len(self.commands), bool) if self.chances is None else self.chances > LIKELY
+
+    @property
+    def likely(self) -> Indices:
+        """The commands for which `is_likely` holds."""
+        return self.commands[self.is_likely]
 
     def expected(self, choice: int) -> Floats:
         """A command's outcome, which is none if the game will not take it."""

@@ -63,6 +63,7 @@ def chances_if(
     rows, relations = index_by_item(reader.names), index_by_item(reader.vocabulary.schema.relations)
 
     def edges(facts: Graph) -> set[tuple[int, ...]]:
+        """`Vocabulary.edges` would index all the names again for each change."""
         known = (f for f in facts if f[0] in rows and f[1] in relations and f[2] in rows)
         return {(rows[subject], relations[way], rows[target]) for subject, way, target in known}
 

@@ -148,19 +148,17 @@ class WorldNetwork(Network):
         Those are `[steps, 5]`, with the chance that the command works as the last column.
         """
         before = self._before(memories, commands, extra_templates)
-        _, actions, grammar, _, last = before
-        assert last is not None
         states, graphs = self.fast(self.dynamics).imagine(before)
         if self.keeps_notes:
-            graphs = with_tried(graphs, actions)
+            graphs = with_tried(graphs, before.actions)
 
         @functools.cache
         def outcomes() -> Floats:
             with running(self):
-                forecast = self._outcomes(before, last, states)
+                forecast = self._outcomes(before, states)
             return torch.column_stack([forecast.outcomes, forecast.chances]).cpu().numpy()
 
-        scores = functools.partial(self._scores, graphs, states, grammar, None)
+        scores = functools.partial(self._scores, graphs, states, before.grammar, None)
         return self._memories(graphs, states), functools.cache(scores), outcomes
 
     def _before(
@@ -198,10 +196,12 @@ class WorldNetwork(Network):
         before = self._before(memories, np.array([command] * len(memories)), extra_templates)
         assert before.states is not None
         with running(self):
-            return self._outcomes(before, before.states, before.states).chances.cpu().numpy()
+            return self._outcomes(before, before.states).chances.cpu().numpy()
 
-    def _outcomes(self, before: Before, last: Tensor, states: Tensor) -> Forecast:
-        return self.fast(self.heads).forecast(before.graphs, last, before.grammar, before.actions)
+    def _outcomes(self, before: Before, states: Tensor) -> Forecast:
+        graphs, actions, grammar, _, last = before
+        assert last is not None
+        return self.fast(self.heads).forecast(graphs, last, grammar, actions)
 
     def _memories(self, graphs: Graphs, states: Tensor) -> list[GraphMemory]:
         slots, memory, rows = on_host(graphs.slots).numpy(), self.dynamics.memory, graphs.rows

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from ootd.envs.episode import Step
 from ootd.learning.finding.clauses import shape
+from ootd.text.commands import verb_of
 from ootd.text.lexicon import Lexicon
-from ootd.text.normalise import normalise, normalise_phrase
+from ootd.text.normalise import normalise
 
 _DENIAL = re.compile(r"[^.!]*(\b(not|cannot|no such|unable|invalid)|n ['\u2019] t)\b")
 _MAX_WORDS = 24
@@ -18,6 +19,11 @@ _EXCEPTIONS = 0.05
 def answer_of(text: str, lexicon: Lexicon) -> str:
     """An answer without its names."""
     return " ".join(shape(tuple(lexicon.split(normalise(text).replace("\n", " "))), lexicon))
+
+
+def is_short(answer: str) -> bool:
+    """Enough to be a refusal."""
+    return len(answer.split()) <= _MAX_WORDS
 
 
 def find_refusals(episodes: Iterable[Sequence[Step]], lexicon: Lexicon) -> frozenset[str]:
@@ -33,7 +39,7 @@ def find_refusals(episodes: Iterable[Sequence[Step]], lexicon: Lexicon) -> froze
         moves = steps[1:]
         given = [answer_of(move.text, lexicon) for move in moves]
         for before, move, answer in zip(steps, moves, given, strict=False):
-            verb = normalise_phrase(move.action).partition(" ")[0]
+            verb = verb_of(move.action)
             verbs[answer][verb] += 1
             answers[verb][answer] += 1
             effects[answer] += move.reward > 0 or move.won or move.commands != before.commands
@@ -44,11 +50,15 @@ def find_refusals(episodes: Iterable[Sequence[Step]], lexicon: Lexicon) -> froze
 
     def is_refusal(answer: str) -> bool:
         count = verbs[answer].total()
-        is_short = len(answer.split()) <= _MAX_WORDS
         is_idle = effects[answer] <= _EXCEPTIONS / 10 * count
         is_stable = changes[answer] <= _EXCEPTIONS * repeats[answer] + 1
         is_general = len(verbs[answer]) > 1 and "{}" not in answer and is_shared(answer)
-        return is_short and is_idle and is_stable and (is_general or bool(_DENIAL.match(answer)))
+        return (
+            is_short(answer)
+            and is_idle
+            and is_stable
+            and (is_general or bool(_DENIAL.match(answer)))
+        )
 
     def is_shared(answer: str) -> bool:
         """Two words for one command, such as "i" and "inventory", have all their answers alike."""

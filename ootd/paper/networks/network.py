@@ -81,10 +81,11 @@ class PaperNetwork(WorldNetwork):
             states, graphs = dynamics.observe(before, replace(steps, candidates=expected))
         return states, graphs
 
-    def _outcomes(self, before: Before, last: Tensor, states: Tensor) -> Forecast:
-        heads, (graphs, actions, grammar, _, _) = self.heads, before
+    def _outcomes(self, before: Before, states: Tensor) -> Forecast:
+        heads, (graphs, actions, grammar, _, last) = self.heads, before
+        assert last is not None
         if not isinstance(heads, PooledHeads):
-            return super()._outcomes(before, last, states)
+            return super()._outcomes(before, states)
         reading = heads.read(graphs, last, grammar)
         values, logits = heads.predict(reading, actions, graphs.rows.mean(states))
         if self.settings.reads_candidates:  # it is sure of any command
