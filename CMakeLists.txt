@@ -20,12 +20,15 @@ endif()
 include(cmake/cpu.cmake)
 add_subdirectory(csrc/mcts)
 add_subdirectory(csrc/model)
+add_subdirectory(csrc/plans)
 
 if(OOTD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_C NO_EXTRAS
     csrc/bindings/attention.cpp
+    csrc/bindings/batches.cpp
+    csrc/bindings/beliefs.cpp
     csrc/bindings/call.cpp
     csrc/bindings/complex.cpp
     csrc/bindings/graph_layer.cpp
@@ -34,8 +37,10 @@ if(OOTD_PYTHON)
     csrc/bindings/model.cpp
     csrc/bindings/module.cpp
     csrc/bindings/object_mlp.cpp
-    csrc/bindings/tree.cpp)
-  target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts ootd_model)
+    csrc/bindings/plans.cpp
+    csrc/bindings/tree.cpp
+    csrc/bindings/watch.cpp)
+  target_link_libraries(_C PRIVATE ootd_cpu ootd_mcts ootd_model ootd_plans)
   # pybind11's headers are most of the build, so they are compiled once.
   set_target_properties(_C PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   include(cmake/cuda.cmake)

@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 
+#include "bindings/beliefs.h"
 #include "bindings/call.h"
 #include "model/dynamics.h"
 #include "model/encoders.h"
@@ -49,12 +50,8 @@ Value to_value(const Tape& tape, py::handle tensor) {
 
 Ragged to_ragged(py::handle rows, size_t count) {
   const Index offsets = to_index(rows.attr("offsets"));
-  require(!offsets.empty() && offsets[0] == 0 && static_cast<size_t>(offsets.back()) == count &&
-              std::is_sorted(offsets.begin(), offsets.end()),
-          "a batch");
-  Ragged ragged;
-  for (size_t i = 1; i < offsets.size(); ++i) ragged.append(offsets[i] - offsets[i - 1]);
-  return ragged;
+  require(!offsets.empty() && static_cast<size_t>(offsets.back()) == count, "a batch");
+  return ragged_at(offsets);
 }
 
 Graphs to_graphs(py::handle graphs) {
@@ -85,7 +82,8 @@ std::shared_ptr<Grammar> to_grammar(py::handle given) {
       to_texts(given.attr("templates")), index("places"), to_index(placeholders.attr("flatten")()),
       index("arity"), index("stems"), index("stops"), index("counting"), index("in_goal"),
       placeholders.attr("size")(1).cast<int64_t>(), number("trained"), number("constants"),
-      number("numbers"), number("relations")});
+      number("numbers"), number("relations"),
+      given.attr("exclusions").attr("native").cast<Exclusions>()});
 }
 
 std::shared_ptr<Weights> to_weights(const py::dict& tensors) {
@@ -96,17 +94,6 @@ std::shared_ptr<Weights> to_weights(const py::dict& tensors) {
     weights->add(name.cast<std::string>(), weight.data, matrices, weight.rows, weight.width);
   }
   return weights;
-}
-
-py::array_t<int64_t> as_array(const Triples& triples) {
-  const py::ssize_t count = triples.size();
-  return py::array_t<int64_t>({count, py::ssize_t{3}},
-                              reinterpret_cast<const int64_t*>(triples.data()));
-}
-
-py::array_t<int64_t> as_array(const Commands& commands) {
-  const py::ssize_t count = commands.size(), width = commands.width;
-  return py::array_t<int64_t>({count, width}, commands.codes.data());
 }
 
 // The mean, the scale, the sample, and the added logits, if any, with their edges.
@@ -127,11 +114,11 @@ py::tuple step(Tape& tape, const Grammar& grammar, py::handle graphs, py::handle
   const Before before = to_before(graphs, actions, known);
   const auto answers = texts.is_none() ? std::optional<Texts>() : to_texts(texts);
   const Value noise = to_value(tape, given_noise);
-  const auto [states, edges, logits] = without_gil([&] {
+  const auto [states, edges] = without_gil([&] {
     return answers ? observe(tape, grammar, before, *answers, noise, min_scale)
                    : imagine(tape, grammar, before, noise, min_scale);
   });
-  return py::make_tuple(states, as_array(edges), logits);
+  return py::make_tuple(states, as_array(edges));
 }
 
 py::tuple distributions(Tape& tape, const Grammar& grammar, py::handle steps, py::handle known,

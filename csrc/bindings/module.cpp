@@ -17,6 +17,14 @@ void bind_linear(py::module_& module);
 void bind_model(py::module_& module);
 void bind_object_mlp(py::module_& module);
 void bind_tree(py::module_& module);
+void bind_watch(py::module_& module);
+namespace model {
+void bind_batches(py::module_& module);
+void bind_beliefs(py::module_& module);
+}  // namespace model
+namespace plans {
+void bind_plans(py::module_& module);
+}
 
 namespace {
 
@@ -52,4 +60,8 @@ PYBIND11_MODULE(_C, module) {
   ootd::bind_model(module);
   ootd::bind_object_mlp(module);
   ootd::bind_tree(module);
+  ootd::bind_watch(module);
+  ootd::model::bind_batches(module);
+  ootd::model::bind_beliefs(module);
+  ootd::plans::bind_plans(module);
 }

@@ -4,11 +4,6 @@
 #include <numeric>
 
 namespace ootd::model {
-namespace {
-
-constexpr int64_t kFirstRelation = 3;  // among the words
-
-}  // namespace
 
 Index lookup(const Index& values, const Index& at) {
   Index found(at.size());
@@ -31,6 +26,13 @@ Index column(const Triples& triples, int64_t Edge::* field) {
 Triples moved(Triples triples, int64_t shift) {
   for (Edge& edge : triples) edge = {edge.subject + shift, edge.relation, edge.object + shift};
   return triples;
+}
+
+Triples rows_of(const Triples& all, int64_t begin, int64_t end) {
+  const auto from = [&](int64_t row) {
+    return std::partition_point(all.begin(), all.end(), [&](auto& t) { return t.subject < row; });
+  };
+  return moved(Triples{from(begin), std::max(from(begin), from(end))}, -begin);
 }
 
 Groups::Groups(const Index& keys, int64_t count) : offsets(count + 1), members(keys.size()) {
@@ -58,6 +60,13 @@ Commands moved(Commands commands, int64_t shift) {
   return commands;
 }
 
+Commands rows_of(const Commands& all, int64_t begin, int64_t end) {
+  const auto from = [&](int64_t row) {
+    return all.code(partition_point(all.size(), [&](int64_t i) { return all.code(i)[0] < row; }));
+  };
+  return moved(Commands{all.width, Index(from(begin), std::max(from(begin), from(end)))}, -begin);
+}
+
 void Ragged::append(int64_t length) {
   owner.insert(owner.end(), length, samples());
   offsets.push_back(owner.size());
@@ -79,30 +88,6 @@ void Texts::add_token(int64_t word, int64_t mention) {
     named.push_back(mention);
   }
   words.push_back(word);
-}
-
-Texts Grammar::spell(const Commands& commands) const {
-  Texts texts;
-  for (int64_t command = 0; command < commands.size(); ++command) {
-    const int64_t form = commands.form(command), length = templates.rows.length(form);
-    for (int64_t i = 0; i < length; ++i) {
-      const int64_t token = templates.rows.offsets[form] + i, place = places[token];
-      texts.add_token(templates.words[token], place < 0 ? -1 : commands.object(command, place));
-    }
-    texts.rows.append(length);
-  }
-  return texts;
-}
-
-Texts Grammar::spell_goal(const Triples& triples) const {
-  Texts texts;
-  for (const auto& [subject, relation, object] : triples) {
-    texts.add_token(0, subject);
-    texts.add_token(kFirstRelation + relation, -1);
-    texts.add_token(0, object);
-    texts.rows.append(3);
-  }
-  return texts;
 }
 
 }  // namespace ootd::model

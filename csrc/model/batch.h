@@ -1,4 +1,4 @@
-// Ragged batches and the grammar: the twins of ootd/world/batch.py and grammar.py.
+// Ragged batches: the twin of ootd/world/batch.py.
 #pragma once
 
 #include <vector>
@@ -16,6 +16,8 @@ Index count_up(int64_t count);
 Index column(const Triples& triples, int64_t Edge::* field);
 // With `shift` added to both rows of each.
 Triples moved(Triples triples, int64_t shift);
+// Those of the sorted triples whose subject is from `begin` up to `end`, counting from `begin`.
+Triples rows_of(const Triples& triples, int64_t begin, int64_t end);
 
 // The places of equal keys stand together, and keep their order. Each key is below `count`.
 struct Groups {
@@ -44,6 +46,8 @@ struct Commands {
 };
 
 Commands moved(Commands commands, int64_t shift);
+// As for triples, by their first object.
+Commands rows_of(const Commands& commands, int64_t begin, int64_t end);
 
 // Which rows belong to which sample.
 struct Ragged {
@@ -75,17 +79,6 @@ struct Texts {
 
   // A `mention` is an object's row, or -1.
   void add_token(int64_t word, int64_t mention);
-};
-
-struct Grammar {
-  Texts templates;
-  Index places;        // [tokens of the templates], the place that each stands for, or -1
-  Index placeholders;  // [templates * most_places]
-  Index arity, stems, stops, counting, in_goal;
-  int64_t most_places, trained, constants, numbers, relations;
-
-  Texts spell(const Commands& commands) const;
-  Texts spell_goal(const Triples& triples) const;
 };
 
 }  // namespace ootd::model

@@ -71,10 +71,19 @@ States Dynamics::posterior(const Texts& texts, const Value& noise) {
   return {states, added_by(tape, std::move(pairs), std::move(counts))};
 }
 
-Decoded Dynamics::decode(const States& states) {
-  return tape_.decode({states.gaussian.sample, rows_.offsets, tape_.weight("relations"),
-                       tape_.weight("bias"), tape_.weight("bonus"), before_.graphs.edges,
-                       states.added});
+Triples Dynamics::believe(const States& states) {
+  const Decoder decoder{states.gaussian.sample,
+                        rows_.offsets,
+                        tape_.weight("relations"),
+                        tape_.weight("bias"),
+                        tape_.weight("bonus"),
+                        before_.graphs.edges,
+                        states.added};
+  Triples edges = tape_.decode(decoder), rivals;
+  const Index clashing = grammar_.exclusions.clashing(rows_, edges);
+  if (clashing.empty()) return edges;
+  for (int64_t at : clashing) rivals.push_back(edges[at]);
+  return grammar_.exclusions.obeyed(rows_, edges, clashing, tape_.logits(decoder, rivals));
 }
 
 Value Dynamics::mix(const std::string& name, const std::vector<Part>& parts) {

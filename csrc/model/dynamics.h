@@ -24,7 +24,8 @@ class Dynamics {
 
   States prior(const Value& noise);
   States posterior(const Texts& texts, const Value& noise);
-  Decoded decode(const States& states);
+  // The likeliest edges that break no rule.
+  Triples believe(const States& states);
 
  private:
   Value mix(const std::string& name, const std::vector<Part>& parts);

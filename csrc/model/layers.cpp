@@ -304,7 +304,7 @@ Gaussian Tape::object_mlp(const std::string& name, const Value& inputs, const In
   return {mean, scale, sample};
 }
 
-Decoded Tape::decode(const Decoder& decoder) {
+Triples Tape::decode(const Decoder& decoder) {
   const ootd::Graphs graphs = arguments_of(decoder);
   Triples edges;
   complex_decode(cpu_, graphs, 0, [&](int64_t count) {
@@ -314,15 +314,20 @@ Decoded Tape::decode(const Decoder& decoder) {
   for (int64_t i = 0; i < graphs.count; ++i) {
     multiplications += 1.0 * graphs.size(i) * graphs.size(i) * graphs.relation_count * graphs.width;
   }
-  const Value logits = fresh(edges.size(), 1);
-  cpu_.primitives.score(graphs, edges.data(), edges.size(), logits->data);
+  return edges;
+}
+
+std::vector<float> Tape::logits(const Decoder& decoder, const Triples& edges) const {
+  const ootd::Graphs graphs = arguments_of(decoder);
+  std::vector<float> logits(edges.size());
+  cpu_.primitives.score(graphs, edges.data(), edges.size(), logits.data());
   for (size_t i = 0; i < edges.size(); ++i) {
-    if (graphs.previous.contains(edges[i])) logits->data[i] += graphs.bonus[edges[i].relation];
+    if (graphs.previous.contains(edges[i])) logits[i] += graphs.bonus[edges[i].relation];
     if (const Edge* added = graphs.added.find(edges[i])) {
-      logits->data[i] += graphs.added_logits[graphs.added.index_of(added)];
+      logits[i] += graphs.added_logits[graphs.added.index_of(added)];
     }
   }
-  return {std::move(edges), logits};
+  return logits;
 }
 
 }  // namespace ootd::model

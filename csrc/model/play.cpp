@@ -22,18 +22,8 @@ struct Chunk {
   }
 
   Index of(const Index& by_row) const { return {by_row.begin() + begin, by_row.begin() + end}; }
-  Triples of(const Triples& all) const {
-    const auto from = [&](int64_t row) {
-      return std::partition_point(all.begin(), all.end(), [&](auto& t) { return t.subject < row; });
-    };
-    return moved(Triples{from(begin), std::max(from(begin), from(end))}, -begin);
-  }
-  Commands of(const Commands& all) const {
-    const auto from = [&](int64_t row) {
-      return all.code(partition_point(all.size(), [&](int64_t i) { return all.code(i)[0] < row; }));
-    };
-    return moved(Commands{all.width, Index(from(begin), std::max(from(begin), from(end)))}, -begin);
-  }
+  Triples of(const Triples& all) const { return rows_of(all, begin, end); }
+  Commands of(const Commands& all) const { return rows_of(all, begin, end); }
   Value of(const Tape& tape, const Value& by_row) const {
     return by_row ? tape.constant(by_row->row(begin), end - begin, by_row->width) : nullptr;
   }
@@ -89,8 +79,7 @@ Commands stacked(const std::vector<Forecast>& parts) {
 }
 
 Step believe(Dynamics& dynamics, const States& states, int64_t shift) {
-  Decoded decoded = dynamics.decode(states);
-  return {states.gaussian.sample, moved(std::move(decoded.edges), shift), decoded.logits};
+  return {states.gaussian.sample, moved(dynamics.believe(states), shift)};
 }
 
 }  // namespace
@@ -103,8 +92,7 @@ Step imagine(Tape& tape, const Grammar& grammar, const Before& before, const Val
     Dynamics dynamics(branch, grammar, part, min_scale);
     return believe(dynamics, dynamics.prior(chunk.of(branch, noise)), chunk.begin);
   });
-  return {stacked(steps, &Step::states), stacked(steps, &Step::edges),
-          stacked(steps, &Step::logits)};
+  return {stacked(steps, &Step::states), stacked(steps, &Step::edges)};
 }
 
 Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Texts& texts,
@@ -129,6 +117,22 @@ Forecast forecast(Tape& tape, std::shared_ptr<const Grammar> grammar, const Grap
   });
   return {stacked(parts), stacked(parts, &Forecast::outcomes), stacked(parts, &Forecast::values),
           stacked(parts, &Forecast::chances)};
+}
+
+std::vector<Scores> separate(const Forecast& forecast, const Ragged& rows) {
+  std::vector<Scores> each;
+  for (int64_t belief = 0, first = 0; belief < rows.samples(); ++belief) {
+    Commands commands = rows_of(forecast.commands, rows.offsets[belief], rows.offsets[belief + 1]);
+    const int64_t last = first + commands.size();
+    const auto* outcomes = reinterpret_cast<const Outcome*>(forecast.outcomes->data);
+    const float *values = forecast.values->data, *chances = forecast.chances->data;
+    each.push_back({std::move(commands),
+                    {outcomes + first, outcomes + last},
+                    {values + first, values + last},
+                    std::vector(chances + first, chances + last)});
+    first = last;
+  }
+  return each;
 }
 
 }  // namespace ootd::model

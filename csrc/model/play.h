@@ -5,13 +5,13 @@
 #include <optional>
 
 #include "model/dynamics.h"
+#include "model/scores.h"
 
 namespace ootd::model {
 
 struct Step {
   Value states;
   Triples edges;
-  Value logits;  // of the edges
 };
 
 struct Forecast {
@@ -28,5 +28,7 @@ Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Tex
 // `lead` is added to the logit of each chance.
 Forecast forecast(Tape& tape, std::shared_ptr<const Grammar> grammar, const Graphs& graphs,
                   const std::optional<Commands>& commands, float least, float lead);
+// For each belief, with its rows counted from 0.
+std::vector<Scores> separate(const Forecast& forecast, const Ragged& rows);
 
 }  // namespace ootd::model

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "devices.h"
-#include "model/batch.h"
 #include "model/floats.h"
+#include "model/grammar.h"
 #include "model/weights.h"
 
 namespace ootd::model {
@@ -77,11 +77,6 @@ struct Decoder {
   const Added& added;
 };
 
-struct Decoded {
-  Triples edges;
-  Value logits;  // [edges, 1]
-};
-
 // The rows from `first` up to, but without, `last`.
 struct Span {
   int64_t first, last;
@@ -142,8 +137,9 @@ class Tape {
   // With no noise and no recording, only the mean is made, and it is the sample too.
   Gaussian object_mlp(const std::string& name, const Value& inputs, const Index& slots,
                       const Value& noise, float min_scale);
-  // The triples whose logit is above 0. They have no gradient.
-  Decoded decode(const Decoder& decoder);
+  // These have no gradient. The first gives the triples whose logit is above 0.
+  Triples decode(const Decoder& decoder);
+  std::vector<float> logits(const Decoder& decoder, const Triples& edges) const;
 
   // For a layer that writes its own loops.
   bool records() const { return records_; }

@@ -12,6 +12,7 @@ from ootd.text.goals import Goal
 from ootd.text.schema import Graph
 from ootd.world import arguments
 from ootd.world.belief import Belief, has_read
+from ootd.world.native_switch import with_one_check
 from ootd.world.tracker import before_opening
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ class Agent:
         self._is_batch = True
         return chosen
 
+    @with_one_check
     def _act(self, texts: list[Any], lists: list[Any], told: list[Any]) -> list[str]:
         """The first call after `reset` says how many games there are."""
         if self._size and len(texts) != self._size:

@@ -13,6 +13,7 @@ from ootd.text.commands import PLACEHOLDERS, RESTART, fill
 from ootd.text.goals import named_in
 from ootd.text.schema import Graph
 from ootd.world.belief import Belief, contents
+from ootd.world.native_switch import with_one_check
 from ootd.world.tracker import Tracker, before_opening
 
 Explorer = Callable[[Belief], int | None]
@@ -62,6 +63,7 @@ class Player:
         """A command for its latest belief."""
         return self._games[env].command is not None
 
+    @with_one_check
     def act(self, turns: Turns, played: Mapping[int, str] | None = None) -> dict[int, str]:
         """For each environment's text and candidates, the command to play.
 

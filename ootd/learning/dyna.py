@@ -22,6 +22,7 @@ from ootd.learning.transitions import Transition
 from ootd.store.migration import missing_parts
 from ootd.store.state import State, as_tensor, restore_parts, save_parts
 from ootd.world.belief import Belief
+from ootd.world.native_switch import with_one_check
 
 _RECENT_BATCHES = 32
 _SIZE, _WORST = "size", "worst"  # read back with the losses, so that a GPU is waited for once
@@ -93,6 +94,7 @@ class DynaQ:
     def replay(self) -> Replay:
         return self._replay
 
+    @with_one_check
     def learn(
         self, progress: float, more: bool = False, moves: int | None = None
     ) -> list[dict[str, float]]:
@@ -160,6 +162,7 @@ class DynaQ:
             for _ in range(settings.head_updates if recent else 0)
         ]
 
+        @with_one_check
         def fit() -> dict[str, Tensor]:
             terms: dict[str, Tensor] = {}
             for batch in batches:

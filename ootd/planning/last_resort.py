@@ -27,11 +27,11 @@ def last_resort(world: Simulator, history: History) -> int | None:
     is_apt = np.array([name in names for name in held.reader.names])[arguments_of(commands)].any(1)
     is_open = held.scores.is_likely & bool(belief.goal)
     if wanted:
-        tried = np.flatnonzero(is_open & is_apt & ~history.for_plans(belief).is_spent).tolist()
+        tried = np.flatnonzero(is_open & is_apt & ~history.spent(belief)).tolist()
         steps = imagine_choices(world, [belief] * len(tried), tried)
         left = (unmet(belief.goal, step.belief.facts) for step in steps)
         choices = [at for at, rest in zip(tried, left, strict=True) if len(rest) < len(wanted)]
     else:
         is_open &= ~is_apt & (risks < 0.5) & (history.repeats(belief, history.situation) == 0)
-        choices = np.flatnonzero(is_open & ~np.isin(commands[:, 1], history.worked)).tolist()
+        choices = np.flatnonzero(is_open & ~np.isin(commands[:, 1], [*history.worked])).tolist()
     return min(choices, key=risks.item, default=None)

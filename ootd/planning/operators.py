@@ -6,7 +6,7 @@ from itertools import filterfalse
 from ootd.planning.effects import Effect, Effects
 from ootd.text.commands import fill
 from ootd.text.operators import Operator, filled, free_things
-from ootd.text.reader import Code, Reader
+from ootd.text.reader import Reader
 from ootd.text.schema import Graph
 
 
@@ -23,9 +23,8 @@ class Instances:
         self._binary = [operator for operator in general if operator.arity == 2]
         things = free_things(reader.names, vocabulary.schema.constants, vocabulary.operators)
         self._things = frozenset(things)
-        self._noted_facts: Graph = frozenset()
-        self._noted_commands: set[Code] = set()
-        self._declared: set[tuple[Operator, tuple[str, ...]]] = set()
+        self.follows_facts, self.follows_commands = bool(self._binary), bool(self._named)
+        self._declared: set[tuple[int, tuple[str, ...]]] = set()  # an operator is slow to hash
         for operator in general:
             if operator.arity < 2:
                 subjects = {change.subject for change in operator.counts}
@@ -36,32 +35,24 @@ class Instances:
 
     def note_facts(self, facts: Graph) -> None:
         """Two things are put in an operator only once a fact joins them, as pairs are many."""
-        if not self._binary:
-            return
-        for subject, _, target in sorted(facts - self._noted_facts):
+        for subject, _, target in sorted(facts):
             if subject != target and {subject, target} <= self._things:
                 for operator in self._binary:
                     for names in _orders(operator, subject, target):
                         self._declare(operator, names)
-        self._noted_facts |= facts
 
-    def note_commands(self, commands: Iterable[Code]) -> None:
+    def note_commands(self, commands: Iterable[Sequence[int]]) -> None:
         """Those that are known to exist."""
-        for code in commands if self._named else ():
-            if code in self._noted_commands:
-                continue
-            self._noted_commands.add(code)
-            first, form, *later = code
+        for first, form, *later in commands:
             operator = self._named.get(self._reader.templates[form])
             if operator:
                 rows = (first, *later)[: operator.arity]
                 self._declare(operator, tuple(self._reader.names[row] for row in rows))
 
     def _declare(self, operator: Operator, names: tuple[str, ...]) -> None:
-        changes = operator.changes(names)
-        if changes is None or (operator, names) in self._declared:
+        if (id(operator), names) in self._declared or (changes := operator.changes(names)) is None:
             return
-        self._declared.add((operator, names))
+        self._declared.add((id(operator), names))
         facts = (filled(part, names) for part in (operator.needs, operator.adds, operator.deletes))
         needs, adds, deletes = facts
         if not operator.is_general:  # the command exists, so a need that no step changes is chance

@@ -25,6 +25,7 @@ from ootd.world.simulator import Simulator
 from ootd.world.tracker import Tracker
 
 _LEAD = 0.01  # of the plan's command, over the best of the others
+_UNSURE = 2  # moves with no progress, after which a tree that waits is used
 _PATIENCE = 4  # times the moves after which a stuck player plans, before its last resort
 
 
@@ -78,6 +79,9 @@ class Planner:
     for what its text asks, and then for a win. Otherwise a command has its `values`, as any `tree`
     has improved them. But Q is unsure of a gain that is many moves off, and a tree is too shallow
     to reach it. So after `stall_limit` moves with no progress, it plans for the nearest gain.
+
+    A tree takes most of a move's time, and adds little while Q makes progress. If `tree_waits`, it
+    is used only when Q makes none and, if that goes on, for the rest of the episode.
     """
 
     def __init__(
@@ -88,9 +92,11 @@ class Planner:
         tree: Lookahead | None = None,
         stall_limit: int = 0,
         heuristic: Heuristic = relaxed_plan,
+        tree_waits: bool = False,
     ) -> None:
         self._model, self._values, self._settings = model, values, settings
         self._tree, self._stall_limit, self._heuristic = tree, stall_limit, heuristic
+        self._tree_waits = tree_waits
         self._pursuits: dict[int, _Pursuit] = {}
 
     def begin(self, env: int, opening: Belief, goal: Graph | None = None) -> None:
@@ -127,12 +133,13 @@ class Planner:
                 self._move_tree(env, None)
             else:
                 unplanned[env] = pursuit.history
-        if self._tree and unplanned:
-            found = self._tree.values(unplanned)
-        else:
-            found = self._values.now([*unplanned.values()])
-        for env, values in zip(unplanned, found, strict=True):
-            pursuits[env].values, pursuits[env].used_tree = values, self._tree is not None
+        searched = {env: unplanned.pop(env) for env in [*unplanned] if self._needs_tree(env)}
+        found = self._tree.values(searched) if self._tree and searched else []
+        found += self._values.now([*unplanned.values()])
+        for env in unplanned:
+            self._move_tree(env, None)
+        for env, values in zip([*searched, *unplanned], found, strict=True):
+            pursuits[env].values, pursuits[env].used_tree = values, env in searched
         return [pursuit.values for pursuit in pursuits.values()]
 
     def outline(self, env: int) -> Branch:
@@ -148,6 +155,11 @@ class Planner:
     def _world(self) -> Simulator:
         assert isinstance(self._model, Simulator)  # no other model is given a target
         return self._model
+
+    def _needs_tree(self, env: int) -> bool:
+        history = self._pursuits[env].history
+        is_unsure = history.stalled >= _UNSURE or history.longest_stall > _UNSURE
+        return self._tree is not None and (is_unsure or not self._tree_waits)
 
     def _move_tree(self, env: int, choice: int | None) -> None:
         if self._tree:
@@ -250,7 +262,7 @@ class Planner:
             after = [graph_of(step.belief) for step in steps]
             total = np.array([len(facts ^ new) + costs.LOSS * len(wanted - new) for new in after])
         else:
-            total = target.step_costs(belief, outcomes, history.for_plans(belief))
+            total = target.step_costs(belief, outcomes, history)
             total = total.clip(max=FORBIDDEN) + history.repeats(belief, history.situation)
         risks = target.risks(outcomes, reaches_goal=False)
         forbidden = total.max(initial=0) + FORBIDDEN * (1 + risks)

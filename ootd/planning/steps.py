@@ -1,6 +1,5 @@
-"""The steps of a plan, leaving out those that it does not need, and trying them again."""
+"""The steps of a plan, and trying them again."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ootd.planning.history import History
@@ -34,40 +33,6 @@ class PlannedStep(NamedTuple):
 
 
 Plan = tuple[PlannedStep, ...]
-
-
-@dataclass
-class _Shortcut:
-    steps: Plan
-    end: Belief
-
-
-def shortened(world: Simulator, history: History, target: Target, plan: Plan) -> Plan:
-    """For a plan that reaches its goal. A greedy search may cook what only had to be carried.
-
-    Each step is left out in turn, with the later ones that then cost over a move more (Nakhost and
-    Müller, 2010).
-    """
-
-    def cost(*steps: PlannedStep) -> float:
-        return sum(target.cost(step.belief, step.choice, history) for step in steps)
-
-    shortcuts = [_Shortcut(plan[:at], step.belief) for at, step in enumerate(plan[:-1])]
-    for at, step in enumerate(plan[1:], 1):
-        going, max_cost = [], cost(step) + 1
-        for shortcut in shortcuts[:at]:
-            moved = step.moved_to(shortcut.end)
-            if moved and cost(moved) <= max_cost and not target.is_reached(shortcut.end):
-                going.append((shortcut, moved))
-        beliefs = [moved.belief for _, moved in going]
-        imagined = imagine_choices(world, beliefs, [moved.choice for _, moved in going])
-        for (shortcut, moved), after in zip(going, imagined, strict=True):
-            if target.risks(outcome_of(after), target.is_reached(after.belief)) <= target.max_risk:
-                shortcut.steps += (moved._replace(expected=graph_of(after.belief)),)
-                shortcut.end = after.belief
-    plans = [shortcut.steps for shortcut in shortcuts if target.is_reached(shortcut.end)]
-    best = min([plan, *plans], key=lambda steps: cost(*steps))
-    return plan if best is plan else shortened(world, history, target, best)
 
 
 def replayed(world: Simulator, history: History, target: Target, plan: Plan) -> Plan:

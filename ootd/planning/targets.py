@@ -1,22 +1,21 @@
-"""What a plan is for, and what each command costs on the way to that."""
+"""What a plan is for, and what each command costs on the way to that, by `csrc/plans/target.h`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ootd.native import _C
 from ootd.planning import costs
-from ootd.planning.history import History, Tries
+from ootd.planning.history import History
 from ootd.text.grounding import grounded, names_in, unseen
 from ootd.text.kinds import kind_of
 from ootd.text.schema import PLAYER, Graph
+from ootd.text.vocabulary import Vocabulary
 from ootd.world.belief import Belief, contents, graph_of
-from ootd.world.scores import LOST, WON, Floats
+from ootd.world.scores import LIKELY, SURE, UNKNOWABLE, Floats
 from ootd.world.simulator import Simulator, outcome_of
-
-_LONG_SHOT = 1e-3  # a command with less chance counts as having this, as a list may still be right
-_MAX_FAILURES = 2  # of a command in one situation, before no plan has it there
-_MAX_DEPARTURES = 6  # likewise. Or a plan that only ever works in imagination is followed for ever
 
 
 @dataclass(frozen=True)
@@ -41,17 +40,17 @@ class Target:
 
     def wanted(self, belief: Belief) -> Graph:
         """The goal, as facts about things. The player's own place waits until those are found."""
-        facts, vocabulary = graph_of(belief), contents(belief).reader.vocabulary
+        return self.wanted_among(graph_of(belief), contents(belief).reader.vocabulary)
+
+    def wanted_among(self, facts: Graph, vocabulary: Vocabulary) -> Graph:
         goal = grounded(self.goal, facts, vocabulary.rules.is_fixed, self.ruled_out)
         of_things = frozenset(fact for fact in goal if fact[0] != PLAYER)
         waits = of_things != goal and unseen(of_things, facts, vocabulary.schema)
         return of_things if waits else goal
 
     def is_reached(self, belief: Belief) -> bool:
-        return self.suffices and self.is_met(self.wanted(belief), graph_of(belief))
-
-    def is_met(self, wanted: Graph, facts: Graph) -> bool:
-        return wanted <= facts and self.avoids.isdisjoint(facts)
+        facts = graph_of(belief)
+        return self.suffices and self.wanted(belief) <= facts and self.avoids.isdisjoint(facts)
 
     def stand_ins(self, belief: Belief) -> frozenset[str]:
         """The things that stand for the goal's kinds."""
@@ -60,23 +59,20 @@ class Target:
 
     def risks(self, outcomes: Floats, reaches_goal: bool) -> Floats:
         """The chance that each step ends the game in failure, given outcomes `[..., 4]`."""
-        may_win = reaches_goal or self.prize is not None
-        return outcomes[..., LOST] if may_win else outcomes[..., LOST] + outcomes[..., WON]
+        risks = _C.plans.risks(self, outcomes.reshape(-1, 4), reaches_goal)
+        return risks.reshape(outcomes.shape[:-1])
 
-    def step_costs(self, belief: Belief, outcomes: Floats, tries: Tries) -> NDArray:
+    def step_costs(self, belief: Belief, outcomes: Floats, history: History) -> NDArray:
         """`[commands]`, in moves. A command that no plan may have costs `NEVER`."""
-        risks = self.risks(outcomes, reaches_goal=True)
-        total = 1 + costs.LOSS * risks + costs.REPEAT * tries.repeats
-        total += costs.FAILURE * tries.failures
-        if (chances := contents(belief).scores.chances) is not None:
-            total += -costs.REJECTION * np.log(chances.clip(min=_LONG_SHOT))
-        is_barred = (risks > self.max_risk) | (tries.failures >= _MAX_FAILURES)
-        is_barred |= tries.departures >= _MAX_DEPARTURES
-        return np.where(is_barred, costs.NEVER, total)
+        edges, scores = contents(belief).memory.edges, contents(belief).scores
+        return _C.plans.step_costs(self, native_costs(), history.tried, edges, scores, outcomes)
 
     def cost(self, belief: Belief, choice: int, history: History) -> float:
-        outcomes = contents(belief).scores.outcomes
-        return self.step_costs(belief, outcomes, history.for_plans(belief)).item(choice)
+        return self.step_costs(belief, contents(belief).scores.outcomes, history).item(choice)
+
+
+def native_costs() -> Any:
+    return _C.plans.Costs(**vars(costs), LIKELY=LIKELY, SURE=SURE, UNKNOWABLE=UNKNOWABLE)
 
 
 def outcomes_of(world: Simulator, belief: Belief) -> Floats:

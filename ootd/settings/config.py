@@ -204,14 +204,24 @@ class Config:
     def planners(self) -> tuple[PlannerName, ...]:
         """Those that it is scored with. A model-free agent's own policy answers to `dyna-q`."""
         points: tuple[PlannerName, ...] = "dyna-q", "mcts", "dyna-q+mcts"
-        points = points[: 3 if self.agent == "ootd" else 1] if self.learning.rewards else ()
+        if self.agent != "ootd":
+            points = points[:1]
+        elif self._plans_when_stuck:
+            points += ("dyna-q+rescue",)
+        points = points if self.learning.rewards else ()
         return (*points, "goal") if self.goals.read else points
 
     @property
     def usual_planner(self) -> PlannerName:
         if self.goals.read:
             return "goal"
+        if self._plans_when_stuck:
+            return "dyna-q+rescue"
         return "dyna-q+mcts" if self.has_world_model else "dyna-q"
+
+    @property
+    def _plans_when_stuck(self) -> bool:
+        return self.agent == "ootd" and self.has_main_network and self.rescue.after > 0
 
     @property
     def name(self) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from ootd.settings.ranges import LARGEST, Share, Weight, check_fields, within
 
-PlannerName = Literal["dyna-q", "mcts", "dyna-q+mcts", "goal"]
+PlannerName = Literal["dyna-q", "mcts", "dyna-q+mcts", "dyna-q+rescue", "goal"]
 Backup = Literal["mean", "sarsa", "max"]
 
 
@@ -58,10 +58,10 @@ class SearchSettings:
 
 @dataclass(frozen=True)
 class RescueSettings:
-    """What the planners that search do when they get nowhere. It needs a belief with facts."""
+    """What a planner for points, but for `dyna-q`, does when it gets nowhere. It needs facts."""
 
     after: Annotated[int, within(0, LARGEST)] = 0
-    """After this many moves with no gain or discovery, they plan for one. 0 is never."""
+    """After this many moves with no gain or discovery, it plans for one. 0 is never."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """From a goal about kinds of things to one about the things that come closest to meeting it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -59,6 +59,12 @@ def grounded(
 
     chosen = _closest(goal, facts, {end: choices(*ends[end]) for end in sorted(ends)})
     return frozenset(fact for wanted in goal for fact in _about(wanted, chosen))
+
+
+def has_choices(goal: Graph, names: Iterable[str]) -> bool:
+    """Whether any of the `names` could stand for a kind in the goal."""
+    kinds = {counted(end)[1] for fact in goal for end in fact[::2]}
+    return any(kind_of(name) in kinds and kind_of(name) != name for name in names)
 
 
 def _about(fact: Triple, chosen: _Choice) -> set[Triple]:

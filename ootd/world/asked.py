@@ -4,13 +4,9 @@ Training may show that pencils never go on beds. A task that asks for a pencil o
 in this game they do. So a command that joins them works wherever its operator allows it.
 """
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, product
-
-import numpy as np
 
 from ootd.text.commands import PLACEHOLDERS, fill
 from ootd.text.kinds import kind_of, uncounted
@@ -19,7 +15,6 @@ from ootd.text.reader import Reader
 from ootd.text.readings import Reading
 from ootd.text.schema import Graph, Triple
 from ootd.world.belief import Asked, Contents
-from ootd.world.scores import Scores
 
 _FITS = 0.95  # the chance that things fit together, if the text asks for that
 _LEAST = 0.03  # a fact that is less likely to be asked for vouches for nothing
@@ -54,24 +49,3 @@ def _chances(held: Contents) -> dict[Triple, float]:
         for fact in uncounted(goal):
             chances[fact] += chance
     return {fact: chance for fact, chance in chances.items() if chance >= _LEAST}
-
-
-def with_asked(held: Contents, asked: tuple[Asked, ...]) -> Contents:
-    """Its scores have those commands wherever they are allowed, unless a game listed others."""
-    if not asked:
-        return held
-    forecasts = functools.cache(lambda: [_vouched(held, asked)])
-    return held._replace(forecasts=forecasts, place=0, asked=asked)
-
-
-def _vouched(held: Contents, asked: tuple[Asked, ...]) -> Scores:
-    scores, edges = held.scores, {*map(tuple, held.memory.edges.tolist())}
-    for code, _, _, chance in (it for it in asked if it.is_allowed(edges)):
-        if scores.find(code) is None and held.candidates is None:
-            zeros = np.zeros(1, np.float32)
-            added = Scores(np.array([code]), np.zeros((1, 4), np.float32), zeros, zeros)
-            scores = Scores.joined([scores, added])
-        assert scores.chances is not None
-        least = np.float32(chance) * (scores.commands == code).all(1)
-        scores = replace(scores, chances=np.maximum(scores.chances, least))
-    return scores

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ootd.native import _C
 from ootd.text.vocabulary import NO_TRIPLES, Indices
 from ootd.world.transfer import HOST, index_work, on_host, send
 
@@ -57,15 +58,12 @@ class Ragged:
     @staticmethod
     @index_work
     def of(lengths: Tensor) -> "Ragged":
-        return Ragged.counting(lengths.numpy())
+        return Ragged.counting(lengths.tolist())
 
     @staticmethod
     def counting(lengths: Sequence[int] | Indices) -> "Ragged":
         """On the host."""
-        offsets = np.zeros(len(lengths) + 1, np.int64)
-        offsets[1:] = lengths
-        owner = np.arange(len(lengths)).repeat(offsets[1:])
-        return Ragged(torch.from_numpy(offsets.cumsum()), torch.from_numpy(owner))
+        return Ragged(*map(torch.from_numpy, _C.batches.counting(lengths)))
 
     @staticmethod
     def over(arrays: Sequence[Indices], device: torch.device) -> "Ragged":
@@ -88,10 +86,15 @@ class Ragged:
     def starts(self) -> Tensor:
         return self.offsets[:-1]
 
+    @cached_property
+    def bounds(self) -> Indices:
+        """The `offsets`, on the host."""
+        return on_host(self.offsets).numpy()
+
     @_cached
     def firsts(self) -> Indices:
         """`[rows]`, on the host: the first row of each one's sample."""
-        return on_host(self.offsets).numpy()[on_host(self.owner).numpy()]
+        return self.bounds[on_host(self.owner).numpy()]
 
     @_cached
     def lengths(self) -> Tensor:
@@ -107,7 +110,7 @@ class Ragged:
         return torch.stack([first, gap, first + gap + 1], 1)
 
     def slices(self) -> list[slice]:
-        return list(starmap(slice, pairwise(on_host(self.offsets).tolist())))
+        return list(starmap(slice, pairwise(self.bounds.tolist())))
 
     def spread(self, values: Tensor) -> Tensor:
         """Give each row its sample's value."""
@@ -168,25 +171,14 @@ class Graphs:
         return Graphs(self.rows, self.slots, edges, self.notes)
 
 
-def _shift(triples: Indices, shifts: Indices) -> None:
-    for column in (0, *range(2, triples.shape[1])):  # NumPy is far slower over all at once
-        triples[:, column] += shifts
-
-
 def place(triples: Sequence[Indices], rows: Ragged) -> Tensor:
     """Join each sample's edges or commands, whose rows count within the sample."""
-    joined, starts = np.concatenate(triples), on_host(rows.offsets).numpy()[: len(triples)]
-    _shift(joined, starts.repeat([*map(len, triples)]))
-    return send(torch.from_numpy(joined), rows.device)
+    return send(torch.from_numpy(_C.batches.place(triples, rows.bounds)), rows.device)
 
 
 def separate(triples: Tensor, rows: Ragged) -> list[Indices]:
     """The inverse of `place`."""
-    local, offsets = on_host(triples).numpy().copy(), on_host(rows.offsets).numpy()
-    owner = on_host(rows.owner).numpy()[local[:, 0]]
-    _shift(local, -offsets[owner])
-    bounds = owner.searchsorted(np.arange(len(offsets))).tolist()
-    return [local[start:stop] for start, stop in pairwise(bounds)]
+    return _C.batches.separate(on_host(triples).numpy(), rows.bounds)
 
 
 @dataclass(frozen=True)

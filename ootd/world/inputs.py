@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from ootd.text.commands import arguments_of
+from ootd.native import _C
 from ootd.text.reader import Observation
 from ootd.text.vocabulary import Indices
 from ootd.world.batch import Graphs, Ragged, Texts, join, place
@@ -57,13 +56,9 @@ class ObservationBatch:
 
     @index_work
     def _told_of(self, edges: Tensor) -> Tensor:
-        rows, found = self.graphs.rows, edges.numpy()
-        told = np.arange(len(rows.owner)) - rows.firsts < self.grammar.constants
-        for triples in (self.graphs.edges, self.actions):
-            told[arguments_of(triples.numpy())] = True
-        mentions = self.texts.mentions.numpy()
-        told[mentions[mentions >= 0]] = True
-        return torch.from_numpy(found[told[found[:, ::2]].all(1)])
+        naming = (part.numpy() for part in (self.graphs.edges, self.actions, self.texts.mentions))
+        bounds, constants = self.graphs.rows.bounds, self.grammar.constants
+        return torch.from_numpy(_C.batches.told_of(edges.numpy(), bounds, constants, *naming))
 
     @staticmethod
     def collate(
@@ -75,15 +70,16 @@ class ObservationBatch:
         """On the grammar's device."""
         graphs = Graphs.collate(slots, previous_edges, HOST)
         rows, words = graphs.rows, [observation.words for observation in observations]
-        starts, tokens = rows.offsets.numpy()[:-1], Ragged.over(words, HOST)
-        first_new = starts + [observation.known for observation in observations]
-        mentions = np.concatenate([observation.mentions for observation in observations])
-        mentions += (mentions >= 0) * starts[tokens.owner.numpy()]
+        mentions, known = _C.batches.join_steps(
+            [observation.mentions for observation in observations],
+            [observation.known for observation in observations],
+            rows.bounds,
+        )
         steps = ObservationBatch(
             graphs,
-            torch.from_numpy(np.arange(len(graphs.slots)) < first_new[rows.owner.numpy()]),
+            torch.from_numpy(known),
             place([observation.action[None] for observation in observations], rows),
-            Texts(tokens, join(words, HOST), torch.from_numpy(mentions)),
+            Texts(Ragged.over(words, HOST), join(words, HOST), torch.from_numpy(mentions)),
             place([observation.candidates for observation in observations], rows),
             grammar,
         )

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from ootd.native import _C
 from ootd.text.vocabulary import Indices
-from ootd.world.added import Added, keys_of
+from ootd.world.added import Added
 from ootd.world.batch import Graphs, Ragged, join
 from ootd.world.dynamics import GraphDynamics
 from ootd.world.forecast import LISTED, Forecast, activate
@@ -26,11 +26,12 @@ from ootd.world.object_layers import MIN_SCALE, Gaussian, SlotWeight, draw_noise
 from ootd.world.tagger import Tagger
 from ootd.world.transfer import HOST
 
-_native_grammar = functools.lru_cache(64)(_C.model.Grammar)
+native_grammar = functools.lru_cache(64)(_C.model.Grammar)
 _Sources = dict[str, Tensor | SlotWeight]
 # Torch counts a tensor's edits in place. It has a public way to add to that count, and only this
 # attribute to read it. To compare the weights themselves would take longer than a step does.
-_version_of = attrgetter("_version", "requires_grad")
+_version_of = attrgetter("_version")
+_is_trained = attrgetter("requires_grad")
 
 
 class _CountedParameter(nn.Parameter):
@@ -71,18 +72,19 @@ def _sources(module: nn.Module, prefix: str = "") -> _Sources:
 class NativePart:
     def __init__(self, module: Any, sources: _Sources, watched: list[Tensor]) -> None:
         self._module, self._sources, self._watched = module, sources, watched
-        self._versions = [*map(_version_of, watched)]
+        self._versions, self._trained = [*map(_version_of, watched)], [*map(_is_trained, watched)]
         with torch.inference_mode(False):  # training may be the next to use it
             self._tensors = [s() if isinstance(s, SlotWeight) else s for s in sources.values()]
         self._weights = _C.model.Weights(dict(zip(sources, self._tensors, strict=True)))
 
     def renewed(self) -> Self:
         """Itself, or a new one if the module's weights have been edited."""
-        if [*map(_version_of, self._watched)] == self._versions:
+        is_thawed = torch.is_grad_enabled() and [*map(_is_trained, self._watched)] != self._trained
+        if [*map(_version_of, self._watched)] == self._versions and not is_thawed:
             return self
         return type(self)(self._module, self._sources, self._watched)
 
-    def _tape(self) -> Any:
+    def tape(self) -> Any:
         """For work that needs no gradient."""
         return _C.model.Tape(self._weights, False)
 
@@ -91,7 +93,7 @@ class NativePart:
         return _Recording(tape, _Backward.apply(tape, *self._tensors))
 
     def _recording_if_needed(self) -> "_Recording":
-        return self._recording() if torch.is_grad_enabled() else _Recording(self._tape(), None)
+        return self._recording() if torch.is_grad_enabled() else _Recording(self.tape(), None)
 
 
 class NativeDynamics(NativePart):
@@ -108,22 +110,16 @@ class NativeDynamics(NativePart):
     ) -> tuple[Tensor, Graphs]:
         graphs, actions, grammar, known, _ = before
         texts, noise = steps.texts if steps else None, self._noise(graphs, generator)
-        states, edges, logits = self._tape().step(
-            _native_grammar(grammar), graphs, actions, known.long(), texts, noise, MIN_SCALE
+        states, edges = self.tape().step(
+            native_grammar(grammar), graphs, actions, known.long(), texts, noise, MIN_SCALE
         )
-
-        def logits_at(entries: Tensor) -> Tensor:
-            places = keys_of(edges).searchsorted(keys_of(entries.numpy()))
-            return torch.from_numpy(np.asarray(logits)[places, 0])
-
-        decoded = graphs.with_edges(torch.from_numpy(edges))
-        return _tensor(states), grammar.exclusions.obeyed(decoded, logits_at)
+        return _tensor(states), graphs.with_edges(torch.from_numpy(edges))
 
     def distributions(
         self, steps: ObservationBatch, generator: torch.Generator | None = None
     ) -> tuple[Gaussian, Gaussian]:
         noises = [self._noise(steps.graphs, generator) for _ in range(2)]
-        recording, grammar = self._recording(), _native_grammar(steps.grammar)
+        recording, grammar = self._recording(), native_grammar(steps.grammar)
         prior, posterior = recording.tape.distributions(
             grammar, steps, steps.known.long(), *noises, MIN_SCALE
         )
@@ -145,19 +141,19 @@ class NativeHeads(NativePart):
         listed: bool = False,
     ) -> Forecast:
         min_logit = self._module.min_logit()
-        found, outcomes, values, chances = self._tape().forecast(
-            _native_grammar(grammar), graphs, commands, min_logit, LISTED * listed
+        found, outcomes, values, chances = self.tape().forecast(
+            native_grammar(grammar), graphs, commands, min_logit, LISTED * listed
         )
         columns = _tensor(outcomes), _column(values), _column(chances)
         return Forecast(torch.from_numpy(found), *columns)
 
     def read(self, graphs: Graphs, states: Any, grammar: Grammar) -> tuple[Any, "_Recording"]:
         recording = self._recording_if_needed()
-        return recording.tape.read(_native_grammar(grammar), graphs), recording
+        return recording.tape.read(native_grammar(grammar), graphs), recording
 
     def score(self, reading: tuple[Any, "_Recording"], commands: Tensor) -> tuple[Tensor, Tensor]:
         """These have no gradient."""
-        values, logits = self._tape().predict(reading[0], commands)
+        values, logits = self.tape().predict(reading[0], commands)
         return activate(_tensor(logits)), _column(values)
 
     def predict(self, reading: tuple[Any, "_Recording"], commands: Tensor) -> tuple[Tensor, Tensor]:
@@ -172,7 +168,7 @@ class NativeHeads(NativePart):
 
 class NativeTagger(NativePart):
     def __call__(self, texts: Sequence[Indices], grammar: Grammar) -> tuple[Tensor, ...]:
-        arguments = _native_grammar(grammar), Ragged.over(texts, HOST), join(texts, HOST)
+        arguments = native_grammar(grammar), Ragged.over(texts, HOST), join(texts, HOST)
         recording = self._recording_if_needed()
         return recording.tensors(*recording.tape.tag(*arguments))
 

@@ -10,21 +10,25 @@ It follows an edit to the weights if Torch counts that edit, or if it goes throu
 """
 
 import builtins
+import functools
 import hashlib
 import inspect
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from importlib import import_module
 from itertools import chain
-from operator import attrgetter, is_
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from torch import nn
 
 from ootd import ops
+from ootd.native import _C
 from ootd.world.native_parts import NativePart, count_edits, native_part
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _NETWORK = """added batch command_head counts dynamics encoders forecast grammar head_layers heads
     inputs links object_layers pairs reader tagger"""
 _OPERATORS = "attention_op _complex graph_layer_op linear_op _object_mlp triples"
@@ -84,6 +88,25 @@ _HOOK_TABLES = _hook_table_names()
 _GLOBAL_HOOKS = [table for table in vars(nn.modules.module).values() if type(table) is OrderedDict]
 
 
+_CHECKED = ContextVar["set[NativeSwitch] | None"]("checked", default=None)
+
+
+def with_one_check(function: _Function) -> _Function:
+    """During a call, each switch looks for changes only once."""
+
+    @functools.wraps(function)
+    def run(*arguments: Any, **named: Any) -> Any:
+        if _CHECKED.get() is not None:
+            return function(*arguments, **named)
+        token = _CHECKED.set(set())
+        try:
+            return function(*arguments, **named)
+        finally:
+            _CHECKED.reset(token)
+
+    return cast(_Function, run)
+
+
 class NativeSwitch:
     """For one network. What it has found holds until something that it watches changes."""
 
@@ -99,7 +122,11 @@ class NativeSwitch:
     def why_torch(self, network: nn.Module) -> str | None:
         if not IS_TESTED_SOURCE:
             return _EDITED
-        watch = self._watch
+        watch, checked = self._watch, _CHECKED.get()
+        if watch and checked is not None and self in checked:
+            return watch.cause
+        if checked is not None:
+            checked.add(self)
         if watch is None or watch.sees_a_change():
             watch = _Watch(network)
             watch.cause = _replaced_code() or _hook(network) or self._replaced_module(network)
@@ -129,36 +156,24 @@ class NativeSwitch:
 
 
 class _Watch:
-    """Every table in which an edit would show, beside a copy. To compare them is quick."""
+    """Everything in which an edit would show, beside the parts that it had."""
 
     def __init__(self, network: nn.Module) -> None:
         self.cause: str | None = None
         self.stand_ins: dict[nn.Module, NativePart] = {}
-        self._modules = [module for _, module in _submodules(network)]
-        self._types = [*map(type, self._modules)]
-        self._code = [*map(_code_of, _FUNCTIONS)]
-        instances = [vars(module) for module in self._modules]
-        self._hooks = [instance[name] for instance in instances for name in _HOOK_TABLES]
-        self._hooks += _GLOBAL_HOOKS
-        self._has_hooks = any(self._hooks)
-        self._tables = _NAMESPACES + instances
-        self._copies = [dict(table) for table in self._tables]
-        # Children and weights are compared by identity, as tensors have no plain equality.
+        modules = [module for _, module in _submodules(network)]
+        instances = [vars(module) for module in modules]
+        hooks = [instance[name] for instance in instances for name in _HOOK_TABLES]
         inner = chain.from_iterable(instance.values() for instance in [vars(network), *instances])
-        self._views = [table.values() for table in inner if isinstance(table, dict) and table]
-        self._members = [*chain.from_iterable(self._views)]
+        members = [table for table in inner if isinstance(table, dict) and table]
+        namespaces = [vars(owner) if inspect.ismodule(owner) else owner for owner in _OWNERS]
+        self._owners = [*modules, *instances, *hooks, *members]
+        self._owners += [*_GLOBAL_HOOKS, *namespaces, *_FUNCTIONS]
+        self._parts = _C.parts_of(self._owners)
         count_edits(network)
 
     def sees_a_change(self) -> bool:
-        members = [*chain.from_iterable(self._views)]
-        return not (
-            any(self._hooks) == self._has_hooks
-            and len(members) == len(self._members)
-            and all(map(is_, members, self._members))
-            and _equal(self._tables, self._copies)
-            and [*map(type, self._modules)] == self._types
-            and [*map(_code_of, _FUNCTIONS)] == self._code
-        )
+        return not _C.have_parts(self._owners, self._parts)
 
 
 def _submodules(network: nn.Module) -> list[tuple[str, nn.Module]]:

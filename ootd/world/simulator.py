@@ -13,10 +13,10 @@ from ootd.text.reader import Code
 from ootd.text.schema import Graph
 from ootd.text.vocabulary import Indices
 from ootd.world import arguments
-from ootd.world.asked import with_asked
 from ootd.world.belief import Belief, Contents, contents, graph_of
-from ootd.world.gambles import with_undescribed
+from ootd.world.corrections import corrected
 from ootd.world.memory import GraphMemory
+from ootd.world.native_switch import with_one_check
 from ootd.world.network import running
 from ootd.world.scores import DOUBTFUL, LIKELY, LOST, REVEALS, REWARD, UNKNOWABLE, WON, Floats
 from ootd.world.tracker import Tracker, alike
@@ -92,6 +92,7 @@ class Simulator(Tracker):
     def imagine(self, belief: Belief, command: str) -> ImaginedStep: ...
     @overload
     def imagine(self, belief: Sequence[Belief], command: Sequence[str]) -> list[ImaginedStep]: ...
+    @with_one_check
     def imagine(self, belief: Any, command: Any) -> ImaginedStep | list[ImaginedStep]:
         """What the model expects of any command, with no game to ask.
 
@@ -135,7 +136,7 @@ class Simulator(Tracker):
             for place, (n, memory) in enumerate(zip(group, after, strict=True)):
                 held = before[n]
                 imagined = Contents(held.model, held.reader, memory, None, None, forecasts, place)
-                imagined = with_undescribed(with_asked(imagined, held.asked), held.undescribed)
+                imagined = corrected(network, imagined, held.asked, held.undescribed)
                 outcome = functools.partial(self._outcome, held, commands[n], outcomes, place)
                 steps[n] = ImaginedStep(Belief(imagined), outcome, network.settings.reward_unit)
         return [steps[n] for n in range(len(before))]

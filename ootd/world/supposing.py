@@ -11,6 +11,7 @@ from ootd.text.reader import Code
 from ootd.text.schema import Graph
 from ootd.text.vocabulary import UNKNOWN, index_by_item
 from ootd.world.belief import Belief
+from ootd.world.corrections import corrected
 from ootd.world.memory import GraphMemory
 from ootd.world.notes import without_failures
 from ootd.world.simulator import Simulator
@@ -47,6 +48,9 @@ def supposing(world: Simulator, belief: Belief, graph: Graph) -> Belief:
     memory = replace(held.memory, edges=held.reader.vocabulary.edges(graph, held.reader.names))
     forecasts = world._network.forecast(memory, held.reader.extra_templates)
     supposed = held._replace(memory=memory, forecasts=forecasts, place=0, candidates=None)
+    supposed = corrected(world._network, supposed)._replace(
+        asked=held.asked, undescribed=held.undescribed
+    )
     return Belief(supposed._replace(idle=frozenset(), rejected=frozenset()))
 
 

@@ -16,9 +16,10 @@ from ootd.text.reader import Observation, Reader
 from ootd.text.strangeness import strangeness
 from ootd.text.vocabulary import Indices, formless
 from ootd.world import arguments, hearing
-from ootd.world.asked import asked_for, with_asked
+from ootd.world.asked import asked_for
 from ootd.world.belief import Belief, Contents, contents
-from ootd.world.gambles import undescribed, with_undescribed
+from ootd.world.corrections import corrected, has_corrections, undescribed
+from ootd.world.native_switch import with_one_check
 from ootd.world.network import IN_TRAINING, Network, running
 
 Strings = Iterable[str]
@@ -96,6 +97,7 @@ class Tracker:
         names: Sequence[Strings] = (),
         rejected: Sequence[bool | None] | None = None,
     ) -> list[Belief]: ...
+    @with_one_check
     def observe(
         self,
         belief: Any,
@@ -138,13 +140,15 @@ class Tracker:
         return [Belief(self._warned(*pair)) for pair in zip(steps, after, strict=True)]
 
     def _follow(self, steps: Sequence[_Step]) -> list[Contents]:
+        if not steps:
+            return []
         network, texts = self._network, [step.answer for step in steps]
         readers = [step.before.reader.naming(step.hints) for step in steps]
         if network.takes_listed_names:
             each = zip(readers, steps, strict=True)
             readers = [reader.listing(step.answer, step.candidates or ()) for reader, step in each]
         with running(network):
-            told = network.find_names(readers, texts) if steps else []
+            told = network.find_names(readers, texts)
         read, after = list(map(self._read, told, steps)), {}
         for group in alike(enumerate((seen.extra_templates, seen.listed) for _, seen, _ in read)):
             with running(network):
@@ -156,9 +160,9 @@ class Tracker:
                 reader = network.read_goal(reader, steps[n].answer, memory)
                 parts = reader, memory, observation, spelt
                 held = Contents(network.fingerprint, *parts, forecasts, place)
-                if reader.vocabulary.loose and not network.training:
-                    held = with_asked(held, (*asked_for(held),))
-                    held = with_undescribed(held, undescribed(steps[n].before, held))
+                if has_corrections(network):
+                    unknown = undescribed(steps[n].before, held)
+                    held = corrected(network, held, (*asked_for(held),), unknown)
                 after[n] = _with_outcome(steps[n], held)
         return [after[n] for n in range(len(steps))]
 

@@ -19,7 +19,6 @@ from ootd.world.added import distinct
 from ootd.world.batch import Graphs, place, separate, slices
 from ootd.world.dynamics import Dynamics
 from ootd.world.forecast import AnyHeads, Forecast
-from ootd.world.gambles import with_gambles
 from ootd.world.grammar import Grammar
 from ootd.world.guessers import Guesser, Seen
 from ootd.world.heads import Heads
@@ -145,7 +144,8 @@ class WorldNetwork(Network):
     ) -> tuple[list[GraphMemory], Forecasts, Callable[[], Floats]]:
         """The memories after one command each, if it works, their forecasts, and the outcomes.
 
-        Those are `[steps, 5]`, with the chance that the command works as the last column.
+        Those are `[steps, 5]`, with the chance that the command works as the last column. On the
+        native path, a search for a plan runs `csrc/plans/native_imagination.cpp` in place of this.
         """
         before = self._before(memories, commands, extra_templates)
         states, graphs = self.fast(self.dynamics).imagine(before)
@@ -229,10 +229,7 @@ class WorldNetwork(Network):
     ) -> Forecast:
         """On the host."""
         heads, listed = self.fast(self.heads), candidates is not None
-        forecast = on_host(heads.forecast(graphs, states, grammar, candidates, listed)).formed()
-        if self.training or not self.vocabulary.loose:  # training must be free to gamble
-            return forecast
-        return with_gambles(forecast, on_host(graphs), self.vocabulary)
+        return on_host(heads.forecast(graphs, states, grammar, candidates, listed)).formed()
 
     def why_torch(self) -> str | None:
         """None while it takes the native path."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import numpy as np
 import pytest
 from logged import REFUSAL, episode
 from short_runs import FEW_STEPS, Listener, interrupt, remembered, results_of
@@ -11,9 +10,9 @@ import ootd
 from ootd.envs import transcripts
 from ootd.experiments.teaching import Teacher
 from ootd.experiments.training import train
-from ootd.planning.costs import NEVER
-from ootd.planning.endings import Endings
+from ootd.planning import relaxed_plan
 from ootd.planning.history import History
+from ootd.planning.queries import Query
 from ootd.planning.targets import Target
 from ootd.store.run_folder import RunFolder
 from ootd.world.belief import contents
@@ -49,9 +48,7 @@ def test_no_plan_of_it_ends_for_a_win_that_is_expected_short_of_the_goal(run):
     def is_an_end(world):
         belief = world.begin(LOGS[0][0]["text"], ["walk to desk 1"])
         target = Target(frozenset({("bell 1", "is", "grabbed")}), 1, WON, explores=False)
-        outcomes = np.eye(4, dtype=np.float32)[[WON] * len(contents(belief).scores.commands)]
-        endings = Endings(world, target, History(belief), frozenset())
-        return bool((endings.prices(belief, outcomes, is_idle=False) < NEVER).any())
+        return Query(world, History(belief), target, relaxed_plan).may_end_for_prize
 
     assert [is_an_end(ootd.load_world(model)) for model in (run, "household")] == [False, True]
 

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,11 +13,8 @@ from stand_ins import compiled
 
 import ootd
 from ootd.envs.textworld.levels import benchmark
-from ootd.planning import Estimate
-from ootd.planning.history import History
-from ootd.planning.steps import PlannedStep, shortened
-from ootd.planning.targets import Target
-from ootd.world.world_network import WorldNetwork
+from ootd.planning import Estimate, costs, plans
+from ootd.planning.imagination import PythonImagination
 
 RELEASED = Path(__file__).parents[1] / "release" / "format-1"
 KITCHEN = """-= Kitchen =-
@@ -44,13 +42,8 @@ def read(world, unread):
 @pytest.fixture
 def imagined(monkeypatch):
     """The size of each batch that is imagined."""
-    sizes, imagine = [], WorldNetwork.imagine
-
-    def counted(self, memories, commands, extra):
-        sizes.append(len(commands))
-        return imagine(self, memories, commands, extra)
-
-    monkeypatch.setattr(WorldNetwork, "imagine", counted)
+    sizes = []
+    monkeypatch.setattr(plans, "_poll", sizes.append)
     return sizes
 
 
@@ -88,8 +81,8 @@ def test_a_goal_with_no_way_to_it_takes_its_budget_and_no_more(world, read, imag
 def test_a_batch_has_the_plans_of_a_loop_from_fewer_calls(world, unread, read, imagined):
     beliefs = [read, pickle.loads(pickle.dumps(unread)), unread, read]
     goals = ["carrot is fried", "knife in fridge", "pear in player", None]
-    plans, calls = world.plan(beliefs, goals), len(imagined)
-    assert plans == list(map(world.plan, beliefs, goals))
+    found, calls = world.plan(beliefs, goals), len(imagined)
+    assert found == list(map(world.plan, beliefs, goals))
     assert calls < len(imagined) - calls
     assert world.plan([]) == []
 
@@ -303,15 +296,41 @@ def test_a_heuristics_wrong_answer_is_refused(world, read, answer, message):
 
 
 def test_a_plan_leaves_out_the_steps_that_its_goal_does_not_need(world, read):
-    commands = ["open oven", "take knife from table", "close oven", "insert knife into fridge"]
-    belief, steps = read, []
-    for command in commands:
-        after = world.imagine(belief, command).belief
-        steps.append(PlannedStep(belief, belief.commands.index(command), after.facts))
-        belief = after
-    target = Target(frozenset({("knife", "in", "fridge")}), 0.1)
-    plan = shortened(world, History(read), target, tuple(steps))
-    assert [step.command for step in plan] == commands[1::2]
+    detour, states = ("oven", "is", "open"), []
+
+    def by_the_oven(facts, goal, effects):
+        states.append(facts)
+        return Estimate(50 * (detour not in facts) + 20 * (("knife", "in", "player") not in facts))
+
+    plan = world.plan(read, "knife in fridge", heuristic=by_the_oven)
+    assert any({detour, ("knife", "in", "player")} <= facts for facts in states)
+    assert plan == ["take knife from table", "insert knife into fridge"]
+
+
+def test_the_native_imagination_asks_and_finds_what_the_models_own_does(
+    world, unread, read, imagined, monkeypatch
+):
+    beliefs = [read, read, unread, unread]
+    goals = [None, ["carrot is fried", "knife in fridge"], "carrot is sliced", "carrot in oven"]
+    natively, sizes = world.plan(beliefs, goals, budget=300), imagined.copy()
+    imagined.clear()
+    monkeypatch.setattr(plans, "imagination_of", PythonImagination)
+    assert world.plan(beliefs, goals, budget=300) == natively
+    assert imagined == sizes
+    assert [*map(bool, natively)] == [True, True, False, True]
+
+
+def test_an_interrupt_ends_a_search_and_leaves_the_model_whole(world, read, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(plans, "_poll", lambda _: signal.raise_signal(signal.SIGINT))
+        world.plan(read, "knife in fridge")
+    assert world.plan(read, "knife in player") == ["take knife from table"]
+
+
+def test_a_search_goes_by_the_costs_that_python_gives_it(world, read, imagined, monkeypatch):
+    monkeypatch.setattr(costs, "LEAVES", 3)
+    assert world.plan(read, "knife in fridge")
+    assert max(imagined) == 3
 
 
 def test_a_search_of_many_cupboards_makes_no_detour():

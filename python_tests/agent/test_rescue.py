@@ -8,7 +8,7 @@ from short_runs import transcript
 import ootd
 from ootd.agents.player import Player
 from ootd.experiments.presets import resolve
-from ootd.planning import relaxed_plan
+from ootd.planning import costs, relaxed_plan
 from ootd.planning.history import History
 from ootd.planning.last_resort import last_resort
 from ootd.planning.plans import find_plans
@@ -114,7 +114,10 @@ def test_what_a_game_withheld_is_put_off_everywhere_until_it_is_offered():
     there = world.imagine(world.observe(belief, "go east", bedroom), "look").belief
 
     def failures(history):
-        return history.for_plans(there).failures[there.commands.index("inventory")]
+        return (
+            Target(frozenset(), 1).cost(there, there.commands.index("inventory"), history)
+            // costs.FAILURE
+        )
 
     history = History(belief)
     assert failures(history) == 0
@@ -162,6 +165,6 @@ def test_a_command_that_was_tried_too_early_can_still_end_a_plan():
     world, history = in_the_kitchen(*TAKEN)
     early = world.observe(history.belief, "look", "-= Kitchen =-", ["prepare meal"])
     history.note_withheld(early, 0)
-    assert history.for_plans(early).is_spent[0]
+    assert history.spent(early)[0]
     history.advance(world.observe(history.belief, *DICED))
     assert [step.command for step in plan_for_a_point(world, history)] == ["prepare meal"]

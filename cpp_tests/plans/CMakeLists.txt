@@ -1,0 +1,5 @@
+foreach(part best_first effects)
+  add_executable(plans_${part}_test ${part}_test.cpp)
+  target_link_libraries(plans_${part}_test PRIVATE ootd_plans)
+  add_test(NAME plans_${part} COMMAND plans_${part}_test)
+endforeach()
