@@ -20,6 +20,7 @@ from outputs import add_json_flag
 from ootd import ops
 from ootd.errors import OotdError
 from ootd.files import write_whole
+from ootd.native import _C
 from ootd.ops.devices import usable_device
 from ootd.ops.linear_op import linear, reference
 
@@ -132,6 +133,8 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     torch.set_flush_denormal(True)  # as in training
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":  # as ATEN_CPU_CAPABILITY can make it
+        _C.use_instruction_set("avx2")
     device = arguments.device
     timer = Timer(device, arguments.seconds, max(1, arguments.rounds))
     if arguments.merge and not arguments.json:

@@ -35,7 +35,7 @@ class TableModel:
             self.ended[states],
             self.values[states],
             self.action_counts[states],
-            self.action_values[states].ravel(),
+            self.action_values.take(states, 0).ravel(),
         )
 
 

@@ -28,8 +28,8 @@ target_compile_options(ootd_cpu PRIVATE -fno-trapping-math -fno-math-errno)
 
 ootd_add_primitives(ootd_cpu baseline 4 12)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  ootd_add_primitives(ootd_cpu avx2 8 12 -mavx2 -mfma)
-  ootd_add_primitives(ootd_cpu avx512 16 24 -mavx512f -mfma)
+  ootd_add_primitives(ootd_cpu avx2 8 12 -mavx2 -mfma -mbmi)
+  ootd_add_primitives(ootd_cpu avx512 16 24 -mavx512f -mfma -mbmi)
   target_compile_definitions(ootd_cpu PRIVATE OOTD_X86)
 endif()
 

@@ -48,6 +48,17 @@ auto to_vector(const char* name, py::handle source) {
   constexpr std::string_view kNumpyKinds = kReal ? "fiub" : kFlag ? "biu" : "iu";
   constexpr const char* kWanted = kReal ? "real numbers" : kFlag ? "booleans" : "integers";
 
+  using Stored = std::conditional_t<kFlag, uint8_t, Element>;
+  constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+  using Typed = py::array_t<Element, py::array::c_style | py::array::forcecast | kAligned>;
+  const auto copy = [](const py::array& typed) {
+    const auto* first = static_cast<const Stored*>(typed.data());
+    return std::vector<Stored>(first, first + typed.size());
+  };
+  if (Typed::check_(source)) {  // as is usual, and a conversion would take longer than the copy
+    const auto array = py::reinterpret_borrow<py::array>(source);
+    if (array.ndim() == 1 && array.flags() & kAligned) return copy(array);
+  }
   const py::array array = as_array(name, source);
   if (array.size() > 0 && kNumpyKinds.find(array.dtype().kind()) == std::string_view::npos) {
     throw py::type_error(std::string(name) + " must hold " + kWanted + ", got " +
@@ -57,10 +68,7 @@ auto to_vector(const char* name, py::handle source) {
     throw py::value_error(std::string(name) + " must have one dimension, got shape " +
                           std::string(py::str(array.attr("shape"))));
   }
-  constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
-  const py::array_t<Element, py::array::c_style | py::array::forcecast | kAligned> typed(array);
-  using Stored = std::conditional_t<kFlag, uint8_t, Element>;
-  return std::vector<Stored>(typed.data(), typed.data() + typed.size());
+  return copy(Typed(array));
 }
 
 template <typename Element>

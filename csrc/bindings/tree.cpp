@@ -93,7 +93,7 @@ mcts::Settings to_settings(py::handle settings) {
           settings.attr("normalise").cast<bool>()};
 }
 
-// The fields of a Node and of an Edge, in their order.
+// The fields of a Node and of an Edge, in their order, but for the lists.
 using NodeRow =
     std::tuple<int64_t, int64_t, int64_t, double, double, bool, int64_t, int64_t, int64_t>;
 using EdgeRow = std::tuple<double, int64_t, int64_t, int64_t>;
@@ -102,13 +102,13 @@ using Parts = std::tuple<py::object, uint64_t, std::vector<NodeRow>, std::vector
 Parts to_parts(GuardedTree& guarded) {
   const mcts::Tree& tree = guarded.idle();
   std::vector<NodeRow> nodes;
-  for (const auto& [state, parent, reward, value, ended, first, count, playouts] : tree.nodes()) {
-    nodes.emplace_back(state, parent.node, parent.edge, reward, value, ended, first, count,
-                       playouts);
+  for (const mcts::Node& node : tree.nodes()) {
+    nodes.emplace_back(node.state, node.parent.node, node.parent.edge, node.reward, node.value,
+                       node.ended, node.first_edge, node.edge_count, node.playouts);
   }
   std::vector<EdgeRow> edges;
-  for (const auto& [value, visits, pending, child] : tree.edges()) {
-    edges.emplace_back(value, visits, pending, child);
+  for (const mcts::Edge& edge : tree.edges()) {
+    edges.emplace_back(edge.value, edge.visits, edge.pending, edge.child);
   }
   return {guarded.settings, tree.random().state(), std::move(nodes), std::move(edges)};
 }
@@ -121,7 +121,7 @@ GuardedTree from_parts(const Parts& parts) {
   }
   std::vector<mcts::Edge> edges;
   for (const auto& [value, visits, pending, child] : edge_rows) {
-    edges.push_back({value, visits, pending, child});
+    edges.push_back({value, visits, child, static_cast<int32_t>(pending)});
   }
   return {{to_settings(settings), mcts::Random::at(random), std::move(nodes), std::move(edges)},
           settings};

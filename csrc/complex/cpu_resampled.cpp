@@ -1,6 +1,5 @@
 // The resampled loss scores its few entries one by one.
 #include <algorithm>
-#include <bitset>
 #include <optional>
 #include <vector>
 
@@ -15,7 +14,33 @@ namespace ootd {
 namespace {
 
 constexpr int64_t kChunk = 256;
-constexpr uint64_t kFilter = 1 << 13;
+
+// Tells whether a graph's entry has the bonus, mostly without a search.
+class Remembered {
+ public:
+  void take(const Sampler& sampler, const Edges& previous) {
+    edges_ = previous;
+    is_exact_ = sampler.places() <= kBits;
+    std::fill_n(words_, divide_up(std::min(sampler.places(), kBits), 64), 0);
+    for (const Edge& edge : previous) {
+      const uint64_t bit = sampler.place(edge) & (kBits - 1);
+      words_[bit / 64] |= uint64_t{1} << bit % 64;
+    }
+  }
+
+  bool has(const Edge& entry, int64_t place) const {
+    const uint64_t bit = place & (kBits - 1);
+    const bool may_have = words_[bit / 64] >> bit % 64 & 1;
+    return is_exact_ ? may_have : may_have && edges_.contains(entry);
+  }
+
+ private:
+  static constexpr int64_t kBits = 1 << 17;  // one for each place, as far as they go round
+
+  uint64_t words_[kBits / 64];
+  Edges edges_;
+  bool is_exact_;
+};
 
 // Entries wait here so that their searches overlap, and their softplus fills a vector.
 struct Chunk {
@@ -24,7 +49,7 @@ struct Chunk {
   const Edge* added[kChunk];  // null for an entry with no added logit
   float slopes[kChunk];
   std::vector<int64_t> non_edges_before;  // for each edge
-  std::bitset<kFilter> previous;          // by place; most draws are thus known to have no bonus
+  Remembered previous;
 };
 
 // For each of `keys`, how many of `sorted` are no larger. All the searches take each step together.
@@ -38,15 +63,14 @@ void count_up_to(const std::vector<int64_t>& sorted, const int64_t* keys, int64_
 }
 
 // Fills the chunk with `count` draws from `start`, as Sampler::entry gives them.
-void draw(const Sampler& sampler, const Edges& previous, int64_t start, int64_t count,
-          Chunk& chunk) {
+void draw(const Sampler& sampler, int64_t start, int64_t count, Chunk& chunk) {
   int64_t ranks[kChunk], skipped[kChunk];
   for (int64_t i = 0; i < count; ++i) ranks[i] = sampler.rank(start + i);
   count_up_to(chunk.non_edges_before, ranks, count, skipped);
   for (int64_t i = 0; i < count; ++i) {
     const int64_t place = ranks[i] + skipped[i];
     chunk.entries[i] = sampler.entry_at(place);
-    chunk.remembered[i] = chunk.previous[place % kFilter] && previous.contains(chunk.entries[i]);
+    chunk.remembered[i] = chunk.previous.has(chunk.entries[i], place);
   }
 }
 
@@ -54,8 +78,9 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
                  const Loss& loss, const Resampling& resampling, Chunk& chunk) {
   const Sampler sampler(graphs, graph, loss.edges, resampling);
   const Edges edges = sampler.edges();
-  const Edges previous = graphs.remembered().leaving(graphs.offsets[graph], graphs.size(graph));
   const Edges added = graphs.added.leaving(graphs.offsets[graph], graphs.size(graph));
+  chunk.previous.take(sampler,
+                      graphs.remembered().leaving(graphs.offsets[graph], graphs.size(graph)));
   std::optional<OwnGradients> of_graph;
   if (loss.differentiate) of_graph.emplace(graphs, graph, loss.gradients);
   double total = 0;
@@ -63,8 +88,8 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
   const auto add = [&](const Edge* entries, int64_t count, float sign, float weight) {
     primitives.score(graphs, entries, count, chunk.slopes);
     for (int64_t i = 0; i < count; ++i) {
-      const float bonus = chunk.remembered[i] ? graphs.bonus[entries[i].relation] : 0;
-      chunk.slopes[i] = sign * (chunk.slopes[i] + bonus);
+      const float bonuses[] = {0, graphs.bonus ? graphs.bonus[entries[i].relation] : 0};
+      chunk.slopes[i] = sign * (chunk.slopes[i] + bonuses[chunk.remembered[i]]);
     }
     const int64_t searches = added.count > 0 ? count : 0;
     for (int64_t i = 0; i < searches; ++i) chunk.added[i] = added.find(entries[i]);
@@ -74,35 +99,31 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
     }
     total += weight * primitives.softplus(chunk.slopes, count);
     if (!of_graph) return;
+    int64_t kept = 0;  // an entry far from the threshold has a slope of exactly 0
     for (int64_t i = 0; i < count; ++i) {
-      chunk.slopes[i] *= sign * weight;
-      if (chunk.remembered[i]) of_graph->bonus(entries[i].relation) += chunk.slopes[i];
+      const float slope = chunk.slopes[i] * (sign * weight), shares[] = {0, slope};
+      of_graph->bonus(entries[i].relation) += shares[chunk.remembered[i]];
+      if (searches && chunk.added[i]) of_graph->added_logit(chunk.added[i]) += slope;
+      chunk.entries[kept] = entries[i];
+      chunk.slopes[kept] = slope;
+      kept += slope != 0;
     }
-    for (int64_t i = 0; i < searches; ++i) {
-      if (chunk.added[i]) of_graph->added_logit(chunk.added[i]) += chunk.slopes[i];
-    }
-    primitives.score_backward(graphs, entries, count, chunk.slopes,
+    primitives.score_backward(graphs, chunk.entries, kept, chunk.slopes,
                               {of_graph->state(0), of_graph->relation(0)});
   };
 
   chunk.non_edges_before.resize(edges.count);
-  const Edge* earlier = previous.begin();
   for (int64_t start = 0; start < edges.count; start += kChunk) {
     const int64_t count = std::min(kChunk, edges.count - start);
     for (int64_t i = 0; i < count; ++i) {
-      const Edge& edge = edges.data[start + i];
-      chunk.non_edges_before[start + i] = sampler.non_edges_before(start + i);
-      while (earlier != previous.end() && *earlier < edge) ++earlier;
-      chunk.remembered[i] = earlier != previous.end() && *earlier == edge;
-      earlier += chunk.remembered[i];
+      const int64_t before = chunk.non_edges_before[start + i] = sampler.non_edges_before(start + i);
+      chunk.remembered[i] = chunk.previous.has(edges.data[start + i], before + start + i);
     }
     add(edges.data + start, count, -1, 1);
   }
-  chunk.previous.reset();
-  for (const Edge& edge : previous) chunk.previous[sampler.place(edge) % kFilter] = true;
   for (int64_t start = edges.count; start < sampler.count(); start += kChunk) {
     const int64_t count = std::min(kChunk, sampler.count() - start);
-    draw(sampler, previous, start, count, chunk);
+    draw(sampler, start, count, chunk);
     add(chunk.entries, count, 1, sampler.weight(start));
   }
   return total;

@@ -2,13 +2,34 @@
 
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace ootd {
 namespace {
 
 using std::to_string;
 
+// As `edge_fault` would find, but with one branch for each edge.
+bool are_sound(const Graphs& graphs, const Edges& edges) {
+  const auto within = [](uint64_t value, uint64_t count) { return value < count; };
+  const Edge* edge = edges.begin();
+  bool is_sound = true;
+  for (int64_t graph = 0; graph < graphs.count; ++graph) {
+    const int64_t first = graphs.offsets[graph], size = graphs.size(graph);
+    int64_t last_place = -1;
+    for (; edge != edges.end() && within(edge->subject - uint64_t(first), size); ++edge) {
+      const uint64_t object = edge->object - uint64_t(first), relation = edge->relation;
+      const int64_t place =
+          ((edge->subject - first) * graphs.relation_count + relation) * size + object;
+      is_sound &= within(object, size) & within(relation, graphs.relation_count);
+      is_sound &= place > std::exchange(last_place, place);
+    }
+  }
+  return is_sound && edge == edges.end();
+}
+
 void check_edges(const Graphs& graphs, const Edges& edges, const std::string& name) {
+  if (are_sound(graphs, edges)) return;
   int64_t graph = 0;
   const auto walk_to = [&](int64_t row) {  // the offsets are sound, and the rows never fall
     while (graphs.offsets[graph + 1] <= row) ++graph;

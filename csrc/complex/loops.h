@@ -65,9 +65,10 @@ void rotate_backward(const float* state, const float* relations, int64_t count, 
   });
 }
 
-// Calls body(lanes, half). For the usual size, one kind of vector covers it in an unrolled loop.
+// Calls body(lanes, half). For the usual sizes, one kind of vector covers it in an unrolled loop.
 template <int Count, typename Body>
 OOTD_INLINE void with_half(int64_t half, Body body) {
+  if (half == 32) return body(Lanes<Count>(), Fixed<32>());
   half == 24 ? body(Lanes<(Count < 8 ? Count : 8)>(), Fixed<24>()) : body(Lanes<Count>(), half);
 }
 

@@ -50,16 +50,23 @@ class Sampler {
   OOTD_EVERYWHERE int64_t non_edges_before(int64_t edge) const {
     return place(positives_.data[edge]) - edge;
   }
+  OOTD_EVERYWHERE int64_t places() const { return non_edges_ + positives_.count; }
   // An entry's position among all those of the graph, in sorted order.
   OOTD_EVERYWHERE int64_t place(const Edge& edge) const {
     return ((edge.subject - first_) * relations_ + edge.relation) * size_ + edge.object - first_;
   }
   OOTD_EVERYWHERE Edge entry_at(int64_t at) const {
-    const int64_t query = at / size_;
-    return {first_ + query / relations_, query % relations_, first_ + at % size_};
+    return places() >> 32 ? divided<uint64_t>(at) : divided<uint32_t>(at);  // which is far quicker
   }
 
  private:
+  template <typename Number>
+  OOTD_EVERYWHERE Edge divided(Number at) const {
+    const Number size = size_, relations = relations_, query = at / size;
+    return {first_ + int64_t(query / relations), int64_t(query % relations),
+            first_ + int64_t(at % size)};
+  }
+
   int64_t first_, size_, relations_;
   Edges positives_;
   int64_t non_edges_, draws_;

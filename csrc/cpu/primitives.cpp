@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "complex/loops.h"
+#include "cpu/sparse.h"
 #include "cpu/tile.h"
 #include "cpu/vector.h"
 #include "graph_layer/loops.h"
@@ -148,6 +149,7 @@ namespace OOTD_SET {
 extern const Primitives kPrimitives = {OOTD_NAME(OOTD_SET),
                                        kLanes,
                                        multiply<kLanes, OOTD_SUMS>,
+                                       multiply_sparse<kLanes>,
                                        transpose<kLanes>,
                                        softplus,
                                        softmax,

@@ -51,6 +51,9 @@ struct Primitives {
   int lanes;
 
   void (*multiply)(const Product& product);
+  // The same, for a `left` that has many zeros, as after a ReLU. Its column stride must be 1. What
+  // a zero would multiply is not read, so it may be anything.
+  void (*multiply_sparse)(const Product& product);
   // result[j, i] = source[i, j]
   void (*transpose)(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result);
   // Replaces each value by its sigmoid and returns the sum of their softplus.

@@ -18,8 +18,9 @@ class Round {
   const Request& request() const { return request_; }
 
   // Descends once, and says whether that made a simulation. A descent that meets an edge already in
-  // the request makes none, but its virtual loss steers the later ones elsewhere.
-  bool select(const Root& root) {
+  // the request makes none, but its virtual loss steers the later ones elsewhere. So a tree's
+  // last descent of a round needs no virtual loss.
+  bool select(const Root& root, bool is_last) {
     Tree& tree = *root.tree;
     const Step last = tree.select(root.penalties);
     const Edge& edge = tree.edges()[last.edge];
@@ -28,8 +29,8 @@ class Round {
       return true;
     }
     const bool requested = edge.pending == 0;
-    descents_.push_back({&tree, last, requested});
-    tree.add_pending(last, 1);
+    descents_.push_back({&tree, last, requested, !is_last});
+    if (!is_last) tree.add_pending(last, 1);
     if (requested) {
       const Node& parent = tree.nodes()[last.node];
       request_.parents.push_back(parent.state);
@@ -42,7 +43,7 @@ class Round {
     validate(expansion, request_.parents.size());
     const double* action_values = expansion.action_values.data();
     size_t row = 0;
-    for (const auto& [tree, last, requested] : descents_) {
+    for (const auto& [tree, last, requested, is_pending] : descents_) {
       if (!requested) continue;
       tree->expand(last, {expansion.states[row], expansion.rewards[row], expansion.ended[row] != 0,
                           expansion.values[row], expansion.action_counts[row], action_values});
@@ -56,11 +57,13 @@ class Round {
   struct Descent {
     Tree* tree;
     Step last;
-    bool requested;
+    bool requested, is_pending;
   };
 
   void clear() {
-    for (const Descent& descent : descents_) descent.tree->add_pending(descent.last, -1);
+    for (const Descent& descent : descents_) {
+      if (descent.is_pending) descent.tree->add_pending(descent.last, -1);
+    }
     descents_.clear();
     request_.parents.clear();
     request_.actions.clear();
@@ -77,6 +80,7 @@ void search(const std::vector<Root>& roots, const Model& model, const std::funct
   for (const Root& root : roots) {
     const bool has_actions = root.tree->nodes()[kRoot].edge_count > 0;
     remaining.push_back(has_actions ? root.tree->settings().simulations : 0);
+    root.tree->reserve(remaining.back());
   }
 
   Round round;
@@ -86,7 +90,7 @@ void search(const std::vector<Root>& roots, const Model& model, const std::funct
     for (size_t index = 0; index < roots.size(); ++index) {
       const int64_t tries = std::min(roots[index].tree->settings().leaves, remaining[index]);
       for (int64_t attempt = 0; attempt < tries; ++attempt) {
-        if (round.select(roots[index])) --remaining[index];
+        if (round.select(roots[index], attempt == tries - 1)) --remaining[index];
         if (++descents % kDescentsPerPoll == 0) poll();
       }
     }

@@ -1,7 +1,9 @@
 #include "mcts/tree.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -38,6 +40,17 @@ int64_t argmax(const std::vector<double>& scores, Random& random) {
   return static_cast<int64_t>(best);
 }
 
+// sqrt(log(playouts)), of which a descent needs one at each node.
+double growth(int64_t playouts) {
+  const auto exactly = [](double count) { return std::sqrt(std::log(std::max(count, 1.0))); };
+  static const auto table = [&] {
+    std::array<double, 1024> values;
+    for (size_t count = 0; count < values.size(); ++count) values[count] = exactly(count);
+    return values;
+  }();
+  return size_t(playouts) < table.size() ? table[playouts] : exactly(playouts);
+}
+
 }  // namespace
 
 Tree::Tree(int64_t state, const std::vector<double>& action_values, const Settings& settings,
@@ -46,6 +59,17 @@ Tree::Tree(int64_t state, const std::vector<double>& action_values, const Settin
   require_finite("action_values", action_values, 0, action_values.size());
   for (const double value : action_values) edges_.push_back({value});
   nodes_.push_back({state, kNoParent, 0, 0, false, 0, static_cast<int64_t>(edges_.size()), 0});
+}
+
+Tree::Tree(const Settings& settings, Random random, std::vector<Node> nodes,
+           std::vector<Edge> edges)
+    : settings_(settings), random_(random), nodes_(std::move(nodes)), edges_(std::move(edges)) {
+  for (Node& node : nodes_) {
+    for (int32_t action = 0; action < node.edge_count; ++action) {
+      const Edge& edge = edges_.at(node.first_edge + action);
+      if (edge.visits + edge.pending > 0) list_first(node, action);
+    }
+  }
 }
 
 Step Tree::select(const std::vector<double>& penalties) {
@@ -58,25 +82,97 @@ Step Tree::select(const std::vector<double>& penalties) {
   return step;
 }
 
-// Eq. 2, with the node's own playouts for i - 1. A pending descent counts as a visit that returned
-// virtual_loss less than the edge's value.
-int64_t Tree::choose_edge(const Node& node, const double* penalties) {
+// Eq. 2, with the node's own playouts for i - 1.
+int64_t Tree::choose_edge(Node& node, const double* penalties) {
+  const double bonus = settings_.exploration * growth(node.playouts);
+  const bool is_plain = !penalties && !settings_.normalise;
+  if (node.best_unlisted == kUnknown) rank_unlisted(node);
+  if (!(is_plain && keeps_lead(node, bonus))) {
+    const int64_t leader = is_plain ? clear_leader(node, bonus) : kNone;
+    list_first(node, leader == kNone ? best_action(node, penalties, bonus) : leader);
+  }
+  return node.first_edge + node.first_listed;
+}
+
+// A pending descent counts as a visit that returned virtual_loss less than the edge's value.
+double Tree::score(const Edge& edge, double value, double bonus) const {
+  const auto count = static_cast<double>(edge.visits + edge.pending);
+  if (edge.pending > 0) value -= settings_.virtual_loss * edge.pending / count;
+  return value + bonus / (count + 1);
+}
+
+// Whether the action that was chosen last has a higher score than all others, as it mostly has.
+bool Tree::keeps_lead(const Node& node, double bonus) const {
+  if (node.first_listed == kNone) return false;
+  const Edge *edges = &edges_[node.first_edge], &last = edges[node.first_listed];
+  double rival = node.best_value + bonus;
+  for (int64_t action = last.next_listed; action != kNone; action = edges[action].next_listed) {
+    rival = std::max(rival, score(edges[action], edges[action].value, bonus));
+  }
+  return score(last, last.value, bonus) > rival;
+}
+
+// The action that has a higher score than all others, or kNone.
+int64_t Tree::clear_leader(const Node& node, double bonus) const {
+  const Edge* edges = &edges_[node.first_edge];
+  double top = node.best_value + bonus;
+  int64_t leader = top > node.second_value + bonus ? node.best_unlisted : kNone;
+  for (int64_t action = node.first_listed; action != kNone; action = edges[action].next_listed) {
+    const double own = score(edges[action], edges[action].value, bonus);
+    leader = own > top ? action : own == top ? kNone : leader;
+    top = std::max(top, own);
+  }
+  return leader;
+}
+
+int64_t Tree::best_action(const Node& node, const double* penalties, double bonus) {
   const Edge* edges = &edges_[node.first_edge];
   scores_.resize(node.edge_count);
   for (int64_t action = 0; action < node.edge_count; ++action) {
     scores_[action] = edges[action].value - (penalties ? penalties[action] : 0);
   }
   if (settings_.normalise) normalise(scores_);
-
-  const auto playouts = static_cast<double>(std::max<int64_t>(node.playouts, 1));
-  const double bonus = settings_.exploration * std::sqrt(std::log(playouts));
   for (int64_t action = 0; action < node.edge_count; ++action) {
-    const Edge& edge = edges[action];
-    const auto count = static_cast<double>(edge.visits + edge.pending);
-    if (edge.pending > 0) scores_[action] -= settings_.virtual_loss * edge.pending / count;
-    scores_[action] += bonus / (count + 1);
+    scores_[action] = score(edges[action], scores_[action], bonus);
   }
-  return node.first_edge + argmax(scores_, random_);
+  return argmax(scores_, random_);
+}
+
+void Tree::list_first(Node& node, int32_t action) {
+  Edge* edges = &edges_[node.first_edge];
+  if (edges[action].next_listed == kUnknown) {
+    node.best_unlisted = kUnknown;
+  } else {
+    int32_t* link = &node.first_listed;
+    while (*link != action) link = &edges[*link].next_listed;
+    *link = edges[action].next_listed;
+  }
+  edges[action].next_listed = std::exchange(node.first_listed, action);
+}
+
+void Tree::rank_unlisted(Node& node) {
+  constexpr double kLowest = -std::numeric_limits<double>::infinity();
+  const Edge* edges = &edges_[node.first_edge];
+  double best = kLowest, second = kLowest;
+  int32_t place = kNone;
+  for (int32_t action = 0; action < node.edge_count; ++action) {
+    const double values[] = {kLowest, edges[action].value};  // a choice that needs no branch
+    const double value = values[edges[action].next_listed == kUnknown];
+    place += (value > best) * (action - place);
+    second = std::max(second, std::min(best, value));
+    best = std::max(best, value);
+  }
+  node.best_unlisted = place;
+  node.best_value = best;
+  node.second_value = second;
+}
+
+void Tree::reserve(int64_t nodes) {
+  if (nodes_.size() > 1) return;  // or each of many short searches would copy the tree
+  constexpr int64_t kMostEdges = 1 << 14;
+  nodes = std::min(nodes, kMostEdges / (1 + nodes_[kRoot].edge_count));
+  nodes_.reserve(1 + nodes);
+  edges_.reserve((1 + nodes) * edges_.size());
 }
 
 void Tree::add_pending(Step last, int64_t count) {
@@ -90,8 +186,9 @@ void Tree::expand(Step last, const Outcome& outcome) {
   const auto first_edge = static_cast<int64_t>(edges_.size());
   const int64_t edge_count = outcome.ended ? 0 : outcome.action_count;
   const double value = outcome.ended ? 0 : outcome.value;
+  edges_.resize(first_edge + edge_count);
   for (int64_t action = 0; action < edge_count; ++action) {
-    edges_.push_back({outcome.action_values[action]});
+    edges_[first_edge + action].value = outcome.action_values[action];
   }
   nodes_.push_back(
       {outcome.state, last, outcome.reward, value, outcome.ended, first_edge, edge_count, 0});

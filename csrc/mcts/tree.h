@@ -29,6 +29,7 @@ struct Settings {
 };
 
 constexpr int64_t kNone = -1;
+constexpr int64_t kUnknown = -2;
 constexpr int64_t kRoot = 0;
 
 // An edge together with the node that it leaves.
@@ -46,13 +47,19 @@ struct Node {
   int64_t first_edge;
   int64_t edge_count;  // 0 after an ending
   int64_t playouts;    // visits and pending descents, over all its edges
+  // Few of a node's edges are ever chosen, and the rest differ only in value. So a choice looks at
+  // a list of the chosen ones, and at the best of the others.
+  int32_t first_listed = kNone;  // the action that was chosen last
+  int32_t best_unlisted = kUnknown;
+  double best_value = 0, second_value = 0;  // among the unlisted
 };
 
 struct Edge {
   double value;  // Q of Eq. 2
   int64_t visits = 0;
-  int64_t pending = 0;  // descents of this round that hold a virtual loss here
   int64_t child = kNone;
+  int32_t pending = 0;             // descents of this round that hold a virtual loss here
+  int32_t next_listed = kUnknown;  // an action; kUnknown while it is not listed itself
 };
 
 // One row of an Expansion.
@@ -70,9 +77,8 @@ class Tree {
   Tree(int64_t state, const std::vector<double>& action_values, const Settings& settings,
        uint64_t seed);
 
-  // One that goes on as the tree whose parts these are.
-  Tree(const Settings& settings, Random random, std::vector<Node> nodes, std::vector<Edge> edges)
-      : settings_(settings), random_(random), nodes_(std::move(nodes)), edges_(std::move(edges)) {}
+  // One that goes on as the tree whose parts these are. They have no lists yet.
+  Tree(const Settings& settings, Random random, std::vector<Node> nodes, std::vector<Edge> edges);
 
   const Settings& settings() const { return settings_; }
   const Random& random() const { return random_; }
@@ -87,6 +93,9 @@ class Tree {
   // Adds `count` virtual losses to each edge from the root to `last`; a negative count lifts them.
   void add_pending(Step last, int64_t count);
 
+  // Gives a new tree room for so many more nodes, if they are like the root.
+  void reserve(int64_t nodes);
+
   // Gives the edge its child.
   void expand(Step last, const Outcome& outcome);
 
@@ -100,7 +109,13 @@ class Tree {
   std::optional<int64_t> child(int64_t action) const;
 
  private:
-  int64_t choose_edge(const Node& node, const double* penalties);
+  int64_t choose_edge(Node& node, const double* penalties);
+  double score(const Edge& edge, double value, double bonus) const;
+  bool keeps_lead(const Node& node, double bonus) const;
+  int64_t clear_leader(const Node& node, double bonus) const;
+  int64_t best_action(const Node& node, const double* penalties, double bonus);
+  void list_first(Node& node, int32_t action);
+  void rank_unlisted(Node& node);
   double best_value(const Node& node) const;
   const Edge& root_edge(int64_t action) const;
 
@@ -108,7 +123,7 @@ class Tree {
   Random random_;
   std::vector<Node> nodes_;     // [nodes] the root first
   std::vector<Edge> edges_;     // [edges] each node's are adjacent, in the order of its actions
-  std::vector<double> scores_;  // [actions] scratch space of choose_edge
+  std::vector<double> scores_;  // [actions] scratch space of best_action
 };
 
 }  // namespace ootd::mcts

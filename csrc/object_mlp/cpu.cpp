@@ -1,6 +1,5 @@
 // Rows are grouped by slot, so that each slot's weights are read once for many rows.
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <stdexcept>
 #include <string>
@@ -14,7 +13,7 @@ namespace ootd {
 namespace {
 
 // A crowded slot is cut into runs, which fit the cache and keep every thread busy.
-constexpr int64_t kLongestRun = 120;
+constexpr int64_t kLongestRun = 128;
 
 // Rows that share a slot.
 struct Run {
@@ -53,7 +52,7 @@ struct Groups {
 };
 
 struct Workspace {
-  Buffer inputs, hidden, outputs, hidden_gradients, transposed;
+  Buffer inputs, hidden, outputs, hidden_gradients, transposed, by_unit;
 };
 
 float* gather(const Cpu& cpu, const Run& run, const float* source, int64_t width, Buffer& buffer) {
@@ -70,59 +69,97 @@ double operations(const ObjectMlp& mlp) {
   return 1.0 * mlp.rows * mlp.hidden_size * (mlp.input_size + 2 * mlp.state_size);
 }
 
-// One linear layer of one slot, applied to packed rows.
-struct Layer {
-  const Primitives& primitives;
-  int64_t rows, in, out;
-  const float* weight;  // [in, out]
+// The two layers of one slot, applied to packed rows. About half of the hidden values are 0, and so
+// are their gradients, so a product with either as its left operand skips those.
+class Layers {
+ public:
+  Layers(const Cpu& cpu, const ObjectMlp& mlp, const Run& run)
+      : primitives_(cpu.primitives),
+        rows_(run.count),
+        in_(mlp.input_size),
+        width_(mlp.hidden_size),
+        out_(2 * mlp.state_size),
+        first_(mlp.hidden_weight + run.slot * in_ * width_),
+        second_(mlp.output_weight + run.slot * width_ * out_) {}
 
-  void forward(const float* inputs, const float* bias, bool rectify, float* outputs,
-               int64_t columns) const {
-    primitives.multiply({rows,
-                         columns,
-                         in,
-                         {inputs, in, 1},
-                         {weight, out},
-                         {outputs, columns},
-                         {bias, 0},
-                         rectify});
+  void first(const float* inputs, const float* bias, float* hidden) const {
+    primitives_.multiply(
+        {rows_, width_, in_, {inputs, in_, 1}, {first_, width_}, {hidden, width_}, {bias, 0}, true});
   }
 
-  void parameter_gradients(const float* inputs, const float* upstream, float* weight_gradient,
-                           float* bias_gradient) const {
+  // Only the first `columns` of the outputs.
+  void second(const float* hidden, const float* bias, float* outputs, int64_t columns) const {
+    sparse(columns)(
+        {rows_, columns, width_, {hidden, width_, 1}, {second_, out_}, {outputs, columns}, {bias, 0}});
+  }
+
+  void second_backward(const float* hidden, const float* upstream, float* weight, float* bias,
+                       float* middle, Workspace& workspace) const {
+    column_sums(upstream, out_, bias);
+    Strided by_unit{hidden, 1, width_};
+    if (skips(out_)) by_unit = {turned(hidden, rows_, width_, workspace.by_unit), rows_, 1};
+    sparse(out_)({width_, out_, rows_, by_unit, {upstream, out_}, {weight, out_}});
+    if (rows_ == 0) return;
+    const float* back = turned(second_, width_, out_, workspace.transposed);
+    primitives_.multiply({rows_, width_, out_, {upstream, out_, 1}, {back, width_}, {middle, width_}});
+    primitives_.pass_rectified(hidden, rows_ * width_, middle);
+  }
+
+  // The `inputs` are replaced by their gradients.
+  void first_backward(float* inputs, const float* middle, float* weight, float* bias,
+                      Workspace& workspace) const {
+    column_sums(middle, width_, bias);
+    if (skips(in_)) {
+      const float* by_unit = turned(middle, rows_, width_, workspace.by_unit);
+      float* of_units = workspace.transposed.reserve(width_ * in_);
+      sparse(in_)({width_, in_, rows_, {by_unit, rows_, 1}, {inputs, in_}, {of_units, in_}});
+      primitives_.transpose({of_units, in_}, width_, in_, {weight, width_});
+    } else {
+      primitives_.multiply({in_, width_, rows_, {inputs, 1, in_}, {middle, width_}, {weight, width_}});
+    }
+    if (rows_ == 0) return;
+    const float* back = turned(first_, in_, width_, workspace.transposed);
+    sparse(in_)({rows_, in_, width_, {middle, width_, 1}, {back, in_}, {inputs, in_}});
+  }
+
+ private:
+  // One row's sums must be enough to keep the processor busy, or whole tiles are quicker.
+  bool skips(int64_t columns) const { return columns >= 8 * primitives_.lanes; }
+  auto sparse(int64_t columns) const -> decltype(Primitives::multiply) {
+    return skips(columns) ? primitives_.multiply_sparse : primitives_.multiply;
+  }
+
+  void column_sums(const float* values, int64_t width, float* sums) const {
     const float one = 1.0f;
-    primitives.multiply({in, out, rows, {inputs, 1, in}, {upstream, out}, {weight_gradient, out}});
-    primitives.multiply({1, out, rows, {&one, 0, 0}, {upstream, out}, {bias_gradient, out}});
+    primitives_.multiply({1, width, rows_, {&one, 0, 0}, {values, width}, {sums, width}});
   }
 
-  void input_gradients(const float* upstream, float* gradients, Buffer& buffer) const {
-    float* transposed = buffer.reserve(in * out);
-    primitives.transpose({weight, out}, in, out, {transposed, in});
-    primitives.multiply({rows, in, out, {upstream, out, 1}, {transposed, in}, {gradients, in}});
+  const float* turned(const float* values, int64_t rows, int64_t columns, Buffer& buffer) const {
+    float* result = buffer.reserve(rows * columns);
+    primitives_.transpose({values, columns}, rows, columns, {result, rows});
+    return result;
   }
+
+  const Primitives& primitives_;
+  const int64_t rows_, in_, width_, out_;
+  const float *first_, *second_;  // [in, width] and [width, out]
 };
-
-std::array<Layer, 2> layers(const Cpu& cpu, const ObjectMlp& mlp, const Run& run) {
-  const int64_t in = mlp.input_size, hidden = mlp.hidden_size, out = 2 * mlp.state_size;
-  return {{{cpu.primitives, run.count, in, hidden, mlp.hidden_weight + run.slot * in * hidden},
-           {cpu.primitives, run.count, hidden, out, mlp.output_weight + run.slot * hidden * out}}};
-}
 
 void forward_run(const Cpu& cpu, const ObjectMlp& mlp, const MlpForward& forward, const Run& run,
                  Workspace& workspace) {
-  const auto [first, second] = layers(cpu, mlp, run);
-  float* hidden = workspace.hidden.reserve(run.count * first.out);
-  float* outputs = workspace.outputs.reserve(run.count * second.out);
-  first.forward(gather(cpu, run, mlp.inputs, first.in, workspace.inputs),
-                forward.hidden_bias + run.slot * first.out, true, hidden, first.out);
-  const int64_t size = mlp.state_size;
-  const float* bias = forward.output_bias + run.slot * second.out;
+  const Layers layers(cpu, mlp, run);
+  const int64_t width = mlp.hidden_size, size = mlp.state_size;
+  float* hidden = workspace.hidden.reserve(run.count * width);
+  float* outputs = workspace.outputs.reserve(run.count * 2 * size);
+  layers.first(gather(cpu, run, mlp.inputs, mlp.input_size, workspace.inputs),
+               forward.hidden_bias + run.slot * width, hidden);
+  const float* bias = forward.output_bias + run.slot * 2 * size;
   if (!forward.scale) {
-    second.forward(hidden, bias, false, outputs, size);
+    layers.second(hidden, bias, outputs, size);
     return scatter(cpu, run, outputs, size, forward.mean);
   }
-  scatter(cpu, run, hidden, first.out, forward.hidden);
-  second.forward(hidden, bias, false, outputs, second.out);
+  scatter(cpu, run, hidden, width, forward.hidden);
+  layers.second(hidden, bias, outputs, 2 * size);
   cpu.primitives.finish_states(mlp, forward, run.rows, run.count, outputs);
 }
 
@@ -168,18 +205,16 @@ void object_mlp_backward(const Cpu& cpu, const ObjectMlp& mlp, const MlpBackward
 
   const auto backward_run = [&](int64_t index, Workspace& workspace) {
     const Run& run = groups.runs[index];
-    const auto [first, second] = layers(cpu, mlp, run);
+    const Layers layers(cpu, mlp, run);
     float* inputs = gather(cpu, run, mlp.inputs, in, workspace.inputs);
     const float* hidden = gather(cpu, run, backward.hidden, width, workspace.hidden);
     float* upstream = workspace.outputs.reserve(run.count * out);
     cpu.primitives.start_states_backward(mlp, backward, run.rows, run.count, upstream);
     float* middle = workspace.hidden_gradients.reserve(run.count * width);
 
-    second.parameter_gradients(hidden, upstream, output_weight.of(run), output_bias.of(run));
-    if (run.count > 0) second.input_gradients(upstream, middle, workspace.transposed);
-    cpu.primitives.pass_rectified(hidden, run.count * width, middle);
-    first.parameter_gradients(inputs, middle, hidden_weight.of(run), hidden_bias.of(run));
-    if (run.count > 0) first.input_gradients(middle, inputs, workspace.transposed);
+    layers.second_backward(hidden, upstream, output_weight.of(run), output_bias.of(run), middle,
+                           workspace);
+    layers.first_backward(inputs, middle, hidden_weight.of(run), hidden_bias.of(run), workspace);
     scatter(cpu, run, inputs, in, backward.inputs);
   };
   run_tasks<Workspace>(cpu, groups.runs.size(), 2 * operations(mlp), backward_run);
