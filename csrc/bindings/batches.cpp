@@ -1,5 +1,5 @@
-// ootd._C.batches: the index work of ootd/world/batch.py and inputs.py, which explain each call. In
-// NumPy, each would take a dozen calls, and those cost more than a move's arithmetic.
+// ootd._C.batches: work on lists of edges and commands, mostly for ootd/world/batch.py and
+// inputs.py. In NumPy, each would take a dozen calls, which cost more than a move's arithmetic.
 #include "bindings/beliefs.h"
 
 namespace ootd::model {
@@ -102,6 +102,35 @@ py::array_t<int64_t> told_of(const Indices& edges, const Indices& offsets, int64
   return as_array(kept);
 }
 
+// The edges or commands with `rows[row]` for each row, less those in which that is -1.
+Indices renumbered(const Indices& triples, const Indices& given) {
+  require(triples.ndim() == 2, "a batch");
+  const Index rows = flattened(given);
+  const py::ssize_t width = triples.shape(1);
+  Index kept, moved(width);
+  for (const int64_t* next = triples.data(); next != triples.data() + triples.size(); next += width) {
+    for (int64_t column = 0; column < width; ++column) {
+      moved[column] = column == 1 ? next[column] : rows.at(next[column]);
+    }
+    if (std::find(moved.begin(), moved.end(), -1) != moved.end()) continue;
+    kept.insert(kept.end(), moved.begin(), moved.end());
+  }
+  return Indices({py::ssize_t(kept.size()) / std::max<py::ssize_t>(width, 1), width}, kept.data());
+}
+
+// The sorted `edges` that are in none of the sorted `others`.
+py::array_t<int64_t> without(const Indices& edges, const py::iterable& others) {
+  Triples left = triples_in(edges);
+  for (auto next = others.begin(); !left.empty() && next != others.end(); ++next) {
+    const Triples other = triples_in(next->cast<Indices>());
+    const auto is_there = [&](const Edge& edge) {
+      return std::binary_search(other.begin(), other.end(), edge);
+    };
+    left.erase(std::remove_if(left.begin(), left.end(), is_there), left.end());
+  }
+  return as_array(left);
+}
+
 }  // namespace
 
 void bind_batches(py::module_& parent) {
@@ -111,6 +140,8 @@ void bind_batches(py::module_& parent) {
   module.def("separate", separate);
   module.def("join_steps", join_steps);
   module.def("told_of", told_of);
+  module.def("renumbered", renumbered);
+  module.def("without", without);
 }
 
 }  // namespace ootd::model

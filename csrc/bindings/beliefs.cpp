@@ -1,6 +1,8 @@
 // ootd._C.beliefs: the rules that a belief follows on either path.
 #include "bindings/beliefs.h"
 
+#include "model/reach.h"
+
 namespace ootd::model {
 namespace {
 
@@ -27,7 +29,7 @@ Corrections to_corrections(std::vector<float> blind_risks, const Indices& in_goa
 }  // namespace
 
 void bind_beliefs(py::module_& parent) {
-  py::module_ module = parent.def_submodule("beliefs", "Exclusions, notes and corrections.");
+  py::module_ module = parent.def_submodule("beliefs", "Exclusions, reach, notes and corrections.");
   py::class_<Exclusions>(module, "Exclusions")
       .def(py::init([](std::vector<Index> rivals, const Indices& roles) {
         return Exclusions(std::move(rivals), flattened(roles), roles.shape(1));
@@ -41,6 +43,13 @@ void bind_beliefs(py::module_& parent) {
         return as_array(self.obeyed(ragged_at(flattened(offsets)), triples_in(edges),
                                     flattened(clashing), flattened(logits)));
       });
+
+  module.def("reached", [](const Indices& offsets, const Indices& edges, const Indices& actions,
+                           int64_t constants, int64_t all_pairs) {
+    const std::vector<char> rows = reached(ragged_at(flattened(offsets)), triples_in(edges),
+                                           commands_in(actions), constants, all_pairs);
+    return py::array_t<bool>(rows.size(), reinterpret_cast<const bool*>(rows.data()));
+  });
 
   py::class_<NoteKinds>(module, "NoteKinds")
       .def(py::init<int64_t, int64_t, int64_t, int64_t, int64_t>(), py::arg("tried"),

@@ -82,7 +82,7 @@ std::shared_ptr<Grammar> to_grammar(py::handle given) {
       to_texts(given.attr("templates")), index("places"), to_index(placeholders.attr("flatten")()),
       index("arity"), index("stems"), index("stops"), index("counting"), index("in_goal"),
       placeholders.attr("size")(1).cast<int64_t>(), number("trained"), number("constants"),
-      number("numbers"), number("relations"),
+      number("numbers"), number("relations"), number("all_pairs"),
       given.attr("exclusions").attr("native").cast<Exclusions>()});
 }
 

@@ -72,6 +72,12 @@ void Ragged::append(int64_t length) {
   offsets.push_back(owner.size());
 }
 
+int64_t Ragged::longest() const {
+  int64_t most = 0;
+  for (int64_t sample = 0; sample < samples(); ++sample) most = std::max(most, length(sample));
+  return most;
+}
+
 Triples Ragged::neighbours(int64_t reach) const {
   Triples pairs;
   pairs.reserve(reach * owner.size());

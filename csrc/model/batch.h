@@ -57,6 +57,7 @@ struct Ragged {
   void append(int64_t length);
   int64_t samples() const { return offsets.size() - 1; }
   int64_t length(int64_t sample) const { return offsets.at(sample + 1) - offsets.at(sample); }
+  int64_t longest() const;
   Index starts() const { return {offsets.begin(), offsets.end() - 1}; }
   // A row, how many rows lie between, and a later row of the same sample.
   Triples neighbours(int64_t reach) const;

@@ -4,6 +4,7 @@
 #include "model/encoders.h"
 #include "model/links.h"
 #include "model/pairs.h"
+#include "model/reach.h"
 
 namespace ootd::model {
 
@@ -71,7 +72,7 @@ States Dynamics::posterior(const Texts& texts, const Value& noise) {
   return {states, added_by(tape, std::move(pairs), std::move(counts))};
 }
 
-Triples Dynamics::believe(const States& states) {
+Triples Dynamics::believe(const States& states, bool is_imagined) {
   const Decoder decoder{states.gaussian.sample,
                         rows_.offsets,
                         tape_.weight("relations"),
@@ -79,7 +80,13 @@ Triples Dynamics::believe(const States& states) {
                         tape_.weight("bonus"),
                         before_.graphs.edges,
                         states.added};
-  Triples edges = tape_.decode(decoder), rivals;
+  const auto is_reached = [&] {
+    return reached(rows_, before_.graphs.edges, before_.actions, grammar_.constants,
+                   grammar_.all_pairs);
+  };
+  const bool is_large = is_imagined && rows_.longest() > grammar_.all_pairs;
+  Triples edges = is_large ? decode_reached(tape_, decoder, is_reached()) : tape_.decode(decoder);
+  Triples rivals;
   const Index clashing = grammar_.exclusions.clashing(rows_, edges);
   if (clashing.empty()) return edges;
   for (int64_t at : clashing) rivals.push_back(edges[at]);

@@ -24,8 +24,8 @@ class Dynamics {
 
   States prior(const Value& noise);
   States posterior(const Texts& texts, const Value& noise);
-  // The likeliest edges that break no rule.
-  Triples believe(const States& states);
+  // The likeliest edges that break no rule. A large belief that `is_imagined` must be alone.
+  Triples believe(const States& states, bool is_imagined);
 
  private:
   Value mix(const std::string& name, const std::vector<Part>& parts);

@@ -32,12 +32,12 @@ struct Chunk {
   Graphs graphs;
 };
 
-// The result of work(tape, chunk) for each chunk.
+// The result of work(tape, chunk) for each chunk. With `singly`, each has one sample.
 template <typename Result, typename Work>
-std::vector<Result> in_chunks(Tape& tape, const Graphs& graphs, Work work) {
+std::vector<Result> in_chunks(Tape& tape, const Graphs& graphs, bool singly, Work work) {
   const int64_t samples = graphs.rows.samples(), threads = tape.cpu().threads;
   const int64_t rounds = divide_up(graphs.size(), kChunkRows * threads);
-  const int64_t count = std::max<int64_t>(std::min(samples, rounds * threads), 1);
+  const int64_t count = std::max<int64_t>(singly ? samples : std::min(samples, rounds * threads), 1);
   std::vector<Result> results(count);
   std::vector<double> multiplications(count);
   run_tasks<NoWorkspace>(tape.cpu(), count, 5e4 * graphs.size(), [&](int64_t i, auto&) {
@@ -78,19 +78,17 @@ Commands stacked(const std::vector<Forecast>& parts) {
   return all;
 }
 
-Step believe(Dynamics& dynamics, const States& states, int64_t shift) {
-  return {states.gaussian.sample, moved(dynamics.believe(states), shift)};
-}
-
 }  // namespace
 
 Step imagine(Tape& tape, const Grammar& grammar, const Before& before, const Value& noise,
              float min_scale) {
   require(!noise || noise->rows == before.graphs.size(), "the noise");
-  const auto steps = in_chunks<Step>(tape, before.graphs, [&](Tape& branch, Chunk& chunk) {
+  const bool singly = before.graphs.rows.longest() > grammar.all_pairs;
+  const auto steps = in_chunks<Step>(tape, before.graphs, singly, [&](Tape& branch, Chunk& chunk) {
     const Before part{std::move(chunk.graphs), chunk.of(before.actions), chunk.of(before.known)};
     Dynamics dynamics(branch, grammar, part, min_scale);
-    return believe(dynamics, dynamics.prior(chunk.of(branch, noise)), chunk.begin);
+    const States states = dynamics.prior(chunk.of(branch, noise));
+    return Step{states.gaussian.sample, moved(dynamics.believe(states, true), chunk.begin)};
   });
   return {stacked(steps, &Step::states), stacked(steps, &Step::edges)};
 }
@@ -98,12 +96,13 @@ Step imagine(Tape& tape, const Grammar& grammar, const Before& before, const Val
 Step observe(Tape& tape, const Grammar& grammar, const Before& before, const Texts& texts,
              const Value& noise, float min_scale) {
   Dynamics dynamics(tape, grammar, before, min_scale);
-  return believe(dynamics, dynamics.posterior(texts, noise), 0);
+  const States states = dynamics.posterior(texts, noise);
+  return {states.gaussian.sample, dynamics.believe(states, false)};
 }
 
 Forecast forecast(Tape& tape, std::shared_ptr<const Grammar> grammar, const Graphs& graphs,
                   const std::optional<Commands>& given, float least, float lead) {
-  const auto parts = in_chunks<Forecast>(tape, graphs, [&](Tape& branch, Chunk& chunk) {
+  const auto parts = in_chunks<Forecast>(tape, graphs, false, [&](Tape& branch, Chunk& chunk) {
     const Reading reading(branch, grammar, std::move(chunk.graphs));
     const auto [commands, logits] = given ? reading.commands().rate(branch, chunk.of(*given))
                                           : reading.commands().expected(branch, least);

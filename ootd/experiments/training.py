@@ -29,6 +29,8 @@ from ootd.settings.config import Config
 from ootd.settings.tables import Tables, flatten, merge
 from ootd.store.run_folder import RunFolder
 
+_YOUNG_OBJECTS = 20_000  # that the garbage collector lets pile up
+
 
 def train(
     layers: Sequence[Tables],
@@ -84,7 +86,7 @@ def train(
             every = [*first.episodes, *prepared.made_up]
             first = first._replace(episodes=every, adapts=prepared.adapts)
         config = config if resume else first.config(layers)
-    with folder.claim(resume), _torch_for_training(config), _frozen_imports():
+    with folder.claim(resume), _torch_for_training(config), _rare_collections():
         if resume and not goes_on:
             _check_none_was_reached(folder)
             reporter.say("No checkpoint was reached, so the run starts from step 0.")
@@ -126,13 +128,16 @@ def _torch_for_training(config: Config) -> Iterator[None]:
 
 
 @contextmanager
-def _frozen_imports() -> Iterator[None]:
-    """Keeps the garbage collector from walking through all of Torch at each full collection."""
+def _rare_collections() -> Iterator[None]:
+    """Keeps the garbage collector from walking through all of Torch, and often through a replay."""
+    thresholds = gc.get_threshold()
     gc.freeze()
+    gc.set_threshold(thresholds[0] and _YOUNG_OBJECTS)
     try:
         yield
     finally:
         gc.unfreeze()
+        gc.set_threshold(*thresholds)
 
 
 def _check_pretraining(config: Config, domain: Domain) -> None:

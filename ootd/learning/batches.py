@@ -68,7 +68,8 @@ class Batch:
         if noisy_share < 1:
             counts_errors = random.random(len(counts_errors)) >= noisy_share
             dropped &= ~counts_errors[steps.texts.rows.owner.numpy()]
-        words[dropped & ~np.isin(words, grammar.kept_words.numpy())] = UNKNOWN
+        is_kept = np.bincount(grammar.kept_words.numpy(), minlength=words.max() + 1) > 0
+        words[dropped & ~is_kept[words]] = UNKNOWN
         edges = place([step.edges for step in transitions], steps.graphs.rows)
         steps, labels = replace(steps, grammar=network.grammar()), steps.graphs.with_edges(edges)
         foreseeable = torch.from_numpy(edges.numpy()[steps.known.numpy()[edges[:, ::2]].all(1)])

@@ -41,8 +41,8 @@ class DynaQ:
 
     Reading text is the costly part, and Q needs more updates than the dynamics do. So the heads
     draw their batches from the moves whose states the dynamics computed lately. They need
-    nothing of the dynamics' current update, and on the native path they run beside it, and beside
-    the play that follows.
+    nothing of the dynamics' current update. So on the native path they and the tagger run beside
+    it, and beside the play that follows.
     """
 
     def __init__(self, objective: Elbo, q: QLearning, labeller: Labeller, has_tasks: bool) -> None:
@@ -144,15 +144,27 @@ class DynaQ:
 
     def _fit_dynamics(self, loss: Loss, progress: float) -> dict[str, Tensor]:
         size = self._dynamics_optimiser.step_unchecked(loss.total, self._updates, progress)
-        terms = dict(loss.terms)
-        if self._tagger_optimiser:
-            texts = self._replay.naming_texts(self._random)
-            terms["names"] = tagging_loss(self._network, texts, self._random)
-            size += self._tagger_optimiser.step_unchecked(terms["names"], self._updates, progress)
-        return {name: term.detach() for name, term in terms.items()} | {_SIZE: size}
+        return {name: term.detach() for name, term in loss.terms.items()} | {_SIZE: size}
+
+    def _prepare_tagger(self, progress: float) -> Callable[[], dict[str, Tensor]]:
+        """Its update, with a snapshot of all that may change while that runs."""
+        network, optimiser = self._network, self._tagger_optimiser
+        if not (network.tagger and optimiser):
+            return dict
+        reading = network.fast(network.tagger), network.vocabulary, network.grammar()
+        texts, seed = self._replay.naming_texts(self._random), int(self._random.integers(2**62))
+
+        def fit() -> dict[str, Tensor]:
+            loss = tagging_loss(*reading, texts, seed)
+            return {
+                "names": loss.detach(),
+                _SIZE: optimiser.step_unchecked(loss, self._updates, progress),
+            }
+
+        return fit
 
     def _prepare_heads(self, progress: float) -> Callable[[], dict[str, Tensor]]:
-        """The heads' updates, with a snapshot of all that may change while they run."""
+        """The updates of the tagger and the heads, with a snapshot of all that may change."""
         settings, recent = self._settings, self._recent
         dynamics, grammar = self._network.fast(self._network.dynamics), self._network.grammar()
         imagined = settings.imagined if self._updates > settings.imagine_after else 0
@@ -162,9 +174,11 @@ class DynaQ:
             for _ in range(settings.head_updates if recent else 0)
         ]
 
+        fit_tagger = self._prepare_tagger(progress)
+
         @with_one_check
         def fit() -> dict[str, Tensor]:
-            terms: dict[str, Tensor] = {}
+            terms = fit_tagger()
             for batch in batches:
                 losses = self._q.losses(batch, imagined, dynamics, grammar)
                 weighted = losses | {"commands": self._q.commands_weight * losses["commands"]}
@@ -172,7 +186,7 @@ class DynaQ:
                 size = self._heads_optimiser.step_unchecked(total, self._updates, progress)
                 self._q.move_target()
                 size = size + terms.get(_SIZE, 0)
-                terms = {name: term.detach() for name, term in losses.items()} | {_SIZE: size}
+                terms |= {name: term.detach() for name, term in losses.items()} | {_SIZE: size}
             return terms
 
         return fit

@@ -6,11 +6,13 @@ for a reason why a carrot can be picked up, and then fail in a barer room.
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ootd.learning.transitions import Transition
+from ootd.native import _C
 from ootd.text.commands import arguments_of
 from ootd.text.kinds import kind_of
 from ootd.text.schema import IS, Schema
@@ -28,7 +30,7 @@ class Furniture:
 
     def __init__(self, schema: Schema) -> None:
         self._constants = len(schema.constants)
-        self._is_state = np.array([relation == IS for relation in schema.relations], bool)
+        self._is_state = [relation == IS for relation in schema.relations]
         self._in_goal = schema.in_goal
         self._episodes: Counter[str] = Counter()  # in which a command has named each kind
         self._moved: set[str] = set()
@@ -44,7 +46,7 @@ class Furniture:
         self._episodes.update({kind_of(told.names[row]) for row in named.intersection(first_met)})
         if not move.changes:
             return
-        ended = {*map(tuple, before.edges.tolist())} - {*map(tuple, move.edges.tolist())}
+        ended = _C.batches.without(before.edges, [move.edges]).tolist()
         moved = {subject for subject, relation, _ in ended if not self._is_state[relation]}
         self._moved.update(kind_of(told.names[row]) for row in moved)
         if not moved and (thing := int(told.action[0])):
@@ -70,8 +72,9 @@ class Furniture:
                 is_kept[[*whole] if whole.isdisjoint(needed) else []] = False
         if is_kept.all():
             return move
-        smaller = _keeping(move, is_kept)
-        smaller.previous, smaller.is_retold = _keeping(move.previous, is_kept), True
+        rows = np.append(np.where(is_kept, is_kept.cumsum() - 1, -1), -1)  # -1 stays no object
+        smaller = _keeping(move, is_kept, rows)
+        smaller.previous, smaller.is_retold = _keeping(move.previous, is_kept, rows), True
         smaller.is_novel = move.is_novel  # which the earlier steps, with their own rows, tell
         return smaller
 
@@ -82,8 +85,7 @@ class Furniture:
         return all(self._sways[way] <= _MAX_SWAY * self._changes[way] for way in relations)
 
     def _placing(self, row: int, edges: Indices) -> set[int]:
-        relations = edges[edges[:, 0] == row, 1]
-        return {*relations[~self._is_state[relations]].tolist()}
+        return {way for way in edges[edges[:, 0] == row, 1].tolist() if not self._is_state[way]}
 
 
 def _contents(edges: Indices) -> dict[int, list[int]]:
@@ -102,18 +104,15 @@ def _with_contents(row: int, contents: dict[int, list[int]]) -> set[int]:
     return whole
 
 
-def _keeping(step: Transition, is_kept: NDArray[np.bool_]) -> Transition:
-    """With only those objects, numbered anew."""
+def _keeping(step: Transition, is_kept: NDArray[np.bool_], rows: Indices) -> Transition:
+    """With only those objects, which get the `rows`."""
     told = step.observation
-    rows = np.append(np.where(is_kept, is_kept.cumsum() - 1, -1), -1)  # -1 stays no object
 
     def renumbered(triples: Indices) -> Indices:
-        kept = triples[is_kept[arguments_of(triples)].all(1)]
-        kept[:, 0], kept[:, 2:] = rows[kept[:, 0]], rows[kept[:, 2:]]
-        return kept
+        return _C.batches.renumbered(triples, rows)
 
     observation = told._replace(
-        names=tuple(name for name, kept in zip(told.names, is_kept, strict=False) if kept),
+        names=tuple(compress(told.names, is_kept.tolist())),
         known=int(is_kept[: told.known].sum()),
         action=np.concatenate([rows[told.action[:1]], told.action[1:2], rows[told.action[2:]]]),
         mentions=rows[told.mentions],

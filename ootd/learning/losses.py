@@ -13,19 +13,19 @@ from ootd.learning.transitions import Transition
 from ootd.ops import divergence_op
 from ootd.world.batch import Graphs
 from ootd.world.forecast import activate
+from ootd.world.grammar import Grammar
 from ootd.world.object_layers import Gaussian
 from ootd.world.scores import REWARD, WON
 from ootd.world.transfer import send
 
-_EXACT_LIMIT = 128  # objects in a graph, above which its loss is estimated by importance sampling
-_NEGATIVES_PER_EDGE = 64  # of that estimate
+_NEGATIVES_PER_EDGE = 64  # with which importance sampling estimates the loss of a large graph
 
 
 def graph_loss(
     decoder: dict[str, Any], labels: Graphs, exact: bool, generator: torch.Generator
 ) -> Tensor:
     """`[steps]`: the negative log-likelihood of the `labels`. Unless `exact`, it is that of A.2."""
-    if exact and max(labels.rows.sizes) <= _EXACT_LIMIT:
+    if exact and max(labels.rows.sizes) <= Grammar.all_pairs:
         return ops.complex_exact_loss(**decoder, edges=labels.edges)
     seed = int(torch.randint(2**62, (), generator=generator))
     ratio = _NEGATIVES_PER_EDGE if exact else 1

@@ -11,6 +11,7 @@ import numpy as np
 
 from ootd.learning.harness import Harness, Token
 from ootd.learning.transitions import Transition
+from ootd.native import _C
 from ootd.text.commands import PLACEHOLDERS, arguments_of
 from ootd.text.reader import ARTICLES, PRONOUN
 from ootd.text.vocabulary import UNKNOWN, Indices, Vocabulary, formless, indices
@@ -112,7 +113,7 @@ class Teller:
     def _spare(self, step: Transition, sentences: list[list[Token]]) -> list[int]:
         """The sentences without which the text still tells all that is new, and names something."""
         vocabulary, told = self._vocabulary, step.observation
-        new = {*map(tuple, step.edges.tolist())} - {*map(tuple, step.edges_before.tolist())}
+        new = _C.batches.without(step.edges, [step.edges_before]).tolist()
         rows = {row for edge in new for row in edge[::2]}
         words = [vocabulary.schema.relations[relation] for _, relation, _ in new]
         words += [told.names[row] for row in rows if row < len(vocabulary.initial_names)]

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from itertools import chain
 from random import Random
 
 import numpy as np
@@ -12,8 +13,8 @@ from ootd.text.kinds import kind_of
 from ootd.text.reader import ARTICLES, PRONOUN, Observation
 from ootd.text.vocabulary import UNKNOWN, Indices, Vocabulary, words_in
 from ootd.world.batch import join
-from ootd.world.tagger import FIRST, LATER, NAME, OUTSIDE
-from ootd.world.world_network import WorldNetwork
+from ootd.world.grammar import Grammar
+from ootd.world.tagger import FIRST, LATER, NAME, OUTSIDE, Tagger
 
 # A text draws the share of its names that are swapped, and of its other words that are garbled. So
 # the tagger learns to trust a lexicon more, the stranger the rest of a text is.
@@ -36,17 +37,19 @@ _NO_SLOT = -100  # which Torch's loss leaves out
 
 
 def tagging_loss(
-    network: WorldNetwork, texts: Sequence[Observation], random: np.random.Generator
+    tagger: Tagger,
+    vocabulary: Vocabulary,
+    grammar: Grammar,
+    texts: Sequence[Observation],
+    seed: int,
 ) -> Tensor:
-    tagger, vocabulary, grammar = network.tagger, network.vocabulary, network.grammar()
-    assert tagger
-    draws = Random(int(random.integers(2**62)))  # far quicker for one number at a time
+    draws = Random(seed)  # far quicker than NumPy's, for one number at a time
     adjectives = _adjectives(texts, vocabulary)
     disguises = (disguised(text, vocabulary, draws, adjectives) for text in texts)
     words, *labels = zip(*disguises, strict=True)
     tags, slots = (
         functional.cross_entropy(logits, join(true, grammar.device), reduction="sum")
-        for logits, true in zip(network.fast(tagger)(words, grammar), labels, strict=True)
+        for logits, true in zip(tagger(words, grammar), labels, strict=True)
     )
     return (tags + _SLOT_WEIGHT * slots) / len(texts)
 
@@ -56,11 +59,11 @@ def disguised(
 ) -> Indices:
     """`[3, tokens]`: the words that the tagger reads, their tags, and each name's slot."""
     (swapped, garbled), words = random.choice(_KINDS), text.words.tolist()
-    plain, slots = _plain_words(vocabulary), vocabulary.slots(text.names).tolist()
-    sources = [UNKNOWN], [*plain], [w for w in words if w in plain] or [UNKNOWN], [NAME]
+    (listed, plain), slots = _plain_words(vocabulary), vocabulary.slots(text.names).tolist()
+    sources = [UNKNOWN], listed, [w for w in words if w in plain] or [UNKNOWN], [NAME]
     names: dict[int, list[int]] = {}
     rows: list[tuple[int, int, int]] = []
-    pronoun = vocabulary.word_index.get(PRONOUN)
+    pronoun, numbers = vocabulary.word_index.get(PRONOUN), len(vocabulary.lexicon.numbers)
 
     def any_word() -> int:
         return UNKNOWN if random.random() < 0.5 else random.choice(sources[1])
@@ -83,10 +86,10 @@ def disguised(
         return [first, *vocabulary.index(joins).tolist(), *later]
 
     for word, named in zip(words, text.mentions.tolist(), strict=True):
-        follows_name = bool(rows) and rows[-1][1] != OUTSIDE  # a word there may well lengthen it
-        if not (swapped or follows_name) and random.random() < garbled / 2:
+        # A word right after a name may well lengthen it.
+        if not (swapped or (rows and rows[-1][1] != OUTSIDE)) and random.random() < garbled / 2:
             rows.append((any_word(), OUTSIDE, _NO_SLOT))
-        if named <= len(vocabulary.lexicon.numbers) or word == pronoun:  # these are only words
+        if named <= numbers or word == pronoun:  # these are only words
             is_garbled = word in plain and random.random() < 2 * garbled
             rows.append((any_word() if is_garbled else word, OUTSIDE, _NO_SLOT))
             continue
@@ -100,20 +103,21 @@ def disguised(
         if vocabulary.lexicon.numbered and is_new:  # a new kind is found without its number
             number = text.names[named].removeprefix(kind_of(text.names[named])).split()
             rows += [(more, OUTSIDE, _NO_SLOT) for more in vocabulary.index(number)]
-    return np.array(rows, np.int64).T
+    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 3).T
 
 
 def _adjectives(texts: Sequence[Observation], vocabulary: Vocabulary) -> list[int]:
     """The words that stand between an article and a name, but for states."""
-    articles, found = vocabulary.index(ARTICLES), set[int]()
-    for text in texts:
-        is_between = np.isin(text.words[:-2], articles) & (text.mentions[2:] >= 0)
-        found.update(text.words[1:-1][is_between & (text.mentions[1:-1] < 0)].tolist())
+    words = np.concatenate([text.words for text in texts])
+    mentions = np.concatenate([text.mentions for text in texts])
+    is_between = np.isin(words[:-2], vocabulary.index(ARTICLES)) & (mentions[2:] >= 0)
+    found = {*words[1:-1][is_between & (mentions[1:-1] < 0)].tolist()}
     return sorted(found.difference(vocabulary.index(vocabulary.schema.constants).tolist()))
 
 
 @functools.lru_cache(1)
-def _plain_words(vocabulary: Vocabulary) -> dict[int, None]:
+def _plain_words(vocabulary: Vocabulary) -> tuple[list[int], set[int]]:
     """Those that could be part of a name: not short, and in no command or state."""
     usable = vocabulary.usable_names(w for w in vocabulary.words if w.isalpha() and len(w) > 3)
-    return dict.fromkeys([UNKNOWN, *sorted(vocabulary.index(usable).tolist())])
+    plain = {UNKNOWN, *vocabulary.index(usable).tolist()}
+    return sorted(plain), plain

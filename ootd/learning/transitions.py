@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ootd.envs.episode import Step
+from ootd.native import _C
 from ootd.text.commands import arguments_of
 from ootd.text.reader import Observation, Reader
 from ootd.text.schema import IS, Graph, Schema
 from ootd.text.vocabulary import NO_TRIPLES, Indices, Vocabulary, indices
-from ootd.world.added import distinct, keys_of
+from ootd.world.added import distinct
 from ootd.world.notes import after_step
 
 _Item = TypeVar("_Item")
@@ -71,7 +72,7 @@ class Transition:
             self.reveals = self.meets or is_placed or self.asks(vocabulary.schema)
             self.discovers = self.reveals and self.is_novel
 
-    @property
+    @cached_property
     def meets(self) -> bool:
         """Whether the game has named an object for the first time."""
         named = max(self.observation.mentions.max(), arguments_of(self.admissible).max(initial=0))
@@ -82,8 +83,8 @@ class Transition:
         """Whether it brings an object or a fact that its episode never had."""
         if self.meets or not self.previous:
             return True
-        earlier = np.concatenate([step.edges for step in self.previous.history()])
-        return bool(np.setdiff1d(keys_of(self.edges), keys_of(earlier)).size)
+        earlier = (step.edges for step in self.previous.history())
+        return bool(len(_C.batches.without(self.edges, earlier)))
 
     @property
     def edges_before(self) -> Indices:
@@ -100,14 +101,13 @@ class Transition:
 
     @property
     def changes(self) -> bool:
-        return not np.array_equal(self.edges, self.edges_before)
+        return self.edges.tobytes() != self.edges_before.tobytes()
 
     def may_restate(self, schema: Schema) -> bool:
         """Whether it names nothing, and ends no fact but a state, such as that of not knowing."""
         if self.observation.action[0]:
             return False
-        before = self.edges_before
-        ended = before[~np.isin(keys_of(before), keys_of(self.edges))]
+        ended = _C.batches.without(self.edges_before, [self.edges])
         return all(schema.relations[relation] == IS for relation in ended[:, 1])
 
     def asks(self, schema: Schema) -> bool:

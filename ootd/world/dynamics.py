@@ -18,6 +18,7 @@ from ootd.world.links import with_counts
 from ootd.world.memory import GraphMemory
 from ootd.world.object_layers import Gaussian, ObjectLayers
 from ootd.world.pairs import PairReader
+from ootd.world.reach import within_reach
 from ootd.world.reader import SentenceReader
 
 SPARSE = -6.0
@@ -33,6 +34,8 @@ class Dynamics(nn.Module, ABC):
     """
 
     memory: ClassVar[type[GraphMemory]] = GraphMemory
+    limits_reach: ClassVar[bool] = False
+    """Whether an imagined step adds only the facts that `reach.py` allows."""
 
     def __init__(self, settings: ModelSettings, slots: int, relations: int) -> None:
         super().__init__()
@@ -80,9 +83,11 @@ class Dynamics(nn.Module, ABC):
         self, before: Before, generator: torch.Generator | None = None
     ) -> tuple[Tensor, Graphs]:
         """States from the prior, and their graphs."""
-        return self.believe(self.prior(self.encode(before), generator), before)
+        return self.believe(self.prior(self.encode(before), generator), before, self.limits_reach)
 
-    def believe(self, states: Gaussian, before: Before) -> tuple[Tensor, Graphs]:
+    def believe(
+        self, states: Gaussian, before: Before, is_limited: bool = False
+    ) -> tuple[Tensor, Graphs]:
         """Their sample, and the likeliest graphs that break no rule."""
 
         def logits(entries: Tensor) -> Tensor:
@@ -91,6 +96,7 @@ class Dynamics(nn.Module, ABC):
             return logits_at(entries, **decoder)
 
         graphs = self.decode(states.sample, before.graphs, added=states.added)
+        graphs = within_reach(graphs, before) if is_limited else graphs
         return states.sample, before.grammar.exclusions.obeyed(graphs, logits)
 
     def decode(
@@ -129,6 +135,8 @@ class Encoding(NamedTuple):
 
 class GraphDynamics(Dynamics):
     """It remembers through the graph: an R-GCN reads the last one, and the states give the next."""
+
+    limits_reach = True
 
     def build(self, slots: int, relations: int) -> None:
         settings, width, mixed = self.settings, self.settings.width, self.settings.mixing_size

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -36,6 +36,8 @@ class Grammar:
     in_goal: Tensor  # [relations], bool
     has_goals: bool
     exclusions: Exclusions
+    all_pairs: ClassVar[int] = 128
+    """The most objects of a belief in which every pair of them is scored."""
 
     @classmethod
     @functools.lru_cache(64)

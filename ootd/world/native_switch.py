@@ -30,7 +30,7 @@ from ootd.world.native_parts import NativePart, count_edits, native_part
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NETWORK = """added batch command_head counts dynamics encoders forecast grammar head_layers heads
-    inputs links object_layers pairs reader tagger"""
+    inputs links object_layers pairs reach reader tagger"""
 _OPERATORS = "attention_op _complex graph_layer_op linear_op _object_mlp triples"
 MODULES = [import_module(f"ootd.world.{name}") for name in _NETWORK.split()]
 """Those whose work `csrc/model` does."""
