@@ -28,10 +28,29 @@ from ootd.learning.replay import Replay, read_journal
 Work = Callable[[], Any]
 
 
-def objects(count: int) -> Work:
-    """Five updates."""
-    update = whole.update_case("run" if count < 100 else "large", "cpu").ours
-    return lambda: [update() for _ in range(5)]
+def _shape(objects: int) -> str:
+    return "run" if objects < 100 else "large"
+
+
+def _repeated(work: Work, times: int) -> Work:
+    return lambda: [work() for _ in range(times)]
+
+
+def update(objects: int) -> Work:
+    """Twenty updates of the dynamics."""
+    return _repeated(whole.update_case(_shape(objects), "cpu").ours, 20)
+
+
+def heads_update(objects: int) -> Work:
+    """Twenty of the heads."""
+    return _repeated(whole.update_case(_shape(objects), "cpu", heads=True).ours, 20)
+
+
+def imagine(objects: int, network: bytes) -> Work:
+    """2,400 steps, with the scores after each."""
+    trained, config = pickle.loads(network)
+    larger = recording.with_idle_things(trained, whole.SHAPES[_shape(objects)][1])
+    return _repeated(whole.imaginer(larger, config), 50)
 
 
 def pickled_network() -> bytes:
@@ -98,7 +117,9 @@ def resets(count: int) -> Work:
 
 
 JOBS: dict[Callable[..., Work], int] = {
-    objects: 38,
+    update: 38,
+    heads_update: 38,
+    imagine: 38,
     simulations: 300,
     games: 40,
     replay: 3_000,
@@ -126,8 +147,9 @@ def main() -> None:
     add_json_flag(parser)
     path, rows = parser.parse_args().json, []
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        network = pool.apply(pickled_network)
         for job, count in JOBS.items():
-            inputs = [pool.apply(pickled_network)] if job is simulations else []
+            inputs = [network] if job in (imagine, simulations) else []
             for size in (count, 10 * count):
                 rows.append(pool.apply(measure, (job, size, *inputs)))
                 print("{name:12}{count:8,}{seconds:8.2f} s{added_mb:7.0f} MB".format_map(rows[-1]))

@@ -27,7 +27,7 @@ _UPDATES = 150
 def shipped(objects: int = 0, device: str = "cpu") -> tuple[WorldNetwork, Config]:
     """The shipped network. Each belief starts with idle things up to that many `objects`."""
     network, config = load_world_network(RunFolder.named("cooking"), device)
-    return _with_idle_things(network, objects), config
+    return with_idle_things(network, objects), config
 
 
 def trained(
@@ -38,7 +38,7 @@ def trained(
     With random weights, it would decode no facts and expect no commands, and so have little to do.
     """
     network, config = _trained(preset, updates)
-    return _with_idle_things(copy.deepcopy(network).to(device), objects), config
+    return with_idle_things(copy.deepcopy(network).to(device), objects), config
 
 
 @functools.cache
@@ -53,7 +53,7 @@ def _trained(preset: str, updates: int) -> tuple[WorldNetwork, Config]:
     return network.requires_grad_(False).eval(), config
 
 
-def _with_idle_things(network: WorldNetwork, objects: int) -> WorldNetwork:
+def with_idle_things(network: WorldNetwork, objects: int) -> WorldNetwork:
     names = network.vocabulary.initial_names
     idle = tuple(f"thing{number}" for number in range(objects - len(names)))
     network.adopt(replace(network.vocabulary.naming(idle), initial_names=names + idle))

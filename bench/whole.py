@@ -183,9 +183,8 @@ def _in_play(network: WorldNetwork, config: Config) -> tuple[WorldModel, Belief]
     return world, busy_belief(world, recording.fill(replay))
 
 
-def imagine_case(shape: str, device: str) -> Case:
+def imaginer(network: WorldNetwork, config: Config) -> Callable[[], NDArray]:
     """As in a move, rounds of a command in each of eight beliefs, with the scores after it."""
-    network, config = recording.trained(SHAPES[shape][1], device)
     world, belief = _in_play(network, config)
     spread = belief.commands[:: len(belief.commands) // _IMAGINED][:_IMAGINED]
     parents: list[Any] = [
@@ -210,7 +209,12 @@ def imagine_case(shape: str, device: str) -> Case:
             forecast = network.fast(network.heads).forecast(decoded, after, grammar)
         return forecast.formed().values.cpu().numpy()
 
-    steps = _ROUNDS * _IMAGINED
+    return imagine
+
+
+def imagine_case(shape: str, device: str) -> Case:
+    network, config = recording.trained(SHAPES[shape][1], device)
+    imagine, steps = imaginer(network, config), _ROUNDS * _IMAGINED
     flops = operations(imagine) / steps
     baselines = _in_torch(network, lambda: imagine)
     return Case("imagine", shape, imagine, baselines, _roughly, flops, repeats=steps)

@@ -118,6 +118,15 @@ Indices renumbered(const Indices& triples, const Indices& given) {
   return Indices({py::ssize_t(kept.size()) / std::max<py::ssize_t>(width, 1), width}, kept.data());
 }
 
+// The place of a command.
+std::optional<int64_t> find(const Indices& commands, const Indices& code) {
+  require(commands.ndim() == 2 && commands.shape(1) == code.size(), "a command");
+  for (int64_t at = 0; at < commands.shape(0); ++at) {
+    if (std::equal(code.data(), code.data() + code.size(), commands.data(at))) return at;
+  }
+  return std::nullopt;
+}
+
 // The sorted `edges` that are in none of the sorted `others`.
 py::array_t<int64_t> without(const Indices& edges, const py::iterable& others) {
   Triples left = triples_in(edges);
@@ -141,6 +150,7 @@ void bind_batches(py::module_& parent) {
   module.def("join_steps", join_steps);
   module.def("told_of", told_of);
   module.def("renumbered", renumbered);
+  module.def("find", find);
   module.def("without", without);
 }
 

@@ -69,7 +69,7 @@ Texts to_texts(py::handle given) {
 }
 
 Before to_before(py::handle graphs, py::handle actions, py::handle known) {
-  Before before{to_graphs(graphs), to_commands(actions), to_index(known)};
+  Before before{to_graphs(graphs), to_commands(actions), flattened(known.cast<Array<int64_t>>())};
   require(before.known.size() == before.graphs.slots.size(), "a batch");
   return before;
 }

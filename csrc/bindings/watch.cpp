@@ -11,7 +11,12 @@ namespace {
 // code of a function, and for the class of anything else. The owner itself ends each one's parts.
 template <typename Visit>
 void for_each_part(const py::list& owners, Visit visit) {
-  for (const py::handle owner : owners) {
+  constexpr size_t kAhead = 8;  // after a game's step, few of them are still in the cache
+  for (size_t next = 0; next < owners.size(); ++next) {
+    if (next + kAhead < owners.size()) {
+      __builtin_prefetch(PyList_GET_ITEM(owners.ptr(), next + kAhead));
+    }
+    const py::handle owner = PyList_GET_ITEM(owners.ptr(), next);
     PyObject *table = owner.ptr(), *key, *value;
     if (PyType_Check(table)) table = reinterpret_cast<PyTypeObject*>(table)->tp_dict;
     if (table && PyDict_Check(table)) {

@@ -14,8 +14,11 @@ def strangeness(
 ) -> str | None:
     """The cause and the cure, if there is one. The `reader` has read the `observation`."""
     vocabulary = reader.vocabulary
+    is_opening, trained = observation.action[1] == OPENING, len(vocabulary.templates)
+    has_other_cause = reader.extra_templates or len(reader.letdowns) >= _LETDOWNS
+    if vocabulary.loose and not (is_opening or has_other_cause):
+        return None  # as at most steps, and quickly
     played = reader.spell(observation.action.tolist())
-    is_opening = observation.action[1] == OPENING
     words = [token for token in vocabulary.lexicon.split(normalise(text)) if token[0].isalpha()]
     unknown = [w for w in words if w not in vocabulary.word_index and w not in vocabulary.lexicon]
     if len(reader.letdowns) >= _LETDOWNS:
@@ -35,7 +38,7 @@ def strangeness(
             "The model finds no object in this opening. Pass all of the game's first text, and "
             "give the names of its rooms and things as names=."
         )
-    trained, cure = len(vocabulary.templates), "If it names a new thing, give that name in names=."
+    cure = "If it names a new thing, give that name in names=."
     for command in observation.candidates[observation.candidates[:, 1] >= trained].tolist():
         # With a tagger, warn only if the text has the command's unknown word and it was missed.
         if not has_tagger or {*reader.templates[command[1]]} & {*unknown}:

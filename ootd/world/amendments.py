@@ -3,6 +3,8 @@
 Each amends a misreading of text that training seldom has. Training itself has its labels.
 """
 
+import functools
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -23,6 +25,8 @@ _LONG = 8  # tokens. A shorter answer, such as "Taken.", often names nothing
 
 
 def only_loses_the_player(before: Indices, after: Indices, schema: Schema) -> bool:
+    if len(after) >= len(before):
+        return False
     is_place = (before[:, 0] == 0) & (before[:, 1] == schema.place_index)
     return np.array_equal(before[~is_place], after)
 
@@ -88,9 +92,11 @@ def with_states_told(
 
 def _runs_of_states(step: Observation, vocabulary: Vocabulary) -> tuple[list[Graph], set[str]]:
     """The facts of each run that ends at a name, and the states that the text has anywhere else."""
-    states = {vocabulary.word_index.get(state): state for state in vocabulary.schema.states}
+    states, words = _states_by_word(vocabulary), step.words.tolist()
     runs, elsewhere, run = [], set[str](), list[str]()
-    for word, row in zip(step.words.tolist(), step.mentions.tolist(), strict=True):
+    if states.keys().isdisjoint(words):
+        return [], elsewhere
+    for word, row in zip(words, step.mentions.tolist(), strict=True):
         if row < 0 and word in states:
             run.append(states[word])
         elif run and row >= 0:
@@ -99,3 +105,8 @@ def _runs_of_states(step: Observation, vocabulary: Vocabulary) -> tuple[list[Gra
         elif run:
             elsewhere, run = elsewhere.union(run), []
     return runs, elsewhere.union(run)
+
+
+@functools.lru_cache(8)
+def _states_by_word(vocabulary: Vocabulary) -> dict[int | None, str]:
+    return {vocabulary.word_index.get(state): state for state in vocabulary.schema.states}

@@ -29,6 +29,8 @@ def undescribed(before: Contents, after: Contents) -> frozenset[int]:
     step, vocabulary = after.observation, after.reader.vocabulary
     if not (step and vocabulary.rules.blind_risks):
         return frozenset()
+    if not before.undescribed and step.known == len(step.names):
+        return frozenset()
     old, new = (vocabulary.schema.in_goal[held.memory.edges[:, 1]] for held in (before, after))
     told = {*step.mentions.tolist()} - {*arguments_of(step.action).tolist()}
     unknown = before.undescribed.union(range(step.known, len(step.names)))

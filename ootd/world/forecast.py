@@ -34,6 +34,10 @@ class Forecast(NamedTuple):
     malformed: Tensor | None = None
     """`[commands]`: those to ignore. Dropping them here would make the program wait for a GPU."""
 
+    @property
+    def device(self) -> torch.device:
+        return self.values.device
+
     def formed(self) -> "Forecast":
         """Without the malformed commands."""
         if self.malformed is None:

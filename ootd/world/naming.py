@@ -8,6 +8,7 @@ import torch
 from ootd.text.kinds import kind_of
 from ootd.text.normalise import normalise
 from ootd.text.reader import Reader
+from ootd.text.vocabulary import UNKNOWN, Indices, indices
 from ootd.world.batch import slices
 from ootd.world.grammar import Grammar
 from ootd.world.scores import Floats
@@ -23,16 +24,20 @@ def find_names(
 ) -> list[Reader]:
     """The readers, each told of the names in its text. Later mentions then match as words."""
     split = [r.lexicon.split(normalise(t)) or [""] for r, t in zip(readers, texts, strict=True)]
-    words = [
-        np.where([*map(reader.lexicon.has_thing, tokens)], NAME, reader.vocabulary.index(tokens))
-        for reader, tokens in zip(readers, split, strict=True)
-    ]
+    words = [*map(_as_tagged, readers, split)]
     tags, slots = (logits.cpu().numpy() for logits in tagger(words, grammar))
     spans = slices(map(len, split))
     return [
         _with_names(reader, text, tokens, tags[span], slots[span])
         for reader, text, tokens, span in zip(readers, texts, split, spans, strict=True)
     ]
+
+
+def _as_tagged(reader: Reader, tokens: Sequence[str]) -> Indices:
+    """The words that the tagger reads."""
+    words, lexicon = reader.vocabulary.word_index, reader.lexicon
+    things = {*filter(lexicon.has_thing, {*tokens})}
+    return indices([NAME if token in things else words.get(token, UNKNOWN) for token in tokens])
 
 
 def _with_names(

@@ -111,7 +111,7 @@ class NativeDynamics(NativePart):
         graphs, actions, grammar, known, _ = before
         texts, noise = steps.texts if steps else None, self._noise(graphs, generator)
         states, edges = self.tape().step(
-            native_grammar(grammar), graphs, actions, known.long(), texts, noise, MIN_SCALE
+            native_grammar(grammar), graphs, actions, known.numpy(), texts, noise, MIN_SCALE
         )
         return _tensor(states), graphs.with_edges(torch.from_numpy(edges))
 
@@ -121,7 +121,7 @@ class NativeDynamics(NativePart):
         noises = [self._noise(steps.graphs, generator) for _ in range(2)]
         recording, grammar = self._recording(), native_grammar(steps.grammar)
         prior, posterior = recording.tape.distributions(
-            grammar, steps, steps.known.long(), *noises, MIN_SCALE
+            grammar, steps, steps.known.numpy(), *noises, MIN_SCALE
         )
         return _gaussian(recording, *prior), _gaussian(recording, *posterior)
 

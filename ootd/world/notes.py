@@ -60,7 +60,7 @@ def with_tried(graphs: Graphs, commands: Tensor) -> Graphs:
 def after_step(notes: Indices, step: Observation, before: Indices, after: Indices) -> Indices:
     """The `notes` after a real step, which led from the edges `before` to those `after`."""
     commands = np.array([step.action, *step.quoted])
-    events = [IDLE if np.array_equal(before, after) else TRIED] + [QUOTED] * len(step.quoted)
+    events = [IDLE if before.tobytes() == after.tobytes() else TRIED] + [QUOTED] * len(step.quoted)
     introduced = [
         (row, _INTRODUCED + zlib.crc32(word.encode()) % _WORDS * 2 + side, row)
         for row, *words in step.introductions

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ootd.native import _C
 from ootd.settings.playing import Incentives
 from ootd.text.vocabulary import Indices
 
@@ -70,6 +71,8 @@ class Scores:
     @staticmethod
     def joined(each: Sequence["Scores"]) -> "Scores":
         """The commands of several beliefs, one after another."""
+        if len(each) == 1:
+            return each[0]
         columns = zip(*((s.commands, s.outcomes, s.values, s.chances) for s in each), strict=True)
         return Scores(*(np.concatenate(parts) for parts in columns if parts[0] is not None))
 
@@ -89,8 +92,7 @@ class Scores:
 
     def find(self, command: Sequence[int] | Indices) -> int | None:
         """The place of a command."""
-        (places,) = (self.commands == command).all(1).nonzero()
-        return int(places[0]) if len(places) else None
+        return _C.batches.find(self.commands, command)
 
     def expects(self, command: Sequence[int] | Indices) -> bool:
         """Whether the game is more likely than not to take it."""
@@ -102,7 +104,7 @@ class Scores:
 
     def is_promising(self, choice: int) -> bool:
         """Whether a command may pay or reveal something."""
-        return bool(self.outcomes[choice, [REWARD, REVEALS]].max() > 0.5)
+        return max(self.outcomes.item(choice, REWARD), self.outcomes.item(choice, REVEALS)) > 0.5
 
     def paid(self, choice: int | None, said_so: bool) -> bool:
         """Whether a command is taken to have paid. `said_so` is whether its answer told of gain."""

@@ -8,8 +8,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple, Self, overload
 
-import numpy as np
-
 from ootd.errors import OotdError
 from ootd.text.commands import RESTART, CommandFilter, arguments_of, parse
 from ootd.text.reader import Observation, Reader
@@ -233,7 +231,7 @@ class Tracker:
 
 def _is_idle(step: _Step, after: Contents) -> bool:
     memory = after.memory
-    return memory.has_facts and np.array_equal(memory.edges, step.before.memory.edges)
+    return memory.has_facts and memory.edges.tobytes() == step.before.memory.edges.tobytes()
 
 
 def _with_outcome(step: _Step, after: Contents) -> Contents:

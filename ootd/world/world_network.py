@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ootd.native import _C
 from ootd.settings.model import DYNAMICS, ModelSettings
 from ootd.text.commands import Template
 from ootd.text.reader import Code, Observation, Reader
@@ -117,7 +118,8 @@ class WorldNetwork(Network):
         amends = vocabulary.loose and not self.training
         if step.rejected or (amends and self._is_half_read(before, step, read)):
             return before
-        added = [before[schema.in_goal[before[:, 1]]]] if rules.goal_stays else []
+        ended = _C.batches.without(before, [read]) if rules.goal_stays else NO_TRIPLES
+        added = [ended[schema.in_goal[ended[:, 1]]]]
         if amends:
             read = amendments.with_states_told(before, step, read, vocabulary)
             is_due = rules.goal_at_once and not (len(before) or self.guesser)
@@ -128,7 +130,7 @@ class WorldNetwork(Network):
 
     def _is_half_read(self, before: Indices, step: Observation, read: Indices) -> bool:
         """Whether the posterior seems to have taken a refusal in strange words for a success."""
-        if not len(before) or np.array_equal(before, read):
+        if not len(before) or before.tobytes() == read.tobytes():
             return False
         if amendments.only_loses_the_player(before, read, self.vocabulary.schema):
             return True

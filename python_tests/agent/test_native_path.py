@@ -36,10 +36,14 @@ from ootd.files import write_whole
 from ootd.learning.batches import Batch
 from ootd.learning.dyna import DynaQ
 from ootd.learning.replay import Replay
+from ootd.text.rules import Rules
 from ootd.text.vocabulary import NO_TRIPLES
 from ootd.world import command_head, counts, head_layers, links, notes, pairs, reader
+from ootd.world.batch import Graphs, place
+from ootd.world.inputs import Before
 from ootd.world.native_switch import DIGEST_FILE, source_digest
 from ootd.world.object_layers import draw_noise
+from ootd.world.possible import Exclusions
 from ootd.world.transfer import HOST
 
 SIZES = [
@@ -128,6 +132,32 @@ def test_the_rules_drop_the_same_facts_on_both_paths():
             form.observe(before, steps)[1].edges for form in (dynamics, network.fast(dynamics))
         )
     assert len(ours) < len(decoded.edges)
+    assert torch.equal(ours, theirs)
+
+
+@needs_the_native_path
+def test_in_a_large_belief_both_paths_add_only_the_facts_that_a_step_can_reach():
+    network = shaken()
+    grammar, dynamics = network.grammar(), network.dynamics
+    named, held, beside, far, farther = range(grammar.constants, grammar.constants + 5)
+    edges = np.array([[named, 0, beside], [held, 0, 0], [far, 0, farther]])
+    sizes = grammar.all_pairs + 1, grammar.constants + 9
+    graphs = Graphs.collate([np.zeros(size, np.int64) for size in sizes], [edges] * 2, HOST)
+    command = np.zeros((1, 1 + network.vocabulary.lexicon.arity), np.int64)
+    command[0, :2] = named, grammar.arity.tolist().index(1)
+    known = torch.ones(sum(sizes), dtype=torch.bool)
+    before = Before(graphs, place([command] * 2, graphs.rows), grammar, known, None)
+    before = before._replace(
+        grammar=replace(grammar, exclusions=Exclusions(Rules(), network.vocabulary.schema))
+    )
+    with torch.no_grad():
+        dynamics.bias.zero_()
+        every = dynamics.decode(dynamics.prior(dynamics.encode(before)).sample, graphs).edges
+        ours, theirs = (f.imagine(before)[1].edges for f in (dynamics, network.fast(dynamics)))
+    is_old = (every[:, None] == graphs.edges).all(2).any(1)
+    is_kept = (every[:, ::2] < far).any(1) | (every[:, 0] >= sizes[0]) | is_old
+    assert is_old[every[:, 0] == far].any() and not is_kept.all()
+    assert torch.equal(ours, every[is_kept])
     assert torch.equal(ours, theirs)
 
 

@@ -252,6 +252,22 @@ def test_a_step_that_the_last_search_imagined_is_not_imagined_again():
     assert not corridor.asked
 
 
+def test_the_planner_for_rescue_searches_once_q_stalls_and_for_good_if_that_goes_on():
+    ways = {"hall": [("hall", NOTHING, 1), ("hall", NOTHING, 0)]}
+    ways |= {place: [("hall", POINT, 1), ("hall", POINT, 0)] for place in ("a", "b", "c", "d")}
+
+    def searches(places):
+        corridor = Corridor(ways)
+        player = new_player(corridor.world, resolve(BOLD), "dyna-q+rescue")
+        player.reset(0)
+        for place in places.split():
+            player.act({0: (place, COMMANDS)})
+            yield player.outline(0).visits is not None
+
+    assert [*searches("hall hall a b c")] == [False, False, True, False, False]
+    assert [*searches("hall hall hall a b c")] == [False, False, True, True, True, True]
+
+
 def test_an_unknown_planner_is_refused():
     with pytest.raises(OotdError, match="no planner 'alphazero'"):
         player_in(Corridor(MISLEADING), "alphazero")

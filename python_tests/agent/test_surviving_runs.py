@@ -193,7 +193,7 @@ def edit(folder, old, new):
     ("old", "new", "message"),
     [
         ("seed = 123", "seed = 5", "has seed = 5, but the run was trained with 123"),
-        ("seats = 24", "seats = 2", "has learning.seats = 2, but the run was trained with 24"),
+        ("seats = 8", "seats = 2", "has learning.seats = 2, but the run was trained with 8"),
     ],
 )
 def test_an_edited_config_is_neither_resumed_nor_reported(finished, kept, old, new, message):

@@ -182,7 +182,7 @@ def test_above_the_size_limit_the_loss_is_an_estimate_of_the_exact_one(monkeypat
     states = torch.randn(len(batch.labels.slots), network.settings.state_size)
     given = Gaussian(states, None, states), batch, batch.labels
     exact = elbo.graph_loss(*given).sum().item()
-    monkeypatch.setattr("ootd.learning.losses._EXACT_LIMIT", 3)
+    monkeypatch.setattr("ootd.world.grammar.Grammar.all_pairs", 3)
     estimates = [elbo.graph_loss(*given).sum().item() for _ in range(100)]
     assert exact not in estimates
     assert np.mean(estimates) == pytest.approx(exact, rel=0.05)

@@ -49,7 +49,7 @@ _BY_THEMSELVES = f"""
     level={LEVELS} preset={PRESETS} agent={AGENTS}
     init=cooking,household seed=1 env_steps=9 checkpoints=2 stop_after=0 keep=best,last
     device=cpu,cuda threads=2 workers=2 patience=9 tensorboard=True objective=os,ss
-    scored=[],[dyna-q],[mcts],[dyna-q+mcts],[goal]
+    scored=[],[dyna-q],[mcts],[dyna-q+mcts],[dyna-q+rescue],[goal]
 
     games.folder=games games.train=9 games.held_out=9 games.validated=0 games.moves=9
     games.text_alone=True games.parameters=numLocations=5
