@@ -108,7 +108,8 @@ Indices renumbered(const Indices& triples, const Indices& given) {
   const Index rows = flattened(given);
   const py::ssize_t width = triples.shape(1);
   Index kept, moved(width);
-  for (const int64_t* next = triples.data(); next != triples.data() + triples.size(); next += width) {
+  for (const int64_t* next = triples.data(); next != triples.data() + triples.size();
+       next += width) {
     for (int64_t column = 0; column < width; ++column) {
       moved[column] = column == 1 ? next[column] : rows.at(next[column]);
     }

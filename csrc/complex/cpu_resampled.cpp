@@ -116,7 +116,8 @@ float graph_loss(const Primitives& primitives, const Graphs& graphs, int64_t gra
   for (int64_t start = 0; start < edges.count; start += kChunk) {
     const int64_t count = std::min(kChunk, edges.count - start);
     for (int64_t i = 0; i < count; ++i) {
-      const int64_t before = chunk.non_edges_before[start + i] = sampler.non_edges_before(start + i);
+      const int64_t before = chunk.non_edges_before[start + i] =
+          sampler.non_edges_before(start + i);
       chunk.remembered[i] = chunk.previous.has(edges.data[start + i], before + start + i);
     }
     add(edges.data + start, count, -1, 1);

@@ -37,7 +37,8 @@ template <typename Result, typename Work>
 std::vector<Result> in_chunks(Tape& tape, const Graphs& graphs, bool singly, Work work) {
   const int64_t samples = graphs.rows.samples(), threads = tape.cpu().threads;
   const int64_t rounds = divide_up(graphs.size(), kChunkRows * threads);
-  const int64_t count = std::max<int64_t>(singly ? samples : std::min(samples, rounds * threads), 1);
+  const int64_t count =
+      std::max<int64_t>(singly ? samples : std::min(samples, rounds * threads), 1);
   std::vector<Result> results(count);
   std::vector<double> multiplications(count);
   run_tasks<NoWorkspace>(tape.cpu(), count, 5e4 * graphs.size(), [&](int64_t i, auto&) {

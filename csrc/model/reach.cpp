@@ -76,7 +76,8 @@ Triples decode_reached(Tape& tape, const Decoder& decoder, const std::vector<cha
   const Value by_column = Tape::fresh(states.width, states.rows);
   tape.cpu().primitives.transpose({states.data, states.width}, states.rows, states.width,
                                   {by_column->data, states.rows});
-  for (bool turned : {false, true}) add_above(tape, decoder, chosen, by_column->data, turned, entries);
+  for (bool turned : {false, true})
+    add_above(tape, decoder, chosen, by_column->data, turned, entries);
   std::sort(entries.begin(), entries.end());
   entries.erase(std::unique(entries.begin(), entries.end()), entries.end());
 

@@ -83,14 +83,25 @@ class Layers {
         second_(mlp.output_weight + run.slot * width_ * out_) {}
 
   void first(const float* inputs, const float* bias, float* hidden) const {
-    primitives_.multiply(
-        {rows_, width_, in_, {inputs, in_, 1}, {first_, width_}, {hidden, width_}, {bias, 0}, true});
+    primitives_.multiply({rows_,
+                          width_,
+                          in_,
+                          {inputs, in_, 1},
+                          {first_, width_},
+                          {hidden, width_},
+                          {bias, 0},
+                          true});
   }
 
   // Only the first `columns` of the outputs.
   void second(const float* hidden, const float* bias, float* outputs, int64_t columns) const {
-    sparse(columns)(
-        {rows_, columns, width_, {hidden, width_, 1}, {second_, out_}, {outputs, columns}, {bias, 0}});
+    sparse(columns)({rows_,
+                     columns,
+                     width_,
+                     {hidden, width_, 1},
+                     {second_, out_},
+                     {outputs, columns},
+                     {bias, 0}});
   }
 
   void second_backward(const float* hidden, const float* upstream, float* weight, float* bias,
@@ -101,7 +112,8 @@ class Layers {
     sparse(out_)({width_, out_, rows_, by_unit, {upstream, out_}, {weight, out_}});
     if (rows_ == 0) return;
     const float* back = turned(second_, width_, out_, workspace.transposed);
-    primitives_.multiply({rows_, width_, out_, {upstream, out_, 1}, {back, width_}, {middle, width_}});
+    primitives_.multiply(
+        {rows_, width_, out_, {upstream, out_, 1}, {back, width_}, {middle, width_}});
     primitives_.pass_rectified(hidden, rows_ * width_, middle);
   }
 
@@ -115,7 +127,8 @@ class Layers {
       sparse(in_)({width_, in_, rows_, {by_unit, rows_, 1}, {inputs, in_}, {of_units, in_}});
       primitives_.transpose({of_units, in_}, width_, in_, {weight, width_});
     } else {
-      primitives_.multiply({in_, width_, rows_, {inputs, 1, in_}, {middle, width_}, {weight, width_}});
+      primitives_.multiply(
+          {in_, width_, rows_, {inputs, 1, in_}, {middle, width_}, {weight, width_}});
     }
     if (rows_ == 0) return;
     const float* back = turned(first_, in_, width_, workspace.transposed);

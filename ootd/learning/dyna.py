@@ -21,10 +21,12 @@ from ootd.learning.tagging import tagging_loss
 from ootd.learning.transitions import Transition
 from ootd.store.migration import missing_parts
 from ootd.store.state import State, as_tensor, restore_parts, save_parts
-from ootd.world.belief import Belief
+from ootd.world.belief import Belief, contents
 from ootd.world.native_switch import with_one_check
+from ootd.world.scores import LOST
 
 _RECENT_BATCHES = 32
+_RISKY = 0.15  # a chance of losing
 _SIZE, _WORST = "size", "worst"  # read back with the losses, so that a GPU is waited for once
 
 
@@ -60,6 +62,16 @@ class DynaQ:
         self._unfinished: _Unfinished | None = None
 
     def explore(self, belief: Belief, progress: float) -> int | None:
+        """To learn what loses, it must try that. But episodes that do so seldom get far. So by
+        turns, for as long as an episode may last, it tries nothing that it expects to lose."""
+        choice, settings = self._choice(belief, progress), self._settings
+        turn = len(self._replay) // (settings.seats * settings.episode_moves)
+        is_careful = self._replay.vocabulary.loose and turn % 2
+        if choice is None or not is_careful:
+            return choice
+        return None if contents(belief).scores.outcomes[choice, LOST] > _RISKY else choice
+
+    def _choice(self, belief: Belief, progress: float) -> int | None:
         experience = self._replay.experience if self._settings.curious else None
         epsilon = self._settings.epsilon(progress, self._q.exploring_share)
         choice = random_choice(belief, epsilon, self._random, experience)
