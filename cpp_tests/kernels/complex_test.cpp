@@ -260,7 +260,7 @@ void the_tape_decodes_with_added_logits(const Cpu& cpu) {
                                  tape.constant(p.bonus, 1, p.relation_count),
                                  previous,
                                  given};
-    return tape.decode(decoder).edges;
+    return tape.decode(decoder);
   };
   const model::Value logits = tape.constant(p.added_logits, p.added.size(), 1);
   const model::Triples found = decoded({added, logits});

@@ -16,10 +16,29 @@ namespace {
 
 constexpr int kLanes = OOTD_LANES;
 
-// The first or the second halves of two vectors, taken by turns.
-template <int Start, typename Floats, int... Lane>
+// Within each Span of lanes, the first or the second halves of two vectors, taken by turns of Run.
+template <int Span, int Run, int Half, typename Floats, int... Lane>
 OOTD_INLINE Floats interleave(Floats a, Floats b, std::integer_sequence<int, Lane...>) {
-  return Floats{(Lane % 2 ? b : a)[Start + Lane / 2]...};
+  return Floats{(Lane / Run % 2 ? b : a)[Lane / Span * Span + Half * Span / 2 +
+                                         Lane % Span / (2 * Run) * Run + Lane % Run]...};
+}
+
+// Transposes squares of Span / Run elements a side, each of which is Run lanes. A square's rows are
+// the vectors that lie Run apart.
+template <int Count, int Span, int Run, typename Floats>
+OOTD_INLINE void transpose_squares(Floats (&vectors)[Count]) {
+  constexpr std::make_integer_sequence<int, Count> kEach;
+  constexpr int kSide = Span / Run;
+  OOTD_UNROLL for (int round = 1; round < kSide; round *= 2) {
+    Floats next[Count];
+    OOTD_UNROLL for (int k = 0; k < Count; ++k) {
+      const int row = k / Run % kSide, source = k + (row / 2 - row) * Run;
+      const Floats a = vectors[source], b = vectors[source + kSide / 2 * Run];
+      next[k] =
+          row % 2 ? interleave<Span, Run, 1>(a, b, kEach) : interleave<Span, Run, 0>(a, b, kEach);
+    }
+    OOTD_UNROLL for (int k = 0; k < Count; ++k) vectors[k] = next[k];
+  }
 }
 
 // Whole squares of Count, and then what is left in smaller ones.
@@ -29,17 +48,13 @@ void transpose(Rows<const float> source, int64_t rows, int64_t columns, Rows<flo
   const int64_t whole_rows = rows - rows % Count, whole_columns = columns - columns % Count;
   for (int64_t i = 0; i < whole_rows; i += Count) {
     for (int64_t j = 0; j < whole_columns; j += Count) {
-      typename L::Floats square[Count], next[Count];
+      typename L::Floats square[Count];
       OOTD_UNROLL for (int k = 0; k < Count; ++k) {
         square[k] = L::load(source.data + (i + k) * source.row_stride + j);
       }
-      OOTD_UNROLL for (int round = 1; round < Count; round *= 2) {
-        constexpr std::make_integer_sequence<int, Count> kEach;
-        OOTD_UNROLL for (int k = 0; k < Count / 2; ++k) {
-          next[2 * k] = interleave<0>(square[k], square[k + Count / 2], kEach);
-          next[2 * k + 1] = interleave<Count / 2>(square[k], square[k + Count / 2], kEach);
-        }
-        OOTD_UNROLL for (int k = 0; k < Count; ++k) square[k] = next[k];
+      if constexpr (Count > 1) {  // AVX2 moves single lanes quickly only within groups of four
+        transpose_squares<Count, 4, 1>(square);
+        transpose_squares<Count, Count, 4>(square);
       }
       OOTD_UNROLL for (int k = 0; k < Count; ++k) {
         L::store(result.data + (j + k) * result.row_stride + i, square[k]);

@@ -322,7 +322,7 @@ def test_the_native_imagination_asks_and_finds_what_the_models_own_does(
 
 def test_an_interrupt_ends_a_search_and_leaves_the_model_whole(world, read, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(plans, "_poll", lambda _: signal.raise_signal(signal.SIGINT))
+        patch.setattr(plans, "_poll", lambda _: signal.default_int_handler(signal.SIGINT, None))
         world.plan(read, "knife in fridge")
     assert world.plan(read, "knife in player") == ["take knife from table"]
 

@@ -58,7 +58,7 @@ def test_the_interval_over_games_is_the_binomial_one_and_gains_are_paired(run, t
 
 def test_runs_of_unlike_settings_are_never_averaged(run, tmp_path):
     run([10], agent="oo-dqn", level=1)
-    run([20], agent="oo-dqn", level=1, seed=2, env_steps=10_000)
+    run([20], agent="oo-dqn", level=1, seed=2, env_steps=8_000)
     run([30], agent="oo-dqn", level=4)
     run([40], agent="oo-dqn", level=1, seed=3, games={"moves": 7})
     run([50], agent="oo-dqn", level=1, seed=4, preset="smoke")
@@ -68,7 +68,7 @@ def test_runs_of_unlike_settings_are_never_averaged(run, tmp_path):
         name: [cell.split()[0] for cell in line[:2]] for name, line in cells(tmp_path).items()
     }
     assert scores["oo-dqn"] == ["10.0", "30.0"]
-    assert scores["oo-dqn, 10,000 steps"] == ["20.0", "30.0"]
+    assert scores["oo-dqn, 8,000 steps"] == ["20.0", "30.0"]
     assert scores["oo-dqn, games.moves = 7"] == ["40.0", "-"]
     assert scores["oo-dqn, smoke"] == ["50.0", "-"]
     assert (scores["SS: mcts"][0], scores["OS: mcts"][0]) == ("60.0", "70.0")
@@ -139,7 +139,7 @@ def test_the_files_hold_the_figures_and_a_users_words_stay_text(run, tmp_path):
         ["5000.0", "35.0", "5.0"],
         ["10000.0", "70.0", "10.0"],
     ]
-    assert rows("planning.csv")[-1][1:] == ["dyna-q+mcts", "100.0", "70.0", "10.0"]
+    assert rows("planning.csv")[-1][1:] == ["dyna-q+rescue", "100.0", "70.0", "10.0"]
     for name in ("scores", "training", "planning"):
         assert all(cell[0].isalpha() for row in rows(f"{name}.csv") for cell in row[:2])
     assert r"Games in /=a\|\<b\>\$\\x\$, 1 game |" in (tmp_path / "out" / "report.md").read_text()

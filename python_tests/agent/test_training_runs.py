@@ -85,7 +85,8 @@ def test_a_run_folder_holds_what_the_docs_promise(tmp_path):
     results = json.loads(folder.results.read_text())
     assert results["env_steps"] == steps[-1] == config.env_steps
     assert results["wall_seconds"] > 0
-    assert list(results["test"]) == list(results["unseen"]) == ["dyna-q", "mcts", "dyna-q+mcts"]
+    assert list(results["test"]) == list(results["unseen"])
+    assert list(results["test"]) == ["dyna-q", "mcts", "dyna-q+mcts", "dyna-q+rescue"]
 
 
 def test_a_run_goes_through_the_native_kernels_and_tree(tmp_path, monkeypatch):

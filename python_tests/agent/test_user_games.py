@@ -265,7 +265,7 @@ def test_a_run_on_a_folder_keeps_its_splits_when_the_folder_grows(
     hunts, hunt_run, tmp_path, monkeypatch
 ):
     results = json.loads((hunt_run / "results.json").read_text())
-    assert [*results["test"]] == ["dyna-q", "mcts", "dyna-q+mcts", "goal"]
+    assert [*results["test"]] == ["dyna-q", "mcts", "dyna-q+mcts", "dyna-q+rescue", "goal"]
     assert results["unseen"] == {}
     monkeypatch.chdir(copy(hunts, tmp_path / "my hunts é", prefix="later "))
     (tmp_path / "same.toml").write_text('[games]\nfolder = "."')

@@ -69,7 +69,7 @@ def test_with_no_arguments_the_shipped_agent_wins_and_shows_its_mind(game_cache,
     assert re.search(
         r"> examine cookbook\n.*?goal: [^\n]* is (sliced|diced|chopped)", shown, re.DOTALL
     )
-    assert re.search(r"value +\d\.\d\d +\d+ visits  eat meal\n", shown)
+    assert re.search(r"value +\d\.\d\d +eat meal\n", shown)
     assert "belief + meal in player" in shown
     assert "belief - meal in player" in shown
 
@@ -167,7 +167,7 @@ def test_a_games_text_stays_text_in_the_terminal():
 @needs_chromium
 def test_the_page_steps_through_text_graph_tree_and_outcomes(game, tmp_path, capsys):
     path = tmp_path / "my page é.html"
-    main(["play", "cooking", game, "--html", str(path)])
+    main(["play", "cooking", game, "--planner", "dyna-q+mcts", "--html", str(path)])
     played = re.findall(r"^> (.*)", capsys.readouterr().out, re.MULTILINE)
     assert not re.search(r"\b(src|href)=", path.read_text(encoding="utf-8"))
     at = played.index("prepare meal") + 1
