@@ -1,6 +1,7 @@
 """One training run, from its first network to its scores."""
 
 import functools
+import gc
 import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from ootd.learning.finding.live import FoundLabels
 from ootd.learning.finding.scheme import Scheme
 from ootd.learning.goal_record import GoalRecord
 from ootd.learning.guessing import recorded_guesser, task_guesser
-from ootd.learning.loop import Loop, OfflineLoop, Position, Schedule
+from ootd.learning.loop import Loop, OfflineLoop, Position, Schedule, return_free_memory
 from ootd.progress import Reporter
 from ootd.settings.config import Config
 from ootd.settings.tables import Tables
@@ -229,26 +230,36 @@ class TrainingRun:
 
     def _grow(self) -> None:
         """Rewrite the checkpoint for a larger network, and resume from that."""
-        larger, state = self._larger(), self.folder.read_checkpoint()
+        larger, folder, vocabulary = self._larger(), self.folder, self._network.vocabulary
         assert larger
-        state = growth.grown(state, self._network.vocabulary, larger, self.config)
-        state.save(self.folder.checkpoint)
+        self._drop_learner()
+        state = growth.grown(folder.read_checkpoint(), vocabulary, larger, self.config)
+        state.save(folder.checkpoint)
+        del state
         if larger.schema != self._start.schema:
             say_parsed(larger, self.reporter)
         self._build(larger)
         self._loop.resume()
         self._loop.position = self.position
 
+    def _drop_learner(self) -> None:
+        """Its networks and its replay are most of a run's memory."""
+        del self._loop, self._dyna, self._model, self._network
+        gc.collect()
+        return_free_memory(0)
+
     def _score(self) -> dict[str, Any]:
         """The results of the kept agent."""
         config, games = self.config, self.division.games
+        known, met = self._places, self._met
+        self._drop_learner()
         kept = load_network(self.folder, config.device)[0]
         if self.domain and not config.games.text_alone:
             kept.adopt(kept.vocabulary.naming(self.domain.lexicon))
         scorer = Scorer(new_tracker(kept, config), config, self._pool, self.reporter)
         planners = config.scored or config.planners
         planner = scorer.usual_planner(planners, self._valid)
-        self.folder.amend_weights(planner, self.division.ledger, self._places)
+        self.folder.amend_weights(planner, self.division.ledger, known)
         held_out = self.division.reported(SCORED)
         details = scorer.details(planners, held_out)
         results: dict[str, Any] = {
@@ -263,7 +274,7 @@ class TrainingRun:
         if config.labels.source == "extractor" and config.has_world_model and held_out:
             arguments = self._labeller, scorer.model, config, games, held_out
             results["extractor_exact_graphs"] = pkgutil.resolve_name(_EXACT_LABELS)(*arguments)
-        if unlearned := self._unlearned(kept.vocabulary):
+        if unlearned := met and _unlearned(met, kept.vocabulary):
             results["unlearned"] = unlearned
             self.reporter.warn(
                 f"The agent has not learned the facts with {', '.join(map(repr, unlearned))}, "
@@ -271,18 +282,17 @@ class TrainingRun:
             )
         return results
 
-    def _unlearned(self, kept: Vocabulary) -> list[str]:
-        """The relations, states and counts of training that the kept agent has no room for."""
-        if not (met := self._met):
-            return []
-        relations = [name for name in met.schema.relations if name not in kept.schema.relations]
-        words = *met.schema.states, *met.schema.numbers
-        states = (state for state in words if state not in kept.schema.constants)
-        return relations + [state for state in states if state not in kept.lexicon]
-
     def _say_path(self) -> str:
         if not isinstance(self._network, WorldNetwork):
             return "torch"
         cause = self._network.why_torch()
         self.reporter.say(f"Path: Torch, as {cause}." if cause else "Path: native.")
         return "torch" if cause else "native"
+
+
+def _unlearned(met: Domain, kept: Vocabulary) -> list[str]:
+    """The relations, states and counts of training that the kept agent has no room for."""
+    relations = [name for name in met.schema.relations if name not in kept.schema.relations]
+    words = *met.schema.states, *met.schema.numbers
+    states = (state for state in words if state not in kept.schema.constants)
+    return relations + [state for state in states if state not in kept.lexicon]

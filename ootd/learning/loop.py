@@ -26,7 +26,7 @@ from ootd.world.belief import Belief
 
 _LOG_EVERY = 200  # real steps
 # The replay fragments glibc's heap, which keeps gigabytes of free memory unless it is trimmed.
-_return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", int)
+return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", int)
 
 
 class Learner(Protocol):
@@ -102,6 +102,7 @@ class Loop:
     position: Position = field(default_factory=Position)
 
     def save(self) -> None:
+        return_free_memory(0)  # as to save takes twice the checkpoint's size
         tensors, data = self.learner.state()
         data |= {"position": asdict(self.position)} | self.recorded
         State(tensors, data).save(self.folder.checkpoint)
@@ -171,7 +172,7 @@ class Loop:
                 shown = _summarise(rollout.take_settled(), losses)
                 log.add(position.env_steps, shown)
                 logged, losses = position.env_steps, []
-                _return_free_memory(0)
+                return_free_memory(0)
             self.reporter.advance("Training", position.env_steps, schedule.env_steps, **shown)
 
     def _progress(self, of_part: float) -> float:
