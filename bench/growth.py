@@ -23,6 +23,7 @@ from ootd.envs.textworld.cache import obtain
 from ootd.envs.textworld.environment import TextWorldEnv
 from ootd.envs.textworld.levels import benchmark
 from ootd.files import write_whole
+from ootd.learning.loop import return_free_memory
 from ootd.learning.replay import Replay, read_journal
 
 Work = Callable[[], Any]
@@ -136,6 +137,9 @@ def measure(job: Callable[..., Work], count: int, *inputs: bytes) -> dict[str, A
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     work = job(count, *inputs)
+    if sys.platform == "linux":  # or the peak of making the job would hide that of doing it
+        return_free_memory(0)
+        Path("/proc/self/clear_refs").write_bytes(b"5")
     before, start = peak_megabytes(), time.perf_counter()
     work()
     seconds, megabytes = time.perf_counter() - start, peak_megabytes() - before

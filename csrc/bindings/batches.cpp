@@ -5,8 +5,6 @@
 namespace ootd::model {
 namespace {
 
-using Indices = Array<int64_t>;
-
 // Adds `shift` to the rows in `count` edges or commands, which are all but the second column.
 void copy_moved(const int64_t* source, int64_t count, int64_t width, int64_t shift,
                 int64_t* target) {

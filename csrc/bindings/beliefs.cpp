@@ -6,8 +6,6 @@
 namespace ootd::model {
 namespace {
 
-using Indices = Array<int64_t>;
-
 Corrections to_corrections(std::vector<float> blind_risks, const Indices& in_goal, float unknowable,
                            const py::tuple& asked, Index undescribed) {
   const auto edges = [](const py::object& set) {

@@ -14,6 +14,7 @@ namespace ootd::model {
 
 template <typename Number>
 using Array = py::array_t<Number, py::array::c_style | py::array::forcecast>;
+using Indices = Array<int64_t>;
 
 template <typename Number>
 std::vector<Number> flattened(const Array<Number>& array) {

@@ -15,7 +15,8 @@ struct pybind11::detail::type_caster<ootd::plans::FactSet> {
   bool load(handle source, bool convert) {
     Listed listed;
     if (!listed.load(source, convert)) return false;
-    for (uint32_t fact : cast_op<std::vector<uint32_t>&>(listed)) value.add(fact);
+    const auto& facts = cast_op<std::vector<uint32_t>&>(listed);
+    value = ootd::plans::FactSet(std::vector<ootd::plans::Fact>(facts.begin(), facts.end()));
     return true;
   }
   static handle cast(const ootd::plans::FactSet& facts, return_value_policy, handle) {
@@ -27,7 +28,7 @@ namespace ootd::plans {
 namespace {
 
 using model::as_array;
-using Indices = model::Array<int64_t>;
+using model::Indices;
 using Floats = model::Array<float>;
 
 // Sets a field from the attribute of the same name.

@@ -31,9 +31,9 @@ def load(
 ) -> Agent:
     """The best agent of a run folder, or the one that ships with the package, "cooking".
 
-    Unless given, the planner is the run's usual one: for the main network, the best on `valid`;
-    otherwise "dyna-q+mcts", "dyna-q" for a baseline, or "goal" for a run with `goals.read`.
-    The `heuristic` guides each of its searches for a plan.
+    Unless given, the planner is the run's usual one: for the main network, the best on `valid` or,
+    until that is known, "dyna-q+rescue"; otherwise "dyna-q+mcts", "dyna-q" for a baseline, or
+    "goal" for a run with `goals.read`. The `heuristic` guides each of its searches for a plan.
     """
     folder = RunFolder.named(run)
     network, config = load_network(folder, device)

@@ -70,9 +70,9 @@ def new_player(
         uses_q=planner != "mcts",
         exploring=explorer is not None,
     )
-    tree, stall_limit = None, 0 if planner in ("dyna-q", "goal") else config.rescue.after
+    tree, stall_limit = None, 0
     if isinstance(model, WorldModel) and planner not in ("dyna-q", "goal"):
-        tree = Lookahead(model, values, config.search)
+        tree, stall_limit = Lookahead(model, values, config.search), config.rescue.after
     goals = replace(config.goals, read=planner == "goal")
     waits = planner == "dyna-q+rescue"
     policy = Planner(model, values, goals, tree, stall_limit, heuristic, tree_waits=waits)

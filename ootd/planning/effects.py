@@ -1,7 +1,8 @@
 """What one search knows that commands do. `csrc/plans/effects.h` learns it, and this shows it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ootd.planning.symbols import Symbols
 from ootd.text.operators import Quantity
@@ -24,9 +25,15 @@ class Effect:
 
 
 class Effects:
-    def __init__(self, symbols: Symbols) -> None:
-        self.symbols, self._native = symbols, symbols.native
-        self._shown: dict[int, Effect] = {}
+    def __init__(self, symbols: Symbols | None = None, effects: Iterable[Effect] = ()) -> None:
+        self.symbols = symbols or Symbols()
+        self._native, self._shown = self.symbols.native, dict[int, Effect]()
+        for effect in effects:
+            self.declare(effect)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has the effects as they are now, and belongs to no search."""
+        return Effects, (self.symbols, [*self])
 
     def __iter__(self) -> Iterator[Effect]:
         return map(self._effect, range(len(self._native)))

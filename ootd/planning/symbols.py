@@ -1,6 +1,7 @@
 """Numbers for the words, facts and commands of one search, which runs in `csrc/plans`."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from ootd.native import _C
 from ootd.text.kinds import kind_of
@@ -29,6 +30,10 @@ class Symbols:
         for name in names:
             self.word(name)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """With its words, and no facts or effects."""
+        return Symbols, (self.words, self._constants, self._count_relations)
+
     def word(self, word: str) -> int:
         if word not in self._words:
             self._words[word] = len(self.words)
@@ -51,7 +56,8 @@ class Symbols:
 
     def fact(self, fact: Triple) -> int:
         if fact not in self._facts:
-            self._facts[fact] = self.native.fact(*map(self.word, fact))
+            subject, relation, target = map(self.word, fact)
+            self._facts[fact] = self.native.fact(subject, relation, target)
         return self._facts[fact]
 
     def facts(self, facts: Iterable[Triple]) -> list[int]:

@@ -13,9 +13,9 @@ import builtins
 import functools
 import hashlib
 import inspect
+import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextvars import ContextVar
 from importlib import import_module
 from itertools import chain
 from operator import attrgetter
@@ -88,7 +88,11 @@ _HOOK_TABLES = _hook_table_names()
 _GLOBAL_HOOKS = [table for table in vars(nn.modules.module).values() if type(table) is OrderedDict]
 
 
-_CHECKED = ContextVar["set[NativeSwitch] | None"]("checked", default=None)
+class _Checked(threading.local):
+    switches: "set[NativeSwitch] | None" = None
+
+
+_CHECKED = _Checked()
 
 
 def with_one_check(function: _Function) -> _Function:
@@ -96,13 +100,13 @@ def with_one_check(function: _Function) -> _Function:
 
     @functools.wraps(function)
     def run(*arguments: Any, **named: Any) -> Any:
-        if _CHECKED.get() is not None:
+        if _CHECKED.switches is not None:
             return function(*arguments, **named)
-        token = _CHECKED.set(set())
+        _CHECKED.switches = set()
         try:
             return function(*arguments, **named)
         finally:
-            _CHECKED.reset(token)
+            _CHECKED.switches = None
 
     return cast(_Function, run)
 
@@ -122,7 +126,7 @@ class NativeSwitch:
     def why_torch(self, network: nn.Module) -> str | None:
         if not IS_TESTED_SOURCE:
             return _EDITED
-        watch, checked = self._watch, _CHECKED.get()
+        watch, checked = self._watch, _CHECKED.switches
         if watch and checked is not None and self in checked:
             return watch.cause
         if checked is not None:

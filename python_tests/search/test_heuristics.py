@@ -1,5 +1,8 @@
 """The relaxed plan, the effects that a heuristic is shown, and kinds."""
 
+import copy
+import pickle
+
 from ootd.planning import Effect, Effects, costs, relaxed_plan
 from ootd.planning.symbols import Symbols
 from ootd.text.grounding import grounded
@@ -41,6 +44,14 @@ def test_a_heuristic_is_shown_the_same_effect_by_every_question():
     assert effects.expected("put bowl", put.needs | GOAL) is put
     assert effects.expected("put bowl", GOAL) is effects.expected("fly", GOAL) is None
     assert effects.adding(("moon", "in", "\ud800")) == effects.changing(("moon", "stock")) == []
+
+
+def test_a_copy_of_the_effects_gives_the_same_estimates_and_stands_alone():
+    effects = workshop(("chop", {"log": 1}), ("saw", {"log": -2, "plank": 3}))
+    for twin in (copy.deepcopy(effects), pickle.loads(pickle.dumps(effects))):
+        assert relaxed_plan(frozenset(), facts("plank stock 3"), twin) == (3, {"chop"})
+        twin.declare(Effect("rest", frozenset(), frozenset(), frozenset(), 1))
+    assert len([*effects]) == 2
 
 
 def test_the_estimate_counts_each_step_once_and_names_those_that_can_be_played():
