@@ -140,6 +140,7 @@ def update_case(shape: str, device: str, heads: bool = False) -> Case:
     read = stored_config if preset == "paper" else resolve
     config = read({"preset": preset, "seed": 0, "learning": learning})
     vocabulary = recording.shipped(objects)[0].vocabulary
+    vocabulary = replace(vocabulary, loose=config.has_main_network)  # as in a real run
     torch.manual_seed(0)
     network = new_network(config, vocabulary).to(device)
     assert isinstance(network, WorldNetwork)
