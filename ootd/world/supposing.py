@@ -49,9 +49,9 @@ def supposing(world: Simulator, belief: Belief, graph: Graph) -> Belief:
     forecasts = world._network.forecast(memory, held.reader.extra_templates)
     supposed = held._replace(memory=memory, forecasts=forecasts, place=0, candidates=None)
     supposed = corrected(world._network, supposed)._replace(
-        asked=held.asked, undescribed=held.undescribed
+        asked=held.asked, undescribed=held.undescribed, idle=frozenset(), rejected=frozenset()
     )
-    return Belief(supposed._replace(idle=frozenset(), rejected=frozenset()))
+    return Belief(supposed)
 
 
 def chances_if(
