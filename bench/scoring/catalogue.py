@@ -34,7 +34,7 @@ BUDGETS = {
     "quests-large": 30_000,
 }
 """The real steps of the quests, and of each world that trains with the `WORLD_SEEDS`."""
-_SCORED = {"engine-room": "dyna-q+mcts", "levels": "dyna-q+mcts"}
+_SCORED = {"engine-room": "dyna-q+mcts", "levels": "dyna-q+rescue"}
 """To save time, a run of the suite scores one planner and not all. Elsewhere it is "goal"."""
 EXAMPLE_WORLDS = {
     "blocksworld": "examples.worlds.blocksworld:Blocksworld",
