@@ -12,6 +12,7 @@ namespace ootd::mcts {
 namespace {
 
 constexpr Step kNoParent{kNone, kNone};
+constexpr double kLowest = -std::numeric_limits<double>::infinity();
 
 // Scales to 0..1. Equal numbers all become 0.
 void normalise(std::vector<double>& numbers) {
@@ -40,15 +41,17 @@ int64_t argmax(const std::vector<double>& scores, Random& random) {
   return static_cast<int64_t>(best);
 }
 
+double exact_growth(double playouts) { return std::sqrt(std::log(std::max(playouts, 1.0))); }
+
+const auto kGrowths = [] {
+  std::array<double, 1024> values;
+  for (size_t count = 0; count < values.size(); ++count) values[count] = exact_growth(count);
+  return values;
+}();
+
 // sqrt(log(playouts)), of which a descent needs one at each node.
 double growth(int64_t playouts) {
-  const auto exactly = [](double count) { return std::sqrt(std::log(std::max(count, 1.0))); };
-  static const auto table = [&] {
-    std::array<double, 1024> values;
-    for (size_t count = 0; count < values.size(); ++count) values[count] = exactly(count);
-    return values;
-  }();
-  return size_t(playouts) < table.size() ? table[playouts] : exactly(playouts);
+  return size_t(playouts) < kGrowths.size() ? kGrowths[playouts] : exact_growth(playouts);
 }
 
 }  // namespace
@@ -57,7 +60,7 @@ Tree::Tree(int64_t state, const std::vector<double>& action_values, const Settin
            uint64_t seed)
     : settings_(settings), random_(seed) {
   require_finite("action_values", action_values, 0, action_values.size());
-  for (const double value : action_values) edges_.push_back({value});
+  edges_.assign(action_values.begin(), action_values.end());
   nodes_.push_back({state, kNoParent, 0, 0, false, 0, static_cast<int64_t>(edges_.size()), 0});
 }
 
@@ -73,8 +76,17 @@ Tree::Tree(const Settings& settings, Random random, std::vector<Node> nodes,
 }
 
 Step Tree::select(const std::vector<double>& penalties) {
-  Step step{kRoot, choose_edge(nodes_[kRoot], penalties.empty() ? nullptr : penalties.data())};
-  for (int64_t depth = 1; depth < settings_.max_depth; ++depth) {
+  // Each step of that path is taken as given and then checked, so that its loads need not wait for
+  // those of the step before.
+  size_t depth = 0;
+  const double* at_root = penalties.empty() ? nullptr : penalties.data();
+  Step step{kRoot, choose_edge(nodes_[kRoot], at_root)};
+  while (depth + 1 < path_.size() && step.edge == path_[depth].edge) {
+    const int64_t node = path_[++depth].node;
+    step = {node, choose_edge(nodes_[node], nullptr)};
+  }
+  path_.resize(depth);
+  for (path_.push_back(step); int64_t(path_.size()) < settings_.max_depth; path_.push_back(step)) {
     const int64_t child = edges_[step.edge].child;
     if (child == kNone || nodes_[child].edge_count == 0) break;
     step = {child, choose_edge(nodes_[child], nullptr)};
@@ -83,7 +95,7 @@ Step Tree::select(const std::vector<double>& penalties) {
 }
 
 // Eq. 2, with the node's own playouts for i - 1.
-int64_t Tree::choose_edge(Node& node, const double* penalties) {
+inline int64_t Tree::choose_edge(Node& node, const double* penalties) {
   const double bonus = settings_.exploration * growth(node.playouts);
   const bool is_plain = !penalties && !settings_.normalise;
   if (node.best_unlisted == kUnknown) rank_unlisted(node);
@@ -101,15 +113,12 @@ double Tree::score(const Edge& edge, double value, double bonus) const {
   return value + bonus / (count + 1);
 }
 
-// Whether the action that was chosen last has a higher score than all others, as it mostly has.
-bool Tree::keeps_lead(const Node& node, double bonus) const {
+// Whether the action that was chosen last is sure to score above all others, as it mostly is.
+inline bool Tree::keeps_lead(const Node& node, double bonus) const {
   if (node.first_listed == kNone) return false;
-  const Edge *edges = &edges_[node.first_edge], &last = edges[node.first_listed];
-  double rival = node.best_value + bonus;
-  for (int64_t action = last.next_listed; action != kNone; action = edges[action].next_listed) {
-    rival = std::max(rival, score(edges[action], edges[action].value, bonus));
-  }
-  return score(last, last.value, bonus) > rival;
+  const Edge& last = edges_[node.first_edge + node.first_listed];
+  const double listed = node.rival_value + bonus / static_cast<double>(node.rival_visits + 1);
+  return score(last, last.value, bonus) > std::max(listed, node.best_value + bonus);
 }
 
 // The action that has a higher score than all others, or kNone.
@@ -148,10 +157,15 @@ void Tree::list_first(Node& node, int32_t action) {
     *link = edges[action].next_listed;
   }
   edges[action].next_listed = std::exchange(node.first_listed, action);
+  node.rival_value = kLowest;
+  node.rival_visits = node.playouts;
+  for (int32_t at = edges[action].next_listed; at != kNone; at = edges[at].next_listed) {
+    node.rival_value = std::max(node.rival_value, edges[at].value);
+    node.rival_visits = std::min(node.rival_visits, edges[at].visits);
+  }
 }
 
 void Tree::rank_unlisted(Node& node) {
-  constexpr double kLowest = -std::numeric_limits<double>::infinity();
   const Edge* edges = &edges_[node.first_edge];
   double best = kLowest, second = kLowest;
   int32_t place = kNone;
@@ -186,10 +200,7 @@ void Tree::expand(Step last, const Outcome& outcome) {
   const auto first_edge = static_cast<int64_t>(edges_.size());
   const int64_t edge_count = outcome.ended ? 0 : outcome.action_count;
   const double value = outcome.ended ? 0 : outcome.value;
-  edges_.resize(first_edge + edge_count);
-  for (int64_t action = 0; action < edge_count; ++action) {
-    edges_[first_edge + action].value = outcome.action_values[action];
-  }
+  edges_.insert(edges_.end(), outcome.action_values, outcome.action_values + edge_count);
   nodes_.push_back(
       {outcome.state, last, outcome.reward, value, outcome.ended, first_edge, edge_count, 0});
   edges_[last.edge].child = static_cast<int64_t>(nodes_.size()) - 1;
@@ -199,10 +210,11 @@ void Tree::back_up(Step last) {
   double future = nodes_[edges_[last.edge].child].value;  // worth of what follows the current edge
   double trace = 0;                                       // Sarsa's decayed sum of errors
   for (Step step = last; step.node != kNone; step = nodes_[step.node].parent) {
+    Node& node = nodes_[step.node];
     Edge& edge = edges_[step.edge];
     const double target = nodes_[edge.child].reward + settings_.discount * future;
     ++edge.visits;
-    ++nodes_[step.node].playouts;
+    ++node.playouts;
     switch (settings_.backup) {
       case Backup::kMean:
         edge.value = (edge.value * (edge.visits - 1) + target) / edge.visits;
@@ -215,8 +227,11 @@ void Tree::back_up(Step last) {
         break;
       case Backup::kMax:
         edge.value = target;
-        future = best_value(nodes_[step.node]);
+        future = best_value(node);
         break;
+    }
+    if (step.edge != node.first_edge + node.first_listed) {
+      node.rival_value = std::max(node.rival_value, edge.value);
     }
   }
 }
@@ -253,6 +268,7 @@ bool Tree::move(int64_t action) {
   }
   nodes_ = std::move(nodes);
   edges_ = std::move(edges);
+  path_.clear();
   return true;
 }
 

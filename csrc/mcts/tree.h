@@ -52,13 +52,19 @@ struct Node {
   int32_t first_listed = kNone;  // the action that was chosen last
   int32_t best_unlisted = kUnknown;
   double best_value = 0, second_value = 0;  // among the unlisted
+  // No listed edge but the first has a higher value, or fewer visits.
+  double rival_value = 0;
+  int64_t rival_visits = 0;
 };
 
 struct Edge {
+  Edge(double value, int64_t visits = 0, int64_t child = kNone, int32_t pending = 0)
+      : value(value), visits(visits), child(child), pending(pending) {}
+
   double value;  // Q of Eq. 2
-  int64_t visits = 0;
-  int64_t child = kNone;
-  int32_t pending = 0;             // descents of this round that hold a virtual loss here
+  int64_t visits;
+  int64_t child;
+  int32_t pending;                 // descents of this round that hold a virtual loss here
   int32_t next_listed = kUnknown;  // an action; kUnknown while it is not listed itself
 };
 
@@ -123,6 +129,7 @@ class Tree {
   Random random_;
   std::vector<Node> nodes_;     // [nodes] the root first
   std::vector<Edge> edges_;     // [edges] each node's are adjacent, in the order of its actions
+  std::vector<Step> path_;      // of the last descent, which the next one mostly follows
   std::vector<double> scores_;  // [actions] scratch space of best_action
 };
 
