@@ -19,8 +19,8 @@ constexpr int64_t kLongestRun = 128;
 struct Run {
   int64_t slot;
   const int64_t* rows;
-  int64_t count;
-  int64_t spare;  // which spare copy takes its weight gradients; -1 for a slot's first run
+  int64_t start, count;  // among all the rows, once they are grouped
+  int64_t spare;         // which spare copy takes its weight gradients; -1 for a slot's first run
 };
 
 struct Groups {
@@ -43,7 +43,8 @@ struct Groups {
       int64_t start = starts[slot];
       do {
         const int64_t count = std::min(kLongestRun, starts[slot + 1] - start);
-        runs.push_back({slot, order.data() + start, count, start == starts[slot] ? -1 : spares++});
+        const int64_t spare = start == starts[slot] ? -1 : spares++;
+        runs.push_back({slot, order.data() + start, start, count, spare});
         start += count;
       } while (start < starts[slot + 1]);
     }
@@ -162,7 +163,8 @@ void forward_run(const Cpu& cpu, const ObjectMlp& mlp, const MlpForward& forward
                  Workspace& workspace) {
   const Layers layers(cpu, mlp, run);
   const int64_t width = mlp.hidden_size, size = mlp.state_size;
-  float* hidden = workspace.hidden.reserve(run.count * width);
+  float* hidden = forward.scale ? forward.hidden + run.start * width
+                                : workspace.hidden.reserve(run.count * width);
   float* outputs = workspace.outputs.reserve(run.count * 2 * size);
   layers.first(gather(cpu, run, mlp.inputs, mlp.input_size, workspace.inputs),
                forward.hidden_bias + run.slot * width, hidden);
@@ -171,7 +173,6 @@ void forward_run(const Cpu& cpu, const ObjectMlp& mlp, const MlpForward& forward
     layers.second(hidden, bias, outputs, size);
     return scatter(cpu, run, outputs, size, forward.mean);
   }
-  scatter(cpu, run, hidden, width, forward.hidden);
   layers.second(hidden, bias, outputs, 2 * size);
   cpu.primitives.finish_states(mlp, forward, run.rows, run.count, outputs);
 }
@@ -220,7 +221,7 @@ void object_mlp_backward(const Cpu& cpu, const ObjectMlp& mlp, const MlpBackward
     const Run& run = groups.runs[index];
     const Layers layers(cpu, mlp, run);
     float* inputs = gather(cpu, run, mlp.inputs, in, workspace.inputs);
-    const float* hidden = gather(cpu, run, backward.hidden, width, workspace.hidden);
+    const float* hidden = backward.hidden + run.start * width;
     float* upstream = workspace.outputs.reserve(run.count * out);
     cpu.primitives.start_states_backward(mlp, backward, run.rows, run.count, upstream);
     float* middle = workspace.hidden_gradients.reserve(run.count * width);

@@ -23,7 +23,7 @@ struct MlpForward {
   const float* output_bias;  // [slots, 2 * state]
   float min_scale;
   float *mean, *scale, *sample;  // [rows, state]
-  float* hidden;                 // [rows, hidden], after the ReLU
+  float* hidden;                 // [rows, hidden], after the ReLU, in the device's own order
   float* slope;                  // [rows, state], the derivative of the softplus
 };
 
