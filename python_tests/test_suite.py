@@ -306,11 +306,13 @@ def test_one_run_of_a_level_plays_both_splits_both_ways_and_the_papers_run_score
     assert papers.settings == {}
 
 
-def test_a_run_of_the_suite_scores_one_planner_or_finds_its_facts_by_the_defaults():
+def test_a_run_of_the_suite_scores_one_planner_or_has_the_defaults():
     for name, row in catalogue.suite().items():
         for run in trainings_of(row):
             if name.startswith("found-"):
                 assert run.settings == ({} if run.logs else {"labels": {"source": "found"}})
+            elif name.startswith("train-level"):
+                assert run == studies()[run.name].agent
             else:
                 assert len(run.settings["scored"]) == 1
 

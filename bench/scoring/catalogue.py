@@ -34,8 +34,8 @@ BUDGETS = {
     "quests-large": 30_000,
 }
 """The real steps of the quests, and of each world that trains with the `WORLD_SEEDS`."""
-_SCORED = {"engine-room": "dyna-q+mcts", "levels": "dyna-q+rescue"}
-"""To save time, a run of the suite scores one planner and not all. Elsewhere it is "goal"."""
+_SCORED = {"engine-room": "dyna-q+mcts"}
+"""To save time, a world's run scores one planner and not all. Elsewhere it is "goal"."""
 EXAMPLE_WORLDS = {
     "blocksworld": "examples.worlds.blocksworld:Blocksworld",
     "crafting": "examples.worlds.crafting:Crafting",
@@ -108,7 +108,6 @@ def select(
 
 
 def level_run(level: Level, seed: int = SEED) -> Training:
-    """For the paper's table, which needs every planner scored."""
     return Training(f"level-{level}-{seed}", f"--level {level} --seed {seed}")
 
 
@@ -200,7 +199,7 @@ def _one_planner(world: str) -> dict[str, Any]:
 
 def _trained(split: Split) -> Rows:
     for level in LEVELS:
-        run = Training(f"default-{level}", level_run(level).flags, _one_planner("levels"))
+        run = level_run(level)
         for ending, games in level_games(split).items():
             yield f"train-level-{level}{ending}", Played(run, replace(games, level=level))
     for kind in own_games.QUESTS:

@@ -4,93 +4,38 @@ import re
 import warnings
 
 import pytest
+from game_texts import (
+    CORRIDOR,
+    DICE_A_CARROT,
+    DICED_CARROT,
+    HUNGRY,
+    NOTHING,
+    SCORED,
+    SCULLERY,
+    WAY_OUT,
+    follow,
+    go_to,
+    kitchen,
+    pick_up,
+    places,
+    recipe,
+    room,
+    take,
+)
 
 import ootd
-
-COOKING = "cooking"
-HOUSEHOLD = "household"
-
-PLACED = "at", "in", "on"
-NOTHING = "Nothing happens."
-BEDROOM = "a bed 1, a cabinet 1, a countertop 1, and a desk 1"
-SCULLERY = "a cabinet 1, a countertop 1, a fridge 1, a microwave 1, and a sinkbasin 1"
-KITCHEN = "-= Kitchen =-\nYou see a table. On the table you see {}."
-HUNGRY = (
-    "You are hungry! Let's cook a delicious meal. Check the {} in the kitchen for the recipe. "
-    "Once done, enjoy your meal!"
-)
-WAY_OUT = "There is an exit to the north."
-CORRIDOR = "-= Corridor =-\nYou are in a corridor.\n\nThere is an exit to the south."
-SCORED = "\n\nYour score has just gone up by one point."
-GROCERIES = [
-    *("carrot", "banana", "tomato", "cucumber", "lettuce", "parsley", "cilantro", "egg", "milk"),
-    *("red apple", "red onion", "white onion", "red potato", "purple potato", "yellow potato"),
-    *("pork chop", "chicken wing", "chicken leg", "white tuna", "block of cheese", "green apple"),
-    *("red hot pepper", "yellow bell pepper", "orange bell pepper"),
-]
 
 
 @pytest.fixture(scope="module")
 def cooking():
-    return ootd.load_world(COOKING)
+    return ootd.load_world("cooking")
 
 
 @pytest.fixture(scope="module")
 def household():
-    return ootd.load_world(HOUSEHOLD)
+    return ootd.load_world("household")
 
 
-def listed(names):
-    *first, last = (f"{'an' if name[0] in 'aeiou' else 'a'} {name}" for name in names)
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def kitchen(*things, book="cookbook"):
-    return f"{HUNGRY.format(book)}\n\n{KITCHEN.format(listed([*things, book]))}\n\n{WAY_OUT}"
-
-
-def recipe(ingredients, directions):
-    return (
-        'You open the copy of "Cooking: A Modern Approach (3rd Ed.)" and start reading:\n\n'
-        "Recipe #1\n---------\n"
-        "Gather all following ingredients and follow the directions to prepare this tasty meal.\n\n"
-        f"Ingredients:\n{ingredients}\n\nDirections:\n{directions}\nprepare meal"
-    )
-
-
-def room(task, furniture=BEDROOM):
-    return (
-        "-= Welcome to TextWorld, ALFRED! =-\n\n"
-        f"You are in the middle of a room. Looking quickly around you, you see {furniture}.\n\n"
-        f"Your task is to: {task}"
-    )
-
-
-def go_to(place, things="nothing"):
-    return f"go to {place}", f"You arrive at {place}. On the {place}, you see {things}."
-
-
-def pick_up(thing, place):
-    return f"take {thing} from {place}", f"You pick up the {thing} from the {place}."
-
-
-def take(thing):
-    return f"take {thing} from table", f"You take the {thing} from the table."
-
-
-def follow(world, opening, *moves):
-    belief = world.begin(opening)
-    for command, answer in moves:
-        belief = world.observe(belief, command, answer)
-    return belief
-
-
-def places(belief, thing):
-    return {(how, place) for it, how, place in belief.facts if it == thing and how in PLACED}
-
-
-DICE_A_CARROT = "examine cookbook", recipe("carrot", "dice the carrot")
-DICED_CARROT = {("carrot", "in", "player"), ("carrot", "is", "diced")}
 AT_THE_DESK = go_to("desk 1", "a book 1, and a pencil 3")
 WITH_THE_PENCIL = AT_THE_DESK, pick_up("pencil 3", "desk 1")
 
@@ -244,7 +189,7 @@ class Books:
     ],
 )
 def test_the_games_own_verb_is_found_after_one_rejection_and_kept(verb, other, arrival, refusal):
-    game, agent = Books(verb, arrival, refusal), ootd.load(HOUSEHOLD)
+    game, agent = Books(verb, arrival, refusal), ootd.load("household")
     text, verbs = game.opening, []
     while not game.won and len(verbs) < 16:
         command = agent.act(text)
@@ -409,117 +354,12 @@ def test_a_short_command_that_fails_changes_no_fact(cooking, command, answer):
     assert cooking.observe(belief, command, answer).facts == belief.facts
 
 
-@pytest.mark.parametrize("count", [16, 24])
-def test_each_thing_on_a_crowded_table_can_be_taken(cooking, count):
-    belief = cooking.begin(kitchen(*GROCERIES[:count]))
-    things = [*GROCERIES[:count], "cookbook"]
-    assert {*belief.commands} >= {f"take {thing} from table" for thing in things}
-
-
-def test_each_thing_on_a_crowded_desk_can_be_taken(household):
-    kinds = "book", "cd", "cellphone", "keychain", "pen", "pencil"
-    things = [f"{kind} {number}" for kind in kinds for number in (3, 2, 1)]
-    desk = go_to("desk 1", f"a {', a '.join(things[:-1])}, and a {things[-1]}")
-    belief = follow(household, room("put a pencil in bed."), desk)
-    assert {*belief.commands} >= {f"take {thing} from desk 1" for thing in things}
-
-
-@pytest.mark.parametrize(
-    "name", ["carrot cake", "old ledger", "banana bread", "tomato soup", "rusty ladle", "egg timer"]
-)
-def test_a_name_is_read_whole(cooking, name):
-    belief = cooking.begin(kitchen(name, "knife"))
-    assert places(belief, name) == {("on", "table")}
-    assert not {*name.split()} & {*belief.objects}
-
-
-def test_a_name_and_a_longer_one_that_holds_it_are_two_things(cooking):
-    belief = follow(cooking, kitchen("carrot", "carrot cake"), take("carrot cake"))
-    assert places(belief, "carrot cake") == {("in", "player")}
-    assert places(belief, "carrot") == {("on", "table")}
-
-
-SHORTENED = [("red hot pepper", "pepper"), ("purple potato", "potato"), ("pork chop", "pork")]
-
-
-@pytest.mark.parametrize(("name", "short"), SHORTENED)
-def test_a_shortened_name_is_the_only_thing_that_has_it(cooking, name, short):
-    before = cooking.begin(kitchen(name, "knife"))
-    belief = cooking.observe(before, *take(short))
-    assert places(belief, name) == {("in", "player")}
-    assert {*belief.objects} == {*before.objects}
-
-
-@pytest.mark.parametrize(("name", "short"), SHORTENED)
-def test_a_recipe_may_shorten_a_name(cooking, name, short):
-    read = "examine cookbook", recipe(name, f"slice the {short}")
-    belief = follow(cooking, kitchen(name, "knife"), read)
-    assert belief.goal == {(name, "in", "player"), (name, "is", "sliced")}
-    assert short not in belief.objects
-
-
-@pytest.mark.parametrize(
-    ("ingredients", "directions", "states"),
-    [
-        ("carrot, one helping", "slice the carrot", ["sliced"]),
-        ("carrot (a generous portion)", "dice the carrot", ["diced"]),
-        ("1 carrot", "chop the carrot", ["chopped"]),
-        ("carrot", "slice it", ["sliced"]),
-        ("carrot", "dice the carrot\nthen fry it", ["diced", "fried"]),
-        ("carrot, one helping", "chop it\nroast it", ["chopped", "roasted"]),
-    ],
-)
-def test_a_recipe_with_amounts_or_pronouns_gives_its_goal(cooking, ingredients, directions, states):
-    read = "examine cookbook", recipe(ingredients, directions)
-    belief = follow(cooking, kitchen("carrot", "knife"), read)
-    prepared = {("carrot", "is", state) for state in states}
-    assert belief.goal == {("carrot", "in", "player"), *prepared}
-
-
-@pytest.mark.parametrize("book", ["recipe book", "cooking guide", "old ledger"])
-def test_a_candidate_that_reads_a_cookbook_by_another_name_is_kept(cooking, book):
-    read = f"examine {book}"
-    candidates = [read, "go north", "inventory", "look", "examine table"]
-    candidates += [take(thing)[0] for thing in ("carrot", "knife", book)]
-    belief = cooking.begin(kitchen("carrot", "knife", book=book), candidates)
-    assert read in belief.commands
-    assert cooking.observe(belief, read, DICE_A_CARROT[1], candidates).goal == DICED_CARROT
-
-
-@pytest.mark.parametrize(
-    ("task", "goal"),
-    [
-        ("put a clean mug on the counter.", ["mug is clean", "mug in countertop"]),
-        ("Put a washed cup on the counter", ["cup is clean", "cup in countertop"]),
-        ("Place a chilled apple in the cupboard.", ["apple is cool", "apple in cabinet"]),
-        ("Heat up an egg and leave it on the counter.", ["egg is hot", "egg in countertop"]),
-        ("put three mug in cabinet.", ["three mug in cabinet"]),
-        ("put four plate in fridge.", ["four plate in fridge"]),
-        ("Move two spoons to the counter.", ["two spoon in countertop"]),
-    ],
-)
-def test_a_task_in_peoples_words_gives_the_whole_goal(household, task, goal):
-    belief = household.begin(room(task, SCULLERY))
-    assert belief.goal == {tuple(fact.rsplit(" ", 2)) for fact in goal}
-
-
-@pytest.mark.parametrize(
-    ("task", "goal"),
-    [
-        ("put a clean mug on the counter.", ["mug is clean", "mug in countertop"]),
-        ("put three mug in cabinet.", ["three mug in cabinet"]),
-    ],
-)
-def test_the_goal_is_whole_in_a_bedroom_too(household, task, goal):
-    assert household.begin(room(task)).goal == {tuple(fact.rsplit(" ", 2)) for fact in goal}
-
-
 @pytest.mark.parametrize(
     ("run", "opening", "refusal"),
     [
-        (HOUSEHOLD, room("put a pencil in bed."), NOTHING),
-        (HOUSEHOLD, room("put a pencil in bed."), "The game only allows one action per step."),
-        (COOKING, kitchen("carrot", "knife"), "That's not a verb I recognise."),
+        ("household", room("put a pencil in bed."), NOTHING),
+        ("household", room("put a pencil in bed."), "The game only allows one action per step."),
+        ("cooking", kitchen("carrot", "knife"), "That's not a verb I recognise."),
     ],
     ids=["household", "household in a harness", "cooking"],
 )
@@ -533,7 +373,7 @@ def test_a_game_that_keeps_rejecting_commands_gets_one_warning_with_them(run, op
 
 
 def test_a_game_with_a_rejection_now_and_then_gets_no_warning():
-    game, agent = Books("move", "You arrive at {}. ", NOTHING), ootd.load(HOUSEHOLD)
+    game, agent = Books("move", "You arrive at {}. ", NOTHING), ootd.load("household")
     text, played = game.opening, None
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
