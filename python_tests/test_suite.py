@@ -313,8 +313,10 @@ def test_a_run_of_the_suite_scores_one_planner_or_has_the_defaults():
                 assert run.settings == ({} if run.logs else {"labels": {"source": "found"}})
             elif name.startswith("train-level"):
                 assert run == studies()[run.name].agent
+            elif "engine-room" in name:  # which has no goals
+                assert run.settings == {}
             else:
-                assert len(run.settings["scored"]) == 1
+                assert run.settings["scored"] == ["goal"]
 
 
 def test_a_trained_rows_record_has_the_figures_of_its_runs_diagnosis(tmp_path):

@@ -34,8 +34,6 @@ BUDGETS = {
     "quests-large": 30_000,
 }
 """The real steps of the quests, and of each world that trains with the `WORLD_SEEDS`."""
-_SCORED = {"engine-room": "dyna-q+mcts"}
-"""To save time, a world's run scores one planner and not all. Elsewhere it is "goal"."""
 EXAMPLE_WORLDS = {
     "blocksworld": "examples.worlds.blocksworld:Blocksworld",
     "crafting": "examples.worlds.crafting:Crafting",
@@ -113,7 +111,7 @@ def level_run(level: Level, seed: int = SEED) -> Training:
 
 def world_run(world: str, seed: int) -> Training:
     flags = f"--env {EXAMPLE_WORLDS.get(world, world)} --seed {seed} --env-steps {BUDGETS[world]}"
-    return Training(f"{world}-{seed}", flags, _one_planner(world))
+    return Training(f"{world}-{seed}", flags, _scoring(world))
 
 
 def level_games(split: Split) -> dict[str, CookingGames]:
@@ -193,8 +191,9 @@ def _household(split: Split) -> Rows:
             yield f"household-{wording}-{part}", Played("household", HouseholdGames(part, wording))
 
 
-def _one_planner(world: str) -> dict[str, Any]:
-    return {"scored": [_SCORED.get(world, "goal")]}
+def _scoring(world: str) -> dict[str, Any]:
+    """To save time, a run in a world that has goals scores only the planner for them."""
+    return {} if world == "engine-room" else {"scored": ["goal"]}
 
 
 def _trained(split: Split) -> Rows:
@@ -204,14 +203,14 @@ def _trained(split: Split) -> Rows:
             yield f"train-level-{level}{ending}", Played(run, replace(games, level=level))
     for kind in own_games.QUESTS:
         flags = f"--text-alone --env-steps {BUDGETS[kind]}"
-        run = Training(kind, flags, _one_planner(kind), generator=kind)
+        run = Training(kind, flags, _scoring(kind), generator=kind)
         yield f"train-{kind}", Played(run, Quests(split, kind))
     for name, world, played in world_games(split):
         for seed in WORLD_SEEDS:
             yield f"{name}-{seed}", Played(world_run(world, seed), played)
     for name, (env, parameters) in EXPRESS.items():
         if name not in BUDGETS:
-            settings = _one_planner(name) | {"games": {"parameters": parameters}}
+            settings = _scoring(name) | {"games": {"parameters": parameters}}
             run = Training(name, f"--env {env}", settings)
             yield f"train-{name}", Played(run, ExpressGames(split, env, parameters))
 

@@ -258,7 +258,8 @@ class TrainingRun:
             kept.adopt(kept.vocabulary.naming(self.domain.lexicon))
         scorer = Scorer(new_tracker(kept, config), config, self._pool, self.reporter)
         planners = config.scored or config.planners
-        planner = scorer.usual_planner(planners, self._valid)
+        # On all of valid, as a checkpoint's few games often miss the ones that a planner loses.
+        planner = scorer.usual_planner(planners, games.splits["valid"] if self._valid else ())
         self.folder.amend_weights(planner, self.division.ledger, known)
         held_out = self.division.reported(SCORED)
         details = scorer.details(planners, held_out)
