@@ -116,13 +116,14 @@ def test_a_relation_that_comes_too_late_to_be_learned_is_reported(tmp_path, caps
 
 
 @pytest.mark.parametrize(("best", "usual"), [("mcts", "mcts"), (None, "goal")])
-def test_the_usual_planner_is_the_best_on_valid(best, usual, tmp_path, monkeypatch):
+def test_the_usual_planner_is_the_best_on_all_of_valid(best, usual, tmp_path, monkeypatch):
     def score(scorer, planner, games):
-        points = 90 if (planner, games[0].split) in [(best, "valid"), ("dyna-q", "test")] else 43
+        is_good = (planner, games[0].split) in [(best, "valid"), ("dyna-q", "test")]
+        points = 90 if is_good and len(games) > 1 else 43  # a checkpoint's one game shows nothing
         return Performance(points, points, 0, None, len(games), (), (points,) * len(games))
 
     monkeypatch.setattr(Scorer, "score", score)
-    run = brief_fit(tmp_path, Asked, config={"scored": []})
+    run = brief_fit(tmp_path, Asked, config={"scored": [], "games": {"validated": 1}})
     assert results_of(run)["planner"] == usual
     made = []
     monkeypatch.setattr(
