@@ -138,7 +138,7 @@ def measure(job: Callable[..., Work], count: int, *inputs: bytes) -> dict[str, A
     torch.set_flush_denormal(True)
     work = job(count, *inputs)
     if sys.platform == "linux":  # or the peak of making the job would hide that of doing it
-        return_free_memory(0)
+        return_free_memory()
         Path("/proc/self/clear_refs").write_bytes(b"5")
     before, start = peak_megabytes(), time.perf_counter()
     work()

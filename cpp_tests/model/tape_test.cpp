@@ -131,6 +131,19 @@ void a_value_outlives_the_thread_that_made_it() {
   CHECK(std::count(made->data, made->data + made->size(), 0.0f) == 2100);
 }
 
+void releasing_free_blocks_spares_those_in_use() {
+  constexpr int64_t kSize = 1 << 16;
+  std::vector<Floats> blocks(200);
+  for (Floats& block : blocks) std::fill_n((block = uninitialised(kSize)).get(), kSize, 1.0f);
+  for (size_t at = 0; at < blocks.size(); ++at) {
+    if (at % 37) blocks[at].reset();
+  }
+  release_free_floats();
+  for (size_t at = 0; at < blocks.size(); at += 37) {
+    CHECK(std::count(blocks[at].get(), blocks[at].get() + kSize, 1.0f) == kSize);
+  }
+}
+
 }  // namespace
 }  // namespace ootd::model
 
@@ -139,4 +152,5 @@ int main() {
   ootd::model::misuse_is_refused();
   ootd::model::a_running_maximum_starts_anew_unless_its_span_only_grows();
   ootd::model::a_value_outlives_the_thread_that_made_it();
+  ootd::model::releasing_free_blocks_spares_those_in_use();
 }

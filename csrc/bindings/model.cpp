@@ -9,6 +9,7 @@
 #include "bindings/call.h"
 #include "model/dynamics.h"
 #include "model/encoders.h"
+#include "model/floats.h"
 #include "model/heads.h"
 #include "model/play.h"
 
@@ -184,6 +185,7 @@ namespace ootd {
 void bind_model(py::module_& parent) {
   using model::Tape;
   py::module_ module = parent.def_submodule("model", "The native path of the main network.");
+  module.def("release_free_floats", model::release_free_floats);
   py::class_<model::Matrix, model::Value>(module, "Value", py::buffer_protocol())
       .def_buffer(model::as_buffer);
   py::class_<model::Weights, std::shared_ptr<model::Weights>>(module, "Weights")

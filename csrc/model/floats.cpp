@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <mutex>
 #include <new>
 #include <vector>
@@ -18,7 +19,8 @@ constexpr int kClasses = 29;
 constexpr int kUnkept = -1;                  // larger than any class
 constexpr int64_t kSlab = 1 << 22;           // that blocks are cut from
 constexpr int64_t kMostForThread = 4 << 20;  // beyond which it frees blocks for any thread
-constexpr size_t kHugePage = 2 << 20;        // bytes
+constexpr int64_t kGap = 48;  // so that blocks of one size do not compete for the same cache sets
+constexpr size_t kHugePage = 2 << 20;  // bytes
 
 constexpr int64_t size_of(int size_class) {
   return int64_t{32} * (2 + size_class % 2) << size_class / 2;
@@ -43,6 +45,24 @@ class Common {
     blocks_[size_class].push_back(block);
   }
 
+  // Only whole huge pages, as the system would otherwise split them for good.
+  void release_pages() {
+    const std::lock_guard lock(mutex_);
+    std::map<uintptr_t, uintptr_t> ends;  // of the free blocks, by their starts
+    for (int size_class = 0; size_class < kClasses; ++size_class) {
+      for (const float* block : blocks_[size_class]) {
+        ends[uintptr_t(block)] = uintptr_t(block + size_of(size_class));
+      }
+    }
+    for (auto at = ends.begin(); at != ends.end();) {
+      auto [start, end] = std::pair(at->first, at->second);
+      while (++at != ends.end() && at->first == end + kGap * sizeof(float)) end = at->second;
+      start = (start + kHugePage - 1) / kHugePage * kHugePage;
+      end = end / kHugePage * kHugePage;
+      if (start < end) madvise(reinterpret_cast<void*>(start), end - start, MADV_DONTNEED);
+    }
+  }
+
  private:
   float* cut(int64_t size) {
     if (slabs_.empty() || used_ + size > kSlab) {
@@ -54,7 +74,7 @@ class Common {
       used_ = 0;
     }
     float* block = slabs_.back() + used_;
-    used_ += size + 48;  // so that blocks of one size do not compete for the same cache sets
+    used_ += size + kGap;
     return block;
   }
 
@@ -70,10 +90,14 @@ struct OfThread {
   Blocks blocks;
   int64_t kept = 0;
 
-  ~OfThread() {
+  ~OfThread() { give_all(); }
+
+  void give_all() {
     for (int size_class = 0; size_class < kClasses; ++size_class) {
       for (float* block : blocks[size_class]) common.give(block, size_class);
+      blocks[size_class].clear();
     }
+    kept = 0;
   }
 };
 
@@ -108,6 +132,11 @@ Floats zeroed(int64_t count) {
   Floats block = uninitialised(count);
   std::fill_n(block.get(), count, 0.0f);
   return block;
+}
+
+void release_free_floats() {
+  of_thread.give_all();
+  common.release_pages();
 }
 
 }  // namespace ootd::model

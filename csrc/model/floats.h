@@ -17,4 +17,7 @@ using Floats = std::unique_ptr<float[], Recycle>;
 Floats uninitialised(int64_t count);
 Floats zeroed(int64_t count);
 
+// Lets the system have the pages of freed blocks, until those are used again.
+void release_free_floats();
+
 }  // namespace ootd::model

@@ -246,7 +246,7 @@ class TrainingRun:
         """Its networks and its replay are most of a run's memory."""
         del self._loop, self._dyna, self._model, self._network
         gc.collect()
-        return_free_memory(0)
+        return_free_memory()
 
     def _score(self) -> dict[str, Any]:
         """The results of the kept agent."""

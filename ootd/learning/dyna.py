@@ -215,6 +215,9 @@ class DynaQ:
         # These are not saved, and an unbroken run must equal a resumed one.
         self._recent.clear()
         self._objective.forget()
+        self._thread.shutdown()  # which frees the native blocks that it keeps
+        self._thread = ThreadPoolExecutor(1, "heads")
+        self._network.zero_grad()
         tensors, data = self._labeller.state()
         data |= {"updates": self._updates, "random": self._random.bit_generator.state}
         tensors |= {"noise": self._noise.get_state(), "replay": as_tensor(self._replay.journal())}

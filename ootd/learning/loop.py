@@ -18,6 +18,7 @@ from ootd.envs.protocol import Game
 from ootd.envs.rollout import Policy, Rollout
 from ootd.learning.dyna import DynaQ
 from ootd.learning.metrics import MetricsLog
+from ootd.native import _C
 from ootd.progress import Reporter, counted
 from ootd.settings.tables import Tables
 from ootd.store.run_folder import RunFolder
@@ -26,7 +27,13 @@ from ootd.world.belief import Belief
 
 _LOG_EVERY = 200  # real steps
 # The replay fragments glibc's heap, which keeps gigabytes of free memory unless it is trimmed.
-return_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", int)
+_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", int)
+
+
+def return_free_memory() -> None:
+    """Also that of the native path, which the next update has to fetch again."""
+    _C.model.release_free_floats()
+    _trim_heap(0)
 
 
 class Learner(Protocol):
@@ -102,8 +109,8 @@ class Loop:
     position: Position = field(default_factory=Position)
 
     def save(self) -> None:
-        return_free_memory(0)  # as to save takes twice the checkpoint's size
         tensors, data = self.learner.state()
+        return_free_memory()  # as to save takes twice the checkpoint's size
         data |= {"position": asdict(self.position)} | self.recorded
         State(tensors, data).save(self.folder.checkpoint)
         self.reporter.saved()
@@ -172,7 +179,7 @@ class Loop:
                 shown = _summarise(rollout.take_settled(), losses)
                 log.add(position.env_steps, shown)
                 logged, losses = position.env_steps, []
-                return_free_memory(0)
+                _trim_heap(0)
             self.reporter.advance("Training", position.env_steps, schedule.env_steps, **shown)
 
     def _progress(self, of_part: float) -> float:
