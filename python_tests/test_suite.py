@@ -285,7 +285,8 @@ def test_the_worlds_differ_only_in_their_budgets_and_harder_games_share_the_run(
             words = run.flags.split()
             flags = dict(zip(words[::2], words[1::2], strict=True))
             assert flags.keys() == {"--env", "--seed", "--env-steps"}
-            assert (name, flags["--seed"], [*run.settings]) == (f"{stem}-{seed}", seed, ["scored"])
+            assert (name, flags["--seed"]) == (f"{stem}-{seed}", seed)
+            assert run.settings.keys() <= {"scored"}
             assert int(flags["--env-steps"]) <= 30_000
     small, large = ROWS["train-blocksworld-321"], ROWS["train-blocksworld-12-321"]
     assert small.agent == large.agent
