@@ -76,8 +76,8 @@ Tree::Tree(const Settings& settings, Random random, std::vector<Node> nodes,
 }
 
 Step Tree::select(const std::vector<double>& penalties) {
-  // Each step of that path is taken as given and then checked, so that its loads need not wait for
-  // those of the step before.
+  // While it agrees with the last descent, it takes each node from that one's path. So a step's
+  // loads need not wait for those of the step before.
   size_t depth = 0;
   const double* at_root = penalties.empty() ? nullptr : penalties.data();
   Step step{kRoot, choose_edge(nodes_[kRoot], at_root)};
@@ -86,10 +86,12 @@ Step Tree::select(const std::vector<double>& penalties) {
     step = {node, choose_edge(nodes_[node], nullptr)};
   }
   path_.resize(depth);
-  for (path_.push_back(step); int64_t(path_.size()) < settings_.max_depth; path_.push_back(step)) {
+  path_.push_back(step);
+  while (int64_t(path_.size()) < settings_.max_depth) {
     const int64_t child = edges_[step.edge].child;
     if (child == kNone || nodes_[child].edge_count == 0) break;
     step = {child, choose_edge(nodes_[child], nullptr)};
+    path_.push_back(step);
   }
   return step;
 }
