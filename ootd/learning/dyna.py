@@ -74,15 +74,17 @@ class DynaQ:
     def _choice(self, belief: Belief, progress: float) -> int | None:
         experience = self._replay.experience if self._settings.curious else None
         epsilon = self._settings.epsilon(progress, self._q.exploring_share)
+        has_goals = self._replay.vocabulary.loose and self._settings.rewards
+        if has_goals and experience and not self._has_tasks:
+            choice = self._replay.pursuit.choice(belief, self._random)
+            if choice is not None:
+                return choice
         choice = random_choice(belief, epsilon, self._random, experience)
-        if choice is not None or not (self._replay.vocabulary.loose and self._settings.rewards):
+        if choice is not None or not has_goals:
             return choice
         if self._has_tasks:
             return task_choice(belief, self._random)
-        if not experience:
-            return None
-        choice = self._replay.neglect.choice(belief, self._random)
-        return next_stage(belief, self._random, experience) if choice is None else choice
+        return next_stage(belief, self._random, experience) if experience else None
 
     def remember(self, steps: Mapping[int, Step]) -> None:
         scale = self._settings.rewards / self._network.settings.reward_unit

@@ -17,8 +17,8 @@ from ootd.learning.census import Census
 from ootd.learning.exploration import Experience
 from ootd.learning.harness import with_harness
 from ootd.learning.loosening import Loosener
-from ootd.learning.neglect import Neglect
 from ootd.learning.operators import find_operators
+from ootd.learning.pursuit import Pursuit
 from ootd.learning.quoting import QuoteCount
 from ootd.learning.retelling import Teller
 from ootd.learning.risks import blind_risks
@@ -85,7 +85,7 @@ class Replay:
         self._revealing: list[Transition] = []
         self._mistaken: deque[Transition] = deque(maxlen=_MISTAKES)
         self.experience = Experience(fine)
-        self.neglect = Neglect()
+        self.pursuit = Pursuit()
         self.loosener = Loosener(vocabulary.schema, self._by_template, self._rejected)
         self._quotes = QuoteCount()
         self.census = Census() if vocabulary.schema.learned else None
@@ -162,7 +162,7 @@ class Replay:
             self._paying.append(kind)
         if self.vocabulary.loose:
             self.loosener.note(move, self.vocabulary.schema)
-            self.neglect.note(move, self.vocabulary)
+            self.pursuit.note(move, self.vocabulary)
         if move.reveals:
             self._revealing.append(move)
         if move.discovers and move.was_admissible:

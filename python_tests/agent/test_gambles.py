@@ -122,36 +122,6 @@ def test_once_the_goal_holds_training_keeps_trying_the_form_that_has_paid_then()
     assert choices.count(met.commands.index("prepare meal")) > 90
 
 
-def test_until_a_game_is_won_training_seeks_what_puts_a_neglected_form_on_offer():
-    world = ootd.load_world("cooking")
-    replay, random = Replay(world._network.vocabulary, CommandFilter()), np.random.default_rng(0)
-    text, cut = KITCHEN.format("a carrot, a knife"), "dice carrot with knife"
-    takes = "take carrot from table", "take knife from table"
-
-    def play(*moves, won=False):
-        replay.extend({0: Step("restart", text, takes, graph=frozenset(), opens=True)})
-        for command, commands in moves:
-            replay.extend({0: Step(command, "Done.", commands, won=won, graph=frozenset())})
-
-    def sought(belief):
-        choices = (replay.neglect.choice(belief, random) for _ in range(60))
-        return {belief.commands[choice] for choice in choices if choice is not None}
-
-    for _ in range(10):
-        play((takes[0], takes))
-        play((takes[1], (takes[0], cut)))
-    belief = world.begin(text, takes)
-    assert not sought(belief)  # no goal has been told
-    recipe = "Ingredients:\ncarrot\n\nDirections:\ndice the carrot\nprepare meal"
-    belief = world.observe(belief, "examine cookbook", recipe, takes)
-    assert sought(belief) == {takes[1]}
-    belief = world.observe(belief, takes[0], "You take the carrot from the table.", takes[1:])
-    belief = world.observe(belief, takes[1], "You take the knife from the table.", [cut])
-    assert sought(belief) == {cut}
-    play((takes[0], takes), won=True)
-    assert not sought(belief)
-
-
 def after_recipe(world, on_table, directions, *steps):
     """The belief once a recipe for a carrot has been read, and those steps have followed."""
     recipe = f"Ingredients:\ncarrot\n\nDirections:\n{directions}"
