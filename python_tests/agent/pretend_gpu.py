@@ -14,6 +14,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map
 
+import ootd.paper.learners  # noqa: F401  # a run imports it late, and its hints name torch.Generator
+
 DEVICE = torch.device("meta")
 _HOST = torch.device("cpu")
 # These need a value or a size from the device. The second kind do so only in their CUDA forms.

@@ -3,6 +3,7 @@
 import inspect
 import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import torch
@@ -62,6 +63,34 @@ def test_an_operator_compiles_into_one_graph(name, added):
         evaluate(form, arguments_for(name, added)) for form in (compiled, getattr(ops, name))
     )
     torch.testing.assert_close(*results)
+
+
+@each_operator
+def test_the_way_round_the_dispatcher_gives_the_same_bits(name):
+    arguments = arguments_for(name)
+    with NativeCalls() as recorded:
+        dispatched = evaluate(getattr(ops, name), arguments)
+    assert recorded.calls
+    torch.testing.assert_close(evaluate(getattr(ops, name), arguments), dispatched, rtol=0, atol=0)
+
+
+def test_vmap_and_a_batch_of_gradients_reach_an_operator():
+    arguments = arguments_for("complex_scores")
+    states = arguments.pop("states").requires_grad_()
+    score = partial(ops.complex_scores, **arguments)
+    both = torch.stack([states, 2 * states]).detach()
+    torch.testing.assert_close(torch.vmap(score)(both), torch.stack([*map(score, both)]))
+    scores = score(states)
+    upstream = torch.randn(2, *scores.shape)
+    gradient = partial(torch.autograd.grad, scores, states, retain_graph=True)
+    (together,) = gradient(upstream, is_grads_batched=True)
+    torch.testing.assert_close(together, torch.stack([gradient(one)[0] for one in upstream]))
+
+
+def test_the_profiler_names_an_operator():
+    with torch.autograd.profiler.profile() as profile:
+        ops.object_mlp(**arguments_for("object_mlp"))
+    assert "ootd::object_mlp" in {event.name for event in profile.function_events}
 
 
 @each_operator
