@@ -24,6 +24,9 @@ def unwrapped(lines: Sequence[str]) -> list[str]:
     is_wrapped = width in _WIDTHS and _cuts_a_sentence(lines, full)
     paragraphs, sentence = [[line] for line in lines[:1]], ""
     for at, (line, following) in enumerate(pairwise(lines)):
+        if not (line and following):
+            paragraphs.append([following])
+            continue
         *closed, rest = _SENTENCE_END.split(line.strip())
         is_prose = bool(closed) or len(paragraphs[-1]) > 1
         sentence = rest if closed or len(paragraphs[-1]) == 1 else f"{sentence[:200]} {rest}"

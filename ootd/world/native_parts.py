@@ -126,7 +126,8 @@ class NativeDynamics(NativePart):
         return _gaussian(recording, *prior), _gaussian(recording, *posterior)
 
     def _noise(self, graphs: Graphs, generator: torch.Generator | None) -> Tensor | None:
-        return draw_noise(len(graphs.slots), self._module.settings.state_size, generator, HOST)
+        shape = graphs.slots.shape[0], self._module.settings.state_size
+        return draw_noise(*shape, generator, HOST)
 
 
 class NativeHeads(NativePart):
