@@ -133,6 +133,7 @@ def test_a_run_ends_once_valid_has_stayed_at_100_and_its_schedules_end_with_it(
     [
         ({"level": 4}, 2),
         ({"level": 3}, 3),
+        ({"level": 1}, 0),
         ({"level": 4, "env_steps": 10_000}, 0),
         ({"env_steps": 500, "stop_after": 4}, 4),
         ({"preset": "smoke"}, 0),

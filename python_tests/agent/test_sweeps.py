@@ -109,9 +109,9 @@ def test_retries_are_bounded_and_a_finished_run_of_other_settings_is_no_success(
 def test_a_run_that_began_with_another_default_goes_on_once_the_sweep_gives_that_value(tmp_path):
     folder, backend = RunFolder(tmp_path / "run"), Scripted()
     folder.path.mkdir()
-    folder.write_config(begun := resolve({"seed": 0, "stop_after": 0}))
+    folder.write_config(begun := resolve({"seed": 0, "stop_after": 2}))
     failures = sweep({"run": resolve({"seed": 0})}, tmp_path, backend, 1, 0, Reporter())
-    assert "another 'stop_after': 0, not 2" in failures["run"]
+    assert "another 'stop_after': 2, not 0" in failures["run"]
     assert sweep({"run": begun}, tmp_path, backend, 1, 0, Reporter()) == {}
     assert backend.tries == [0]
 
