@@ -7,7 +7,7 @@ from string import digits
 import own_games
 from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, goal_games, level_games, suite
 from scoring.episodes import FORESEEN
-from scoring.studies import FINE_TUNED
+from scoring.studies import FINE_TUNED, SEEDS
 
 from tables.common import Cells, cell, figures, table
 from tables.worlds import seeded_rows
@@ -29,7 +29,7 @@ def headline() -> str:
     def household(wording: str) -> list[str]:
         return [f"household-{wording}-seen", f"household-{wording}-unseen"]
 
-    six_levels = [f"train-level-{level}" for level in LEVELS]
+    six_levels = [f"level-{level}-{seed}" for level in LEVELS for seed in SEEDS]
     bare = [f"found-{w}" for w in ("courier", "engine-room", "blocksworld", "coin", "level-4")]
     lines = [
         ("from 500 logs", "ALFWorld's `valid_unseen`, trimmed", "text", ["found-logs"]),
@@ -38,7 +38,7 @@ def headline() -> str:
         ("`cooking`", "goals that it is given", "text", rows("cooking-goals")),
         ("`household`", "ALFWorld, today's wording", "text", household("today")),
         ("`household`", "ALFWorld, annotators' tasks", "text", household("annotated")),
-        ("trained on each", "the paper's six levels, one seed", "candidates", six_levels),
+        ("trained on each", "the paper's six levels, three seeds", "candidates", six_levels),
         ("trained on each", "TextWorld's quests", "text", rows("train-quests")),
     ]
     heading = ["Agent", "Held-out games", "Plays from", "Score"]
