@@ -26,6 +26,27 @@ __device__ T warp_sum(T value) {
   return value;
 }
 
+__device__ inline float warp_max(float value) {
+  for (int step = kWarp / 2; step > 0; step /= 2) {
+    value = fmaxf(value, __shfl_xor_sync(kAllLanes, value, step));
+  }
+  return value;
+}
+
+// Gives lane j the sum of every lane's terms[j], and spoils `terms`. In each round, a lane hands
+// half of its sums to a partner, so all of them together take 31 shuffles.
+template <int Half = kWarp / 2>
+__device__ float sum_for_each_lane(float (&terms)[kWarp]) {
+  const bool upper = lane() & Half;
+#pragma unroll
+  for (int j = 0; j < Half; ++j) {
+    const float low = terms[j], high = terms[j + Half];
+    terms[j] = (upper ? high : low) + __shfl_xor_sync(kAllLanes, upper ? low : high, Half);
+  }
+  if constexpr (Half > 1) sum_for_each_lane<Half / 2>(terms);
+  return terms[0];
+}
+
 // The sum of term(i) over [0, count), which a warp's lanes share.
 template <typename Term>
 __device__ float channel_sum(int64_t count, const Term& term) {

@@ -31,6 +31,7 @@ VARIANTS = {agent: {"agent": agent} for agent in get_args(AgentName)} | {
     "ss": {"objective": "ss"},
     "ss-paper": {"objective": "ss", "preset": "paper"},
 }
+NEW_RUNS = [name for name in VARIANTS if name != "earlier"]  # only a stored run has that network
 
 
 def on_gpu(variants):
@@ -68,7 +69,7 @@ def test_the_same_weights_give_the_same_values_on_both_devices(variant, device):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("variant", "device"), [*on_gpu(VARIANTS), ("oo-dqn", "cpu")])
+@pytest.mark.parametrize(("variant", "device"), [*on_gpu(NEW_RUNS), ("oo-dqn", "cpu")])
 def test_a_run_moves_between_the_devices_at_its_checkpoints(tmp_path, variant, device):
     small = {
         "checkpoints": 3,

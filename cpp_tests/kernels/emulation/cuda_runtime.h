@@ -59,6 +59,7 @@ inline unsigned __ballot_sync(unsigned, bool vote) {
   return bits;
 }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline float __fdividef(float top, float bottom) { return top / bottom; }
 
 template <typename T>
