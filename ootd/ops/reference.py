@@ -158,7 +158,8 @@ def _pairs(present: Tensor) -> Tensor:
 
 
 def _graph_of(rows: Tensor, offsets: Tensor) -> Tensor:
-    return torch.bucketize(rows.contiguous(), offsets[1:].contiguous(), right=True)
+    # Not in `offsets[1:]`: on CUDA, Torch 2.11 compiles that to a kernel that is off by one.
+    return torch.bucketize(rows.contiguous(), offsets.contiguous(), right=True) - 1
 
 
 def _dense_index(edges: Tensor, offsets: Tensor) -> tuple[Tensor, ...]:
