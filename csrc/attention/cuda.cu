@@ -1,5 +1,5 @@
-// A warp takes one object or one sample. So nothing is padded, and the host needs no size. It
-// meets tokens or objects in groups, so that their loads do not wait for each other.
+// A warp takes one object or one sample. So nothing is padded, and the host needs no size. An
+// object meets its tokens in groups of a warp's width, whose loads do not wait for each other.
 #include "attention/attention.h"
 #include "cuda/launch.cuh"
 #include "cuda/tile.cuh"
@@ -23,46 +23,11 @@ struct Summary {
   int64_t favourite;
 };
 
-// Up to a warp's width of rows, from `first`. Each lane has one of them, and all must take part.
-struct Group {
-  const float* rows;
-  const int width, size;
+OOTD_EVERYWHERE int64_t sample_of(const int64_t* offsets, int64_t samples, int64_t row) {
+  return partition_point(samples - 1, [&](int64_t sample) { return offsets[sample + 1] <= row; });
+}
 
-  __device__ Group(const float* all, int64_t width, int64_t first, const Span& span)
-      : rows(all + first * width), width(width), size(tile_extent(first, span.last)) {}
-
-  // Channel e of row j, or 0 past the last row. The load has no branch round it.
-  __device__ float at(int j, int e) const {
-    const float value = rows[min(j, size - 1) * width + e];
-    return j < size ? value : 0.0f;
-  }
-
-  // The sum over the channels of factor(e) times this lane's row.
-  template <typename Factor>
-  __device__ float dot(const Factor& factor) const {
-    float terms[kWarp] = {};
-    for (int e = lane(); e < width; e += kWarp) {
-      const float own = factor(e);
-#pragma unroll
-      for (int j = 0; j < kWarp; ++j) terms[j] += own * at(j, e);
-    }
-    return sum_for_each_lane(terms);
-  }
-
-  // Adds each lane's row, times that lane's `weight`, to the row `target`.
-  __device__ void add_to(float* target, float weight) const {
-    for (int e = lane(); e - lane() < width; e += kWarp) {
-      float values[kWarp], sum = 0;
-#pragma unroll
-      for (int j = 0; j < kWarp; ++j) values[j] = at(j, e < width ? e : 0);
-#pragma unroll
-      for (int j = 0; j < kWarp; ++j) sum += __shfl_sync(kAllLanes, weight, j) * values[j];
-      if (e < width) target[e] += sum;
-    }
-  }
-};
-
-// This warp's object.
+// This warp's object. A group of tokens is named by its first, and each lane has one of them.
 struct Object {
   const Attention& all;
   const int64_t at, sample;  // `at` is in floats
@@ -71,20 +36,47 @@ struct Object {
   __device__ explicit Object(const Attention& attention)
       : all(attention),
         at(own_item() * all.width),
-        sample(segment_of(all.object_offsets, all.samples, own_item())),
+        sample(sample_of(all.object_offsets, all.samples, own_item())),
         tokens(all.token_offsets, sample, all.token_count) {}
 
-  __device__ Group group(int64_t first) const { return {all.tokens, all.width, first, tokens}; }
+  __device__ int size(int64_t group) const { return tile_extent(group, tokens.last); }
   __device__ float query(int64_t e) const {
     return all.objects[at + e] * all.similarity[2 * all.width + e] + all.similarity[all.width + e];
   }
-  // These two are of this lane's token.
-  __device__ float score(const Group& group) const {
-    const float sum = group.dot([&](int64_t e) { return query(e); });
-    return lane() < group.size ? sum : -INFINITY;
+
+  // Channel e of the group's token j, or 0 past the last of either.
+  __device__ float token(int64_t group, int j, int64_t e) const {
+    return j < size(group) && e < all.width ? all.tokens[(group + j) * all.width + e] : 0.0f;
   }
-  __device__ float share(const Group& group, const Summary& summary) const {
+
+  // The sum over the channels of factor(e) times this lane's token.
+  template <typename Factor>
+  __device__ float dot(int64_t group, const Factor& factor) const {
+    float terms[kWarp] = {};
+    for (int64_t e = lane(); e < all.width; e += kWarp) {
+      const float own = factor(e);
+#pragma unroll
+      for (int j = 0; j < kWarp; ++j) terms[j] += own * token(group, j, e);
+    }
+    return sum_for_each_lane(terms);
+  }
+
+  __device__ float score(int64_t group) const {
+    const float sum = dot(group, [&](int64_t e) { return query(e); });
+    return lane() < size(group) ? sum : -INFINITY;
+  }
+  __device__ float share(int64_t group, const Summary& summary) const {
     return expf(score(group) - summary.best) / summary.total;
+  }
+
+  // Adds each lane's token, times that lane's `weight`, to this object's row of `rows`.
+  __device__ void add_tokens(int64_t group, float weight, float* rows) const {
+    for (int64_t e = lane(); e - lane() < all.width; e += kWarp) {
+      float sum = 0;
+#pragma unroll
+      for (int j = 0; j < kWarp; ++j) sum += __shfl_sync(kAllLanes, weight, j) * token(group, j, e);
+      if (e < all.width) rows[at + e] += sum;
+    }
   }
 };
 
@@ -93,12 +85,11 @@ __global__ void summarise_objects(Attention all, Summary* summaries, float* read
   if (own_item() >= all.object_count) return;
   const Object object(all);
   Summary summary{-INFINITY, 0, 0, 0};
-  for (int64_t first = object.tokens.first; first < object.tokens.last; first += kWarp) {
-    const Group group = object.group(first);
+  for (int64_t group = object.tokens.first; group < object.tokens.last; group += kWarp) {
     const float score = object.score(group), best = fmaxf(summary.best, warp_max(score));
     summary.total = summary.total * expf(summary.best - best) + warp_sum(expf(score - best));
     const unsigned leaders = __ballot_sync(kAllLanes, score == best);
-    if (best > summary.best) summary.favourite = first + __ffs(leaders) - 1;
+    if (best > summary.best) summary.favourite = group + __ffs(leaders) - 1;
     summary.best = best;
   }
   const float lead = channel_sum(
@@ -107,9 +98,8 @@ __global__ void summarise_objects(Attention all, Summary* summaries, float* read
   if (lane() == 0) summaries[own_item()] = summary;
   if (!read) return;
   for (int64_t e = lane(); e < all.width; e += kWarp) read[object.at + e] = summary.total ? 0 : NAN;
-  for (int64_t first = object.tokens.first; first < object.tokens.last; first += kWarp) {
-    const Group group = object.group(first);
-    group.add_to(read + object.at, object.share(group, summary));
+  for (int64_t group = object.tokens.first; group < object.tokens.last; group += kWarp) {
+    object.add_tokens(group, object.share(group, summary), read);
   }
 }
 
@@ -135,11 +125,12 @@ __global__ void attend_samples(Attention all, const Summary* summaries, Choice* 
     return expf(summaries[objects.first + i].logit - choice.best);
   });
   if (lane() == 0) choices[own_item()] = choice;
-  float* result = attended + own_item() * all.width;
-  for (int64_t e = lane(); e < all.width; e += kWarp) result[e] = choice.total ? 0 : NAN;
-  for (int64_t first = objects.first; first < objects.last; first += kWarp) {
-    const Group group(all.objects, all.width, first, objects);
-    group.add_to(result, lane() < group.size ? choice.weight(summaries[first + lane()]) : 0.0f);
+  for (int64_t e = lane(); e < all.width; e += kWarp) {
+    float sum = choice.total ? 0 : NAN;
+    for (int64_t i = objects.first; i < objects.last; ++i) {
+      sum += choice.weight(summaries[i]) * all.objects[i * all.width + e];
+    }
+    attended[own_item() * all.width + e] = sum;
   }
 }
 
@@ -155,30 +146,28 @@ __global__ void differentiate_objects(Attention all, AttentionBackward pass,
       weight * channel_sum(width, [&](int64_t e) {
         return pass.attended[by_sample + e] * (all.objects[at + e] - attended[by_sample + e]);
       });
-  const auto agreement = [&](const Group& group) {
-    return group.dot([&](int64_t e) { return pass.read[at + e]; });
+  const auto agreement = [&](int64_t group) {
+    return object.dot(group, [&](int64_t e) { return pass.read[at + e]; });
   };
   float mean = 0;
-  for (int64_t first = object.tokens.first; first < object.tokens.last; first += kWarp) {
-    const Group group = object.group(first);
+  for (int64_t group = object.tokens.first; group < object.tokens.last; group += kWarp) {
     mean += object.share(group, summary) * agreement(group);
   }
   mean = warp_sum(mean);
 
   float* gradient = pass.objects + at;  // the query's, for now
   for (int64_t e = lane(); e < width; e += kWarp) gradient[e] = 0;
-  for (int64_t first = object.tokens.first; first < object.tokens.last; first += kWarp) {
-    const Group group = object.group(first);
+  for (int64_t group = object.tokens.first; group < object.tokens.last; group += kWarp) {
     const float share = object.share(group, summary);
     const float slope =
-        share * (agreement(group) - mean) + (first + lane() == summary.favourite ? lead : 0);
-    group.add_to(gradient, slope);
+        share * (agreement(group) - mean) + (group + lane() == summary.favourite ? lead : 0);
+    object.add_tokens(group, slope, pass.objects);
     for (int64_t e = lane(); e - lane() < width; e += kWarp) {
       const float read = e < width ? pass.read[at + e] : 0, query = e < width ? object.query(e) : 0;
-      for (int j = 0; j < group.size; ++j) {
+      for (int j = 0; j < object.size(group); ++j) {
         const float term =
             __shfl_sync(kAllLanes, share, j) * read + __shfl_sync(kAllLanes, slope, j) * query;
-        if (e < width) atomicAdd(pass.tokens + (first + j) * width + e, term);
+        if (e < width) atomicAdd(pass.tokens + (group + j) * width + e, term);
       }
     }
   }

@@ -70,7 +70,6 @@ __global__ void add_columns(const float* source, const float* factors, int64_t r
   const int64_t first = int64_t{blockIdx.x} * kTile, last = first + tile_extent(first, rows);
   for (int64_t column = threadIdx.x; column < width; column += kTileThreads) {
     float sum = 0;
-#pragma unroll 8
     for (int64_t at = first * width + column; at < last * width; at += width) {
       sum += source[at] * (factors ? factors[at] : 1.0f);
     }

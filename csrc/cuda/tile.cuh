@@ -32,60 +32,29 @@ struct Staging {
 // Which index of an operand steps through adjacent memory. Lanes follow it, so loads coalesce.
 enum class Adjacent { kColumns, kRows };
 
-// This thread's part of a tile of an operand, on its way to shared memory.
-template <Adjacent Layout>
-struct Fetched {
-  float values[kOwnRows];
-
-  static __device__ int row(int cell) {
-    return Layout == Adjacent::kColumns ? tile_row(cell) : lane();
-  }
-  static __device__ int column(int cell) {
-    return Layout == Adjacent::kColumns ? lane() : tile_row(cell);
-  }
-
-  // An element out of range reads the nearest one within. With a branch round each load, they
-  // would wait for each other.
-  template <typename Read>
-  __device__ void fetch(int rows, int columns, Read read) {
+template <Adjacent Layout, int Stride, typename Read>
+__device__ void stage(float (&target)[kTile][Stride], int rows, int columns, Read read) {
 #pragma unroll
-    for (int cell = 0; cell < kOwnRows; ++cell) {
-      values[cell] = read(min(row(cell), rows - 1), min(column(cell), columns - 1));
-    }
+  for (int cell = 0; cell < kOwnRows; ++cell) {
+    const int row = Layout == Adjacent::kColumns ? tile_row(cell) : lane();
+    const int column = Layout == Adjacent::kColumns ? lane() : tile_row(cell);
+    target[row][column] = row < rows && column < columns ? read(row, column) : 0.0f;
   }
+}
 
-  template <int Stride>
-  __device__ void store(float (&target)[kTile][Stride], int rows, int columns) const {
-#pragma unroll
-    for (int cell = 0; cell < kOwnRows; ++cell) {
-      const bool within = row(cell) < rows && column(cell) < columns;
-      target[row(cell)][column(cell)] = within ? values[cell] : 0.0f;
-    }
-  }
-};
-
-// The sum over k of left(i, k) * right(k, j), which are called only in range. There must be a row
-// and a column. Whatever the block wrote before this call is visible to them.
+// The sum over k of left(i, k) * right(k, j), which are called only in range. Whatever the block
+// wrote before this call is visible to them.
 template <Adjacent LeftLayout, Adjacent RightLayout, typename Left, typename Right>
 __device__ Tile multiply(Staging& staging, int rows, int columns, int64_t depth, Left left,
                          Right right) {
-  Fetched<LeftLayout> lefts;
-  Fetched<RightLayout> rights;
-  const auto fetch = [&](int64_t start) {
-    if (start >= depth) return;
-    const int extent = tile_extent(start, depth);
-    lefts.fetch(rows, extent, [&](int i, int k) { return left(i, start + k); });
-    rights.fetch(extent, columns, [&](int k, int j) { return right(start + k, j); });
-  };
   Tile sums{};
-  __syncthreads();
-  fetch(0);
   for (int64_t start = 0; start < depth; start += kTile) {
-    if (start > 0) __syncthreads();
-    lefts.store(staging.left, rows, tile_extent(start, depth));
-    rights.store(staging.right, tile_extent(start, depth), columns);
+    const int extent = tile_extent(start, depth);
     __syncthreads();
-    fetch(start + kTile);  // it arrives during the arithmetic
+    stage<LeftLayout>(staging.left, rows, extent, [&](int i, int k) { return left(i, start + k); });
+    stage<RightLayout>(staging.right, extent, columns,
+                       [&](int k, int j) { return right(start + k, j); });
+    __syncthreads();
 #pragma unroll 8
     for (int k = 0; k < kTile; ++k) {
       const float factor = staging.right[k][lane()];

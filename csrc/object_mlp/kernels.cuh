@@ -193,8 +193,7 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
   const Tile sums = multiply<Adjacent::kRows, Adjacent::kColumns>(
       staging, height, columns, groups.offsets[slot + 1] - groups.offsets[slot],
       [&](int i, int64_t k) {
-        const float* input = layer.inputs + rows[k] * layer.in;
-        return top + i < layer.in ? input[top + i] : 1.0f;
+        return top + i < layer.in ? layer.inputs[rows[k] * layer.in + top + i] : 1.0f;
       },
       [&](int64_t k, int j) { return layer.upstream[rows[k] * layer.out + left + j]; });
   for_each_element(height, columns, [&](int cell, int i) {

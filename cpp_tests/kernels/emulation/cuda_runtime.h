@@ -58,7 +58,6 @@ inline unsigned __ballot_sync(unsigned, bool vote) {
   for (int lane = 0; lane < 32; ++lane) bits |= votes[lane] << lane;
   return bits;
 }
-using std::min;
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline float __fdividef(float top, float bottom) { return top / bottom; }
