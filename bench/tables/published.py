@@ -64,7 +64,8 @@ def benchmark() -> str:
     for objective, planner in product(OBJECTIVES, PLANNERS):
         scores = (mean_score(default_runs(objective, level), planner) for level in LEVELS)
         lines.append([f"{objective.upper()} `{planner}`", *scores])
-    return table(["Level", *LEVELS], lines)
+    usual = (fmean(figures(run)["score"] for run in default_runs("os", n)) for n in LEVELS)
+    return table(["Level", *LEVELS], [*lines, ["OS, usual planner", *usual]])
 
 
 def probes() -> str:
