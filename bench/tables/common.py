@@ -21,9 +21,9 @@ def figures(name: str) -> dict[str, Any]:
     return measured(name)["figures"] if (RESULTS / f"{name}.json").exists() else {}
 
 
-def mean_score(names: Iterable[str], planner: str, split: str = "test") -> float | None:
-    """Over those of the runs that have a record."""
-    scores = [run["scores"][split][planner] for run in map(figures, names) if run]
+def mean_score(names: Iterable[str], planner: str = "", split: str = "test") -> float | None:
+    """Over those of the runs that have a record. With no `planner`, each run has its usual one."""
+    scores = [run["scores"][split][planner or run["planner"]] for run in map(figures, names) if run]
     return fmean(scores) if scores else None
 
 

@@ -64,7 +64,7 @@ def benchmark() -> str:
     for objective, planner in product(OBJECTIVES, PLANNERS):
         scores = (mean_score(default_runs(objective, level), planner) for level in LEVELS)
         lines.append([f"{objective.upper()} `{planner}`", *scores])
-    usual = (fmean(figures(run)["score"] for run in default_runs("os", n)) for n in LEVELS)
+    usual = (mean_score(default_runs("os", level)) for level in LEVELS)
     return table(["Level", *LEVELS], [*lines, ["OS, usual planner", *usual]])
 
 
