@@ -57,9 +57,8 @@ def test_the_interval_over_games_is_the_binomial_one_and_gains_are_paired(run, t
 
 
 def test_runs_of_unlike_settings_are_never_averaged(run, tmp_path):
-    steps = resolve({"agent": "oo-dqn", "level": 4}).env_steps
     run([10], agent="oo-dqn", level=1)
-    run([20], agent="oo-dqn", level=1, seed=2, env_steps=steps)
+    run([20], agent="oo-dqn", level=1, seed=2, env_steps=5_000)  # the budget of level 4
     run([30], agent="oo-dqn", level=4)
     run([40], agent="oo-dqn", level=1, seed=3, games={"moves": 7})
     run([50], agent="oo-dqn", level=1, seed=4, preset="smoke")
@@ -69,7 +68,7 @@ def test_runs_of_unlike_settings_are_never_averaged(run, tmp_path):
         name: [cell.split()[0] for cell in line[:2]] for name, line in cells(tmp_path).items()
     }
     assert scores["oo-dqn"] == ["10.0", "30.0"]
-    assert scores[f"oo-dqn, {steps:,} steps"] == ["20.0", "30.0"]
+    assert scores["oo-dqn, 5,000 steps"] == ["20.0", "30.0"]
     assert scores["oo-dqn, games.moves = 7"] == ["40.0", "-"]
     assert scores["oo-dqn, smoke"] == ["50.0", "-"]
     assert (scores["SS: mcts"][0], scores["OS: mcts"][0]) == ("60.0", "70.0")
@@ -121,7 +120,7 @@ def test_what_cannot_be_counted_is_named(run, tmp_path):
         "3 cannot be read",
         "copy repeats 0, seed and all.",
     ]
-    assert report.budgets()[1] == ["OS", f"{resolve().env_steps:,} (1)"]
+    assert report.budgets()[1] == ["OS", "7,000 (1)"]
     with pytest.raises(SystemExit, match="holds no run"):
         main(["report", str(tmp_path / "nowhere")])
 
