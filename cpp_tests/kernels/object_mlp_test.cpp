@@ -128,10 +128,10 @@ void a_bad_slot_throws_or_spoils_only_its_row(const Device& device, int64_t slot
 int main(int count, char** arguments) {
   using namespace ootd;
   CHECK(count == 2);
-  const Shape shapes[] = {{0, 2, 3, 4, 5, true},     {1, 1, 1, 1, 1, true},
-                          {4, 2, 0, 3, 2, true},     {4, 2, 3, 0, 2, true},
-                          {64, 1, 32, 32, 32, true}, {7, 5, 50, 143, 37, false},
-                          {45, 6, 67, 33, 24, true}, {600, 3, 16, 80, 32, true}};
+  const Shape shapes[] = {
+      {0, 2, 3, 4, 5, true},     {1, 1, 1, 1, 1, true},      {4, 2, 0, 3, 2, true},
+      {4, 2, 3, 0, 2, true},     {64, 1, 32, 32, 32, true},  {7, 5, 50, 143, 37, false},
+      {45, 6, 67, 33, 24, true}, {600, 3, 16, 80, 32, true}, {45, 3, 96, 70, 48, true}};
   on_each_device(arguments[1], [&](const auto& device) {
     for (const Shape& shape : shapes) agrees_with_plain_loops(device, shape);
     for (int64_t slot : {int64_t{-1}, int64_t{3}, INT64_MAX}) {

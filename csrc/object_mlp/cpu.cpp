@@ -138,7 +138,7 @@ class Layers {
 
  private:
   // One row's sums must be enough to keep the processor busy, or whole tiles are quicker.
-  bool skips(int64_t columns) const { return columns >= 8 * primitives_.lanes; }
+  bool skips(int64_t columns) const { return columns >= 6 * primitives_.lanes; }
   auto sparse(int64_t columns) const -> decltype(Primitives::multiply) {
     return skips(columns) ? primitives_.multiply_sparse : primitives_.multiply;
   }
