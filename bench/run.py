@@ -133,8 +133,11 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     torch.set_flush_denormal(True)  # as in training
-    if torch.backends.cpu.get_cpu_capability() == "AVX2":  # as ATEN_CPU_CAPABILITY can make it
+    capability = torch.backends.cpu.get_cpu_capability()
+    if capability == "AVX2":  # as ATEN_CPU_CAPABILITY can make it
         _C.use_instruction_set("avx2")
+    # Otherwise Torch reuses loops that it compiled for wider vectors, and they give wrong results.
+    torch.compiler.config.cache_key_tag = capability
     device = arguments.device
     timer = Timer(device, arguments.seconds, max(1, arguments.rounds))
     if arguments.merge and not arguments.json:
