@@ -14,6 +14,7 @@ from scoring import catalogue, household
 from scoring.cooking import CookingGames
 from scoring.episodes import Outcome
 from scoring.forward import forward_figures
+from scoring.goals import GameWithGoal
 from scoring.harness import Harness, harness_wordings
 from scoring.options import NotRun, Options
 from scoring.replays import LoggedReplays
@@ -21,6 +22,7 @@ from scoring.rows import Checks
 from scoring.short_forms import Typist, short_forms
 from stand_ins import compiled
 
+import ootd
 from ootd.envs.alfworld.games import read_game
 from ootd.envs.textworld.levels import benchmark
 from ootd.envs.textworld.stories import description_of
@@ -143,6 +145,15 @@ def recite(game_cache):
         return agent, [move.text for move in outcome.moves]
 
     return play
+
+
+@pytest.mark.parametrize(("state", "score"), [("open", 100), ("frozen", 0)])
+def test_a_goal_that_the_agent_refuses_is_missed(state, score, game_cache):
+    (game,) = compiled(benchmark(4, "valid")[:1])
+    wanted = GameWithGoal(game, frozenset({("fridge", "is", state), ("knife", "in", "player")}))
+    outcome = ROWS["cooking-goals-1"].games.play(ootd.load("cooking"), wanted)
+    assert (outcome.score, bool(outcome.moves)) == (score, score > 0)
+    assert ("no state 'frozen'" in outcome.game) == (score == 0)
 
 
 def test_only_the_row_that_asks_imagines_its_winning_move(recite):

@@ -75,13 +75,16 @@ class RecipeGoals:
 
 def _pursue(agent: ootd.Agent, game: GameWithGoal) -> Outcome:
     """The agent is told the goal, and is never told whether it holds."""
+    facts = sorted(game.goal)
+    name = f"{game.path.stem}: {', '.join(map(' '.join, facts))}"
+    try:
+        player = TimedAgent(agent, facts)
+    except ootd.OotdError as refusal:  # as of a state that its training never had
+        return Outcome(f"{name}. {refusal}", 0.0, False, [])
     env = TextWorldEnv([game.path], MemorySettings())
     text, info = env.reset(seed=0)
-    facts = sorted(game.goal)
-    player = TimedAgent(agent, facts)
     ended = False
     while not (ended or game.goal <= info["facts"]) and len(player.moves) < MAX_MOVES:
         text, _, ended, _, info = env.step(player.act(text))
     reached = game.goal <= info["facts"] and not info["lost"]
-    name = f"{game.path.stem}: {', '.join(map(' '.join, facts))}"
     return Outcome(name, 100.0 * reached, reached, player.moves)
