@@ -26,7 +26,7 @@ from ootd.experiments.sweeps.grid import read_sweep
 from ootd.store.run_folder import RunFolder
 
 ROWS = catalogue.suite() | studies()
-SPEED_AND_GRIDS = {"speed", "growth", "release", "gridworld"}
+SPEED_AND_GRIDS = {"speed", "speed-avx2", "growth", "release", "gridworld"}
 
 
 @dataclass(frozen=True)

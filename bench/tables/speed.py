@@ -11,13 +11,14 @@ def milliseconds(seconds: float) -> str:
 
 def speed_table() -> str:
     ratios, rows = {(row["name"], row["shape"]): row["ratio"] for row in measured("speed")}, []
+    narrow = {row["name"]: row["ratio"] for row in measured("speed-avx2")}
     for row in (row for row in measured("speed") if row["shape"] == "run"):
         shares = (row.get(f"share_of_{limit}") for limit in ("rate", "bandwidth"))
         cells = [milliseconds(row["ours_s"]), row["ratio"], *(s and round(100 * s) for s in shares)]
         others = (ratios.get((row["name"], shape)) for shape in ("paper", "large"))
-        rows.append([f"`{row['name']}`", *cells, row["baseline"], *others])
+        rows.append([f"`{row['name']}`", *cells, row["baseline"], *others, narrow.get(row["name"])])
     figures = ["Ours, ms", "Ratio", "Of peak rate, %", "Of bandwidth, %"]
-    return table(["Row", *figures, "Fastest baseline", "`paper`", "`large`"], rows)
+    return table(["Row", *figures, "Fastest baseline", "`paper`", "`large`", "AVX2"], rows)
 
 
 def growth_table() -> str:
