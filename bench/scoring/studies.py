@@ -41,7 +41,8 @@ SWEEP = ROOT / "sweeps" / "paper.toml"
 CURVE_STEPS = 2_500, 5_000, 10_000, 20_000, 40_000
 FINE_TUNED = {"init-cooking": "--init cooking", "init-default": ""}
 
-_OO_DQN_STEPS = 10_000, 10_000, 10_000, 18_000, 10_000, 24_000  # no fewer than OS has
+_OO_DQN_STEPS = 10_000, 10_000, 10_000, 18_000, 10_000, 24_000
+"""On each level, no fewer than the main agent has."""
 _HELPS: dict[str, Any] = {
     "incentives": {"discovery_bonus": 0.3, "winning_bonus": 1.0, "losing_penalty": 1.0},
     "learning": {"curious": True},
