@@ -1,7 +1,8 @@
 """A run's settings, from these layers, each laid over those before it.
 
 1. The defaults of `Config`.
-2. For the main network, its one recipe, in `settings/layers/recipe.toml`.
+2. For the main network, its one recipe, in `settings/layers/recipe.toml`, and what a long run
+   changes in it, in `long_runs.toml`.
 3. The games' tables, in `settings/layers/games.toml` or, with no recipe, `paper_games.toml`.
 4. A baseline's, in `settings/layers/baselines.toml`.
 5. The preset, in `settings/presets`.
@@ -23,6 +24,7 @@ from ootd.store.migration import as_current, changed_constants, is_whole
 from ootd.store.run_folder import RunFolder
 
 _MODEL_FREE_STEPS = 60_000  # the least budget, by which they near their published level 1 scores
+_LONG_RUN = 50_000  # real steps
 _SIZES = (
     "width",
     "state_size",
@@ -47,7 +49,11 @@ def resolve(*layers: Tables) -> Config:
     recipe = packaged("settings/layers/recipe.toml") if has_recipe else {}
     games = _of_games(named, flat, has_recipe)
     baseline = {} if named.has_world_model else _of_baseline(named.agent, games["env_steps"])
-    return Config.parse(merge(Config().to_dict(), recipe, games, baseline, later))
+    config = Config.parse(merge(Config().to_dict(), recipe, games, baseline, later))
+    if not has_recipe or config.env_steps < _LONG_RUN:
+        return config
+    long_run = packaged("settings/layers/long_runs.toml")
+    return Config.parse(merge(Config().to_dict(), recipe, long_run, games, later))
 
 
 def for_new_run(layers: Sequence[Tables], reporter: Reporter) -> list[Tables]:

@@ -145,6 +145,22 @@ def test_only_a_default_run_with_no_budget_given_may_end_early(given, stop_after
     assert stored_config({"level": 4}).stop_after == 0
 
 
+@pytest.mark.parametrize(
+    ("given", "seats"),
+    [
+        ({"level": 5}, 8),
+        ({"level": "general"}, 24),
+        ({"level": "general", "env_steps": 49_999}, 8),
+        ({"games": {"env": "lamp:Lamp"}, "env_steps": 50_000}, 24),
+        ({"level": "general", "learning": {"seats": 3}}, 3),
+        ({"env_steps": 60_000, "objective": "ss"}, 8),
+        ({"preset": "paper"}, 16),
+    ],
+)
+def test_the_recipe_plays_more_games_at_once_in_a_long_run_of_any_world(given, seats):
+    assert resolve(given).learning.seats == seats
+
+
 def test_frequent_checkpoints_still_leave_room_to_finish_a_game(tmp_path):
     run_loop(tmp_path, games_of(40), 1000, 8, [[0]] * 10)
     assert [line["train"] for line in lines_of(tmp_path) if "train" in line] == [40] * 10
