@@ -226,7 +226,13 @@ def test_every_run_has_flags_and_settings_that_train_takes(tmp_path, monkeypatch
             assert runs.setdefault(run.name, run) == run, "Two runs have one folder."
     for run in runs.values():
         with pytest.raises(Resolved):
-            run.run(Options(tmp_path, "abc1234"))
+            run.run(Options(tmp_path, "abc1234", alfworld=tmp_path))
+
+
+def test_a_run_on_alfworld_is_not_begun_without_its_games(tmp_path):
+    with pytest.raises(NotRun, match="--alfworld"):
+        ROWS["retrained-household-today-seen"].agent.run(Options(tmp_path, "abc1234"))
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_run_on_logs_gets_so_many_episodes_and_chats_or_is_not_run(tmp_path):

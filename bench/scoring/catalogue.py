@@ -81,7 +81,8 @@ Rows = Iterator[tuple[str, Played]]
 
 def suite(split: Split = "test") -> dict[str, Played]:
     """On `valid`, no game is one that is reported."""
-    return dict([*_cooking(split), *_household(split), *_trained(split), *_found(split)])
+    groups = _cooking, _household, _retrained, _trained, _found
+    return dict(row for group in groups for row in group(split))
 
 
 def short_suite() -> dict[str, Played]:
@@ -189,6 +190,16 @@ def _household(split: Split) -> Rows:
             parts.append("train")
         for part in parts:
             yield f"household-{wording}-{part}", Played("household", HouseholdGames(part, wording))
+
+
+def _retrained(split: Split) -> Rows:
+    """New runs of the commands that made the shipped agents, on their headline and weakest rows."""
+    general = Training("general", "--level general")
+    alfworld = Training("alfworld", "--env alfworld", on_alfworld=True)
+    for name, row in [*_cooking(split), *_household(split)]:
+        if name.startswith(("cooking-tales", "cooking-no-inventory", "household-today")):
+            run = general if row.agent == "cooking" else alfworld
+            yield f"retrained-{name}", replace(row, agent=run)
 
 
 def _scoring(world: str) -> dict[str, Any]:

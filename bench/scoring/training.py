@@ -19,7 +19,7 @@ from ootd.files import write_whole
 from ootd.store.run_folder import RunFolder
 from scoring.episodes import Figures
 from scoring.logs import Logs
-from scoring.options import ROOT, Options
+from scoring.options import ROOT, NotRun, Options
 
 _DIAGNOSED = "random_score", "works", "beliefs", "broken_rules", "held_out_logs"
 
@@ -36,6 +36,8 @@ class Training:
     transcripts: str = ""
     """The flags of an evaluation of `cooking`, whose episodes are all that it trains on."""
     logs: Logs | None = None
+    on_alfworld: bool = False
+    """Its --games are those of the suite's --alfworld."""
 
     def folder(self, options: Options) -> Path:
         return options.runs / self.name
@@ -45,6 +47,8 @@ class Training:
 
     def run(self, options: Options) -> None:
         """A stopped run goes on, and a finished one is scored again."""
+        if self.on_alfworld and options.alfworld is None:
+            raise NotRun("it needs --alfworld")
         folder = self.folder(options)
         logs = self.logs.gather(options.runs / f"{self.name}-logs", options) if self.logs else []
         config = options.runs / f"{self.name}.toml"
@@ -56,6 +60,8 @@ class Training:
             write_whole(self._commit_file(options), options.commit)
         if self.generator:
             arguments += ["--games", self._make_games(options)]
+        if self.on_alfworld:
+            arguments += ["--games", options.alfworld]
         if self.transcripts:
             arguments += ["--transcripts", self._make_transcripts(options)]
         if logs:

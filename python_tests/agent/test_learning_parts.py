@@ -161,6 +161,18 @@ def test_the_recipe_plays_more_games_at_once_in_a_long_run_of_any_world(given, s
     assert resolve(given).learning.seats == seats
 
 
+@pytest.mark.parametrize(
+    ("agent", "given"),
+    [
+        ("cooking", {"level": "general"}),
+        ("household", {"games": {"env": "alfworld", "folder": "."}}),
+    ],
+)
+def test_a_shipped_agents_command_still_learns_with_the_settings_that_it_had(agent, given):
+    shipped, new = RunFolder.named(agent).read_settings(), resolve(given)
+    assert (new.env_steps, new.learning) == (shipped.env_steps, shipped.learning)
+
+
 def test_frequent_checkpoints_still_leave_room_to_finish_a_game(tmp_path):
     run_loop(tmp_path, games_of(40), 1000, 8, [[0]] * 10)
     assert [line["train"] for line in lines_of(tmp_path) if "train" in line] == [40] * 10
