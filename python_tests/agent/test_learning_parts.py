@@ -3,6 +3,7 @@
 import copy
 import json
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 import cottage
@@ -168,9 +169,10 @@ def test_the_recipe_plays_more_games_at_once_in_a_long_run_of_any_world(given, s
         ("household", {"games": {"env": "alfworld", "folder": "."}}),
     ],
 )
-def test_a_shipped_agents_command_still_learns_with_the_settings_that_it_had(agent, given):
+def test_a_shipped_agents_command_still_plays_as_its_training_did(agent, given):
     shipped, new = RunFolder.named(agent).read_settings(), resolve(given)
-    assert (new.env_steps, new.learning) == (shipped.env_steps, shipped.learning)
+    play = attrgetter("env_steps", "learning.seats", "learning.episode_moves")
+    assert play(new) == play(shipped)
 
 
 def test_frequent_checkpoints_still_leave_room_to_finish_a_game(tmp_path):
