@@ -18,7 +18,7 @@ _OPENING = """# Settings
 
 Give these in a [config file](commands.md#settings), or to [`ootd.fit`](python.md#training). The
 defaults, in brackets, are those of `ootd train` with no flags. They include
-[the recipe](method.md#the-recipe). The games, a preset, an agent or an objective may change them,
+[the recipe](method.md#the-recipe). The games, budget, preset, agent or objective may change them,
 and a run's `config.toml` shows the result. A value out of range is refused, with its bound.
 Equations are the paper's, and the [glossary](glossary.md) explains the terms.
 """

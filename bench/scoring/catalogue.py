@@ -49,6 +49,8 @@ EXPRESS = {
     "twc": ("twc", ""),
 }
 """The game and its parameters."""
+RETRAINED = "cooking-tales", "cooking-no-inventory", "household-today"
+"""The starts of the shipped agents' rows that new runs play too: the headlines, and the weakest."""
 _BARE_STEPS = 30_000  # in a world whose facts are withheld
 _SHORT = {
     "cooking-candidates-3": 10,
@@ -193,11 +195,11 @@ def _household(split: Split) -> Rows:
 
 
 def _retrained(split: Split) -> Rows:
-    """New runs of the commands that made the shipped agents, on their headline and weakest rows."""
+    """New runs of the commands that made the shipped agents."""
     general = Training("general", "--level general")
     alfworld = Training("alfworld", "--env alfworld", on_alfworld=True)
     for name, row in [*_cooking(split), *_household(split)]:
-        if name.startswith(("cooking-tales", "cooking-no-inventory", "household-today")):
+        if name.startswith(RETRAINED):
             run = general if row.agent == "cooking" else alfworld
             yield f"retrained-{name}", replace(row, agent=run)
 

@@ -5,7 +5,15 @@ from collections.abc import Callable, Sequence
 from string import digits
 
 import own_games
-from scoring.catalogue import EXAMPLE_WORLDS, EXPRESS, LEVELS, goal_games, level_games, suite
+from scoring.catalogue import (
+    EXAMPLE_WORLDS,
+    EXPRESS,
+    LEVELS,
+    RETRAINED,
+    goal_games,
+    level_games,
+    suite,
+)
 from scoring.episodes import FORESEEN
 from scoring.studies import FINE_TUNED, SEEDS
 
@@ -54,11 +62,12 @@ def _pooled_score(names: Sequence[str]) -> float | None:
 
 
 def suite_table() -> str:
-    """The goals, the levels, found facts and the worlds with two seeds have tables of their own."""
+    """It leaves out the rows that have a table of their own."""
     series: dict[str, list[str]] = defaultdict(list)  # rows that differ in their last number
     seeded = {name for names in seeded_rows().values() for name in names}
+    apart = "train-level", "found-", "retrained-"
     for name in suite():
-        if not ("-goals-" in name or name.startswith(("train-level", "found-")) or name in seeded):
+        if not ("-goals-" in name or name.startswith(apart) or name in seeded):
             series[name.rstrip(digits)].append(name)
     return table(["Row", "Score (won)", "Moves"], map(_pooled_line, series.values()))
 
@@ -83,6 +92,14 @@ def levels() -> str:
         lines.append([f"`{name}`", run.get("env_steps"), run.get("minutes"), *scores])
     endings = [f"`{ending}`" if ending else "Score" for ending in level_games("test")]
     return table(["Row", "Real steps", "Minutes", *endings], lines)
+
+
+def retrained() -> str:
+    told = []
+    for kind in RETRAINED:
+        names = [name for name in suite() if name.startswith(f"retrained-{kind}")]
+        told.append(f"`{kind}` {cell(_pooled_score(names))}")
+    return f"New runs of the shipped agents' commands (`retrained-`) score: {', '.join(told)}.\n"
 
 
 def wins_foreseen() -> str:
@@ -151,6 +168,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "headline": headline,
     "suite": suite_table,
     "levels": levels,
+    "retrained": retrained,
     "wins-foreseen": wins_foreseen,
     "chance": chance,
     "goals": goals,
