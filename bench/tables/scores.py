@@ -99,7 +99,14 @@ def retrained() -> str:
     for kind in RETRAINED:
         names = [name for name in suite() if name.startswith(f"retrained-{kind}")]
         told.append(f"`{kind}` {cell(_pooled_score(names))}")
-    return f"New runs of the shipped agents' commands (`retrained-`) score: {', '.join(told)}.\n"
+    cooking, household = (
+        cell(figures(f"retrained-{row}").get("training", {}).get("minutes"))
+        for row in ("cooking-tales-1", "household-today-seen")
+    )
+    return (
+        f"Trained again (`retrained-`), the two agents score: {', '.join(told)}.\n"
+        f"That takes {cooking} minutes for `cooking`, and {household} for `household`.\n"
+    )
 
 
 def wins_foreseen() -> str:
