@@ -320,6 +320,8 @@ def test_a_run_of_the_suite_scores_one_planner_or_has_the_defaults():
                 assert run.settings == ({} if run.logs else {"labels": {"source": "found"}})
             elif name.startswith("train-level"):
                 assert run == studies()[run.name].agent
+            elif name.startswith("retrained-"):
+                assert run.flags in ("--level general", "--env alfworld") and run.settings == {}
             elif "engine-room" in name:  # which has no goals
                 assert run.settings == {}
             else:
