@@ -43,7 +43,7 @@ def how_it_learns(config):
 def test_a_world_brings_only_its_protocol_and_its_budget(world):
     config = resolve(world)
     assert config.has_main_network
-    assert how_it_learns(config) == how_it_learns(resolve())
+    assert how_it_learns(config) == how_it_learns(resolve({"env_steps": config.env_steps}))
     assert config.memory == MemorySettings(hidden_hands=True, cramped=True, quests=True)
 
 
